@@ -1,0 +1,71 @@
+# `make help` lists the targets. docs/development.md says more.
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+LDFLAGS ?= -Wl,-z,relro,-z,now
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+LIBRARIES := libuv libcurl jansson yaml-0.1 libxxhash
+WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla -Wundef -Wno-missing-field-initializers
+# Recursive, so that pkg-config runs after the libraries have been installed.
+COMPILE_FLAGS = -std=c11 -I. -D_GNU_SOURCE -DTRIMTAB_VERSION='"$(VERSION)"' $(WARNINGS) \
+	$(shell pkg-config --cflags $(LIBRARIES)) $(CPPFLAGS)
+LINK_FLAGS = $(LDFLAGS) -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lhttp_parser
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+BASE_SOURCES := $(wildcard core/*.c k8s/*.c)
+ROLLOUT_SOURCES := $(filter-out rollout/cli/main.c,$(wildcard heal/*.c rollout/*/*.c))
+BASE := $(BUILD)/libbase.a
+ROLLOUT := $(BUILD)/librollout.a
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all install uninstall clean help need-build
+
+all: $(BUILD)/trimtab ## Build build/trimtab
+
+install: $(BUILD)/trimtab ## Install under DESTDIR and PREFIX
+	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/trimtab"
+	install -D -m 644 LICENSE "$(DESTDIR)$(PREFIX)/share/trimtab/LICENSE"
+	find manifests -type f -exec install -D -m 644 {} "$(DESTDIR)$(PREFIX)/share/trimtab/{}" \;
+
+uninstall: ## Undo install
+	rm -rf "$(DESTDIR)$(PREFIX)/bin/trimtab" "$(DESTDIR)$(PREFIX)/share/trimtab"
+
+clean: ## Remove everything that was built or downloaded
+	if [ -d build/cluster ]; then $(MAKE) down; fi
+	rm -rf build
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile tests/tests.mk | expand -t 16
+
+need-build:
+	@tests/cluster/install-packages.sh build
+
+$(BUILD)/obj/%.o: %.c Makefile | need-build
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BASE): $(call objects,$(BASE_SOURCES))
+$(ROLLOUT): $(call objects,$(ROLLOUT_SOURCES))
+$(BUILD)/%.a:
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+define link
+@mkdir -p $(@D)
+@echo "  LD  $@"
+@$(CC) $(CFLAGS) $^ $(LINK_FLAGS) $(1) -o $@
+endef
+
+$(BUILD)/trimtab: $(call objects,rollout/cli/main.c) $(ROLLOUT) $(BASE)
+	$(link)
+
+include tests/tests.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

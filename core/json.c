@@ -1,0 +1,155 @@
+#include "core/json.h"
+
+#include "core/text.h"
+
+enum {
+    MESSAGE_LIMIT = 1024
+};
+
+void json_init(void)
+{
+    json_set_alloc_funcs(xmalloc, free);
+}
+
+json_t *json_at_path(const json_t *root, const char *const *path)
+{
+    json_t *value = (json_t *)root;
+    for (; value && *path; path++)
+        value = json_object_get(value, *path);
+    return json_is_null(value) ? NULL : value;
+}
+
+void json_put_path(json_t *root, json_t *value, const char *const *path)
+{
+    for (; path[1]; path++) {
+        json_t *next = json_object_get(root, *path);
+        if (!json_is_object(next)) {
+            if (!value)
+                return;
+            next = json_object();
+            if (json_object_set_new(root, *path, next) < 0) {
+                json_decref(value);
+                return;
+            }
+        }
+        root = next;
+    }
+    if (value)
+        json_object_set_new(root, *path, value);
+    else
+        json_object_del(root, *path);
+}
+
+bool json_boolean_is_true(const json_t *value)
+{
+    return json_is_true(value);
+}
+
+bool json_as_int(const json_t *value, int64_t *ret)
+{
+    if (json_is_integer(value)) {
+        *ret = json_integer_value(value);
+        return true;
+    }
+    double real = json_real_value(value);
+    if (!json_is_real(value) || real < -0x1p63 || real >= 0x1p63 || real != (double)(int64_t)real)
+        return false;
+    *ret = (int64_t)real;
+    return true;
+}
+
+int64_t json_int_or(const json_t *value, int64_t fallback)
+{
+    json_as_int(value, &fallback);
+    return fallback;
+}
+
+json_t *json_find(const json_t *array, const char *key, const char *value)
+{
+    JSON_EACH (item, array)
+        if (value && streq(json_str_at(item, key), value))
+            return item;
+    return NULL;
+}
+
+bool json_has_string(const json_t *array, const char *value)
+{
+    JSON_EACH (item, array)
+        if (value && streq(json_string_value(item), value))
+            return true;
+    return false;
+}
+
+json_t *json_message(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *text = xvasprintf(format, args);
+    va_end(args);
+
+    AUTO_BUF struct buf printable = {0};
+    buf_put_printable(&printable, text, MESSAGE_LIMIT);
+    return json_string(buf_text(&printable));
+}
+
+const char *json_type_name(const json_t *value)
+{
+    switch (value ? json_typeof(value) : JSON_NULL) {
+    case JSON_OBJECT:
+        return "an object";
+    case JSON_ARRAY:
+        return "a list";
+    case JSON_STRING:
+        return "a string";
+    case JSON_INTEGER:
+    case JSON_REAL:
+        return "a number";
+    case JSON_TRUE:
+    case JSON_FALSE:
+        return "a boolean";
+    default:
+        return "null";
+    }
+}
+
+static int append(const char *bytes, size_t length, void *out)
+{
+    buf_add(out, bytes, length);
+    return 0;
+}
+
+void json_write(struct buf *out, const json_t *value)
+{
+    json_dump_callback(value, append, out, JSON_COMPACT | JSON_ENCODE_ANY);
+}
+
+void json_merge_patch(json_t *target, const json_t *patch)
+{
+    JSON_EACH_MEMBER (key, value, patch) {
+        if (json_is_null(value)) {
+            json_object_del(target, key);
+        } else if (json_is_object(value)) {
+            if (!json_is_object(json_object_get(target, key)))
+                json_object_set_new(target, key, json_object());
+            json_merge_patch(json_object_get(target, key), value);
+        } else {
+            json_object_set_new(target, key, json_deep_copy(value));
+        }
+    }
+}
+
+json_t *json_merge_diff(const json_t *from, const json_t *to)
+{
+    json_t *patch = json_object();
+    JSON_EACH_MEMBER (key, value, from)
+        if (!json_object_get(to, key))
+            json_object_set_new(patch, key, json_null());
+    JSON_EACH_MEMBER (key, value, to) {
+        const json_t *old = json_object_get(from, key);
+        if (old == value || json_equal(old, value))
+            continue;
+        bool nested = json_is_object(old) && json_is_object(value);
+        json_object_set_new(patch, key, nested ? json_merge_diff(old, value) : json_incref(value));
+    }
+    return patch;
+}

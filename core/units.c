@@ -1,0 +1,167 @@
+#include "core/units.h"
+
+#include "core/alloc.h"
+#include "core/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#define DIGITS "0123456789"
+
+/* Whether `text` starts like `shape`, in which each 0 stands for a digit. */
+static bool has_shape(const char *text, const char *shape)
+{
+    for (; *shape; shape++, text++)
+        if (*shape == '0' ? !isdigit((unsigned char)*text) : *text != *shape)
+            return false;
+    return true;
+}
+
+static int number_at(const char *text)
+{
+    return (int)strtol(text, NULL, 10);
+}
+
+static bool parse_zone(const char *zone, msec_t *ret_offset)
+{
+    *ret_offset = 0;
+    if (streq(zone, "Z"))
+        return true;
+    if ((!has_shape(zone, "+00:00") && !has_shape(zone, "-00:00")) || zone[6] != '\0')
+        return false;
+    int hours = number_at(zone + 1);
+    int minutes = number_at(zone + 4);
+    *ret_offset = (zone[0] == '-' ? -1 : 1) * (hours * HOUR + minutes * MINUTE);
+    return hours < 24 && minutes < 60;
+}
+
+msec_t timestamp_parse(const char *text)
+{
+    if (!text || !has_shape(text, "0000-00-00T00:00:00"))
+        return 0;
+    struct tm written = {.tm_year = number_at(text) - 1900,
+                         .tm_mon = number_at(text + 5) - 1,
+                         .tm_mday = number_at(text + 8),
+                         .tm_hour = number_at(text + 11),
+                         .tm_min = number_at(text + 14),
+                         .tm_sec = number_at(text + 17)};
+    struct tm normal = written;
+    msec_t when = timegm(&normal) * SECOND;
+    if (normal.tm_mon != written.tm_mon || normal.tm_mday != written.tm_mday ||
+        normal.tm_min != written.tm_min)
+        return 0;
+
+    text += 19;
+    if (has_shape(text, ".0"))
+        for (msec_t weight = 100; isdigit((unsigned char)*++text); weight /= 10)
+            when += (*text - '0') * weight;
+    msec_t offset;
+    return parse_zone(text, &offset) ? when - offset : 0;
+}
+
+static struct short_text format_utc(msec_t when, const char *ending)
+{
+    struct short_text out = {0};
+    time_t seconds = when / SECOND;
+    struct tm fields = {0};
+    gmtime_r(&seconds, &fields);
+    size_t length = strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%S", &fields);
+    snprintf(out.text + length, sizeof out.text - length, "%s", ending);
+    return out;
+}
+
+struct short_text timestamp_format(msec_t when)
+{
+    return format_utc(when, "Z");
+}
+
+struct short_text timestamp_format_micro(msec_t when)
+{
+    char ending[16];
+    snprintf(ending, sizeof ending, ".%03d000Z", (int)(when % SECOND));
+    return format_utc(when, ending);
+}
+
+/* The length of a number such as "1", "1.", ".5" or "1.5"; 0 if there is none. */
+static size_t decimal_length(const char *text)
+{
+    size_t whole = strspn(text, DIGITS);
+    if (text[whole] != '.')
+        return whole;
+    size_t fraction = strspn(text + whole + 1, DIGITS);
+    return whole + fraction > 0 ? whole + 1 + fraction : 0;
+}
+
+static double nanoseconds_in(const char *unit, size_t length)
+{
+    static const struct {
+        const char *name;
+        double nanoseconds;
+    } units[] = {{"ns", 1},   {"us", 1e3}, {"\u00b5s", 1e3}, {"\u03bcs", 1e3},
+                 {"ms", 1e6}, {"s", 1e9},  {"m", 60e9},      {"h", 3600e9}};
+    for (size_t i = 0; i < COUNT(units); i++)
+        if (strlen(units[i].name) == length && memcmp(units[i].name, unit, length) == 0)
+            return units[i].nanoseconds;
+    return 0;
+}
+
+bool duration_parse(const char *text, int64_t *ret_nanoseconds)
+{
+    if (!text)
+        return false;
+    bool negative = *text == '-';
+    text += *text == '-' || *text == '+';
+    if (!*text)
+        return false;
+
+    double total = 0;
+    for (const char *term = streq(text, "0") ? "" : text; *term;) {
+        size_t number = decimal_length(term);
+        size_t unit = strcspn(term + number, DIGITS ".");
+        double scale = nanoseconds_in(term + number, unit);
+        if (number == 0 || scale == 0)
+            return false;
+        total += strtod(term, NULL) * scale;
+        term += number + unit;
+    }
+    if (total >= 0x1p63)
+        return false;
+    *ret_nanoseconds = (int64_t)(negative ? -total : total);
+    return true;
+}
+
+struct short_text duration_format(msec_t duration)
+{
+    static const struct {
+        char name;
+        msec_t size;
+    } units[] = {{'h', HOUR}, {'m', MINUTE}, {'s', SECOND}};
+    struct short_text out = {"0s"};
+    size_t length = 0;
+    for (size_t i = 0; i < COUNT(units); duration %= units[i++].size)
+        if (duration >= units[i].size)
+            length += (size_t)snprintf(out.text + length, sizeof out.text - length, "%" PRId64 "%c",
+                                       duration / units[i].size, units[i].name);
+    return out;
+}
+
+bool quantity_is_valid(const char *text)
+{
+    if (!text)
+        return false;
+    text += *text == '-' || *text == '+';
+    size_t number = decimal_length(text);
+    const char *suffix = text + number;
+    if (number == 0)
+        return false;
+    if (str_in(suffix, "", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti",
+               "Pi", "Ei"))
+        return true;
+    if (*suffix != 'e' && *suffix != 'E')
+        return false;
+    int64_t exponent;
+    return str_to_natural(suffix + 1 + (suffix[1] == '-' || suffix[1] == '+'), &exponent);
+}

@@ -1,0 +1,27 @@
+/* YAML to JSON, read as kubectl reads it: YAML 1.1 scalars (`yes`, `010`, `1e3`), anchors and
+ * merge keys, keys turned into strings, and UTF-8 or UTF-16 with or without a byte order mark.
+ *
+ * Errors start with "line N: " and never quote a value. */
+#pragma once
+
+#include "core/json.h"
+#include "core/scan.h"
+
+/* Aliases may add this many values to a document. */
+enum {
+    YAML_ALIAS_LIMIT = 1000000
+};
+
+/* Takes one document that is not empty. `lines` is for yaml_line(). Both are borrowed. Returns a
+ * negative number to stop. */
+typedef int yaml_document_fn(void *context, json_t *value, json_t *lines, struct error *err);
+
+int yaml_parse(struct span text, yaml_document_fn *visit, void *context, struct error *err);
+
+/* The first document as a new value; JSON null if there is none. If `ret_lines` is not NULL, the
+ * caller owns that too. */
+json_t *yaml_parse_one(struct span text, json_t **ret_lines, struct error *err);
+
+/* The line, from 1, of the value at `path`, or of its nearest ancestor that exists. `path` is an
+ * array of keys and indexes. */
+int yaml_line(const json_t *lines, const json_t *path);

@@ -1,0 +1,29 @@
+/* Where the API server is and how to log in: from kubeconfig files, or from inside a pod. */
+#pragma once
+
+#include "core/json.h"
+
+/* Owns all its members. Any but `server` may be NULL. */
+struct k8s_config {
+    char *server; /* a URL with no slash at the end */
+    char *namespace;
+    char *tls_server_name;
+    char *proxy_url;
+    bool insecure;
+    char *ca_file, *ca_pem;
+    char *cert_file, *cert_pem;
+    char *key_file, *key_pem;
+    char *token, *token_file;
+    char *username, *password;
+    json_t *impersonation; /* header lines */
+    json_t *exec;          /* the user's `exec` entry, with its command resolved */
+    json_t *exec_cluster;  /* what the plugin is told about the cluster, if it asks */
+};
+
+/* Loads `file` if it is not NULL, else the files in $KUBECONFIG, else the pod's service account,
+ * else ~/.kube/config. `context` overrides the current context, or is NULL. On success the caller
+ * releases `ret` with k8s_config_free(). */
+int k8s_config_load(const char *file, const char *context, struct k8s_config *ret,
+                    struct error *err);
+
+void k8s_config_free(struct k8s_config *config);

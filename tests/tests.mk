@@ -1,0 +1,81 @@
+# Tests, linters and the local cluster. Included by the Makefile.
+
+SANITIZED := build/asan
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+VENV := build/venv
+PYTHON := $(VENV)/bin/python
+SUBMAKE = $(MAKE) --no-print-directory -j$(JOBS)
+
+SIM := $(BUILD)/libsim.a
+UNIT_TESTS := $(patsubst tests/unit/%.c,%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
+
+C_FILES := $(wildcard $(addsuffix /*.[ch],core k8s heal rollout/* tests/*))
+SHELL_FILES := .ci/run $(wildcard tests/*/*.sh)
+
+.PHONY: demo up down test test-unit test-e2e lint format need-test need-cluster need-lint \
+	programs test-programs sanitized
+
+demo up: need-cluster
+	@$(SUBMAKE) programs
+	@$(PYTHON) -m tests.cluster $@
+demo: ## Tell Trimtab's story on a local control plane
+up: ## Start that cluster to play with
+down: $(VENV)/ready ## Stop it
+	@$(PYTHON) -m tests.cluster down
+
+test: ## Run all tests, under ASan and UBSan
+	@$(MAKE) --no-print-directory -j1 test-unit test-e2e
+
+test-unit: sanitized ## Only the unit tests
+	@set -e; for test in $(UNIT_TESTS); do $(SANITIZED)/unit/$$test; done
+
+test-e2e: sanitized need-cluster ## Only the end-to-end tests; PYTEST_ARGS picks among them
+	TRIMTAB_BUILD=$(SANITIZED) $(PYTHON) -m pytest tests/e2e $(PYTEST_ARGS)
+
+lint: need-lint ## Run the linters and the type checks
+	clang-format --dry-run --Werror $(C_FILES)
+	$(SUBMAKE) BUILD=build/strict CFLAGS='-O2 -Werror' programs
+	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P$(JOBS) -I{} \
+		clang-tidy --quiet {} -- $(COMPILE_FLAGS) -fno-caret-diagnostics
+	shellcheck $(SHELL_FILES)
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+
+format: need-lint ## Format the C and the Python
+	clang-format -i $(C_FILES)
+	$(VENV)/bin/ruff format
+
+need-test: need-build
+	@tests/cluster/install-packages.sh test
+
+need-cluster: need-test $(VENV)/ready
+	@tests/cluster/install-control-plane.sh build/tools
+
+need-lint: need-test $(VENV)/lint-ready
+	@tests/cluster/install-packages.sh lint
+
+$(VENV)/ready: tests/requirements.txt | need-test
+	python3 -m venv $(VENV)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+$(VENV)/lint-ready: tests/requirements-lint.txt $(VENV)/ready
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+programs: $(BUILD)/trimtab $(BUILD)/numaflow-sim
+	@:
+test-programs: programs $(addprefix $(BUILD)/unit/,$(UNIT_TESTS))
+	@:
+sanitized: need-test
+	@$(SUBMAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' test-programs
+
+$(SIM): $(call objects,$(filter-out tests/sim/main.c,$(wildcard tests/sim/*.c)))
+
+$(BUILD)/numaflow-sim: $(call objects,tests/sim/main.c) $(SIM) $(BASE)
+	$(link)
+
+$(BUILD)/unit/%: $(call objects,tests/unit/%.c $(UNIT_SUPPORT)) $(SIM) $(ROLLOUT) $(BASE)
+	$(call link,-lcmocka)
