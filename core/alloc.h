@@ -7,10 +7,9 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <sys/param.h> /* MIN and MAX */
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 #define NONNULL_RESULT __attribute__((returns_nonnull))
 #define CLEANUP(function) __attribute__((cleanup(function)))
