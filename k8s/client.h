@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/scan.h"
+#include "core/units.h"
 #include "k8s/config.h"
 #include "k8s/resource.h"
 
@@ -41,8 +42,9 @@ uint64_t k8s_client_request_count(const struct k8s_client *client);
 struct k8s_call *k8s_send(struct k8s_client *client, const struct k8s_request *request,
                           k8s_reply_fn *done, void *context);
 
-/* Likewise for a GET of `target`, a path and query, whose reply goes to `data` as it arrives. */
-struct k8s_call *k8s_stream(struct k8s_client *client, const char *target, msec_t timeout,
+/* Likewise for a GET of `target`, a path and query, whose reply goes to `data` as it arrives.
+ * It is broken off when nothing has arrived for `silence`. */
+struct k8s_call *k8s_stream(struct k8s_client *client, const char *target, msec_t silence,
                             k8s_data_fn *data, k8s_reply_fn *done, void *context);
 
 /* Accepts NULL. Not to be called from a `data` callback. */

@@ -13,6 +13,7 @@ struct k8s_watch_options {
     const char *labels;     /* a selector, or NULL */
     const char *fields;     /* likewise */
     const char *if_missing; /* what to tell the user if the server lacks the kind, or NULL */
+    msec_t silence;         /* how long a silent watch is trusted; 0 for the default */
     struct k8s_cache *cache;
     void (*synced)(void *context); /* called after each complete list; may be NULL */
     void *context;

@@ -1,0 +1,114 @@
+#include "k8s/endpoint.h"
+
+#include "core/text.h"
+
+#include <string.h>
+
+static char *url_part(CURLU *url, CURLUPart part, unsigned flags)
+{
+    char *text = NULL;
+    curl_url_get(url, part, &text, flags);
+    char *copy = xstrdup(text ? text : "");
+    curl_free(text);
+    return copy;
+}
+
+/* libcurl verifies the name in the URL, so that name goes there and the real host is dialled. */
+static int verify_other_name(struct endpoint *endpoint, CURLU *url, const char *host,
+                             struct error *err)
+{
+    const char *name = endpoint->config->tls_server_name;
+    AUTO_FREE char *rule = xasprintf("::%s:", host);
+    AUTO_FREE char *bracketed = strchr(name, ':') ? xasprintf("[%s]", name) : xstrdup(name);
+    endpoint->connect_to = curl_slist_append(NULL, rule);
+    if (curl_url_set(url, CURLUPART_HOST, bracketed, 0) != CURLUE_OK)
+        return error_set(err, "tls-server-name \"%s\" is not a host name", name);
+    return 0;
+}
+
+static int read_url(struct endpoint *endpoint, CURLU *url, struct error *err)
+{
+    const struct k8s_config *config = endpoint->config;
+    CURLUcode code = curl_url_set(url, CURLUPART_URL, config->server, 0);
+    if (code != CURLUE_OK)
+        return error_set(err, "the cluster's server is not a URL: %s", curl_url_strerror(code));
+
+    AUTO_FREE char *host = url_part(url, CURLUPART_HOST, 0);
+    endpoint->loopback = str_in(host, "localhost", "[::1]") || str_starts(host, "127.");
+    if (config->tls_server_name && verify_other_name(endpoint, url, host, err) < 0)
+        return -1;
+
+    endpoint->url = url_part(url, CURLUPART_URL, 0);
+    if (str_ends(endpoint->url, "/"))
+        endpoint->url[strlen(endpoint->url) - 1] = '\0';
+    return 0;
+}
+
+int endpoint_init(struct endpoint *endpoint, const struct k8s_config *config, struct error *err)
+{
+    *endpoint = (struct endpoint){.config = config};
+    /* Go lets a SOCKS proxy resolve names, which libcurl spells socks5h. */
+    const char *proxy = config->proxy_url;
+    endpoint->proxy =
+        str_starts(proxy, "socks5:") ? xasprintf("socks5h%s", strchr(proxy, ':')) : xstrdup(proxy);
+    CURLU *url = curl_url();
+    int result = read_url(endpoint, url, err);
+    curl_url_cleanup(url);
+    return result;
+}
+
+void endpoint_free(struct endpoint *endpoint)
+{
+    free(endpoint->url);
+    free(endpoint->proxy);
+    curl_slist_free_all(endpoint->connect_to);
+}
+
+void easy_set_pem(CURL *easy, CURLoption option, const char *pem)
+{
+    if (pem)
+        curl_easy_setopt(easy, option,
+                         (&(struct curl_blob){(void *)pem, strlen(pem), CURL_BLOB_COPY}));
+}
+
+static void apply_trust(const struct k8s_config *config, CURL *easy)
+{
+    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    if (config->insecure) {
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+    }
+    if (config->ca_file || config->ca_pem) {
+        /* Trust the cluster's authority alone, not the system's as well. */
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+        curl_easy_setopt(easy, CURLOPT_CAINFO, config->ca_file);
+        easy_set_pem(easy, CURLOPT_CAINFO_BLOB, config->ca_pem);
+    }
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    /* Each new connection reads the file again, as the authority may have been rotated. */
+    curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, 0L);
+#endif
+}
+
+void endpoint_apply(const struct endpoint *endpoint, CURL *easy, const char *target)
+{
+    AUTO_FREE char *url = xasprintf("%s%s", endpoint->url, target);
+    curl_easy_setopt(easy, CURLOPT_URL, url);
+    curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, endpoint->connect_to);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, 1L);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, 10L);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, 30L);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, 5L);
+    apply_trust(endpoint->config, easy);
+
+    /* As in Go: proxy-url beats the environment, which never applies to loopback. */
+    if (endpoint->proxy) {
+        curl_easy_setopt(easy, CURLOPT_PROXY, endpoint->proxy);
+        curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    } else if (endpoint->loopback) {
+        curl_easy_setopt(easy, CURLOPT_PROXY, "");
+    }
+}

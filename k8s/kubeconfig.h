@@ -1,0 +1,14 @@
+/* Kubeconfig documents: merging them, and reading one context out of them. No I/O. */
+#pragma once
+
+#include "core/scan.h"
+#include "k8s/config.h"
+
+/* Adds the file with this `text` to `merged`, which starts as an empty object. What an earlier file
+ * has set stays. Relative paths in it are taken from `directory`. */
+int kubeconfig_merge(json_t *merged, struct span text, const char *directory, struct error *err);
+
+/* Fills the zeroed `config` from `context`, or from the current context if that is NULL. The caller
+ * frees `config`, also after a failure. */
+int kubeconfig_select(const json_t *merged, const char *context, struct k8s_config *config,
+                      struct error *err);

@@ -1,0 +1,41 @@
+/* libcurl's multi interface on a libuv loop. Internal to k8s/.
+ *
+ * libcurl forbids most calls from within its callbacks, so what arrives is collected and handed on
+ * after libcurl has returned. The callbacks here may start and cancel transfers. */
+#pragma once
+
+#include "core/buf.h"
+#include "core/units.h"
+
+#include <curl/curl.h>
+#include <stdbool.h>
+#include <uv.h>
+
+struct transport;
+
+/* Belongs to the caller, who sets the first four members and releases `easy` and `received`. */
+struct transfer {
+    CURL *easy;
+    msec_t silence;                             /* give up when nothing has arrived for this long */
+    void (*on_data)(struct transfer *transfer); /* may consume `received`; may be NULL */
+    void (*on_done)(struct transfer *transfer, const char *problem); /* NULL for none */
+
+    struct buf received;
+
+    struct transport *transport; /* while it runs */
+    uv_timer_t *timer;
+    msec_t heard_at;
+    bool has_news;
+    struct transfer *prev, *next; /* among those with news */
+    char detail[CURL_ERROR_SIZE];
+};
+
+struct transport *transport_new(uv_loop_t *loop);
+
+/* Every transfer must have ended or been cancelled. */
+void transport_free(struct transport *transport);
+
+void transfer_start(struct transport *transport, struct transfer *transfer);
+
+/* Does nothing unless the transfer is running. */
+void transfer_cancel(struct transfer *transfer);
