@@ -95,17 +95,34 @@ static size_t decimal_length(const char *text)
     return whole + fraction > 0 ? whole + 1 + fraction : 0;
 }
 
-static double nanoseconds_in(const char *unit, size_t length)
+static uint64_t nanoseconds_in(const char *unit, size_t length)
 {
     static const struct {
         const char *name;
-        double nanoseconds;
-    } units[] = {{"ns", 1},   {"us", 1e3}, {"\u00b5s", 1e3}, {"\u03bcs", 1e3},
-                 {"ms", 1e6}, {"s", 1e9},  {"m", 60e9},      {"h", 3600e9}};
+        uint64_t nanoseconds;
+    } units[] = {{"ns", 1},       {"us", 1000},      {"\u00b5s", 1000},  {"\u03bcs", 1000},
+                 {"ms", 1000000}, {"s", 1000000000}, {"m", 60000000000}, {"h", 3600000000000}};
     for (size_t i = 0; i < COUNT(units); i++)
         if (strlen(units[i].name) == length && memcmp(units[i].name, unit, length) == 0)
             return units[i].nanoseconds;
     return 0;
+}
+
+/* Adds the decimal at `text`, times `scale`, to `total`. A double would make 4.35s a nanosecond
+ * short, and so unequal to 4350ms. */
+static bool add_scaled(const char *text, uint64_t scale, uint64_t *total)
+{
+    uint64_t whole = 0;
+    for (; isdigit((unsigned char)*text); text++)
+        if (__builtin_mul_overflow(whole, 10, &whole) ||
+            __builtin_add_overflow(whole, *text - '0', &whole))
+            return false;
+    uint64_t fraction = 0;
+    for (size_t i = *text == '.' ? strspn(text + 1, DIGITS) : 0; i > 0; i--)
+        fraction = (fraction + (uint64_t)(text[i] - '0') * scale) / 10;
+    return !__builtin_mul_overflow(whole, scale, &whole) &&
+           !__builtin_add_overflow(*total, whole, total) &&
+           !__builtin_add_overflow(*total, fraction, total);
 }
 
 bool duration_parse(const char *text, int64_t *ret_nanoseconds)
@@ -117,19 +134,18 @@ bool duration_parse(const char *text, int64_t *ret_nanoseconds)
     if (!*text)
         return false;
 
-    double total = 0;
+    uint64_t total = 0;
     for (const char *term = streq(text, "0") ? "" : text; *term;) {
         size_t number = decimal_length(term);
         size_t unit = strcspn(term + number, DIGITS ".");
-        double scale = nanoseconds_in(term + number, unit);
-        if (number == 0 || scale == 0)
+        uint64_t scale = nanoseconds_in(term + number, unit);
+        if (number == 0 || scale == 0 || !add_scaled(term, scale, &total))
             return false;
-        total += strtod(term, NULL) * scale;
         term += number + unit;
     }
-    if (total >= 0x1p63)
+    if (total > (uint64_t)INT64_MAX + negative)
         return false;
-    *ret_nanoseconds = (int64_t)(negative ? -total : total);
+    *ret_nanoseconds = (int64_t)(negative ? 0 - total : total);
     return true;
 }
 
@@ -148,20 +164,22 @@ struct short_text duration_format(msec_t duration)
     return out;
 }
 
+/* Kubernetes reads a quantity with no digits, such as "Gi", as zero. The exceptions are the
+ * suffixes that send it to arbitrary precision. */
 bool quantity_is_valid(const char *text)
 {
-    if (!text)
+    if (str_empty(text))
         return false;
     text += *text == '-' || *text == '+';
     size_t number = decimal_length(text);
-    const char *suffix = text + number;
-    if (number == 0)
-        return false;
-    if (str_in(suffix, "", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti",
-               "Pi", "Ei"))
+    const char *suffix = text + (number > 0 ? number : *text == '.');
+    if (str_in(suffix, "", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti"))
         return true;
-    if (*suffix != 'e' && *suffix != 'E')
-        return false;
+    if (str_in(suffix, "Pi", "Ei"))
+        return number > 0;
     int64_t exponent;
-    return str_to_natural(suffix + 1 + (suffix[1] == '-' || suffix[1] == '+'), &exponent);
+    if ((*suffix != 'e' && *suffix != 'E') ||
+        !str_to_natural(suffix + 1 + (suffix[1] == '-' || suffix[1] == '+'), &exponent))
+        return false;
+    return number > 0 || suffix[1] != '-' || exponent <= 9;
 }
