@@ -1,0 +1,28 @@
+/* The types that Numaflow v1.8.3 decodes a spec into. Internal to validation.
+ *
+ * An object type lists its fields, separated by spaces:
+ *
+ *     image               a string
+ *     min,max:int32       two fields of one type
+ *     env:[]EnvVar        a list
+ *     labels:{}string     a map
+ *
+ * Names in lower case are the scalars of validate_types.c. Go types with the same fields share a
+ * row. No type contains itself, which bounds the depth of a walk. */
+#pragma once
+
+#include <stddef.h>
+
+struct object_type {
+    const char *name;
+    const char *fields;
+    const char *embeds; /* a type whose fields this one has too, or NULL */
+};
+
+/* Sorted by name, as strcmp() does. */
+struct schema {
+    const struct object_type *types;
+    size_t count;
+};
+
+extern const struct schema numaflow_schema, kubernetes_schema;
