@@ -1,0 +1,1 @@
+"""Trimtab's tests."""

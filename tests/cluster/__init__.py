@@ -1,0 +1,1 @@
+"""A real Kubernetes control plane on loopback, for the end-to-end tests, the demo and play."""

@@ -1,0 +1,69 @@
+"""Who may talk to the API server, and the kubeconfigs with which they do."""
+
+import base64
+import secrets
+from pathlib import Path
+
+import yaml
+
+from tests.cluster.objects import Object
+from tests.cluster.pki import Authority
+
+ADMIN = "admin"
+OPERATOR = "trimtab"
+SIMULATOR = "numaflow-sim"
+
+# The operator gets its rights from a role binding, since members of system:masters bypass
+# authorization and flow control, which it meets on a real cluster.
+_GROUPS = {ADMIN: ["system:masters"], SIMULATOR: ["system:masters"], OPERATOR: []}
+
+
+def _inline(path: Path) -> str:
+    return base64.b64encode(path.read_bytes()).decode()
+
+
+class Credentials:
+    """The secrets of one cluster, kept in `directory`."""
+
+    def __init__(self, directory: Path, server: str) -> None:
+        self.authority = Authority(directory)
+        self.tokens = {user: secrets.token_hex(16) for user in _GROUPS}
+        self.token_file = directory / "tokens.csv"
+        self.token_file.write_text("".join(map(self._token_row, _GROUPS)))
+        self._directory = directory
+        self._server = server
+
+    def token_kubeconfig(self, user: str = ADMIN, token: str | None = None) -> Path:
+        """A kubeconfig with the user's own token, or with another, such as a service account's."""
+        entry = {"token": self.tokens[user] if token is None else token}
+        return self._write_kubeconfig(user, entry)
+
+    def certificate_kubeconfig(self, user: str = ADMIN) -> Path:
+        pair = self.authority.client(user, *_GROUPS.get(user, []))
+        entry = {
+            "client-certificate-data": _inline(pair.certificate),
+            "client-key-data": _inline(pair.key),
+        }
+        return self._write_kubeconfig(user, entry)
+
+    def _token_row(self, user: str) -> str:
+        groups = f',"{",".join(_GROUPS[user])}"' if _GROUPS[user] else ""
+        return f"{self.tokens[user]},{user},{user}{groups}\n"
+
+    def _write_kubeconfig(self, user: str, entry: Object) -> Path:
+        cluster = {
+            "server": self._server,
+            "certificate-authority-data": _inline(self.authority.certificate),
+        }
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "local", "cluster": cluster}],
+            "users": [{"name": user, "user": entry}],
+            "contexts": [{"name": "local", "context": {"cluster": "local", "user": user}}],
+            "current-context": "local",
+        }
+        # A new file each time, so that a caller may edit its own.
+        path = self._directory / f"{user}-{secrets.token_hex(4)}.kubeconfig"
+        path.write_text(yaml.safe_dump(config))
+        return path

@@ -1,0 +1,13 @@
+"""Where things are, relative to the checkout."""
+
+import os
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+MANIFESTS = REPOSITORY / "manifests"
+PROGRAMS = REPOSITORY / os.environ.get("TRIMTAB_BUILD", "build")
+TOOLS = REPOSITORY / os.environ.get("TRIMTAB_TOOLS", "build/tools") / "bin"
+PLAYGROUND = REPOSITORY / "build" / "cluster"
+
+# Numaflow's own CRDs and examples are not ours to ship. Tests that need them skip without.
+NUMAFLOW_DATA = REPOSITORY.parent / "shared" / "data" / "numaflow"

@@ -1,0 +1,157 @@
+"""The operator and the Numaflow simulator, as processes on a control plane."""
+
+import json
+import re
+import signal
+from abc import ABC, abstractmethod
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TypeVar
+
+from tests.cluster.control_plane import ControlPlane
+from tests.cluster.credentials import OPERATOR, SIMULATOR
+from tests.cluster.errors import ClusterError
+from tests.cluster.host import LOOPBACK, reserved_port
+from tests.cluster.objects import Object
+from tests.cluster.paths import PROGRAMS
+from tests.cluster.probe import answers_ok, http_get
+from tests.cluster.process import Log, Process
+from tests.cluster.wait import TIMEOUT, wait_until
+
+_SANITIZER_REPORT = re.compile(r"^(==\d+==.*Sanitizer|\S+:\d+:\d+: runtime error: )", re.MULTILINE)
+_SANITIZER_OPTIONS = {"ASAN_OPTIONS": "detect_leaks=1", "UBSAN_OPTIONS": "print_stacktrace=1"}
+
+ProgramT = TypeVar("ProgramT", bound="Program")
+
+
+class Program(ABC):
+    """A program of ours that can be run again and again. Every run's end is checked.
+
+    `kubeconfig` and `environment` may be changed between runs. `log` spans them all. Leaving a
+    `with` block stops the program.
+    """
+
+    def __init__(self, plane: ControlPlane, user: str, name: str) -> None:
+        self.plane = plane
+        self.user = user
+        self.kubeconfig: Path | None = plane.credentials.token_kubeconfig(user)
+        self.environment = _SANITIZER_OPTIONS | plane.environment
+        self.log = Log(plane.logs / f"{name}.log")
+        self._process: Process | None = None
+        self._resources = ExitStack()
+
+    def __enter__(self: ProgramT) -> ProgramT:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._resources:
+            self.stop()
+
+    @abstractmethod
+    def _command(self) -> list[str | Path]: ...
+
+    @abstractmethod
+    def is_ready(self) -> bool: ...
+
+    @property
+    def process(self) -> Process:
+        """The current run."""
+        if self._process is None:
+            raise ClusterError(f"{self.log.path.stem} has not been started")
+        return self._process
+
+    def start(self, *flags: str, wait: bool = True) -> None:
+        if self._process:
+            raise ClusterError(f"{self._process.name} has been started already")
+        credentials = ["--kubeconfig", str(self.kubeconfig)] if self.kubeconfig else []
+        command = [*self._command(), *credentials, *flags]
+        self._process = Process(command, self.log.path, self.environment)
+        if wait:
+            self.wait_ready()
+
+    def wait_ready(self) -> None:
+        try:
+            self.process.wait_ready(self.is_ready)
+        except ClusterError:
+            self.kill()  # Or `stop` would report the same failure again.
+            raise
+
+    def stop(self) -> None:
+        """End the run, if there is one, with SIGTERM. It must exit 0, as a leak would prevent."""
+        if process := self._process:
+            process.send(signal.SIGTERM)
+            if status := self.wait_exit():
+                raise ClusterError(f"{process.name} exited with {status}\n{process.log.tail()}")
+
+    def kill(self) -> None:
+        """End the run with SIGKILL."""
+        self.process.kill()
+        self.wait_exit()
+
+    def restart(self, *flags: str) -> None:
+        """Stop, then start with these flags only."""
+        self.stop()
+        self.start(*flags)
+
+    def wait_exit(self, timeout: float = TIMEOUT) -> int:
+        """Wait for the run to end by itself and return its status. A sanitizer's report fails."""
+        process, self._process = self.process, None
+        status = process.wait(timeout)
+        output = process.log.text()
+        if report := _SANITIZER_REPORT.search(output):
+            raise ClusterError(f"a sanitizer caught {process.name}:\n{output[report.start() :]}")
+        return status
+
+    def records(self) -> list[Object]:
+        """The JSON lines that have been logged."""
+        lines = self.log.text().split("\n")[:-1]
+        return [json.loads(line) for line in lines if line.startswith("{")]
+
+    def wait_for_log(self, text: str, *, timeout: float = TIMEOUT) -> str:
+        """The first line, of any run, that contains `text`."""
+        __tracebackhide__ = True
+        return wait_until(
+            lambda: next((line for line in self.log.text().splitlines() if text in line), None),
+            f"{self.log.path.stem} to log {text!r}",
+            timeout=timeout,
+            explain=self.log.tail,
+        )
+
+
+class Operator(Program):
+    """`trimtab run`. A second one on the same control plane needs a `name` for its log."""
+
+    def __init__(self, plane: ControlPlane, name: str = "trimtab") -> None:
+        super().__init__(plane, OPERATOR, name)
+        self.probe_port = self._resources.enter_context(reserved_port())
+        self.metrics_port = self._resources.enter_context(reserved_port())
+
+    def _command(self) -> list[str | Path]:
+        return [
+            *(PROGRAMS / "trimtab", "run"),
+            *("--metrics-bind-address", f"{LOOPBACK}:{self.metrics_port}"),
+            *("--health-probe-bind-address", f"{LOOPBACK}:{self.probe_port}"),
+        ]
+
+    def is_ready(self) -> bool:
+        return answers_ok(self.probe_port, "/readyz")
+
+    def probe(self, path: str) -> tuple[int, str]:
+        """The status and body of a GET on the probe listener."""
+        return http_get(self.probe_port, path)
+
+    def metrics(self) -> str:
+        return http_get(self.metrics_port, "/metrics")[1]
+
+
+class Simulator(Program):
+    """`numaflow-sim`, which stands in for Numaflow's controller."""
+
+    def __init__(self, plane: ControlPlane) -> None:
+        super().__init__(plane, SIMULATOR, "numaflow-sim")
+
+    def _command(self) -> list[str | Path]:
+        return [PROGRAMS / "numaflow-sim"]
+
+    def is_ready(self) -> bool:
+        return re.search(r"\bready\b", self.process.log.text()) is not None
