@@ -1,0 +1,117 @@
+"""The fixtures of the end-to-end tests.
+
+A test names what it needs, usually `ns`, `operator` and `simulator`, and all of them are on the
+same control plane. Two decorators choose which:
+
+    @pytest.mark.parametrize("crds", ["minimal", "full"])   Numaflow's own CRDs, or "none"
+    @pytest.mark.private_plane                              one that the test may restart or alter
+
+`private_plane(rollout_crds=False)` leaves Trimtab's own CRDs out as well.
+"""
+
+import sys
+from collections.abc import Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing
+
+import pytest
+
+from tests.cluster.control_plane import ControlPlane
+from tests.cluster.crds import Flavour, numaflow_crds, rollout_crds
+from tests.cluster.errors import MissingDataError
+from tests.cluster.programs import Operator, Simulator
+from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.planes import SharedPlanes, new_plane
+from tests.e2e.harness.report import Evidence
+from tests.e2e.harness.traffic import Traffic
+
+_EVIDENCE = pytest.StashKey[Evidence]()
+
+# Tests of bad input store objects nested deeper than Python's JSON reader goes by default.
+sys.setrecursionlimit(10_000)
+
+
+@pytest.fixture(scope="session")
+def shared_planes() -> Iterator[SharedPlanes]:
+    with closing(SharedPlanes()) as planes:
+        yield planes
+
+
+@pytest.fixture
+def crds() -> Flavour:
+    """Which of Numaflow's CRDs are installed."""
+    return "builtin"
+
+
+@pytest.fixture
+def plane(
+    request: pytest.FixtureRequest, shared_planes: SharedPlanes, crds: Flavour
+) -> Iterator[ControlPlane]:
+    """A control plane with no rollouts on it."""
+    marker = request.node.get_closest_marker("private_plane")
+    with ExitStack() as resources:
+        try:
+            source = _private_plane(crds, marker) if marker else shared_planes.borrow(crds)
+            chosen = resources.enter_context(source)
+        except MissingDataError as error:
+            pytest.skip(str(error))
+        request.node.stash[_EVIDENCE] = Evidence(chosen)
+        yield chosen
+
+
+def _private_plane(crds: Flavour, marker: pytest.Mark) -> AbstractContextManager[ControlPlane]:
+    ours = rollout_crds() if marker.kwargs.get("rollout_crds", True) else []
+    return new_plane([*ours, *numaflow_crds(crds)])
+
+
+@pytest.fixture
+def ns(plane: ControlPlane) -> Namespace:
+    """A new namespace. `Namespace(plane)` makes another."""
+    return Namespace(plane)
+
+
+@pytest.fixture
+def traffic(plane: ControlPlane) -> Traffic:
+    """The operator's requests, as the API server logged them."""
+    return Traffic(plane.audit)
+
+
+@pytest.fixture
+def idle_operator(plane: ControlPlane, traffic: Traffic) -> Iterator[Operator]:
+    """The operator, for the test to start. It must end cleanly.
+
+    Asking for `traffic` here has the count begin before the operator's first request.
+    """
+    with Operator(plane) as program:
+        yield program
+
+
+@pytest.fixture
+def operator(idle_operator: Operator) -> Operator:
+    """The operator, running and ready."""
+    idle_operator.start()
+    return idle_operator
+
+
+@pytest.fixture
+def idle_simulator(plane: ControlPlane) -> Iterator[Simulator]:
+    """The Numaflow simulator, for the test to start. It must end cleanly."""
+    with Simulator(plane) as program:
+        yield program
+
+
+@pytest.fixture
+def simulator(idle_simulator: Simulator) -> Simulator:
+    """The Numaflow simulator, running and ready."""
+    idle_simulator.start()
+    return idle_simulator
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Show the logs of every process under a failure."""
+    report = yield
+    if report.failed and _EVIDENCE in item.stash:
+        report.sections += item.stash[_EVIDENCE].sections()
+    return report
