@@ -107,6 +107,15 @@ def simulator(idle_simulator: Simulator) -> Simulator:
 
 
 @pytest.hookimpl(wrapper=True)
+def pytest_runtest_call() -> Generator[None, None, None]:
+    """Skip a test that asks midway for data from outside the checkout, if that is absent."""
+    try:
+        yield
+    except MissingDataError as error:
+        pytest.skip(str(error))
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(
     item: pytest.Item,
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
