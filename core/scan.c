@@ -7,6 +7,11 @@ struct span span_of(const char *text)
     return (struct span){text, strlen(text)};
 }
 
+struct span span_of_buf(const struct buf *buf)
+{
+    return (struct span){buf_text(buf), buf->length};
+}
+
 bool span_is_string(struct span span, const char *text)
 {
     size_t length = strlen(text);
@@ -166,6 +171,6 @@ void scan_cut_path(struct buf *buf, const char *const *path)
 {
     struct span key;
     struct span value;
-    if (find_member((struct span){buf->data, buf->length}, path, &key, &value))
+    if (find_member(span_of_buf(buf), path, &key, &value))
         scan_cut(buf, (struct span){key.start, (size_t)(value.start + value.length - key.start)});
 }

@@ -16,6 +16,7 @@ struct span {
 };
 
 struct span span_of(const char *text);
+struct span span_of_buf(const struct buf *buf);
 
 /* Whether `span` is the JSON string `text`, which must need no escapes. */
 bool span_is_string(struct span span, const char *text);

@@ -121,8 +121,8 @@ static struct span entry_text(const struct entry *entry)
 
 static bool entry_has_uid(const struct entry *entry, const char *uid)
 {
-    return span_is_string(scan_at((struct span){entry->text, entry->length}, "metadata", "uid"),
-                          uid);
+    struct span text = {entry->text, entry->length};
+    return span_is_string(scan_at(text, "metadata", "uid"), uid);
 }
 
 static struct bucket *find_bucket(const struct k8s_cache *cache, const char *key)
@@ -232,7 +232,7 @@ static void store(struct k8s_cache *cache, struct entry *entry, const struct ide
     entry->replied = source == FROM_REPLY;
     entry->unlisted &= source != FROM_LIST;
     if (entry->gone || !streq(entry->text, text.data))
-        change_entry(cache, entry, (struct span){text.data, text.length}, source);
+        change_entry(cache, entry, span_of_buf(&text), source);
 }
 
 static struct position *position_of(struct k8s_cache *cache, const char *namespace)

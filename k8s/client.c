@@ -169,7 +169,7 @@ static void on_transfer_data(struct transfer *transfer)
     note_contact(call->client, CONTACT_GOOD, NULL);
     AUTO_BUF struct buf data = transfer->received;
     transfer->received = (struct buf){0};
-    if (!call->data(call->context, (struct span){data.data, data.length}))
+    if (!call->data(call->context, span_of_buf(&data)))
         complete(call, HTTP_NO_REPLY, "broken off");
 }
 

@@ -35,7 +35,7 @@ static int merge_file(json_t *merged, const char *path, struct error *err)
     AUTO_FREE char *copy = xstrdup(path);
     if (buf_read_file(&text, path, FILE_LIMIT, err) < 0)
         return error_wrap(err, "kubeconfig");
-    if (kubeconfig_merge(merged, (struct span){text.data, text.length}, dirname(copy), err) < 0)
+    if (kubeconfig_merge(merged, span_of_buf(&text), dirname(copy), err) < 0)
         return error_wrap(err, "kubeconfig: %s", path);
     return 0;
 }

@@ -60,7 +60,7 @@ int k8s_split(struct k8s_splitter *splitter, struct span data, k8s_object_fn *fo
             keep(splitter, from, at + 1);
             from = at + 1;
             splitter->in_object = false;
-            found(context, (struct span){splitter->partial.data, splitter->partial.length});
+            found(context, span_of_buf(&splitter->partial));
             buf_free(&splitter->partial);
         }
     }

@@ -141,7 +141,7 @@ static void on_page(void *context, const struct k8s_reply *reply)
 {
     struct k8s_watch *watch = context;
     const struct buf *envelope = &watch->splitter.envelope;
-    struct span text = scan_at((struct span){envelope->data, envelope->length}, "metadata");
+    struct span text = scan_at(span_of_buf(envelope), "metadata");
     AUTO_JSON json_t *metadata = text.start ? json_parse(text, NULL) : NULL;
     const char *version = json_str_at(metadata, "resourceVersion");
     watch->call = NULL;
