@@ -1,0 +1,15 @@
+/* Where two JSON values differ. They differ somewhere exactly when their hashes do. */
+#pragma once
+
+#include "core/json.h"
+
+/* A new array of {"path", "before", "after"}, where `path` is as in heal/path.h and a side that is
+ * absent is left out. The values are shared with the arguments.
+ *
+ * The items of a list are matched by name if each has its own (see diff_item_name), else by
+ * position. If named items have changed places, the list itself is reported, as {"path",
+ * "reordered": true}. */
+json_t *diff_json(const json_t *before, const json_t *after);
+
+/* Writes an item's `name`, or "from->to" for an edge, into `out`. Returns false if it has none. */
+bool diff_item_name(const json_t *item, struct buf *out);

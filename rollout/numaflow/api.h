@@ -1,0 +1,28 @@
+/* Numaflow's kinds, and the names and labels that its controller uses. */
+#pragma once
+
+#include "k8s/resource.h"
+
+#define NUMAFLOW(name) "numaflow.numaproj.io/" name
+
+#define NUMAFLOW_INSTANCE NUMAFLOW("instance")
+#define NUMAFLOW_ISB_NAME NUMAFLOW("isbsvc-name")
+#define NUMAFLOW_PAUSE_STAMP NUMAFLOW("pause-timestamp")
+#define NUMAFLOW_PIPELINE_NAME NUMAFLOW("pipeline-name")
+
+#define NUMAFLOW_JOBS "app.kubernetes.io/part-of=numaflow,app.kubernetes.io/component=job"
+#define NUMAFLOW_ISB_SETS "app.kubernetes.io/part-of=numaflow,app.kubernetes.io/component=isbsvc"
+
+/* The ISB of a Pipeline that names none. */
+#define NUMAFLOW_DEFAULT_ISB "default"
+
+extern const struct k8s_resource numaflow_pipelines, numaflow_isbs, numaflow_vertices;
+
+/* `status.phase`, or "". */
+const char *numaflow_phase(const json_t *object);
+
+/* The name of an ISB's StatefulSet, which the caller frees. */
+char *numaflow_stateful_set_name(const char *isb);
+
+/* Whether `job` is named like the Job that deletes the buffers of the deleted `pipeline`. */
+bool numaflow_is_cleanup_job(const char *job, const char *pipeline);

@@ -1,0 +1,30 @@
+/* What a Pipeline's spec says. Any JSON is accepted, and results are borrowed from it. */
+#pragma once
+
+#include "core/json.h"
+#include "core/units.h"
+
+enum vertex_type {
+    VERTEX_SOURCE,
+    VERTEX_MAP,
+    VERTEX_REDUCE,
+    VERTEX_SINK,
+};
+
+enum vertex_type vertex_type_of(const json_t *vertex);
+
+/* How many buffers feed the vertex: none for a source. */
+int64_t vertex_buffer_count(const json_t *vertex);
+
+/* A new object of the vertices by name. */
+json_t *pipeline_vertices(const json_t *spec);
+
+const char *pipeline_isb_name(const json_t *spec);
+bool pipeline_wants_pause(const json_t *spec);
+msec_t pipeline_pause_grace(const json_t *spec);
+
+/* Whether it is not paused and has a source that may run. */
+bool pipeline_can_ingest(const json_t *spec);
+
+/* The name of a vertex that is scaled to zero with a buffer before it, or NULL. */
+const char *pipeline_stopped_vertex(const json_t *spec);

@@ -1,0 +1,17 @@
+/* Lists of paths whose change matters, in the form of Numaplane's usde-config.
+ *
+ * A rule is {"keys": [...], "subfields": bool, "text": "..."}. Its keys start below `spec` and pass
+ * through lists. Without `subfields`, an object counts only by appearing or vanishing. */
+#pragma once
+
+#include "core/json.h"
+
+/* Appends a rule for a dotted path to the array `rules`. */
+void rules_add(json_t *rules, const char *path, bool subfields);
+
+/* The text of the first rule that an entry of diff_json() touches, or NULL. */
+const char *rules_match(const json_t *rules, const json_t *difference);
+
+/* New arrays of the built-in rules for risky changes. */
+json_t *rules_risky_for_pipelines(void);
+json_t *rules_risky_for_isbs(void);
