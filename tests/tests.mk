@@ -13,8 +13,8 @@ UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 C_FILES := $(wildcard $(addsuffix /*.[ch],core k8s heal rollout/* tests/*))
 SHELL_FILES := .ci/run $(wildcard tests/*/*.sh)
 
-.PHONY: demo up down test test-unit test-e2e lint format need-test need-cluster need-lint \
-	programs test-programs sanitized
+.PHONY: demo up down test test-unit test-e2e test-numaflow lint format need-test need-cluster \
+	need-lint programs test-programs sanitized
 
 demo up: need-cluster
 	@$(SUBMAKE) programs
@@ -32,6 +32,9 @@ test-unit: sanitized ## Only the unit tests
 
 test-e2e: sanitized need-cluster ## Only the end-to-end tests; PYTEST_ARGS picks among them
 	TRIMTAB_BUILD=$(SANITIZED) $(PYTHON) -m pytest tests/e2e $(PYTEST_ARGS)
+
+test-numaflow: sanitized need-cluster ## Test against Numaflow's controller: NUMAFLOW_BIN=its binary
+	TRIMTAB_BUILD=$(SANITIZED) tests/numaflow/isolate.sh $(PYTHON) -m pytest tests/numaflow $(PYTEST_ARGS)
 
 lint: need-lint ## Run the linters and the type checks
 	clang-format --dry-run --Werror $(C_FILES)

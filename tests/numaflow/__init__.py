@@ -1,0 +1,1 @@
+"""Tests against Numaflow's real controller, and the rig that runs it."""

@@ -1,0 +1,57 @@
+"""The end-to-end tests' fixtures, and two more: `real_numaflow`, and `numaflow` for either."""
+
+from collections.abc import Iterator
+
+import pytest
+
+from tests.cluster.control_plane import ControlPlane
+from tests.cluster.crds import Flavour
+from tests.cluster.errors import ClusterError
+from tests.cluster.paths import NUMAFLOW_DATA
+from tests.cluster.programs import Program, Simulator
+from tests.e2e.conftest import (  # noqa: F401 (pytest finds them by their names here)
+    idle_operator,
+    idle_simulator,
+    ns,
+    operator,
+    plane,
+    pytest_runtest_makereport,
+    shared_planes,
+    traffic,
+)
+from tests.numaflow.controller import RealController, binary, require_isolation
+from tests.numaflow.workloads import running_workloads
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _preconditions() -> None:
+    try:
+        require_isolation()
+        binary()
+    except ClusterError as error:
+        pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
+
+
+@pytest.fixture
+def crds() -> Flavour:
+    """Numaflow's full CRDs. Where those are not at hand, it runs on ours as well."""
+    return "full" if NUMAFLOW_DATA.is_dir() else "builtin"
+
+
+@pytest.fixture
+def real_numaflow(plane: ControlPlane) -> Iterator[RealController]:  # noqa: F811
+    """Numaflow's real controller, running and ready, with workloads that come up."""
+    with running_workloads(plane), RealController(plane) as controller:
+        controller.start()
+        yield controller
+
+
+@pytest.fixture(params=["real", "simulator"])
+def numaflow(request: pytest.FixtureRequest) -> Program:
+    """Run the test with the real controller, then with the simulator. No daemon answers either."""
+    if request.param == "real":
+        real: RealController = request.getfixturevalue("real_numaflow")
+        return real
+    simulator: Simulator = request.getfixturevalue("idle_simulator")
+    simulator.start("--mute-daemon")
+    return simulator

@@ -1,0 +1,80 @@
+"""Numaflow's real controller, as a process on a control plane."""
+
+import os
+import socket
+import tempfile
+from pathlib import Path
+
+import yaml
+
+from tests.cluster.control_plane import ControlPlane
+from tests.cluster.credentials import SIMULATOR
+from tests.cluster.errors import ClusterError
+from tests.cluster.host import LOOPBACK
+from tests.cluster.objects import Object
+from tests.cluster.probe import answers_ok
+from tests.cluster.programs import Program
+
+# It refuses an ISB of any other version. The pods of "broken" never start.
+JETSTREAM_VERSIONS = ("latest", "2.10.3", "2.10.11", "2.10.17", "broken")
+
+_PROBE_PORT = 8081
+
+# Its configuration has a fixed path, so it gets an /etc of its own.
+_WITH_OWN_ETC = ("unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc && exec "$@"')
+
+
+class RealController(Program):
+    """`numaflow controller`, from the binary that $NUMAFLOW_BIN names."""
+
+    def __init__(self, plane: ControlPlane) -> None:
+        super().__init__(plane, SIMULATOR, "numaflow")
+        self._etc = Path(tempfile.mkdtemp(prefix="etc-", dir=plane.directory))
+        _populate(self._etc)
+        self.environment |= {
+            "KUBECONFIG": str(self.kubeconfig),
+            "NUMAFLOW_IMAGE": "numaflow",
+            "NUMAFLOW_LEADER_ELECTION_DISABLED": "true",
+            # The C library's resolver could reach the machine's name service through a socket file.
+            "GODEBUG": "netdns=go",
+        }
+        self.kubeconfig = None  # It has no flag for one.
+
+    def _command(self) -> list[str | Path]:
+        require_isolation()
+        return ["/usr/bin/env", *_WITH_OWN_ETC, self._etc, binary(), "controller"]
+
+    def is_ready(self) -> bool:
+        return answers_ok(_PROBE_PORT, "/readyz")
+
+
+def binary() -> Path:
+    path = Path(os.environ.get("NUMAFLOW_BIN", ""))
+    if not (path.is_file() and os.access(path, os.X_OK)):
+        raise ClusterError(f"NUMAFLOW_BIN must name Numaflow's binary, and '{path}' is no program")
+    return path.resolve()
+
+
+def require_isolation() -> None:
+    if others := [name for _, name in socket.if_nameindex() if name != "lo"]:
+        raise ClusterError(
+            f"Numaflow's controller would listen on {', '.join(others)}; use `make test-numaflow`"
+        )
+
+
+def _populate(etc: Path) -> None:
+    config = {"isbsvc": {"jetstream": {"versions": [*map(_images, JETSTREAM_VERSIONS)]}}}
+    (etc / "numaflow").mkdir()
+    (etc / "numaflow" / "controller-config.yaml").write_text(yaml.safe_dump(config))
+    # Nothing answers there, so a call to a pipeline's daemon fails at once.
+    (etc / "resolv.conf").write_text(f"nameserver {LOOPBACK}\n")
+
+
+def _images(version: str) -> Object:
+    return {
+        "version": version,
+        "natsImage": f"nats:{version}",
+        "metricsExporterImage": "exporter",
+        "configReloaderImage": "reloader",
+        "startCommand": "/nats-server",
+    }
