@@ -36,7 +36,7 @@ class Credentials:
     def token_kubeconfig(self, user: str = ADMIN, token: str | None = None) -> Path:
         """A kubeconfig with the user's own token, or with another, such as a service account's."""
         entry = {"token": self.tokens[user] if token is None else token}
-        return self._write_kubeconfig(user, entry)
+        return self.kubeconfig(user, entry)
 
     def certificate_kubeconfig(self, user: str = ADMIN) -> Path:
         pair = self.authority.client(user, *_GROUPS.get(user, []))
@@ -44,15 +44,12 @@ class Credentials:
             "client-certificate-data": _inline(pair.certificate),
             "client-key-data": _inline(pair.key),
         }
-        return self._write_kubeconfig(user, entry)
+        return self.kubeconfig(user, entry)
 
-    def _token_row(self, user: str) -> str:
-        groups = f',"{",".join(_GROUPS[user])}"' if _GROUPS[user] else ""
-        return f"{self.tokens[user]},{user},{user}{groups}\n"
-
-    def _write_kubeconfig(self, user: str, entry: Object) -> Path:
+    def kubeconfig(self, user: str, entry: Object, server: str | None = None) -> Path:
+        """A kubeconfig with this user entry, for the API server or one that stands before it."""
         cluster = {
-            "server": self._server,
+            "server": server or self._server,
             "certificate-authority-data": _inline(self.authority.certificate),
         }
         config = {
@@ -67,3 +64,7 @@ class Credentials:
         path = self._directory / f"{user}-{secrets.token_hex(4)}.kubeconfig"
         path.write_text(yaml.safe_dump(config))
         return path
+
+    def _token_row(self, user: str) -> str:
+        groups = f',"{",".join(_GROUPS[user])}"' if _GROUPS[user] else ""
+        return f"{self.tokens[user]},{user},{user}{groups}\n"

@@ -3,11 +3,13 @@
 import json
 import shlex
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from tests.cluster.control_plane import ControlPlane
 from tests.cluster.errors import ClusterError
-from tests.cluster.kinds import EVENT, ISB_ROLLOUT, PIPELINE, PIPELINE_ROLLOUT
-from tests.cluster.objects import Object, has_condition, has_phase, is_healthy
+from tests.cluster.kinds import EVENT, ISB, ISB_ROLLOUT, PIPELINE, PIPELINE_ROLLOUT
+from tests.cluster.objects import Object, dig, has_condition, has_phase, is_healthy, is_settled
+from tests.cluster.programs import RATE_ANNOTATION, Simulator
 from tests.cluster.stack import running_stack
 from tests.cluster.wait import wait_until
 
@@ -16,23 +18,29 @@ _FIRST_CHILD = "hello-0"
 _SECOND_CHILD = "hello-1"
 _RATE = 5
 _EDITED_RATE = 500
+_BUSY_RATE = 1000
+_VERTEX_RATE = 800
+_BACKLOG = 100
+_NEW_VERSION = "2.10.11"
+_SPEC = "/spec/pipeline/spec"
 
 
 def demo() -> None:
     """Tell Trimtab's story on a cluster of its own."""
     _say("Starting a local control plane, the Numaflow simulator and Trimtab.")
-    with running_stack() as (plane, operator):
+    with running_stack() as (_, operator, simulator):
         try:
-            Story(plane).tell()
+            Story(simulator).tell()
         except ClusterError as error:
             raise ClusterError(f"{error}\n\nTrimtab's log:\n{operator.log.tail()}") from error
     _say("\nEvery step passed, and the cluster is gone. `make up` starts one to play with.")
 
 
 class Story:
-    def __init__(self, plane: ControlPlane) -> None:
-        self._plane = plane
-        self._api = plane.api.within("default")
+    def __init__(self, simulator: Simulator, namespace: str = "default") -> None:
+        self._simulator = simulator
+        self._namespace = namespace
+        self._api = simulator.plane.api.within(namespace)
 
     def tell(self) -> None:
         chapters = {
@@ -41,6 +49,10 @@ class Story:
             "Delete the Pipeline": self._delete_child,
             "Pause it the proper way, through its rollout": self._pause,
             "Resume it": self._resume,
+            "Make it busy, so that its buffers always hold messages": self._make_busy,
+            "Remove its middle vertex, and with it a buffer": self._remove_vertex,
+            "Upgrade the buffer service under it": self._upgrade_isb,
+            "Count the simulator's messages": self._count_messages,
         }
         for number, (title, chapter) in enumerate(chapters.items(), start=1):
             _say(f"\n{number}. {title}")
@@ -56,8 +68,7 @@ class Story:
 
     def _edit_by_hand(self) -> None:
         path = "/spec/vertices/0/source/generator/rpu"
-        patch = _compact([{"op": "replace", "path": path, "value": _EDITED_RATE}])
-        self._kubectl("patch", "pipeline", _FIRST_CHILD, "--type=json", "-p", patch)
+        self._patch("pipeline", _FIRST_CHILD, _put(path, _EDITED_RATE))
         self._api.wait_for(PIPELINE, _FIRST_CHILD, _has_rate_from_git, "healed")
         events = wait_until(
             lambda: self._api.list(EVENT, fields="reason=DriftHealed"), "a DriftHealed Event"
@@ -86,17 +97,73 @@ class Story:
         self._kubectl("get", "pipelinerollouts")
         _confirm("the Pipeline is running and healthy again")
 
+    def _make_busy(self) -> None:
+        self._kubectl("annotate", "pipeline", _SECOND_CHILD, f"{RATE_ANNOTATION}={_VERTEX_RATE}")
+        rate = _put(f"{_SPEC}/vertices/0/source/generator/rpu", _BUSY_RATE)
+        self._patch("pipelinerollout", _ROLLOUT, rate)
+        self._wait_running(_SECOND_CHILD)
+        _confirm(f"{_BUSY_RATE} messages a second come in, and the vertices move {_VERTEX_RATE}")
+
+    def _remove_vertex(self) -> None:
+        with self._drain_expected():
+            self._patch(
+                "pipelinerollout",
+                _ROLLOUT,
+                {"op": "remove", "path": f"{_SPEC}/vertices/1"},
+                _put(f"{_SPEC}/edges", [{"from": "in", "to": "out"}]),
+            )
+            self._api.wait_for(
+                PIPELINE, _SECOND_CHILD, lambda it: len(it["spec"]["edges"]) == 1, "shorter"
+            )
+        _confirm("it now runs as in -> out")
+
+    def _upgrade_isb(self) -> None:
+        with self._drain_expected():
+            version = _put("/spec/interStepBufferService/spec/jetstream/version", _NEW_VERSION)
+            self._patch("isbservicerollout", "default", version)
+            self._api.wait_for(ISB, "default-0", _has_new_version, "upgraded")
+            self._api.wait_for(ISB_ROLLOUT, "default", is_settled, "settled")
+        _confirm(f"the buffer service now runs version {_NEW_VERSION}")
+
+    def _count_messages(self) -> None:
+        self._ask_for_phase("Paused")
+        self._api.wait_for(PIPELINE, _SECOND_CHILD, _is_drained, "drained")
+        ledger = self._simulator.ledger(self._namespace)
+        count = f"produced {ledger.produced}, delivered {ledger.delivered}, lost {ledger.lost}"
+        if ledger.delivered != ledger.produced:
+            raise ClusterError(f"messages are missing: {count}")
+        _confirm(count)
+
+    @contextmanager
+    def _drain_expected(self) -> Iterator[None]:
+        """Around a change that meets a backlog, and so must drain the pipeline and resume it."""
+        ledger = self._simulator.wait_ledger(
+            self._namespace, lambda it: it.buffered >= _BACKLOG, "a backlog"
+        )
+        _confirm(f"{ledger.buffered} messages are in the buffers")
+        with self._api.record(PIPELINE) as recorder:
+            yield
+            recorder.wait_for(lambda it: _is_drained(it.object), "the Pipeline to drain")
+            self._wait_running(_SECOND_CHILD)
+        _confirm("Trimtab paused the pipeline, let it drain, made the change and resumed it")
+
     def _ask_for_phase(self, phase: str) -> None:
-        patch = _compact({"spec": {"pipeline": {"spec": {"lifecycle": {"desiredPhase": phase}}}}})
-        self._kubectl("patch", "pipelinerollout", _ROLLOUT, "--type=merge", "-p", patch)
+        lifecycle = _put(f"{_SPEC}/lifecycle", {"desiredPhase": phase})
+        self._patch("pipelinerollout", _ROLLOUT, lifecycle)
+
+    def _patch(self, kind: str, name: str, *operations: Object) -> None:
+        patch = json.dumps(operations, separators=(",", ":"))
+        self._kubectl("patch", kind, name, "--type=json", "-p", patch)
 
     def _wait_running(self, child: str) -> None:
         self._api.wait_for(PIPELINE, child, lambda it: has_phase(it, "Running"), "running")
+        self._api.wait_for(PIPELINE_ROLLOUT, _ROLLOUT, is_settled, "settled")
         self._api.wait_for(PIPELINE_ROLLOUT, _ROLLOUT, is_healthy, "healthy")
 
     def _kubectl(self, *arguments: str) -> None:
         _say(f"   $ kubectl {shlex.join(arguments)}")
-        _say(textwrap.indent(self._plane.kubectl(*arguments).rstrip(), "     "))
+        output = self._simulator.plane.kubectl("--namespace", self._namespace, *arguments)
+        _say(textwrap.indent(output.rstrip(), "     "))
 
 
 def _has_rate_from_git(pipeline: Object) -> bool:
@@ -107,8 +174,17 @@ def _reports_pause(rollout: Object) -> bool:
     return has_condition(rollout, "PipelinePausingOrPaused", reason="PipelinePaused")
 
 
-def _compact(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"))
+def _is_drained(pipeline: Object) -> bool:
+    return has_phase(pipeline, "Paused") and bool(dig(pipeline, "status", "drainedOnPause"))
+
+
+def _has_new_version(isb: Object) -> bool:
+    return bool(isb["spec"]["jetstream"]["version"] == _NEW_VERSION)
+
+
+def _put(path: str, value: object) -> Object:
+    """In a JSON patch, "add" also replaces."""
+    return {"op": "add", "path": path, "value": value}
 
 
 def _confirm(claim: str) -> None:

@@ -52,6 +52,13 @@ def is_healthy(rollout: Object) -> bool:
     return has_condition(rollout, "ChildResourcesHealthy")
 
 
+def is_settled(rollout: Object) -> bool:
+    """Whether the rollout has nothing left to do, and its child is healthy or paused."""
+    paused = has_condition(rollout, "PipelinePausingOrPaused", reason="PipelinePaused")
+    upgrading = dig(rollout, "status", "upgradeInProgress")
+    return has_phase(rollout, "Deployed") and not upgrading and (paused or is_healthy(rollout))
+
+
 def describe(obj: Object | None) -> str:
     """The object as a failure message shows it."""
     if obj is None:

@@ -9,5 +9,6 @@ PROGRAMS = REPOSITORY / os.environ.get("TRIMTAB_BUILD", "build")
 TOOLS = REPOSITORY / os.environ.get("TRIMTAB_TOOLS", "build/tools") / "bin"
 PLAYGROUND = REPOSITORY / "build" / "cluster"
 
-# Numaflow's own CRDs and examples are not ours to ship. Tests that need them skip without.
+# Numaflow's and Numaplane's own files are not ours to ship. Tests that need them skip without.
 NUMAFLOW_DATA = REPOSITORY.parent / "shared" / "data" / "numaflow"
+NUMAPLANE_DATA = NUMAFLOW_DATA.with_name("numaplane")

@@ -55,7 +55,7 @@ def supervise() -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         lock.truncate(0)
         print(os.getpid(), file=lock, flush=True)
-        with running_stack(logs=PLAYGROUND) as (plane, _):
+        with running_stack(logs=PLAYGROUND) as (plane, *_):
             _KUBECONFIG.unlink(missing_ok=True)
             _KUBECONFIG.symlink_to(plane.kubeconfig)
             while True:

@@ -3,8 +3,11 @@
 import json
 import re
 import signal
+import threading
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,6 +23,9 @@ from tests.cluster.wait import TIMEOUT, wait_until
 
 _SANITIZER_REPORT = re.compile(r"^(==\d+==.*Sanitizer|\S+:\d+:\d+: runtime error: )", re.MULTILINE)
 _SANITIZER_OPTIONS = {"ASAN_OPTIONS": "detect_leaks=1", "UBSAN_OPTIONS": "print_stacktrace=1"}
+
+# On a Pipeline: how many messages a second each of its simulated vertices moves.
+RATE_ANNOTATION = "sim.trimtab.test/rate"
 
 ProgramT = TypeVar("ProgramT", bound="Program")
 
@@ -144,14 +150,45 @@ class Operator(Program):
         return http_get(self.metrics_port, "/metrics")[1]
 
 
+@dataclass(frozen=True)
+class Ledger:
+    """The simulator's count of messages. Each one produced is in one of the other three."""
+
+    produced: int
+    delivered: int
+    lost: int
+    buffered: int
+
+
 class Simulator(Program):
     """`numaflow-sim`, which stands in for Numaflow's controller."""
 
     def __init__(self, plane: ControlPlane) -> None:
         super().__init__(plane, SIMULATOR, "numaflow-sim")
+        self._ledger_file = plane.directory / "ledger.json"
+        self._ledger_lock = threading.Lock()
+
+    def ledger(self, namespace: str) -> Ledger:
+        """The present sum over every Pipeline that the namespace has had during this run."""
+        with self._ledger_lock:
+            self._ledger_file.unlink(missing_ok=True)
+            self.process.send(signal.SIGUSR1)
+            wait_until(self._ledger_file.exists, "the simulator's ledger", explain=self.log.tail)
+            pipelines = json.loads(self._ledger_file.read_text())["pipelines"]
+        accounts = [each for key, each in pipelines.items() if key.startswith(f"{namespace}/")]
+        return Ledger(*(sum(each[column.name] for each in accounts) for column in fields(Ledger)))
+
+    def wait_ledger(self, namespace: str, holds: Callable[[Ledger], object], what: str) -> Ledger:
+        __tracebackhide__ = True
+
+        def probe() -> Ledger | None:
+            ledger = self.ledger(namespace)
+            return ledger if holds(ledger) else None
+
+        return wait_until(probe, what, explain=lambda: str(self.ledger(namespace)))
 
     def _command(self) -> list[str | Path]:
-        return [PROGRAMS / "numaflow-sim"]
+        return [PROGRAMS / "numaflow-sim", "--ledger-file", self._ledger_file]
 
     def is_ready(self) -> bool:
         return re.search(r"\bready\b", self.process.log.text()) is not None

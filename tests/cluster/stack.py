@@ -10,7 +10,7 @@ from tests.cluster.programs import Operator, Simulator
 
 
 @contextmanager
-def running_stack(logs: Path | None = None) -> Iterator[tuple[ControlPlane, Operator]]:
+def running_stack(logs: Path | None = None) -> Iterator[tuple[ControlPlane, Operator, Simulator]]:
     with (
         ControlPlane([*rollout_crds(), *numaflow_crds()], logs=logs) as plane,
         Simulator(plane) as simulator,
@@ -18,4 +18,4 @@ def running_stack(logs: Path | None = None) -> Iterator[tuple[ControlPlane, Oper
     ):
         simulator.start()
         operator.start()
-        yield plane, operator
+        yield plane, operator, simulator

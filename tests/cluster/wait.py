@@ -12,7 +12,8 @@ T = TypeVar("T")
 TIMEOUT = 30.0
 
 _FIRST_INTERVAL = 0.005
-_LONGEST_INTERVAL = 0.1
+# Dozens of threads may be polling one API server.
+_LONGEST_INTERVAL = 0.4
 
 
 def wait_until(
@@ -30,5 +31,5 @@ def wait_until(
         if time.monotonic() >= deadline:
             raise WaitTimeoutError(f"waited {timeout:g} s for {what}\n{explain()}".rstrip())
         time.sleep(interval)
-        interval = min(interval * 1.5, _LONGEST_INTERVAL)
+        interval = min(interval * 1.3, _LONGEST_INTERVAL)
     return value

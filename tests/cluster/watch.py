@@ -47,7 +47,7 @@ class Recorder:
 
     def __enter__(self) -> Recorder:
         listing = self._transport.request("GET", self._path)
-        self._initial: list[Object] = listing["items"]
+        self.initial: list[Object] = listing["items"]
         start = listing["metadata"]["resourceVersion"]
         self._connection = self._transport.connection(timeout=None)
         path = f"{self._path}?watch=true&resourceVersion={start}"
@@ -103,7 +103,7 @@ class Recorder:
         return "\n".join(map(str, self.changes)) or "Nothing changed."
 
     def _versions(self) -> set[tuple[str, str]]:
-        return {_version(obj) for obj in self._initial + [each.object for each in self.changes]}
+        return {_version(obj) for obj in self.initial + [each.object for each in self.changes]}
 
     def _require_unbroken(self) -> None:
         if not self._reader.is_alive():
