@@ -7,6 +7,13 @@ same control plane. Two decorators choose which:
     @pytest.mark.private_plane                              one that the test may restart or alter
 
 `private_plane(rollout_crds=False)` leaves Trimtab's own CRDs out as well.
+
+Two more set the programs up:
+
+    @pytest.mark.settings(deadlines={"unready": "1s"})      the operator's global config.yaml
+    @pytest.mark.simulator_flags("--fault-skip-job")
+
+Each test gets its own run of both programs, so a leak or a crash fails the test that caused it.
 """
 
 import sys
@@ -19,9 +26,12 @@ from tests.cluster.control_plane import ControlPlane
 from tests.cluster.crds import Flavour, numaflow_crds, rollout_crds
 from tests.cluster.errors import MissingDataError
 from tests.cluster.programs import Operator, Simulator
+from tests.e2e.harness.config import set_global_config
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.planes import SharedPlanes, new_plane
+from tests.e2e.harness.proxy import Proxy
 from tests.e2e.harness.report import Evidence
+from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout
 from tests.e2e.harness.traffic import Traffic
 
 _EVIDENCE = pytest.StashKey[Evidence]()
@@ -76,11 +86,15 @@ def traffic(plane: ControlPlane) -> Traffic:
 
 
 @pytest.fixture
-def idle_operator(plane: ControlPlane, traffic: Traffic) -> Iterator[Operator]:
+def idle_operator(
+    request: pytest.FixtureRequest, plane: ControlPlane, traffic: Traffic
+) -> Iterator[Operator]:
     """The operator, for the test to start. It must end cleanly.
 
     Asking for `traffic` here has the count begin before the operator's first request.
     """
+    if marker := request.node.get_closest_marker("settings"):
+        set_global_config(plane, marker.kwargs)
     with Operator(plane) as program:
         yield program
 
@@ -100,10 +114,37 @@ def idle_simulator(plane: ControlPlane) -> Iterator[Simulator]:
 
 
 @pytest.fixture
-def simulator(idle_simulator: Simulator) -> Simulator:
+def simulator(request: pytest.FixtureRequest, idle_simulator: Simulator) -> Simulator:
     """The Numaflow simulator, running and ready."""
-    idle_simulator.start()
+    marker = request.node.get_closest_marker("simulator_flags")
+    idle_simulator.start(*(marker.args if marker else ()))
     return idle_simulator
+
+
+@pytest.fixture
+def proxy(plane: ControlPlane) -> Iterator[Proxy]:
+    with Proxy(plane) as server:
+        yield server
+
+
+@pytest.fixture
+def proxied_operator(proxy: Proxy, idle_operator: Operator) -> Operator:
+    """The operator, running, with `proxy` between it and the API server."""
+    idle_operator.kubeconfig = proxy.kubeconfig()
+    idle_operator.start()
+    return idle_operator
+
+
+@pytest.fixture
+def isb(ns: Namespace, simulator: Simulator, operator: Operator) -> IsbRollout:
+    """The settled ISBServiceRollout `default`."""
+    return IsbRollout.settled(ns)
+
+
+@pytest.fixture
+def pipeline(isb: IsbRollout) -> PipelineRollout:
+    """The settled PipelineRollout `hello`, which is `in -> cat -> out` on `isb`."""
+    return PipelineRollout.settled(isb.ns)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,13 +1,31 @@
 """Specs to start from. Each call returns a new one, which the test may change."""
 
+import re
+from collections.abc import Mapping
+from copy import deepcopy
 from itertools import pairwise
+from typing import Any
 
 from tests.cluster.objects import Object, load_objects
 from tests.cluster.paths import NUMAFLOW_DATA
 
+# New values by path, such as "vertices[cat].scale.max". None removes a field. A whole spec is an
+# edit too, of its top-level fields.
+Edits = Mapping[str, Any]
+
+RPU = "vertices[in].source.generator.rpu"
+IMAGE = "vertices[cat].udf.container.image"
+DESIRED_PHASE = "lifecycle.desiredPhase"
+GRACE = "lifecycle.pauseGracePeriodSeconds"
+ISB_NAME = "interStepBufferServiceName"
+VERSION = "jetstream.version"
+REPLICAS = "jetstream.replicas"
+
+_STEP = re.compile(r"\[[^]]+\]|[^.[]+")
+
 
 def isb_spec() -> Object:
-    return {"jetstream": {"version": "latest"}}
+    return {"jetstream": {"version": "2.10.3"}}
 
 
 def pipeline_spec(*middle: str) -> Object:
@@ -25,6 +43,37 @@ def vertex(spec: Object, name: str) -> Object:
     """The vertex of a pipeline spec with this name."""
     vertices: list[Object] = spec["vertices"]
     return {each["name"]: each for each in vertices}[name]
+
+
+def edit(spec: Object, edits: Edits) -> Object:
+    """Make the edits in place, with any objects on their way. Return `spec`."""
+    for path, value in edits.items():
+        *steps, key = _STEP.findall(path)
+        parent = spec
+        for step in steps:
+            parent = _item(parent, step) if step.startswith("[") else parent.setdefault(step, {})
+        if value is None:
+            parent.pop(key, None)
+        else:
+            parent[key] = deepcopy(value)
+    return spec
+
+
+def read(spec: Object, path: str) -> Any:
+    """The value at a path as in `Edits`, or None."""
+    value: Any = spec
+    for step in _STEP.findall(path):
+        if value is not None:
+            value = _item(value, step) if step.startswith("[") else value.get(step)
+    return value
+
+
+def without_lifecycle(spec: Object) -> Object:
+    return {key: value for key, value in spec.items() if key != "lifecycle"}
+
+
+def _item(items: Any, step: str) -> Any:
+    return next((each for each in items if f"[{each['name']}]" == step), None)
 
 
 def numaflow_examples(kind: str) -> dict[str, Object]:

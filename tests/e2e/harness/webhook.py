@@ -3,21 +3,18 @@
 import base64
 import copy
 import json
-import ssl
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.cluster.api import Api
-from tests.cluster.host import LOOPBACK
+from tests.cluster.control_plane import ControlPlane
 from tests.cluster.kinds import CONFIG_MAP, MUTATING_WEBHOOK, Kind
 from tests.cluster.objects import Object
-from tests.cluster.pki import KeyPair
 from tests.cluster.transport import ApiError
 from tests.cluster.wait import wait_until
 from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.server import Handler, TlsServer
 
 Mutation = Callable[[Object], object]
 
@@ -34,8 +31,7 @@ def mutating_webhook(namespace: Namespace, mutate: Mutation, *kinds: Kind) -> It
     force from the first line of the block, and no longer after it.
     """
     plane = namespace.plane
-    identity = plane.credentials.authority.server("webhook")
-    with _Server(identity, mutate) as server, server.serving():
+    with _Server(plane, mutate) as server:
         plane.api.create(MUTATING_WEBHOOK, _configuration(namespace, server, kinds))
         try:
             wait_until(lambda: _is_called(plane.api, server), "the webhook to be in force")
@@ -45,22 +41,11 @@ def mutating_webhook(namespace: Namespace, mutate: Mutation, *kinds: Kind) -> It
             wait_until(lambda: not _is_called(plane.api, server), "the webhook to be withdrawn")
 
 
-class _Server(ThreadingHTTPServer):
-    def __init__(self, identity: KeyPair, mutate: Mutation) -> None:
-        super().__init__((LOOPBACK, 0), _Handler)
+class _Server(TlsServer):
+    def __init__(self, plane: ControlPlane, mutate: Mutation) -> None:
+        super().__init__(plane, _Handler)
         self.name = f"port-{self.server_port}.webhook.test"
         self._mutate = mutate
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(identity.certificate, identity.key)
-        self.socket = tls.wrap_socket(self.socket, server_side=True)
-
-    @contextmanager
-    def serving(self) -> Iterator[None]:
-        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield
-        finally:
-            self.shutdown()
 
     def review(self, original: Object) -> Object:
         """The admission response for an object."""
@@ -78,23 +63,14 @@ class _Server(ThreadingHTTPServer):
         return {"allowed": True, "patchType": "JSONPatch", "patch": encoded}
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(Handler):
     server: _Server
-    disable_nagle_algorithm = True
 
     def do_POST(self) -> None:
-        review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        review = json.loads(self.read_body())
         request = review.pop("request")
         review["response"] = {"uid": request["uid"]} | self.server.review(request["object"])
-        body = json.dumps(review).encode()
-        self.send_response(HTTPStatus.OK)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_request(self, code: int | str = "-", size: int | str = "-") -> None:
-        """Keep the access log out of the test's output."""
+        self.send_json(HTTPStatus.OK, json.dumps(review).encode())
 
 
 def _denial(message: str) -> Object:
@@ -119,7 +95,7 @@ def _configuration(namespace: Namespace, server: _Server, kinds: Sequence[Kind])
         "admissionReviewVersions": ["v1"],
         "sideEffects": "None",
         "clientConfig": {
-            "url": f"https://{LOOPBACK}:{server.server_port}/",
+            "url": server.url,
             "caBundle": base64.b64encode(authority).decode(),
         },
     }
