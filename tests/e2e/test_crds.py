@@ -1,0 +1,139 @@
+"""The CRDs accept all that Numaplane's do, and explain themselves."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from tests.cluster.crds import kind_of, rollout_crds
+from tests.cluster.errors import MissingDataError
+from tests.cluster.objects import Object, load_objects
+from tests.cluster.paths import NUMAPLANE_DATA
+from tests.cluster.transport import ApiError
+from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout, Rollout
+
+KEEP_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
+NESTING = {"properties", "items", "additionalProperties"}
+SAMPLE_VALUES = {"string": "Text", "integer": 7, "boolean": True}
+
+pytestmark = pytest.mark.parametrize("rollout_type", [PipelineRollout, IsbRollout])
+
+
+def numaplane_file(*path: str) -> Path:
+    if not (file := NUMAPLANE_DATA.joinpath(*path)).exists():
+        raise MissingDataError(f"Numaplane's {file} is not at hand")
+    return file
+
+
+def schema_of(crd: Object) -> Object:
+    return dict(crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"])
+
+
+def our_schema(rollout_type: type[Rollout]) -> Object:
+    return schema_of(next(crd for crd in rollout_crds() if kind_of(crd) == rollout_type.kind))
+
+
+def their_schema(rollout_type: type[Rollout]) -> Object:
+    return schema_of(load_objects(numaplane_file("crds", f"{rollout_type.kind.plural}.yaml"))[0])
+
+
+def fields(schema: Object, path: str = "") -> Iterator[tuple[str, Object]]:
+    yield path, schema
+    for name, field in schema.get("properties", {}).items():
+        yield from fields(field, f"{path}.{name}")
+    for key in ("items", "additionalProperties"):
+        if key in schema:
+            yield from fields(schema[key], f"{path}.*")
+
+
+def fullest_value(schema: Object) -> object:
+    """A valid value in which every field is set."""
+    if "enum" in schema:
+        return schema["enum"][-1]
+    if schema.get("format") == "date-time":
+        return "2025-01-02T03:04:05Z"
+    if "items" in schema:
+        return [fullest_value(schema["items"])]
+    if schema["type"] != "object":
+        return SAMPLE_VALUES[schema["type"]]
+    value = {name: fullest_value(field) for name, field in schema.get("properties", {}).items()}
+    if "additionalProperties" in schema:
+        value["any"] = fullest_value(schema["additionalProperties"])
+    return value | ({"unknown": {"nested": [1]}} if schema.get(KEEP_UNKNOWN) else {})
+
+
+def test_every_field_of_numaplane_is_here_and_no_stricter(rollout_type: type[Rollout]) -> None:
+    ours = dict(fields(our_schema(rollout_type)))
+    for path, theirs in fields(their_schema(rollout_type)):
+        if path.startswith(".status.progressiveStatus."):
+            assert ours[".status.progressiveStatus"][KEEP_UNKNOWN]
+            continue
+        assert path in ours
+        assert set(ours[path].get("required", [])) <= set(theirs.get("required", [])), path
+        assert ours[path].get(KEEP_UNKNOWN) or not theirs.get(KEEP_UNKNOWN), path
+        for rule in ours[path].keys() - NESTING - {"description", "required", KEEP_UNKNOWN}:
+            assert ours[path][rule] == theirs.get(rule), f"{path}: {rule}"
+
+
+def test_an_object_with_all_of_numaplanes_fields_is_stored_whole(
+    ns: Namespace, rollout_type: type[Rollout]
+) -> None:
+    parts = their_schema(rollout_type)["properties"]
+    spec, status = fullest_value(parts["spec"]), fullest_value(parts["status"])
+    assert isinstance(status, dict)
+    ns.create(rollout_type.kind, {"metadata": {"name": "full"}, "spec": spec})
+    stored = ns.patch_status(rollout_type.kind, "full", status)
+    assert (stored["spec"], stored["status"]) == (spec, status)
+
+
+def test_numaplanes_sample_is_accepted(ns: Namespace, rollout_type: type[Rollout]) -> None:
+    kind = rollout_type.kind
+    sample = load_objects(numaplane_file("samples", f"{kind.name.lower()}.yaml"))[0]
+    del sample["metadata"]["namespace"]
+    stored = ns.transport.request(
+        "POST", kind.path(ns.name), sample, query={"fieldValidation": "Strict"}
+    )
+    assert stored["spec"] == {key: value for key, value in sample["spec"].items() if value}
+
+
+def test_nothing_is_defaulted(rollout_type: type[Rollout]) -> None:
+    assert not [path for path, field in fields(our_schema(rollout_type)) if "default" in field]
+
+
+def test_a_misspelt_choice_is_refused(ns: Namespace, rollout_type: type[Rollout]) -> None:
+    choices: dict[str, Object] = {
+        "heal.mode": {"heal": {"mode": "warn"}},
+        "onUndrained": {"strategy": {"ppnd": {"onUndrained": "Wait"}}},
+        "upgradeStrategy": {"strategy": {"upgradeStrategy": "ppnd"}},
+    }
+    for path, own_fields in choices.items():
+        with pytest.raises(ApiError, match=f"{path}: Unsupported value"):
+            rollout_type.create(ns, **own_fields)
+
+
+def test_kubectl_explains_the_fields(ns: Namespace, rollout_type: type[Rollout]) -> None:
+    undescribed = [
+        path
+        for path, field in fields(our_schema(rollout_type))
+        if path.count(".") in (2, 3) and not path.endswith("*") and "description" not in field
+    ]
+    assert not undescribed
+    assert "Warn" in ns.kubectl("explain", f"{rollout_type.kind.plural}.spec.heal.mode")
+
+
+def test_kubectl_shows_phase_health_child_and_message(
+    ns: Namespace, rollout_type: type[Rollout]
+) -> None:
+    rollout = rollout_type.create(ns)
+    health = {"type": "ChildResourcesHealthy", "status": "False", "reason": "Progressing"}
+    status = {
+        "phase": "Pending",
+        "child": {"name": "the-child"},
+        "message": "waiting",
+        "conditions": [health | {"message": "", "lastTransitionTime": "2025-01-02T03:04:05Z"}],
+    }
+    ns.patch_status(rollout.kind, rollout.name, status)
+    header, row = (line.split() for line in ns.kubectl("get", rollout.kind.plural).splitlines())
+    assert header == ["NAME", "PHASE", "HEALTHY", "CHILD", "MESSAGE", "AGE"]
+    assert row[:-1] == [rollout.name, "Pending", "False", "the-child", "waiting"]
