@@ -10,6 +10,7 @@ from tests.e2e.harness.specs import RPU
 # The source outruns the vertices, but by so little that a drain stays short.
 _SOURCE_RATE = 100
 _VERTEX_RATE = 90
+_LASTING_BACKLOG = 4  # Fewer may come and go with the rounding of the rates.
 
 
 def busy_pipeline(
@@ -20,7 +21,7 @@ def busy_pipeline(
     pipeline = PipelineRollout.settled(
         ns, name, edits={RPU: _SOURCE_RATE}, metadata=metadata, **how
     )
-    simulator.wait_ledger(ns.name, lambda it: it.buffered, "a backlog")
+    simulator.wait_ledger(ns.name, lambda it: it.buffered >= _LASTING_BACKLOG, "a backlog")
     return pipeline
 
 

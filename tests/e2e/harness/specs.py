@@ -21,6 +21,15 @@ ISB_NAME = "interStepBufferServiceName"
 VERSION = "jetstream.version"
 REPLICAS = "jetstream.replicas"
 
+# Makes `cat` a reduce vertex, which cannot be done in place.
+TO_REDUCE: Edits = {
+    "vertices[cat].udf.groupBy": {
+        "window": {"fixed": {"length": "60s"}},
+        "keyed": True,
+        "storage": {"emptyDir": {}},
+    }
+}
+
 _STEP = re.compile(r"\[[^]]+\]|[^.[]+")
 
 

@@ -1,0 +1,214 @@
+"""Deleting rollouts, in any order and any manner."""
+
+from itertools import product
+
+import pytest
+
+from tests.cluster import kinds
+from tests.cluster.api import Propagation
+from tests.cluster.control_plane import ControlPlane
+from tests.cluster.kinds import ISB, JOB, PIPELINE
+from tests.cluster.objects import Object, dig
+from tests.cluster.programs import Simulator
+from tests.cluster.wait import wait_until
+from tests.e2e.harness.journal import Journal
+from tests.e2e.harness.messages import assert_nothing_lost
+from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.parallel import in_namespaces
+from tests.e2e.harness.plain import PlainPipeline, is_settled
+from tests.e2e.harness.rollouts import (
+    ALLOW_DATA_LOSS,
+    IsbRollout,
+    PipelineRollout,
+    Rollout,
+    deploy,
+    name_of,
+)
+from tests.e2e.harness.specs import ISB_NAME, RPU, pipeline_spec
+from tests.e2e.harness.traffic import Traffic
+
+HOLD = "example.com/hold"
+EVERY_KIND = (
+    *(kinds.PIPELINE_ROLLOUT, kinds.ISB_ROLLOUT, PIPELINE, ISB),
+    *(kinds.VERTEX, kinds.STATEFUL_SET, kinds.DISRUPTION_BUDGET),
+)
+
+
+def wait_empty(ns: Namespace) -> None:
+    def leftovers() -> list[str]:
+        return [f"{kind.name} {name}" for kind in EVERY_KIND for name in ns.names(kind)]
+
+    wait_until(lambda: not leftovers(), "all to be gone", explain=lambda: str(leftovers()))
+
+
+def is_deleting(obj: Object) -> bool:
+    return "deletionTimestamp" in obj["metadata"]
+
+
+def is_unfinished_clean_up(job: Object) -> bool:
+    return "-cln-" in name_of(job) and not dig(job, "status", "succeeded")
+
+
+def leave_clean_up_running(ns: Namespace, pipeline: str) -> None:
+    """Make a clean-up Job like Numaflow's, which the simulator does not run."""
+    labels = {
+        "app.kubernetes.io/part-of": "numaflow",
+        "app.kubernetes.io/component": "job",
+        "numaflow.numaproj.io/pipeline-name": pipeline,
+    }
+    pod = {"restartPolicy": "OnFailure", "containers": [{"name": "main", "image": "numaflow"}]}
+    metadata = {"name": f"{pipeline}-cln-abc123", "labels": labels}
+    ns.create(JOB, {"metadata": metadata, "spec": {"template": {"spec": pod}}})
+
+
+@pytest.mark.simulator_flags("--job-delay", "300ms")
+@pytest.mark.usefixtures("simulator", "operator")
+def test_deletion_in_any_order_ends_cleanly(plane: ControlPlane) -> None:
+    """numaflow#2759, numaplane#398 and #725"""
+    orders = [(PipelineRollout, IsbRollout), (IsbRollout, PipelineRollout)]
+    manners: list[Propagation] = ["Background", "Foreground"]
+    cases = {f"{it[0][0].__name__} first, {it[1]}": it for it in product(orders, manners)}
+
+    def check(ns: Namespace, case: tuple[tuple[type[Rollout], ...], Propagation]) -> None:
+        order, propagation = case
+        deploy(ns)
+        with Journal(ns, PIPELINE, ISB, JOB) as journal:
+            for rollout_type in order:
+                rollout_type(ns).delete(propagation)
+            wait_empty(ns)
+        assert not [step for step in journal.steps() + journal.steps(ISB) if not step.before]
+        if propagation == "Background":  # In the foreground, Kubernetes itself deletes the ISB.
+            (deletion,) = journal.deletions(ISB)
+            assert not deletion.existing(PIPELINE)
+            assert any(map(is_unfinished_clean_up, journal.states(JOB)))
+            assert not any(map(is_unfinished_clean_up, deletion.existing(JOB)))
+
+    in_namespaces(plane, cases, check)
+
+
+def test_orphan_deletion_leaves_the_children_running(
+    isb: IsbRollout, pipeline: PipelineRollout, simulator: Simulator
+) -> None:
+    ns = isb.ns
+    for rollout in (isb, pipeline):
+        rollout.delete("Orphan")
+    for rollout in (isb, pipeline):
+        rollout.wait_gone()
+
+    for child in (ns.get(ISB, "default-0"), ns.get(PIPELINE, "hello-0")):
+        assert not child["metadata"].keys() & {"ownerReferences", "deletionTimestamp"}
+        assert child["metadata"]["generation"] == 1
+        assert is_settled(child)
+    assert (ns.names(ISB), ns.names(PIPELINE)) == (["default-0"], ["hello-0"])
+    assert_nothing_lost(simulator, ns)
+
+
+def test_a_whole_namespace_can_be_deleted(pipeline: PipelineRollout) -> None:
+    """numaplane#425"""
+    cluster = pipeline.ns.plane.api
+    cluster.delete(kinds.NAMESPACE, pipeline.ns.name)
+    wait_empty(pipeline.ns)
+    assert not pipeline.events("WriteRefused")
+
+
+def test_an_isb_in_use_stays_and_names_its_users(
+    isb: IsbRollout, pipeline: PipelineRollout, traffic: Traffic
+) -> None:
+    """numaplane#73"""
+    ns = isb.ns
+    PlainPipeline(ns, pipeline_spec() | {ISB_NAME: "default-0"}, "unmanaged").wait_settled()
+
+    isb.delete()
+
+    assert "hello" in isb.wait_message("unmanaged")["message"]
+    pipeline.update({RPU: 10})
+    pipeline.wait_settled("hello-0")
+    pipeline.delete()
+    isb.wait_status(lambda it: "hello" not in it["message"], "rid of one user")
+    traffic.settle()
+    assert not is_deleting(isb.child())
+
+    ns.delete(PIPELINE, "unmanaged")
+    wait_empty(ns)
+
+
+def test_allow_data_loss_deletes_an_isb_in_use(isb: IsbRollout, pipeline: PipelineRollout) -> None:
+    isb.delete()
+    isb.wait_message("hello")
+
+    isb.annotate(ALLOW_DATA_LOSS)
+
+    isb.wait_child(is_deleting, "deleted")
+    pipeline.delete()
+    wait_empty(isb.ns)
+
+
+@pytest.mark.settings(deadlines={"deletion": "1s"})
+@pytest.mark.usefixtures("simulator", "operator")
+def test_a_rollout_outlasts_its_child_and_names_what_holds_it(plane: ControlPlane) -> None:
+    """numaplane#796, numaflow#2224"""
+
+    def check(ns: Namespace, rollout_type: type[Rollout]) -> None:
+        IsbRollout.settled(ns)
+        rollout = rollout_type.settled(ns, "held")
+        rollout.patch_child_metadata(finalizers=[*rollout.child()["metadata"]["finalizers"], HOLD])
+
+        rollout.delete()
+
+        rollout.wait_event("DeadlineExceeded", "Warning")
+        rollout.wait_message(HOLD)
+        ns.edit(rollout.child_kind, "held-0", lambda it: it["metadata"]["finalizers"].remove(HOLD))
+        rollout.wait_gone()
+        assert not rollout.children()
+
+    in_namespaces(plane, {"pipeline": PipelineRollout, "isb": IsbRollout}, check)
+
+
+@pytest.mark.simulator_flags("--job-delay", "700ms")
+def test_a_rollout_made_again_at_once_keeps_its_new_buffers(
+    pipeline: PipelineRollout, simulator: Simulator
+) -> None:
+    """numaflow#1956: the old clean-up Job would wipe the buffers of a child of the same name."""
+    ns = pipeline.ns
+    with Journal(ns, PIPELINE, JOB) as journal:
+        pipeline.delete()
+        pipeline.wait_gone()
+        name = name_of(PipelineRollout.settled(ns).child())
+
+    (creation,) = (step for step in journal.steps() if not step.before)
+    running = [name_of(job) for job in creation.existing(JOB) if is_unfinished_clean_up(job)]
+    assert not [job for job in running if job.startswith(name)]
+    delivered = simulator.ledger(ns.name).delivered
+    simulator.wait_ledger(ns.name, lambda it: it.delivered > delivered, "messages to flow")
+
+
+def test_a_name_is_skipped_while_its_clean_up_may_run(isb: IsbRollout, traffic: Traffic) -> None:
+    leave_clean_up_running(isb.ns, "hello-0")
+    traffic.settle()
+    assert name_of(PipelineRollout.settled(isb.ns).child()) == "hello-1"
+
+
+@pytest.mark.settings(deadlines={"cleanup": "2s"})
+def test_a_clean_up_that_hangs_is_given_up(isb: IsbRollout, pipeline: PipelineRollout) -> None:
+    ns = isb.ns
+    leave_clean_up_running(ns, "hello-0")
+    with Journal(ns, kinds.PIPELINE_ROLLOUT, kinds.ISB_ROLLOUT) as journal:
+        isb.delete()
+        pipeline.delete()
+        wait_empty(ns)
+
+    states = journal.states(kinds.PIPELINE_ROLLOUT) + journal.states(kinds.ISB_ROLLOUT)
+    assert any("clean" in state["status"].get("message", "") for state in states)
+
+
+@pytest.mark.usefixtures("operator")
+def test_a_rollout_with_no_child_is_deleted_at_once(ns: Namespace) -> None:
+    waiting = PipelineRollout.create(ns)
+    invalid = IsbRollout.create(ns, "invalid", spec={})
+    waiting.wait_phase("Pending")
+    invalid.wait_phase("Failed")
+
+    waiting.delete()
+    invalid.delete()
+
+    wait_empty(ns)
