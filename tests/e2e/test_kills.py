@@ -1,0 +1,144 @@
+"""After a kill -9 at any write, an upgrade ends as an undisturbed one does.
+
+The proxy lets an exact number of writes land in a namespace and then cuts it off. To the cluster
+that is the moment of death, so one kill can fall after a different write in each namespace.
+"""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import pytest
+
+from tests.cluster.kinds import ISB, PIPELINE
+from tests.cluster.objects import Object, is_settled
+from tests.cluster.programs import Operator, Simulator
+from tests.cluster.wait import wait_until
+from tests.e2e.harness.journal import Journal, assert_updated_while_paused, is_drained
+from tests.e2e.harness.messages import assert_nothing_lost, busy_pipeline
+from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.parallel import side_by_side
+from tests.e2e.harness.plain import conditions
+from tests.e2e.harness.proxy import Cut, Proxy, WriteCounter
+from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout, Rollout
+from tests.e2e.harness.specs import REPLICAS, VERSION, Edits, pipeline_spec
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    rollout_type: type[Rollout]
+    edits: Edits
+
+
+UPGRADES = {
+    "pipeline upgrade": Upgrade(PipelineRollout, pipeline_spec("dog")),
+    "ISB upgrade": Upgrade(IsbRollout, {VERSION: "2.10.11"}),
+    "ISB replacement": Upgrade(IsbRollout, {REPLICAS: 3}),
+}
+
+
+class Run:
+    """One upgrade, in a namespace of its own, on an ISB that a restart empties."""
+
+    def __init__(self, proxy: Proxy, simulator: Simulator, upgrade: Upgrade) -> None:
+        self.ns = Namespace(proxy.plane)
+        self._proxy = proxy
+        self._simulator = simulator
+        self._upgrade = upgrade
+        isb = IsbRollout.settled(self.ns, edits={REPLICAS: 1})
+        self._rollouts = isb, busy_pipeline(simulator, self.ns)
+        self.journal = Journal(self.ns, PIPELINE, ISB)
+
+    def start(self, fault: WriteCounter) -> None:
+        self._proxy.faults[self.ns.name] = fault
+        self._upgrade.rollout_type(self.ns).update(self._upgrade.edits)
+
+    def is_over(self) -> bool:
+        return all(is_settled(rollout.get()) for rollout in self._rollouts)
+
+    def finish(self) -> list[Object]:
+        """Wait for the end, and return all that must be the same after any run."""
+        children = [rollout.wait_settled() for rollout in self._rollouts]
+        assert_nothing_lost(self._simulator, self.ns)
+        return [
+            {
+                "names": self.ns.names(rollout.child_kind),
+                "spec": child["spec"],
+                "generation": child["metadata"]["generation"],
+                "labels": child["metadata"]["labels"],
+                "conditions": conditions(rollout.get()),
+                "nameCount": rollout.status()["nameCount"],
+            }
+            for rollout, child in zip(self._rollouts, children, strict=True)
+        ]
+
+    def assert_was_safe(self) -> None:
+        for update in self.journal.updates():
+            assert_updated_while_paused(update)
+        for deletion in self.journal.deletions():
+            assert is_drained(deletion.before)
+        for update in self.journal.updates(ISB):
+            assert all(map(is_drained, update.existing(PIPELINE)))
+
+
+@pytest.mark.parametrize("upgrade", UPGRADES.values(), ids=UPGRADES)
+def test_a_kill_after_each_write(
+    proxy: Proxy, proxied_operator: Operator, simulator: Simulator, upgrade: Upgrade
+) -> None:
+    undisturbed = Run(proxy, simulator, upgrade)
+    undisturbed.start(counter := WriteCounter())
+    expected = undisturbed.finish()
+    points = {f"after write {number}": number for number in range(1, counter.count + 1)}
+    runs = side_by_side(points, lambda number: (Run(proxy, simulator, upgrade), Cut(number)))
+
+    def run_until_cut(pair: tuple[Run, Cut]) -> None:
+        run, cut = pair
+        run.start(cut)
+        # A run takes fewer writes where news from the simulator happens to come bunched.
+        wait_until(lambda: cut.is_reached or run.is_over(), "its last write")
+
+    with ExitStack() as recording:
+        for run, _ in runs.values():
+            recording.enter_context(run.journal)
+        side_by_side(runs, run_until_cut)
+        proxied_operator.kill()
+        proxy.faults.clear()
+        proxied_operator.start()
+        outcomes = side_by_side(runs, lambda pair: pair[0].finish())
+
+    assert sum(cut.is_reached for _, cut in runs.values()) > len(runs) / 2
+    assert outcomes == dict.fromkeys(runs, expected)
+    side_by_side(runs, lambda pair: pair[0].assert_was_safe())
+
+
+def test_a_kill_after_every_write(
+    proxy: Proxy, proxied_operator: Operator, simulator: Simulator
+) -> None:
+    """Each run of the operator gets a single write into each of the upgrades."""
+    runs = side_by_side(UPGRADES, lambda upgrade: Run(proxy, simulator, upgrade))
+    references = side_by_side(UPGRADES, lambda upgrade: Run(proxy, simulator, upgrade))
+    for reference in references.values():
+        reference.start(WriteCounter())
+    expected = side_by_side(references, Run.finish)
+
+    with ExitStack() as recording:
+        cuts = {run: Cut(1) for run in runs.values()}
+        for run, cut in cuts.items():
+            recording.enter_context(run.journal)
+            run.start(cut)
+
+        def kill_if_due() -> bool:
+            """Return whether every upgrade is over."""
+            if any(cut.is_reached for cut in cuts.values()):
+                proxied_operator.kill()
+                for run in cuts:
+                    proxy.faults[run.ns.name] = cuts[run] = Cut(1)
+                proxied_operator.start()
+            return all(run.is_over() for run in cuts)
+
+        wait_until(kill_if_due, "the upgrades to end", timeout=120)
+        proxied_operator.kill()
+        proxy.faults.clear()
+        proxied_operator.start()
+        assert side_by_side(runs, Run.finish) == expected
+
+    side_by_side(runs, Run.assert_was_safe)

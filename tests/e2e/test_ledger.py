@@ -1,0 +1,53 @@
+"""Counting the simulator's messages through changes that delete buffers."""
+
+import pytest
+
+from tests.cluster.control_plane import ControlPlane
+from tests.cluster.programs import Ledger, Simulator
+from tests.e2e.harness.messages import busy_pipeline
+from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.parallel import in_namespaces
+from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout, Rollout
+from tests.e2e.harness.specs import REPLICAS, TO_REDUCE, VERSION, Edits, pipeline_spec
+
+# All run on an ISB of one replica and no persistence, which a restart empties.
+CHANGES: dict[str, tuple[type[Rollout], Edits]] = {
+    "a vertex is removed": (PipelineRollout, pipeline_spec()),
+    "the pipeline is replaced": (PipelineRollout, TO_REDUCE),
+    "the ISB restarts": (IsbRollout, {VERSION: "2.10.11"}),
+    "the ISB is replaced": (IsbRollout, {REPLICAS: 3}),
+}
+
+pytestmark = pytest.mark.usefixtures("operator")
+
+
+def count_through_changes(plane: ControlPlane, simulator: Simulator) -> dict[str, Ledger]:
+    """Make each change to a busy pipeline, and count once no message is in flight."""
+
+    def count(ns: Namespace, change: tuple[type[Rollout], Edits]) -> Ledger:
+        rollout_type, edits = change
+        isb = IsbRollout.settled(ns, edits={REPLICAS: 1})
+        pipeline = busy_pipeline(simulator, ns)
+        rollout_type(ns).update(edits)
+        isb.wait_settled()
+        pipeline.wait_settled()
+        pipeline.pause()
+        pipeline.wait_settled()
+        return simulator.wait_ledger(ns.name, lambda it: not it.buffered, "empty buffers")
+
+    return in_namespaces(plane, CHANGES, count)
+
+
+def test_every_message_is_delivered(plane: ControlPlane, simulator: Simulator) -> None:
+    for change, ledger in count_through_changes(plane, simulator).items():
+        assert ledger.delivered == ledger.produced > 0, change
+        assert ledger.lost == 0, change
+
+
+@pytest.mark.settings(defaultUpgradeStrategy="no-strategy")
+def test_the_control_with_no_strategy_loses_messages(
+    plane: ControlPlane, simulator: Simulator
+) -> None:
+    for change, ledger in count_through_changes(plane, simulator).items():
+        assert ledger.lost > 0, change
+        assert ledger.delivered + ledger.lost == ledger.produced, change

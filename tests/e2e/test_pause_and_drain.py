@@ -1,0 +1,116 @@
+"""An undisturbed upgrade of a pipeline: its steps, and what it tells of them."""
+
+from collections import Counter
+from itertools import groupby
+
+import pytest
+
+from tests.cluster.kinds import PIPELINE, PIPELINE_ROLLOUT, VERTEX
+from tests.cluster.objects import Object, dig
+from tests.cluster.programs import Simulator
+from tests.e2e.harness.argocd import argocd_health
+from tests.e2e.harness.journal import Journal, assert_one_safe_upgrade
+from tests.e2e.harness.messages import assert_nothing_lost, stall, unstall
+from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout
+from tests.e2e.harness.specs import DESIRED_PHASE, IMAGE, RPU, read
+from tests.e2e.harness.traffic import Traffic
+from tests.e2e.harness.webhook import DeniedError, mutating_webhook
+
+
+def test_the_steps_come_in_order_and_each_is_told(
+    pipeline: PipelineRollout, traffic: Traffic
+) -> None:
+    """numaplane#191: the write of the new spec must keep the pause."""
+    with Journal(pipeline.ns, PIPELINE, PIPELINE_ROLLOUT) as journal:
+        pipeline.update({IMAGE: "cat:v2"})
+        pipeline.wait_settled("hello-0")
+
+    assert_one_safe_upgrade(journal)
+    (announced,) = journal.pauses()[0].existing(PIPELINE_ROLLOUT)
+    assert announced["status"]["upgradeInProgress"] == "PipelinePauseAndDrain"
+
+    states = journal.states(PIPELINE_ROLLOUT)
+    upgrading = [each["status"] for each in states if dig(each, "status", "upgrade")]
+    steps = [step for step, _ in groupby(each["upgrade"]["step"] for each in upgrading)]
+    assert steps == ["Pausing", "Deploying", "Resuming"]
+    for status in upgrading:
+        assert status["message"]
+        assert status["waiting"]["reason"].isalpha()
+        assert status["waiting"]["since"] < status["waiting"]["deadline"]
+    assert {argocd_health(each) for each in states} == {"Progressing", "Healthy"}
+    assert not pipeline.status().keys() & {"upgrade", "waiting", "pendingChange"}
+
+    pipeline.wait_event("UpgradeFinished")
+    traffic.settle()
+    told = Counter(event["reason"] for event in pipeline.events() for _ in range(event["count"]))
+    assert told == dict.fromkeys(["UpgradeStarted", "Updated", "Resuming", "UpgradeFinished"], 1)
+
+
+def test_nothing_is_changed_or_asked_while_it_drains(
+    pipeline: PipelineRollout, simulator: Simulator, traffic: Traffic
+) -> None:
+    stall(simulator, pipeline)
+    pipeline.update({IMAGE: "cat:v2", RPU: 10})
+    pipeline.wait_condition("PipelinePausingOrPaused", reason="PipelinePausing")
+
+    traffic.settle()
+    traffic.assert_silent()
+    status = pipeline.wait_step("Pausing")
+    assert status["phase"] == "Pending"
+    assert "hello-0" in status["message"]
+    assert IMAGE in status["pendingChange"]["paths"]
+    assert (pipeline.child_value(IMAGE), pipeline.child_value(RPU)) == ("cat:v1", 5)
+
+    unstall(pipeline)
+    assert read(pipeline.wait_settled()["spec"], IMAGE) == "cat:v2"
+    assert_nothing_lost(simulator, pipeline.ns)
+
+
+def test_a_pipeline_that_never_ingested_has_nothing_to_drain(isb: IsbRollout) -> None:
+    """Its sources are scaled to zero, and its crashing vertex keeps it from ever being healthy."""
+    edits = {"vertices[in].scale": {"min": 0, "max": 0}, IMAGE: "cat:crash"}
+    pipeline = PipelineRollout.create(
+        isb.ns, edits=edits, strategy={"ppnd": {"onUndrained": "Hold"}}
+    )
+    pipeline.wait_child_phase("Running")
+    requires_drain = "numaplane.numaproj.io/requires-drain"
+    assert requires_drain not in pipeline.child()["metadata"]["annotations"]
+
+    pipeline.update({IMAGE: "cat:v2", "vertices[in].scale": None})
+
+    assert pipeline.wait_settled()["metadata"]["annotations"][requires_drain] == "true"
+    assert not pipeline.events("Undrained")
+
+
+@pytest.mark.settings(deadlines={"deploy": "2s"})
+def test_a_deployment_that_hangs_is_reported_and_the_pause_released(
+    pipeline: PipelineRollout,
+) -> None:
+    """numaplane#299 and #379"""
+
+    def refuse_new_image(vertex: Object) -> None:
+        if dig(vertex, "spec", "udf", "container", "image") == "cat:v2":
+            raise DeniedError("no such image")
+
+    with mutating_webhook(pipeline.ns, refuse_new_image, VERTEX):
+        pipeline.update({IMAGE: "cat:v2"})
+        pipeline.wait_event("DeadlineExceeded", "Warning")
+        pipeline.wait_child_value(DESIRED_PHASE, "Running")
+        message = pipeline.wait_condition("ChildResourcesHealthy", "False", "PipelineFailed")
+        assert "no such image" in message
+    pipeline.wait_settled("hello-0")
+
+
+@pytest.mark.settings(deadlines={"unready": "2s"})
+def test_a_child_that_stays_unready_is_failed_in_its_own_words(pipeline: PipelineRollout) -> None:
+    pipeline.update({IMAGE: "cat:pending"})
+
+    message = pipeline.wait_condition("ChildResourcesHealthy", "False", "PipelineFailed")
+    assert 'vertex "cat" is not ready' in message
+    pipeline.wait_status(lambda it: "upgradeInProgress" not in it, "done upgrading")
+    assert pipeline.status()["unreadySince"]
+    assert argocd_health(pipeline.get()) == "Degraded"
+
+    pipeline.update({IMAGE: "cat:v2", "lifecycle.pauseGracePeriodSeconds": 1})
+    pipeline.wait_settled()
+    assert "unreadySince" not in pipeline.status()
