@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <string.h>
@@ -57,11 +58,18 @@ static json_t *as_float(const char *text)
     return json_as_int(real, &whole) ? json_integer(whole) : TAKE(real);
 }
 
+static bool underscores_join_digits(const char *text)
+{
+    for (const char *at = text + 1; (at = strchr(at, '_')); at++)
+        if (!isdigit((unsigned char)at[-1]) || !isdigit((unsigned char)at[1]))
+            return false;
+    return true;
+}
+
+/* Underscores may stand anywhere, unless the number starts with its point. */
 static json_t *as_number(const char *text)
 {
-    if (*text == '.')
-        return as_float(text);
-    if (!strchr(DIGITS "+-", *text))
+    if (*text == '.' ? !underscores_join_digits(text) : !strchr(DIGITS "+-", *text))
         return NULL;
     AUTO_BUF struct buf bare = {0};
     for (; *text; text++)
