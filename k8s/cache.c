@@ -215,13 +215,23 @@ static struct entry *add_entry(struct k8s_cache *cache, const struct identity *i
     return entry;
 }
 
+/* Keeps the version alone, so that older events cannot bring the object back. Its UID goes with
+ * the text, so that newer ones can. */
+static void empty_entry(struct k8s_cache *cache, struct entry *entry)
+{
+    change_entry(cache, entry, (struct span){0}, FROM_REPLY);
+    free(TAKE(entry->text));
+    entry->length = 0;
+}
+
 /* `entry` is the one for `id`, or NULL. */
 static void store(struct k8s_cache *cache, struct entry *entry, const struct identity *id,
                   struct span object, enum source source)
 {
     AUTO_BUF struct buf text = {0};
     buf_add(&text, object.start, object.length);
-    if (cache->hooks.trim && !cache->hooks.trim(&text)) {
+    bool wanted = !cache->hooks.trim || cache->hooks.trim(&text);
+    if (!wanted && source != FROM_REPLY) {
         if (entry)
             remove_entry(cache, entry, source);
         return;
@@ -231,7 +241,9 @@ static void store(struct k8s_cache *cache, struct entry *entry, const struct ide
     entry->version = id->version;
     entry->replied = source == FROM_REPLY;
     entry->unlisted &= source != FROM_LIST;
-    if (entry->gone || !streq(entry->text, text.data))
+    if (!wanted)
+        empty_entry(cache, entry);
+    else if (entry->gone || !streq(entry->text, text.data))
         change_entry(cache, entry, span_of_buf(&text), source);
 }
 
