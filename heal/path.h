@@ -18,5 +18,6 @@ const char *path_step_name(const json_t *step);
 /* Appends the path as text. A key that is not a plain word is quoted: `labels["a.b/c"]`. */
 void path_format(const json_t *path, struct buf *out);
 
-/* The reverse, as a new value. */
+/* The reverse, as a new value. An item whose name is a number, starts with a quote or holds a
+ * bracket can be reached by its position only. */
 json_t *path_parse(const char *text, struct error *err);
