@@ -3,6 +3,7 @@
 #include "core/yaml.h"
 
 #include <string.h>
+#include <unistd.h>
 
 json_t *yaml(const char *text)
 {
@@ -13,14 +14,52 @@ json_t *yaml(const char *text)
     return value;
 }
 
-void assert_yaml(const json_t *actual, const char *expected)
+json_t *yaml_file(const char *path)
+{
+    struct error err;
+    AUTO_BUF struct buf text = {0};
+    expect(buf_read_file(&text, path, SIZE_MAX, &err) == 0, "%s", err.message);
+    return yaml(buf_text(&text));
+}
+
+void need_shared_data(void)
+{
+    if (access(SHARED_DATA, F_OK) == 0)
+        return;
+    print_message("%s is absent\n", SHARED_DATA);
+    skip();
+}
+
+void expect(bool condition, const char *format, ...)
+{
+    if (condition)
+        return;
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *message = xvasprintf(format, args);
+    va_end(args);
+    fail_msg("%s", message);
+}
+
+void expect_text(const char *row, const char *actual, const char *expected)
+{
+    expect(streq(actual, expected), "%s: got \"%s\", expected \"%s\"", row,
+           actual ? actual : "(nothing)", expected ? expected : "(nothing)");
+}
+
+void expect_yaml(const char *row, const json_t *actual, const char *expected)
 {
     AUTO_JSON json_t *wanted = yaml(expected);
     if (json_equal(actual ? actual : json_null(), wanted))
         return;
     AUTO_BUF struct buf text = {0};
     json_write(&text, actual);
-    fail_msg("got %s, expected %s", buf_text(&text), expected);
+    fail_msg("%s: got %s, expected %s", row, buf_text(&text), expected);
+}
+
+void assert_yaml(const json_t *actual, const char *expected)
+{
+    expect_yaml("value", actual, expected);
 }
 
 void assert_contains(const char *text, const char *part)

@@ -29,5 +29,23 @@ json_t *yaml(const char *text);
 void assert_yaml(const json_t *actual, const char *expected);
 void assert_contains(const char *text, const char *part);
 
+/* For the rows of a table, where a line number does not say which one failed. */
+void expect(bool condition, const char *format, ...) PRINTF(2, 3);
+void expect_text(const char *row, const char *actual, const char *expected);
+void expect_yaml(const char *row, const json_t *actual, const char *expected);
+
+/* Declares `row`, a pointer, and runs it over a table. */
+#define EACH_ROW(row, table)                                                                       \
+    for (__typeof__ (&(table)[0])(row) = (table); (row) < (table) + COUNT(table); (row)++)
+
+/* A new value from the first document of a YAML file. */
+json_t *yaml_file(const char *path);
+
+/* Numaflow's examples and Numaplane's configuration, which are no part of this repository. */
+#define SHARED_DATA "../shared/data/"
+
+/* Skips the test where SHARED_DATA is absent. Call it before allocating anything. */
+void need_shared_data(void);
+
 /* A number below `bound` from a seeded sequence that is the same on every machine. */
 uint32_t random_below(uint64_t *seed, uint32_t bound);

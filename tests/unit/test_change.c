@@ -1,0 +1,259 @@
+/* The classes of change: rollout/numaflow/change, hazards and rules. */
+#include "heal/diff.h"
+#include "rollout/numaflow/change.h"
+#include "rollout/numaflow/rules.h"
+#include "tests/unit/edit.h"
+#include "tests/unit/support.h"
+
+#include <string.h>
+
+#define AUTO_ASSESSMENT CLEANUP(assessment_free)
+#define SINGLE_REPLICA "jetstream.replicas = 1; jetstream.persistence = ~"
+
+static const char example_isb[] = "jetstream: {version: '2.10', persistence: {volumeSize: 3Gi}}";
+
+/* Both sides start as the example after `setup`, which may be NULL. */
+struct row {
+    enum change_class class;
+    const char *edits, *cause, *setup;
+};
+
+static void expect_class(const struct row *row, const char *example, hazards_fn *hazards,
+                         const struct change_rules *rules)
+{
+    AUTO_FREE char *edits = xasprintf("%s;%s", str_or(row->setup, ""), row->edits);
+    AUTO_JSON json_t *before = edited(example, str_or(row->setup, ""));
+    AUTO_JSON json_t *after = edited(example, edits);
+    AUTO_ASSESSMENT struct assessment found = assess_change(before, after, hazards, rules);
+    expect_text(edits, change_class_name(found.class), change_class_name(row->class));
+    if (row->cause)
+        expect_text(edits, assessment_cause(&found), row->cause);
+}
+
+static void expect_pipeline_class(const struct row *row)
+{
+    AUTO_JSON json_t *risky = rules_risky_for_pipelines();
+    expect_class(row, example_pipeline, pipeline_hazards,
+                 &(struct change_rules){risky, NULL, true});
+}
+
+TEST(some_changes_are_safe_while_running)
+{
+    static const struct row rows[] = {
+        {CHANGE_NONE, "[cat].partitions = 2.0"},
+        {CHANGE_DIRECT, "[cat].scale = {min: 1, max: 3}", "safe while running"},
+        {CHANGE_DIRECT, "limits.readBatchSize = 5; [cat].limits.readTimeout = 2s"},
+        {CHANGE_DIRECT, "[cat].udf.container.resources.limits.cpu = 1"},
+        {CHANGE_DIRECT, "[cat].containerTemplate.resources.limits.cpu = 1"},
+        {CHANGE_DIRECT, "[in].source.generator.rpu = 50"},
+        {CHANGE_DIRECT, "edges[0].onFull = discardLatest"},
+        {CHANGE_DIRECT, "[out].partitions = 1"},
+        {CHANGE_DIRECT, "interStepBufferServiceName = default"},
+        {CHANGE_DIRECT, "[sum].udf.groupBy.keyed = false", .setup = "[sum].udf.groupBy.keyed = ~"},
+        {CHANGE_DIRECT, "[in] = ~; [in] = {name: in, source: {generator: {rpu: 5}}}"},
+        {CHANGE_DIRECT, "edges[0] = ~; edges[9] = {from: in, to: cat}"},
+    };
+    EACH_ROW (row, rows)
+        expect_pipeline_class(row);
+}
+
+TEST(new_code_in_any_container_is_risky)
+{
+    static const struct {
+        const char *path, *setup;
+    } containers[] = {
+        {"[cat].udf.container"},
+        {"[in].source.transformer.container"},
+        {"[in].source.udsource.container", "[in].source = {udsource: {}}"},
+        {"[out].sink.udsink.container", "[out].sink = {udsink: {}}"},
+        {"[out].sink.fallback.udsink.container", "[out].sink.fallback.udsink = {}"},
+        {"[out].sink.onSuccess.udsink.container", "[out].sink.onSuccess.udsink = {}"},
+        {"[cat].sidecars[a]", "[cat].sidecars = [{name: a}]"},
+        {"[cat].initContainers[a]", "[cat].initContainers = [{name: a}]"},
+        {"[cat].containerTemplate"},
+        {"sideInputs[a].container", "sideInputs = [{name: a}]"},
+    };
+    static const char *const edits[] = {
+        "image = new",       "command = [a]",           "args = [a]",
+        "env = [{name: A}]", "envFrom = [{prefix: a}]", "volumeMounts = [{name: a}]"};
+    EACH_ROW (container, containers) {
+        EACH_ROW (edit, edits) {
+            AUTO_FREE char *both = xasprintf("%s.%s", container->path, *edit);
+            expect_pipeline_class(&(struct row){CHANGE_RISKY, both, .setup = container->setup});
+        }
+    }
+}
+
+TEST(new_routes_and_surroundings_are_risky)
+{
+    static const struct row rows[] = {
+        {CHANGE_RISKY, "[cat].udf.container.env[A].value = b", "vertices.udf.container.env changes",
+         "[cat].udf.container.env = [{name: A, value: a}]"},
+        {CHANGE_RISKY, "[cat].sidecars = [{name: a, image: a}]", "vertices.sidecars.image changes"},
+        {CHANGE_RISKY, "[cat].volumes = [{name: a}]", "vertices.volumes changes"},
+        {CHANGE_RISKY, "[in].source = {http: {}}"},
+        {CHANGE_RISKY, "[out].sink = {blackhole: {}}"},
+        {CHANGE_RISKY, "[out].sink.fallback.log = {}"},
+        {CHANGE_RISKY, "edges[9] = {from: in, to: out}", "edges.from changes"},
+        {CHANGE_RISKY, "edges[1] = ~"},
+        {CHANGE_RISKY, "edges[0].conditions.tags.values = [a]", "edges.conditions changes"},
+        {CHANGE_RISKY, "[more] = {name: more, sink: {log: {}}}", "vertices.name changes"},
+        {CHANGE_RISKY, "[in].name = source"},
+        {CHANGE_RISKY, "[cat].partitions = 3", "vertex cat gains partitions"},
+        {CHANGE_RISKY, "templates.daemon.replicas = 2", "templates changes"},
+        {CHANGE_RISKY, "interStepBuffer.compression.type = gzip"},
+    };
+    EACH_ROW (row, rows)
+        expect_pipeline_class(row);
+}
+
+static const struct row structural_changes[] = {
+    {CHANGE_DESTRUCTIVE, "[cat] = ~", "vertex cat is removed, with its buffers"},
+    {CHANGE_DESTRUCTIVE, "[out].name = sink", "vertex out is removed, with its buffers"},
+    {CHANGE_DESTRUCTIVE, "[cat].partitions = ~", "vertex cat loses partitions, with their buffers"},
+    {CHANGE_DESTRUCTIVE, "[sum].udf.groupBy.window.fixed.length = 5s",
+     "reduce vertex sum changes its window, which strands the open ones"},
+    {CHANGE_DESTRUCTIVE, "[sum].udf.groupBy.keyed = ~"},
+    {CHANGE_REPLACE, "interStepBufferServiceName = other", "it moves to ISB other"},
+    {CHANGE_REPLACE, "[cat] = {name: cat, sink: {log: {}}}", "vertex cat changes its type"},
+    {CHANGE_REPLACE, "[sum].udf.groupBy = ~", "vertex sum changes its type"},
+    {CHANGE_REPLACE, "[sum].partitions = 2", "reduce vertex sum changes its partitions"},
+    {CHANGE_REPLACE, "[sum].udf.groupBy.storage = {no_store: {}}",
+     "reduce vertex sum changes its storage"},
+    {CHANGE_REPLACE, "[cat] = ~; [sum].partitions = 2; [in].scale.max = 1",
+     "reduce vertex sum changes its partitions"},
+};
+
+TEST(structural_changes_keep_their_class_under_any_rules)
+{
+    EACH_ROW (row, structural_changes) {
+        expect_pipeline_class(row);
+        expect_class(row, example_pipeline, pipeline_hazards, &(struct change_rules){0});
+    }
+}
+
+TEST(changes_to_an_isb)
+{
+    static const struct row rows[] = {
+        {CHANGE_DIRECT, "jetstream.containerTemplate.resources.limits.cpu = 1"},
+        {CHANGE_DIRECT, "jetstream.nodeSelector.zone = a; jetstream.tolerations = [{key: a}]"},
+        {CHANGE_DIRECT, "jetstream.replicas = 3"},
+        {CHANGE_DIRECT, "jetstream.priority = 1", .setup = "jetstream.replicas = 1"},
+        {CHANGE_DIRECT, "jetstream.priority = 1", .setup = "jetstream.persistence = ~"},
+        {CHANGE_DIRECT, "jetstream.settings = a", .setup = SINGLE_REPLICA},
+        {CHANGE_RISKY, "jetstream.version = latest", "jetstream.version changes"},
+        {CHANGE_DESTRUCTIVE, "jetstream.version = latest", .setup = SINGLE_REPLICA},
+        {CHANGE_DESTRUCTIVE, "jetstream.priority = 1",
+         "its only replica restarts, and has no persistence", SINGLE_REPLICA},
+        {CHANGE_REPLACE, "jetstream.replicas = 5", "its replicas change"},
+        {CHANGE_REPLACE, "jetstream.replicas = 3", "its replicas change", SINGLE_REPLICA},
+        {CHANGE_REPLACE, "jetstream.persistence.volumeSize = 9Gi", "its persistence changes"},
+        {CHANGE_REPLACE, "jetstream = ~; redis.native = {}", "its type changes"},
+    };
+    AUTO_JSON json_t *risky = rules_risky_for_isbs();
+    EACH_ROW (row, rows)
+        expect_class(row, example_isb, isb_hazards, &(struct change_rules){risky, NULL, true});
+}
+
+TEST(each_difference_has_a_class_of_its_own)
+{
+    AUTO_JSON json_t *before = edited(example_pipeline, "");
+    AUTO_JSON json_t *after =
+        edited(example_pipeline, "[cat].partitions = 1; [cat].scale.max = 1;"
+                                 "[in] = ~; [in] = {name: in, source: {http: {}}}");
+    AUTO_JSON json_t *risky = rules_risky_for_pipelines();
+    AUTO_ASSESSMENT struct assessment found =
+        assess_change(before, after, pipeline_hazards, &(struct change_rules){risky});
+    AUTO_JSON json_t *classes = json_array();
+    JSON_EACH (difference, found.differences)
+        json_array_append(classes, json_at(difference, "class"));
+    assert_yaml(classes, "[risky, risky, destructive, direct, direct]");
+    assert_int_equal(change_class_parse("destructive"), found.class);
+    assert_int_equal(change_class_parse(NULL), CHANGE_NONE);
+}
+
+TEST(rules_match_as_in_usde_config)
+{
+    static const struct {
+        const char *rule, *before, *after;
+        bool alone, with_subfields;
+    } rows[] = {
+        {"a.b", "a: {b: 1}", "a: {b: 2}", true, true},
+        {"a.b", "a: {b: 1}", "a: {b: 1, c: 2}", false, false},
+        {"a.b", "{}", "a: {b: {}}", true, true},
+        {"a.b", "{}", "a: {b: null, c: 1}", false, false},
+        {"a.b", "a: {b: {c: 1}}", "a: {b: {c: 2}}", false, true},
+        {"a.b", "a: [{name: x, b: 1}]", "a: [{name: x, b: 2}]", true, true},
+        {"a.b", "a: [{b: 1}]", "a: []", true, true},
+        {"a.b", "a: [{name: x, b: 1}, {name: z}]", "a: [{name: z}, {name: x, b: 1}]", false, false},
+        {"args", "args: [a]", "args: [b]", true, true},
+        {"envfrom", "{}", "envFrom: [{}]", true, true},
+        {"env", "{}", "envFrom: [{}]", false, false},
+    };
+    EACH_ROW (row, rows) {
+        AUTO_JSON json_t *before = yaml(row->before);
+        AUTO_JSON json_t *after = yaml(row->after);
+        AUTO_JSON json_t *differences = diff_json(before, after);
+        for (int subfields = 0; subfields <= 1; subfields++) {
+            AUTO_JSON json_t *rules = json_array();
+            rules_add(rules, row->rule, subfields);
+            bool matches = subfields ? row->with_subfields : row->alone;
+            expect_text(row->after, rules_match(rules, json_array_get(differences, 0)),
+                        matches ? row->rule : NULL);
+        }
+    }
+}
+
+TEST(configured_rules_replace_the_risky_list_and_add_to_the_replace_list)
+{
+    static const struct row rows[] = {
+        {CHANGE_DIRECT, "[cat].udf.container.image = new"},
+        {CHANGE_DIRECT, "[cat].partitions = 3"},
+        {CHANGE_RISKY, "[cat].scale.max = 3", "vertices.scale changes"},
+        {CHANGE_REPLACE, "watermark.disabled = true", "watermark.disabled changes"},
+    };
+    AUTO_JSON json_t *risky = json_array();
+    AUTO_JSON json_t *replace = json_array();
+    rules_add(risky, "vertices.scale", true);
+    rules_add(replace, "watermark.disabled", false);
+    EACH_ROW (row, rows)
+        expect_class(row, example_pipeline, pipeline_hazards,
+                     &(struct change_rules){risky, replace});
+}
+
+static json_t *rules_from(const json_t *entries)
+{
+    json_t *rules = json_array();
+    JSON_EACH (entry, entries)
+        rules_add(rules, json_str_at(entry, "path") + strlen("spec."),
+                  json_true_at(entry, "includeSubfields"));
+    return rules;
+}
+
+TEST(numaplanes_own_rules_work)
+{
+    static const struct row rows[] = {
+        {CHANGE_DIRECT, "[in].source.generator.rpu = 50"},
+        {CHANGE_RISKY, "[cat].udf.container.envFrom = [{prefix: a}]"},
+        {CHANGE_RISKY, "edges[2].to = cat"},
+        {CHANGE_REPLACE, "interStepBufferServiceName = other"},
+    };
+    need_shared_data();
+    AUTO_JSON json_t *config = yaml_file(SHARED_DATA "numaplane/config/usde-config.yaml");
+    AUTO_JSON json_t *lists = yaml(json_str_at(config, "data", "pipeline"));
+    AUTO_JSON json_t *risky = rules_from(json_at(lists, "dataLoss"));
+    AUTO_JSON json_t *replace = rules_from(json_at(lists, "recreate"));
+    EACH_ROW (row, rows)
+        expect_class(row, example_pipeline, pipeline_hazards,
+                     &(struct change_rules){risky, replace});
+}
+
+RUN_TESTS(cmocka_unit_test(some_changes_are_safe_while_running),
+          cmocka_unit_test(new_code_in_any_container_is_risky),
+          cmocka_unit_test(new_routes_and_surroundings_are_risky),
+          cmocka_unit_test(structural_changes_keep_their_class_under_any_rules),
+          cmocka_unit_test(changes_to_an_isb),
+          cmocka_unit_test(each_difference_has_a_class_of_its_own),
+          cmocka_unit_test(rules_match_as_in_usde_config),
+          cmocka_unit_test(configured_rules_replace_the_risky_list_and_add_to_the_replace_list),
+          cmocka_unit_test(numaplanes_own_rules_work))
