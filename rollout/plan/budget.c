@@ -1,0 +1,38 @@
+/* An ISB's PodDisruptionBudget. The ISB owns it, so it goes when the ISB does. */
+#include "rollout/plan/stages.h"
+
+static json_t *wanted_spec(const json_t *isb)
+{
+    return json_pack("{s:i, s:{s:{s:s, s:s}}}", "maxUnavailable", 1, "selector", "matchLabels",
+                     "app.kubernetes.io/component", "isbsvc", NUMAFLOW_ISB_NAME, k8s_name(isb));
+}
+
+static void create(struct planner *p)
+{
+    json_t *budget = k8s_object_new(&k8s_disruption_budgets, p->namespace, k8s_name(p->child));
+    k8s_set_controller(budget, p->kind->child, p->child);
+    json_put_at(budget, wanted_spec(p->child), "spec");
+    planner_write(p, K8S_CREATE, &k8s_disruption_budgets, k8s_name(p->child), budget);
+}
+
+static void correct(struct planner *p, const json_t *budget)
+{
+    AUTO_JSON json_t *wanted = wanted_spec(p->child);
+    AUTO_JSON json_t *difference = json_merge_diff(json_at(budget, "spec"), wanted);
+    json_remove_at(difference, "unhealthyPodEvictionPolicy"); /* not ours to decide */
+    if (json_object_size(difference) > 0)
+        planner_write(p, K8S_PATCH, &k8s_disruption_budgets, k8s_name(budget),
+                      json_pack("{s:{s:s?}, s:O}", "metadata", "resourceVersion",
+                                k8s_version(budget), "spec", difference));
+}
+
+void plan_budget(struct planner *p)
+{
+    if (!p->child || p->suspended)
+        return;
+    const json_t *budget = planner_get(p, STORE_BUDGETS, k8s_name(p->child));
+    if (!budget)
+        create(p);
+    else if (k8s_is_controlled_by(budget, p->child))
+        correct(p, budget);
+}

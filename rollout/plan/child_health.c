@@ -1,0 +1,37 @@
+/* The health of the current child, as Numaflow reports it. */
+#include "rollout/plan/stages.h"
+
+#include <stdio.h>
+
+static struct health health_of_isb(struct planner *p)
+{
+    AUTO_FREE char *name = numaflow_stateful_set_name(k8s_name(p->child));
+    struct health health = isb_health(p->child, planner_get(p, STORE_STATEFUL_SETS, name));
+
+    /* Numaflow reports a new generation healthy from its own cache, before the roll has begun, and
+     * our copy of the StatefulSet may be as old. */
+    if (health.state == HEALTH_GOOD && !k8s_deleted_at(p->rollout) &&
+        json_int_at(p->status, "child", "rolled") != k8s_generation(p->child) &&
+        planner_confirm(p, &k8s_stateful_sets, name, k8s_version(p->child)))
+        json_put_at(p->status, json_integer(k8s_generation(p->child)), "child", "rolled");
+    return health;
+}
+
+static struct health health_of_none(const struct planner *p)
+{
+    struct health health = {HEALTH_PROGRESSING};
+    JSON_EACH (other, p->others)
+        if (k8s_deleted_at(other))
+            health.state = HEALTH_DELETING;
+    snprintf(health.detail, sizeof health.detail, "%s",
+             health.state == HEALTH_DELETING ? "it is being deleted" : "it does not exist");
+    return health;
+}
+
+void plan_health(struct planner *p)
+{
+    if (!p->child)
+        p->health = health_of_none(p);
+    else
+        p->health = p->kind->id == KIND_ISB ? health_of_isb(p) : pipeline_health(p->child);
+}

@@ -1,0 +1,54 @@
+/* What Trimtab knows of a cluster: a cache for each store, and the config read from them.
+ *
+ * Its host feeds the caches, and is told in return which rollouts need a pass. No I/O. */
+#pragma once
+
+#include "core/queue.h"
+#include "rollout/plan/config.h"
+#include "rollout/plan/stores.h"
+
+/* Names a rollout. As text, for the queue, it is "namespace/name/plural". */
+struct rollout_key {
+    const struct rollout_kind *kind;
+    struct name namespace, name;
+};
+
+/* The caller frees the result. */
+char *rollout_key_format(const struct rollout_kind *kind, const char *namespace, const char *name);
+bool rollout_key_parse(const char *text, struct rollout_key *ret);
+
+/* Everything passed is borrowed. Each hook is optional. */
+struct cluster_hooks {
+    void (*wake)(void *context, const char *key, enum queue_priority priority);
+
+    /* A ConfigMap has been read, or is gone (NULL). `problem` is NULL unless it was refused. */
+    void (*configured)(void *context, const json_t *config_map, const char *problem);
+    void *context;
+};
+
+struct cluster {
+    struct config config;
+    struct cluster_hooks hooks;
+    struct cluster_store {
+        struct cluster *cluster;
+        struct k8s_cache *cache;
+    } stores[STORE_COUNT];
+
+    /* While a pass hands a reply to a cache: its rollout, which needs no waking. */
+    const struct rollout_key *acting;
+};
+
+struct cluster *cluster_new(const char *system_namespace, struct cluster_hooks hooks);
+void cluster_free(struct cluster *cluster);
+
+struct k8s_cache *cluster_cache(const struct cluster *cluster, enum store store);
+
+/* The cache that replies about this kind go to, or NULL. */
+struct k8s_cache *cluster_cache_of(const struct cluster *cluster,
+                                   const struct k8s_resource *resource);
+
+/* Wakes every rollout of a namespace, or of all (NULL). */
+void cluster_wake_all(const struct cluster *cluster, const char *namespace);
+
+/* Wakes the rollouts that a change concerns. */
+void cluster_wake(const struct cluster *cluster, enum store store, const struct k8s_change *change);

@@ -1,0 +1,226 @@
+/* Compares the child's content with what is expected, and finds the class of any change. */
+#include "rollout/plan/child.h"
+#include "rollout/plan/drift.h"
+#include "rollout/plan/family.h"
+#include "rollout/plan/stages.h"
+
+enum {
+    STORED_PATHS = 20
+};
+
+struct comparison {
+    struct wanted wanted; /* of the child in its present place */
+    const json_t *live;
+    struct hash live_hash;
+    struct change_rules rules;
+};
+
+static bool changes_instance(const struct planner *p)
+{
+    return !streq(p->home.instance, p->target.instance);
+}
+
+static bool moves(const struct planner *p)
+{
+    return changes_instance(p) || !streq(p->home.isb, p->target.isb);
+}
+
+static bool stamp_is_current(const struct planner *p)
+{
+    const char *stamp =
+        str_or(k8s_annotation(p->child, ANNOTATION_HASH), json_str_at(p->status, "child", "hash"));
+    return streq(stamp, p->spec_hash.text) && !moves(p);
+}
+
+/* A new `status.pendingChange`. */
+static json_t *assess(struct planner *p, const struct comparison *comparison,
+                      const json_t *expected)
+{
+    CLEANUP(assessment_free)
+    struct assessment assessment =
+        assess_change(comparison->live, expected, p->kind->hazards, &comparison->rules);
+    json_t *paths = drift_paths(p, assessment.differences);
+    if (changes_instance(p)) {
+        assessment_add_hazard(&assessment, json_array(), CHANGE_REPLACE,
+                              "it moves to another instance of Numaflow's controller");
+        json_array_insert_new(paths, 0,
+                              json_string("metadata.annotations[\"" NUMAFLOW_INSTANCE "\"]"));
+    }
+    const char *summary = planner_list(p, paths);
+    while (json_array_size(paths) > STORED_PATHS)
+        json_array_remove(paths, json_array_size(paths) - 1);
+    const char *manager = drift_manager(p, assessment.differences, "spec");
+    return planner_keep(p, json_pack("{s:s, s:O, s:s, s:s*, s:s*}", "class",
+                                     change_class_name(assessment.class), "paths", paths, "summary",
+                                     summary, "cause", assessment_cause(&assessment), "manager",
+                                     manager));
+}
+
+static enum change_class class_of(const json_t *pending)
+{
+    return change_class_parse(json_str_at(pending, "class"));
+}
+
+static const struct answer *dry_run(struct planner *p, enum k8s_verb verb, const json_t *child,
+                                    const json_t *note)
+{
+    return planner_ask(p,
+                       (struct k8s_request){verb, p->kind->child, .name = k8s_name(child),
+                                            .body = child, .dry_run = true},
+                       note);
+}
+
+static json_t *refused(struct planner *p, const struct answer *answer)
+{
+    planner_report_refusal(p, planner_text(p, "store this spec as a %s", p->kind->child->kind),
+                           answer);
+    return NULL;
+}
+
+/* `in_place` is the server's refusal to update the child, or NULL. It stands unless the change
+ * proves to be one that no update could make. */
+static json_t *assess_replacement(struct planner *p, const struct comparison *comparison,
+                                  const struct answer *in_place)
+{
+    if (p->isb.obstacle)
+        return assess(p, comparison, wanted_content(p, k8s_name(p->child), &p->target).value);
+    const char *name = family_next_name(p);
+    if (!name)
+        return NULL;
+    json_t *note;
+    const json_t *child = child_new(p, name, &note);
+    const struct answer *answer = dry_run(p, K8S_CREATE, child, note);
+    if (!answer || answer->problem)
+        return answer ? refused(p, answer) : NULL;
+    json_t *pending = assess(p, comparison, wanted_part_of(p, &comparison->wanted, answer->object));
+    return !in_place || class_of(pending) == CHANGE_REPLACE ? pending : refused(p, in_place);
+}
+
+/* What cannot be applied must never pause a pipeline, so the server is asked first. NULL if it has
+ * yet to answer, or has refused. */
+static json_t *assess_with_server(struct planner *p, const struct comparison *comparison)
+{
+    if (moves(p))
+        return assess_replacement(p, comparison, NULL);
+    const json_t *expected = wanted_as_stored(p, &comparison->wanted);
+    if (expected) {
+        json_t *pending = assess(p, comparison, expected);
+        return class_of(pending) != CHANGE_REPLACE || assess_replacement(p, comparison, NULL)
+                   ? pending
+                   : NULL;
+    }
+    const struct answer *refusal = dry_run(p, K8S_UPDATE, child_updated(p, &comparison->wanted),
+                                           wanted_note(p, &comparison->wanted, NULL));
+    if (!refusal)
+        return NULL;
+    /* Numaflow's webhook refuses updates of what is immutable. */
+    const json_t *guess = assess(p, comparison, comparison->wanted.value);
+    return class_of(guess) == CHANGE_REPLACE ? assess_replacement(p, comparison, refusal)
+                                             : refused(p, refusal);
+}
+
+/* Covers all that an assessment depends on. */
+static struct hash fingerprint(const struct planner *p, const struct comparison *comparison)
+{
+    AUTO_JSON json_t *inputs =
+        json_pack("[s, s, s?, s?, b, O?, O?]", comparison->wanted.hash.text,
+                  comparison->live_hash.text, p->target.isb, p->target.instance,
+                  p->isb.obstacle != NULL, comparison->rules.risky, comparison->rules.replace);
+    return hash_json(inputs);
+}
+
+/* The assessment is kept in status, so that a change that waits costs no requests. */
+static json_t *pending_change(struct planner *p, const struct comparison *comparison)
+{
+    struct hash print = fingerprint(p, comparison);
+    const json_t *stored = json_at(p->known, "pendingChange");
+    if (streq(json_str_at(stored, "fingerprint"), print.text) &&
+        !streq(json_str_at(p->known, "phase"), "Failed"))
+        return json_at(p->status, "pendingChange");
+
+    json_t *pending = assess_with_server(p, comparison);
+    if (pending) {
+        json_put_at(pending, json_string(print.text), "fingerprint");
+        json_put_at(pending, json_incref(json_at(stored, "deployed")), "deployed");
+    }
+    if (!p->halted)
+        json_put_at(p->status, json_incref(pending), "pendingChange");
+    return pending;
+}
+
+/* The class says what the change does to the live spec. After a hand edit, that is not what runs
+ * unless Numaflow has deployed it. */
+static void weigh_hand_edit(struct planner *p, json_t *pending)
+{
+    struct change *change = &p->change;
+    bool drift = change->verdict == VERDICT_DRIFT;
+    if (drift && change->class == CHANGE_DIRECT)
+        return;
+    if (numaflow_has_deployed(p->child))
+        json_put_at(pending, json_true(), "deployed");
+
+    msec_t deadline = own_child_changed_at(p) + p->deadlines->pause_margin;
+    if (!k8s_is_observed(p->child)) {
+        change->undecided = change->due && !planner_overdue(p, deadline);
+        if (change->undecided)
+            planner_wait(p, "NumaflowVerdict", deadline,
+                         "Waiting to see whether Numaflow accepts a hand edit of %s %s",
+                         p->kind->noun, k8s_name(p->child));
+    } else if (numaflow_has_refused(p->child) && drift && !json_true_at(pending, "deployed")) {
+        change->class = CHANGE_DIRECT;
+    } else if (numaflow_has_refused(p->child) && change->class < CHANGE_DESTRUCTIVE) {
+        change->class = CHANGE_DESTRUCTIVE;
+        change->cause = "Numaflow refused a hand edit, so which buffers exist is not known";
+    }
+}
+
+static void decide(struct planner *p, json_t *pending, bool edited_by_hand)
+{
+    struct change *change = &p->change;
+    *change = (struct change){
+        .verdict = verdict_of(stamp_is_current(p), false),
+        .class = MAX(class_of(pending), CHANGE_DIRECT),
+        .paths = str_or(json_str_at(pending, "summary"), "the spec"),
+        .cause = str_or(json_str_at(pending, "cause"), "the spec changes"),
+        .manager = json_str_at(pending, "manager"),
+    };
+    bool drift = change->verdict == VERDICT_DRIFT;
+    change->due = drift
+                      ? drift_may_heal(p, drift_describe(p, change->paths, change->manager), false)
+                      : !p->suspended;
+    p->pending |= change->due || !drift;
+    if (drift || edited_by_hand)
+        weigh_hand_edit(p, pending);
+    if (change->due && change->class == CHANGE_REPLACE && p->isb.obstacle) {
+        change->due = change->undecided = false;
+        await_isb(p);
+    }
+}
+
+void plan_compare(struct planner *p)
+{
+    if (!p->child)
+        return;
+    if (!p->valid) {
+        json_remove_at(p->status, "pendingChange");
+        return;
+    }
+    struct comparison comparison = {wanted_content(p, k8s_name(p->child), &p->home)};
+    comparison.live = wanted_part_of(p, &comparison.wanted, p->child);
+    comparison.live_hash = hash_json(comparison.live);
+    comparison.rules = config_rules(p->config, p->kind);
+
+    json_t *record = json_at(p->status, "child");
+    if (wanted_is_met(p, &comparison.wanted, comparison.live_hash) && !moves(p)) {
+        p->change.verdict = verdict_of(stamp_is_current(p), true);
+        p->change.in_sync = true;
+        json_put_at(record, json_string(p->spec_hash.text), "hash");
+        json_put_at(record, json_string(comparison.live_hash.text), "contentHash");
+        json_remove_at(p->status, "pendingChange");
+        return;
+    }
+    json_t *pending = pending_change(p, &comparison);
+    const char *last_in_sync = json_str_at(record, "contentHash");
+    if (pending)
+        decide(p, pending, last_in_sync && !streq(last_in_sync, comparison.live_hash.text));
+}

@@ -1,0 +1,272 @@
+#include "rollout/plan/config.h"
+
+#include "core/text.h"
+#include "core/yaml.h"
+#include "heal/path.h"
+#include "k8s/object.h"
+#include "rollout/numaflow/rules.h"
+#include "rollout/plan/api.h"
+
+#include <string.h>
+
+#define STRATEGY_NAMES "pause-and-drain, progressive or no-strategy"
+#define LONGEST_DURATION (HOUR * 24 * 365)
+
+enum {
+    FIGHT_COUNT_LIMIT = 100
+};
+
+static const struct settings defaults = {
+    .log_level = LOG_INFO,
+    .strategy = STRATEGY_PAUSE_AND_DRAIN,
+    .deadlines = {.unready = 10 * MINUTE,
+                  .failure = 30 * SECOND,
+                  .pause_margin = MINUTE,
+                  .deploy = 5 * MINUTE,
+                  .cleanup = 2 * MINUTE,
+                  .deletion = 5 * MINUTE},
+    .fight = {.count = 5, .window = MINUTE, .backoff = 5 * SECOND, .max_backoff = 5 * MINUTE},
+};
+
+bool strategy_parse(const char *name, enum strategy *ret)
+{
+    static const char *const names[] = {"pause-and-drain", "progressive", "no-strategy"};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        if (streq(name, names[i])) {
+            *ret = (enum strategy)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+void config_init(struct config *config, const char *system_namespace)
+{
+    *config = (struct config){xstrdup(system_namespace), defaults, json_object(), json_object(),
+                              json_object()};
+    for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT; kind++)
+        json_put_at(config->built_in_rules, kind->risky_rules(), kind->rules_key);
+}
+
+void config_free(struct config *config)
+{
+    free(config->system_namespace);
+    json_decref(config->built_in_rules);
+    json_decref(config->rules);
+    json_decref(config->strategies);
+    *config = (struct config){0};
+}
+
+/* Reads a YAML mapping into `ret`, and records what is wrong with it. */
+typedef void reader_fn(const json_t *document, void *ret, struct problems *problems);
+
+static int read_document(const json_t *config_map, const char *key, reader_fn *read, void *ret,
+                         struct error *err)
+{
+    AUTO_JSON json_t *lines = NULL;
+    AUTO_JSON json_t *document =
+        yaml_parse_one(span_of(str_or(json_str_at(config_map, "data", key), "")), &lines, err);
+    if (!document)
+        return error_wrap(err, "%s", key);
+
+    CLEANUP(problems_free) struct problems problems = problems_new();
+    if (json_is_object(document) || json_is_null(document))
+        read(document, ret, &problems);
+    else
+        problem_at(&problems, NULL, "must be a mapping, not %s", json_type_name(document));
+
+    const json_t *problem = json_array_get(problems.found, 0);
+    if (!problem)
+        return 0;
+    AUTO_BUF struct buf text = {0};
+    problem_format(problem, &text);
+    return error_set(err, "%s: line %d: %s", key, yaml_line(lines, json_at(problem, "path")),
+                     text.data);
+}
+
+static void read_duration(const json_t *value, msec_t *ret, struct problems *problems)
+{
+    int64_t nanoseconds = 0;
+    bool parsed = json_is_string(value) && duration_parse(json_string_value(value), &nanoseconds);
+    *ret = nanoseconds / 1000000;
+    if (!parsed || *ret < SECOND || *ret > LONGEST_DURATION)
+        problem_at(problems, NULL, "must be a duration from 1s to a year, such as 90s or 10m");
+}
+
+static void read_own_key(const char *section, const char *key, const json_t *value,
+                         struct settings *settings, struct problems *problems)
+{
+    const struct {
+        const char *section, *key;
+        msec_t *value;
+    } durations[] = {
+        {"deadlines", "unready", &settings->deadlines.unready},
+        {"deadlines", "failure", &settings->deadlines.failure},
+        {"deadlines", "pauseMargin", &settings->deadlines.pause_margin},
+        {"deadlines", "deploy", &settings->deadlines.deploy},
+        {"deadlines", "cleanup", &settings->deadlines.cleanup},
+        {"deadlines", "deletion", &settings->deadlines.deletion},
+        {"heal", "fightWindow", &settings->fight.window},
+        {"heal", "backoff", &settings->fight.backoff},
+        {"heal", "maxBackoff", &settings->fight.max_backoff},
+    };
+    AUTO_BUF struct buf known = {0};
+    for (size_t i = 0; i < COUNT(durations); i++) {
+        if (!streq(section, durations[i].section))
+            continue;
+        if (streq(key, durations[i].key)) {
+            read_duration(value, durations[i].value, problems);
+            return;
+        }
+        buf_separate(&known, ", ");
+        buf_puts(&known, durations[i].key);
+    }
+    bool heal = streq(section, "heal");
+    int64_t *count = &settings->fight.count;
+    if (!heal || !streq(key, "fightCount"))
+        problem_at(problems, NULL, "is not a setting; there are %s%s", buf_text(&known),
+                   heal ? ", fightCount" : "");
+    else if (!json_as_int(value, count) || *count < 1 || *count > FIGHT_COUNT_LIMIT)
+        problem_at(problems, NULL, "must be a whole number from 1 to %d", FIGHT_COUNT_LIMIT);
+}
+
+/* Unknown keys are refused only in Trimtab's own sections: Numaplane's file must load as it is. */
+static void read_own_section(const json_t *document, const char *section, struct settings *settings,
+                             struct problems *problems)
+{
+    const json_t *members = json_at(document, section);
+    path_push_key(problems->path, section);
+    if (members && !json_is_object(members))
+        problem_at(problems, NULL, "must be a mapping, not %s", json_type_name(members));
+    JSON_EACH_MEMBER (key, value, members) {
+        path_push_key(problems->path, key);
+        read_own_key(section, key, value, settings, problems);
+        path_pop(problems->path);
+    }
+    path_pop(problems->path);
+}
+
+static bool is_given(const json_t *value)
+{
+    return value && !streq(json_string_value(value), "");
+}
+
+static void read_settings(const json_t *document, void *ret, struct problems *problems)
+{
+    struct settings *settings = ret;
+    const json_t *level = json_at(document, "logLevel");
+    if (is_given(level) &&
+        !log_level_parse(str_or(json_string_value(level), ""), &settings->log_level))
+        problem_at(problems, "logLevel", "must be debug, info, warn or error");
+    const json_t *strategy = json_at(document, "defaultUpgradeStrategy");
+    if (is_given(strategy) && !strategy_parse(json_string_value(strategy), &settings->strategy))
+        problem_at(problems, "defaultUpgradeStrategy", "must be " STRATEGY_NAMES);
+    read_own_section(document, "deadlines", settings, problems);
+    read_own_section(document, "heal", settings, problems);
+}
+
+int config_load_global(struct config *config, const json_t *config_map, struct error *err)
+{
+    struct settings settings = defaults;
+    if (read_document(config_map, "config.yaml", read_settings, &settings, err) < 0)
+        return -1;
+    config->settings = settings;
+    return 0;
+}
+
+static void read_rule(const json_t *entry, json_t *rules, struct problems *problems)
+{
+    const char *path = json_str_at(entry, "path");
+    const json_t *subfields = json_at(entry, "includeSubfields");
+    if (!str_starts(path, "spec.") || str_ends(path, ".") || strstr(path, ".."))
+        problem_at(problems, "path", "must be a dotted path that starts with \"spec.\"");
+    else if (subfields && !json_is_boolean(subfields))
+        problem_at(problems, "includeSubfields", "must be true or false");
+    else
+        rules_add(rules, path + strlen("spec."), json_is_true(subfields));
+}
+
+static void read_rule_lists(const json_t *document, void *ret, struct problems *problems)
+{
+    JSON_EACH_MEMBER (name, entries, document) {
+        path_push_key(problems->path, name);
+        if (!str_in(name, "recreate", "dataLoss", "progressive"))
+            problem_at(problems, NULL,
+                       "is no list of rules: use recreate, dataLoss or progressive");
+        else if (!json_is_array(entries) && !json_is_null(entries))
+            problem_at(problems, NULL, "must be a list, not %s", json_type_name(entries));
+
+        json_t *rules = json_array();
+        JSON_EACH (entry, entries) {
+            path_push_index(problems->path, entry_index);
+            read_rule(entry, rules, problems);
+            path_pop(problems->path);
+        }
+        json_put_at(ret, rules, name);
+        path_pop(problems->path);
+    }
+}
+
+static json_t *read_rules(const json_t *config_map, struct error *err)
+{
+    AUTO_JSON json_t *by_kind = json_object();
+    for (size_t i = 0; i < KIND_COUNT; i++) {
+        const char *key = rollout_kinds[i].rules_key;
+        if (!json_at(config_map, "data", key))
+            continue;
+        json_put_at(by_kind, json_object(), key);
+        if (read_document(config_map, key, read_rule_lists, json_at(by_kind, key), err) < 0)
+            return NULL;
+    }
+    return TAKE(by_kind);
+}
+
+int config_load_labelled(struct config *config, const char *namespace, const char *name,
+                         const json_t *config_map, struct error *err)
+{
+    const char *role = k8s_label(config_map, LABEL_CONFIG);
+    const char *strategy = NULL;
+    if (streq(role, "namespace-level-config"))
+        strategy = str_or(json_str_at(config_map, "data", "upgradeStrategy"), NULL);
+    if (strategy && !strategy_parse(strategy, &(enum strategy){0}))
+        return error_set(err, "upgradeStrategy: line 1: must be " STRATEGY_NAMES);
+
+    /* Rules hold for the whole cluster, so a tenant's namespace cannot set them. */
+    if (streq(namespace, config->system_namespace)) {
+        json_t *rules = NULL;
+        if (streq(role, "usde-config") && !(rules = read_rules(config_map, err)))
+            return -1;
+        json_put_at(config->rules, rules, name);
+    }
+    json_put_at(config->strategies, json_string(strategy), namespace, name);
+    if (json_object_size(json_at(config->strategies, namespace)) == 0)
+        json_remove_at(config->strategies, namespace);
+    return 0;
+}
+
+/* Of several ConfigMaps for one purpose, the first by name counts, whichever arrived first. */
+static const json_t *first_by_name(const json_t *by_name)
+{
+    const char *first = NULL;
+    JSON_EACH_MEMBER (name, value, by_name)
+        if (!first || strcmp(name, first) < 0)
+            first = name;
+    return first ? json_at(by_name, first) : NULL;
+}
+
+enum strategy config_strategy(const struct config *config, const json_t *rollout)
+{
+    enum strategy strategy = config->settings.strategy;
+    const json_t *local = json_at(config->strategies, str_or(k8s_namespace(rollout), ""));
+    strategy_parse(json_string_value(first_by_name(local)), &strategy);
+    strategy_parse(json_str_at(rollout, "spec", "strategy", "upgradeStrategy"), &strategy);
+    return strategy;
+}
+
+struct change_rules config_rules(const struct config *config, const struct rollout_kind *kind)
+{
+    const json_t *lists = json_at(first_by_name(config->rules), kind->rules_key);
+    if (!lists)
+        return (struct change_rules){json_at(config->built_in_rules, kind->rules_key), NULL, true};
+    return (struct change_rules){json_at(lists, "dataLoss"), json_at(lists, "recreate"), false};
+}

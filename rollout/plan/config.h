@@ -1,0 +1,50 @@
+/* What the three kinds of ConfigMap say. Each is optional, and one that is broken changes
+ * nothing. */
+#pragma once
+
+#include "core/log.h"
+#include "rollout/plan/kinds.h"
+
+enum strategy {
+    STRATEGY_PAUSE_AND_DRAIN,
+    STRATEGY_PROGRESSIVE,
+    STRATEGY_NONE,
+};
+
+bool strategy_parse(const char *name, enum strategy *ret);
+
+/* From the global ConfigMap. docs/configuration.md describes each. */
+struct settings {
+    enum log_level log_level;
+    enum strategy strategy;
+    struct deadlines {
+        msec_t unready, failure, pause_margin, deploy, cleanup, deletion;
+    } deadlines;
+    struct fight_limits {
+        int64_t count;
+        msec_t window, backoff, max_backoff;
+    } fight;
+};
+
+struct config {
+    char *system_namespace;
+    struct settings settings;
+    json_t *built_in_rules; /* by the kinds' rules_key */
+    json_t *rules;          /* by ConfigMap, then likewise */
+    json_t *strategies;     /* by namespace, then by ConfigMap */
+};
+
+void config_init(struct config *config, const char *system_namespace);
+void config_free(struct config *config);
+
+/* Take in a ConfigMap as it now stands, or NULL for one that is gone. On failure the values from
+ * its last good version stay. */
+int config_load_global(struct config *config, const json_t *config_map, struct error *err);
+int config_load_labelled(struct config *config, const char *namespace, const char *name,
+                         const json_t *config_map, struct error *err);
+
+/* The rollout's own choice, else its namespace's, else the global one. */
+enum strategy config_strategy(const struct config *config, const json_t *rollout);
+
+/* Borrowed until the config next changes. */
+struct change_rules config_rules(const struct config *config, const struct rollout_kind *kind);

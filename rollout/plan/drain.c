@@ -1,0 +1,95 @@
+#include "rollout/plan/drain.h"
+
+#include "rollout/numaflow/pipeline.h"
+#include "rollout/plan/family.h"
+
+bool pipeline_has_ingested(const json_t *pipeline)
+{
+    int64_t idle_until = 0;
+    str_to_natural(k8s_annotation(pipeline, ANNOTATION_IDLE_GENERATION), &idle_until);
+    return k8s_generation(pipeline) > idle_until ||
+           streq(k8s_annotation(pipeline, ANNOTATION_REQUIRES_DRAIN), "true") ||
+           pipeline_can_ingest(json_at(pipeline, "spec"));
+}
+
+/* A resume takes the stamp off first, and Numaflow can write back a stale status after it. So
+ * without the stamp, neither the phase nor the flag proves that the sources are down. */
+static bool pause_stands(const json_t *pipeline)
+{
+    return k8s_is_observed(pipeline) && k8s_annotation(pipeline, NUMAFLOW_PAUSE_STAMP);
+}
+
+static struct drain timed_out(struct planner *p, const json_t *spec)
+{
+    const char *stopped = pipeline_stopped_vertex(spec);
+    const char *why = stopped ? planner_text(p, ", as vertex %s is scaled to zero", stopped) : "";
+    return (struct drain){DRAIN_FAILED,
+                          planner_text(p, "did not drain within its grace period of %s%s",
+                                       duration_format(pipeline_pause_grace(spec)).text, why)};
+}
+
+static struct drain failing(struct planner *p, msec_t since, struct drain otherwise)
+{
+    msec_t deadline = since + p->deadlines->failure;
+    if (planner_overdue(p, deadline))
+        return (struct drain){DRAIN_FAILED,
+                              planner_text(p, "has been Failed for over %s, and cannot drain",
+                                           duration_format(p->deadlines->failure).text)};
+    otherwise.deadline = MIN(otherwise.deadline, deadline);
+    return otherwise;
+}
+
+struct drain drain_of(struct planner *p, const json_t *pipeline, const json_t *record, bool retry)
+{
+    const json_t *spec = json_at(pipeline, "spec");
+    const char *phase = numaflow_phase(pipeline);
+    if (!pipeline_has_ingested(pipeline))
+        return (struct drain){DRAIN_NEEDLESS};
+    if (!pipeline_wants_pause(spec))
+        return (struct drain){DRAIN_WAITING};
+    if (pause_stands(pipeline) && json_true_at(pipeline, "status", "drainedOnPause") &&
+        str_in(phase, "Paused", "Failed"))
+        return (struct drain){DRAIN_DONE};
+    if (pause_stands(pipeline) && streq(phase, "Paused"))
+        return timed_out(p, spec);
+
+    msec_t asked_at = child_changed_at(pipeline, record, p->now);
+    struct drain drain = {DRAIN_WAITING, NULL,
+                          asked_at + pipeline_pause_grace(spec) + p->deadlines->pause_margin};
+    if (planner_overdue(p, drain.deadline))
+        return (struct drain){DRAIN_FAILED,
+                              planner_text(p, "is still not Paused %s past its grace period",
+                                           duration_format(p->deadlines->pause_margin).text)};
+    msec_t failed_since = time_at(record, "failedSince");
+    if (streq(phase, "Failed") && failed_since && k8s_is_observed(pipeline))
+        return failing(p, retry ? MAX(failed_since, asked_at) : failed_since, drain);
+    return drain;
+}
+
+static const char *policy_of(const json_t *rollout)
+{
+    return json_str_at(rollout, "spec", "strategy", "ppnd", "onUndrained");
+}
+
+enum consent drain_consent(const json_t *rollout, const json_t *isb_rollout)
+{
+    if (rollout_allows_loss(rollout) || rollout_allows_loss(isb_rollout))
+        return CONSENT_AT_ONCE;
+    const char *policy = str_or(policy_of(rollout), policy_of(isb_rollout));
+    if (streq(policy, "Hold"))
+        return CONSENT_HOLD;
+    return streq(policy, "Proceed") ? CONSENT_PROCEED : CONSENT_AUTO;
+}
+
+enum ruling drain_ruling(const struct drain *drain, enum change_class class, enum consent consent)
+{
+    if (drain->state == DRAIN_NEEDLESS || drain->state == DRAIN_DONE)
+        return RULING_GO;
+    if (consent == CONSENT_AT_ONCE)
+        return RULING_GO_UNDRAINED;
+    if (drain->state == DRAIN_WAITING)
+        return RULING_WAIT;
+    /* After a risky change the messages are still in their buffers. */
+    bool may_go = consent == CONSENT_PROCEED || (consent == CONSENT_AUTO && class <= CHANGE_RISKY);
+    return may_go ? RULING_GO_UNDRAINED : RULING_HOLD;
+}

@@ -1,0 +1,46 @@
+/* How far a Pipeline has drained, and what that allows.
+ *
+ * Paused is not drained: Numaflow also says Paused when its grace period runs out. */
+#pragma once
+
+#include "rollout/plan/planner.h"
+
+enum drain_state {
+    DRAIN_NEEDLESS, /* it has never been able to ingest */
+    DRAIN_WAITING,
+    DRAIN_DONE,
+    DRAIN_FAILED,
+};
+
+struct drain {
+    enum drain_state state;
+    const char *cause; /* why it has failed, to follow the Pipeline's name */
+    msec_t deadline;   /* when the wait becomes a failure; 0 until the pause is asked for */
+};
+
+enum consent {
+    CONSENT_AUTO,
+    CONSENT_HOLD,
+    CONSENT_PROCEED,
+    CONSENT_AT_ONCE, /* the annotation: proceed, and do not wait for the pause */
+};
+
+enum ruling {
+    RULING_WAIT,
+    RULING_GO,
+    RULING_GO_UNDRAINED,
+    RULING_HOLD,
+};
+
+/* In doubt, it has: only a child that nobody but Trimtab has edited can be known to be idle. */
+bool pipeline_has_ingested(const json_t *pipeline);
+
+/* `record` is the `status.child` of its rollout. On a `retry`, a failure counts only from the time
+ * of this pause. Wakes the planner at the deadline. */
+struct drain drain_of(struct planner *p, const json_t *pipeline, const json_t *record, bool retry);
+
+/* A pipeline's own choice. For a change of its ISB, that rollout's choice fills in; otherwise
+ * `isb_rollout` is NULL. */
+enum consent drain_consent(const json_t *rollout, const json_t *isb_rollout);
+
+enum ruling drain_ruling(const struct drain *drain, enum change_class class, enum consent consent);

@@ -1,0 +1,23 @@
+/* Which children are a rollout's, and which of them is the current one. */
+#pragma once
+
+#include "rollout/plan/planner.h"
+
+/* The current child of any rollout in the namespace, or NULL. Unless `others` is NULL, the rest are
+ * appended to it. */
+const json_t *family_of(struct planner *p, const struct rollout_kind *kind, const json_t *rollout,
+                        json_t *others);
+
+/* The rollout whose child this is, or NULL. */
+const json_t *family_parent(struct planner *p, const struct rollout_kind *kind,
+                            const json_t *child);
+
+/* The name that the rollout's next child gets, or NULL after failing the rollout. */
+const char *family_next_name(struct planner *p);
+
+/* Likewise, and records it in status, so that a pass that dies leaves no stray child. */
+const char *family_reserve_name(struct planner *p);
+
+/* When the child's present generation was first seen, by the `status.child` of its rollout. */
+msec_t child_changed_at(const json_t *child, const json_t *record, msec_t now);
+msec_t own_child_changed_at(const struct planner *p);

@@ -1,0 +1,81 @@
+/* Finds the ISB that a pipeline runs on, the one that it should, and any request for a pause. */
+#include "rollout/numaflow/pipeline.h"
+#include "rollout/plan/family.h"
+#include "rollout/plan/stages.h"
+#include "rollout/plan/upgrade.h"
+
+void await_isb(struct planner *p)
+{
+    msec_t deadline = planner_waiting_since(p, "ISBNotReady") + p->deadlines->unready;
+    planner_wait(p, "ISBNotReady", deadline, "Waiting for %s", p->isb.obstacle);
+    if (!planner_overdue(p, deadline) || p->failure)
+        return;
+    struct short_text waited = duration_format(p->deadlines->unready);
+    p->failure = planner_text(p, "Has waited over %s for %s", waited.text, p->isb.obstacle);
+    p->failure_reason = "DeadlineExceeded";
+    p->failure_event = planner_text(p, "Has waited over %s for ISB %s", waited.text, p->isb.named);
+}
+
+/* `rollout` is the ISBServiceRollout that the spec names, or NULL. */
+static void find_target(struct planner *p, const json_t *rollout)
+{
+    const char *named = p->isb.named;
+    const json_t *isb =
+        rollout ? family_of(p, ISB_ROLLOUT, rollout, NULL) : planner_get(p, STORE_ISBS, named);
+    p->target.isb = isb ? k8s_name(isb) : named;
+    p->target.isb_parent = named;
+
+    struct health why;
+    if (!isb && rollout)
+        p->isb.obstacle = planner_text(p, "ISBServiceRollout %s to create its ISB", named);
+    else if (!isb)
+        p->isb.obstacle = planner_text(p,
+                                       "ISB %s: there is no ISBServiceRollout or "
+                                       "InterStepBufferService of that name; create one",
+                                       named);
+    else if (!isb_accepts_pipelines(isb, &why))
+        p->isb.obstacle = planner_text(p, "ISB %s: %s", k8s_name(isb), why.detail);
+}
+
+static void find_home(struct planner *p, const json_t *named_rollout)
+{
+    const json_t *home = planner_get(p, STORE_ISBS, p->home.isb);
+    if (!home && planner_confirm(p, &numaflow_isbs, p->home.isb, NULL))
+        p->isb.home_is_gone = true;
+    p->isb.requester = family_parent(p, ISB_ROLLOUT, home);
+    p->isb.request = upgrade_request_of(json_at(p->isb.requester, "status"));
+
+    bool same_family = home ? named_rollout && p->isb.requester == named_rollout
+                            : streq(parent_name(p->home.isb).text, p->isb.named);
+    const char *parent = p->isb.requester ? k8s_name(p->isb.requester) : p->home.isb;
+    p->home.isb_parent = same_family ? p->isb.named : parent;
+    if (!same_family || streq(p->home.isb, p->target.isb))
+        return;
+
+    /* Its ISB is being replaced. It stays where it is until the new one can take it. */
+    if (home && (p->isb.obstacle || p->isb.request)) {
+        struct health why;
+        p->target.isb = p->home.isb;
+        p->isb.obstacle = isb_accepts_pipelines(home, &why) ? NULL : p->isb.obstacle;
+    } else {
+        p->isb.mover = named_rollout;
+    }
+}
+
+void plan_isb_link(struct planner *p)
+{
+    p->isb.named = pipeline_isb_name(rollout_spec(p->kind, p->rollout));
+    const json_t *named_rollout = planner_get(p, STORE_ISB_ROLLOUTS, p->isb.named);
+    find_target(p, named_rollout);
+    if (!p->child) {
+        p->isb.requester = named_rollout;
+        p->isb.request = upgrade_request_of(json_at(named_rollout, "status"));
+        return;
+    }
+    find_home(p, named_rollout);
+
+    /* The ISB relies on this promise to stay paused, so it is not withdrawn on a stale view. */
+    if (k8s_annotation(p->child, ANNOTATION_PAUSED_FOR) && p->isb.requester && !p->isb.request &&
+        !p->suspended)
+        planner_confirm(p, &ISB_ROLLOUT->resource, k8s_name(p->isb.requester), NULL);
+}

@@ -1,0 +1,143 @@
+#include "rollout/plan/isb_survey.h"
+
+#include "core/parse.h"
+#include "rollout/numaflow/pipeline.h"
+#include "rollout/plan/drain.h"
+#include "rollout/plan/upgrade.h"
+
+static void await(struct survey *survey, const char *name, msec_t deadline)
+{
+    json_array_append_new(survey->awaited, json_string(name));
+    survey->deadline = MAX(survey->deadline, deadline);
+}
+
+/* How long a pipeline's rollout gets to act on the request. It may first have to wait for Numaflow
+ * to finish a resume. */
+static msec_t answer_deadline(const struct planner *p)
+{
+    return upgrade_step_began(p) + 2 * p->deadlines->pause_margin;
+}
+
+/* A pipeline answers by annotating its child in the write that pauses it. That write moves the
+ * resource version, so no earlier one that is still in flight can land after it. */
+static struct drain drain_for_isb(struct planner *p, const json_t *pipeline, const json_t *rollout)
+{
+    struct drain drain =
+        drain_of(p, pipeline, json_at(rollout, "status", "child"), upgrade_attempt(p->status) > 1);
+    bool paused = pipeline_wants_pause(json_at(pipeline, "spec"));
+    if (paused &&
+        streq(k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR), upgrade_request_of(p->status)))
+        return drain;
+    /* A suspended rollout neither answers nor writes. */
+    if (rollout_is_suspended(rollout, p->now) && (paused || drain.state == DRAIN_NEEDLESS))
+        return drain;
+    if (planner_overdue(p, answer_deadline(p)))
+        return (struct drain){DRAIN_FAILED, "could not be paused; see its rollout"};
+    return (struct drain){DRAIN_WAITING, NULL, answer_deadline(p)};
+}
+
+static void block(struct planner *p, struct survey *survey, const json_t *rollout,
+                  const char *cause, bool may_retry)
+{
+    survey->blocker = planner_text(p, "%s", k8s_name(rollout));
+    survey->cause = cause;
+    survey->may_retry = may_retry;
+}
+
+static void survey_pipeline(struct planner *p, struct survey *survey, const json_t *pipeline,
+                            const json_t *rollout)
+{
+    const char *name = k8s_name(pipeline);
+    struct drain drain = drain_for_isb(p, pipeline, rollout);
+    enum ruling ruling = drain_ruling(&drain, p->change.class, drain_consent(rollout, p->rollout));
+    if (ruling == RULING_GO)
+        return;
+
+    const char *cause = planner_text(p, "Pipeline %s %s", name,
+                                     str_or(drain.cause, "has not drained, and loss is allowed"));
+    bool suspended = rollout_is_suspended(rollout, p->now);
+    if (ruling == RULING_GO_UNDRAINED)
+        json_array_append_new(survey->undrained, json_message("%s", cause));
+    else if (suspended && !pipeline_wants_pause(json_at(pipeline, "spec")))
+        block(p, survey, rollout,
+              planner_text(p, "Pipeline %s cannot be paused while its rollout is suspended", name),
+              false);
+    else if (ruling == RULING_WAIT)
+        await(survey, name, drain.deadline);
+    else
+        block(p, survey, rollout, cause,
+              !suspended && !pipeline_wants_pause(rollout_spec(PIPELINE_ROLLOUT, rollout)));
+}
+
+/* Outside the arena, so that only one pipeline is held as a tree at a time. */
+static json_t *load(const struct planner *p, enum store store, const json_t *name)
+{
+    return json_parse(planner_peek(p, store, json_string_value(name)), NULL);
+}
+
+/* A rollout that has reserved a name may be creating a running Pipeline at this moment. */
+static void survey_newcomers(struct planner *p, struct survey *survey)
+{
+    const json_t *names = isb_dependants(p);
+    JSON_EACH (name, names) {
+        struct span rollout = planner_peek(p, STORE_PIPELINE_ROLLOUTS, json_string_value(name));
+        struct span status = scan_at(rollout, "status");
+        struct name reserved = name_of(scan_at(status, "pendingChild"));
+        if (reserved.text[0] && !planner_peek(p, STORE_PIPELINES, reserved.text).start &&
+            !span_is_string(scan_at(status, "upgrade", "pausedFor"),
+                            upgrade_request_of(p->status)) &&
+            !planner_overdue(p, answer_deadline(p)))
+            await(survey, reserved.text, answer_deadline(p));
+    }
+}
+
+/* Numaflow drains a Pipeline that is being deleted. */
+static void survey_leavers(struct planner *p, struct survey *survey, const json_t *names)
+{
+    JSON_EACH (name, names) {
+        AUTO_JSON json_t *pipeline = load(p, STORE_PIPELINES, name);
+        msec_t deadline = k8s_deleted_at(pipeline) + p->deadlines->deletion;
+        if (!planner_overdue(p, deadline))
+            await(survey, json_string_value(name), deadline);
+    }
+}
+
+struct survey isb_survey(struct planner *p, const struct isb_users *users)
+{
+    struct survey survey = {.awaited = planner_keep(p, json_array()),
+                            .undrained = planner_keep(p, json_array())};
+    for (size_t i = 0; i < json_array_size(users->managed) && !survey.blocker; i++) {
+        AUTO_JSON json_t *pipeline = load(p, STORE_PIPELINES, json_array_get(users->managed, i));
+        AUTO_JSON json_t *rollout =
+            load(p, STORE_PIPELINE_ROLLOUTS, json_array_get(users->rollouts, i));
+        survey_pipeline(p, &survey, pipeline, rollout);
+    }
+    if (!rollout_allows_loss(p->rollout)) {
+        survey_newcomers(p, &survey);
+        survey_leavers(p, &survey, users->leaving);
+    }
+    return survey;
+}
+
+bool isb_pause_lingers(struct planner *p, const struct isb_users *users)
+{
+    JSON_EACH (name, users->managed) {
+        struct span pipeline = planner_peek(p, STORE_PIPELINES, json_string_value(name));
+        if (scan_at(pipeline, "metadata", "annotations", ANNOTATION_PAUSED_FOR).start)
+            return !planner_overdue(p, answer_deadline(p));
+    }
+    return false;
+}
+
+struct hash isb_blocker_digest(struct planner *p, const char *name)
+{
+    const json_t *rollout = planner_get(p, STORE_PIPELINE_ROLLOUTS, name);
+    msec_t suspension_ends = timestamp_parse(k8s_annotation(rollout, ANNOTATION_SUSPEND));
+    if (suspension_ends > p->now)
+        planner_wake_at(p, suspension_ends);
+    const json_t *child = json_at(rollout, "status", "child");
+    AUTO_JSON json_t *state = json_pack(
+        "[I, b, b, O?, O?]", (json_int_t)k8s_generation(rollout), rollout_allows_loss(rollout),
+        rollout_is_suspended(rollout, p->now), json_at(child, "uid"), json_at(child, "hash"));
+    return hash_json(state);
+}

@@ -1,0 +1,182 @@
+/* Carries a change of an ISB out, with its pipelines paused where the class demands that.
+ *
+ * The request for a pause is `status.upgrade.id`. Each attempt has a new one, so that an answer to
+ * an earlier request is never taken for one to this. */
+#include "rollout/plan/child.h"
+#include "rollout/plan/isb_survey.h"
+#include "rollout/plan/stages.h"
+#include "rollout/plan/upgrade.h"
+
+static void apply(struct planner *p)
+{
+    if (p->change.class != CHANGE_REPLACE) {
+        upgrade_write(p);
+        return;
+    }
+    struct step *step = child_create(p);
+    step_announce(step, NORMAL, "Replaced", "Created ISB %s to replace %s: %s",
+                  str_or(json_str_at(p->status, "pendingChild"), ""), k8s_name(p->child),
+                  p->change.cause);
+}
+
+static void ask_for_pause(struct planner *p)
+{
+    json_put_at(p->status, json_string(k8s_version(p->rollout)), "upgrade", "id");
+}
+
+static void begin(struct planner *p, const struct isb_users *users)
+{
+    const json_t *blocker = json_at(p->status, "upgrade", "blocker");
+    if (upgrade_step(p) == STEP_BLOCKED &&
+        !streq(isb_blocker_digest(p, json_str_at(blocker, "name")).text,
+               json_str_at(blocker, "digest")))
+        upgrade_end(p);
+    if (!upgrade_begin(p))
+        return;
+    ask_for_pause(p);
+    planner_announce(p, NORMAL, "UpgradeStarted",
+                     "Pausing the pipelines on ISB %s for a change of class %s: %s",
+                     k8s_name(p->child), change_class_name(p->change.class), p->change.cause);
+    if (json_array_size(users->unmanaged) > 0)
+        planner_announce(p, WARNING, "UnmanagedPipelines",
+                         "No PipelineRollout manages %s, so the change of ISB %s neither pauses "
+                         "nor waits for them; their messages are at risk",
+                         planner_list(p, users->unmanaged), k8s_name(p->child));
+}
+
+/* The write has no precondition on the request or on the pipelines, so both are read afresh. */
+static void go_ahead(struct planner *p, const struct survey *survey)
+{
+    const char *request = upgrade_request_of(p->status);
+    if (!streq(request, upgrade_request_of(p->known))) {
+        planner_wait(p, "Draining", 0, "Asking the pipelines to pause");
+        return;
+    }
+    if (!planner_confirm(p, &p->kind->resource, k8s_name(p->rollout), request) ||
+        !planner_confirm_all(p, &numaflow_pipelines, NULL, request))
+        return;
+    if (json_array_size(survey->undrained) > 0)
+        upgrade_record_undrained(p, planner_list(p, survey->undrained));
+    apply(p);
+}
+
+static void await_pipelines(struct planner *p, const struct isb_users *users)
+{
+    struct survey survey = isb_survey(p, users);
+    if (survey.blocker) {
+        upgrade_hold(p, survey.cause, survey.may_retry);
+        json_put_at(p->status,
+                    json_pack("{s:s, s:s}", "name", survey.blocker, "digest",
+                              isb_blocker_digest(p, survey.blocker).text),
+                    "upgrade", "blocker");
+    } else if (json_array_size(survey.awaited) > 0) {
+        planner_wait(p, "Draining", survey.deadline,
+                     "Waiting for %s to pause and drain, before a change of class %s: %s",
+                     planner_list(p, survey.awaited), change_class_name(p->change.class),
+                     p->change.cause);
+    } else {
+        go_ahead(p, &survey);
+    }
+}
+
+static void pause_and_drain(struct planner *p, const struct isb_users *users)
+{
+    begin(p, users);
+    if (upgrade_step_of(p->known) == STEP_RETRYING && upgrade_step(p) == STEP_RETRYING &&
+        !isb_pause_lingers(p, users)) {
+        upgrade_retry(p);
+        ask_for_pause(p);
+    }
+    if (upgrade_step(p) == STEP_PAUSING)
+        await_pipelines(p, users);
+    if (upgrade_step(p) == STEP_RETRYING)
+        planner_wait(p, "Retrying", 0, "Resuming the pipelines, to try draining them again");
+    if (upgrade_step(p) == STEP_BLOCKED)
+        upgrade_report_block(p);
+}
+
+static void carry_out(struct planner *p)
+{
+    struct isb_users users = isb_users_of(p, p->child);
+    if (config_strategy(p->config, p->rollout) != STRATEGY_NONE) {
+        pause_and_drain(p, &users);
+        return;
+    }
+    /* A replacement leaves this ISB as it is, and each pipeline moves by its own strategy. */
+    const json_t *exposed = isb_users_all(p, &users);
+    if (json_array_size(exposed) > 0 && p->change.class != CHANGE_REPLACE)
+        upgrade_record_undrained(
+            p, planner_text(p, "no-strategy skips the drain of %s", planner_list(p, exposed)));
+    apply(p);
+}
+
+static void finish(struct planner *p)
+{
+    upgrade_end(p);
+    planner_announce(p, NORMAL, "UpgradeFinished", "The upgrade has finished");
+}
+
+static void await_deployment(struct planner *p)
+{
+    msec_t deadline;
+    if (p->health.state == HEALTH_GOOD && p->retiring) {
+        upgrade_end(p);
+        upgrade_enter(p, STEP_MOVING);
+        planner_announce(p, NORMAL, "Moving", "ISB %s is healthy; the pipelines move to it",
+                         k8s_name(p->child));
+    } else if (p->health.state == HEALTH_GOOD) {
+        finish(p);
+    } else if (upgrade_deploy_is_overdue(p, &deadline)) {
+        upgrade_end(p);
+    } else if (p->child) {
+        p->message = NULL; /* an old ISB's pipelines cannot move before this */
+        planner_wait(p, "Deploying", deadline, "Waiting for ISB %s to roll out: %s",
+                     k8s_name(p->child), p->health.detail);
+    }
+}
+
+static void await_move(struct planner *p)
+{
+    if (!p->retiring) {
+        finish(p);
+    } else if (planner_overdue(p, upgrade_step_began(p) + p->deadlines->deploy)) {
+        upgrade_end(p);
+        planner_announce(p, WARNING, "DeadlineExceeded",
+                         "The old ISB is still in use after %s, and stays until it is not; see "
+                         "status.message",
+                         duration_format(p->deadlines->deploy).text);
+    }
+}
+
+/* No change above direct is due, or not any more. A roll that an earlier spec began is seen out. */
+static void wind_up(struct planner *p)
+{
+    if (upgrade_is_approaching(p) && upgrade_wrote_nothing(p) &&
+        p->health.state != HEALTH_PROGRESSING) {
+        upgrade_end(p);
+        planner_announce(p, NORMAL, "UpgradeCancelled",
+                         "The change is no longer to be made; the pipelines resume");
+    } else if (upgrade_is_approaching(p)) {
+        upgrade_enter(p, STEP_DEPLOYING);
+    }
+    if (upgrade_step(p) == STEP_DEPLOYING)
+        await_deployment(p);
+    if (upgrade_step(p) == STEP_MOVING)
+        await_move(p);
+}
+
+void plan_isb_upgrade(struct planner *p)
+{
+    const struct change *change = &p->change;
+    if (change->undecided)
+        return;
+    if (change->due && change->class > CHANGE_DIRECT)
+        carry_out(p);
+    else
+        wind_up(p);
+
+    if (!p->child)
+        upgrade_supply_child(p);
+    else if (change->due && change->class == CHANGE_DIRECT)
+        upgrade_write(p);
+}

@@ -1,0 +1,61 @@
+#include "rollout/plan/kinds.h"
+
+#include "core/text.h"
+#include "k8s/object.h"
+#include "rollout/numaflow/api.h"
+#include "rollout/numaflow/rules.h"
+#include "rollout/numaflow/validate.h"
+#include "rollout/plan/api.h"
+
+const struct rollout_kind rollout_kinds[KIND_COUNT] = {
+    {
+        .id = KIND_PIPELINE,
+        .resource = {NUMAPLANE("v1alpha1"), "PipelineRollout", "pipelinerollouts"},
+        .child = &numaflow_pipelines,
+        .noun = "Pipeline",
+        .definition = "pipeline",
+        .variable = "pipeline",
+        .rules_key = "pipeline",
+        .reason_stem = "Pipeline",
+        .pauses = true,
+        .uses_isb = true,
+        .validate = validate_pipeline,
+        .hazards = pipeline_hazards,
+        .risky_rules = rules_risky_for_pipelines,
+    },
+    {
+        .id = KIND_ISB,
+        .resource = {NUMAPLANE("v1alpha1"), "ISBServiceRollout", "isbservicerollouts"},
+        .child = &numaflow_isbs,
+        .noun = "ISB",
+        .definition = "interStepBufferService",
+        .variable = "isbsvc",
+        .rules_key = "interstepbufferservice",
+        .reason_stem = "ISBSvc",
+        .validate = validate_isb,
+        .hazards = isb_hazards,
+        .risky_rules = rules_risky_for_isbs,
+    },
+};
+
+const json_t *rollout_spec(const struct rollout_kind *kind, const json_t *rollout)
+{
+    return json_at(rollout, "spec", kind->definition, "spec");
+}
+
+const json_t *rollout_metadata(const struct rollout_kind *kind, const json_t *rollout)
+{
+    return json_at(rollout, "spec", kind->definition, "metadata");
+}
+
+bool rollout_allows_loss(const json_t *rollout)
+{
+    return streq(k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS), "true");
+}
+
+bool rollout_is_suspended(const json_t *rollout, msec_t now)
+{
+    const char *value = str_or(k8s_annotation(rollout, ANNOTATION_SUSPEND), "false");
+    msec_t until = timestamp_parse(value);
+    return until ? now < until : !streq(value, "false");
+}

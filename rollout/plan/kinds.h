@@ -1,0 +1,44 @@
+/* The kinds of rollout, as rows of a table, and how to read a rollout of any of them. */
+#pragma once
+
+#include "core/units.h"
+#include "k8s/resource.h"
+#include "rollout/numaflow/change.h"
+#include "rollout/numaflow/problems.h"
+
+enum kind_id {
+    KIND_PIPELINE,
+    KIND_ISB,
+    KIND_COUNT,
+};
+
+struct rollout_kind {
+    enum kind_id id;
+    struct k8s_resource resource;
+    const struct k8s_resource *child;
+    const char *noun;        /* the child in a message */
+    const char *definition;  /* the member of `spec` that holds the child's metadata and spec */
+    const char *variable;    /* K in the templates {{.K-name}} and {{.K-namespace}} */
+    const char *rules_key;   /* in the ConfigMap of change rules */
+    const char *reason_stem; /* of its health's reasons, such as PipelineFailed */
+    bool pauses;             /* its child has `lifecycle.desiredPhase` */
+    bool uses_isb;
+    void (*validate)(const json_t *spec, size_t name_length, struct problems *problems);
+    hazards_fn *hazards;
+    json_t *(*risky_rules)(void);
+};
+
+extern const struct rollout_kind rollout_kinds[KIND_COUNT];
+
+#define PIPELINE_ROLLOUT (&rollout_kinds[KIND_PIPELINE])
+#define ISB_ROLLOUT (&rollout_kinds[KIND_ISB])
+
+/* The child's spec and metadata as the user wrote them. Borrowed; NULL if absent. */
+const json_t *rollout_spec(const struct rollout_kind *kind, const json_t *rollout);
+const json_t *rollout_metadata(const struct rollout_kind *kind, const json_t *rollout);
+
+bool rollout_allows_loss(const json_t *rollout);
+
+/* A value of the annotation that is neither a boolean nor a time suspends too: its writer wanted
+ * hands off. */
+bool rollout_is_suspended(const json_t *rollout, msec_t now);

@@ -1,0 +1,141 @@
+/* Pausing and resuming a Pipeline, around the traps in Numaflow's controller. */
+#include "rollout/numaflow/pipeline.h"
+#include "rollout/plan/child.h"
+#include "rollout/plan/drain.h"
+#include "rollout/plan/drift.h"
+#include "rollout/plan/family.h"
+#include "rollout/plan/stages.h"
+#include "rollout/plan/upgrade.h"
+
+/* Whether to go on waiting for Numaflow to react to the child's last change. */
+static bool await_numaflow(struct planner *p, const char *reason, const char *what)
+{
+    msec_t deadline = own_child_changed_at(p) + p->deadlines->pause_margin;
+    if (planner_overdue(p, deadline))
+        return false;
+    p->pending = true;
+    planner_wait(p, reason, deadline, "Waiting for Numaflow to %s Pipeline %s", what,
+                 k8s_name(p->child));
+    return true;
+}
+
+bool lifecycle_has_resumed(struct planner *p)
+{
+    return (k8s_is_observed(p->child) && !str_in(numaflow_phase(p->child), "Pausing", "Paused")) ||
+           !await_numaflow(p, "NumaflowBehind", "catch up with");
+}
+
+/* Numaflow stops the sources before it leaves the phase Running, and resumes only from another
+ * phase. A pause withdrawn in between leaves them down for good. */
+static bool pause_is_acknowledged(struct planner *p)
+{
+    return !streq(numaflow_phase(p->child), "Running") ||
+           !await_numaflow(p, "PauseUnacknowledged", "acknowledge the pause of");
+}
+
+/* What that trap leaves behind. The way out is a pause that is seen through. */
+static bool is_half_paused(const json_t *pipeline)
+{
+    return k8s_is_observed(pipeline) && streq(numaflow_phase(pipeline), "Running") &&
+           k8s_annotation(pipeline, NUMAFLOW_PAUSE_STAMP);
+}
+
+/* The vertices of a Pipeline that was born paused have no replicas to go back to. */
+static bool resumes_fast(struct planner *p, const json_t *applied)
+{
+    const char *section = streq(json_str_at(applied, "pause"), "upgrade") ? "ppnd" : "pauseResume";
+    return json_true_at(p->rollout, "spec", "strategy", section, "fastResume") &&
+           pipeline_has_ingested(p->child);
+}
+
+/* Lets each vertex start again from its minimum. Returns false while they are unknown. */
+static bool clear_replicas(struct planner *p)
+{
+    const char *selector = planner_text(p, NUMAFLOW_PIPELINE_NAME "=%s", k8s_name(p->child));
+    const struct answer *list =
+        planner_ask(p, (struct k8s_request){K8S_LIST, &numaflow_vertices, .selector = selector},
+                    planner_keep(p, json_object()));
+    const json_t *vertices = list ? json_at(list->object, "items") : NULL;
+    JSON_EACH (vertex, vertices) {
+        if (!json_at(vertex, "spec", "replicas"))
+            continue;
+        struct step *step = planner_write(p, K8S_PATCH, &numaflow_vertices, k8s_name(vertex),
+                                          json_pack("{s:{s:s*}, s:{s:n}}", "metadata", "uid",
+                                                    k8s_uid(vertex), "spec", "replicas"));
+        if (step)
+            step->may_be_gone = true;
+    }
+    return list != NULL;
+}
+
+static bool may_flip(struct planner *p, bool to_paused, const json_t *applied)
+{
+    if (p->suspended) {
+        p->pending = true;
+        return false;
+    }
+    if (to_paused)
+        return p->pause.user || lifecycle_has_resumed(p);
+    return pause_is_acknowledged(p) && (resumes_fast(p, applied) || clear_replicas(p));
+}
+
+/* Numaflow is woken by a label, and old versions needed that to finish a pause. */
+static void watch_over_pause(struct planner *p, json_t *draft)
+{
+    const char *name = k8s_name(p->child);
+    if (streq(numaflow_phase(p->child), "Paused") || p->suspended)
+        return;
+    msec_t grace_ends = own_child_changed_at(p) + pipeline_pause_grace(json_at(p->child, "spec"));
+    if (planner_overdue(p, grace_ends + p->deadlines->pause_margin / 2))
+        k8s_set_label(draft, LABEL_NUDGE,
+                      planner_text(p, "%lld", (long long)k8s_generation(p->child)));
+    if (streq(numaflow_phase(p->child), "Failed"))
+        return;
+    if (planner_overdue(p, grace_ends + p->deadlines->pause_margin))
+        planner_escalate(p, "PauseOverdue",
+                         "Pipeline %s is still not Paused %s past its grace period, and counts as "
+                         "undrained; look at its daemon and at Numaflow's controller",
+                         name, duration_format(p->deadlines->pause_margin).text);
+    else
+        planner_wait(p, "Pausing", grace_ends + p->deadlines->pause_margin,
+                     "Waiting for Pipeline %s to pause", name);
+}
+
+static void set_phase(json_t *draft, json_t *applied, const char *paused_for)
+{
+    if (pipeline_wants_pause(json_at(draft, "spec")) != (paused_for != NULL))
+        json_put_at(draft, json_string(paused_for ? "Paused" : "Running"), "spec", "lifecycle",
+                    "desiredPhase");
+    json_put_at(applied, json_string(paused_for), "pause");
+}
+
+static const char *describe_hand_edit(struct planner *p)
+{
+    AUTO_JSON json_t *differences = json_pack("[{s:[s, s]}]", "path", "lifecycle", "desiredPhase");
+    return planner_text(
+        p, "%s (to pause or resume, set spec.pipeline.spec.lifecycle.desiredPhase in the rollout)",
+        drift_describe(p, "lifecycle.desiredPhase", drift_manager(p, differences, "spec")));
+}
+
+const char *lifecycle_follow(struct planner *p, json_t *draft, json_t *applied)
+{
+    const char *wanted_for = p->pause.user ? "user" : p->pause.upgrade ? "upgrade" : NULL;
+    bool wanted = wanted_for != NULL;
+    bool live = pipeline_wants_pause(json_at(p->child, "spec"));
+    bool by_hand = live != wanted && json_object_size(child_applied(p, p->child)) > 0 &&
+                   (json_at(applied, "pause") != NULL) == wanted;
+    const char *drift = by_hand ? describe_hand_edit(p) : NULL;
+    bool flips = live != wanted && (!drift || drift_may_heal(p, drift, p->pause.upgrade)) &&
+                 may_flip(p, wanted, applied);
+
+    if (live == wanted || flips)
+        set_phase(draft, applied, wanted_for);
+    if (!live && !wanted && is_half_paused(p->child))
+        set_phase(draft, applied, "repair");
+    if (live && wanted)
+        watch_over_pause(p, draft);
+
+    bool paused = pipeline_wants_pause(json_at(draft, "spec"));
+    k8s_set_annotation(draft, ANNOTATION_PAUSED_FOR, paused ? p->isb.request : NULL);
+    return flips ? drift : NULL;
+}

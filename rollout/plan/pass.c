@@ -1,0 +1,199 @@
+#include "rollout/plan/pass.h"
+
+#include "core/parse.h"
+#include "core/table.h"
+#include "core/text.h"
+
+#include <assert.h>
+
+/* A pass that needs more is being outrun by another writer, and gives way to other rollouts. */
+enum {
+    ROUND_LIMIT = 32,
+    CONFLICT_LIMIT = 4
+};
+
+struct pass {
+    struct cluster *cluster;
+    struct rollout_key key;
+    pass_event_fn *event;
+    void *context;
+
+    struct plan plan;
+    struct step *step;   /* the next to send, or the one being sent */
+    struct step reread;  /* stands in for the rest of a plan whose view has proved stale */
+    struct name sent_to; /* the cached UID of the step's object when it was sent */
+    struct answer *answers;
+    int heals, rounds, conflicts;
+    bool over;
+    char *problem;
+};
+
+struct pass *pass_new(struct cluster *cluster, const char *key, pass_event_fn *event, void *context)
+{
+    struct pass *pass = xcalloc(1, sizeof *pass);
+    pass->cluster = cluster;
+    pass->event = event;
+    pass->context = context;
+    pass->over = !rollout_key_parse(key, &pass->key);
+    return pass;
+}
+
+void pass_free(struct pass *pass)
+{
+    if (!pass)
+        return;
+    struct answer *answer;
+    struct answer *next;
+    LL_FOREACH_SAFE (pass->answers, answer, next) {
+        free(answer->key);
+        free(answer->problem);
+        json_decref(answer->object);
+        json_decref(answer->note);
+        free(answer);
+    }
+    plan_free(&pass->plan);
+    free(pass->problem);
+    free(pass);
+}
+
+const struct rollout_key *pass_key(const struct pass *pass)
+{
+    return &pass->key;
+}
+
+struct pass_result pass_result(const struct pass *pass)
+{
+    return (struct pass_result){pass->plan.wake_at, pass->problem};
+}
+
+/* Takes `problem`, and keeps the first. */
+static void note_problem(struct pass *pass, char *problem)
+{
+    if (pass->problem)
+        free(problem);
+    else
+        pass->problem = problem;
+}
+
+static void give_up(struct pass *pass, const char *problem)
+{
+    note_problem(pass, xstrdup(problem));
+    pass->over = true;
+}
+
+static void plan_again(struct pass *pass, msec_t now)
+{
+    if (++pass->rounds > ROUND_LIMIT) {
+        give_up(pass, "its objects keep changing");
+        return;
+    }
+    plan_free(&pass->plan);
+    pass->plan = plan_build(
+        &(struct plan_input){pass->cluster, &pass->key, pass->answers, pass->heals, now});
+    pass->step = pass->plan.steps;
+    pass->over = !pass->step;
+    note_problem(pass, xstrdup(pass->plan.problem));
+}
+
+const struct k8s_request *pass_next(struct pass *pass, msec_t now)
+{
+    if (!pass->over && !pass->step)
+        plan_again(pass, now);
+    if (pass->over)
+        return NULL;
+
+    const struct k8s_request *request = &pass->step->request;
+    const struct k8s_cache *cache = cluster_cache_of(pass->cluster, request->resource);
+    struct span cached =
+        cache ? k8s_cache_get(cache, request->namespace, request->name) : (struct span){0};
+    pass->sent_to = name_of(scan_at(cached, "metadata", "uid"));
+    return request;
+}
+
+static void feed_cache(struct pass *pass, int status, struct span body)
+{
+    const struct k8s_request *request = &pass->step->request;
+    struct k8s_cache *cache = cluster_cache_of(pass->cluster, request->resource);
+    if (!cache || request->dry_run)
+        return;
+
+    pass->cluster->acting = &pass->key;
+    if (request->verb == K8S_LIST) {
+        for (struct span item, rest = scan_at(body, "items"); scan_item(&rest, &item);)
+            k8s_cache_reply(cache, item);
+    } else if (status == HTTP_NOT_FOUND || span_is_string(scan_at(body, "kind"), "Status")) {
+        k8s_cache_reply_gone(cache, request->namespace, request->name, pass->sent_to.text);
+    } else {
+        /* Without the line's end, so that the watch's copy is seen to be the same. */
+        k8s_cache_reply(cache, (struct span){body.start, scan_value(body)});
+    }
+    pass->cluster->acting = NULL;
+}
+
+static void remember(struct pass *pass, int status, struct span body, const char *problem)
+{
+    const struct step *step = pass->step;
+    struct answer *answer = xmalloc(sizeof *answer);
+    *answer = (struct answer){xstrdup(step->key), status, xstrdup(problem)};
+    if (step->note && http_succeeded(status)) {
+        answer->object = json_parse(body, NULL);
+        answer->note = json_incref((json_t *)step->note);
+    }
+    LL_PREPEND(pass->answers, answer);
+}
+
+static void succeed(struct pass *pass, int status, struct span body)
+{
+    const struct step *step = pass->step;
+    feed_cache(pass, status, body);
+    if (step != &pass->reread)
+        remember(pass, status, body, NULL);
+    pass->heals = step->request.verb == K8S_PATCH_STATUS ? 0 : pass->heals + step->heals;
+    JSON_EACH (event, step->events)
+        pass->event(pass->context, pass->plan.rollout, json_true_at(event, "warning"),
+                    json_str_at(event, "reason"), json_str_at(event, "message"));
+    pass->step = step->next;
+}
+
+static void reread(struct pass *pass)
+{
+    const struct k8s_request *request = &pass->step->request;
+    pass->reread = (struct step){{K8S_GET, request->resource, request->namespace, request->name}};
+    pass->step = &pass->reread;
+}
+
+/* The server's own words go to status only, as they can quote a spec and its secrets. */
+static void fail(struct pass *pass, int status, const char *problem)
+{
+    const struct k8s_request *request = &pass->step->request;
+    AUTO_FREE char *code = xasprintf("the API server answered %d", status);
+    note_problem(pass, xasprintf("cannot %s %s %s: %s", k8s_verb_name(request->verb),
+                                 request->resource->kind, str_or(request->name, "objects"),
+                                 status == HTTP_NO_REPLY ? problem : code));
+    if (pass->step == &pass->reread) {
+        pass->over = true;
+        return;
+    }
+    remember(pass, status, (struct span){0}, str_or(problem, code));
+    if (k8s_request_writes(request) && !answer_is_refusal(pass->answers))
+        reread(pass); /* it may have landed */
+    else
+        pass->step = NULL;
+}
+
+void pass_reply(struct pass *pass, int status, struct span body, const char *problem)
+{
+    assert(pass->step);
+    enum k8s_verb verb = pass->step->request.verb;
+    bool absent = status == HTTP_NOT_FOUND && verb != K8S_CREATE;
+    bool stale = absent || status == HTTP_CONFLICT;
+    if (http_succeeded(status) || (stale && pass->step->may_be_gone) ||
+        (absent && (verb == K8S_GET || verb == K8S_LIST || verb == K8S_DELETE)))
+        succeed(pass, status, body);
+    else if (!stale)
+        fail(pass, status, problem);
+    else if (++pass->conflicts > CONFLICT_LIMIT)
+        give_up(pass, "its objects keep changing");
+    else
+        reread(pass);
+}

@@ -1,0 +1,236 @@
+/* Carries a change of a Pipeline out, by pause-and-drain where its class demands that. */
+#include "rollout/numaflow/pipeline.h"
+#include "rollout/plan/child.h"
+#include "rollout/plan/drain.h"
+#include "rollout/plan/family.h"
+#include "rollout/plan/stages.h"
+#include "rollout/plan/upgrade.h"
+
+static bool child_is_paused(const struct planner *p)
+{
+    return pipeline_wants_pause(json_at(p->child, "spec"));
+}
+
+static struct drain own_drain(struct planner *p)
+{
+    return drain_of(p, p->child, json_at(p->status, "child"), upgrade_attempt(p->status) > 1);
+}
+
+/* A spec that is broken may have lost its `lifecycle` by mistake, which must not end a pause. */
+static bool user_wants_pause(struct planner *p)
+{
+    const char *phase = json_str_at(rollout_spec(p->kind, p->rollout), "lifecycle", "desiredPhase");
+    if (p->valid || str_in(phase, "Paused", "Running"))
+        return streq(phase, "Paused");
+    return streq(json_str_at(child_applied(p, p->child), "pause"), "user");
+}
+
+/* Neither starts a pause nor ends the one that the upgrade has. */
+static void hold_still(struct planner *p)
+{
+    enum upgrade_step step = upgrade_step(p);
+    p->pause.upgrade = child_is_paused(p) && (step == STEP_PAUSING || step == STEP_DEPLOYING ||
+                                              step == STEP_PAUSED_FOR_ISB);
+    p->pause.attempt = step == STEP_PAUSING ? upgrade_attempt(p->status) : 0;
+}
+
+static void apply(struct planner *p)
+{
+    hold_still(p);
+    if (p->change.class != CHANGE_REPLACE) {
+        upgrade_write(p);
+        return;
+    }
+    child_delete(p, p->child);
+    planner_wait(p, "Replacing", 0, "Replacing Pipeline %s: %s", k8s_name(p->child),
+                 p->change.cause);
+}
+
+/* Once the ISB has been promised a paused pipeline, no spec is written until it lets go. */
+static void follow_isb(struct planner *p)
+{
+    /* With no child, the promise is this status. It must not overlook one whose reply was lost. */
+    const char *reserved = json_str_at(p->status, "pendingChild");
+    if (reserved && !planner_confirm(p, p->kind->child, reserved, NULL))
+        return;
+
+    const char *isb = k8s_name(p->isb.requester);
+    if (upgrade_step(p) != STEP_PAUSED_FOR_ISB) {
+        upgrade_end(p);
+        upgrade_enter(p, STEP_PAUSED_FOR_ISB);
+        planner_announce(p, NORMAL, "PausedForISB", "Pausing while ISBServiceRollout %s upgrades",
+                         isb);
+    }
+    json_put_at(p->status, json_string(p->isb.request), "upgrade", "pausedFor");
+    p->pause.upgrade = true;
+    p->pause.attempt = upgrade_attempt(json_at(p->isb.requester, "status"));
+    if (p->child)
+        planner_wait(p, "ISBUpgrade", 0, "Paused until ISBServiceRollout %s has upgraded", isb);
+}
+
+static void await_drain(struct planner *p, const struct drain *drain)
+{
+    int64_t attempt = upgrade_attempt(p->status);
+    p->pause.upgrade = true;
+    p->pause.attempt = attempt;
+    if (!child_is_paused(p) && !lifecycle_has_resumed(p))
+        return;
+    planner_wait(
+        p, "Draining", drain->deadline,
+        "Waiting for Pipeline %s to pause and drain%s, before a change of class %s: %s",
+        k8s_name(p->child),
+        attempt > 1 ? planner_text(p, " (attempt %d of %d)", (int)attempt, UPGRADE_ATTEMPTS) : "",
+        change_class_name(p->change.class), p->change.cause);
+}
+
+static void pause_and_drain(struct planner *p)
+{
+    const char *name = k8s_name(p->child);
+    if (upgrade_begin(p))
+        planner_announce(p, NORMAL, "UpgradeStarted",
+                         "Pausing Pipeline %s for a change of class %s: %s", name,
+                         change_class_name(p->change.class), p->change.cause);
+
+    struct drain drain = own_drain(p);
+    enum ruling ruling =
+        drain_ruling(&drain, p->change.class, drain_consent(p->rollout, p->isb.mover));
+    const char *cause = planner_text(p, "Pipeline %s %s", name,
+                                     str_or(drain.cause, "has not drained, and loss is allowed"));
+    if (ruling == RULING_GO_UNDRAINED)
+        upgrade_record_undrained(p, cause);
+    if (ruling == RULING_GO || ruling == RULING_GO_UNDRAINED) {
+        apply(p);
+        return;
+    }
+
+    /* Another attempt needs a resume, and the user's pause is never lifted. */
+    if (upgrade_step(p) == STEP_PAUSING && ruling == RULING_HOLD)
+        upgrade_hold(
+            p, p->pause.user ? planner_text(p, "%s, and the user has paused it", cause) : cause,
+            !p->pause.user);
+    else if (upgrade_step(p) == STEP_RETRYING && !child_is_paused(p) && lifecycle_has_resumed(p))
+        upgrade_retry(p);
+
+    if (upgrade_step(p) == STEP_PAUSING)
+        await_drain(p, &drain);
+    else if (upgrade_step(p) == STEP_BLOCKED)
+        upgrade_report_block(p);
+    else
+        planner_wait(p, "Retrying", 0, "Resuming Pipeline %s, to try draining it again", name);
+}
+
+static void carry_out(struct planner *p)
+{
+    if (!pipeline_has_ingested(p->child) || p->isb.home_is_gone) {
+        apply(p);
+    } else if (config_strategy(p->config, p->rollout) != STRATEGY_NONE) {
+        pause_and_drain(p);
+    } else {
+        if (own_drain(p).state != DRAIN_DONE)
+            upgrade_record_undrained(p, "no-strategy skips the drain");
+        apply(p);
+    }
+}
+
+static void start_resuming(struct planner *p, const char *reason, const char *why)
+{
+    upgrade_end(p);
+    if (p->child && !p->pause.user) {
+        upgrade_enter(p, STEP_RESUMING);
+        planner_announce(p, NORMAL, reason, "%s; Pipeline %s resumes", why, k8s_name(p->child));
+    } else if (p->child) {
+        planner_announce(p, NORMAL, streq(reason, "Resuming") ? "UpgradeFinished" : reason,
+                         "%s; Pipeline %s stays paused, as the rollout says", why,
+                         k8s_name(p->child));
+    }
+}
+
+static void await_deployment(struct planner *p)
+{
+    msec_t deadline;
+    if (numaflow_has_deployed(p->child)) {
+        start_resuming(p, "Resuming", "Numaflow has deployed the change");
+    } else if (numaflow_has_refused(p->child) || upgrade_deploy_is_overdue(p, &deadline)) {
+        start_resuming(p, "Resuming", "Numaflow has not deployed the change");
+    } else if (p->child) {
+        hold_still(p);
+        planner_wait(p, "Deploying", deadline,
+                     "Waiting for Numaflow to deploy generation %lld of Pipeline %s",
+                     (long long)k8s_generation(p->child), k8s_name(p->child));
+    }
+}
+
+/* Pods take a while to start, and until then a pipeline may report anything. ArgoCD shows it as
+ * progressing for as long as the upgrade lasts. */
+static void await_running(struct planner *p)
+{
+    bool failed = p->health.state == HEALTH_FAILED;
+    msec_t deadline =
+        upgrade_step_began(p) + (failed ? p->deadlines->failure : p->deadlines->deploy);
+    if (!p->child || p->pause.user || (!child_is_paused(p) && p->health.state == HEALTH_GOOD)) {
+        upgrade_end(p);
+        planner_announce(p, NORMAL, "UpgradeFinished", "The upgrade has finished");
+    } else if (planner_overdue(p, deadline)) {
+        upgrade_end(p);
+        planner_announce(p, WARNING, "DeadlineExceeded",
+                         "The upgrade has finished, but Pipeline %s is not healthy; see "
+                         "status.message",
+                         k8s_name(p->child));
+    } else if (!child_is_paused(p)) {
+        planner_wait(p, "Resuming", deadline, "Waiting for Pipeline %s to run again: %s",
+                     k8s_name(p->child), p->health.detail);
+    }
+}
+
+/* No change above direct is due, or not any more: what an upgrade began is brought to its end. */
+static void wind_up(struct planner *p)
+{
+    if (upgrade_is_approaching(p) && upgrade_wrote_nothing(p))
+        start_resuming(p, "UpgradeCancelled", "The change is no longer to be made");
+    else if (upgrade_is_approaching(p))
+        upgrade_enter(p, STEP_DEPLOYING);
+    else if (upgrade_step(p) == STEP_PAUSED_FOR_ISB)
+        start_resuming(p, "Resuming", "The ISB has let go of its pause");
+
+    if (upgrade_step(p) == STEP_DEPLOYING)
+        await_deployment(p);
+    if (upgrade_step(p) == STEP_RESUMING)
+        await_running(p);
+}
+
+/* Numaflow stops a vertex that is edited during a pause at once, which would spoil the drain. */
+static bool direct_change_must_wait(struct planner *p)
+{
+    if (!child_is_paused(p))
+        return false;
+    if (p->isb.request)
+        return true;
+    struct drain drain = own_drain(p);
+    if (p->pause.user || drain.state != DRAIN_WAITING)
+        return false;
+    planner_wait(p, "Draining", drain.deadline, "Waiting for Pipeline %s to finish pausing",
+                 k8s_name(p->child));
+    return true;
+}
+
+void plan_pipeline_upgrade(struct planner *p)
+{
+    const struct change *change = &p->change;
+    p->pause.user = user_wants_pause(p);
+    if (p->isb.request && (!p->suspended || !p->child))
+        follow_isb(p);
+    else if (change->undecided || (p->suspended && upgrade_step(p) != STEP_RESUMING))
+        hold_still(p);
+    else if (change->due && change->class > CHANGE_DIRECT)
+        carry_out(p);
+    else
+        wind_up(p);
+
+    if (p->halted)
+        return;
+    if (!p->child)
+        upgrade_supply_child(p);
+    else if (change->due && change->class == CHANGE_DIRECT && !change->undecided &&
+             !direct_change_must_wait(p))
+        upgrade_write(p);
+}

@@ -1,0 +1,143 @@
+#include "rollout/plan/plan.h"
+
+#include "core/parse.h"
+#include "core/table.h"
+#include "rollout/plan/stages.h"
+
+static void plan_finalizer(struct planner *p)
+{
+    if (k8s_has_finalizer(p->rollout, ROLLOUT_FINALIZER))
+        return;
+    planner_write(p, K8S_PATCH, &p->kind->resource, k8s_name(p->rollout),
+                  k8s_finalizer_patch(p->rollout, ROLLOUT_FINALIZER, true));
+    p->halted = true;
+}
+
+static stage_fn *const pipeline_stages[] = {
+    plan_finalizer,        plan_check,    plan_find_child,
+    plan_health,           plan_isb_link, plan_compare,
+    plan_pipeline_upgrade, plan_settings, NULL,
+};
+
+static stage_fn *const isb_stages[] = {
+    plan_finalizer,      plan_check,       plan_find_child, plan_health, plan_compare,
+    plan_isb_retirement, plan_isb_upgrade, plan_settings,   plan_budget, NULL,
+};
+
+static stage_fn *const deletion_stages[] = {plan_find_child, plan_health, plan_deletion, NULL};
+
+static stage_fn *const *const stages_by_kind[KIND_COUNT] = {
+    [KIND_PIPELINE] = pipeline_stages,
+    [KIND_ISB] = isb_stages,
+};
+
+static bool same(const json_t *a, const json_t *b)
+{
+    return a == b || json_equal(a, b);
+}
+
+static const json_t *pending_replacement(const json_t *status)
+{
+    const json_t *class = json_at(status, "pendingChange", "class");
+    return streq(json_string_value(class), change_class_name(CHANGE_REPLACE)) ? class : NULL;
+}
+
+/* What a later pass needs in order to finish, or to own up to, what this one starts. */
+static bool intent_is_stored(const struct planner *p)
+{
+    static const char *const fields[] = {"upgrade", "pendingChild", "undrained"};
+    for (size_t i = 0; i < COUNT(fields); i++)
+        if (!same(json_at(p->known, fields[i]), json_at(p->status, fields[i])))
+            return false;
+    return same(pending_replacement(p->known), pending_replacement(p->status));
+}
+
+static void drop_steps(struct step **steps)
+{
+    struct step *step;
+    struct step *next;
+    DL_FOREACH_SAFE (*steps, step, next)
+        free(step);
+    *steps = NULL;
+}
+
+/* Returns why status cannot be written, or NULL. */
+static const char *write_status(struct planner *p)
+{
+    if (same(p->known, p->status))
+        return NULL;
+    json_t *patch =
+        json_pack("{s:{s:s?}, s:o}", "metadata", "resourceVersion", k8s_version(p->rollout),
+                  "status", json_merge_diff(p->known, p->status));
+    struct step *step =
+        planner_write(p, K8S_PATCH_STATUS, &p->kind->resource, k8s_name(p->rollout), patch);
+    if (!step)
+        return "its status does not keep what Trimtab writes; apply the CRDs of this version";
+    step->events = p->events;
+    return NULL;
+}
+
+static struct plan conclude(struct planner *p)
+{
+    struct plan plan = {.rollout = p->rollout, .arena = p->arena};
+    if (p->questions) {
+        drop_steps(&p->writes);
+        plan.steps = p->questions;
+        return plan;
+    }
+    plan_status(p);
+    if (!intent_is_stored(p))
+        drop_steps(&p->writes);
+    if (!p->writes)
+        plan.problem = write_status(p);
+    plan.steps = p->writes;
+    plan.wake_at = p->wake_at;
+    return plan;
+}
+
+static bool open_rollout(struct planner *p)
+{
+    struct span text = planner_peek(p, store_of_rollouts(p->kind), p->input->key->name.text);
+    p->rollout = text.start ? planner_keep(p, json_parse(text, &p->flaw)) : NULL;
+    if (!p->rollout ||
+        (k8s_deleted_at(p->rollout) && !k8s_has_finalizer(p->rollout, ROLLOUT_FINALIZER)))
+        return false;
+
+    p->known = json_at(p->rollout, "status");
+    p->status =
+        planner_keep(p, json_is_object(p->known) ? json_deep_copy(p->known) : json_object());
+    json_remove_at(p->status, "waiting");
+    p->events = planner_keep(p, json_array());
+    p->parsed = planner_keep(p, json_object());
+    p->spec_hash = hash_spec(rollout_spec(p->kind, p->rollout));
+    p->suspended = rollout_is_suspended(p->rollout, p->now);
+    return true;
+}
+
+struct plan plan_build(const struct plan_input *input)
+{
+    struct planner p = {
+        .input = input,
+        .config = &input->cluster->config,
+        .deadlines = &input->cluster->config.settings.deadlines,
+        .kind = input->key->kind,
+        .namespace = input->key->namespace.text,
+        .now = input->now,
+        .arena = json_array(),
+    };
+    if (!open_rollout(&p))
+        return (struct plan){.arena = p.arena};
+
+    stage_fn *const *stage =
+        k8s_deleted_at(p.rollout) ? deletion_stages : stages_by_kind[p.kind->id];
+    for (; *stage && !p.halted; stage++)
+        (*stage)(&p);
+    return conclude(&p);
+}
+
+void plan_free(struct plan *plan)
+{
+    drop_steps(&plan->steps);
+    json_decref(plan->arena);
+    *plan = (struct plan){0};
+}

@@ -1,0 +1,281 @@
+#include "rollout/plan/planner.h"
+
+#include "core/parse.h"
+#include "core/table.h"
+
+enum {
+    LISTED_NAMES = 5,
+    HTTP_REQUEST_TIMEOUT = 408
+};
+
+json_t *planner_keep(struct planner *p, json_t *value)
+{
+    if (value)
+        json_array_append_new(p->arena, value);
+    return value;
+}
+
+const char *planner_vtext(struct planner *p, const char *format, va_list args)
+{
+    AUTO_FREE char *text = xvasprintf(format, args);
+    return json_string_value(planner_keep(p, json_string_nocheck(text)));
+}
+
+const char *planner_text(struct planner *p, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const char *text = planner_vtext(p, format, args);
+    va_end(args);
+    return text;
+}
+
+const char *planner_list(struct planner *p, const json_t *names)
+{
+    AUTO_BUF struct buf list = {0};
+    JSON_EACH (name, names) {
+        if (name_index == LISTED_NAMES) {
+            buf_printf(&list, " and %zu more", json_array_size(names) - LISTED_NAMES);
+            break;
+        }
+        buf_separate(&list, ", ");
+        buf_put_printable(&list, str_or(json_string_value(name), ""), K8S_NAME_SIZE / 2);
+    }
+    return planner_text(p, "%s", buf_text(&list));
+}
+
+struct span planner_peek(const struct planner *p, enum store store, const char *name)
+{
+    return k8s_cache_get(cluster_cache(p->input->cluster, store), p->namespace, name);
+}
+
+const json_t *planner_get(struct planner *p, enum store store, const char *name)
+{
+    struct span text = planner_peek(p, store, name);
+    if (!text.start)
+        return NULL;
+    const char *plural = store_infos[store].resource->plural;
+    if (!json_at(p->parsed, plural, name))
+        json_put_at(p->parsed, json_parse(text, NULL), plural, name);
+    return json_at(p->parsed, plural, name);
+}
+
+struct collector {
+    struct planner *p;
+    enum store store;
+    json_t *found;
+};
+
+static void collect(void *context, const char *namespace, const char *name, struct span text)
+{
+    (void)namespace;
+    (void)text;
+    struct collector *collector = context;
+    json_array_append(collector->found,
+                      (json_t *)planner_get(collector->p, collector->store, name));
+}
+
+const json_t *planner_tagged(struct planner *p, enum store store, const char *tag)
+{
+    struct collector collector = {p, store, planner_keep(p, json_array())};
+    k8s_cache_each(cluster_cache(p->input->cluster, store), p->namespace, tag, collect, &collector);
+    return collector.found;
+}
+
+bool answer_is_refusal(const struct answer *answer)
+{
+    int status = answer->status;
+    return answer->problem && status >= HTTP_BAD_REQUEST && status < HTTP_SERVER_ERROR &&
+           status != HTTP_UNAUTHORIZED && status != HTTP_REQUEST_TIMEOUT &&
+           status != HTTP_TOO_MANY_REQUESTS;
+}
+
+static const char *key_of(struct planner *p, const struct k8s_request *request, const char *epoch)
+{
+    return planner_text(p, "%d %d %s/%s?%s %s %s", (int)request->verb, request->dry_run,
+                        request->resource->plural, str_or(request->name, ""),
+                        str_or(request->selector, ""), hash_json(request->body).text,
+                        str_or(epoch, ""));
+}
+
+static const struct answer *find_answer(const struct planner *p, const char *key)
+{
+    const struct answer *answer;
+    LL_FOREACH (p->input->answers, answer)
+        if (streq(answer->key, key))
+            break;
+    return answer;
+}
+
+static struct step *add_step(struct planner *p, struct step **list, struct k8s_request request,
+                             const char *key)
+{
+    struct step *step = xmalloc(sizeof *step);
+    *step = (struct step){request, key, .events = planner_keep(p, json_array())};
+    step->request.namespace = p->namespace;
+    step->request.name = request.name ? planner_text(p, "%s", request.name) : NULL;
+    DL_APPEND(*list, step);
+    return step;
+}
+
+void planner_report_refusal(struct planner *p, const char *what, const struct answer *answer)
+{
+    if (p->failure)
+        return;
+    p->failure = planner_text(p, "The API server refused to %s: %s", what, answer->problem);
+    p->failure_reason = "WriteRefused";
+    p->failure_event = planner_text(
+        p, "The API server refused to %s (%d); status.message has its words", what, answer->status);
+}
+
+static void report_failure(struct planner *p, const struct k8s_request *request,
+                           const struct answer *answer)
+{
+    const char *what = planner_text(p, "%s %s %s", k8s_verb_name(request->verb),
+                                    request->resource->kind, str_or(request->name, "objects"));
+    p->pending = true;
+    if (answer_is_refusal(answer)) {
+        planner_report_refusal(p, what, answer);
+    } else {
+        p->message = NULL; /* nothing else that is awaited can come before this */
+        planner_wait(p, "APIServer", 0, "Trying again to %s: %s", what, answer->problem);
+    }
+}
+
+static const struct answer *ask(struct planner *p, struct k8s_request request, const json_t *note,
+                                const char *epoch)
+{
+    const char *key = key_of(p, &request, epoch);
+    const struct answer *answer = find_answer(p, key);
+    if (answer && (!answer->problem || (request.dry_run && answer_is_refusal(answer))))
+        return answer;
+    if (answer)
+        report_failure(p, &request, answer);
+    else
+        add_step(p, &p->questions, request, key)->note = note;
+    p->halted = true;
+    return NULL;
+}
+
+const struct answer *planner_ask(struct planner *p, struct k8s_request request, const json_t *note)
+{
+    return ask(p, request, note, NULL);
+}
+
+bool planner_confirm(struct planner *p, const struct k8s_resource *resource, const char *name,
+                     const char *epoch)
+{
+    return ask(p, (struct k8s_request){K8S_GET, resource, .name = name}, NULL, epoch) != NULL;
+}
+
+bool planner_confirm_all(struct planner *p, const struct k8s_resource *resource,
+                         const char *selector, const char *epoch)
+{
+    return ask(p, (struct k8s_request){K8S_LIST, resource, .selector = selector}, NULL, epoch) !=
+           NULL;
+}
+
+struct step *planner_write(struct planner *p, enum k8s_verb verb,
+                           const struct k8s_resource *resource, const char *name, json_t *body)
+{
+    struct k8s_request request = {verb, resource, .name = name, .body = planner_keep(p, body)};
+    const char *key = key_of(p, &request, NULL);
+    const struct answer *answer = find_answer(p, key);
+    if (!answer)
+        return add_step(p, &p->writes, request, key);
+    if (answer->problem)
+        report_failure(p, &request, answer);
+    return NULL;
+}
+
+PRINTF(4, 0)
+static void add_event(json_t *events, enum severity severity, const char *reason,
+                      const char *format, va_list args)
+{
+    AUTO_FREE char *message = xvasprintf(format, args);
+    json_array_append_new(events,
+                          json_pack("{s:b, s:s, s:o}", "warning", severity == WARNING, "reason",
+                                    reason, "message", json_message("%s", message)));
+}
+
+void step_announce(struct step *step, enum severity severity, const char *reason,
+                   const char *format, ...)
+{
+    if (!step)
+        return;
+    va_list args;
+    va_start(args, format);
+    add_event(step->events, severity, reason, format, args);
+    va_end(args);
+}
+
+void planner_announce(struct planner *p, enum severity severity, const char *reason,
+                      const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    add_event(p->events, severity, reason, format, args);
+    va_end(args);
+}
+
+void planner_wake_at(struct planner *p, msec_t when)
+{
+    p->wake_at = p->wake_at ? MIN(p->wake_at, when) : when;
+}
+
+bool planner_overdue(struct planner *p, msec_t deadline)
+{
+    /* A deadline counts from a stored time that has lost its fraction, and must not come early. */
+    if (p->now >= deadline + SECOND)
+        return true;
+    planner_wake_at(p, deadline + SECOND);
+    return false;
+}
+
+json_t *json_time(msec_t when)
+{
+    return when ? json_string(timestamp_format(when).text) : NULL;
+}
+
+static bool was_waiting_for(const struct planner *p, const char *reason)
+{
+    return streq(json_str_at(p->known, "waiting", "reason"), reason);
+}
+
+msec_t planner_waiting_since(const struct planner *p, const char *reason)
+{
+    msec_t since = was_waiting_for(p, reason) ? time_at(p->known, "waiting", "since") : 0;
+    return since ? since : p->now;
+}
+
+static void set_wait(struct planner *p, const char *reason, msec_t deadline, const char *message)
+{
+    msec_t since = planner_waiting_since(p, reason);
+    p->message = message;
+    json_put_at(p->status,
+                json_pack("{s:s, s:o*, s:o*}", "reason", reason, "since", json_time(since),
+                          "deadline", json_time(deadline)),
+                "waiting");
+}
+
+void planner_wait(struct planner *p, const char *reason, msec_t deadline, const char *format, ...)
+{
+    if (p->message)
+        return;
+    va_list args;
+    va_start(args, format);
+    set_wait(p, reason, deadline, planner_vtext(p, format, args));
+    va_end(args);
+}
+
+void planner_escalate(struct planner *p, const char *reason, const char *format, ...)
+{
+    if (p->message)
+        return;
+    va_list args;
+    va_start(args, format);
+    set_wait(p, reason, 0, planner_vtext(p, format, args));
+    va_end(args);
+    if (!was_waiting_for(p, reason))
+        planner_announce(p, WARNING, "DeadlineExceeded", "%s", p->message);
+}

@@ -1,0 +1,150 @@
+/* What the planner's files share: the state of one round of planning, and the means to read the
+ * cluster, ask, write and report.
+ *
+ * Whatever these functions return lives in the round's arena. Nobody frees it. */
+#pragma once
+
+#include "core/text.h"
+#include "heal/hash.h"
+#include "heal/verdict.h"
+#include "k8s/object.h"
+#include "rollout/numaflow/api.h"
+#include "rollout/numaflow/health.h"
+#include "rollout/plan/api.h"
+#include "rollout/plan/plan.h"
+
+/* What is fixed when a child is born, and changes only by replacing it. */
+struct placement {
+    const char *isb;        /* a Pipeline's ISB */
+    const char *isb_parent; /* that ISB's rollout, or its own name if it has none */
+    const char *instance;   /* of Numaflow's controller */
+};
+
+/* How a PipelineRollout stands with the ISB that it runs on, and the one that it should. */
+struct isb_link {
+    const char *named;       /* in the rollout's spec */
+    bool home_is_gone;       /* and with it everything that there was to drain */
+    const char *obstacle;    /* why no Pipeline can be built on the target now, or NULL */
+    const char *request;     /* the identity of a standing request to pause, or NULL */
+    const json_t *requester; /* the ISBServiceRollout that may make one, or NULL */
+    const json_t *mover;     /* the ISBServiceRollout whose replacement moves it, or NULL */
+};
+
+/* How the child's spec, apart from `lifecycle`, differs from the expected one. */
+struct change {
+    enum verdict verdict;
+    enum change_class class;
+    const char *paths, *cause, *manager;
+    bool in_sync;
+    bool due;       /* it is to be carried out, on the path that its class demands */
+    bool undecided; /* its class depends on what Numaflow makes of a hand edit */
+};
+
+struct planner {
+    const struct plan_input *input;
+    const struct config *config;
+    const struct deadlines *deadlines;
+    const struct rollout_kind *kind;
+    const char *namespace;
+    msec_t now;
+    json_t *arena, *parsed;
+
+    /* Filled in by one stage after another. */
+    const json_t *rollout;
+    struct error flaw;   /* what could not be read of the rollout */
+    const json_t *known; /* its status as stored */
+    struct hash spec_hash;
+    bool valid, suspended;
+    const json_t *ignore; /* parsed `heal.ignore` */
+    const json_t *child;  /* NULL if there is none, or only one that is being deleted */
+    const json_t *others; /* an array of its other children */
+    struct placement home, target;
+    struct health health;
+    struct isb_link isb;
+    struct change change;
+    bool retiring; /* a replaced ISB is on its way out */
+    struct {
+        bool user, upgrade;
+        int64_t attempt; /* each after the first doubles the grace period */
+    } pause;
+
+    /* The outcome. */
+    struct step *questions, *writes;
+    json_t *status;
+    json_t *events; /* those that go with the status */
+    const char *failure, *failure_reason, *failure_event;
+    const char *message; /* what is awaited */
+    const char *blocked; /* why the upgrade is */
+    struct {
+        const char *text, *reason;
+    } drift;
+    bool pending;      /* a change is yet to be applied */
+    bool child_edited; /* a second write would conflict with the first */
+    bool halted;       /* a fact is missing, so that later stages cannot run */
+    msec_t wake_at;
+};
+
+typedef void stage_fn(struct planner *p);
+
+/* The arena. planner_keep() takes the reference to `value`, which may be NULL. */
+json_t *planner_keep(struct planner *p, json_t *value);
+const char *planner_text(struct planner *p, const char *format, ...) PRINTF(2, 3);
+const char *planner_vtext(struct planner *p, const char *format, va_list args) PRINTF(2, 0);
+
+/* "a, b, c and 7 more", from an array of strings. */
+const char *planner_list(struct planner *p, const json_t *names);
+
+/* Cached objects of the rollout's namespace. NULL, or an empty array, if there are none. */
+struct span planner_peek(const struct planner *p, enum store store, const char *name);
+const json_t *planner_get(struct planner *p, enum store store, const char *name);
+const json_t *planner_tagged(struct planner *p, enum store store, const char *tag);
+
+/* Returns the answer to `request`, which may be a refusal. Otherwise it halts the round and returns
+ * NULL, having asked or having reported that the server cannot answer. With a `note`, the answer
+ * holds the reply. */
+const struct answer *planner_ask(struct planner *p, struct k8s_request request, const json_t *note);
+
+/* Whether the cache has been brought up to date by a GET or a LIST in this pass, while `epoch` was
+ * the same. If not, the round is halted. */
+bool planner_confirm(struct planner *p, const struct k8s_resource *resource, const char *name,
+                     const char *epoch);
+bool planner_confirm_all(struct planner *p, const struct k8s_resource *resource,
+                         const char *selector, const char *epoch);
+
+/* Plans a write, taking the reference to `body`. Returns NULL if this pass has tried it already;
+ * a failure is then reported. */
+struct step *planner_write(struct planner *p, enum k8s_verb verb,
+                           const struct k8s_resource *resource, const char *name, json_t *body);
+
+/* Fails the rollout with the server's words. */
+void planner_report_refusal(struct planner *p, const char *what, const struct answer *answer);
+
+enum severity {
+    NORMAL,
+    WARNING,
+};
+
+/* Events. The first is recorded if `step`, which may be NULL, succeeds. The second is recorded with
+ * the status, so it must come with a change of status. Neither may quote a value from a spec. */
+void step_announce(struct step *step, enum severity severity, const char *reason,
+                   const char *format, ...) PRINTF(4, 5);
+void planner_announce(struct planner *p, enum severity severity, const char *reason,
+                      const char *format, ...) PRINTF(4, 5);
+
+/* Whether `deadline` has passed. If not, the rollout is woken when it does. */
+bool planner_overdue(struct planner *p, msec_t deadline);
+void planner_wake_at(struct planner *p, msec_t when);
+
+/* Says what is awaited, unless an earlier stage has. `deadline` may be 0. */
+void planner_wait(struct planner *p, const char *reason, msec_t deadline, const char *format, ...)
+    PRINTF(4, 5);
+
+/* When the wait for `reason` began, which is now unless it is the stored one. */
+msec_t planner_waiting_since(const struct planner *p, const char *reason);
+
+/* Like planner_wait() for a wait that is past its deadline, with one Warning. */
+void planner_escalate(struct planner *p, const char *reason, const char *format, ...) PRINTF(3, 4);
+
+/* Times in status, which have whole seconds. */
+#define time_at(root, ...) timestamp_parse(json_str_at(root, __VA_ARGS__))
+json_t *json_time(msec_t when);

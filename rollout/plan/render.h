@@ -1,0 +1,12 @@
+/* Templates such as {{.pipeline-name}}. Any other text in braces stays as it was typed. */
+#pragma once
+
+#include "rollout/plan/kinds.h"
+
+/* A new reference to `value` with the templates in its strings and keys filled in from `variables`,
+ * an object of strings. What holds no template is shared, so the result must not be changed. */
+json_t *render(const json_t *value, const json_t *variables);
+
+/* Likewise with the variables of a child. */
+json_t *render_for_child(const json_t *value, const struct rollout_kind *kind,
+                         const char *namespace, const char *name);

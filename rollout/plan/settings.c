@@ -1,0 +1,108 @@
+/* Keeps everything of a child but its content in line, with at most one patch: its settings, its
+ * `desiredPhase`, its owner and its bookkeeping. */
+#include "heal/diff.h"
+#include "rollout/plan/child.h"
+#include "rollout/plan/drift.h"
+#include "rollout/plan/stages.h"
+
+struct edit {
+    json_t *draft, *applied;
+    const json_t *note; /* set if the draft has new settings */
+    const char *healed; /* the drift that those undo, or NULL */
+};
+
+static void apply(struct planner *p, json_t *draft, const json_t *live, const struct wanted *wanted)
+{
+    json_merge_patch(draft, planner_keep(p, json_merge_diff(live, wanted->value)));
+}
+
+/* A difference may be no more than the server's defaults, which a dry run tells. */
+static const json_t *expected_settings(struct planner *p, const struct wanted *wanted,
+                                       const json_t *live)
+{
+    const json_t *expected = wanted_as_stored(p, wanted);
+    if (expected)
+        return expected;
+    json_t *patch = planner_keep(p, json_merge_diff(live, wanted->value));
+    json_put_at(patch, json_string(k8s_version(p->child)), "metadata", "resourceVersion");
+    const struct answer *refusal =
+        planner_ask(p,
+                    (struct k8s_request){K8S_PATCH, p->kind->child, .name = k8s_name(p->child),
+                                         .body = patch, .dry_run = true},
+                    wanted_note(p, wanted, NULL));
+    if (refusal)
+        planner_report_refusal(
+            p, planner_text(p, "change the metadata or lifecycle of %s", k8s_name(p->child)),
+            refusal);
+    return NULL;
+}
+
+static void follow_settings(struct planner *p, struct edit *edit)
+{
+    struct wanted wanted = wanted_settings(p, k8s_name(p->child), &p->home);
+    const json_t *live = wanted_part_of(p, &wanted, p->child);
+    if (wanted_is_met(p, &wanted, hash_json(live))) {
+        applied_set_settings(edit->applied, &wanted);
+        return;
+    }
+    const json_t *expected = expected_settings(p, &wanted, live);
+    if (!expected)
+        return;
+
+    /* With no record of what was applied, the child has either been adopted or lost that too. */
+    const char *last = json_str_at(edit->applied, "settings");
+    if (last ? streq(last, wanted.hash.text) : json_at(p->known, "child", "hash") != NULL) {
+        const json_t *differences = planner_keep(p, diff_json(live, expected));
+        const char *drift = drift_describe(p, planner_list(p, drift_paths(p, differences)),
+                                           drift_manager(p, differences, NULL));
+        if (!drift_may_heal(p, drift, false))
+            return;
+        edit->healed = drift;
+    }
+    p->pending |= p->suspended;
+    apply(p, edit->draft, live, &wanted);
+    applied_set_settings(edit->applied, &wanted);
+    edit->note = wanted_note(p, &wanted, NULL);
+}
+
+/* The reference is also missing when the rollout is being deleted and its children orphaned, which
+ * the cache may not know yet. */
+static void claim(struct planner *p, json_t *draft)
+{
+    if (!k8s_is_controlled_by(p->child, p->rollout) && !p->suspended &&
+        planner_confirm(p, &p->kind->resource, k8s_name(p->rollout), k8s_version(p->child)))
+        k8s_set_controller(draft, &p->kind->resource, p->rollout);
+}
+
+void plan_settings(struct planner *p)
+{
+    if (!p->child || p->child_edited)
+        return;
+    struct edit edit = {child_draft(p), child_applied(p, p->child)};
+    if (!edit.applied)
+        edit.applied = planner_keep(p, json_object());
+    if (p->valid)
+        follow_settings(p, &edit);
+    const char *phase_healed =
+        p->kind->pauses ? lifecycle_follow(p, edit.draft, edit.applied) : NULL;
+    if (p->change.in_sync)
+        k8s_set_annotation(edit.draft, ANNOTATION_HASH, p->spec_hash.text);
+    claim(p, edit.draft);
+
+    json_t *patch = p->halted || p->suspended ? NULL : child_patch(p, edit.draft, edit.applied);
+    struct step *step =
+        patch ? planner_write(p, K8S_PATCH, p->kind->child, k8s_name(p->child), json_incref(patch))
+              : NULL;
+    if (!step)
+        return;
+    step->note = edit.note;
+    if (edit.healed)
+        drift_heals(step, edit.healed);
+    if (phase_healed)
+        drift_heals(step, phase_healed);
+    if (json_at(patch, "metadata", "labels", LABEL_NUDGE))
+        step_announce(step, WARNING, "PauseNudged",
+                      "Pipeline %s is past its grace period and not Paused; waking Numaflow's "
+                      "controller through a label",
+                      k8s_name(p->child));
+}

@@ -1,0 +1,35 @@
+/* The stages of a round. plan.c puts them in order, and each has a file of its own. */
+#pragma once
+
+#include "rollout/plan/planner.h"
+
+stage_fn plan_check;
+stage_fn plan_find_child;
+stage_fn plan_health;
+stage_fn plan_isb_link;
+stage_fn plan_compare;
+stage_fn plan_pipeline_upgrade;
+stage_fn plan_isb_retirement;
+stage_fn plan_isb_upgrade;
+stage_fn plan_settings;
+stage_fn plan_budget;
+stage_fn plan_deletion;
+stage_fn plan_status;
+
+/* Part of plan_settings(): brings the `desiredPhase` of `draft` in line, and notes in `applied` on
+ * whose behalf it is paused. Returns the hand edit that this undoes, or NULL. */
+const char *lifecycle_follow(struct planner *p, json_t *draft, json_t *applied);
+
+/* Whether Numaflow has finished with the child's last resume, so that it will see a new pause as
+ * one and drain afresh. Past a deadline, it is taken to have. */
+bool lifecycle_has_resumed(struct planner *p);
+
+/* Says that the pipeline's ISB is awaited, and fails the rollout once that is overdue. */
+void await_isb(struct planner *p);
+
+/* Says that a child that is being deleted is awaited. Returns whether that is overdue. */
+bool await_removal(struct planner *p, const json_t *child);
+
+/* Whether the clean-up Jobs of the rollout's Pipelines, or of all in an ISB's namespace, have
+ * finished or are overdue. If not, says that they are awaited. */
+bool await_cleanup(struct planner *p);

@@ -1,0 +1,162 @@
+#include "rollout/plan/stores.h"
+
+#include "core/text.h"
+#include "k8s/managers.h"
+#include "rollout/numaflow/api.h"
+#include "rollout/plan/api.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define ISB_TAG_PREFIX "isb:"
+#define CLEANUP_INFIX "-cln-"
+
+enum store store_of_rollouts(const struct rollout_kind *kind)
+{
+    return (enum store)(STORE_PIPELINE_ROLLOUTS + kind->id);
+}
+
+enum store store_of_children(const struct rollout_kind *kind)
+{
+    return (enum store)(STORE_PIPELINES + kind->id);
+}
+
+struct name name_of(struct span string)
+{
+    struct name name;
+    scan_string(string, name.text, sizeof name.text);
+    return name;
+}
+
+static struct name name_before(const char *text, const char *end)
+{
+    struct name name;
+    snprintf(name.text, sizeof name.text, "%.*s", end ? (int)(end - text) : 0, text);
+    return name;
+}
+
+struct name parent_name(const char *child)
+{
+    const char *dash = strrchr(child, '-');
+    return name_before(child, dash && str_to_natural(dash + 1, &(int64_t){0}) ? dash : NULL);
+}
+
+struct name isb_tag(const char *isb)
+{
+    struct name tag;
+    snprintf(tag.text, sizeof tag.text, ISB_TAG_PREFIX "%.240s", isb);
+    return tag;
+}
+
+const char *isb_of_tag(const char *tag)
+{
+    return str_starts(tag, ISB_TAG_PREFIX) ? tag + strlen(ISB_TAG_PREFIX) : NULL;
+}
+
+static struct name own_name(struct span text)
+{
+    return name_of(scan_at(text, "metadata", "name"));
+}
+
+static struct name label_of(struct span text, const char *key)
+{
+    return name_of(scan_at(text, "metadata", "labels", key));
+}
+
+struct name cleaned_pipeline(const char *job)
+{
+    const char *hash = strrchr(job, '-');
+    size_t infix = strlen(CLEANUP_INFIX);
+    const char *end = hash && (size_t)(hash - job) >= infix ? hash + 1 - infix : NULL;
+    return name_before(job, str_starts(end, CLEANUP_INFIX) ? end : NULL);
+}
+
+/* For objects that are never written back whole. */
+static bool trim_bookkeeping(struct buf *text)
+{
+    scan_cut_path(text, JSON_PATH("metadata", "managedFields"));
+    scan_cut_path(text, JSON_PATH("metadata", "annotations",
+                                  "kubectl.kubernetes.io/last-applied-configuration"));
+    return true;
+}
+
+static bool trim_child(struct buf *text)
+{
+    k8s_trim_managers(text, FIELD_MANAGER);
+    return true;
+}
+
+static bool trim_stateful_set(struct buf *text)
+{
+    scan_cut_path(text, JSON_PATH("spec", "template"));
+    scan_cut_path(text, JSON_PATH("spec", "volumeClaimTemplates"));
+    return trim_bookkeeping(text);
+}
+
+static bool trim_job(struct buf *text)
+{
+    scan_cut_path(text, JSON_PATH("spec"));
+    return cleaned_pipeline(own_name(span_of_buf(text)).text).text[0] && trim_bookkeeping(text);
+}
+
+static bool trim_budget(struct buf *text)
+{
+    scan_cut_path(text, JSON_PATH("status"));
+    return parent_name(own_name(span_of_buf(text)).text).text[0] && trim_bookkeeping(text);
+}
+
+static void index_pipeline_rollout(struct span text, struct k8s_tags *tags)
+{
+    struct span named = scan_at(text, "spec", "pipeline", "spec", "interStepBufferServiceName");
+    struct name home = name_of(scan_at(text, "status", "child", "isb"));
+    k8s_tags_add(tags, str_or(name_of(named).text, NUMAFLOW_DEFAULT_ISB));
+    k8s_tags_add(tags, home.text);
+    k8s_tags_add(tags, parent_name(home.text).text);
+}
+
+/* By name first, which nobody can edit. */
+static void index_child(struct span text, struct k8s_tags *tags)
+{
+    k8s_tags_add(tags, parent_name(own_name(text).text).text);
+    k8s_tags_add(tags, label_of(text, LABEL_PARENT).text);
+}
+
+static void index_pipeline(struct span text, struct k8s_tags *tags)
+{
+    struct name named = name_of(scan_at(text, "spec", "interStepBufferServiceName"));
+    struct name labelled = label_of(text, LABEL_ISB_CHILD);
+    index_child(text, tags);
+    k8s_tags_add(tags, isb_tag(str_or(named.text, NUMAFLOW_DEFAULT_ISB)).text);
+    if (labelled.text[0])
+        k8s_tags_add(tags, isb_tag(labelled.text).text);
+}
+
+static void index_stateful_set(struct span text, struct k8s_tags *tags)
+{
+    k8s_tags_add(tags, parent_name(label_of(text, NUMAFLOW_ISB_NAME).text).text);
+}
+
+static void index_job(struct span text, struct k8s_tags *tags)
+{
+    k8s_tags_add(tags, cleaned_pipeline(own_name(text).text).text);
+}
+
+#define NO_OWN_CRD "apply Trimtab's CRDs, from manifests/crds"
+#define NO_NUMAFLOW_CRD "install Numaflow, or at least its CRDs"
+
+const struct store_info store_infos[STORE_COUNT] = {
+    [STORE_PIPELINE_ROLLOUTS] = {&rollout_kinds[KIND_PIPELINE].resource, trim_bookkeeping,
+                                 index_pipeline_rollout, NO_OWN_CRD},
+    [STORE_ISB_ROLLOUTS] = {&rollout_kinds[KIND_ISB].resource, trim_bookkeeping, NULL, NO_OWN_CRD},
+    [STORE_PIPELINES] = {&numaflow_pipelines, trim_child, index_pipeline, NO_NUMAFLOW_CRD},
+    [STORE_ISBS] = {&numaflow_isbs, trim_child, index_child, NO_NUMAFLOW_CRD},
+    [STORE_STATEFUL_SETS] = {&k8s_stateful_sets, trim_stateful_set, index_stateful_set,
+                             .labels = NUMAFLOW_ISB_SETS},
+    [STORE_JOBS] = {&k8s_jobs, trim_job, index_job, .labels = NUMAFLOW_JOBS},
+    [STORE_BUDGETS] = {&k8s_disruption_budgets, trim_budget, index_child},
+    [STORE_GLOBAL_CONFIG] = {&k8s_config_maps, trim_bookkeeping,
+                             .fields = "metadata.name=" GLOBAL_CONFIG_NAME,
+                             .in_system_namespace = true},
+    [STORE_LABELLED_CONFIG] = {&k8s_config_maps, trim_bookkeeping,
+                               .labels = LABEL_CONFIG " in (usde-config,namespace-level-config)"},
+};

@@ -1,0 +1,51 @@
+/* The kinds of object that Trimtab watches: how each is selected, trimmed and indexed. */
+#pragma once
+
+#include "k8s/cache.h"
+#include "rollout/plan/kinds.h"
+
+/* The stores of rollouts, and those of their children, are in the order of enum kind_id. */
+enum store {
+    STORE_PIPELINE_ROLLOUTS, /* tagged with the ISB it names, the ISB it runs on, and its parent */
+    STORE_ISB_ROLLOUTS,
+    STORE_PIPELINES,     /* tagged with its parent's name, and with isb_tag() */
+    STORE_ISBS,          /* tagged with its parent's name */
+    STORE_STATEFUL_SETS, /* of ISBs; tagged with the name of the ISB's parent */
+    STORE_JOBS,          /* only clean-up Jobs; tagged with their Pipeline's name */
+    STORE_BUDGETS,       /* only those named like a child; tagged with that child's parent */
+    STORE_GLOBAL_CONFIG,
+    STORE_LABELLED_CONFIG,
+    STORE_COUNT,
+};
+
+struct store_info {
+    const struct k8s_resource *resource;
+    bool (*trim)(struct buf *text);
+    void (*index)(struct span text, struct k8s_tags *tags);
+    const char *if_missing; /* what to tell the user if the server lacks the kind */
+    const char *labels, *fields;
+    bool in_system_namespace;
+};
+
+extern const struct store_info store_infos[STORE_COUNT];
+
+enum store store_of_rollouts(const struct rollout_kind *kind);
+enum store store_of_children(const struct rollout_kind *kind);
+
+/* Returned by value, so that `parent_name(child).text` can be an argument. */
+struct name {
+    char text[K8S_NAME_SIZE];
+};
+
+/* The contents of a JSON string; empty for anything else. */
+struct name name_of(struct span string);
+
+/* "a-b" for "a-b-12"; empty for what is not named like a child. */
+struct name parent_name(const char *child);
+
+/* The Pipeline that a Job of this name cleans up after; empty for any other Job. */
+struct name cleaned_pipeline(const char *job);
+
+/* The tag of the Pipelines that use this ISB, and the way back: NULL for any other tag. */
+struct name isb_tag(const char *isb);
+const char *isb_of_tag(const char *tag);

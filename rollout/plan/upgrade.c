@@ -1,0 +1,239 @@
+#include "rollout/plan/upgrade.h"
+
+#include "rollout/plan/child.h"
+#include "rollout/plan/drain.h"
+#include "rollout/plan/drift.h"
+#include "rollout/plan/family.h"
+#include "rollout/plan/stages.h"
+
+static const char *const step_names[] = {
+    [STEP_NONE] = "",
+    [STEP_PAUSING] = "Pausing",
+    [STEP_RETRYING] = "Retrying",
+    [STEP_BLOCKED] = "Blocked",
+    [STEP_DEPLOYING] = "Deploying",
+    [STEP_PAUSED_FOR_ISB] = "PausedForISB",
+    [STEP_RESUMING] = "Resuming",
+    [STEP_MOVING] = "Moving",
+};
+
+enum upgrade_step upgrade_step_of(const json_t *status)
+{
+    const char *name = json_str_at(status, "upgrade", "step");
+    for (size_t i = 0; i < COUNT(step_names); i++)
+        if (streq(name, step_names[i]))
+            return (enum upgrade_step)i;
+    return streq(json_str_at(status, "upgradeInProgress"), UPGRADE_PAUSE_AND_DRAIN) ? STEP_PAUSING
+                                                                                    : STEP_NONE;
+}
+
+const char *upgrade_request_of(const json_t *status)
+{
+    if (json_at(status, "upgrade"))
+        return json_str_at(status, "upgrade", "id");
+    const json_t *pausing =
+        json_find(json_at(status, "conditions"), "type", CONDITION_PAUSING_PIPELINES);
+    bool adopted =
+        upgrade_step_of(status) == STEP_PAUSING && streq(json_str_at(pausing, "status"), "True");
+    return adopted ? "adopted" : NULL;
+}
+
+enum upgrade_step upgrade_step(const struct planner *p)
+{
+    return upgrade_step_of(p->status);
+}
+
+int64_t upgrade_attempt(const json_t *status)
+{
+    return MIN(MAX(json_int_at(status, "upgrade", "attempt"), 1), UPGRADE_ATTEMPTS);
+}
+
+msec_t upgrade_step_began(const struct planner *p)
+{
+    msec_t since = time_at(p->status, "upgrade", "since");
+    return since ? since : p->now;
+}
+
+bool upgrade_is_approaching(const struct planner *p)
+{
+    enum upgrade_step step = upgrade_step(p);
+    return step == STEP_PAUSING || step == STEP_RETRYING || step == STEP_BLOCKED;
+}
+
+static json_t *child_identity(const struct planner *p)
+{
+    AUTO_JSON json_t *identity =
+        json_pack("[s?, s]", k8s_uid(p->child), hash_spec(json_at(p->child, "spec")).text);
+    return json_string(hash_json(identity).text);
+}
+
+bool upgrade_wrote_nothing(struct planner *p)
+{
+    return json_equal(planner_keep(p, child_identity(p)), json_at(p->status, "upgrade", "from"));
+}
+
+void upgrade_enter(struct planner *p, enum upgrade_step step)
+{
+    if (streq(json_str_at(p->status, "upgrade", "step"), step_names[step]))
+        return;
+    const char *request = upgrade_request_of(p->status);
+    json_put_at(p->status, json_string(request), "upgrade", "id");
+    json_put_at(p->status, json_string(step_names[step]), "upgrade", "step");
+    json_put_at(p->status, json_time(p->now), "upgrade", "since");
+    json_put_at(p->status, json_string(UPGRADE_PAUSE_AND_DRAIN), "upgradeInProgress");
+}
+
+void upgrade_end(struct planner *p)
+{
+    json_remove_at(p->status, "upgrade");
+    json_remove_at(p->status, "upgradeInProgress");
+}
+
+/* What the user can change to have a blocked upgrade tried again. */
+static json_t *terms(const struct planner *p)
+{
+    AUTO_JSON json_t *terms =
+        json_pack("[s, s?, s?, i, i, b, O?]", p->spec_hash.text, p->target.isb, p->target.instance,
+                  (int)p->change.class, (int)drain_consent(p->rollout, p->isb.mover), p->pause.user,
+                  json_at(rollout_spec(p->kind, p->rollout), "lifecycle"));
+    return json_string(hash_json(terms).text);
+}
+
+bool upgrade_begin(struct planner *p)
+{
+    json_t *target = planner_keep(p, terms(p));
+    bool fresh =
+        !upgrade_is_approaching(p) || !json_equal(target, json_at(p->status, "upgrade", "target"));
+    if (fresh) {
+        upgrade_end(p);
+        upgrade_enter(p, STEP_PAUSING);
+        json_put_at(p->status, json_incref(target), "upgrade", "target");
+        json_put_at(p->status, json_integer(1), "upgrade", "attempt");
+    }
+    json_put_at(p->status, child_identity(p), "upgrade", "from");
+    return fresh;
+}
+
+static const char *block_message(struct planner *p)
+{
+    return planner_text(
+        p,
+        "A change of class %s (%s) is held back: %s. Remove the cause and change the spec, raise "
+        "lifecycle.pauseGracePeriodSeconds, revert the change, or accept losing messages with the "
+        "annotation " ANNOTATION_ALLOW_LOSS "=true",
+        change_class_name(p->change.class), p->change.cause,
+        str_or(json_str_at(p->status, "upgrade", "cause"), "a drain failed"));
+}
+
+void upgrade_hold(struct planner *p, const char *cause, bool may_retry)
+{
+    int64_t attempt = upgrade_attempt(p->status);
+    bool blocked = !may_retry || attempt == UPGRADE_ATTEMPTS;
+    upgrade_enter(p, blocked ? STEP_BLOCKED : STEP_RETRYING);
+    json_put_at(p->status, json_message("%s", cause), "upgrade", "cause");
+    json_remove_at(p->status, "upgrade", "id");
+    if (blocked)
+        planner_announce(p, WARNING, "UpgradeBlocked", "%s", block_message(p));
+    else
+        planner_announce(p, WARNING, "UpgradeRetrying",
+                         "%s; resuming, to try again with the grace period doubled (%d of %d)",
+                         cause, (int)attempt + 1, UPGRADE_ATTEMPTS);
+}
+
+void upgrade_retry(struct planner *p)
+{
+    json_put_at(p->status, json_integer(upgrade_attempt(p->status) + 1), "upgrade", "attempt");
+    upgrade_enter(p, STEP_PAUSING);
+}
+
+void upgrade_report_block(struct planner *p)
+{
+    p->blocked = block_message(p);
+    planner_wait(p, "UpgradeBlocked", 0, "%s", p->blocked);
+}
+
+void upgrade_record_undrained(struct planner *p, const char *what)
+{
+    json_t *change = json_at(p->status, "pendingChange", "fingerprint");
+    if (json_equal(change, json_at(p->known, "undrained", "change")))
+        return;
+    json_t *message =
+        json_message("Going on with a change of class %s (%s), though %s. %s",
+                     change_class_name(p->change.class), p->change.cause, what,
+                     p->change.class >= CHANGE_DESTRUCTIVE ? "Messages in its buffers may be lost"
+                                                           : "The messages stay in their buffers");
+    planner_announce(p, WARNING, "Undrained", "%s", json_string_value(message));
+    json_put_at(p->status,
+                json_pack("{s:o, s:O*, s:o}", "time", json_time(p->now), "change", change,
+                          "message", message),
+                "undrained");
+}
+
+bool upgrade_deploy_is_overdue(struct planner *p, msec_t *ret_deadline)
+{
+    *ret_deadline = MAX(upgrade_step_began(p), own_child_changed_at(p)) + p->deadlines->deploy;
+    if (!planner_overdue(p, *ret_deadline))
+        return false;
+    if (p->child)
+        json_put_at(p->status, json_true(), "child", "overdue");
+    planner_announce(p, WARNING, "DeadlineExceeded",
+                     "The %s has not been deployed within %s; the pause is released. See "
+                     "status.message, and revert the change if it is at fault",
+                     p->kind->noun, duration_format(p->deadlines->deploy).text);
+    return true;
+}
+
+void upgrade_write(struct planner *p)
+{
+    const struct change *change = &p->change;
+    struct step *step = child_update(p);
+    if (change->verdict == VERDICT_DRIFT)
+        drift_heals(step, drift_describe(p, change->paths, change->manager));
+    else
+        step_announce(step, NORMAL, "Updated", "Updated %s of %s %s (class %s)", change->paths,
+                      p->kind->noun, k8s_name(p->child), change_class_name(change->class));
+    planner_wait(p, "Updating", 0, "Updating %s %s", p->kind->noun, k8s_name(p->child));
+}
+
+/* Whether the last child was deleted by somebody else, and nothing has been declared since. */
+static bool lost_child(const struct planner *p)
+{
+    return streq(json_str_at(p->known, "child", "hash"), p->spec_hash.text) &&
+           !streq(json_str_at(p->known, "pendingChange", "class"),
+                  change_class_name(CHANGE_REPLACE));
+}
+
+/* Two Pipelines would read the same sources. Two ISBs do no harm, and an old one cannot go before
+ * its pipelines have a new one to move to. */
+static bool predecessors_are_gone(struct planner *p)
+{
+    JSON_EACH (other, p->others)
+        if (p->kind->uses_isb && k8s_deleted_at(other) && !await_removal(p, other))
+            return false;
+    return true;
+}
+
+void upgrade_supply_child(struct planner *p)
+{
+    const char *last = json_str_at(p->known, "child", "name");
+    const char *drift =
+        lost_child(p) ? planner_text(p, "%s %s, which was deleted", p->kind->noun, last) : NULL;
+    if (drift && !drift_may_heal(p, drift, false)) {
+        p->health.state = HEALTH_FAILED;
+        return;
+    }
+    p->pending = true;
+    if (!p->valid || p->suspended || !predecessors_are_gone(p))
+        return;
+    if (p->isb.obstacle) {
+        await_isb(p);
+        return;
+    }
+    struct step *step = child_create(p);
+    const char *name = json_str_at(p->status, "pendingChild");
+    if (drift)
+        drift_heals(step, planner_text(p, "%s, as %s", drift, name));
+    else if (last)
+        step_announce(step, NORMAL, "Replaced", "Replaced %s %s with %s", p->kind->noun, last,
+                      name);
+}

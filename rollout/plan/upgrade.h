@@ -1,0 +1,62 @@
+/* The record of an upgrade in `status.upgrade`, and the moves that all kinds share.
+ * docs/upgrades.md has the diagram. */
+#pragma once
+
+#include "rollout/plan/planner.h"
+
+enum upgrade_step {
+    STEP_NONE,
+    STEP_PAUSING,
+    STEP_RETRYING, /* running on the old spec, between two attempts */
+    STEP_BLOCKED,
+    STEP_DEPLOYING,
+    STEP_PAUSED_FOR_ISB,
+    STEP_RESUMING,
+    STEP_MOVING, /* an ISB's pipelines are moving to its replacement */
+};
+
+enum {
+    UPGRADE_ATTEMPTS = 3
+};
+
+/* Of any rollout. One that Numaplane left in mid-upgrade is at STEP_PAUSING. */
+enum upgrade_step upgrade_step_of(const json_t *status);
+
+/* The identity of an ISBServiceRollout's standing request for pauses, or NULL. */
+const char *upgrade_request_of(const json_t *status);
+
+enum upgrade_step upgrade_step(const struct planner *p);
+int64_t upgrade_attempt(const json_t *status);
+msec_t upgrade_step_began(const struct planner *p);
+
+/* Whether the change is yet to be written: Pausing, Retrying or Blocked. */
+bool upgrade_is_approaching(const struct planner *p);
+
+/* Whether the child is still the one that the upgrade set out to change. */
+bool upgrade_wrote_nothing(struct planner *p);
+
+/* Does nothing if the upgrade is at that step already. */
+void upgrade_enter(struct planner *p, enum upgrade_step step);
+void upgrade_end(struct planner *p);
+
+/* Starts afresh at STEP_PAUSING, unless the same change is under way on the same terms. Returns
+ * whether it did. */
+bool upgrade_begin(struct planner *p);
+
+/* After a failed drain: goes to STEP_RETRYING, or to STEP_BLOCKED if no attempt is left. */
+void upgrade_hold(struct planner *p, const char *cause, bool may_retry);
+void upgrade_retry(struct planner *p);
+void upgrade_report_block(struct planner *p);
+
+/* Owns up, before the write, to going on without a drain. */
+void upgrade_record_undrained(struct planner *p, const char *what);
+
+/* Whether Numaflow has had too long to deploy the child. If so, its health is failed from now on
+ * until it recovers; if not, `ret_deadline` says until when it has. */
+bool upgrade_deploy_is_overdue(struct planner *p, msec_t *ret_deadline);
+
+/* Plans the update of the child in place, with its Event. */
+void upgrade_write(struct planner *p);
+
+/* Plans the creation of a child where there is none, unless something stands in the way. */
+void upgrade_supply_child(struct planner *p);

@@ -1,0 +1,138 @@
+/* Which rollouts a change concerns. Whatever a pass reads must wake it from here, as nothing
+ * polls; and no more than that, as an ISB may have thousands of pipelines. */
+#include "rollout/plan/cluster.h"
+
+#include "core/text.h"
+#include "rollout/plan/api.h"
+
+#include <string.h>
+
+struct waker {
+    const struct cluster *cluster;
+    const struct rollout_kind *kind;
+    enum queue_priority priority;
+    bool only_if_waiting;
+};
+
+static bool is_waiting(struct span rollout)
+{
+    struct span status = scan_at(rollout, "status");
+    return scan_at(status, "waiting").start || scan_at(status, "upgrade").start ||
+           scan_at(rollout, "metadata", "deletionTimestamp").start;
+}
+
+static void wake_rollout(void *context, const char *namespace, const char *name, struct span text)
+{
+    const struct waker *waker = context;
+    const struct cluster *cluster = waker->cluster;
+    const struct rollout_key *acting = cluster->acting;
+    if (!cluster->hooks.wake || (waker->only_if_waiting && !is_waiting(text)))
+        return;
+    if (acting && acting->kind == waker->kind && streq(acting->name.text, name) &&
+        streq(acting->namespace.text, namespace))
+        return;
+    AUTO_FREE char *key = rollout_key_format(waker->kind, namespace, name);
+    cluster->hooks.wake(cluster->hooks.context, key, waker->priority);
+}
+
+static struct k8s_cache *rollouts_of(const struct waker *waker)
+{
+    return cluster_cache(waker->cluster, store_of_rollouts(waker->kind));
+}
+
+static void wake_named(struct waker waker, const char *namespace, const char *name)
+{
+    struct span text = k8s_cache_get(rollouts_of(&waker), namespace, name);
+    if (text.start)
+        wake_rollout(&waker, namespace, name, text);
+}
+
+static void wake_tagged(struct waker waker, const char *namespace, const char *tag)
+{
+    k8s_cache_each(rollouts_of(&waker), namespace, tag, wake_rollout, &waker);
+}
+
+void cluster_wake_all(const struct cluster *cluster, const char *namespace)
+{
+    for (size_t i = 0; i < KIND_COUNT; i++)
+        wake_tagged((struct waker){cluster, &rollout_kinds[i], QUEUE_BULK}, namespace, NULL);
+}
+
+static bool touches_path(const struct k8s_change *change, const char *const *path)
+{
+    struct span before = scan_path(change->before, path);
+    struct span after = scan_path(change->after, path);
+    return before.length != after.length ||
+           (before.length > 0 && memcmp(before.start, after.start, before.length) != 0);
+}
+#define touches(change, ...) touches_path(change, JSON_PATH(__VA_ARGS__))
+
+/* Whether somebody has edited or deleted the object, as opposed to reporting on it. */
+static bool is_edit(const struct k8s_change *change)
+{
+    return change->before.start &&
+           (touches(change, "metadata", "generation") || touches(change, "metadata", "labels") ||
+            touches(change, "metadata", "annotations"));
+}
+
+/* Whether the pipelines of an ISBServiceRollout would notice the change. */
+static bool concerns_pipelines(const struct k8s_change *change)
+{
+    return touches(change, "metadata", "uid") || touches(change, "metadata", "generation") ||
+           touches(change, "metadata", "annotations", ANNOTATION_ALLOW_LOSS) ||
+           touches(change, "status", "child", "uid") || touches(change, "status", "pendingChild") ||
+           touches(change, "status", "upgrade", "id") ||
+           touches(change, "status", "upgradeInProgress");
+}
+
+static void wake_by_tag(const struct cluster *cluster, enum store store,
+                        const struct k8s_change *change, const char *tag,
+                        enum queue_priority priority)
+{
+    struct waker pipeline = {cluster, PIPELINE_ROLLOUT, priority};
+    struct waker isb = {cluster, ISB_ROLLOUT, priority};
+    struct waker waiting_isb = {cluster, ISB_ROLLOUT, QUEUE_BULK, .only_if_waiting = true};
+    switch (store) {
+    case STORE_PIPELINE_ROLLOUTS:
+        wake_named(waiting_isb, change->namespace, tag);
+        break;
+    case STORE_PIPELINES:
+        if (isb_of_tag(tag))
+            wake_named(waiting_isb, change->namespace, parent_name(isb_of_tag(tag)).text);
+        else
+            wake_named(pipeline, change->namespace, tag);
+        break;
+    case STORE_ISBS:
+        wake_named(isb, change->namespace, tag);
+        wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_BULK}, change->namespace, tag);
+        break;
+    case STORE_JOBS:
+        pipeline.only_if_waiting = true;
+        wake_named(pipeline, change->namespace, parent_name(tag).text);
+        wake_tagged(waiting_isb, change->namespace, NULL);
+        break;
+    default:
+        wake_named(isb, change->namespace, tag);
+    }
+}
+
+void cluster_wake(const struct cluster *cluster, enum store store, const struct k8s_change *change)
+{
+    enum queue_priority priority = !change->listed && is_edit(change) ? QUEUE_URGENT : QUEUE_BULK;
+    for (size_t i = 0; i < KIND_COUNT; i++) {
+        /* Edits of rollouts come by the thousand from one commit, and must not delay a heal. */
+        struct waker itself = {cluster, &rollout_kinds[i], QUEUE_BULK};
+        if (store == store_of_rollouts(itself.kind))
+            wake_named(itself, change->namespace, change->name);
+    }
+    if (store == STORE_ISBS || (store == STORE_ISB_ROLLOUTS && concerns_pipelines(change)))
+        wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_BULK}, change->namespace,
+                    change->name);
+
+    for (size_t i = 0; i < change->tags_after->count; i++)
+        wake_by_tag(cluster, store, change, change->tags_after->tag[i], priority);
+    for (size_t i = 0; i < change->tags_before->count; i++)
+        if (i >= change->tags_after->count ||
+            !streq(change->tags_before->tag[i], change->tags_after->tag[i]))
+            wake_by_tag(cluster, store, change, change->tags_before->tag[i], priority);
+}

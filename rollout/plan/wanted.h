@@ -1,0 +1,37 @@
+/* What a rollout wants of a child, in two parts, and whether the child has it.
+ *
+ * The content is the spec without `lifecycle`. The settings are what may change at any time: our
+ * labels and annotations, and `lifecycle` apart from `desiredPhase`. They are shaped like the child
+ * itself, so that the difference between two is a patch for it.
+ *
+ * The API server may store something other than what it was sent. What it stores is learned from
+ * its replies, and remembered in `status.baseline`. */
+#pragma once
+
+#include "rollout/plan/planner.h"
+
+enum part {
+    PART_CONTENT,
+    PART_SETTINGS,
+};
+
+struct wanted {
+    enum part part;
+    const json_t *value;
+    struct hash hash; /* of what is compared, so without the ignored paths */
+};
+
+struct wanted wanted_content(struct planner *p, const char *name, const struct placement *where);
+struct wanted wanted_settings(struct planner *p, const char *name, const struct placement *where);
+
+/* That part of an object, in the form in which it is compared. */
+const json_t *wanted_part_of(struct planner *p, const struct wanted *wanted, const json_t *object);
+
+/* Adds to `note`, or to a new one if that is NULL, that its request carries `wanted`. */
+json_t *wanted_note(struct planner *p, const struct wanted *wanted, json_t *note);
+
+/* The part as the server has stored or would store it, if a reply in this pass shows that. */
+const json_t *wanted_as_stored(struct planner *p, const struct wanted *wanted);
+
+/* Whether a live part with this hash is known to be what the server makes of `wanted`. */
+bool wanted_is_met(struct planner *p, const struct wanted *wanted, struct hash live);
