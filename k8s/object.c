@@ -110,6 +110,13 @@ json_t *k8s_object_new(const struct k8s_resource *resource, const char *namespac
                      resource->kind, "metadata", "namespace", namespace, "name", name);
 }
 
+json_t *k8s_reference(const struct k8s_resource *resource, const json_t *object)
+{
+    return json_pack("{s:s, s:s, s:s*, s:s*, s:s*}", "apiVersion", resource->api_version, "kind",
+                     resource->kind, "namespace", k8s_namespace(object), "name", k8s_name(object),
+                     "uid", k8s_uid(object));
+}
+
 json_t *k8s_finalizer_patch(const json_t *object, const char *finalizer, bool present)
 {
     json_t *wanted = json_array();

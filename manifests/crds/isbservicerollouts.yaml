@@ -220,14 +220,11 @@ spec:
                     description: Its UID.
                     type: string
                   hash:
-                    description: The spec hash that was last written to it.
+                    description: The spec hash that it was last seen to match.
                     type: string
                   isb:
                     description: Not used on this kind.
                     type: string
-                  ingested:
-                    description: Not used on this kind.
-                    type: boolean
                   failedSince:
                     description: When its present failure began.
                     type: string
@@ -305,6 +302,20 @@ spec:
                     type: string
                   cause:
                     description: Why the upgrade is at this step.
+                    type: string
+              undrained:
+                description: The last time that a change went ahead without a finished drain.
+                type: object
+                properties:
+                  time:
+                    description: When that was decided.
+                    type: string
+                    format: date-time
+                  change:
+                    description: The fingerprint of that change.
+                    type: string
+                  message:
+                    description: What was not drained, why, and what that means for its messages.
                     type: string
               waiting:
                 description: What is awaited, if anything. The message says more.

@@ -22,6 +22,14 @@ bool rollout_key_parse(const char *text, struct rollout_key *ret)
     return false;
 }
 
+struct rollout_title rollout_key_title(const struct rollout_key *key)
+{
+    struct rollout_title title;
+    snprintf(title.text, sizeof title.text, "%s %s/%s", key->kind->resource.kind,
+             key->namespace.text, key->name.text);
+    return title;
+}
+
 static void configure(struct cluster *cluster, enum store store, const struct k8s_change *change)
 {
     AUTO_JSON json_t *config_map = change->after.start ? json_parse(change->after, NULL) : NULL;

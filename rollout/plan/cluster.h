@@ -17,6 +17,12 @@ struct rollout_key {
 char *rollout_key_format(const struct rollout_kind *kind, const char *namespace, const char *name);
 bool rollout_key_parse(const char *text, struct rollout_key *ret);
 
+/* "Kind namespace/name", for the log. */
+struct rollout_title {
+    char text[3 * K8S_NAME_SIZE];
+};
+struct rollout_title rollout_key_title(const struct rollout_key *key);
+
 /* Everything passed is borrowed. Each hook is optional. */
 struct cluster_hooks {
     void (*wake)(void *context, const char *key, enum queue_priority priority);

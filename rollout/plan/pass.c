@@ -24,7 +24,7 @@ struct pass {
     struct name sent_to; /* the cached UID of the step's object when it was sent */
     struct answer *answers;
     int heals, rounds, conflicts;
-    bool over;
+    bool over, outrun;
     char *problem;
 };
 
@@ -63,7 +63,7 @@ const struct rollout_key *pass_key(const struct pass *pass)
 
 struct pass_result pass_result(const struct pass *pass)
 {
-    return (struct pass_result){pass->plan.wake_at, pass->problem};
+    return (struct pass_result){pass->plan.wake_at, pass->problem, pass->outrun};
 }
 
 /* Takes `problem`, and keeps the first. */
@@ -75,16 +75,17 @@ static void note_problem(struct pass *pass, char *problem)
         pass->problem = problem;
 }
 
-static void give_up(struct pass *pass, const char *problem)
+static void give_way(struct pass *pass)
 {
-    note_problem(pass, xstrdup(problem));
+    pass->outrun = !pass->problem;
     pass->over = true;
+    note_problem(pass, xstrdup("its objects keep changing"));
 }
 
 static void plan_again(struct pass *pass, msec_t now)
 {
     if (++pass->rounds > ROUND_LIMIT) {
-        give_up(pass, "its objects keep changing");
+        give_way(pass);
         return;
     }
     plan_free(&pass->plan);
@@ -193,7 +194,7 @@ void pass_reply(struct pass *pass, int status, struct span body, const char *pro
     else if (!stale)
         fail(pass, status, problem);
     else if (++pass->conflicts > CONFLICT_LIMIT)
-        give_up(pass, "its objects keep changing");
+        give_way(pass);
     else
         reread(pass);
 }

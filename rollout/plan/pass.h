@@ -13,6 +13,7 @@ typedef void pass_event_fn(void *context, const json_t *rollout, bool warning, c
 struct pass_result {
     msec_t wake_at;      /* when to look again though nothing changes, or 0 */
     const char *problem; /* if not NULL, try again with back-off. It quotes nothing from a spec. */
+    bool outrun;         /* the problem is only that others kept writing */
 };
 
 struct pass;

@@ -1,0 +1,26 @@
+/* Takes woken rollouts off a queue and runs their passes against the API server. */
+#pragma once
+
+#include "k8s/events.h"
+#include "rollout/operator/telemetry.h"
+#include "rollout/plan/cluster.h"
+
+struct executor;
+
+/* Borrows all its arguments. It queues what it is told of, but runs nothing until it is started. */
+struct executor *executor_new(struct k8s_client *client, struct k8s_recorder *recorder,
+                              struct cluster *cluster, struct telemetry *telemetry);
+
+/* Drops the passes that are under way. Accepts NULL. */
+void executor_free(struct executor *executor);
+
+void executor_wake(struct executor *executor, const char *key, enum queue_priority priority);
+void executor_start(struct executor *executor);
+
+/* Sends no further request. Those in flight are left to finish. */
+void executor_stop(struct executor *executor);
+
+/* Whether no request is in flight. */
+bool executor_is_idle(const struct executor *executor);
+
+size_t executor_backlog(const struct executor *executor, const struct rollout_kind *kind);

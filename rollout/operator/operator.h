@@ -1,0 +1,13 @@
+/* The operator as a process: its watches, its listeners, and its way from start to stop. */
+#pragma once
+
+#include "k8s/config.h"
+
+struct operator_options {
+    const char *system_namespace;
+    const char *metrics_address, *probe_address; /* "0" for no listener */
+};
+
+/* Runs until SIGINT or SIGTERM. Fails only if it cannot start. */
+int operator_run(const struct k8s_config *config, const struct operator_options *options,
+                 struct error *err);
