@@ -33,10 +33,7 @@ static const char *vertex_trouble(const struct sim_pipeline *pipeline, const jso
     const struct flow_worker *worker = flow_worker(pipeline->flow, k8s_name(vertex));
     if (pipeline->redeploying || !worker || !sim_has_come(pipeline->pass, worker->settles_at))
         return "Progressing";
-    enum sim_pods pods = sim_vertex_pods(vertex);
-    if (pods == SIM_PODS_CRASH)
-        return "Unavailable";
-    return pods == SIM_PODS_PEND ? "Progressing" : NULL;
+    return sim_vertex_pods(vertex) == SIM_PODS_CRASH ? "Unavailable" : NULL;
 }
 
 static void check_vertices(const struct sim_pipeline *pipeline)

@@ -3,6 +3,7 @@
 #include "core/text.h"
 
 #define CHILDREN_HEALTHY "ChildrenResourcesHealthy"
+#define STATEFUL_SET_FAILED "JetStreamStatefulSetFailed"
 
 enum {
     DEFAULT_REPLICAS = 3
@@ -48,7 +49,7 @@ static void write_stateful_set(struct sim_pass *pass, const json_t *set, json_t 
     struct sim_write *write =
         set ? sim_write(pass, K8S_PATCH, SIM_STATEFUL_SET, wanted, stateful_set_patch(wanted))
             : sim_write(pass, K8S_CREATE, SIM_STATEFUL_SET, wanted, json_incref(wanted));
-    write->deploy_reason = "JetStreamStatefulSetFailed";
+    write->deploy_reason = STATEFUL_SET_FAILED;
 }
 
 static void set_unhealthy(struct sim_pass *pass, const char *reason, const char *message)
@@ -80,6 +81,11 @@ static void reconcile(struct sim_pass *pass)
     sim_write_finalizer(pass, ISB_FINALIZER, true);
     if (!sim_configure(pass, spec_problem(pass->object)))
         return;
+    if (streq(json_str_at(pass->object, "spec", "jetstream", "version"), "unknown")) {
+        sim_write_undeployed(pass, STATEFUL_SET_FAILED,
+                             json_message("no jetstream configuration found for \"unknown\""));
+        return;
+    }
     AUTO_JSON json_t *wanted = sim_stateful_set_new(pass->object, pass->now);
     AUTO_JSON json_t *set =
         sim_get(pass->sim, SIM_STATEFUL_SET, k8s_namespace(wanted), k8s_name(wanted));

@@ -62,8 +62,8 @@ static bool sources_are_gone(const struct sim_pipeline *pipeline)
 static bool is_drained(const struct sim_pipeline *pipeline)
 {
     const struct sim_pass *pass = pipeline->pass;
-    return !pass->options->faults.daemon_down && sources_are_gone(pipeline) &&
-           sim_pipeline_daemon_is_ready(pipeline) &&
+    bool answers = !pass->options->mute_daemon && !pass->options->faults.daemon_down;
+    return answers && sources_are_gone(pipeline) && sim_pipeline_daemon_is_ready(pipeline) &&
            flow_backlog(pipeline->flow, sim_isb_name(pass->object), pipeline->buffers) == 0;
 }
 
@@ -164,8 +164,9 @@ static void write_clean_up(struct sim_pipeline *pipeline)
     if (!isb.start || json_object_size(pipeline->wanted) == 0)
         return;
     AUTO_JSON json_t *buckets = sim_vertices_buckets(pipeline->wanted);
-    /* A namespace that is being deleted takes no new Job. */
-    sim_write_job(pass, SIM_JOB_CLEAN_UP, pipeline->buffers, buckets)->may_be_forbidden = true;
+    /* A namespace that is being deleted takes no new Job. Numaflow then keeps its finalizer for as
+     * long as the ISB exists, which in turn waits for the Pipeline. */
+    sim_write_job(pass, SIM_JOB_CLEAN_UP, pipeline->buffers, buckets);
 }
 
 void sim_pipeline_finalize(struct sim_pipeline *pipeline)

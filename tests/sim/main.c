@@ -38,6 +38,8 @@ static const struct flag flags[] = {
      "Write no Vertices or Jobs, and move no messages: for benchmarks."},
     {"all-instances", FLAG_BOOL, &options.all_instances, NULL,
      "Also serve objects that name a controller instance."},
+    {"mute-daemon", FLAG_BOOL, &options.mute_daemon, NULL,
+     "Never learn of a drain, so that every pause times out undrained."},
     {"fault-born-paused", FLAG_BOOL, &options.faults.born_paused, NULL,
      "Numaflow #1991: build nothing while a pause is wanted; with no daemon, stay Pausing."},
     {"fault-daemon-down", FLAG_BOOL, &options.faults.daemon_down, NULL,
@@ -56,8 +58,9 @@ static void print_help(void)
 {
     puts("Usage: numaflow-sim [FLAGS]\n\n"
          "Simulates Numaflow's controller, pods and messages on a cluster that runs no pods.\n\n"
-         "An image with \"crash\" or \"pending\" in it never gets healthy, nor does an ISB\n"
-         "version with \"broken\". A Pipeline's annotation sim.trimtab.test/rate overrides\n"
+         "An image with \"crash\" in it never gets healthy, nor does an ISB version with\n"
+         "\"broken\". One with \"pending\" looks healthy and moves nothing. The ISB version\n"
+         "\"unknown\" is refused. A Pipeline's annotation sim.trimtab.test/rate overrides\n"
          "--vertex-rate.\n\n"
          "Flags:");
     flags_print_help(flags, stdout);

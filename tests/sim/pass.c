@@ -72,8 +72,6 @@ static void give_up(struct sim_pass *pass)
 
 static bool is_excused(const struct sim_write *write, int status)
 {
-    if (status == HTTP_FORBIDDEN)
-        return write->may_be_forbidden;
     return status == (write->request.verb == K8S_CREATE ? HTTP_CONFLICT : HTTP_NOT_FOUND);
 }
 

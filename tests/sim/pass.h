@@ -9,7 +9,6 @@ struct sim_write {
     struct k8s_request request;
     json_t *target, *body;
     const char *deploy_reason; /* if set, a failure turns Deployed False with this reason */
-    bool may_be_forbidden;     /* a 403 is no failure */
     struct sim_write *prev, *next;
 };
 

@@ -72,10 +72,10 @@ static json_t *isb_problem(const struct sim_pass *pass)
     const char *name = sim_isb_name(pass->object);
     AUTO_JSON json_t *isb = sim_get(pass->sim, SIM_ISB, k8s_namespace(pass->object), name);
     if (!isb)
-        return json_message("ISB \"%s\" was not found", name);
+        return json_message("isbsvc %s not found", name);
     if (!streq(instance_of(isb), instance_of(pass->object)))
-        return json_message("ISB \"%s\" belongs to another controller instance", name);
-    return sim_isb_is_healthy(isb) ? NULL : json_message("ISB \"%s\" is not healthy", name);
+        return json_message("isbsvc %s belongs to another controller instance", name);
+    return sim_isb_is_healthy(isb) ? NULL : json_message("isbsvc not healthy");
 }
 
 static void reconcile(struct sim_pass *pass)

@@ -7,8 +7,9 @@
  *
  * What a spec holds can make it misbehave:
  *   an image with "crash" in it      its vertex moves nothing and is Unavailable, unless paused
- *   an image with "pending" in it    likewise, but Progressing
- *   scale.max 0                      the vertex is healthy and moves nothing
+ *   an image with "pending" in it    its vertex moves nothing, yet passes for healthy
+ *   scale.max 0                      likewise
+ *   the ISB version "unknown"        the ISB is Failed, as with any that Numaflow has no image for
  *   an ISB version with "broken"     its StatefulSet never finishes rolling
  *   annotation sim.trimtab.test/rate a Pipeline's own `vertex_rate`; "0" stalls it */
 #pragma once
@@ -48,6 +49,7 @@ struct sim_options {
     int64_t source_rate; /* messages a second from a source that is no generator */
     bool no_vertices;    /* no Vertices, no Jobs and so no messages: for benchmarks */
     bool all_instances;  /* also serve objects that name a controller instance */
+    bool mute_daemon;    /* no answer about a drain, so every pause times out undrained */
     struct sim_faults faults;
 };
 

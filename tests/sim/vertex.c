@@ -69,10 +69,10 @@ enum sim_pods sim_vertex_pods(const json_t *vertex)
 {
     const json_t *spec = json_at(vertex, "spec");
     if (sim_wants_pause(vertex) || !has_replicas(spec))
-        return SIM_PODS_NONE;
+        return SIM_PODS_IDLE;
     if (has_image(spec, "crash"))
         return SIM_PODS_CRASH;
-    return has_image(spec, "pending") ? SIM_PODS_PEND : SIM_PODS_WORK;
+    return has_image(spec, "pending") ? SIM_PODS_IDLE : SIM_PODS_WORK;
 }
 
 static const char *type_name(const json_t *spec)
@@ -80,6 +80,15 @@ static const char *type_name(const json_t *spec)
     static const char *const names[] = {
         [FLOW_SOURCE] = "Source", [FLOW_UDF] = "MapUDF", [FLOW_SINK] = "Sink"};
     return sim_vertex_reduces(spec) ? "ReduceUDF" : names[sim_vertex_role(spec)];
+}
+
+/* An entry's own limits, over the Pipeline's. */
+static json_t *limits_new(const json_t *pipeline, const json_t *entry)
+{
+    json_t *limits = json_object();
+    json_object_update(limits, json_at(pipeline, "spec", "limits"));
+    json_object_update(limits, json_at(entry, "limits"));
+    return limits;
 }
 
 /* Lists under `key` the edges whose `end` is this vertex, with what it must know of both ends. */
@@ -93,7 +102,10 @@ static void put_edges(json_t *spec, const char *key, const json_t *pipeline, con
         const json_t *to = json_find(entries, "name", json_str_at(edge, "to"));
         json_t *copy = json_copy(edge);
         json_put_at(copy, json_string(type_name(from)), "fromVertexType");
+        json_put_at(copy, json_integer(partition_count(from)), "fromVertexPartitionCount");
+        json_put_at(copy, limits_new(pipeline, from), "fromVertexLimits");
         json_put_at(copy, json_string(type_name(to)), "toVertexType");
+        json_put_at(copy, limits_new(pipeline, to), "toVertexLimits");
         json_put_at(copy, json_integer(partition_count(to)), "toVertexPartitionCount");
         if (!json_at(spec, key))
             json_put_at(spec, json_array(), key);
@@ -109,12 +121,24 @@ static json_t *spec_new(const json_t *pipeline, json_t *entry)
     json_put_at(spec, json_string(k8s_name(pipeline)), "pipelineName");
     json_put_at(spec, json_string(sim_isb_name(pipeline)), "interStepBufferServiceName");
     json_put_at(spec, json_incref(json_at(pipeline, "spec", "watermark")), "watermark");
-    json_put_at(spec, json_copy(json_at(pipeline, "spec", "limits")), "limits");
-    JSON_EACH_MEMBER (key, limit, json_at(entry, "limits"))
-        json_put_at(spec, json_incref(limit), "limits", key);
+    json_put_at(spec, limits_new(pipeline, entry), "limits");
     put_edges(spec, "fromEdges", pipeline, "to");
     put_edges(spec, "toEdges", pipeline, "from");
     return spec;
+}
+
+static bool is_ordered(const json_t *pipeline, const json_t *spec)
+{
+    const json_t *own = json_at(spec, "ordered");
+    return sim_vertex_role(spec) != FLOW_SOURCE && !sim_vertex_reduces(spec) &&
+           json_true_at(own ? own : json_at(pipeline, "spec", "ordered"), "enabled");
+}
+
+/* One pod for each partition. */
+static json_t *fixed_scale_new(const json_t *spec)
+{
+    json_int_t count = partition_count(spec);
+    return json_pack("{s:b, s:I, s:I}", "disabled", true, "min", count, "max", count);
 }
 
 static json_t *vertex_new(const json_t *pipeline, json_t *entry, bool idle)
@@ -127,6 +151,9 @@ static json_t *vertex_new(const json_t *pipeline, json_t *entry, bool idle)
     k8s_set_controller(vertex, &sim_pipelines, pipeline);
 
     json_t *spec = spec_new(pipeline, entry);
+    /* Numaflow leaves this out during a pause, which so counts as an edit and stops the Vertex. */
+    if (!idle && is_ordered(pipeline, spec))
+        json_put_at(spec, fixed_scale_new(spec), "scale");
     k8s_set_annotation(vertex, KEY_HASH, sim_hash(spec).text);
     int64_t replicas = sim_vertex_reduces(spec) ? partition_count(spec) : sim_vertex_clamp(spec, 1);
     const char *phase = sim_wants_pause(pipeline) ? "Paused" : "Running";

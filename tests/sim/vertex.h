@@ -6,10 +6,9 @@
 #include "tests/sim/flow.h"
 
 enum sim_pods {
-    SIM_PODS_NONE,
+    SIM_PODS_IDLE, /* there are none, or they are Pending */
     SIM_PODS_WORK,
     SIM_PODS_CRASH,
-    SIM_PODS_PEND,
 };
 
 /* For a Vertex's spec, or an entry of a Pipeline's `vertices`. */
