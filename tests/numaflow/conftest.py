@@ -1,4 +1,4 @@
-"""The end-to-end tests' fixtures, and two more: `real_numaflow`, and `numaflow` for either."""
+"""The fixtures of the end-to-end tests, with the real controller in the simulator's place."""
 
 from collections.abc import Iterator
 
@@ -19,6 +19,9 @@ from tests.e2e.conftest import (  # noqa: F401 (pytest finds them by their names
     shared_planes,
     traffic,
 )
+from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.plain import PlainPipeline, start_isb
+from tests.e2e.harness.specs import pipeline_spec
 from tests.numaflow.controller import RealController, binary, require_isolation
 from tests.numaflow.workloads import running_workloads
 
@@ -55,3 +58,12 @@ def numaflow(request: pytest.FixtureRequest) -> Program:
     simulator: Simulator = request.getfixturevalue("idle_simulator")
     simulator.start("--mute-daemon")
     return simulator
+
+
+@pytest.fixture
+def pipeline(ns: Namespace, numaflow: Program) -> PlainPipeline:  # noqa: F811
+    """A healthy Pipeline `in -> cat -> out` on a healthy ISB."""
+    start_isb(ns)
+    created = PlainPipeline(ns, pipeline_spec("cat"))
+    created.wait_settled()
+    return created

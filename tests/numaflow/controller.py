@@ -16,7 +16,7 @@ from tests.cluster.probe import answers_ok
 from tests.cluster.programs import Program
 
 # It refuses an ISB of any other version. The pods of "broken" never start.
-JETSTREAM_VERSIONS = ("latest", "2.10.3", "2.10.11", "2.10.17", "broken")
+JETSTREAM_VERSIONS = ("2.10.3", "2.10.11", "2.10.17", "broken")
 
 _PROBE_PORT = 8081
 
@@ -46,6 +46,11 @@ class RealController(Program):
 
     def is_ready(self) -> bool:
         return answers_ok(_PROBE_PORT, "/readyz")
+
+    def stop(self) -> None:
+        """Kill it. Asked politely, it takes half a minute."""
+        if self._process:
+            self.kill()
 
 
 def binary() -> Path:
