@@ -93,7 +93,7 @@ static struct series *series_of(struct family *family, const char *const *values
 
 static void series_free(struct family *family, struct series *series)
 {
-    HASH_DEL(family->series, series);
+    HASH_REMOVE(family->series, series);
     free(series->key);
     free(series);
 }

@@ -113,7 +113,7 @@ static void make_idle(struct queue *queue, struct item *item)
         struct lane *lane = &queue->lanes[item->priority];
         DL_DELETE(item->group->items, item);
         if (!item->group->items) {
-            HASH_DEL(lane->by_name, item->group);
+            HASH_REMOVE(lane->by_name, item->group);
             DL_DELETE(lane->turns, item->group);
             free(item->group);
         }
@@ -131,7 +131,7 @@ static struct item *find(const struct queue *queue, const char *key)
 static void forget(struct queue *queue, struct item *item)
 {
     make_idle(queue, item);
-    HASH_DEL(queue->items, item);
+    HASH_REMOVE(queue->items, item);
     free(item);
 }
 

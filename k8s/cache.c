@@ -160,7 +160,7 @@ static void unlink_entry(struct k8s_cache *cache, struct entry *entry, struct k8
         k8s_tags_add(ret_tags, link->bucket->key + strlen(entry->key) + 1);
         DL_DELETE(link->bucket->links, link);
         if (!link->bucket->links) {
-            HASH_DEL(cache->buckets, link->bucket);
+            HASH_REMOVE(cache->buckets, link->bucket);
             free(link->bucket);
         }
     }
@@ -199,7 +199,7 @@ static void change_entry(struct k8s_cache *cache, struct entry *entry, struct sp
 static void remove_entry(struct k8s_cache *cache, struct entry *entry, enum source source)
 {
     change_entry(cache, entry, (struct span){0}, source);
-    HASH_DEL(cache->entries, entry);
+    HASH_REMOVE(cache->entries, entry);
     free(entry->text);
     free(entry);
 }

@@ -215,6 +215,7 @@ static void on_credentials(void *context, const char *problem)
         waiting += call->awaits_credential;
     for (; waiting > 0; waiting--) {
         struct k8s_call *call;
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot know that call->client is client */
         DL_SEARCH_SCALAR(client->calls, call, awaits_credential, true);
         if (!call)
             break;
@@ -226,14 +227,14 @@ static void on_credentials(void *context, const char *problem)
     }
 }
 
-static struct k8s_call *call_new(struct k8s_client *client, const char *method, char *target,
+static struct k8s_call *call_new(struct k8s_client *client, const char *method, const char *target,
                                  k8s_reply_fn *done, void *context)
 {
     struct k8s_call *call = xmalloc(sizeof *call);
     *call = (struct k8s_call){.transfer = {.silence = REQUEST_SILENCE, .on_done = on_transfer_done},
                               .client = client,
                               .method = method,
-                              .target = target,
+                              .target = xstrdup(target),
                               .done = done,
                               .context = context};
     DL_APPEND(client->calls, call);
@@ -243,13 +244,13 @@ static struct k8s_call *call_new(struct k8s_client *client, const char *method, 
 struct k8s_call *k8s_send(struct k8s_client *client, const struct k8s_request *request,
                           k8s_reply_fn *done, void *context)
 {
-    struct buf target = {0};
+    AUTO_BUF struct buf target = {0};
     k8s_request_path(request, &target);
     k8s_query_add(&target, "labelSelector", request->selector);
     k8s_query_add(&target, "dryRun", request->dry_run ? "All" : NULL);
 
     const char *method = k8s_verb_method(request->verb);
-    struct k8s_call *call = call_new(client, method, buf_take(&target), done, context);
+    struct k8s_call *call = call_new(client, method, buf_text(&target), done, context);
     if (request->body) {
         /* With a body, a DELETE takes its options from there alone. */
         AUTO_JSON json_t *body = json_copy((json_t *)request->body);
@@ -266,7 +267,7 @@ struct k8s_call *k8s_send(struct k8s_client *client, const struct k8s_request *r
 struct k8s_call *k8s_stream(struct k8s_client *client, const char *target, msec_t silence,
                             k8s_data_fn *data, k8s_reply_fn *done, void *context)
 {
-    struct k8s_call *call = call_new(client, "GET", xstrdup(target), done, context);
+    struct k8s_call *call = call_new(client, "GET", target, done, context);
     call->data = data;
     call->transfer.on_data = on_transfer_data;
     call->transfer.silence = silence;
@@ -293,8 +294,10 @@ void k8s_client_free(struct k8s_client *client)
 {
     if (!client)
         return;
-    while (client->calls)
-        k8s_cancel(client->calls);
+    struct k8s_call *call;
+    struct k8s_call *next;
+    DL_FOREACH_SAFE (client->calls, call, next)
+        k8s_cancel(call);
     transport_free(client->transport);
     credentials_free(client->credentials);
     endpoint_free(&client->endpoint);

@@ -96,7 +96,7 @@ static void on_reply(void *context, const struct k8s_reply *reply)
 
 static void forget_series(struct k8s_recorder *recorder, struct series *series)
 {
-    HASH_DEL(recorder->series, series);
+    HASH_REMOVE(recorder->series, series);
     free(series);
 }
 
@@ -106,7 +106,7 @@ static struct series *use_series(struct k8s_recorder *recorder, const char *uid,
     struct series *series;
     HASH_FIND(hh, recorder->series, &key, sizeof key, series);
     if (series) {
-        HASH_DEL(recorder->series, series);
+        HASH_REMOVE(recorder->series, series);
     } else {
         series = xcalloc(1, sizeof *series);
         series->key = key;
