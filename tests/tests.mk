@@ -80,5 +80,8 @@ $(SIM): $(call objects,$(filter-out tests/sim/main.c,$(wildcard tests/sim/*.c)))
 $(BUILD)/numaflow-sim: $(call objects,tests/sim/main.c) $(SIM) $(BASE)
 	$(link)
 
+$(BUILD)/model: $(call objects,$(wildcard tests/model/*.c)) $(SIM) $(ROLLOUT) $(BASE)
+	$(link)
+
 $(BUILD)/unit/%: $(call objects,tests/unit/%.c $(UNIT_SUPPORT)) $(SIM) $(ROLLOUT) $(BASE)
 	$(call link,-lcmocka)

@@ -52,6 +52,7 @@ static void go_ahead(struct planner *p, const struct survey *survey)
         planner_wait(p, "Draining", 0, "Asking the pipelines to pause");
         return;
     }
+    json_put_at(p->status, json_string(k8s_version(p->child)), "upgrade", "writing");
     if (!planner_confirm(p, &p->kind->resource, k8s_name(p->rollout), request) ||
         !planner_confirm_all(p, &numaflow_pipelines, NULL, request))
         return;
@@ -179,4 +180,19 @@ void plan_isb_upgrade(struct planner *p)
         upgrade_supply_child(p);
     else if (change->due && change->class == CHANGE_DIRECT)
         upgrade_write(p);
+}
+
+/* An update whose reply was lost can still land, and must not once the pipelines are running again.
+ * It names a version of the ISB, so any other write to that rules it out. */
+void plan_isb_fence(struct planner *p)
+{
+    const char *request = upgrade_request_of(p->known);
+    if (!p->child || !request || streq(request, upgrade_request_of(p->status)) ||
+        !streq(json_str_at(p->known, "upgrade", "writing"), k8s_version(p->child)))
+        return;
+    planner_start_over(p);
+    planner_write(p, K8S_PATCH, p->kind->child, k8s_name(p->child),
+                  json_pack("{s:{s:s, s:{s:s}}}", "metadata", "resourceVersion",
+                            k8s_version(p->child), "labels", LABEL_NUDGE, k8s_version(p->child)));
+    p->halted = true;
 }

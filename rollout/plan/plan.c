@@ -1,7 +1,6 @@
 #include "rollout/plan/plan.h"
 
 #include "core/parse.h"
-#include "core/table.h"
 #include "rollout/plan/stages.h"
 
 static void plan_finalizer(struct planner *p)
@@ -20,11 +19,14 @@ static stage_fn *const pipeline_stages[] = {
 };
 
 static stage_fn *const isb_stages[] = {
-    plan_finalizer,      plan_check,       plan_find_child, plan_health, plan_compare,
-    plan_isb_retirement, plan_isb_upgrade, plan_settings,   plan_budget, NULL,
+    plan_finalizer,   plan_check,     plan_find_child,
+    plan_health,      plan_compare,   plan_isb_retirement,
+    plan_isb_upgrade, plan_isb_fence, plan_settings,
+    plan_budget,      NULL,
 };
 
-static stage_fn *const deletion_stages[] = {plan_find_child, plan_health, plan_deletion, NULL};
+static stage_fn *const deletion_stages[] = {plan_find_child, plan_health, plan_deletion,
+                                            plan_isb_fence, NULL};
 
 static stage_fn *const *const stages_by_kind[KIND_COUNT] = {
     [KIND_PIPELINE] = pipeline_stages,
@@ -52,15 +54,6 @@ static bool intent_is_stored(const struct planner *p)
     return same(pending_replacement(p->known), pending_replacement(p->status));
 }
 
-static void drop_steps(struct step **steps)
-{
-    struct step *step;
-    struct step *next;
-    DL_FOREACH_SAFE (*steps, step, next)
-        free(step);
-    *steps = NULL;
-}
-
 /* Returns why status cannot be written, or NULL. */
 static const char *write_status(struct planner *p)
 {
@@ -81,13 +74,13 @@ static struct plan conclude(struct planner *p)
 {
     struct plan plan = {.rollout = p->rollout, .arena = p->arena};
     if (p->questions) {
-        drop_steps(&p->writes);
+        steps_free(&p->writes);
         plan.steps = p->questions;
         return plan;
     }
     plan_status(p);
     if (!intent_is_stored(p))
-        drop_steps(&p->writes);
+        steps_free(&p->writes);
     if (!p->writes)
         plan.problem = write_status(p);
     plan.steps = p->writes;
@@ -104,10 +97,7 @@ static bool open_rollout(struct planner *p)
         return false;
 
     p->known = json_at(p->rollout, "status");
-    p->status =
-        planner_keep(p, json_is_object(p->known) ? json_deep_copy(p->known) : json_object());
-    json_remove_at(p->status, "waiting");
-    p->events = planner_keep(p, json_array());
+    planner_start_over(p);
     p->parsed = planner_keep(p, json_object());
     p->spec_hash = hash_spec(rollout_spec(p->kind, p->rollout));
     p->suspended = rollout_is_suspended(p->rollout, p->now);
@@ -137,7 +127,7 @@ struct plan plan_build(const struct plan_input *input)
 
 void plan_free(struct plan *plan)
 {
-    drop_steps(&plan->steps);
+    steps_free(&plan->steps);
     json_decref(plan->arena);
     *plan = (struct plan){0};
 }

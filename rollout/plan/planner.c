@@ -8,6 +8,25 @@ enum {
     HTTP_REQUEST_TIMEOUT = 408
 };
 
+void steps_free(struct step **steps)
+{
+    struct step *step;
+    struct step *next;
+    DL_FOREACH_SAFE (*steps, step, next)
+        free(step);
+    *steps = NULL;
+}
+
+void planner_start_over(struct planner *p)
+{
+    steps_free(&p->writes);
+    p->status =
+        planner_keep(p, json_is_object(p->known) ? json_deep_copy(p->known) : json_object());
+    json_remove_at(p->status, "waiting");
+    p->events = planner_keep(p, json_array());
+    p->message = NULL;
+}
+
 json_t *planner_keep(struct planner *p, json_t *value)
 {
     if (value)

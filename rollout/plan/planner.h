@@ -86,6 +86,10 @@ struct planner {
 
 typedef void stage_fn(struct planner *p);
 
+/* Discards the outcome so far, apart from questions. */
+void planner_start_over(struct planner *p);
+void steps_free(struct step **steps);
+
 /* The arena. planner_keep() takes the reference to `value`, which may be NULL. */
 json_t *planner_keep(struct planner *p, json_t *value);
 const char *planner_text(struct planner *p, const char *format, ...) PRINTF(2, 3);

@@ -11,6 +11,7 @@ stage_fn plan_compare;
 stage_fn plan_pipeline_upgrade;
 stage_fn plan_isb_retirement;
 stage_fn plan_isb_upgrade;
+stage_fn plan_isb_fence;
 stage_fn plan_settings;
 stage_fn plan_budget;
 stage_fn plan_deletion;

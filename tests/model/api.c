@@ -1,0 +1,233 @@
+#include "tests/model/api.h"
+
+#include "core/text.h"
+#include "k8s/object.h"
+
+#include <string.h>
+
+struct api {
+    struct world *world;
+    bool defaults;
+    api_change_fn *changed;
+    json_t *objects; /* by plural, then by name */
+    int64_t version;
+};
+
+struct api *api_new(struct world *world, bool defaults, api_change_fn *changed)
+{
+    struct api *api = xmalloc(sizeof *api);
+    *api = (struct api){world, defaults, changed, json_object(), 1};
+    return api;
+}
+
+void api_free(struct api *api)
+{
+    json_decref(api->objects);
+    free(api);
+}
+
+const json_t *api_get(const struct api *api, const struct k8s_resource *resource, const char *name)
+{
+    return name ? json_at(api->objects, resource->plural, name) : NULL;
+}
+
+const json_t *api_all(const struct api *api, const struct k8s_resource *resource)
+{
+    return json_at(api->objects, resource->plural);
+}
+
+int64_t api_version(const struct api *api)
+{
+    return api->version;
+}
+
+bool api_selects(const char *selector, const json_t *object)
+{
+    AUTO_FREE char *terms = xstrdup(str_or(selector, ""));
+    for (char *rest = terms, *term; (term = strsep(&rest, ","));) {
+        const char *key = strsep(&term, "=");
+        if (term && !streq(k8s_label(object, key), term))
+            return false;
+    }
+    return true;
+}
+
+static void fill_in(json_t *object, json_t *value, const char *const *path)
+{
+    if (!json_at_path(object, path))
+        json_put_path(object, json_incref(value), path);
+    json_decref(value);
+}
+
+static void apply_defaults(const char *plural, json_t *object)
+{
+    if (streq(plural, "interstepbufferservices"))
+        fill_in(object, json_integer(3), JSON_PATH("spec", "jetstream", "replicas"));
+    if (!streq(plural, "pipelines"))
+        return;
+    fill_in(object, json_integer(500), JSON_PATH("spec", "limits", "readBatchSize"));
+    fill_in(object, json_integer(30), JSON_PATH("spec", "lifecycle", "pauseGracePeriodSeconds"));
+    fill_in(object, json_string("Running"), JSON_PATH("spec", "lifecycle", "desiredPhase"));
+    JSON_EACH (vertex, json_at(object, "spec", "vertices"))
+        fill_in(vertex, json_string("RollingUpdate"), JSON_PATH("updateStrategy", "type"));
+}
+
+static void collect_garbage(struct world *world, json_t *uid)
+{
+    AUTO_JSON json_t *doomed = json_array();
+    JSON_EACH_MEMBER (plural, objects, world->api->objects)
+        JSON_EACH_MEMBER (name, object, objects)
+            if (streq(json_str_at(k8s_controller(object), "uid"), json_string_value(uid)))
+                json_array_append_new(doomed, json_pack("[s, s]", plural, name));
+    JSON_EACH (entry, doomed)
+        api_delete(world->api, "collector",
+                   &(struct k8s_resource){.plural = json_string_value(json_array_get(entry, 0))},
+                   json_string_value(json_array_get(entry, 1)));
+}
+
+static bool is_finalized(const json_t *object)
+{
+    return k8s_deleted_at(object) &&
+           json_array_size(json_at(object, "metadata", "finalizers")) == 0;
+}
+
+static void commit(struct api *api, const char *writer, const char *plural, json_t *object)
+{
+    AUTO_JSON json_t *before = json_incref(json_at(api->objects, plural, k8s_name(object)));
+    if (json_equal(before, object))
+        return;
+    bool gone = is_finalized(object);
+    json_put_at(object, json_sprintf("%lld", (long long)++api->version), "metadata",
+                "resourceVersion");
+    json_put_at(api->objects, gone ? NULL : json_incref(object), plural, k8s_name(object));
+    if (gone)
+        world_after(api->world, 20, collect_garbage, json_string(k8s_uid(object)));
+
+    AUTO_BUF struct buf text = {0};
+    json_write(&text, object);
+    AUTO_JSON json_t *string = json_stringn_nocheck(text.data, text.length);
+    api->changed(api->world,
+                 &(struct api_change){writer, plural, before, gone ? NULL : object, string});
+}
+
+static json_t *now_of(const struct api *api)
+{
+    return json_string(timestamp_format(api->world->now).text);
+}
+
+static json_t *created(const struct api *api, const json_t *body)
+{
+    json_t *object = json_deep_copy(body);
+    json_put_at(object, json_sprintf("uid-%lld", (long long)api->version), "metadata", "uid");
+    json_put_at(object, now_of(api), "metadata", "creationTimestamp");
+    json_remove_at(object, "status");
+    return object;
+}
+
+static json_t *deleted(const struct api *api, const json_t *stored)
+{
+    json_t *object = json_deep_copy(stored);
+    fill_in(object, now_of(api), JSON_PATH("metadata", "deletionTimestamp"));
+    fill_in(object, json_integer(0), JSON_PATH("metadata", "deletionGracePeriodSeconds"));
+    return object;
+}
+
+/* A write changes either the status or the rest, and never what only the server sets. */
+static json_t *updated(const struct k8s_request *request, const json_t *stored)
+{
+    bool whole = request->verb == K8S_UPDATE || request->verb == K8S_UPDATE_STATUS;
+    bool status = request->verb == K8S_UPDATE_STATUS || request->verb == K8S_PATCH_STATUS;
+    AUTO_JSON json_t *sent = json_deep_copy(whole ? request->body : stored);
+    if (!whole)
+        json_merge_patch(sent, request->body);
+
+    json_t *object = status ? json_deep_copy(stored) : json_incref(sent);
+    json_put_at(object, json_deep_copy(json_at(status ? sent : stored, "status")), "status");
+    static const char *const kept[] = {"uid", "resourceVersion", "creationTimestamp",
+                                       "deletionTimestamp"};
+    for (size_t i = 0; i < COUNT(kept); i++)
+        json_put_at(object, json_incref(json_at(stored, "metadata", kept[i])), "metadata", kept[i]);
+    return object;
+}
+
+static bool meets_preconditions(const struct k8s_request *request, const json_t *stored)
+{
+    const json_t *wanted =
+        json_at(request->body, request->verb == K8S_DELETE ? "preconditions" : "metadata");
+    const char *version = json_str_at(wanted, "resourceVersion");
+    const char *uid = json_str_at(wanted, "uid");
+    return (!version || streq(version, k8s_version(stored))) &&
+           (!uid || streq(uid, k8s_uid(stored)));
+}
+
+static void write_object(struct api *api, const char *writer, const struct k8s_request *request,
+                         const json_t *stored, struct buf *reply)
+{
+    const char *plural = request->resource->plural;
+    AUTO_JSON json_t *object = request->verb == K8S_CREATE   ? created(api, request->body)
+                               : request->verb == K8S_DELETE ? deleted(api, stored)
+                                                             : updated(request, stored);
+    if (api->defaults)
+        apply_defaults(plural, object);
+    bool moves = !stored || !json_equal(json_at(object, "spec"), json_at(stored, "spec")) ||
+                 k8s_deleted_at(object) != k8s_deleted_at(stored);
+    json_put_at(object, json_integer(k8s_generation(stored) + moves), "metadata", "generation");
+    if (!request->dry_run)
+        commit(api, writer, plural, object);
+    if (reply && request->verb == K8S_DELETE && is_finalized(object))
+        buf_puts(reply, "{\"kind\":\"Status\",\"status\":\"Success\"}");
+    else if (reply)
+        json_write(reply, object);
+}
+
+static void list(const struct api *api, const struct k8s_request *request, struct buf *reply)
+{
+    AUTO_JSON json_t *page = json_pack("{s:[]}", "items");
+    JSON_EACH_MEMBER (name, object, api_all(api, request->resource))
+        if (api_selects(request->selector, object))
+            json_array_append(json_at(page, "items"), object);
+    json_write(reply, page);
+}
+
+int api_serve(struct api *api, const char *writer, const struct k8s_request *request,
+              struct buf *reply)
+{
+    if (request->verb == K8S_LIST) {
+        list(api, request, reply);
+        return HTTP_OK;
+    }
+    const json_t *stored = api_get(api, request->resource, request->name);
+    if (!stored && request->verb != K8S_CREATE)
+        return HTTP_NOT_FOUND;
+    if (stored && (request->verb == K8S_CREATE || !meets_preconditions(request, stored)))
+        return HTTP_CONFLICT;
+    if (request->verb == K8S_GET)
+        json_write(reply, stored);
+    else
+        write_object(api, writer, request, stored, reply);
+    return HTTP_OK;
+}
+
+void api_put(struct api *api, const char *writer, const struct k8s_resource *resource,
+             json_t *object)
+{
+    enum k8s_verb verb = api_get(api, resource, k8s_name(object)) ? K8S_UPDATE : K8S_CREATE;
+    api_serve(api, writer,
+              &(struct k8s_request){verb, resource, NAMESPACE, k8s_name(object), .body = object},
+              NULL);
+    json_decref(object);
+}
+
+void api_patch(struct api *api, const char *writer, const struct k8s_resource *resource,
+               const char *name, json_t *patch)
+{
+    api_serve(api, writer,
+              &(struct k8s_request){K8S_PATCH, resource, NAMESPACE, name, .body = patch}, NULL);
+    json_decref(patch);
+}
+
+void api_delete(struct api *api, const char *writer, const struct k8s_resource *resource,
+                const char *name)
+{
+    api_serve(api, writer, &(struct k8s_request){K8S_DELETE, resource, NAMESPACE, name}, NULL);
+}

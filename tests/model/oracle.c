@@ -1,0 +1,270 @@
+#include "tests/model/oracle.h"
+
+#include "core/text.h"
+#include "k8s/object.h"
+#include "rollout/numaflow/api.h"
+#include "rollout/plan/api.h"
+#include "rollout/plan/stores.h"
+#include "tests/model/numaflow.h"
+#include "tests/model/specs.h"
+#include "tests/model/trimtab.h"
+#include "tests/model/users.h"
+
+/* A pass may act on a stale view, and its write may land late. */
+#define REACTION_TIME (2 * LAG_LIMIT + SECOND)
+
+struct oracle {
+    /* By name: {"consented", "pausedAt", "suspendedAt"}. Consent that was once given counts for
+     * good, which spares asking what a stale view may have shown. */
+    json_t *rollouts;
+    /* By name: {"deployed": a spec, "ingested", "pausedAt", "meddledAt", "forfeit", "lost"}. */
+    json_t *pipelines;
+    bool isb_forfeit; /* somebody has edited an ISB by hand */
+};
+
+struct oracle *oracle_new(void)
+{
+    struct oracle *oracle = xmalloc(sizeof *oracle);
+    *oracle = (struct oracle){json_object(), json_object()};
+    return oracle;
+}
+
+void oracle_free(struct oracle *oracle)
+{
+    json_decref(oracle->rollouts);
+    json_decref(oracle->pipelines);
+    free(oracle);
+}
+
+static json_t *notes_on(json_t *all, const char *name)
+{
+    if (!json_at(all, name))
+        json_put_at(all, json_object(), name);
+    return json_at(all, name);
+}
+
+static bool says_paused(const json_t *spec)
+{
+    return streq(json_str_at(spec, "lifecycle", "desiredPhase"), "Paused");
+}
+
+/* Keeps under `key` the time since which `state` has held. */
+static void time_state(const struct world *world, json_t *notes, const char *key, bool state)
+{
+    if (!state || !json_at(notes, key))
+        json_put_at(notes, state ? json_integer(world->now) : NULL, key);
+}
+
+static bool has_held_for(const struct world *world, const json_t *notes, const char *key,
+                         msec_t duration)
+{
+    return json_at(notes, key) && world->now - json_int_at(notes, key) >= duration;
+}
+
+static const char *policy_of(const json_t *rollout)
+{
+    return json_str_at(rollout, "spec", "strategy", "ppnd", "onUndrained");
+}
+
+static void note_rollout(struct world *world, const json_t *rollout)
+{
+    json_t *notes = notes_on(world->oracle->rollouts, k8s_name(rollout));
+    if (k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS) || streq(policy_of(rollout), "Proceed") ||
+        json_at(rollout, "spec", "strategy", "upgradeStrategy"))
+        json_put_at(notes, json_true(), "consented");
+    time_state(world, notes, "pausedAt", says_paused(json_at(rollout, "spec", "pipeline", "spec")));
+    time_state(world, notes, "suspendedAt",
+               k8s_annotation(rollout, ANNOTATION_SUSPEND) && !k8s_deleted_at(rollout));
+}
+
+static const json_t *rollout_of(const struct world *world, const struct rollout_kind *kind,
+                                const char *child)
+{
+    return api_get(world->api, &kind->resource, parent_name(child).text);
+}
+
+static void note_pipeline(struct world *world, const struct api_change *change)
+{
+    const json_t *pipeline = change->after ? change->after : change->before;
+    const json_t *spec = json_at(pipeline, "spec");
+    json_t *notes = notes_on(world->oracle->pipelines, k8s_name(pipeline));
+    if (!change->before) {
+        json_object_clear(notes);
+        json_put_at(notes, json_integer(numaflow_totals(world, k8s_name(pipeline)).lost), "lost");
+        json_put_at(notes, json_incref(json_at(spec, "interStepBufferServiceName")), "isb");
+    }
+    time_state(world, notes, "pausedAt", says_paused(spec));
+    if (!says_paused(spec))
+        json_put_at(notes, json_true(), "ingested");
+    if (k8s_is_observed(pipeline) && k8s_condition_is_true(pipeline, "Deployed"))
+        json_put_at(notes, json_incref((json_t *)spec), "deployed");
+
+    /* What a hand edit or a deletion destroys is not Trimtab's doing. */
+    bool by_hand = streq(change->writer, HAND);
+    const json_t *rollout = rollout_of(world, PIPELINE_ROLLOUT, k8s_name(pipeline));
+    if (by_hand && says_paused(json_at(change->before, "spec")) && !says_paused(spec))
+        json_put_at(notes, json_integer(world->now), "meddledAt");
+    if ((by_hand && pipeline_risk(json_at(change->before, "spec"), spec) == RISK_LOSS) ||
+        (k8s_deleted_at(pipeline) && (by_hand || !rollout || k8s_deleted_at(rollout))))
+        json_put_at(notes, json_true(), "forfeit");
+}
+
+static bool has_consented(const struct world *world, const char *child)
+{
+    return json_true_at(world->oracle->rollouts, parent_name(child).text, "consented");
+}
+
+static bool may_lose(const struct world *world, const char *pipeline)
+{
+    const json_t *notes = json_at(world->oracle->pipelines, pipeline);
+    return has_consented(world, pipeline) ||
+           has_consented(world, str_or(json_str_at(notes, "isb"), ""));
+}
+
+static bool is_drained(struct world *world, const json_t *pipeline)
+{
+    return says_paused(json_at(pipeline, "spec")) &&
+           !numaflow_is_ingesting(world, k8s_name(pipeline)) &&
+           numaflow_totals(world, k8s_name(pipeline)).buffered == 0;
+}
+
+static bool has_had_its_chance(const struct world *world, const json_t *pipeline)
+{
+    const json_t *notes = json_at(world->oracle->pipelines, k8s_name(pipeline));
+    return says_paused(json_at(pipeline, "spec")) &&
+           (str_in(numaflow_phase(pipeline), "Paused", "Failed") ||
+            has_held_for(world, notes, "pausedAt", MINUTE));
+}
+
+/* The table in docs/upgrades.md. `changer` is the rollout whose change it is. */
+static void require_safe(struct world *world, const json_t *pipeline, enum risk risk,
+                         const json_t *changer)
+{
+    const char *name = k8s_name(pipeline);
+    if (risk == RISK_NONE || !json_true_at(world->oracle->pipelines, name, "ingested") ||
+        is_drained(world, pipeline))
+        return;
+    const char *policy = str_or(policy_of(rollout_of(world, PIPELINE_ROLLOUT, name)),
+                                str_or(policy_of(changer), "Auto"));
+    bool allowed = may_lose(world, name) || (risk == RISK_SOME && streq(policy, "Auto") &&
+                                             has_had_its_chance(world, pipeline));
+    world_require(world, allowed, "a %s change of %s met Pipeline %s, which was not safe",
+                  risk == RISK_SOME ? "risky" : "destructive", k8s_name(changer), name);
+    world_require(world, json_at(changer, "status", "undrained") != NULL,
+                  "%s went on with Pipeline %s undrained, in silence", k8s_name(changer), name);
+}
+
+static void judge_creation(struct world *world, const json_t *pipeline)
+{
+    struct name parent = parent_name(k8s_name(pipeline));
+    JSON_EACH_MEMBER (name, other, api_all(world->api, &numaflow_pipelines))
+        world_require(world,
+                      other == pipeline || k8s_deleted_at(other) ||
+                          !streq(parent_name(name).text, parent.text),
+                      "%s was created beside %s", k8s_name(pipeline), name);
+}
+
+static void judge_pipeline_write(struct world *world, const json_t *before, const json_t *after)
+{
+    const char *name = k8s_name(before ? before : after);
+    const json_t *rollout = rollout_of(world, PIPELINE_ROLLOUT, name);
+    const json_t *old = json_at(before, "spec");
+    const json_t *new = json_at(after, "spec");
+    if (after && !says_paused(new) && (!before || says_paused(old)))
+        world_require(world,
+                      !has_held_for(world, json_at(world->oracle->rollouts, parent_name(name).text),
+                                    "pausedAt", REACTION_TIME),
+                      "the user's pause of %s was overridden", name);
+    if (!before) {
+        judge_creation(world, after);
+        return;
+    }
+    if (!rollout || k8s_deleted_at(rollout))
+        return;
+
+    const json_t *notes = json_at(world->oracle->pipelines, name);
+    bool deletes = !after || k8s_deleted_at(after);
+    const json_t *running = json_at(notes, "deployed") ? json_at(notes, "deployed") : old;
+    if (api_get(world->api, &numaflow_isbs, json_str_at(notes, "isb")))
+        require_safe(world, before,
+                     deletes ? RISK_LOSS
+                             : MIN(pipeline_risk(old, new), pipeline_risk(running, new)),
+                     rollout);
+    const char *isb = json_str_at(new, "interStepBufferServiceName");
+    world_require(world,
+                  deletes || streq(isb, json_str_at(old, "interStepBufferServiceName")) ||
+                      streq(isb, json_str_at(notes, "isb")),
+                  "%s was moved to another ISB in place", name);
+}
+
+static void judge_isb_write(struct world *world, const json_t *before, const json_t *after)
+{
+    const json_t *rollout = rollout_of(world, ISB_ROLLOUT, k8s_name(before));
+    bool deletes = !after || k8s_deleted_at(after);
+    enum risk risk =
+        deletes ? RISK_NONE : isb_risk(json_at(before, "spec"), json_at(after, "spec"));
+    JSON_EACH_MEMBER (name, pipeline, api_all(world->api, &numaflow_pipelines)) {
+        json_t *notes = json_at(world->oracle->pipelines, name);
+        if (!streq(json_str_at(notes, "isb"), k8s_name(before)))
+            continue;
+        world_require(world, !deletes || has_consented(world, k8s_name(before)),
+                      "ISB %s was deleted under %s", k8s_name(before), name);
+        /* No write to an ISB can be made to depend on a Pipeline. */
+        if (json_at(notes, "meddledAt") && !has_held_for(world, notes, "meddledAt", REACTION_TIME))
+            json_put_at(notes, json_true(), "forfeit");
+        else if (!k8s_deleted_at(pipeline))
+            require_safe(world, pipeline, risk, rollout);
+    }
+}
+
+static void judge_write(struct world *world, const struct api_change *change)
+{
+    const json_t *object = change->after ? change->after : change->before;
+    bool pipeline = streq(change->plural, numaflow_pipelines.plural);
+    bool isb = streq(change->plural, numaflow_isbs.plural);
+    if (pipeline || isb)
+        world_require(
+            world,
+            !has_held_for(world,
+                          json_at(world->oracle->rollouts, parent_name(k8s_name(object)).text),
+                          "suspendedAt", REACTION_TIME),
+            "%s was written while its rollout was suspended", k8s_name(object));
+    if (pipeline)
+        judge_pipeline_write(world, change->before, change->after);
+    else if (isb && change->before)
+        judge_isb_write(world, change->before, change->after);
+    else if (str_ends(change->plural, "rollouts") && change->after)
+        world_require(world,
+                      json_equal(json_at(change->before, "spec"), json_at(change->after, "spec")),
+                      "the spec of rollout %s was changed", k8s_name(object));
+}
+
+void oracle_judge(struct world *world, const struct api_change *change)
+{
+    if (streq(change->writer, FIELD_MANAGER))
+        judge_write(world, change);
+    if (str_ends(change->plural, "rollouts") && change->after)
+        note_rollout(world, change->after);
+    else if (streq(change->plural, numaflow_pipelines.plural))
+        note_pipeline(world, change);
+    else if (streq(change->plural, numaflow_isbs.plural) && streq(change->writer, HAND) &&
+             change->after && !k8s_deleted_at(change->after))
+        world->oracle->isb_forfeit |=
+            isb_risk(json_at(change->before, "spec"), json_at(change->after, "spec")) == RISK_LOSS;
+}
+
+void oracle_audit_ledger(struct world *world)
+{
+    JSON_EACH_MEMBER (name, notes, world->oracle->pipelines) {
+        int64_t lost = numaflow_totals(world, name).lost;
+        if (lost == json_int_at(notes, "lost"))
+            continue;
+        world_say(world, "ledger", "%s has lost %lld messages", name, (long long)lost);
+        world_count(world, "loss");
+        world_require(world,
+                      may_lose(world, name) || json_true_at(notes, "forfeit") ||
+                          world->oracle->isb_forfeit,
+                      "Pipeline %s lost messages without consent", name);
+        json_put_at(notes, json_integer(lost), "lost");
+    }
+}

@@ -1,0 +1,268 @@
+#include "tests/model/story.h"
+
+#include "core/text.h"
+#include "k8s/object.h"
+#include "rollout/numaflow/api.h"
+#include "rollout/plan/api.h"
+#include "tests/model/narrator.h"
+#include "tests/model/numaflow.h"
+#include "tests/model/oracle.h"
+#include "tests/model/trimtab.h"
+#include "tests/model/users.h"
+
+/* Longer than Numaflow's back-off. */
+#define QUIET_TIME (70 * SECOND)
+#define SETTLING_LIMIT (3 * HOUR)
+
+#define EACH_DECLARATION(declaration, world)                                                       \
+    for (struct declaration * (declaration) = (world)->users->all;                                 \
+         (declaration) < (world)->users->all + DECLARATION_COUNT; (declaration)++)
+
+static void on_change(struct world *world, const struct api_change *change)
+{
+    narrate(world, change);
+    oracle_judge(world, change);
+    numaflow_observe(world, change);
+    oracle_audit_ledger(world);
+    trimtab_observe(world, change);
+}
+
+static uint32_t sometimes(struct world *world, uint32_t most)
+{
+    return world_percent(world, 50) ? 0 : world_pick(world, most + 1);
+}
+
+static void upset_network(struct world *world)
+{
+    struct mishaps mishaps;
+    mishaps.server_error = sometimes(world, 10);
+    mishaps.lost_reply = sometimes(world, 15);
+    mishaps.late_write = sometimes(world, 10);
+    mishaps.conflict = sometimes(world, 15);
+    mishaps.kill = sometimes(world, 20);
+    mishaps.stale_view = sometimes(world, 40);
+    trimtab_set_mishaps(world, mishaps);
+}
+
+static void upset_numaflow(struct world *world)
+{
+    struct numaflow *numaflow = world->numaflow;
+    struct sim_faults *faults = &numaflow->options.faults;
+    static const char *const names[] = {"born paused",     "daemon down", "stuck pause",
+                                        "vertex conflict", "skipped Job", "controller down"};
+    uint32_t choice = world_pick(world, COUNT(names));
+    *faults = (struct sim_faults){.born_paused = choice == 0,
+                                  .daemon_down = choice == 1,
+                                  .stuck_pause = choice == 2 ? 2 : 0,
+                                  .vertex_conflict = choice == 3,
+                                  .skip_job = choice == 4};
+    if (choice == 5)
+        numaflow->down_until = world->now + world_between(world, SECOND, 3 * MINUTE);
+    world_say(world, "fault", "Numaflow: %s", names[choice]);
+    world_count(world, names[choice]);
+}
+
+static void stir(struct world *world)
+{
+    /* From "before the first reply" to "after every deadline". */
+    static const msec_t gaps[] = {20, 200, 200, SECOND, 5 * SECOND, 5 * SECOND, MINUTE, 4 * MINUTE};
+    upset_network(world);
+    EACH_DECLARATION (declaration, world)
+        users_apply(world, declaration);
+    world_run_for(world, world_percent(world, 80) ? 30 * SECOND : 0);
+    for (uint32_t steps = 2 + world_pick(world, 10); steps > 0; steps--) {
+        if (world_percent(world, 6))
+            upset_numaflow(world);
+        users_act(world);
+        world_run_for(world, world_between(world, 0, world_choose(world, gaps)));
+    }
+}
+
+static void settle(struct world *world, const char *after)
+{
+    world_say(world, "story", "settling after %s", after);
+    msec_t limit = world->now + SETTLING_LIMIT;
+    for (int64_t before = -1;
+         !world->failure &&
+         (before != trimtab_counts(world).requests || !trimtab_is_at_rest(world) ||
+          world->now < world->numaflow->down_until + QUIET_TIME);) {
+        before = trimtab_counts(world).requests;
+        world_run_for(world, QUIET_TIME);
+        world_require(world, world->now < limit, "it does not come to rest after %s", after);
+    }
+}
+
+static const json_t *rollout_of(const struct world *world, const struct declaration *declaration)
+{
+    return api_get(world->api, &declaration->kind->resource, declaration->name);
+}
+
+static const struct declaration *isb_of(const struct world *world,
+                                        const struct declaration *pipeline)
+{
+    return &world->users->all[streq(pipeline->pipeline.isb, world->users->all[0].name) ? 0 : 1];
+}
+
+static bool is_as_declared(struct world *world, const struct declaration *declaration)
+{
+    const json_t *child =
+        api_get(world->api, declaration->kind->child, users_child(world, declaration));
+    if (!child || k8s_deleted_at(child))
+        return false;
+    if (declaration->kind == ISB_ROLLOUT) {
+        AUTO_JSON json_t *wanted = isb_spec_json(&declaration->isb);
+        return spec_covers(json_at(child, "spec"), wanted);
+    }
+    struct pipeline_spec spec = declaration->pipeline;
+    spec.isb = str_or(users_child(world, isb_of(world, declaration)), "none");
+    AUTO_JSON json_t *wanted = pipeline_spec_json(&spec);
+    const json_t *lifecycle = json_at(child, "spec", "lifecycle");
+    json_remove_at(wanted, "lifecycle");
+    return spec_covers(json_at(child, "spec"), wanted) &&
+           streq(k8s_label(child, LABEL_PARENT), declaration->name) &&
+           streq(json_str_at(lifecycle, "desiredPhase"), "Paused") == spec.paused &&
+           json_int_or(json_at(lifecycle, "pauseGracePeriodSeconds"), 30) ==
+               (spec.grace ? spec.grace : 30);
+}
+
+/* Whatever is not as Git has it must say why. */
+static void check_all_is_stated(struct world *world)
+{
+    EACH_DECLARATION (declaration, world) {
+        const json_t *rollout = rollout_of(world, declaration);
+        const json_t *status = json_at(rollout, "status");
+        if (!rollout)
+            continue;
+        bool stated = json_at(status, "waiting") || streq(json_str_at(status, "phase"), "Failed") ||
+                      k8s_condition_is_true(rollout, CONDITION_DRIFTED);
+        bool moving = declaration->kind == PIPELINE_ROLLOUT &&
+                      json_at(rollout_of(world, isb_of(world, declaration)), "status", "waiting");
+        world_require(world, k8s_is_observed(rollout), "%s is not observed", declaration->name);
+        world_require(world, stated || moving || is_as_declared(world, declaration),
+                      "%s is not as declared, and does not say why", declaration->name);
+    }
+}
+
+/* The users take back whatever they did that could stand in the way. */
+static void mend(struct world *world)
+{
+    EACH_DECLARATION (declaration, world) {
+        declaration->present |= declaration->kind == ISB_ROLLOUT;
+        declaration->suspended = declaration->warns = false;
+        declaration->pipeline.invalid = declaration->pipeline.stopped = false;
+        if (streq(declaration->pipeline.image, "crash"))
+            declaration->pipeline.image = "v1";
+        if (streq(declaration->isb.version, "broken"))
+            declaration->isb.version = "2.1";
+        users_apply(world, declaration);
+    }
+}
+
+static bool is_stuck_on_purpose(const struct world *world, const struct declaration *declaration)
+{
+    const json_t *rollout = rollout_of(world, declaration);
+    return k8s_condition_is_true(rollout, CONDITION_BLOCKED) || k8s_deleted_at(rollout);
+}
+
+/* Returns whether any rollout needed it. */
+static bool consent_where_blocked(struct world *world)
+{
+    bool any = false;
+    EACH_DECLARATION (declaration, world) {
+        if (!is_stuck_on_purpose(world, declaration))
+            continue;
+        any = declaration->allows_loss = true;
+        users_apply(world, declaration);
+    }
+    return any;
+}
+
+static void check_converged(struct world *world, const struct declaration *declaration)
+{
+    const char *name = declaration->name;
+    const json_t *status = json_at(rollout_of(world, declaration), "status");
+    world_require(world, !status == !declaration->present, "%s should%s exist", name,
+                  declaration->present ? "" : " not");
+    if (!status)
+        return;
+    world_require(world, is_as_declared(world, declaration), "%s is not as declared", name);
+    world_require(world,
+                  streq(json_str_at(status, "phase"), "Deployed") &&
+                      !json_at(status, "upgradeInProgress"),
+                  "%s has not finished: %s", name, json_str_at(status, "message"));
+    if (declaration->kind == PIPELINE_ROLLOUT && !world->failure)
+        world_require(world,
+                      numaflow_is_ingesting(world, users_child(world, declaration)) !=
+                          declaration->pipeline.paused,
+                      "the source of %s is %s", name, declaration->pipeline.paused ? "up" : "down");
+}
+
+static void check_silence(struct world *world)
+{
+    struct trimtab_counts before = trimtab_counts(world);
+    trimtab_kill(world, SECOND);
+    world_run_for(world, QUIET_TIME);
+    struct trimtab_counts after = trimtab_counts(world);
+    world_require(world, after.writes == before.writes && after.events == before.events,
+                  "a restart at rest wrote something, so a change had gone unnoticed");
+}
+
+static void delete_everything(struct world *world)
+{
+    size_t first = world_pick(world, DECLARATION_COUNT);
+    for (size_t i = 0; i < DECLARATION_COUNT; i++) {
+        struct declaration *declaration = &world->users->all[(first + i) % DECLARATION_COUNT];
+        declaration->present = false;
+        users_apply(world, declaration);
+        world_run_for(world, world_between(world, 0, 100));
+    }
+    settle(world, "deleting everything");
+    const struct k8s_resource *kinds[] = {&PIPELINE_ROLLOUT->resource, &ISB_ROLLOUT->resource,
+                                          &numaflow_pipelines, &numaflow_isbs,
+                                          &k8s_disruption_budgets};
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        world_require(world, json_object_size(api_all(world->api, kinds[i])) == 0, "%s are left",
+                      kinds[i]->plural);
+}
+
+static void play(struct world *world)
+{
+    stir(world);
+    world->numaflow->options.faults = (struct sim_faults){0};
+    world_run_for(world, world_between(world, 0, MINUTE));
+    trimtab_set_mishaps(world, (struct mishaps){0});
+    settle(world, "the faults have stopped");
+    check_all_is_stated(world);
+    check_silence(world);
+
+    mend(world);
+    settle(world, "the users have mended their specs");
+    for (int round = 0; round < 3 && consent_where_blocked(world); round++)
+        settle(world, "consent to loss");
+    /* An ISB whose rollout was deleted stays for its pipelines, and cannot be declared again. */
+    bool all_alive = true;
+    EACH_DECLARATION (declaration, world)
+        all_alive &=
+            declaration->kind != ISB_ROLLOUT || !k8s_deleted_at(rollout_of(world, declaration));
+    EACH_DECLARATION (declaration, world)
+        if (all_alive)
+            check_converged(world, declaration);
+    world_count(world, all_alive ? "converged" : "ISB held for its pipelines");
+    check_silence(world);
+    delete_everything(world);
+}
+
+void story_play(struct world *world)
+{
+    world->api = api_new(world, world_percent(world, 50), on_change);
+    world->numaflow = numaflow_new(world);
+    world->trimtab = trimtab_new(world);
+    world->oracle = oracle_new();
+    world->users = users_new(world);
+    play(world);
+    free(world->users);
+    oracle_free(world->oracle);
+    trimtab_free(world);
+    numaflow_free(world);
+    api_free(world->api);
+}

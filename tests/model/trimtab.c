@@ -1,0 +1,297 @@
+#include "tests/model/trimtab.h"
+
+#include "core/text.h"
+#include "k8s/object.h"
+#include "rollout/numaflow/api.h"
+#include "rollout/plan/api.h"
+#include "rollout/plan/pass.h"
+
+enum {
+    RUNNERS = 4
+};
+
+struct runner {
+    struct world *world;
+    const char *key;
+    struct pass *pass; /* NULL while it is idle */
+};
+
+struct trimtab {
+    struct mishaps mishaps;
+    struct trimtab_counts counts;
+    int64_t life; /* what was sent to an earlier life is dropped */
+
+    struct cluster *cluster; /* NULL while it is dead */
+    struct queue *queue;
+    struct runner runners[RUNNERS];
+    msec_t delivered_at[STORE_COUNT]; /* a watch keeps its order */
+    int64_t undelivered;
+    msec_t turn_at;
+};
+
+static void take_turn(struct world *world, json_t *data);
+
+static void turn_at(struct world *world, msec_t when)
+{
+    struct trimtab *trimtab = world->trimtab;
+    if (trimtab->turn_at && trimtab->turn_at <= when)
+        return;
+    trimtab->turn_at = when;
+    world_after(world, when - world->now, take_turn, NULL);
+}
+
+static bool is_for_this_life(const struct world *world, const json_t *data)
+{
+    return world->trimtab->cluster && json_int_at(data, "life") == world->trimtab->life;
+}
+
+static void on_wake(void *context, const char *key, enum queue_priority priority)
+{
+    struct world *world = context;
+    queue_add(world->trimtab->queue, key, priority);
+    turn_at(world, world->now);
+}
+
+static void on_event(void *context, const json_t *rollout, bool warning, const char *reason,
+                     const char *message)
+{
+    struct world *world = ((struct runner *)context)->world;
+    world->trimtab->counts.events++;
+    world_count(world, reason);
+    world_say(world, warning ? "Warning" : "Event", "%s %s: %s", k8s_name(rollout), reason,
+              message);
+}
+
+/* The request travels as JSON, as it may outlive the pass that sent it. */
+static json_t *pack_request(const struct runner *runner, const struct k8s_request *request)
+{
+    const struct trimtab *trimtab = runner->world->trimtab;
+    return json_pack("{s:I, s:i, s:i, s:s, s:s*, s:s*, s:o*, s:b}", "life",
+                     (json_int_t)trimtab->life, "runner", (int)(runner - trimtab->runners), "verb",
+                     (int)request->verb, "plural", request->resource->plural, "name", request->name,
+                     "selector", request->selector, "body", json_deep_copy(request->body), "dryRun",
+                     request->dry_run);
+}
+
+static int serve(struct world *world, const json_t *sent, struct buf *reply)
+{
+    struct k8s_request request = {(enum k8s_verb)json_int_at(sent, "verb"),
+                                  &(struct k8s_resource){.plural = json_str_at(sent, "plural")},
+                                  NAMESPACE,
+                                  json_str_at(sent, "name"),
+                                  json_str_at(sent, "selector"),
+                                  json_at(sent, "body"),
+                                  json_true_at(sent, "dryRun")};
+    if (json_true_at(sent, "writes") && world_percent(world, world->trimtab->mishaps.conflict))
+        api_patch(world->api, "bystander", request.resource, request.name,
+                  json_pack("{s:{s:{s:o}}}", "metadata", "annotations", "touched",
+                            json_sprintf("%lld", (long long)world->now)));
+    return api_serve(world->api, FIELD_MANAGER, &request, reply);
+}
+
+static void land_late(struct world *world, json_t *sent)
+{
+    serve(world, sent, NULL);
+}
+
+static void send_next(struct runner *runner);
+
+static void receive(struct world *world, json_t *sent)
+{
+    if (!is_for_this_life(world, sent))
+        return;
+    struct runner *runner = &world->trimtab->runners[json_int_at(sent, "runner")];
+    int status = (int)json_int_at(sent, "status");
+    pass_reply(runner->pass, status, span_of(str_or(json_str_at(sent, "reply"), "")),
+               http_succeeded(status) ? NULL : "a mishap");
+    send_next(runner);
+}
+
+static bool befalls(struct world *world, uint32_t percent, const char *what, const json_t *sent)
+{
+    if (!world_percent(world, percent))
+        return false;
+    world_count(world, what);
+    world_say(world, "network", "%s: %s %s %s", what,
+              k8s_verb_name((enum k8s_verb)json_int_at(sent, "verb")), json_str_at(sent, "plural"),
+              str_or(json_str_at(sent, "name"), ""));
+    return true;
+}
+
+static void arrive(struct world *world, json_t *sent)
+{
+    const struct mishaps *mishaps = &world->trimtab->mishaps;
+    bool writes = json_true_at(sent, "writes");
+    AUTO_BUF struct buf reply = {0};
+    int status = HTTP_NO_REPLY;
+    if (befalls(world, mishaps->server_error, "server error", sent)) {
+        status = HTTP_SERVER_ERROR;
+    } else if (writes && befalls(world, mishaps->late_write, "late write", sent)) {
+        world_after(world, world_between(world, 1, LAG_LIMIT), land_late, json_incref(sent));
+    } else {
+        status = serve(world, sent, &reply);
+        if (befalls(world, mishaps->lost_reply, "lost reply", sent))
+            status = HTTP_NO_REPLY;
+        if (writes && is_for_this_life(world, sent) && befalls(world, mishaps->kill, "kill", sent))
+            trimtab_kill(world,
+                         world_between(world, 10, world_percent(world, 80) ? SECOND : MINUTE));
+    }
+    json_put_at(sent, json_integer(status), "status");
+    json_put_at(sent, http_succeeded(status) ? json_string_nocheck(reply.data) : NULL, "reply");
+    world_after(world, world_between(world, 1, 10), receive, json_incref(sent));
+}
+
+static void send_next(struct runner *runner)
+{
+    struct world *world = runner->world;
+    struct trimtab *trimtab = world->trimtab;
+    const struct k8s_request *request = pass_next(runner->pass, world->now);
+    if (request) {
+        json_t *sent = pack_request(runner, request);
+        json_put_at(sent, json_boolean(k8s_request_writes(request)), "writes");
+        trimtab->counts.requests++;
+        trimtab->counts.writes += k8s_request_writes(request);
+        world_after(world, world_between(world, 1, 10), arrive, sent);
+        return;
+    }
+    struct pass_result result = pass_result(runner->pass);
+    if (result.problem) {
+        world_say(world, FIELD_MANAGER, "%s will try again: %s", runner->key, result.problem);
+        queue_retry(trimtab->queue, runner->key, world->now, result.wake_at);
+    } else {
+        world_require(world, !result.wake_at || result.wake_at > world->now,
+                      "%s asks to be woken in the past", runner->key);
+        queue_done(trimtab->queue, runner->key, result.wake_at);
+    }
+    pass_free(TAKE(runner->pass));
+    turn_at(world, world->now + 1);
+}
+
+static void take_turn(struct world *world, json_t *data)
+{
+    (void)data;
+    struct trimtab *trimtab = world->trimtab;
+    if (trimtab->turn_at != world->now)
+        return; /* overtaken by an earlier one */
+    trimtab->turn_at = 0;
+    for (size_t i = 0; i < RUNNERS && trimtab->cluster; i++) {
+        struct runner *runner = &trimtab->runners[i];
+        if (runner->pass)
+            continue;
+        const char *key = queue_take(trimtab->queue, world->now);
+        if (!key) {
+            if (queue_next_due(trimtab->queue))
+                turn_at(world, queue_next_due(trimtab->queue));
+            return;
+        }
+        *runner = (struct runner){world, key, pass_new(trimtab->cluster, key, on_event, runner)};
+        send_next(runner);
+    }
+}
+
+static bool is_watched(enum store store, const char *plural, const json_t *object)
+{
+    return streq(store_infos[store].resource->plural, plural) &&
+           api_selects(store_infos[store].labels, object);
+}
+
+static void deliver(struct world *world, json_t *event)
+{
+    if (!is_for_this_life(world, event))
+        return;
+    world->trimtab->undelivered--;
+    k8s_cache_event(cluster_cache(world->trimtab->cluster, (enum store)json_int_at(event, "store")),
+                    span_of(json_str_at(event, "text")), json_true_at(event, "deleted"));
+}
+
+void trimtab_observe(struct world *world, const struct api_change *change)
+{
+    struct trimtab *trimtab = world->trimtab;
+    for (enum store store = 0; store < STORE_COUNT && trimtab->cluster; store++) {
+        if (!is_watched(store, change->plural, change->after ? change->after : change->before))
+            continue;
+        bool stale = world_percent(world, trimtab->mishaps.stale_view);
+        msec_t *when = &trimtab->delivered_at[store];
+        *when = MAX(*when, world->now + world_between(world, 1, stale ? LAG_LIMIT : 15));
+        trimtab->undelivered++;
+        world_after(world, *when - world->now, deliver,
+                    json_pack("{s:I, s:i, s:O, s:b}", "life", (json_int_t)trimtab->life, "store",
+                              (int)store, "text", change->text, "deleted", !change->after));
+    }
+}
+
+static void list_store(struct world *world, enum store store)
+{
+    struct k8s_cache *cache = cluster_cache(world->trimtab->cluster, store);
+    const struct k8s_resource *resource = store_infos[store].resource;
+    k8s_cache_list_begin(cache, NULL);
+    JSON_EACH_MEMBER (name, object, api_all(world->api, resource)) {
+        AUTO_BUF struct buf text = {0};
+        json_write(&text, object);
+        if (is_watched(store, resource->plural, object))
+            k8s_cache_list_item(cache, span_of_buf(&text));
+    }
+    AUTO_FREE char *version = xasprintf("%lld", (long long)api_version(world->api));
+    k8s_cache_list_end(cache, NULL, version);
+}
+
+static void start(struct world *world, json_t *data)
+{
+    (void)data;
+    struct trimtab *trimtab = world->trimtab;
+    if (trimtab->cluster)
+        return;
+    world_say(world, FIELD_MANAGER, "starts");
+    trimtab->life++;
+    trimtab->undelivered = 0;
+    trimtab->queue = queue_new();
+    trimtab->cluster = cluster_new("system", (struct cluster_hooks){on_wake, .context = world});
+    for (enum store store = 0; store < STORE_COUNT; store++)
+        list_store(world, store);
+}
+
+static void stop(struct trimtab *trimtab)
+{
+    for (size_t i = 0; i < RUNNERS; i++)
+        pass_free(TAKE(trimtab->runners[i].pass));
+    cluster_free(TAKE(trimtab->cluster));
+    queue_free(TAKE(trimtab->queue));
+}
+
+void trimtab_kill(struct world *world, msec_t downtime)
+{
+    stop(world->trimtab);
+    world_after(world, downtime, start, NULL);
+}
+
+struct trimtab *trimtab_new(struct world *world)
+{
+    world_after(world, 0, start, NULL);
+    return xcalloc(1, sizeof(struct trimtab));
+}
+
+void trimtab_free(struct world *world)
+{
+    stop(world->trimtab);
+    free(world->trimtab);
+}
+
+void trimtab_set_mishaps(struct world *world, struct mishaps mishaps)
+{
+    world->trimtab->mishaps = mishaps;
+}
+
+bool trimtab_is_at_rest(const struct world *world)
+{
+    const struct trimtab *trimtab = world->trimtab;
+    for (size_t i = 0; i < RUNNERS; i++)
+        if (trimtab->runners[i].pass)
+            return false;
+    return trimtab->cluster && trimtab->undelivered == 0 && !queue_next_due(trimtab->queue) &&
+           queue_ready_count(trimtab->queue, "") == 0;
+}
+
+struct trimtab_counts trimtab_counts(const struct world *world)
+{
+    return world->trimtab->counts;
+}

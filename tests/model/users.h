@@ -1,0 +1,43 @@
+/* The people in the model: those who commit rollouts, and those who edit children by hand. */
+#pragma once
+
+#include "rollout/plan/kinds.h"
+#include "tests/model/specs.h"
+#include "tests/model/world.h"
+
+#define GIT "git"
+#define HAND "hand"
+
+enum {
+    ISB_COUNT = 2,
+    PIPELINE_COUNT = 3,
+    DECLARATION_COUNT = ISB_COUNT + PIPELINE_COUNT
+};
+
+/* What Git says of one rollout. */
+struct declaration {
+    const struct rollout_kind *kind;
+    const char *name;
+    bool present;
+    struct pipeline_spec pipeline, earlier_pipeline;
+    struct isb_spec isb, earlier_isb;
+    const char *on_undrained; /* or NULL */
+    bool no_strategy, allows_loss, suspended, warns, fast;
+};
+
+struct users {
+    struct declaration all[DECLARATION_COUNT]; /* the ISBs first */
+    bool reckless;                             /* they may consent to loss */
+};
+
+/* Declares the first rollouts. The caller frees the result. */
+struct users *users_new(struct world *world);
+
+/* Applies a declaration. One whose last rollout is still being deleted waits for the next call. */
+void users_apply(struct world *world, const struct declaration *declaration);
+
+/* Somebody does one thing. */
+void users_act(struct world *world);
+
+/* The name of the rollout's current child, or NULL. Borrowed until the next write. */
+const char *users_child(const struct world *world, const struct declaration *declaration);
