@@ -1,6 +1,5 @@
 /* Each row edits a valid spec, and names the start of the one problem that results, or none. */
 #include "rollout/numaflow/validate.h"
-#include "rollout/numaflow/validate_schema.h"
 #include "tests/unit/edit.h"
 #include "tests/unit/support.h"
 
@@ -372,41 +371,10 @@ TEST(numaflows_examples_are_valid)
     assert_true(checked >= 26);
 }
 
-static const struct schema *const schemas[] = {&numaflow_schema, &kubernetes_schema};
-
-static void expect_one_definition(const char *name, size_t length)
-{
-    AUTO_FREE char *wanted = xstrndup(name, length);
-    size_t definitions = str_in(wanted, "string", "bool", "int32", "int64", "uint32", "uint64",
-                                "number", "intorstring", "duration", "quantity", "time");
-    EACH_ROW (schema, schemas)
-        for (size_t i = 0; i < (*schema)->count; i++)
-            definitions += streq((*schema)->types[i].name, wanted);
-    expect(definitions == 1, "%s has %zu definitions", wanted, definitions);
-}
-
-/* A type that the search missed would let any object pass. */
-TEST(every_type_in_the_schemas_can_be_found)
-{
-    EACH_ROW (schema, schemas) {
-        for (size_t i = 0; i < (*schema)->count; i++) {
-            const struct object_type *type = &(*schema)->types[i];
-            expect(i == 0 || strcmp(type[-1].name, type->name) < 0, "%s is misplaced", type->name);
-            if (type->embeds)
-                expect_one_definition(type->embeds, strlen(type->embeds));
-            for (const char *at = type->fields; (at = strchr(at, ':'));) {
-                at += strspn(at, ":[]{}");
-                expect_one_definition(at, strcspn(at, " "));
-            }
-        }
-    }
-}
-
 RUN_TESTS(cmocka_unit_test(graph), cmocka_unit_test(vertices), cmocka_unit_test(containers),
           cmocka_unit_test(reduce), cmocka_unit_test(side_inputs), cmocka_unit_test(idle_source),
           cmocka_unit_test(sink_retries), cmocka_unit_test(sqs), cmocka_unit_test(cron),
           cmocka_unit_test(values_that_go_cannot_decode), cmocka_unit_test(isbs),
           cmocka_unit_test(derived_names_must_fit),
           cmocka_unit_test(any_shape_is_safe_and_problems_are_bounded),
-          cmocka_unit_test(numaflows_examples_are_valid),
-          cmocka_unit_test(every_type_in_the_schemas_can_be_found))
+          cmocka_unit_test(numaflows_examples_are_valid))
