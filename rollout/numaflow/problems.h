@@ -9,7 +9,9 @@ struct problems {
 };
 
 /* Validation stops recording here, so that a huge bad spec costs little. */
-enum { PROBLEM_LIMIT = 100 };
+enum {
+    PROBLEM_LIMIT = 100
+};
 
 struct problems problems_new(void);
 void problems_free(struct problems *problems);
