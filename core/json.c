@@ -2,6 +2,8 @@
 
 #include "core/text.h"
 
+#include <string.h>
+
 enum {
     MESSAGE_LIMIT = 1024
 };
@@ -78,6 +80,24 @@ bool json_has_string(const json_t *array, const char *value)
         if (value && streq(json_string_value(item), value))
             return true;
     return false;
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(json_string_value(*(json_t *const *)a), json_string_value(*(json_t *const *)b));
+}
+
+void json_sort_strings(json_t *array)
+{
+    size_t count = json_array_size(array);
+    if (count < 2)
+        return;
+    AUTO_FREE json_t **items = xcalloc(count, sizeof(json_t *));
+    JSON_EACH (item, array)
+        items[item_index] = json_incref(item);
+    qsort(items, count, sizeof(json_t *), compare_strings);
+    for (size_t i = 0; i < count; i++)
+        json_array_set_new(array, i, items[i]);
 }
 
 json_t *json_message(const char *format, ...)

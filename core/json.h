@@ -51,6 +51,9 @@ int64_t json_int_or(const json_t *value, int64_t fallback);
 json_t *json_find(const json_t *array, const char *key, const char *value);
 bool json_has_string(const json_t *array, const char *value);
 
+/* Sorts an array of strings by their bytes. */
+void json_sort_strings(json_t *array);
+
 /* A new string for people to read, made printable and cut to a length that fits a status. */
 json_t *json_message(const char *format, ...) PRINTF(1, 2);
 

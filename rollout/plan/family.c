@@ -110,7 +110,7 @@ static bool is_free(struct planner *p, const char *name)
 {
     return !planner_peek(p, store_of_children(p->kind), name).start &&
            !streq(name, json_str_at(p->known, "child", "name")) &&
-           (!p->kind->uses_isb || json_array_size(planner_tagged(p, STORE_JOBS, name)) == 0);
+           (!p->kind->uses_isb || json_array_size(planner_names(p, STORE_JOBS, name)) == 0);
 }
 
 const char *family_next_name(struct planner *p)

@@ -1,10 +1,5 @@
 #include "rollout/plan/isb_users.h"
 
-struct census {
-    struct planner *p;
-    struct isb_users users;
-};
-
 static bool is_terminating(struct span object)
 {
     return scan_at(object, "metadata", "deletionTimestamp").start != NULL;
@@ -23,34 +18,33 @@ static bool is_current_child(struct span pipeline, const char *name, struct span
            (!recorded.start || scan_at(status, "child", "deleted").start);
 }
 
-static void count_pipeline(void *context, const char *namespace, const char *name, struct span text)
+static void count_pipeline(const struct planner *p, struct isb_users *users, const char *name)
 {
-    (void)namespace;
-    struct census *census = context;
+    struct span pipeline = planner_peek(p, STORE_PIPELINES, name);
     struct name parent = parent_name(name);
-    if (!planner_peek(census->p, STORE_PIPELINE_ROLLOUTS, parent.text).start)
-        parent = name_of(scan_at(text, "metadata", "labels", LABEL_PARENT));
-    struct span rollout = planner_peek(census->p, STORE_PIPELINE_ROLLOUTS, parent.text);
+    if (!planner_peek(p, STORE_PIPELINE_ROLLOUTS, parent.text).start)
+        parent = name_of(scan_at(pipeline, "metadata", "labels", LABEL_PARENT));
 
-    json_t *list = census->users.unmanaged;
-    if (is_terminating(text)) {
-        list = census->users.leaving;
-    } else if (is_current_child(text, name, rollout)) {
-        list = census->users.managed;
-        json_array_append_new(census->users.rollouts, json_string(parent.text));
+    json_t *list = users->unmanaged;
+    if (is_terminating(pipeline)) {
+        list = users->leaving;
+    } else if (is_current_child(pipeline, name,
+                                planner_peek(p, STORE_PIPELINE_ROLLOUTS, parent.text))) {
+        list = users->managed;
+        json_array_append_new(users->rollouts, json_string(parent.text));
     }
     json_array_append_new(list, json_string(name));
 }
 
 struct isb_users isb_users_of(struct planner *p, const json_t *isb)
 {
-    json_t *lists = planner_keep(p, json_pack("[[], [], [], []]"));
-    struct census census = {p,
-                            {json_array_get(lists, 0), json_array_get(lists, 1),
-                             json_array_get(lists, 2), json_array_get(lists, 3)}};
-    k8s_cache_each(cluster_cache(p->input->cluster, STORE_PIPELINES), p->namespace,
-                   isb_tag(k8s_name(isb)).text, count_pipeline, &census);
-    return census.users;
+    const json_t *lists = planner_keep(p, json_pack("[[], [], [], []]"));
+    struct isb_users users = {json_array_get(lists, 0), json_array_get(lists, 1),
+                              json_array_get(lists, 2), json_array_get(lists, 3)};
+    const json_t *names = planner_names(p, STORE_PIPELINES, isb_tag(k8s_name(isb)).text);
+    JSON_EACH (name, names)
+        count_pipeline(p, &users, json_string_value(name));
+    return users;
 }
 
 json_t *isb_users_all(struct planner *p, const struct isb_users *users)
@@ -61,17 +55,12 @@ json_t *isb_users_all(struct planner *p, const struct isb_users *users)
     return all;
 }
 
-static void count_rollout(void *names, const char *namespace, const char *name, struct span text)
-{
-    (void)namespace;
-    if (!is_terminating(text))
-        json_array_append_new(names, json_string(name));
-}
-
 json_t *isb_dependants(struct planner *p)
 {
-    json_t *names = planner_keep(p, json_array());
-    k8s_cache_each(cluster_cache(p->input->cluster, STORE_PIPELINE_ROLLOUTS), p->namespace,
-                   k8s_name(p->rollout), count_rollout, names);
+    json_t *names = planner_names(p, STORE_PIPELINE_ROLLOUTS, k8s_name(p->rollout));
+    for (size_t i = json_array_size(names); i-- > 0;)
+        if (is_terminating(planner_peek(p, STORE_PIPELINE_ROLLOUTS,
+                                        json_string_value(json_array_get(names, i)))))
+            json_array_remove(names, i);
     return names;
 }

@@ -79,26 +79,28 @@ const json_t *planner_get(struct planner *p, enum store store, const char *name)
     return json_at(p->parsed, plural, name);
 }
 
-struct collector {
-    struct planner *p;
-    enum store store;
-    json_t *found;
-};
-
-static void collect(void *context, const char *namespace, const char *name, struct span text)
+static void collect_name(void *names, const char *namespace, const char *name, struct span text)
 {
     (void)namespace;
     (void)text;
-    struct collector *collector = context;
-    json_array_append(collector->found,
-                      (json_t *)planner_get(collector->p, collector->store, name));
+    json_array_append_new(names, json_string_nocheck(name));
+}
+
+json_t *planner_names(struct planner *p, enum store store, const char *tag)
+{
+    json_t *names = planner_keep(p, json_array());
+    k8s_cache_each(cluster_cache(p->input->cluster, store), p->namespace, tag, collect_name, names);
+    json_sort_strings(names);
+    return names;
 }
 
 const json_t *planner_tagged(struct planner *p, enum store store, const char *tag)
 {
-    struct collector collector = {p, store, planner_keep(p, json_array())};
-    k8s_cache_each(cluster_cache(p->input->cluster, store), p->namespace, tag, collect, &collector);
-    return collector.found;
+    const json_t *names = planner_names(p, store, tag);
+    json_t *objects = planner_keep(p, json_array());
+    JSON_EACH (name, names)
+        json_array_append(objects, (json_t *)planner_get(p, store, json_string_value(name)));
+    return objects;
 }
 
 bool answer_is_refusal(const struct answer *answer)

@@ -98,9 +98,11 @@ const char *planner_vtext(struct planner *p, const char *format, va_list args) P
 /* "a, b, c and 7 more", from an array of strings. */
 const char *planner_list(struct planner *p, const json_t *names);
 
-/* Cached objects of the rollout's namespace. NULL, or an empty array, if there are none. */
+/* Cached objects of the rollout's namespace. NULL, or an empty array, if there are none. Arrays
+ * are in order of name: the order in which objects arrived must not show in a status. */
 struct span planner_peek(const struct planner *p, enum store store, const char *name);
 const json_t *planner_get(struct planner *p, enum store store, const char *name);
+json_t *planner_names(struct planner *p, enum store store, const char *tag);
 const json_t *planner_tagged(struct planner *p, enum store store, const char *tag);
 
 /* Returns the answer to `request`, which may be a refusal. Otherwise it halts the round and returns

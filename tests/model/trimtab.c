@@ -212,7 +212,8 @@ void trimtab_observe(struct world *world, const struct api_change *change)
             continue;
         bool stale = world_percent(world, trimtab->mishaps.stale_view);
         msec_t *when = &trimtab->delivered_at[store];
-        *when = MAX(*when, world->now + world_between(world, 1, stale ? LAG_LIMIT : 15));
+        msec_t lag = world_between(world, 1, stale ? LAG_LIMIT : 15);
+        *when = MAX(*when, world->now + lag);
         trimtab->undelivered++;
         world_after(world, *when - world->now, deliver,
                     json_pack("{s:I, s:i, s:O, s:b}", "life", (json_int_t)trimtab->life, "store",
