@@ -62,3 +62,6 @@ def test_a_deleted_namespace_takes_no_clean_up_job_and_so_keeps_the_pipeline(
     numaflow.wait_for_log(f"in namespace {ns.name} because it is being terminated")
     assert dig(pipeline.get(), "metadata", "finalizers")
     assert dig(ns.get(ISB, "default"), "metadata", "finalizers")
+
+    ns.patch(PIPELINE, pipeline.name, {"metadata": {"finalizers": None}})
+    ns.wait_gone(ISB, "default")

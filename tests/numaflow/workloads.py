@@ -6,15 +6,15 @@ CrashLoopBackOff, and one with "pending" or "broken" never starts.
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http import HTTPStatus
 
 from tests.cluster.api import Api
 from tests.cluster.control_plane import ControlPlane
-from tests.cluster.kinds import Kind
-from tests.cluster.objects import Object
+from tests.cluster.kinds import DEPLOYMENT, Kind
+from tests.cluster.objects import Object, is_observed
 from tests.cluster.paths import TOOLS
 from tests.cluster.process import Process
 from tests.cluster.transport import ApiError
@@ -42,9 +42,22 @@ def _workload_controllers(plane: ControlPlane) -> Iterator[None]:
     log = plane.logs / "kube-workloads.log"
     process = Process([TOOLS / "kube-controller-manager", *flags], log, plane.environment)
     try:
+        process.wait_ready(_leave_work(plane.api.within("default")))
         yield
     finally:
         process.kill()
+
+
+def _leave_work(api: Api) -> Callable[[], bool]:
+    """Make a Deployment of no pods. Return a test of whether a controller has seen it."""
+    labels = {"app": "probe"}
+    pod = {
+        "metadata": {"labels": labels},
+        "spec": {"containers": [{"name": "main", "image": "none"}]},
+    }
+    spec = {"replicas": 0, "selector": {"matchLabels": labels}, "template": pod}
+    probe = api.create(DEPLOYMENT, {"metadata": {"generateName": "probe-"}, "spec": spec})
+    return lambda: is_observed(api.get(DEPLOYMENT, probe["metadata"]["name"]))
 
 
 @contextmanager
