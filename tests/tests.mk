@@ -13,7 +13,7 @@ UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 C_FILES := $(wildcard $(addsuffix /*.[ch],core k8s heal rollout/* tests/*))
 SHELL_FILES := .ci/run $(wildcard tests/*/*.sh)
 
-.PHONY: demo up down test test-unit test-e2e test-numaflow lint format need-test need-cluster \
+.PHONY: demo up down test test-unit test-model soak test-e2e test-numaflow lint format need-test need-cluster \
 	need-lint programs test-programs sanitized
 
 demo up: need-cluster
@@ -25,10 +25,21 @@ down: $(VENV)/ready ## Stop it
 	@$(PYTHON) -m tests.cluster down
 
 test: ## Run all tests, under ASan and UBSan
-	@$(MAKE) --no-print-directory -j1 test-unit test-e2e
+	@$(MAKE) --no-print-directory -j1 test-unit test-model test-e2e
 
 test-unit: sanitized ## Only the unit tests
 	@set -e; for test in $(UNIT_TESTS); do $(SANITIZED)/unit/$$test; done
+
+# Runs seeds 1 to $(1) in batches of 500, which is enough for each to check its own coverage.
+run_model = $(SUBMAKE) $(BUILD)/model && \
+	seq 1 500 $(1) | xargs -P$(JOBS) -I{} $(BUILD)/model --seed {} --count 500
+
+test-model: sanitized ## Only the model test
+	@$(call run_model,2000)
+	@$(SANITIZED)/model --seed 2001 --count 50
+
+soak: need-build ## The model test on 100,000 seeds
+	@$(call run_model,100000)
 
 test-e2e: sanitized need-cluster ## Only the end-to-end tests; PYTEST_ARGS picks among them
 	TRIMTAB_BUILD=$(SANITIZED) $(PYTHON) -m pytest tests/e2e $(PYTEST_ARGS)
@@ -70,7 +81,7 @@ $(VENV)/lint-ready: tests/requirements-lint.txt $(VENV)/ready
 
 programs: $(BUILD)/trimtab $(BUILD)/numaflow-sim
 	@:
-test-programs: programs $(addprefix $(BUILD)/unit/,$(UNIT_TESTS))
+test-programs: programs $(BUILD)/model $(addprefix $(BUILD)/unit/,$(UNIT_TESTS))
 	@:
 sanitized: need-test
 	@$(SUBMAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' test-programs
