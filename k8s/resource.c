@@ -9,6 +9,7 @@ const struct k8s_resource k8s_disruption_budgets = {"policy/v1", "PodDisruptionB
 const struct k8s_resource k8s_events = {"v1", "Event", "events"};
 const struct k8s_resource k8s_jobs = {"batch/v1", "Job", "jobs"};
 const struct k8s_resource k8s_leases = {"coordination.k8s.io/v1", "Lease", "leases"};
+const struct k8s_resource k8s_namespaces = {"v1", "Namespace", "namespaces", true};
 const struct k8s_resource k8s_stateful_sets = {"apps/v1", "StatefulSet", "statefulsets"};
 
 static const struct {
@@ -45,7 +46,7 @@ void k8s_request_path(const struct k8s_request *request, struct buf *out)
     const struct k8s_resource *resource = request->resource;
     buf_puts(out, strchr(resource->api_version, '/') ? "/apis/" : "/api/");
     buf_puts(out, resource->api_version);
-    if (request->namespace) {
+    if (request->namespace && !resource->cluster_scoped) {
         buf_puts(out, "/namespaces/");
         buf_put_url(out, request->namespace);
     }

@@ -3,15 +3,16 @@
 
 #include "core/json.h"
 
-/* A namespaced kind. Instances are static and compared by address. */
+/* Instances are static and compared by address. */
 struct k8s_resource {
     const char *api_version; /* "v1" or "group/version" */
     const char *kind;
     const char *plural;
+    bool cluster_scoped; /* then the namespace of a request is ignored */
 };
 
 extern const struct k8s_resource k8s_config_maps, k8s_deployments, k8s_disruption_budgets,
-    k8s_events, k8s_jobs, k8s_leases, k8s_stateful_sets;
+    k8s_events, k8s_jobs, k8s_leases, k8s_namespaces, k8s_stateful_sets;
 
 enum k8s_verb {
     K8S_GET,

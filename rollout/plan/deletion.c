@@ -51,26 +51,48 @@ bool await_cleanup(struct planner *p)
 
 static bool isb_is_unused(struct planner *p, const json_t *children)
 {
-    const json_t *users = isb_dependants(p);
-    const char *kind = "PipelineRollout";
+    const json_t *rollouts = isb_dependants(p);
+    json_t *pipelines = planner_keep(p, json_array());
     JSON_EACH (isb, children) {
-        if (json_array_size(users) > 0)
-            break;
-        struct isb_users of_isb = isb_users_of(p, isb);
-        users = isb_users_all(p, &of_isb);
-        kind = "Pipeline";
+        struct isb_users users = isb_users_of(p, isb);
+        json_array_extend(pipelines, json_array_size(rollouts) > 0 ? users.unmanaged
+                                                                   : isb_users_all(p, &users));
     }
-    if (json_array_size(users) == 0)
+    AUTO_BUF struct buf names = {0};
+    if (json_array_size(rollouts) > 0)
+        buf_printf(&names, "PipelineRollout %s", planner_list(p, rollouts));
+    if (json_array_size(pipelines) > 0) {
+        buf_separate(&names, " and by ");
+        buf_printf(&names, "Pipeline %s", planner_list(p, pipelines));
+    }
+    if (names.length == 0)
         return await_cleanup(p);
     planner_wait(p, "ISBInUse", 0,
-                 "Its ISB stays while in use by %s %s. Delete or move them, or accept losing their "
+                 "Its ISB stays while in use by %s. Delete or move them, or accept losing their "
                  "messages with the annotation " ANNOTATION_ALLOW_LOSS "=true",
-                 kind, planner_list(p, users));
+                 names.data);
     return false;
+}
+
+/* In a namespace that is being deleted, Numaflow can never finish: a Pipeline waits to create its
+ * clean-up Job, which is forbidden there, and its ISB waits for the Pipeline. The pods and buffers
+ * go with the namespace, so this is the one place where its finalizer protects nothing. */
+static void free_from_numaflow(struct planner *p, const json_t *child)
+{
+    if (!k8s_deleted_at(child) || !k8s_has_finalizer(child, p->kind->finalizer))
+        return;
+    const struct answer *namespace =
+        planner_ask(p, (struct k8s_request){K8S_GET, &k8s_namespaces, .name = p->namespace},
+                    planner_keep(p, json_object()));
+    if (namespace && k8s_deleted_at(namespace->object))
+        planner_write(p, K8S_PATCH, p->kind->child, k8s_name(child),
+                      k8s_finalizer_patch(child, p->kind->finalizer, false));
 }
 
 static void delete_children(struct planner *p, const json_t *children)
 {
+    JSON_EACH (child, children)
+        free_from_numaflow(p, child);
     if (p->kind->id == KIND_ISB && !rollout_allows_loss(p->rollout) && !isb_is_unused(p, children))
         return;
     JSON_EACH (child, children) {

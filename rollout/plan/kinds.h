@@ -21,6 +21,7 @@ struct rollout_kind {
     const char *variable;    /* K in the templates {{.K-name}} and {{.K-namespace}} */
     const char *rules_key;   /* in the ConfigMap of change rules */
     const char *reason_stem; /* of its health's reasons, such as PipelineFailed */
+    const char *finalizer;   /* that Numaflow puts on the child, or NULL */
     bool pauses;             /* its child has `lifecycle.desiredPhase` */
     bool uses_isb;
     void (*validate)(const json_t *spec, size_t name_length, struct problems *problems);
