@@ -26,6 +26,9 @@ _ETCD = "etcd"
 _API_SERVER = "kube-apiserver"
 _CONTROLLER_MANAGER = "kube-controller-manager"
 
+# Trades memory for processor time, of which tests are short.
+_GO_TUNING = {"GOGC": "400", "GOMEMLIMIT": "1GiB"}
+
 
 class ControlPlane:
     """A cluster with no nodes, for the length of a `with` block.
@@ -124,7 +127,8 @@ class ControlPlane:
     def _spawn(self, name: str, flags: dict[str, object]) -> Process:
         self._kill(name)
         arguments = [f"--{flag}={value}" for flag, value in flags.items()]
-        process = Process([TOOLS / name, *arguments], self.logs / f"{name}.log", self.environment)
+        environment = self.environment | _GO_TUNING
+        process = Process([TOOLS / name, *arguments], self.logs / f"{name}.log", environment)
         self._processes[name] = process
         return process
 

@@ -89,32 +89,26 @@ def test_no_strategy_skips_every_pause_but_still_replaces(
     assert not journal.pauses()
 
 
-def test_the_global_config_is_watched_and_a_broken_one_changes_nothing(
-    plane: ControlPlane, pipeline: PipelineRollout
+@pytest.mark.parametrize("name", [GLOBAL_CONFIG, NAMESPACE_CONFIG])
+def test_a_strategy_is_watched_and_a_broken_one_changes_nothing(
+    ns: Namespace, pipeline: PipelineRollout, name: str
 ) -> None:
-    system = plane.api.within(SYSTEM_NAMESPACE)
-    set_global_config(plane, {"defaultUpgradeStrategy": NO_PAUSE})
+    home = ns.within(SYSTEM_NAMESPACE) if name == GLOBAL_CONFIG else ns
+
+    def choose(strategy: str) -> None:
+        if name == GLOBAL_CONFIG:
+            set_global_config(ns.plane, {"defaultUpgradeStrategy": strategy})
+        else:
+            set_namespace_strategy(ns, strategy)
+
+    choose(NO_PAUSE)
     wait_path(pipeline, NO_PAUSE)
 
-    set_global_config(plane, BROKEN_YAML)
-    assert "line " in wait_complaint(system, GLOBAL_CONFIG)
+    choose("carefully")
+    assert "upgradestrategy" in wait_complaint(home, name).lower()
     assert path_taken(pipeline) == NO_PAUSE
 
-    system.delete(CONFIG_MAP, GLOBAL_CONFIG)
-    wait_path(pipeline, PAUSE)
-
-
-def test_a_namespaces_config_is_watched_and_a_broken_one_changes_nothing(
-    ns: Namespace, pipeline: PipelineRollout
-) -> None:
-    set_namespace_strategy(ns, NO_PAUSE)
-    wait_path(pipeline, NO_PAUSE)
-
-    set_namespace_strategy(ns, "carefully")
-    assert "upgradeStrategy" in wait_complaint(ns, NAMESPACE_CONFIG)
-    assert path_taken(pipeline) == NO_PAUSE
-
-    ns.delete(CONFIG_MAP, NAMESPACE_CONFIG)
+    home.delete(CONFIG_MAP, name)
     wait_path(pipeline, PAUSE)
 
 
@@ -141,8 +135,9 @@ def test_change_rules_replace_the_risky_list_and_add_to_the_replace_list(
     [
         ("logLevel: info\ndeadlines:\n  unready: soon\n", ["line 3", "deadlines.unready"]),
         ("defaultUpgradeStrategy: careful\n", ["line 1", "defaultUpgradeStrategy"]),
+        (BROKEN_YAML, ["line "]),
     ],
-    ids=["duration", "strategy"],
+    ids=["duration", "strategy", "syntax"],
 )
 def test_a_bad_value_at_the_start_is_named_and_the_defaults_serve(
     ns: Namespace, idle_operator: Operator, config: str, words: list[str]

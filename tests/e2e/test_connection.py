@@ -108,8 +108,8 @@ def test_it_waits_for_its_server_and_its_crds(
     assert plane.url in idle_operator.wait_for_log("cannot reach")
 
     plane.start_api_server()
-    assert "install" in idle_operator.wait_for_log("no kind PipelineRollout")
-    assert "install" in idle_operator.wait_for_log("no kind InterStepBufferService")
+    assert "manifests/crds" in idle_operator.wait_for_log("no kind PipelineRollout")
+    assert "install Numaflow" in idle_operator.wait_for_log("no kind InterStepBufferService")
     assert not idle_operator.is_ready()
 
     plane.install_crds([*rollout_crds(), *numaflow_crds()])

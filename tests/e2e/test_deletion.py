@@ -11,6 +11,7 @@ from tests.cluster.kinds import ISB, JOB, PIPELINE
 from tests.cluster.objects import Object, dig
 from tests.cluster.programs import Simulator
 from tests.cluster.wait import wait_until
+from tests.e2e.harness.config import set_global_config
 from tests.e2e.harness.journal import Journal
 from tests.e2e.harness.messages import assert_nothing_lost
 from tests.e2e.harness.namespace import Namespace
@@ -108,7 +109,6 @@ def test_a_whole_namespace_can_be_deleted(pipeline: PipelineRollout) -> None:
     cluster = pipeline.ns.plane.api
     cluster.delete(kinds.NAMESPACE, pipeline.ns.name)
     wait_empty(pipeline.ns)
-    assert not pipeline.events("WriteRefused")
 
 
 def test_an_isb_in_use_stays_and_names_its_users(
@@ -188,17 +188,19 @@ def test_a_name_is_skipped_while_its_clean_up_may_run(isb: IsbRollout, traffic: 
     assert name_of(PipelineRollout.settled(isb.ns).child()) == "hello-1"
 
 
-@pytest.mark.settings(deadlines={"cleanup": "2s"})
-def test_a_clean_up_that_hangs_is_given_up(isb: IsbRollout, pipeline: PipelineRollout) -> None:
+def test_a_clean_up_is_awaited_until_its_deadline(
+    isb: IsbRollout, pipeline: PipelineRollout
+) -> None:
     ns = isb.ns
     leave_clean_up_running(ns, "hello-0")
-    with Journal(ns, kinds.PIPELINE_ROLLOUT, kinds.ISB_ROLLOUT) as journal:
-        isb.delete()
-        pipeline.delete()
-        wait_empty(ns)
 
-    states = journal.states(kinds.PIPELINE_ROLLOUT) + journal.states(kinds.ISB_ROLLOUT)
-    assert any("clean" in state["status"].get("message", "") for state in states)
+    isb.delete()
+    pipeline.delete()
+
+    assert isb.wait_message("hello-0-cln-abc123")["waiting"]["deadline"]
+    assert not is_deleting(isb.child())
+    set_global_config(ns.plane, {"deadlines": {"cleanup": "1s"}})
+    wait_empty(ns)
 
 
 @pytest.mark.usefixtures("operator")

@@ -4,6 +4,9 @@ import time
 
 import pytest
 
+from tests.cluster.objects import Object, condition
+from tests.cluster.wait import wait_until
+from tests.e2e.harness.journal import Journal
 from tests.e2e.harness.rollouts import MEDDLER, PipelineRollout
 from tests.e2e.harness.specs import RPU
 from tests.e2e.harness.traffic import Traffic
@@ -16,10 +19,13 @@ def drift_and_heal(pipeline: PipelineRollout) -> None:
     pipeline.wait_child_value(RPU, 5)
 
 
-def start_fight(pipeline: PipelineRollout) -> None:
+def fight(pipeline: PipelineRollout) -> None:
     for _ in range(FIGHT_COUNT):
         drift_and_heal(pipeline)
-    pipeline.edit_child({RPU: 777})
+
+
+def is_backing_off(rollout: Object) -> bool:
+    return "keeps undoing" in condition(rollout, "Drifted")["message"]
 
 
 @pytest.mark.settings(heal={"fightCount": FIGHT_COUNT, "backoff": "1h", "maxBackoff": "1h"})
@@ -27,7 +33,8 @@ def test_a_fight_is_named_and_a_new_generation_ends_it(
     pipeline: PipelineRollout, traffic: Traffic
 ) -> None:
     """argo-cd#21599"""
-    start_fight(pipeline)
+    fight(pipeline)
+    pipeline.edit_child({RPU: 777})
 
     assert MEDDLER in pipeline.wait_event("DriftFight", "Warning")
     assert MEDDLER in pipeline.wait_condition("Drifted")
@@ -41,31 +48,31 @@ def test_a_fight_is_named_and_a_new_generation_ends_it(
 
 @pytest.mark.settings(heal={"fightCount": FIGHT_COUNT, "backoff": "1s", "maxBackoff": "2s"})
 def test_the_wait_doubles_up_to_its_cap(pipeline: PipelineRollout) -> None:
-    for _ in range(FIGHT_COUNT):
-        drift_and_heal(pipeline)
+    fight(pipeline)
 
-    start = time.monotonic()
-    for _ in range(4):
-        drift_and_heal(pipeline)
-    elapsed = time.monotonic() - start
+    with Journal(pipeline.ns, pipeline.kind) as journal:
+        start = time.monotonic()
+        for _ in range(3):
+            drift_and_heal(pipeline)
+        elapsed = time.monotonic() - start
 
-    # Four waits take 4 s with no doubling, 7 s as set and 15 s with no cap. Each may be cut
-    # short by up to a second, as stored times are whole seconds; but only the first is by much.
-    assert 5 < elapsed < 13
+    records = (state["status"]["healing"] for state in journal.states(pipeline.kind))
+    assert max(record.get("backoffSeconds", 0) for record in records) == 2
+    assert elapsed > 1 + 2 + 2 - 1, "less the part of the first wait that was over at the start"
 
 
 @pytest.mark.settings(
-    heal={"fightCount": FIGHT_COUNT, "fightWindow": "3s", "backoff": "1s", "maxBackoff": "1s"}
+    heal={"fightCount": FIGHT_COUNT, "fightWindow": "2s", "backoff": "1s", "maxBackoff": "1s"}
 )
 def test_a_quiet_period_forgets_the_fight(pipeline: PipelineRollout) -> None:
-    start_fight(pipeline)
-    pipeline.wait_event("DriftFight", "Warning")
-    pipeline.wait_child_value(RPU, 5)
-    pipeline.wait_settled()
-
-    time.sleep(5)  # The quiet period under test.
-
-    with pipeline.ns.record(pipeline.kind) as recorder:
-        for _ in range(FIGHT_COUNT - 1):
+    def meets_back_off() -> bool:
+        with Journal(pipeline.ns, pipeline.kind) as journal:
             drift_and_heal(pipeline)
-    assert not [it for it in recorder.history(pipeline.name) if "waiting" in it["status"]]
+        return any(map(is_backing_off, journal.states(pipeline.kind)))
+
+    wait_until(meets_back_off, "a fight")
+
+    time.sleep(4)  # The period under test: the back-off, the window and a second of rounding.
+
+    assert not meets_back_off()
+    assert not meets_back_off()

@@ -165,7 +165,7 @@ def test_a_deleted_isb_is_restored_and_its_pipelines_follow(
 def test_drift_of_an_isb_is_healed(isb: IsbRollout) -> None:
     isb.edit_child({"jetstream.priorityClassName": "high"})
     assert "jetstream.priorityClassName" in isb.wait_event("DriftHealed")
-    assert isb.wait_settled("default-0")["spec"] == isb.default_spec()
+    assert isb.wait_settled("default-0")["spec"] == isb.default_spec
 
 
 def test_warn_mode_reports_drift_and_leaves_it(isb: IsbRollout, traffic: Traffic) -> None:

@@ -16,7 +16,7 @@ from tests.e2e.harness.messages import assert_nothing_lost, busy_pipeline
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.proxy import Proxy, Tripwire
-from tests.e2e.harness.rollouts import SUSPEND, IsbRollout, PipelineRollout
+from tests.e2e.harness.rollouts import SUSPEND, IsbRollout, PipelineRollout, Rollout
 from tests.e2e.harness.specs import (
     ISB_NAME,
     REPLICAS,
@@ -152,28 +152,22 @@ def test_an_isb_can_be_reverted(proxy: Proxy, simulator: Simulator, edits: Edits
     in_namespaces(proxy.plane, ISB_MOMENTS, check)
 
 
-def test_an_isb_upgrade_outlives_a_deleted_pipeline(proxy: Proxy, simulator: Simulator) -> None:
+@pytest.mark.parametrize("doomed", [PipelineRollout, IsbRollout])
+def test_a_deletion_during_an_isb_upgrade_leaves_nobody_waiting(
+    proxy: Proxy, simulator: Simulator, doomed: type[Rollout]
+) -> None:
     def check(ns: Namespace, moment: Moment) -> None:
         isb = IsbRollout.settled(ns)
         pipeline = busy_pipeline(simulator, ns)
 
-        moment.interrupt(proxy, ns, lambda: isb.update({VERSION: "2.10.11"}), pipeline.delete)
-
-        pipeline.wait_gone()
-        assert read(isb.wait_settled()["spec"], VERSION) == "2.10.11"
-
-    in_namespaces(proxy.plane, ISB_MOMENTS, check)
-
-
-def test_a_deleted_isb_rollout_releases_its_pipelines(proxy: Proxy, simulator: Simulator) -> None:
-    def check(ns: Namespace, moment: Moment) -> None:
-        isb = IsbRollout.settled(ns)
-        pipeline = busy_pipeline(simulator, ns)
-
-        moment.interrupt(proxy, ns, lambda: isb.update({VERSION: "2.10.11"}), isb.delete)
+        moment.interrupt(proxy, ns, lambda: isb.update({VERSION: "2.10.11"}), doomed(ns).delete)
 
         isb.wait_condition("PausingPipelines", "False")
-        pipeline.wait_settled("hello-0")
-        assert_nothing_lost(simulator, ns)
+        if doomed is PipelineRollout:
+            pipeline.wait_gone()
+            assert read(isb.wait_settled()["spec"], VERSION) == "2.10.11"
+        else:
+            pipeline.wait_settled("hello-0")
+            assert_nothing_lost(simulator, ns)
 
     in_namespaces(proxy.plane, ISB_MOMENTS, check)

@@ -1,6 +1,7 @@
 """An undisturbed upgrade of a pipeline: its steps, and what it tells of them."""
 
 from collections import Counter
+from datetime import datetime, timedelta
 from itertools import groupby
 
 import pytest
@@ -9,12 +10,17 @@ from tests.cluster.kinds import PIPELINE, PIPELINE_ROLLOUT, VERTEX
 from tests.cluster.objects import Object, dig
 from tests.cluster.programs import Simulator
 from tests.e2e.harness.argocd import argocd_health
+from tests.e2e.harness.config import set_global_config
 from tests.e2e.harness.journal import Journal, assert_one_safe_upgrade
 from tests.e2e.harness.messages import assert_nothing_lost, stall, unstall
 from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout
 from tests.e2e.harness.specs import DESIRED_PHASE, IMAGE, RPU, read
 from tests.e2e.harness.traffic import Traffic
 from tests.e2e.harness.webhook import DeniedError, mutating_webhook
+
+
+def parse_time(text: str) -> datetime:
+    return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S%z")
 
 
 def test_the_steps_come_in_order_and_each_is_told(
@@ -36,7 +42,7 @@ def test_the_steps_come_in_order_and_each_is_told(
     for status in upgrading:
         assert status["message"]
         assert status["waiting"]["reason"].isalpha()
-        assert status["waiting"]["since"] < status["waiting"]["deadline"]
+        assert status["waiting"]["since"] < status["waiting"].get("deadline", ""), status["message"]
     assert {argocd_health(each) for each in states} == {"Progressing", "Healthy"}
     assert not pipeline.status().keys() & {"upgrade", "waiting", "pendingChange"}
 
@@ -101,16 +107,22 @@ def test_a_deployment_that_hangs_is_reported_and_the_pause_released(
     pipeline.wait_settled("hello-0")
 
 
-@pytest.mark.settings(deadlines={"unready": "2s"})
-def test_a_child_that_stays_unready_is_failed_in_its_own_words(pipeline: PipelineRollout) -> None:
-    pipeline.update({IMAGE: "cat:pending"})
+@pytest.mark.simulator_flags("--daemon-delay", "1h")
+def test_a_child_that_stays_unready_is_failed_in_its_own_words(
+    isb: IsbRollout, simulator: Simulator
+) -> None:
+    pipeline = PipelineRollout.create(isb.ns)
+    status = pipeline.wait_message("has no ready replica")
+    since, deadline = status["unreadySince"], status["waiting"]["deadline"]
+    assert parse_time(deadline) - parse_time(since) == timedelta(minutes=10)
+    assert argocd_health(pipeline.get()) == "Progressing"
+
+    set_global_config(isb.ns.plane, {"deadlines": {"unready": "2s"}})
 
     message = pipeline.wait_condition("ChildResourcesHealthy", "False", "PipelineFailed")
-    assert 'vertex "cat" is not ready' in message
-    pipeline.wait_status(lambda it: "upgradeInProgress" not in it, "done upgrading")
-    assert pipeline.status()["unreadySince"]
+    assert "has no ready replica" in message
     assert argocd_health(pipeline.get()) == "Degraded"
 
-    pipeline.update({IMAGE: "cat:v2", "lifecycle.pauseGracePeriodSeconds": 1})
+    simulator.restart()
     pipeline.wait_settled()
     assert "unreadySince" not in pipeline.status()

@@ -34,7 +34,7 @@ def test_a_topology_change_with_a_conflict_on_a_vertex(ns: Namespace, simulator:
 
 
 @pytest.mark.simulator_flags("--fault-skip-job")
-@pytest.mark.settings(deadlines={"unready": "2s"})
+@pytest.mark.settings(deadlines={"unready": "2s", "deploy": "2s"})
 def test_a_topology_change_whose_buffer_job_is_skipped_is_never_healthy(ns: Namespace) -> None:
     """numaflow#2083"""
     pipeline = sequences.update_trivially(ns)

@@ -9,15 +9,12 @@ from tests.cluster.kinds import Kind
 from tests.cluster.objects import Object, has_condition, has_phase
 from tests.cluster.wait import wait_until
 
-TEST_LABEL = "trimtab-test"
-
 
 class Namespace(Api):
     """A new namespace, and a client that acts in it."""
 
     def __init__(self, plane: ControlPlane) -> None:
-        metadata = {"generateName": "test-", "labels": {TEST_LABEL: "true"}}
-        created = plane.api.create(kinds.NAMESPACE, {"metadata": metadata})
+        created = plane.api.create(kinds.NAMESPACE, {"metadata": {"generateName": "test-"}})
         self.name: str = created["metadata"]["name"]
         self.plane = plane
         super().__init__(plane.api.transport, self.name)

@@ -12,7 +12,6 @@ from tests.cluster.kinds import Kind
 from tests.cluster.objects import Object
 from tests.cluster.transport import ApiError
 from tests.cluster.wait import wait_until
-from tests.e2e.harness.namespace import TEST_LABEL
 
 SYSTEM_NAMESPACE = "numaplane-system"
 
@@ -54,24 +53,20 @@ class SharedPlanes:
 
 
 def _empty(api: Api, custom_kinds: list[Kind]) -> None:
-    """Remove at once what the next test's programs would see, and leave the rest to Kubernetes.
+    """Remove at once what the next test's programs would see.
 
-    Deleting the namespace would not do: that takes over five seconds, and stalls on finalizers
-    that nobody is left to lift.
+    The namespaces stay. Deleting one stalls on finalizers that nobody is left to lift, and costs
+    the API server more than most tests do.
     """
     for kind in (*custom_kinds, *_WORKLOADS):
         _purge(api, kind)
-    for kind in (kinds.CONFIG_MAP, kinds.LEASE):
-        _purge(api.within(SYSTEM_NAMESPACE), kind)
-    for namespace in api.list(kinds.NAMESPACE, labels=TEST_LABEL, fields="status.phase=Active"):
-        name = namespace["metadata"]["name"]
-        _purge(api.within(name), kinds.CONFIG_MAP)
-        api.delete(kinds.NAMESPACE, name)
+    _purge(api, kinds.CONFIG_MAP, "metadata.namespace!=kube-system")
+    _purge(api.within(SYSTEM_NAMESPACE), kinds.LEASE)
 
 
-def _purge(api: Api, kind: Kind) -> None:
+def _purge(api: Api, kind: Kind, fields: str | None = None) -> None:
     def sweep() -> bool:
-        leftovers = api.list(kind)
+        leftovers = api.list(kind, fields=fields)
         for obj in leftovers:
             _force_delete(api, kind, obj["metadata"])
         return not leftovers

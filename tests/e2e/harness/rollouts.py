@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, ClassVar, TypeVar
 
 from tests.cluster import kinds
@@ -35,21 +35,18 @@ def desired_phase(pipeline: Object) -> str:
     return str(read(pipeline["spec"], DESIRED_PHASE) or "Running")
 
 
-class Rollout(ABC):
+class Rollout:
     """Stands for the rollout of a name. It keeps no state, so every answer is fresh."""
 
     kind: ClassVar[Kind]
     child_kind: ClassVar[Kind]
     key: ClassVar[str]  # Where the spec describes the child.
     default_name: ClassVar[str]
+    default_spec: ClassVar[Object]
 
     def __init__(self, ns: Namespace, name: str | None = None) -> None:
         self.ns = ns
         self.name = name or self.default_name
-
-    @staticmethod
-    @abstractmethod
-    def default_spec() -> Object: ...
 
     @classmethod
     def create(
@@ -64,7 +61,7 @@ class Rollout(ABC):
     ) -> RolloutT:
         """`spec`, `edits` to it and `metadata` are the child's; `fields` are the rollout's own."""
         rollout = cls(ns, name)
-        child = {"spec": edit(cls.default_spec() if spec is None else spec, edits or {})}
+        child = {"spec": edit(deepcopy(cls.default_spec if spec is None else spec), edits or {})}
         own = {cls.key: child | ({"metadata": metadata} if metadata else {})} | fields
         ns.create(cls.kind, {"metadata": {"name": rollout.name}, "spec": own})
         return rollout
@@ -212,10 +209,7 @@ class IsbRollout(Rollout):
     child_kind = kinds.ISB
     key = "interStepBufferService"
     default_name = "default"
-
-    @staticmethod
-    def default_spec() -> Object:
-        return isb_spec()
+    default_spec = isb_spec()
 
 
 class PipelineRollout(Rollout):
@@ -223,10 +217,7 @@ class PipelineRollout(Rollout):
     child_kind = kinds.PIPELINE
     key = "pipeline"
     default_name = "hello"
-
-    @staticmethod
-    def default_spec() -> Object:
-        return pipeline_spec("cat")
+    default_spec = pipeline_spec("cat")
 
     def pause(self) -> None:
         self.update({DESIRED_PHASE: "Paused"})
