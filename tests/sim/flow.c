@@ -66,7 +66,8 @@ void flow_empty_buffer(struct flow *flow, const char *isb, const char *name)
 void flow_delete_buffer(struct flow *flow, const char *isb, const char *name)
 {
     flow_empty_buffer(flow, isb, name);
-    struct flow_buffer *buffer, *next;
+    struct flow_buffer *buffer;
+    struct flow_buffer *next;
     LL_FOREACH_SAFE (flow->buffers, buffer, next)
         if (buffer_matches(buffer, isb, name))
             free_buffer(flow, buffer);

@@ -15,7 +15,8 @@ bool sim_pipeline_daemon_is_ready(const struct sim_pipeline *pipeline)
 static void check_daemon(const struct sim_pipeline *pipeline)
 {
     struct sim_pass *pass = pipeline->pass;
-    const char *type = "DaemonServiceHealthy", *name = k8s_name(pass->object);
+    const char *type = "DaemonServiceHealthy";
+    const char *name = k8s_name(pass->object);
     if (sim_pipeline_daemon_is_ready(pipeline))
         sim_set_condition(pass, type, true, "Successful", NULL);
     else if (str_empty(pipeline->memory->daemon_hash.text))

@@ -79,7 +79,8 @@ static void run(struct sim *sim, const json_t *job, msec_t now)
     const json_t *containers = json_at(job, "spec", "template", "spec", "containers");
     const json_t *args = json_at(json_array_get(containers, 0), "args");
     const char *list = json_string_value(json_array_get(args, 1));
-    const char *namespace = k8s_namespace(job), *pipeline = k8s_label(job, KEY_PIPELINE_NAME);
+    const char *namespace = k8s_namespace(job);
+    const char *pipeline = k8s_label(job, KEY_PIPELINE_NAME);
     const char *isb = k8s_annotation(job, KEY_ISB);
     if (!pipeline || !isb || !str_starts(list, BUFFERS_FLAG))
         return;

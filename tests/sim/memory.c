@@ -15,17 +15,26 @@ struct sim_memory *sim_memory(struct sim *sim, const char *namespace, const char
     return memory;
 }
 
-static void forget(struct sim *sim, struct sim_memory *memory)
+static void memory_free(struct sim_memory *memory)
 {
-    HASH_DEL(sim->memories, memory);
     free(memory->key);
     free(memory);
 }
 
+static void forget(struct sim *sim, struct sim_memory *memory)
+{
+    HASH_DEL(sim->memories, memory);
+    memory_free(memory);
+}
+
 void sim_memories_free(struct sim *sim)
 {
-    while (sim->memories)
-        forget(sim, sim->memories);
+    struct sim_memory *memory = sim->memories;
+    HASH_CLEAR(hh, sim->memories);
+    for (struct sim_memory *next; memory; memory = next) {
+        next = memory->hh.next;
+        memory_free(memory);
+    }
 }
 
 struct short_text sim_daemon_hash(const json_t *pipeline)

@@ -9,7 +9,8 @@ struct message_run {
 
 void messages_free(struct messages *line)
 {
-    struct message_run *run, *next;
+    struct message_run *run;
+    struct message_run *next;
     DL_FOREACH_SAFE (line->runs, run, next)
         free(run);
     *line = (struct messages){0};
@@ -19,14 +20,14 @@ void messages_add(struct messages *line, int64_t first, int64_t count)
 {
     if (count == 0)
         return;
-    struct message_run *last = line->runs ? line->runs->prev : NULL;
-    if (!last || last->first + last->count != first) {
-        last = xcalloc(1, sizeof *last);
-        last->first = first;
-        DL_APPEND(line->runs, last);
-    }
-    last->count += count;
     line->count += count;
+    if (line->runs && line->runs->prev->first + line->runs->prev->count == first) {
+        line->runs->prev->count += count;
+        return;
+    }
+    struct message_run *run = xmalloc(sizeof *run);
+    *run = (struct message_run){first, count};
+    DL_APPEND(line->runs, run);
 }
 
 int64_t messages_move(struct messages *from, struct messages *to, int64_t count)

@@ -12,7 +12,8 @@ static void collect(void *vertices, const char *namespace, const char *name, str
 
 static struct sim_pipeline pipeline_open(struct sim_pass *pass)
 {
-    const char *namespace = k8s_namespace(pass->object), *name = k8s_name(pass->object);
+    const char *namespace = k8s_namespace(pass->object);
+    const char *name = k8s_name(pass->object);
     struct sim_pipeline pipeline = {
         .pass = pass,
         .memory = sim_memory(pass->sim, namespace, name),
@@ -38,7 +39,8 @@ static void pipeline_close(struct sim_pipeline *pipeline)
 static void count_vertices(struct sim_pass *pass)
 {
     const json_t *entries = json_at(pass->object, "spec", "vertices");
-    int roles[FLOW_SINK + 1] = {0}, reducers = 0;
+    int roles[FLOW_SINK + 1] = {0};
+    int reducers = 0;
     JSON_EACH (entry, entries) {
         roles[sim_vertex_role(entry)]++;
         reducers += sim_vertex_reduces(entry);
