@@ -85,6 +85,7 @@ static int64_t replicas_of(const json_t *jetstream)
     return json_int_or(json_at(jetstream, "replicas"), DEFAULT_ISB_REPLICAS);
 }
 
+/* The buffers themselves go with the pod, and Numaflow makes them only for a new Pipeline. */
 static void restart_hazards(const json_t *before, const json_t *after,
                             struct assessment *assessment)
 {
@@ -94,7 +95,7 @@ static void restart_hazards(const json_t *before, const json_t *after,
         /* These three go into a ConfigMap and leave the pods alone. */
         if (!str_in(key, "settings", "bufferConfig", "encryption"))
             assessment_add_hazard(assessment, json_pack("[s, s*]", "jetstream", key),
-                                  CHANGE_DESTRUCTIVE,
+                                  CHANGE_REPLACE,
                                   "its only replica restarts, and has no persistence");
     }
 }

@@ -1,4 +1,5 @@
 /* The health of the current child, as Numaflow reports it. */
+#include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/stages.h"
 
 #include <stdio.h>
@@ -7,13 +8,27 @@ static struct health health_of_isb(struct planner *p)
 {
     AUTO_FREE char *name = numaflow_stateful_set_name(k8s_name(p->child));
     struct health health = isb_health(p->child, planner_get(p, STORE_STATEFUL_SETS, name));
+    bool rolled = json_int_at(p->status, "child", "rolled") == k8s_generation(p->child);
+
+    /* Numaflow calls pods that are still starting unavailable. */
+    const json_t *pods = k8s_condition(p->child, "ChildrenResourcesHealthy");
+    if (health.state == HEALTH_FAILED && !rolled && !streq(numaflow_phase(p->child), "Failed") &&
+        streq(json_str_at(pods, "reason"), "Unavailable"))
+        health.state = HEALTH_PROGRESSING;
 
     /* Numaflow reports a new generation healthy from its own cache, before the roll has begun, and
      * our copy of the StatefulSet may be as old. */
-    if (health.state == HEALTH_GOOD && !k8s_deleted_at(p->rollout) &&
-        json_int_at(p->status, "child", "rolled") != k8s_generation(p->child) &&
+    if (health.state == HEALTH_GOOD && !k8s_deleted_at(p->rollout) && !rolled &&
         planner_confirm(p, &k8s_stateful_sets, name, k8s_version(p->child)))
         json_put_at(p->status, json_integer(k8s_generation(p->child)), "child", "rolled");
+    return health;
+}
+
+static struct health health_of_pipeline(const json_t *pipeline)
+{
+    struct health health = pipeline_health(pipeline);
+    if (health.state == HEALTH_PAUSED && !pipeline_wants_pause(json_at(pipeline, "spec")))
+        return (struct health){HEALTH_PROGRESSING, "Numaflow has not yet resumed it"};
     return health;
 }
 
@@ -33,5 +48,5 @@ void plan_health(struct planner *p)
     if (!p->child)
         p->health = health_of_none(p);
     else
-        p->health = p->kind->id == KIND_ISB ? health_of_isb(p) : pipeline_health(p->child);
+        p->health = p->kind->id == KIND_ISB ? health_of_isb(p) : health_of_pipeline(p->child);
 }

@@ -40,6 +40,9 @@ struct cluster {
         struct k8s_cache *cache;
     } stores[STORE_COUNT];
 
+    /* When the first pass ran. Nobody can be blamed for not having answered before that. */
+    msec_t active_since;
+
     /* While a pass hands a reply to a cache: its rollout, which needs no waking. */
     const struct rollout_key *acting;
 };

@@ -77,6 +77,20 @@ static json_t *refused(struct planner *p, const struct answer *answer)
     return NULL;
 }
 
+static bool may_delete_child(struct planner *p)
+{
+    json_t *options = planner_keep(p, k8s_delete_options(p->child));
+    const struct answer *answer =
+        planner_ask(p,
+                    (struct k8s_request){K8S_DELETE, p->kind->child, .name = k8s_name(p->child),
+                                         .body = options, .dry_run = true},
+                    NULL);
+    if (answer && answer->problem)
+        planner_report_refusal(
+            p, planner_text(p, "delete %s, which has to be replaced", k8s_name(p->child)), answer);
+    return answer && !answer->problem;
+}
+
 /* `in_place` is the server's refusal to update the child, or NULL. It stands unless the change
  * proves to be one that no update could make. */
 static json_t *assess_replacement(struct planner *p, const struct comparison *comparison,
@@ -85,7 +99,7 @@ static json_t *assess_replacement(struct planner *p, const struct comparison *co
     if (p->isb.obstacle)
         return assess(p, comparison, wanted_content(p, k8s_name(p->child), &p->target).value);
     const char *name = family_next_name(p);
-    if (!name)
+    if (!name || !may_delete_child(p))
         return NULL;
     json_t *note;
     const json_t *child = child_new(p, name, &note);
@@ -214,6 +228,8 @@ void plan_compare(struct planner *p)
     if (wanted_is_met(p, &comparison.wanted, comparison.live_hash) && !moves(p)) {
         p->change.verdict = verdict_of(stamp_is_current(p), true);
         p->change.in_sync = true;
+        if (!streq(json_str_at(record, "contentHash"), comparison.live_hash.text))
+            json_remove_at(record, "overdue"); /* new content gets new time */
         json_put_at(record, json_string(p->spec_hash.text), "hash");
         json_put_at(record, json_string(comparison.live_hash.text), "contentHash");
         json_remove_at(p->status, "pendingChange");

@@ -114,12 +114,6 @@ static bool no_child_is_left(struct planner *p)
            planner_confirm_all(p, p->kind->child, planner_text(p, LABEL_PARENT "=%s", name), NULL);
 }
 
-static void release(struct planner *p)
-{
-    planner_write(p, K8S_PATCH, &p->kind->resource, k8s_name(p->rollout),
-                  k8s_finalizer_patch(p->rollout, ROLLOUT_FINALIZER, false));
-}
-
 void plan_deletion(struct planner *p)
 {
     p->pending = true;
@@ -127,10 +121,10 @@ void plan_deletion(struct planner *p)
     json_t *children = planner_keep(p, json_copy((json_t *)p->others));
     json_array_append(children, (json_t *)p->child);
 
-    if (k8s_has_finalizer(p->rollout, "orphan"))
-        release(p);
-    else if (json_array_size(children) > 0)
+    bool orphans = k8s_has_finalizer(p->rollout, "orphan");
+    if (!orphans && json_array_size(children) > 0)
         delete_children(p, children);
-    else if (no_child_is_left(p) && (!p->kind->uses_isb || await_cleanup(p)))
-        release(p);
+    else if (orphans || (no_child_is_left(p) && (!p->kind->uses_isb || await_cleanup(p))))
+        planner_write(p, K8S_PATCH, &p->kind->resource, k8s_name(p->rollout),
+                      k8s_finalizer_patch(p->rollout, ROLLOUT_FINALIZER, false));
 }

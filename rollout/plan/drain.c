@@ -2,6 +2,7 @@
 
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/family.h"
+#include "rollout/plan/upgrade.h"
 
 bool pipeline_has_ingested(const json_t *pipeline)
 {
@@ -45,8 +46,9 @@ struct drain drain_of(struct planner *p, const json_t *pipeline, const json_t *r
     const char *phase = numaflow_phase(pipeline);
     if (!pipeline_has_ingested(pipeline))
         return (struct drain){DRAIN_NEEDLESS};
+    msec_t patience = pipeline_pause_grace(spec) + p->deadlines->pause_margin;
     if (!pipeline_wants_pause(spec))
-        return (struct drain){DRAIN_WAITING};
+        return (struct drain){DRAIN_WAITING, NULL, upgrade_step_began(p) + patience};
     if (pause_stands(pipeline) && json_true_at(pipeline, "status", "drainedOnPause") &&
         str_in(phase, "Paused", "Failed"))
         return (struct drain){DRAIN_DONE};
@@ -54,8 +56,7 @@ struct drain drain_of(struct planner *p, const json_t *pipeline, const json_t *r
         return timed_out(p, spec);
 
     msec_t asked_at = child_changed_at(pipeline, record, p->now);
-    struct drain drain = {DRAIN_WAITING, NULL,
-                          asked_at + pipeline_pause_grace(spec) + p->deadlines->pause_margin};
+    struct drain drain = {DRAIN_WAITING, NULL, asked_at + patience};
     if (planner_overdue(p, drain.deadline))
         return (struct drain){DRAIN_FAILED,
                               planner_text(p, "is still not Paused %s past its grace period",
@@ -64,6 +65,12 @@ struct drain drain_of(struct planner *p, const json_t *pipeline, const json_t *r
     if (streq(phase, "Failed") && failed_since && k8s_is_observed(pipeline))
         return failing(p, retry ? MAX(failed_since, asked_at) : failed_since, drain);
     return drain;
+}
+
+const char *drain_describe(struct planner *p, const json_t *pipeline, const struct drain *drain)
+{
+    return planner_text(p, "Pipeline %s %s", k8s_name(pipeline),
+                        str_or(drain->cause, "has not drained, and loss is allowed"));
 }
 
 static const char *policy_of(const json_t *rollout)

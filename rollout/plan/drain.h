@@ -15,7 +15,7 @@ enum drain_state {
 struct drain {
     enum drain_state state;
     const char *cause; /* why it has failed, to follow the Pipeline's name */
-    msec_t deadline;   /* when the wait becomes a failure; 0 until the pause is asked for */
+    msec_t deadline;   /* when the wait becomes a failure */
 };
 
 enum consent {
@@ -38,6 +38,9 @@ bool pipeline_has_ingested(const json_t *pipeline);
 /* `record` is the `status.child` of its rollout. On a `retry`, a failure counts only from the time
  * of this pause. Wakes the planner at the deadline. */
 struct drain drain_of(struct planner *p, const json_t *pipeline, const json_t *record, bool retry);
+
+/* Why the Pipeline is not drained, as a clause. */
+const char *drain_describe(struct planner *p, const json_t *pipeline, const struct drain *drain);
 
 /* A pipeline's own choice. For a change of its ISB, that rollout's choice fills in; otherwise
  * `isb_rollout` is NULL. */

@@ -116,6 +116,8 @@ static bool is_free(struct planner *p, const char *name)
 const char *family_next_name(struct planner *p)
 {
     const char *name = json_str_at(p->known, "pendingChild");
+    if (name && !streq(parent_name(name).text, k8s_name(p->rollout)))
+        name = NULL;
     for (int64_t i = 0; !name || !is_free(p, name); i++) {
         if (i == CHILD_NUMBERS) {
             p->failure = p->failure_event =
@@ -166,12 +168,11 @@ static json_t *first_record(const struct planner *p)
 static void record_child(struct planner *p)
 {
     msec_t changed_at = child_changed_at(p->child, json_at(p->known, "child"), p->now);
-    if (!is_recorded(p->child, p->rollout))
+    if (!is_recorded(p->child, p->rollout) || !json_at(p->known, "child", "name") ||
+        (p->kind->uses_isb && str_empty(json_str_at(p->known, "child", "isb"))))
         json_put_at(p->status, first_record(p), "child");
 
     json_t *record = json_at(p->status, "child");
-    if (json_int_at(record, "generation") != k8s_generation(p->child))
-        json_remove_at(record, "overdue");
     json_put_at(record, json_integer(k8s_generation(p->child)), "generation");
     json_put_at(record, json_time(changed_at), "changedAt");
     json_remove_at(record, "deleted");
@@ -197,7 +198,7 @@ void plan_find_child(struct planner *p)
         return;
     }
     /* The cache may just be behind the one that wrote this status. */
-    const char *recorded = json_str_at(p->known, "child", "name");
+    const char *recorded = str_or(json_str_at(p->known, "child", "name"), NULL);
     if (recorded && !json_true_at(p->known, "child", "deleted") &&
         planner_confirm(p, p->kind->child, recorded, NULL))
         json_put_at(p->status, json_true(), "child", "deleted");

@@ -16,6 +16,18 @@ void await_isb(struct planner *p)
     p->failure_event = planner_text(p, "Has waited over %s for ISB %s", waited.text, p->isb.named);
 }
 
+static const char *obstacle_on(struct planner *p, const json_t *isb)
+{
+    struct health why;
+    if (!streq(str_or(k8s_annotation(isb, NUMAFLOW_INSTANCE), NULL), p->target.instance))
+        return planner_text(
+            p, "ISB %s to have the same annotation " NUMAFLOW_INSTANCE " as this pipeline",
+            k8s_name(isb));
+    return isb_accepts_pipelines(isb, &why)
+               ? NULL
+               : planner_text(p, "ISB %s: %s", k8s_name(isb), why.detail);
+}
+
 /* `rollout` is the ISBServiceRollout that the spec names, or NULL. */
 static void find_target(struct planner *p, const json_t *rollout)
 {
@@ -25,7 +37,6 @@ static void find_target(struct planner *p, const json_t *rollout)
     p->target.isb = isb ? k8s_name(isb) : named;
     p->target.isb_parent = named;
 
-    struct health why;
     if (!isb && rollout)
         p->isb.obstacle = planner_text(p, "ISBServiceRollout %s to create its ISB", named);
     else if (!isb)
@@ -33,8 +44,8 @@ static void find_target(struct planner *p, const json_t *rollout)
                                        "ISB %s: there is no ISBServiceRollout or "
                                        "InterStepBufferService of that name; create one",
                                        named);
-    else if (!isb_accepts_pipelines(isb, &why))
-        p->isb.obstacle = planner_text(p, "ISB %s: %s", k8s_name(isb), why.detail);
+    else
+        p->isb.obstacle = obstacle_on(p, isb);
 }
 
 static void find_home(struct planner *p, const json_t *named_rollout)
@@ -54,9 +65,8 @@ static void find_home(struct planner *p, const json_t *named_rollout)
 
     /* Its ISB is being replaced. It stays where it is until the new one can take it. */
     if (home && (p->isb.obstacle || p->isb.request)) {
-        struct health why;
         p->target.isb = p->home.isb;
-        p->isb.obstacle = isb_accepts_pipelines(home, &why) ? NULL : p->isb.obstacle;
+        p->isb.obstacle = obstacle_on(p, home);
     } else {
         p->isb.mover = named_rollout;
     }

@@ -26,7 +26,7 @@ static void retire(struct planner *p, const json_t *isb)
         planner_wait(p, "Moving", 0, "Waiting for %s to move from ISB %s to %s",
                      planner_list(p, moving), k8s_name(isb), k8s_name(p->child));
     } else if (json_array_size(users.unmanaged) > 0) {
-        planner_wait(p, "ISBInUse", 0,
+        planner_wait(p, "OldISBInUse", 0,
                      "The old ISB %s stays for %s, which no PipelineRollout manages; recreate "
                      "them on %s, or delete them",
                      k8s_name(isb), planner_list(p, users.unmanaged), k8s_name(p->child));

@@ -3,6 +3,7 @@
 #include "core/parse.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/drain.h"
+#include "rollout/plan/family.h"
 #include "rollout/plan/upgrade.h"
 
 static void await(struct survey *survey, const char *name, msec_t deadline)
@@ -15,25 +16,20 @@ static void await(struct survey *survey, const char *name, msec_t deadline)
  * to finish a resume. */
 static msec_t answer_deadline(const struct planner *p)
 {
-    return upgrade_step_began(p) + 2 * p->deadlines->pause_margin;
+    return MAX(upgrade_step_began(p), p->input->cluster->active_since) +
+           2 * p->deadlines->pause_margin;
 }
 
 /* A pipeline answers by annotating its child in the write that pauses it. That write moves the
- * resource version, so no earlier one that is still in flight can land after it. */
-static struct drain drain_for_isb(struct planner *p, const json_t *pipeline, const json_t *rollout)
+ * resource version, so no earlier one that is still in flight can land after it. A suspended
+ * rollout neither answers nor writes. */
+static bool has_answered(const struct planner *p, const json_t *pipeline, const json_t *rollout)
 {
-    struct drain drain =
-        drain_of(p, pipeline, json_at(rollout, "status", "child"), upgrade_attempt(p->status) > 1);
     bool paused = pipeline_wants_pause(json_at(pipeline, "spec"));
-    if (paused &&
-        streq(k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR), upgrade_request_of(p->status)))
-        return drain;
-    /* A suspended rollout neither answers nor writes. */
-    if (rollout_is_suspended(rollout, p->now) && (paused || drain.state == DRAIN_NEEDLESS))
-        return drain;
-    if (planner_overdue(p, answer_deadline(p)))
-        return (struct drain){DRAIN_FAILED, "could not be paused; see its rollout"};
-    return (struct drain){DRAIN_WAITING, NULL, answer_deadline(p)};
+    if (rollout_is_suspended(rollout, p->now))
+        return paused || !pipeline_has_ingested(pipeline);
+    return paused &&
+           streq(k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR), upgrade_request_of(p->status));
 }
 
 static void block(struct planner *p, struct survey *survey, const json_t *rollout,
@@ -44,29 +40,39 @@ static void block(struct planner *p, struct survey *survey, const json_t *rollou
     survey->may_retry = may_retry;
 }
 
+static void judge_drain(struct planner *p, struct survey *survey, const json_t *pipeline,
+                        const json_t *rollout, const struct drain *drain, enum change_class class)
+{
+    enum ruling ruling = drain_ruling(drain, class, drain_consent(rollout, p->rollout));
+    if (ruling == RULING_WAIT)
+        await(survey, k8s_name(pipeline), drain->deadline);
+    else if (ruling == RULING_GO_UNDRAINED)
+        json_array_append_new(survey->undrained,
+                              json_message("%s", drain_describe(p, pipeline, drain)));
+    else if (ruling == RULING_HOLD)
+        block(p, survey, rollout, drain_describe(p, pipeline, drain),
+              !rollout_is_suspended(rollout, p->now) &&
+                  !pipeline_wants_pause(rollout_spec(PIPELINE_ROLLOUT, rollout)));
+}
+
 static void survey_pipeline(struct planner *p, struct survey *survey, const json_t *pipeline,
                             const json_t *rollout)
 {
-    const char *name = k8s_name(pipeline);
-    struct drain drain = drain_for_isb(p, pipeline, rollout);
-    enum ruling ruling = drain_ruling(&drain, p->change.class, drain_consent(rollout, p->rollout));
-    if (ruling == RULING_GO)
+    const json_t *record = json_at(rollout, "status", "child");
+    if (has_answered(p, pipeline, rollout)) {
+        struct drain drain = drain_of(p, pipeline, record, upgrade_attempt(p->status) > 1);
+        judge_drain(p, survey, pipeline, rollout, &drain, p->change.class);
         return;
-
-    const char *cause = planner_text(p, "Pipeline %s %s", name,
-                                     str_or(drain.cause, "has not drained, and loss is allowed"));
-    bool suspended = rollout_is_suspended(rollout, p->now);
-    if (ruling == RULING_GO_UNDRAINED)
-        json_array_append_new(survey->undrained, json_message("%s", cause));
-    else if (suspended && !pipeline_wants_pause(json_at(pipeline, "spec")))
-        block(p, survey, rollout,
-              planner_text(p, "Pipeline %s cannot be paused while its rollout is suspended", name),
-              false);
-    else if (ruling == RULING_WAIT)
-        await(survey, name, drain.deadline);
-    else
-        block(p, survey, rollout, cause,
-              !suspended && !pipeline_wants_pause(rollout_spec(PIPELINE_ROLLOUT, rollout)));
+    }
+    msec_t edited_at = child_changed_at(pipeline, record, p->now);
+    struct drain drain = {DRAIN_WAITING, NULL,
+                          MAX(answer_deadline(p), edited_at + 2 * p->deadlines->pause_margin)};
+    if (rollout_is_suspended(rollout, p->now))
+        drain = (struct drain){DRAIN_FAILED, "cannot be paused while its rollout is suspended"};
+    else if (planner_overdue(p, drain.deadline))
+        drain = (struct drain){DRAIN_FAILED, "could not be paused; see its rollout"};
+    /* It is still running, so not even a risky change goes on without consent. */
+    judge_drain(p, survey, pipeline, rollout, &drain, CHANGE_DESTRUCTIVE);
 }
 
 /* Outside the arena, so that only one pipeline is held as a tree at a time. */

@@ -19,5 +19,5 @@ struct survey isb_survey(struct planner *p, const struct isb_users *users);
 /* Whether any of them has yet to let go of the last request. */
 bool isb_pause_lingers(struct planner *p, const struct isb_users *users);
 
-/* Changes when a blocker's user does something about it. */
-struct hash isb_blocker_digest(struct planner *p, const char *rollout);
+/* Changes when the user of the blocking PipelineRollout does something about it. */
+struct hash isb_blocker_digest(struct planner *p, const char *name);

@@ -49,7 +49,8 @@ static void go_ahead(struct planner *p, const struct survey *survey)
 {
     const char *request = upgrade_request_of(p->status);
     if (!streq(request, upgrade_request_of(p->known))) {
-        planner_wait(p, "Draining", 0, "Asking the pipelines to pause");
+        planner_wait(p, "Draining", upgrade_step_began(p) + p->deadlines->pause_margin,
+                     "Asking the pipelines to pause");
         return;
     }
     json_put_at(p->status, json_string(k8s_version(p->child)), "upgrade", "writing");
@@ -91,7 +92,8 @@ static void pause_and_drain(struct planner *p, const struct isb_users *users)
     if (upgrade_step(p) == STEP_PAUSING)
         await_pipelines(p, users);
     if (upgrade_step(p) == STEP_RETRYING)
-        planner_wait(p, "Retrying", 0, "Resuming the pipelines, to try draining them again");
+        planner_wait(p, "Retrying", upgrade_step_began(p) + 2 * p->deadlines->pause_margin,
+                     "Resuming the pipelines, to try draining them again");
     if (upgrade_step(p) == STEP_BLOCKED)
         upgrade_report_block(p);
 }
@@ -130,7 +132,6 @@ static void await_deployment(struct planner *p)
     } else if (upgrade_deploy_is_overdue(p, &deadline)) {
         upgrade_end(p);
     } else if (p->child) {
-        p->message = NULL; /* an old ISB's pipelines cannot move before this */
         planner_wait(p, "Deploying", deadline, "Waiting for ISB %s to roll out: %s",
                      k8s_name(p->child), p->health.detail);
     }

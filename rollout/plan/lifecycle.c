@@ -57,7 +57,7 @@ static bool clear_replicas(struct planner *p)
                     planner_keep(p, json_object()));
     const json_t *vertices = list ? json_at(list->object, "items") : NULL;
     JSON_EACH (vertex, vertices) {
-        if (!json_at(vertex, "spec", "replicas"))
+        if (json_int_or(json_at(vertex, "spec", "replicas"), 1) == 1) /* the default */
             continue;
         struct step *step = planner_write(p, K8S_PATCH, &numaflow_vertices, k8s_name(vertex),
                                           json_pack("{s:{s:s*}, s:{s:n}}", "metadata", "uid",

@@ -88,6 +88,8 @@ static void plan_again(struct pass *pass, msec_t now)
         give_way(pass);
         return;
     }
+    if (!pass->cluster->active_since)
+        pass->cluster->active_since = now;
     plan_free(&pass->plan);
     pass->plan = plan_build(
         &(struct plan_input){pass->cluster, &pass->key, pass->answers, pass->heals, now});

@@ -94,8 +94,7 @@ static void pause_and_drain(struct planner *p)
     struct drain drain = own_drain(p);
     enum ruling ruling =
         drain_ruling(&drain, p->change.class, drain_consent(p->rollout, p->isb.mover));
-    const char *cause = planner_text(p, "Pipeline %s %s", name,
-                                     str_or(drain.cause, "has not drained, and loss is allowed"));
+    const char *cause = drain_describe(p, p->child, &drain);
     if (ruling == RULING_GO_UNDRAINED)
         upgrade_record_undrained(p, cause);
     if (ruling == RULING_GO || ruling == RULING_GO_UNDRAINED) {
@@ -116,7 +115,8 @@ static void pause_and_drain(struct planner *p)
     else if (upgrade_step(p) == STEP_BLOCKED)
         upgrade_report_block(p);
     else
-        planner_wait(p, "Retrying", 0, "Resuming Pipeline %s, to try draining it again", name);
+        planner_wait(p, "Retrying", upgrade_step_began(p) + 2 * p->deadlines->pause_margin,
+                     "Resuming Pipeline %s, to try draining it again", name);
 }
 
 static void carry_out(struct planner *p)
@@ -201,14 +201,16 @@ static void wind_up(struct planner *p)
 /* Numaflow stops a vertex that is edited during a pause at once, which would spoil the drain. */
 static bool direct_change_must_wait(struct planner *p)
 {
-    if (!child_is_paused(p))
-        return false;
-    if (p->isb.request)
+    if (child_is_paused(p) && p->isb.request)
         return true;
+    /* The user's pause goes first, unless it is a hand edit that keeps it from being made. */
+    bool pausing =
+        child_is_paused(p) || (p->pause.user && !json_at(child_applied(p, p->child), "pause"));
     struct drain drain = own_drain(p);
-    if (p->pause.user || drain.state != DRAIN_WAITING)
+    if (!pausing || drain.state != DRAIN_WAITING)
         return false;
-    planner_wait(p, "Draining", drain.deadline, "Waiting for Pipeline %s to finish pausing",
+    planner_wait(p, "Draining", child_is_paused(p) ? drain.deadline : 0,
+                 "Waiting for Pipeline %s to finish pausing, as a change now would stop its drain",
                  k8s_name(p->child));
     return true;
 }
@@ -228,6 +230,12 @@ void plan_pipeline_upgrade(struct planner *p)
 
     if (p->halted)
         return;
+    JSON_EACH (other, p->others)
+        if (!k8s_deleted_at(other))
+            planner_wait(p, "OtherChildren", 0,
+                         "Pipeline %s also belongs to this rollout, and may read the same sources; "
+                         "drain and delete it",
+                         k8s_name(other));
     if (!p->child)
         upgrade_supply_child(p);
     else if (change->due && change->class == CHANGE_DIRECT && !change->undecided &&

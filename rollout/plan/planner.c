@@ -22,9 +22,8 @@ void planner_start_over(struct planner *p)
     steps_free(&p->writes);
     p->status =
         planner_keep(p, json_is_object(p->known) ? json_deep_copy(p->known) : json_object());
-    json_remove_at(p->status, "waiting");
     p->events = planner_keep(p, json_array());
-    p->message = NULL;
+    p->wait = (struct wait){0};
 }
 
 json_t *planner_keep(struct planner *p, json_t *value)
@@ -158,7 +157,6 @@ static void report_failure(struct planner *p, const struct k8s_request *request,
     if (answer_is_refusal(answer)) {
         planner_report_refusal(p, what, answer);
     } else {
-        p->message = NULL; /* nothing else that is awaited can come before this */
         planner_wait(p, "APIServer", 0, "Trying again to %s: %s", what, answer->problem);
     }
 }
@@ -258,45 +256,48 @@ json_t *json_time(msec_t when)
     return when ? json_string(timestamp_format(when).text) : NULL;
 }
 
-static bool was_waiting_for(const struct planner *p, const char *reason)
-{
-    return streq(json_str_at(p->known, "waiting", "reason"), reason);
-}
-
 msec_t planner_waiting_since(const struct planner *p, const char *reason)
 {
-    msec_t since = was_waiting_for(p, reason) ? time_at(p->known, "waiting", "since") : 0;
+    const json_t *waiting = json_at(p->known, "waiting");
+    msec_t since = streq(json_str_at(waiting, "reason"), reason) ? time_at(waiting, "since") : 0;
     return since ? since : p->now;
 }
 
-static void set_wait(struct planner *p, const char *reason, msec_t deadline, const char *message)
+/* Status has room for one wait: the first of the highest rank. */
+static int rank_of(const char *reason)
 {
-    msec_t since = planner_waiting_since(p, reason);
-    p->message = message;
-    json_put_at(p->status,
-                json_pack("{s:s, s:o*, s:o*}", "reason", reason, "since", json_time(since),
-                          "deadline", json_time(deadline)),
-                "waiting");
+    if (!reason)
+        return 0;
+    if (str_in(reason, "Moving", "OldISBInUse", "OtherChildren")) /* these can stand for long */
+        return 1;
+    if (str_in(reason, "ChildUnready", "ChildOverdue", "ChildFailed"))
+        return 2;
+    if (streq(reason, "Suspended"))
+        return 4;
+    return streq(reason, "APIServer") ? 5 : 3;
+}
+
+PRINTF(3, 0)
+static void add_wait(struct planner *p, struct wait wait, const char *format, va_list args)
+{
+    if (rank_of(wait.reason) <= rank_of(p->wait.reason))
+        return;
+    p->wait = wait;
+    p->wait.message = planner_vtext(p, format, args);
 }
 
 void planner_wait(struct planner *p, const char *reason, msec_t deadline, const char *format, ...)
 {
-    if (p->message)
-        return;
     va_list args;
     va_start(args, format);
-    set_wait(p, reason, deadline, planner_vtext(p, format, args));
+    add_wait(p, (struct wait){reason, deadline}, format, args);
     va_end(args);
 }
 
 void planner_escalate(struct planner *p, const char *reason, const char *format, ...)
 {
-    if (p->message)
-        return;
     va_list args;
     va_start(args, format);
-    set_wait(p, reason, 0, planner_vtext(p, format, args));
+    add_wait(p, (struct wait){reason, .overdue = true}, format, args);
     va_end(args);
-    if (!was_waiting_for(p, reason))
-        planner_announce(p, WARNING, "DeadlineExceeded", "%s", p->message);
 }

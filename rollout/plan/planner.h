@@ -40,6 +40,13 @@ struct change {
     bool undecided; /* its class depends on what Numaflow makes of a hand edit */
 };
 
+struct wait {
+    const char *reason; /* NULL if nothing is awaited */
+    msec_t deadline;
+    bool overdue;
+    const char *message;
+};
+
 struct planner {
     const struct plan_input *input;
     const struct config *config;
@@ -73,7 +80,8 @@ struct planner {
     json_t *status;
     json_t *events; /* those that go with the status */
     const char *failure, *failure_reason, *failure_event;
-    const char *message; /* what is awaited */
+    struct wait wait;
+    const char *remark;  /* the message, if nothing has failed or is awaited */
     const char *blocked; /* why the upgrade is */
     struct {
         const char *text, *reason;
@@ -141,7 +149,7 @@ void planner_announce(struct planner *p, enum severity severity, const char *rea
 bool planner_overdue(struct planner *p, msec_t deadline);
 void planner_wake_at(struct planner *p, msec_t when);
 
-/* Says what is awaited, unless an earlier stage has. `deadline` may be 0. */
+/* Says what is awaited, unless something that matters as much already is. `deadline` may be 0. */
 void planner_wait(struct planner *p, const char *reason, msec_t deadline, const char *format, ...)
     PRINTF(4, 5);
 

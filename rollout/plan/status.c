@@ -106,7 +106,7 @@ static void report_health(struct planner *p)
     bool superseded = p->pending && !p->failure && !p->blocked && !k8s_deleted_at(p->rollout);
     if (state == HEALTH_GOOD && superseded) {
         state = HEALTH_PROGRESSING;
-        message = str_or(p->message, "A change is yet to be applied");
+        message = str_or(p->wait.message, "A change is yet to be applied");
     }
     const char *reason = rows[state].reason;
     if (reason[0] == ' ')
@@ -135,8 +135,8 @@ static void report_pause(struct planner *p)
     const char *message =
         planner_text(p, "%s is %s, and%s drained", child_title(p), phase, drained);
     set_condition(p, CONDITION_PAUSED, paused ? "True" : "False", reason, paused ? message : "");
-    if (paused && !p->message)
-        p->message = message;
+    if (paused)
+        p->remark = message;
 }
 
 static void report_pause_request(struct planner *p)
@@ -160,8 +160,7 @@ static void report_drift(struct planner *p)
                             "message")))
         planner_announce(p, WARNING, streq(reason, "BackingOff") ? "DriftFight" : "DriftDetected",
                          "Drift in %s", p->drift.text);
-    if (!p->message)
-        p->message = planner_text(p, "Drift in %s", p->drift.text);
+    p->remark = planner_text(p, "Drift in %s", p->drift.text);
 }
 
 static void report_suspension(struct planner *p)
@@ -179,10 +178,8 @@ static void report_suspension(struct planner *p)
                         " should be \"true\" or a time such as 2030-01-31T12:00:00Z";
     }
     set_alarm(p, CONDITION_SUSPENDED, "Suspended", message, "NotSuspended");
-    if (message && !k8s_deleted_at(p->rollout) && (p->pending || upgrade_step(p) != STEP_NONE)) {
-        p->message = NULL;
+    if (message && !k8s_deleted_at(p->rollout) && (p->pending || upgrade_step(p) != STEP_NONE))
         planner_wait(p, "Suspended", until, "%s; a change is waiting", message);
-    }
 }
 
 static void report_conditions(struct planner *p)
@@ -203,12 +200,26 @@ static void report_conditions(struct planner *p)
     set_alarm(p, CONDITION_BLOCKED, "Undrained", p->blocked, "NotBlocked");
 }
 
+static void report_wait(struct planner *p)
+{
+    const struct wait *wait = &p->wait;
+    if (wait->overdue && !streq(json_str_at(p->known, "waiting", "reason"), wait->reason))
+        planner_announce(p, WARNING, "DeadlineExceeded", "%s", wait->message);
+    json_t *waiting = NULL;
+    if (wait->reason)
+        waiting = json_pack("{s:s, s:o, s:o*}", "reason", wait->reason, "since",
+                            json_time(planner_waiting_since(p, wait->reason)), "deadline",
+                            json_time(wait->deadline));
+    json_put_at(p->status, waiting, "waiting");
+}
+
 static void report_phase(struct planner *p)
 {
     const char *phase = p->failure ? "Failed" : p->pending ? "Pending" : "Deployed";
     const char *calm = p->suspended ? "Suspended" : phase;
-    json_t *message = json_message("%s", str_or(p->failure, str_or(p->message, calm)));
-    if (p->failure && (!json_equal(message, json_at(p->known, "message")) ||
+    json_t *message =
+        json_message("%s", str_or(p->failure, str_or(p->wait.message, str_or(p->remark, calm))));
+    if (p->failure && (!streq(json_str_at(p->known, "phase"), phase) ||
                        json_int_at(p->known, "observedGeneration") != k8s_generation(p->rollout))) {
         json_put_at(p->status, json_time(p->now), "lastFailureTime");
         planner_announce(p, WARNING, p->failure_reason, "%s", p->failure_event);
@@ -223,6 +234,7 @@ void plan_status(struct planner *p)
     p->pending |= p->halted;
     if (!p->halted)
         report_conditions(p);
+    report_wait(p);
     report_phase(p);
     drift_record_heals(p);
     if (upgrade_step(p) == STEP_NONE)

@@ -154,7 +154,10 @@ void upgrade_report_block(struct planner *p)
 
 void upgrade_record_undrained(struct planner *p, const char *what)
 {
-    json_t *change = json_at(p->status, "pendingChange", "fingerprint");
+    /* The same change can come up again, but not on the same generation of the same child. */
+    json_t *change =
+        planner_keep(p, json_sprintf("%s/%lld/%s", k8s_uid(p->child),
+                                     (long long)k8s_generation(p->child), p->spec_hash.text));
     if (json_equal(change, json_at(p->known, "undrained", "change")))
         return;
     json_t *message =

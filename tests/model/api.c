@@ -85,6 +85,16 @@ static void collect_garbage(struct world *world, json_t *uid)
                    json_string_value(json_array_get(entry, 1)));
 }
 
+static bool owner_is_gone(const struct api *api, const json_t *object)
+{
+    const json_t *owner = k8s_controller(object);
+    JSON_EACH_MEMBER (plural, objects, api->objects)
+        if (owner &&
+            streq(k8s_uid(json_at(objects, json_str_at(owner, "name"))), json_str_at(owner, "uid")))
+            return false;
+    return owner != NULL;
+}
+
 static bool is_finalized(const json_t *object)
 {
     return k8s_deleted_at(object) &&
@@ -102,6 +112,9 @@ static void commit(struct api *api, const char *writer, const char *plural, json
     json_put_at(api->objects, gone ? NULL : json_incref(object), plural, k8s_name(object));
     if (gone)
         world_after(api->world, 20, collect_garbage, json_string(k8s_uid(object)));
+    else if (!before && owner_is_gone(api, object))
+        world_after(api->world, 20, collect_garbage,
+                    json_incref(json_at(k8s_controller(object), "uid")));
 
     AUTO_BUF struct buf text = {0};
     json_write(&text, object);

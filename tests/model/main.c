@@ -54,6 +54,7 @@ int main(int argc, char **argv)
 {
     (void)argc;
     json_init();
+    setlinebuf(stdout);
     struct error err;
     if (flags_parse(flags, argv + 1, NULL, &err) < 0) {
         fprintf(stderr, "%s\n", err.message);

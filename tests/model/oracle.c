@@ -183,7 +183,7 @@ static void judge_pipeline_write(struct world *world, const json_t *before, cons
         return;
 
     const json_t *notes = json_at(world->oracle->pipelines, name);
-    bool deletes = !after || k8s_deleted_at(after);
+    bool deletes = (!after || k8s_deleted_at(after)) && !k8s_deleted_at(before);
     const json_t *running = json_at(notes, "deployed") ? json_at(notes, "deployed") : old;
     if (api_get(world->api, &numaflow_isbs, json_str_at(notes, "isb")))
         require_safe(world, before,
@@ -200,7 +200,7 @@ static void judge_pipeline_write(struct world *world, const json_t *before, cons
 static void judge_isb_write(struct world *world, const json_t *before, const json_t *after)
 {
     const json_t *rollout = rollout_of(world, ISB_ROLLOUT, k8s_name(before));
-    bool deletes = !after || k8s_deleted_at(after);
+    bool deletes = (!after || k8s_deleted_at(after)) && !k8s_deleted_at(before);
     enum risk risk =
         deletes ? RISK_NONE : isb_risk(json_at(before, "spec"), json_at(after, "spec"));
     JSON_EACH_MEMBER (name, pipeline, api_all(world->api, &numaflow_pipelines)) {

@@ -239,6 +239,8 @@ static void play(struct world *world)
     settle(world, "the users have mended their specs");
     for (int round = 0; round < 3 && consent_where_blocked(world); round++)
         settle(world, "consent to loss");
+    mend(world); /* once more, for rollouts whose deletion has only now ended */
+    settle(world, "the last declarations");
     /* An ISB whose rollout was deleted stays for its pipelines, and cannot be declared again. */
     bool all_alive = true;
     EACH_DECLARATION (declaration, world)
