@@ -1,0 +1,103 @@
+# Who the operator is, and all that it may do.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: trimtab
+  namespace: numaplane-system
+  labels:
+    app.kubernetes.io/name: trimtab
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trimtab
+  labels:
+    app.kubernetes.io/name: trimtab
+rules:
+# A rollout is patched only for its finalizer.
+- apiGroups: [numaplane.numaproj.io]
+  resources: [isbservicerollouts, pipelinerollouts]
+  verbs: [get, list, watch, patch]
+- apiGroups: [numaplane.numaproj.io]
+  resources: [isbservicerollouts/status, pipelinerollouts/status]
+  verbs: [patch]
+- apiGroups: [numaflow.numaproj.io]
+  resources: [interstepbufferservices, pipelines]
+  verbs: [get, list, watch, create, update, patch, delete]
+# Some clusters ask for these before an owner reference may block its owner's deletion.
+- apiGroups: [numaplane.numaproj.io]
+  resources: [isbservicerollouts/finalizers, pipelinerollouts/finalizers]
+  verbs: [update]
+- apiGroups: [numaflow.numaproj.io]
+  resources: [interstepbufferservices/finalizers]
+  verbs: [update]
+# A gradual resume clears each Vertex's replica count.
+- apiGroups: [numaflow.numaproj.io]
+  resources: [vertices]
+  verbs: [list, patch]
+# Whether an ISB has finished rolling.
+- apiGroups: [apps]
+  resources: [statefulsets]
+  verbs: [get, list, watch]
+# Whether Numaflow has cleaned up after a Pipeline.
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [list, watch]
+# Each ISB gets one.
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [get, list, watch, create, patch]
+# Any namespace may choose its own strategy.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [list, watch]
+# Whether a rollout is being deleted along with its namespace.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: trimtab
+  labels:
+    app.kubernetes.io/name: trimtab
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: trimtab
+subjects:
+- kind: ServiceAccount
+  name: trimtab
+  namespace: numaplane-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: trimtab-leader-election
+  namespace: numaplane-system
+  labels:
+    app.kubernetes.io/name: trimtab
+rules:
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: trimtab-leader-election
+  namespace: numaplane-system
+  labels:
+    app.kubernetes.io/name: trimtab
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: trimtab-leader-election
+subjects:
+- kind: ServiceAccount
+  name: trimtab
+  namespace: numaplane-system

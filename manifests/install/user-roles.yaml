@@ -1,0 +1,32 @@
+# Adds rollouts to Kubernetes' own roles view, edit and admin. None of them may write a status,
+# where an upgrade keeps its state.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trimtab-view
+  labels:
+    app.kubernetes.io/name: trimtab
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+- apiGroups: [numaplane.numaproj.io]
+  resources:
+  - isbservicerollouts
+  - isbservicerollouts/status
+  - pipelinerollouts
+  - pipelinerollouts/status
+  verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trimtab-edit
+  labels:
+    app.kubernetes.io/name: trimtab
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+- apiGroups: [numaplane.numaproj.io]
+  resources: [isbservicerollouts, pipelinerollouts]
+  verbs: [create, update, patch, delete, deletecollection]
