@@ -9,7 +9,7 @@ from tests.cluster.errors import WaitTimeoutError
 T = TypeVar("T")
 
 # Generous, since only a failure waits this long and sanitized programs on a busy machine are slow.
-TIMEOUT = 30.0
+TIMEOUT = 60.0
 
 _FIRST_INTERVAL = 0.005
 # Dozens of threads may be polling one API server.

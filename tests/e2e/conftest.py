@@ -16,6 +16,7 @@ Two more set the programs up:
 Each test gets its own run of both programs, so a leak or a crash fails the test that caused it.
 """
 
+import os
 import sys
 from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing
@@ -38,6 +39,10 @@ _EVIDENCE = pytest.StashKey[Evidence]()
 
 # Tests of bad input store objects nested deeper than Python's JSON reader goes by default.
 sys.setrecursionlimit(10_000)
+
+# Each worker has a control plane of its own. More threads in each would only contend.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("GOMAXPROCS", "1")
 
 
 @pytest.fixture(scope="session")

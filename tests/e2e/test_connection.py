@@ -100,7 +100,7 @@ def test_a_rotated_token_is_picked_up(
 
 @pytest.mark.private_plane(rollout_crds=False)
 @pytest.mark.parametrize("crds", ["none"])
-def test_it_waits_for_its_server_and_its_crds(
+def test_it_waits_for_its_server_and_its_crds_and_outlives_a_restart(
     plane: ControlPlane, ns: Namespace, idle_operator: Operator
 ) -> None:
     plane.stop_api_server()
@@ -118,17 +118,10 @@ def test_it_waits_for_its_server_and_its_crds(
     assert idle_operator.log.text().count("cannot reach") == 1
     assert idle_operator.log.text().count("no kind PipelineRollout") == 1
 
-
-@pytest.mark.private_plane
-def test_it_outlives_a_restart_of_the_server(ns: Namespace, operator: Operator) -> None:
-    isb = IsbRollout.create(ns)
-    isb.wait_phase("Deployed")
-
-    ns.plane.restart_api_server()
-    isb.edit_child({"jetstream.priority": 1})
-
-    isb.wait_child_value("jetstream.priority", None)
-    assert operator.process.running
+    IsbRollout(ns).wait_phase("Deployed")
+    plane.restart_api_server()
+    IsbRollout(ns).edit_child({"jetstream.priority": 1})
+    IsbRollout(ns).wait_child_value("jetstream.priority", None)
 
 
 def test_a_forgotten_watch_is_made_up_for_by_a_list(

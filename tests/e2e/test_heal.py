@@ -168,6 +168,23 @@ def test_drift_of_an_isb_is_healed(isb: IsbRollout) -> None:
     assert isb.wait_settled("default-0")["spec"] == isb.default_spec
 
 
+def test_an_isb_rollout_can_warn_ignore_and_be_suspended(isb: IsbRollout, traffic: Traffic) -> None:
+    ignored, watched = "jetstream.priority", "jetstream.priorityClassName"
+    isb.configure(heal={"mode": "Warn", "ignore": [ignored]})
+    isb.wait_settled()
+    isb.edit_child({ignored: 7, watched: "high"})
+    assert watched in isb.wait_condition("Drifted")
+
+    isb.annotate(SUSPEND)
+    isb.configure(heal={"mode": "Auto"})
+    isb.wait_condition("Suspended")
+    traffic.settle()
+    assert isb.child_value(watched) == "high"
+
+    isb.annotate(SUSPEND, None)
+    assert read(isb.wait_child_value(watched, None)["spec"], ignored) == 7
+
+
 def test_warn_mode_reports_drift_and_leaves_it(isb: IsbRollout, traffic: Traffic) -> None:
     pipeline = PipelineRollout.settled(isb.ns, heal={"mode": "Warn"})
     pipeline.edit_child({RPU: 777})

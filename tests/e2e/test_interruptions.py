@@ -12,7 +12,7 @@ import pytest
 from tests.cluster.kinds import ISB, PIPELINE
 from tests.cluster.programs import Simulator
 from tests.e2e.harness.journal import Journal, assert_updated_while_paused, is_drained
-from tests.e2e.harness.messages import assert_nothing_lost, busy_pipeline
+from tests.e2e.harness.messages import BUSY_RATE, assert_nothing_lost, busy_pipeline
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.proxy import Proxy, Tripwire
@@ -55,7 +55,7 @@ ISB_MOMENTS = {"announced": Moment(1, ("isbservicerollouts/status",))} | STEPS
 
 def route_through(pipeline: PipelineRollout, middle: str) -> None:
     """A destructive change, which keeps the pipeline busy."""
-    pipeline.update({**pipeline_spec(middle), RPU: 100})
+    pipeline.update({**pipeline_spec(middle), RPU: BUSY_RATE})
 
 
 def middle_of(pipeline: PipelineRollout) -> str:

@@ -149,15 +149,16 @@ def test_risky_drift_of_an_isb_is_healed_through_a_pause(
 
 
 @pytest.mark.settings(deadlines={"deploy": "2s", "unready": "2s", "failure": "1s"})
+@pytest.mark.parametrize(("version", "cause"), [("broken", "StatefulSet"), ("unknown", "unknown")])
 def test_an_upgrade_that_never_gets_healthy_is_reported_and_a_revert_recovers(
-    isb: IsbRollout, simulator: Simulator
+    isb: IsbRollout, simulator: Simulator, version: str, cause: str
 ) -> None:
     """numaplane#379"""
     pipeline = busy_pipeline(simulator, isb.ns)
-    isb.update({VERSION: "broken"})
+    isb.update({VERSION: version})
 
     isb.wait_event("DeadlineExceeded", "Warning")
-    assert "StatefulSet" in isb.wait_condition("ChildResourcesHealthy", "False", "ISBSvcFailed")
+    assert cause in isb.wait_condition("ChildResourcesHealthy", "False", "ISBSvcFailed")
 
     isb.update({VERSION: "2.10.3"})
     isb.wait_settled("default-0")

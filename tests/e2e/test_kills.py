@@ -35,6 +35,13 @@ UPGRADES = {
     "ISB replacement": Upgrade(IsbRollout, {REPLICAS: 3}),
 }
 
+# Not Vertices: clearing their replicas is done anew by each run, until one gets to resume.
+LASTING = (
+    *("pipelinerollouts", "pipelinerollouts/status", "pipelines"),
+    *("isbservicerollouts", "isbservicerollouts/status", "interstepbufferservices"),
+    "poddisruptionbudgets",
+)
+
 
 class Run:
     """One upgrade, in a namespace of its own, on an ISB that a restart empties."""
@@ -121,7 +128,7 @@ def test_a_kill_after_every_write(
     expected = side_by_side(references, Run.finish)
 
     with ExitStack() as recording:
-        cuts = {run: Cut(1) for run in runs.values()}
+        cuts = {run: Cut(1, LASTING) for run in runs.values()}
         for run, cut in cuts.items():
             recording.enter_context(run.journal)
             run.start(cut)
@@ -131,7 +138,7 @@ def test_a_kill_after_every_write(
             if any(cut.is_reached for cut in cuts.values()):
                 proxied_operator.kill()
                 for run in cuts:
-                    proxy.faults[run.ns.name] = cuts[run] = Cut(1)
+                    proxy.faults[run.ns.name] = cuts[run] = Cut(1, LASTING)
                 proxied_operator.start()
             return all(run.is_over() for run in cuts)
 

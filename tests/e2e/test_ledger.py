@@ -3,12 +3,14 @@
 import pytest
 
 from tests.cluster.control_plane import ControlPlane
-from tests.cluster.programs import Ledger, Simulator
-from tests.e2e.harness.messages import busy_pipeline
+from tests.cluster.programs import RATE_ANNOTATION, Ledger, Simulator
+from tests.e2e.harness.messages import unstall
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout, Rollout
-from tests.e2e.harness.specs import REPLICAS, TO_REDUCE, VERSION, Edits, pipeline_spec
+from tests.e2e.harness.specs import REPLICAS, RPU, TO_REDUCE, VERSION, Edits, pipeline_spec
+
+SLOW_RATE = 100
 
 # All run on an ISB of one replica and no persistence, which a restart empties.
 CHANGES: dict[str, tuple[type[Rollout], Edits]] = {
@@ -22,15 +24,18 @@ pytestmark = pytest.mark.usefixtures("operator")
 
 
 def count_through_changes(plane: ControlPlane, simulator: Simulator) -> dict[str, Ledger]:
-    """Make each change to a busy pipeline, and count once no message is in flight."""
+    """Make each change under a backlog that takes seconds to drain, and count once none is left."""
 
     def count(ns: Namespace, change: tuple[type[Rollout], Edits]) -> Ledger:
         rollout_type, edits = change
         isb = IsbRollout.settled(ns, edits={REPLICAS: 1})
-        pipeline = busy_pipeline(simulator, ns)
+        pipeline = PipelineRollout.settled(ns, edits={RPU: 3 * SLOW_RATE})
+        pipeline.patch_child_metadata(annotations={RATE_ANNOTATION: str(SLOW_RATE)})
+        simulator.wait_ledger(ns.name, lambda it: it.buffered > 2 * SLOW_RATE, "a long backlog")
         rollout_type(ns).update(edits)
         isb.wait_settled()
         pipeline.wait_settled()
+        unstall(pipeline)
         pipeline.pause()
         pipeline.wait_settled()
         return simulator.wait_ledger(ns.name, lambda it: not it.buffered, "empty buffers")

@@ -1,5 +1,7 @@
 """A settled rollout costs nothing, whatever the API server makes of its child."""
 
+from functools import partial
+
 import pytest
 
 from tests.cluster.errors import MissingDataError
@@ -57,17 +59,17 @@ def test_numaflows_examples_settle_and_stay_silent(
 ) -> None:
     """numaplane#1002: on the full CRDs, defaults make every child differ from its rollout."""
     rollout_types: tuple[type[Rollout], ...] = (IsbRollout, PipelineRollout)
-    rollouts = {
-        title: rollout_type.create(isb.ns, f"example{number}", spec=example["spec"])
+    examples = {
+        title: partial(rollout_type.settled, isb.ns, f"example{number}", spec=example["spec"])
         for rollout_type in rollout_types
         for number, (title, example) in enumerate(
             numaflow_examples(rollout_type.child_kind.name).items()
         )
     }
-    if not rollouts:
+    if not examples:
         raise MissingDataError("Numaflow's examples are not at hand")
 
-    children = side_by_side(rollouts, lambda rollout: rollout.wait_settled())
+    children = side_by_side(examples, lambda settle: settle().child())
 
     assert {child["metadata"]["generation"] for child in children.values()} == {1}
     assert_at_rest(operator, traffic)

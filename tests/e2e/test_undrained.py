@@ -183,7 +183,7 @@ def test_allow_data_loss_ends_the_wait_for_a_pause(
     pipeline.annotate(ALLOW_DATA_LOSS)
 
     assert not read(pipeline.wait_settled()["spec"], "vertices[cat]")
-    assert "allow-data-loss" in pipeline.wait_event("Undrained", "Warning")
+    assert "may be lost" in pipeline.wait_event("Undrained", "Warning")
 
 
 def test_a_vertex_scaled_to_zero_is_named_as_the_cause(

@@ -8,9 +8,9 @@ from tests.e2e.harness.rollouts import PipelineRollout
 from tests.e2e.harness.specs import RPU
 
 # The source outruns the vertices, but by so little that a drain stays short.
-_SOURCE_RATE = 100
-_VERTEX_RATE = 90
-_LASTING_BACKLOG = 4  # Fewer may come and go with the rounding of the rates.
+BUSY_RATE = 1000
+_VERTEX_RATE = 980
+_LASTING_BACKLOG = 5  # Fewer may come and go with the rounding of the rates.
 
 
 def busy_pipeline(
@@ -18,9 +18,7 @@ def busy_pipeline(
 ) -> PipelineRollout:
     """A settled rollout whose buffers hold messages at any time that it runs."""
     metadata = {"annotations": {RATE_ANNOTATION: str(_VERTEX_RATE)}}
-    pipeline = PipelineRollout.settled(
-        ns, name, edits={RPU: _SOURCE_RATE}, metadata=metadata, **how
-    )
+    pipeline = PipelineRollout.settled(ns, name, edits={RPU: BUSY_RATE}, metadata=metadata, **how)
     simulator.wait_ledger(ns.name, lambda it: it.buffered >= _LASTING_BACKLOG, "a backlog")
     return pipeline
 

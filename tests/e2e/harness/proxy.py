@@ -133,8 +133,8 @@ class Tripwire(WriteCounter):
 class Cut(WriteCounter):
     """Lets `after` writes land, and then nothing more: not even the reply to the last."""
 
-    def __init__(self, after: int) -> None:
-        super().__init__()
+    def __init__(self, after: int, resources: Collection[str] = ()) -> None:
+        super().__init__(resources)
         self._after = after
 
     @property
