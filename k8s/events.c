@@ -43,6 +43,7 @@ struct k8s_recorder {
     uv_timer_t *timer;
     enum k8s_verb verb;
     unsigned tries;
+    bool held;
     uint64_t last_id;
 };
 
@@ -65,7 +66,7 @@ static void send_first(struct k8s_recorder *recorder, enum k8s_verb verb)
 static void send_next(struct k8s_recorder *recorder)
 {
     const json_t *event = json_array_get(recorder->queue, 0);
-    if (event)
+    if (event && !recorder->held)
         send_first(recorder, json_int_at(event, "count") > 1 ? K8S_PATCH : K8S_CREATE);
 }
 
@@ -168,9 +169,17 @@ void k8s_record(struct k8s_recorder *recorder, const json_t *about, bool warning
         send_next(recorder);
 }
 
+void k8s_recorder_hold(struct k8s_recorder *recorder, bool held)
+{
+    recorder->held = held;
+    k8s_cancel(TAKE(recorder->call));
+    uv_timer_stop(recorder->timer);
+    send_next(recorder);
+}
+
 bool k8s_recorder_is_idle(const struct k8s_recorder *recorder)
 {
-    return json_array_size(recorder->queue) == 0;
+    return recorder->held || json_array_size(recorder->queue) == 0;
 }
 
 struct k8s_recorder *k8s_recorder_new(struct k8s_client *client, const char *component)

@@ -17,5 +17,8 @@ void k8s_recorder_free(struct k8s_recorder *recorder);
 void k8s_record(struct k8s_recorder *recorder, const json_t *about, bool warning,
                 const char *reason, const char *message);
 
+/* While it is held, Events are queued and none is sent. */
+void k8s_recorder_hold(struct k8s_recorder *recorder, bool held);
+
 /* Whether nothing is left to send. */
 bool k8s_recorder_is_idle(const struct k8s_recorder *recorder);

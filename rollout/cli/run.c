@@ -8,6 +8,8 @@ static struct operator_options options = {
     .system_namespace = "numaplane-system",
     .metrics_address = ":8080",
     .probe_address = ":8081",
+    .lease_name = "numaplane-controller-lock",
+    .lease_duration = 15 * SECOND,
 };
 
 static const struct flag flags[] = {
@@ -15,7 +17,14 @@ static const struct flag flags[] = {
      "Default: $KUBECONFIG, the pod's service account, or ~/.kube/config."},
     {"context", FLAG_STRING, &context, "NAME", "The kubeconfig's context to use."},
     {"system-namespace", FLAG_STRING, &options.system_namespace, "NAME",
-     "Where the global ConfigMaps are (numaplane-system)."},
+     "Where the global ConfigMaps and the Lease are (numaplane-system)."},
+    {"watch-namespace", FLAG_LIST, &options.namespaces, "NAME",
+     "Serve only this namespace. May be repeated."},
+    {"leader-elect", FLAG_BOOL, &options.leader_elect, NULL, "Act only while holding the Lease."},
+    {"lease-name", FLAG_STRING, &options.lease_name, "NAME",
+     "Its name (numaplane-controller-lock)."},
+    {"lease-duration", FLAG_DURATION, &options.lease_duration, "TIME",
+     "How long a dead leader is waited for (15s)."},
     {"metrics-bind-address", FLAG_STRING, &options.metrics_address, "ADDRESS",
      "Where to serve /metrics (:8080); 0 for nowhere."},
     {"health-probe-bind-address", FLAG_STRING, &options.probe_address, "ADDRESS",
@@ -23,13 +32,27 @@ static const struct flag flags[] = {
     {NULL},
 };
 
+static int check_options(struct error *err)
+{
+    if (!k8s_is_dns_name(options.system_namespace))
+        return error_set(err, "--system-namespace must be the name of a namespace");
+    for (size_t i = 0; i < options.namespaces.count; i++)
+        if (!k8s_is_dns_name(options.namespaces.items[i]))
+            return error_set(
+                err, "--watch-namespace takes the name of one namespace; repeat it for more");
+    if (!k8s_is_dns_name(options.lease_name))
+        return error_set(err, "--lease-name must be lower-case letters, digits, '-' and '.'");
+    if (options.lease_duration < SECOND || options.lease_duration > HOUR ||
+        options.lease_duration % SECOND != 0)
+        return error_set(err, "--lease-duration must be whole seconds, from 1s to 1h");
+    return 0;
+}
+
 static int run(const struct string_list *operands, struct error *err)
 {
     (void)operands;
-    if (!k8s_is_dns_name(options.system_namespace)) {
-        error_set(err, "--system-namespace must be the name of a namespace");
+    if (check_options(err) < 0)
         return EXIT_TROUBLE;
-    }
     struct k8s_config config;
     struct error failure;
     int result = k8s_config_load(kubeconfig, context, &config, &failure);

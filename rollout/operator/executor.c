@@ -33,9 +33,15 @@ struct executor {
     struct run *runs;
     size_t run_count;
     bool started;
+    const struct k8s_lease *lease;
 };
 
 static void take_turn(uv_idle_t *turn);
+
+static bool may_send(const struct executor *executor)
+{
+    return executor->started && (!executor->lease || k8s_lease_is_held(executor->lease));
+}
 
 static void look_at_queue(struct executor *executor)
 {
@@ -56,7 +62,7 @@ static void on_event(void *context, const json_t *rollout, bool warning, const c
     const struct k8s_resource *resource = &key->kind->resource;
     AUTO_JSON json_t *about = k8s_reference(resource, rollout);
     k8s_record(run->executor->recorder, about, warning, reason, message);
-    telemetry_count_event(run->executor->telemetry, key, reason);
+    telemetry_count_event(run->executor->telemetry, run->key, run->pass, reason, clock_steady());
     log_about(warning ? LOG_WARN : LOG_INFO, rollout_key_title(key).text, "%s: %s", reason,
               message);
 }
@@ -77,6 +83,7 @@ static void finish(struct run *run)
     struct pass_result result = pass_result(run->pass);
     msec_t now = clock_steady();
     msec_t wake_at = result.wake_at ? now + MAX(result.wake_at - clock_wall(), 1) : 0;
+    telemetry_count_pass(executor->telemetry, run->key, run->pass, run->began, now);
     if (result.problem) {
         log_about(result.outrun ? LOG_DEBUG : LOG_WARN, rollout_key_title(key).text,
                   "%s; will try again", result.problem);
@@ -84,9 +91,16 @@ static void finish(struct run *run)
     } else {
         queue_done(executor->queue, run->key, wake_at);
     }
-    telemetry_count_pass(executor->telemetry, key, &result, now - run->began);
     run_free(run);
     look_at_queue(executor);
+}
+
+static void abandon(struct run *run)
+{
+    struct executor *executor = run->executor;
+    queue_add(executor->queue, run->key, QUEUE_BULK);
+    queue_done(executor->queue, run->key, 0);
+    run_free(run);
 }
 
 static void on_reply(void *context, const struct k8s_reply *reply);
@@ -103,15 +117,12 @@ static void advance(struct run *run)
 static void on_reply(void *context, const struct k8s_reply *reply)
 {
     struct run *run = context;
-    struct executor *executor = run->executor;
     run->call = NULL;
     pass_reply(run->pass, reply->status, reply->body, reply->problem);
-    if (executor->started) {
+    if (may_send(run->executor))
         advance(run);
-        return;
-    }
-    queue_retry(executor->queue, run->key, clock_steady(), 0);
-    run_free(run);
+    else
+        abandon(run);
 }
 
 static void begin(struct executor *executor, const char *key)
@@ -130,8 +141,8 @@ static void take_turn(uv_idle_t *turn)
 {
     struct executor *executor = turn->data;
     for (int i = 0; i < STARTS_PER_TURN; i++) {
-        if (executor->run_count == PASS_LIMIT) {
-            uv_idle_stop(turn); /* until a pass finishes */
+        if (executor->run_count == PASS_LIMIT || !may_send(executor)) {
+            uv_idle_stop(turn); /* until a pass finishes, or the next start */
             return;
         }
         const char *key = queue_take(executor->queue, clock_steady());
@@ -162,10 +173,7 @@ void executor_free(struct executor *executor)
 {
     if (!executor)
         return;
-    struct run *run;
-    struct run *next;
-    DL_FOREACH_SAFE (executor->runs, run, next)
-        run_free(run);
+    executor_abort(executor);
     handle_free(executor->turn);
     handle_free(executor->timer);
     queue_free(executor->queue);
@@ -174,12 +182,16 @@ void executor_free(struct executor *executor)
 
 void executor_wake(struct executor *executor, const char *key, enum queue_priority priority)
 {
+    if (priority == QUEUE_URGENT && executor->started)
+        telemetry_note_edit(executor->telemetry, key, clock_steady());
     queue_add(executor->queue, key, priority);
     look_at_queue(executor);
 }
 
-void executor_start(struct executor *executor)
+void executor_start(struct executor *executor, const struct k8s_lease *lease)
 {
+    executor->lease = lease;
+    executor->cluster->active_since = 0;
     executor->started = true;
     look_at_queue(executor);
 }
@@ -188,6 +200,15 @@ void executor_stop(struct executor *executor)
 {
     executor->started = false;
     uv_idle_stop(executor->turn);
+}
+
+void executor_abort(struct executor *executor)
+{
+    executor_stop(executor);
+    struct run *run;
+    struct run *next;
+    DL_FOREACH_SAFE (executor->runs, run, next)
+        abandon(run);
 }
 
 bool executor_is_idle(const struct executor *executor)

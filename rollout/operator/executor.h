@@ -2,6 +2,7 @@
 #pragma once
 
 #include "k8s/events.h"
+#include "k8s/lease.h"
 #include "rollout/operator/telemetry.h"
 #include "rollout/plan/cluster.h"
 
@@ -15,10 +16,14 @@ struct executor *executor_new(struct k8s_client *client, struct k8s_recorder *re
 void executor_free(struct executor *executor);
 
 void executor_wake(struct executor *executor, const char *key, enum queue_priority priority);
-void executor_start(struct executor *executor);
 
-/* Sends no further request. Those in flight are left to finish. */
+/* Unless `lease` is NULL, it is borrowed, and requests are sent only while it is held. */
+void executor_start(struct executor *executor, const struct k8s_lease *lease);
+
+/* Sends no further request. Those in flight are left to finish, or are broken off. Their rollouts
+ * stay queued for another start. */
 void executor_stop(struct executor *executor);
+void executor_abort(struct executor *executor);
 
 /* Whether no request is in flight. */
 bool executor_is_idle(const struct executor *executor);

@@ -5,19 +5,20 @@
 #include "core/server.h"
 #include "core/text.h"
 #include "k8s/object.h"
-#include "k8s/watch.h"
 #include "rollout/operator/executor.h"
+#include "rollout/operator/gauges.h"
+#include "rollout/operator/watches.h"
 #include "rollout/plan/api.h"
 
 /* Well within the 30 s that Kubernetes gives a pod by default. */
 #define STOP_LIMIT (5 * SECOND)
+#define RELEASE_LIMIT (2 * SECOND)
 #define STOP_POLL ((msec_t)10)
 
 enum {
     HTTP_UNAVAILABLE = 503
 };
 
-/* `operator` is a keyword to the formatter. */
 struct process {
     const struct operator_options *options;
     uv_loop_t loop;
@@ -28,8 +29,9 @@ struct process {
     struct telemetry *telemetry;
     struct cluster *cluster;
     struct executor *executor;
-    struct k8s_watch *watches[STORE_COUNT];
-    bool synced;
+    struct watches *watches;
+    struct k8s_lease *lease;
+    bool leads;
     uv_timer_t *stop_timer;
     msec_t stop_by; /* 0 until a signal comes */
 };
@@ -54,37 +56,31 @@ static void on_configured(void *context, const json_t *config_map, const char *p
     k8s_record(process->recorder, about, true, "InvalidConfig", json_string_value(message));
 }
 
-/* A pass on half a view would take what is not yet listed for deleted. */
+static void on_leadership(void *context, bool leads)
+{
+    struct process *process = context;
+    process->leads = leads && !process->stop_by;
+    k8s_recorder_hold(process->recorder, !process->leads);
+    if (process->leads)
+        executor_start(process->executor, process->lease);
+    else
+        executor_abort(process->executor);
+}
+
+/* A pass on half a view would take what is not yet listed for deleted. So only now is it worth
+ * holding the Lease. */
 static void on_synced(void *context)
 {
     struct process *process = context;
-    for (size_t i = 0; i < STORE_COUNT; i++)
-        if (!k8s_watch_is_synced(process->watches[i]))
-            return;
-    if (process->synced || process->stop_by)
-        return;
-    process->synced = true;
+    const struct operator_options *options = process->options;
     log_info("ready: the caches are in step with the cluster");
-    executor_start(process->executor);
-}
-
-static void start_watches(struct process *process)
-{
-    for (size_t i = 0; i < STORE_COUNT; i++) {
-        const struct store_info *info = &store_infos[i];
-        process->watches[i] = k8s_watch_start(
+    if (!options->leader_elect)
+        on_leadership(process, true);
+    else if (!process->stop_by)
+        process->lease = k8s_lease_start(
             process->client,
-            (struct k8s_watch_options){
-                .resource = info->resource,
-                .namespace = info->in_system_namespace ? process->options->system_namespace : NULL,
-                .labels = info->labels,
-                .fields = info->fields,
-                .if_missing = info->if_missing,
-                .cache = cluster_cache(process->cluster, (enum store)i),
-                .synced = on_synced,
-                .context = process,
-            });
-    }
+            (struct k8s_lease_options){options->system_namespace, options->lease_name,
+                                       options->lease_duration, on_leadership, process});
 }
 
 static void not_found(struct server_reply *reply, const char *paths)
@@ -100,12 +96,14 @@ static void serve_metrics(void *context, const char *path, struct server_reply *
         not_found(reply, "/metrics");
         return;
     }
-    struct gauges gauges = {process->cluster,
-                            .requests = k8s_client_request_count(process->client)};
-    for (size_t i = 0; i < KIND_COUNT; i++)
-        gauges.backlog[i] = executor_backlog(process->executor, &rollout_kinds[i]);
+    size_t backlog = process->leads ? executor_backlog(process->executor, PIPELINE_ROLLOUT) : 0;
     reply->content_type = METRICS_CONTENT_TYPE;
-    telemetry_write(process->telemetry, &gauges, &reply->body);
+    telemetry_write(
+        process->telemetry,
+        (struct readings){process->leads, backlog, k8s_client_request_count(process->client)},
+        &reply->body);
+    if (process->leads) /* or every rollout would count once for each replica */
+        gauges_write(process->cluster, clock_wall(), &reply->body);
 }
 
 static void serve_probes(void *context, const char *path, struct server_reply *reply)
@@ -115,13 +113,11 @@ static void serve_probes(void *context, const char *path, struct server_reply *r
         not_found(reply, "/healthz and /readyz");
         return;
     }
-    for (size_t i = 0; i < STORE_COUNT && streq(path, "/readyz"); i++) {
-        if (!k8s_watch_is_synced(process->watches[i])) {
-            reply->status = HTTP_UNAVAILABLE;
-            buf_printf(&reply->body, "waiting for a list of %s\n", store_infos[i].resource->plural);
-        }
-    }
-    if (reply->body.length == 0)
+    if (streq(path, "/readyz"))
+        watches_describe_missing(process->watches, &reply->body);
+    if (reply->body.length > 0)
+        reply->status = HTTP_UNAVAILABLE;
+    else
         buf_puts(&reply->body, "ok\n");
 }
 
@@ -134,26 +130,30 @@ static int listen_on(struct process *process, const char *flag, const char *addr
     return *ret ? 0 : error_wrap(err, "%s (0 turns it off)", flag);
 }
 
-static void stop_when_idle(uv_timer_t *timer)
+static void continue_stopping(uv_timer_t *timer)
 {
     struct process *process = timer->data;
+    msec_t overdue = clock_steady() - process->stop_by;
     bool idle = executor_is_idle(process->executor) && k8s_recorder_is_idle(process->recorder);
-    if (idle || clock_steady() >= process->stop_by)
+    if (overdue >= RELEASE_LIMIT ||
+        ((idle || overdue >= 0) && (!process->lease || k8s_lease_release(process->lease))))
         uv_stop(&process->loop);
     else
-        timer_after(timer, STOP_POLL, stop_when_idle);
+        timer_after(timer, STOP_POLL, continue_stopping);
 }
 
-/* A second signal stops it at once. */
 static void on_signal(uv_signal_t *signal, int number)
 {
     (void)number;
     struct process *process = signal->data;
-    if (!process->stop_by)
-        log_info("stopping");
-    process->stop_by = clock_steady() + (process->stop_by ? 0 : STOP_LIMIT);
+    if (process->stop_by) {
+        uv_stop(&process->loop);
+        return;
+    }
+    log_info("stopping");
+    process->stop_by = clock_steady() + STOP_LIMIT;
     executor_stop(process->executor);
-    stop_when_idle(process->stop_timer);
+    continue_stopping(process->stop_timer);
 }
 
 static int start(struct process *process, const struct k8s_config *config, struct error *err)
@@ -170,6 +170,7 @@ static int start(struct process *process, const struct k8s_config *config, struc
 
     log_info("Trimtab " TRIMTAB_VERSION " is starting, on %s", config->server);
     process->recorder = k8s_recorder_new(process->client, FIELD_MANAGER);
+    k8s_recorder_hold(process->recorder, true);
     process->telemetry = telemetry_new();
     process->cluster = cluster_new(options->system_namespace,
                                    (struct cluster_hooks){on_wake, on_configured, process});
@@ -177,14 +178,15 @@ static int start(struct process *process, const struct k8s_config *config, struc
         executor_new(process->client, process->recorder, process->cluster, process->telemetry);
     process->stop_timer = timer_new(&process->loop, process);
     stop_signals_start(&process->signals, &process->loop, on_signal, process);
-    start_watches(process);
+    process->watches =
+        watches_start(process->client, process->cluster, &options->namespaces, on_synced, process);
     return 0;
 }
 
 static void release(struct process *process)
 {
-    for (size_t i = 0; i < STORE_COUNT; i++)
-        k8s_watch_free(process->watches[i]);
+    watches_free(process->watches);
+    k8s_lease_free(process->lease);
     stop_signals_close(&process->signals);
     handle_free(process->stop_timer);
     executor_free(process->executor);

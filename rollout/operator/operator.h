@@ -1,11 +1,17 @@
 /* The operator as a process: its watches, its listeners, and its way from start to stop. */
 #pragma once
 
+#include "core/flags.h"
+#include "core/units.h"
 #include "k8s/config.h"
 
 struct operator_options {
     const char *system_namespace;
     const char *metrics_address, *probe_address; /* "0" for no listener */
+    struct string_list namespaces;               /* none for all */
+    bool leader_elect;
+    const char *lease_name;
+    msec_t lease_duration;
 };
 
 /* Runs until SIGINT or SIGTERM. Fails only if it cannot start. */

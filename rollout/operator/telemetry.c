@@ -1,71 +1,151 @@
 #include "rollout/operator/telemetry.h"
 
 #include "core/metrics.h"
+#include "core/text.h"
+#include "rollout/operator/gauges.h"
+
+#define INHERITED(name, help, type)                                                                \
+    {                                                                                              \
+        name, help, type,                                                                          \
+        {                                                                                          \
+            NUMAPLANE_LABEL                                                                        \
+        }                                                                                          \
+    }
+#define SYNCS(stem) INHERITED(stem "_syncs_total", "Passes over rollouts.", METRIC_COUNTER)
+#define ERRORS(stem) INHERITED(stem "_sync_errors_total", "Passes that failed.", METRIC_COUNTER)
 
 /* The names without `trimtab_` are Numaplane's, which dashboards and alerts rely on. */
-static const struct metric syncs[KIND_COUNT] = {
-    {"pipeline_rollout_syncs_total", "Passes over PipelineRollouts."},
-    {"isb_service_rollout_syncs_total", "Passes over ISBServiceRollouts."},
+static const struct {
+    const char *controller;
+    struct metric syncs, errors;
+} kinds[KIND_COUNT] = {
+    [KIND_PIPELINE] = {"pipeline-rollout-controller", SYNCS("pipeline_rollout"),
+                       ERRORS("pipeline_rollout")},
+    [KIND_ISB] = {"isbsvc-rollout-controller", SYNCS("isb_service_rollout"),
+                  ERRORS("isb_service_rollout")},
 };
-static const struct metric sync_errors[KIND_COUNT] = {
-    {"pipeline_rollout_sync_errors_total", "Passes over PipelineRollouts that failed."},
-    {"isb_service_rollout_sync_errors_total", "Passes over ISBServiceRollouts that failed."},
-};
-static const struct metric queue_length = {"pipeline_rollout_queue_length",
-                                           "PipelineRollouts that wait for a pass.", METRIC_GAUGE};
-static const struct metric requests = {"numaplane_kube_request_total",
-                                       "Requests sent to the API server."};
+static const struct metric queue_length = INHERITED(
+    "pipeline_rollout_queue_length", "PipelineRollouts that wait for a pass.", METRIC_GAUGE);
+static const struct metric requests =
+    INHERITED("numaplane_kube_request_total", "Requests to the API server.", METRIC_COUNTER);
 static const struct metric pass_seconds = {
     "numaplane_reconciliation_duration_seconds",
     "How long a pass took, its requests included.",
     METRIC_HISTOGRAM,
-    {"type"},
+    {NUMAPLANE_LABEL, "type", "phase"},
     {0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10},
 };
-static const struct metric events = {
-    "trimtab_events_total", "Events about rollouts.", METRIC_COUNTER, {"kind", "reason"}};
+
+static const struct metric build = {
+    "trimtab_build_info", "1, with the version as a label.", METRIC_GAUGE, {"version"}};
+static const struct metric leader = {"trimtab_leader", "1 while this process is the one that acts.",
+                                     METRIC_GAUGE};
+static const struct metric heal_seconds = {
+    "trimtab_heal_latency_seconds",
+    "From seeing a hand edit to having undone it, any drain included.",
+    METRIC_HISTOGRAM,
+    {"kind"},
+    {0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120, 600},
+};
+static const struct metric drain_seconds = {
+    "trimtab_drain_seconds",
+    "From asking for a pause to having written the change.",
+    METRIC_HISTOGRAM,
+    {"kind"},
+    {2, 5, 10, 20, 30, 60, 120, 300, 600, 1800},
+};
+static const struct {
+    const char *reason;
+    struct metric metric;
+} counted_events[] = {
+    {"DriftHealed", {"trimtab_heals_total", "Drift that was healed.", METRIC_COUNTER, {"kind"}}},
+    {"UpgradeStarted",
+     {"trimtab_upgrades_total", "Upgrades that began.", METRIC_COUNTER, {"kind"}}},
+    {"Undrained",
+     {"trimtab_undrained_upgrades_total", "Changes made undrained.", METRIC_COUNTER, {"kind"}}},
+    {"UpgradeBlocked",
+     {"trimtab_blocked_upgrades_total", "Upgrades that got blocked.", METRIC_COUNTER, {"kind"}}},
+};
 
 struct telemetry {
     struct metrics *metrics;
+    json_t *edits; /* by key: when the oldest edit that may need healing was seen */
 };
 
+static double in_seconds(msec_t duration)
+{
+    return (double)duration / (double)SECOND;
+}
+
+/* Counters start at 0, or a rate would miss their first rise. */
 struct telemetry *telemetry_new(void)
 {
-    struct telemetry *telemetry = xmalloc(sizeof *telemetry);
-    *telemetry = (struct telemetry){metrics_new()};
+    struct metrics *metrics = metrics_new();
+    metrics_set(metrics, &build, LABELS(TRIMTAB_VERSION), 1);
     for (size_t i = 0; i < KIND_COUNT; i++) {
-        metrics_add(telemetry->metrics, &syncs[i], NULL, 0);
-        metrics_add(telemetry->metrics, &sync_errors[i], NULL, 0);
+        metrics_add(metrics, &kinds[i].syncs, LABELS("true"), 0);
+        metrics_add(metrics, &kinds[i].errors, LABELS("true"), 0);
+        for (size_t j = 0; j < COUNT(counted_events); j++)
+            metrics_add(metrics, &counted_events[j].metric, LABELS(rollout_kinds[i].resource.kind),
+                        0);
     }
+    struct telemetry *telemetry = xmalloc(sizeof *telemetry);
+    *telemetry = (struct telemetry){metrics, json_object()};
     return telemetry;
 }
 
 void telemetry_free(struct telemetry *telemetry)
 {
-    if (telemetry)
-        metrics_free(telemetry->metrics);
+    if (!telemetry)
+        return;
+    metrics_free(telemetry->metrics);
+    json_decref(telemetry->edits);
     free(telemetry);
 }
 
-void telemetry_count_pass(struct telemetry *telemetry, const struct rollout_key *key,
-                          const struct pass_result *result, msec_t duration)
+void telemetry_note_edit(struct telemetry *telemetry, const char *key, msec_t now)
 {
-    metrics_add(telemetry->metrics, &syncs[key->kind->id], NULL, 1);
-    metrics_add(telemetry->metrics, &sync_errors[key->kind->id], NULL,
-                result->problem && !result->outrun);
-    metrics_observe(telemetry->metrics, &pass_seconds, LABELS(key->kind->resource.kind),
-                    (double)duration / (double)SECOND);
+    if (!json_at(telemetry->edits, key))
+        json_put_at(telemetry->edits, json_integer(now), key);
 }
 
-void telemetry_count_event(struct telemetry *telemetry, const struct rollout_key *key,
-                           const char *reason)
+void telemetry_count_event(struct telemetry *telemetry, const char *key, const struct pass *pass,
+                           const char *reason, msec_t now)
 {
-    metrics_add(telemetry->metrics, &events, LABELS(key->kind->resource.kind, reason), 1);
+    const char *const *labels = LABELS(pass_key(pass)->kind->resource.kind);
+    for (size_t i = 0; i < COUNT(counted_events); i++)
+        if (streq(reason, counted_events[i].reason))
+            metrics_add(telemetry->metrics, &counted_events[i].metric, labels, 1);
+    if (streq(reason, "DriftHealed") && json_at(telemetry->edits, key)) {
+        metrics_observe(telemetry->metrics, &heal_seconds, labels,
+                        in_seconds(now - json_int_at(telemetry->edits, key)));
+        json_remove_at(telemetry->edits, key);
+    }
 }
 
-void telemetry_write(struct telemetry *telemetry, const struct gauges *gauges, struct buf *out)
+void telemetry_count_pass(struct telemetry *telemetry, const char *key, const struct pass *pass,
+                          msec_t began, msec_t now)
 {
-    metrics_set(telemetry->metrics, &queue_length, NULL, (double)gauges->backlog[KIND_PIPELINE]);
-    metrics_set(telemetry->metrics, &requests, NULL, (double)gauges->requests);
+    const struct rollout_kind *kind = pass_key(pass)->kind;
+    struct pass_result result = pass_result(pass);
+    metrics_add(telemetry->metrics, &kinds[kind->id].syncs, LABELS("true"), 1);
+    metrics_add(telemetry->metrics, &kinds[kind->id].errors, LABELS("true"),
+                result.problem && !result.outrun);
+    metrics_observe(telemetry->metrics, &pass_seconds,
+                    LABELS("true", kinds[kind->id].controller, result.activity),
+                    in_seconds(now - began));
+    if (result.drain_time > 0)
+        metrics_observe(telemetry->metrics, &drain_seconds, LABELS(kind->resource.kind),
+                        in_seconds(result.drain_time));
+    if (!result.healing && !result.problem && json_int_at(telemetry->edits, key) <= began)
+        json_remove_at(telemetry->edits, key);
+}
+
+void telemetry_write(struct telemetry *telemetry, struct readings readings, struct buf *out)
+{
+    metrics_set(telemetry->metrics, &leader, NULL, readings.leads);
+    metrics_set(telemetry->metrics, &queue_length, LABELS("true"),
+                (double)readings.pipeline_backlog);
+    metrics_set(telemetry->metrics, &requests, LABELS("true"), (double)readings.requests);
     metrics_write(telemetry->metrics, out);
 }

@@ -1,4 +1,4 @@
-/* The operator's metrics. docs/operations.md lists them. */
+/* The metrics about the operator's own work. docs/operations.md lists them. */
 #pragma once
 
 #include "rollout/plan/pass.h"
@@ -8,16 +8,18 @@ struct telemetry;
 struct telemetry *telemetry_new(void);
 void telemetry_free(struct telemetry *telemetry);
 
-void telemetry_count_pass(struct telemetry *telemetry, const struct rollout_key *key,
-                          const struct pass_result *result, msec_t duration);
-void telemetry_count_event(struct telemetry *telemetry, const struct rollout_key *key,
-                           const char *reason);
+/* `key` is a rollout's key in the queue, and times are from clock_steady(). */
+void telemetry_note_edit(struct telemetry *telemetry, const char *key, msec_t now);
+void telemetry_count_event(struct telemetry *telemetry, const char *key, const struct pass *pass,
+                           const char *reason, msec_t now);
+void telemetry_count_pass(struct telemetry *telemetry, const char *key, const struct pass *pass,
+                          msec_t began, msec_t now);
 
 /* What is read at the time of a scrape. */
-struct gauges {
-    const struct cluster *cluster;
-    size_t backlog[KIND_COUNT];
+struct readings {
+    bool leads;
+    size_t pipeline_backlog;
     uint64_t requests;
 };
 
-void telemetry_write(struct telemetry *telemetry, const struct gauges *gauges, struct buf *out);
+void telemetry_write(struct telemetry *telemetry, struct readings readings, struct buf *out);

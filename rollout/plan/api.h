@@ -31,6 +31,7 @@
 #define CONDITION_HEALTHY "ChildResourcesHealthy"
 #define CONDITION_PAUSED "PipelinePausingOrPaused"
 #define CONDITION_PAUSING_PIPELINES "PausingPipelines"
+#define CONDITION_TRIAL "ProgressiveUpgradeSucceeded"
 #define CONDITION_DRIFTED "Drifted"
 #define CONDITION_BLOCKED "UpgradeBlocked"
 #define CONDITION_SUSPENDED "Suspended"

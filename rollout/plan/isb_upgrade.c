@@ -153,7 +153,7 @@ static void await_move(struct planner *p)
 /* No change above direct is due, or not any more. A roll that an earlier spec began is seen out. */
 static void wind_up(struct planner *p)
 {
-    if (upgrade_is_approaching(p) && upgrade_wrote_nothing(p) &&
+    if (upgrade_is_approaching(p) && upgrade_wrote_nothing(p, p->status) &&
         p->health.state != HEALTH_PROGRESSING) {
         upgrade_end(p);
         planner_announce(p, NORMAL, "UpgradeCancelled",

@@ -3,6 +3,8 @@
 #include "core/parse.h"
 #include "core/table.h"
 #include "core/text.h"
+#include "k8s/object.h"
+#include "rollout/plan/api.h"
 
 #include <assert.h>
 
@@ -24,7 +26,8 @@ struct pass {
     struct name sent_to; /* the cached UID of the step's object when it was sent */
     struct answer *answers;
     int heals, rounds, conflicts;
-    bool over, outrun;
+    bool over, outrun, created;
+    msec_t drain_time;
     char *problem;
 };
 
@@ -63,7 +66,18 @@ const struct rollout_key *pass_key(const struct pass *pass)
 
 struct pass_result pass_result(const struct pass *pass)
 {
-    return (struct pass_result){pass->plan.wake_at, pass->problem, pass->outrun};
+    const json_t *rollout = pass->plan.rollout;
+    bool deleting = !rollout || k8s_deleted_at(rollout);
+    const char *activity = pass->created ? "create" : "update";
+    return (struct pass_result){
+        .wake_at = pass->plan.wake_at,
+        .problem = pass->problem,
+        .outrun = pass->outrun,
+        .activity = deleting ? "delete" : activity,
+        .healing =
+            streq(json_str_at(k8s_condition(rollout, CONDITION_DRIFTED), "reason"), "Healing"),
+        .drain_time = pass->drain_time,
+    };
 }
 
 /* Takes `problem`, and keeps the first. */
@@ -152,6 +166,8 @@ static void succeed(struct pass *pass, int status, struct span body)
     if (step != &pass->reread)
         remember(pass, status, body, NULL);
     pass->heals = step->request.verb == K8S_PATCH_STATUS ? 0 : pass->heals + step->heals;
+    pass->created |= step->request.verb == K8S_CREATE && !step->request.dry_run;
+    pass->drain_time += step->drain_time;
     JSON_EACH (event, step->events)
         pass->event(pass->context, pass->plan.rollout, json_true_at(event, "warning"),
                     json_str_at(event, "reason"), json_str_at(event, "message"));

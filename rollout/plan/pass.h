@@ -14,6 +14,11 @@ struct pass_result {
     msec_t wake_at;      /* when to look again though nothing changes, or 0 */
     const char *problem; /* if not NULL, try again with back-off. It quotes nothing from a spec. */
     bool outrun;         /* the problem is only that others kept writing */
+
+    /* For metrics. */
+    const char *activity; /* "create", "update" or "delete" */
+    bool healing;         /* a heal is still under way */
+    msec_t drain_time;    /* of a drain that it has seen to its end, or 0 */
 };
 
 struct pass;

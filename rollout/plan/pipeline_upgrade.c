@@ -185,7 +185,7 @@ static void await_running(struct planner *p)
 /* No change above direct is due, or not any more: what an upgrade began is brought to its end. */
 static void wind_up(struct planner *p)
 {
-    if (upgrade_is_approaching(p) && upgrade_wrote_nothing(p))
+    if (upgrade_is_approaching(p) && upgrade_wrote_nothing(p, p->status))
         start_resuming(p, "UpgradeCancelled", "The change is no longer to be made");
     else if (upgrade_is_approaching(p))
         upgrade_enter(p, STEP_DEPLOYING);

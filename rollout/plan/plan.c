@@ -2,6 +2,7 @@
 
 #include "core/parse.h"
 #include "rollout/plan/stages.h"
+#include "rollout/plan/upgrade.h"
 
 static void plan_finalizer(struct planner *p)
 {
@@ -67,6 +68,10 @@ static const char *write_status(struct planner *p)
     if (!step)
         return "its status does not keep what Trimtab writes; apply the CRDs of this version";
     step->events = p->events;
+    msec_t paused_at = time_at(p->known, "upgrade", "since");
+    if (paused_at && upgrade_step_of(p->known) == STEP_PAUSING && !upgrade_is_approaching(p) &&
+        !upgrade_wrote_nothing(p, p->known))
+        step->drain_time = p->now - paused_at;
     return NULL;
 }
 

@@ -30,7 +30,8 @@ struct step {
     const json_t *note; /* for the planner to find again, with the reply; or NULL */
     json_t *events;     /* [{"warning", "reason", "message"}], to be recorded if it succeeds */
     bool heals;
-    bool may_be_gone; /* its object is not cached, and need not exist */
+    msec_t drain_time; /* of the drain whose end this status records, or 0 */
+    bool may_be_gone;  /* its object is not cached, and need not exist */
     struct step *prev, *next;
 };
 

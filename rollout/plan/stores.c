@@ -155,8 +155,7 @@ const struct store_info store_infos[STORE_COUNT] = {
     [STORE_JOBS] = {&k8s_jobs, trim_job, index_job, .labels = NUMAFLOW_JOBS},
     [STORE_BUDGETS] = {&k8s_disruption_budgets, trim_budget, index_child},
     [STORE_GLOBAL_CONFIG] = {&k8s_config_maps, trim_bookkeeping,
-                             .fields = "metadata.name=" GLOBAL_CONFIG_NAME,
-                             .in_system_namespace = true},
+                             .fields = "metadata.name=" GLOBAL_CONFIG_NAME},
     [STORE_LABELLED_CONFIG] = {&k8s_config_maps, trim_bookkeeping,
                                .labels = LABEL_CONFIG " in (usde-config,namespace-level-config)"},
 };

@@ -24,7 +24,6 @@ struct store_info {
     void (*index)(struct span text, struct k8s_tags *tags);
     const char *if_missing; /* what to tell the user if the server lacks the kind */
     const char *labels, *fields;
-    bool in_system_namespace;
 };
 
 extern const struct store_info store_infos[STORE_COUNT];

@@ -67,9 +67,9 @@ static json_t *child_identity(const struct planner *p)
     return json_string(hash_json(identity).text);
 }
 
-bool upgrade_wrote_nothing(struct planner *p)
+bool upgrade_wrote_nothing(struct planner *p, const json_t *status)
 {
-    return json_equal(planner_keep(p, child_identity(p)), json_at(p->status, "upgrade", "from"));
+    return json_equal(planner_keep(p, child_identity(p)), json_at(status, "upgrade", "from"));
 }
 
 void upgrade_enter(struct planner *p, enum upgrade_step step)

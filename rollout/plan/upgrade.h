@@ -33,7 +33,7 @@ msec_t upgrade_step_began(const struct planner *p);
 bool upgrade_is_approaching(const struct planner *p);
 
 /* Whether the child is still the one that the upgrade set out to change. */
-bool upgrade_wrote_nothing(struct planner *p);
+bool upgrade_wrote_nothing(struct planner *p, const json_t *status);
 
 /* Does nothing if the upgrade is at that step already. */
 void upgrade_enter(struct planner *p, enum upgrade_step step);

@@ -1,0 +1,176 @@
+#include "rollout/operator/gauges.h"
+
+#include "core/metrics.h"
+#include "core/text.h"
+#include "rollout/plan/api.h"
+
+enum family {
+    HEALTH, /* the first two have one family for each kind */
+    COUNT_BY_NAMESPACE = HEALTH + KIND_COUNT,
+    PAUSED = COUNT_BY_NAMESPACE + KIND_COUNT,
+    PAUSING,
+    ISB_PAUSED,
+    DRIFTED,
+    BLOCKED,
+    SUSPENDED,
+    WAITING,
+    UNDRAINED,
+    FAMILY_COUNT,
+};
+
+#define GAUGE(name, help, ...)                                                                     \
+    {                                                                                              \
+        name, help, METRIC_GAUGE,                                                                  \
+        {                                                                                          \
+            __VA_ARGS__                                                                            \
+        }                                                                                          \
+    }
+#define HEALTH_METRIC(name, label)                                                                 \
+    GAUGE(name, "1 for each rollout, with its state in the labels.", NUMAPLANE_LABEL, "namespace", \
+          label, "phase", "promoted_child_failure", "progressive_failure")
+#define COUNT_METRIC(name) GAUGE(name, "Rollouts of this kind.", NUMAPLANE_LABEL, "namespace")
+#define PAUSE_METRIC(name, help) GAUGE(name, help, NUMAPLANE_LABEL, "namespace", "name")
+#define OWN_METRIC(name, help) GAUGE(name, help, "kind", "namespace", "name", "reason")
+
+static const struct metric families[FAMILY_COUNT] = {
+    [HEALTH + KIND_PIPELINE] = HEALTH_METRIC("numaplane_pipeline_rollout_health", "pipeline"),
+    [HEALTH + KIND_ISB] = HEALTH_METRIC("numaplane_isb_services_rollout_health", "isbservice"),
+    [COUNT_BY_NAMESPACE + KIND_PIPELINE] = COUNT_METRIC("pipeline_rollouts_running"),
+    [COUNT_BY_NAMESPACE + KIND_ISB] = COUNT_METRIC("isb_service_rollouts_running"),
+    [PAUSED] = PAUSE_METRIC("numaflow_pipeline_system_paused_seconds",
+                            "How long a pipeline has been paused, unless its user paused it."),
+    [PAUSING] = PAUSE_METRIC("numaflow_pipeline_system_pausing_seconds",
+                             "How long a pipeline has been pausing, unless its user paused it."),
+    [ISB_PAUSED] = PAUSE_METRIC("numaflow_isbservice_paused_seconds",
+                                "How long an ISB has been asking its pipelines to pause."),
+    [DRIFTED] = OWN_METRIC("trimtab_rollout_drifted", "1 while drift stands."),
+    [BLOCKED] = OWN_METRIC("trimtab_rollout_upgrade_blocked", "1 while an upgrade is blocked."),
+    [SUSPENDED] = OWN_METRIC("trimtab_rollout_suspended", "1 while a rollout is suspended."),
+    [WAITING] = OWN_METRIC("trimtab_rollout_waiting_seconds", "How long a rollout has waited."),
+    [UNDRAINED] = GAUGE("trimtab_rollout_last_undrained_timestamp_seconds",
+                        "When a change last went ahead undrained.", "kind", "namespace", "name"),
+};
+
+/* A family's samples must stay together, and each rollout is read only once. */
+struct scrape {
+    msec_t now;
+    const struct rollout_kind *kind;
+    json_t *counts; /* by namespace */
+    struct buf samples[FAMILY_COUNT];
+};
+
+struct subject {
+    const char *namespace, *name;
+    struct span rollout, status;
+};
+
+static void add(struct scrape *scrape, size_t family, const char *const *labels, double value)
+{
+    metric_write_sample(&families[family], labels, value, &scrape->samples[family]);
+}
+
+/* Absent unless the condition has this status. */
+static struct span condition_with(const struct subject *subject, const char *type,
+                                  const char *status)
+{
+    for (struct span item, rest = scan_at(subject->status, "conditions"); scan_item(&rest, &item);)
+        if (span_is_string(scan_at(item, "type"), type))
+            return span_is_string(scan_at(item, "status"), status) ? item : (struct span){0};
+    return (struct span){0};
+}
+
+static double seconds_since(const struct scrape *scrape, struct span time)
+{
+    msec_t then = timestamp_parse(name_of(time).text);
+    return then ? (double)MAX(scrape->now - then, 0) / (double)SECOND : 0;
+}
+
+static void add_health(struct scrape *scrape, const struct subject *subject)
+{
+    struct span unhealthy = condition_with(subject, CONDITION_HEALTHY, "False");
+    bool failed = str_ends(name_of(scan_at(unhealthy, "reason")).text, "Failed");
+    bool trial_failed = condition_with(subject, CONDITION_TRIAL, "False").start;
+    add(scrape, HEALTH + scrape->kind->id,
+        LABELS("true", subject->namespace, subject->name,
+               str_or(name_of(scan_at(subject->status, "phase")).text, "Pending"),
+               failed ? "true" : "false", trial_failed ? "true" : "false"),
+        1);
+}
+
+static void add_pauses(struct scrape *scrape, const struct subject *subject)
+{
+    const char *const *labels = LABELS("true", subject->namespace, subject->name);
+    if (scrape->kind->id == KIND_ISB) {
+        bool asks = condition_with(subject, CONDITION_PAUSING_PIPELINES, "True").start;
+        struct span began = scan_at(subject->status, "pauseRequestStatus", "lastPauseBeginTime");
+        add(scrape, ISB_PAUSED, labels, asks ? seconds_since(scrape, began) : 0);
+    }
+    if (scrape->kind->id != KIND_PIPELINE)
+        return;
+    struct span reason = scan_at(condition_with(subject, CONDITION_PAUSED, "True"), "reason");
+    if (reason.start && span_is_string(scan_at(subject->rollout, "spec", "pipeline", "spec",
+                                               "lifecycle", "desiredPhase"),
+                                       "Paused"))
+        reason = (struct span){0};
+    struct span times = scan_at(subject->status, "pauseStatus");
+    add(scrape, PAUSED, labels,
+        span_is_string(reason, "PipelinePaused")
+            ? seconds_since(scrape, scan_at(times, "lastPausePhaseChangeTime"))
+            : 0);
+    add(scrape, PAUSING, labels,
+        span_is_string(reason, "PipelinePausing")
+            ? seconds_since(scrape, scan_at(times, "lastPauseBeginTime"))
+            : 0);
+}
+
+/* `state` is a condition or `status.waiting`, and may be absent. */
+static void add_state(struct scrape *scrape, const struct subject *subject, enum family family,
+                      struct span state, double value)
+{
+    if (state.start)
+        add(scrape, family,
+            LABELS(scrape->kind->resource.kind, subject->namespace, subject->name,
+                   name_of(scan_at(state, "reason")).text),
+            value);
+}
+
+static void add_rollout(void *context, const char *namespace, const char *name, struct span text)
+{
+    struct scrape *scrape = context;
+    const struct subject *subject =
+        &(struct subject){namespace, name, text, scan_at(text, "status")};
+    json_put_at(scrape->counts, json_integer(json_int_at(scrape->counts, namespace) + 1),
+                namespace);
+    add_health(scrape, subject);
+    add_pauses(scrape, subject);
+    add_state(scrape, subject, DRIFTED, condition_with(subject, CONDITION_DRIFTED, "True"), 1);
+    add_state(scrape, subject, BLOCKED, condition_with(subject, CONDITION_BLOCKED, "True"), 1);
+    add_state(scrape, subject, SUSPENDED, condition_with(subject, CONDITION_SUSPENDED, "True"), 1);
+
+    struct span waiting = scan_at(subject->status, "waiting");
+    add_state(scrape, subject, WAITING, waiting, seconds_since(scrape, scan_at(waiting, "since")));
+    msec_t undrained = timestamp_parse(name_of(scan_at(subject->status, "undrained", "time")).text);
+    if (undrained)
+        add(scrape, UNDRAINED, LABELS(scrape->kind->resource.kind, namespace, name),
+            (double)undrained / (double)SECOND);
+}
+
+void gauges_write(const struct cluster *cluster, msec_t now, struct buf *out)
+{
+    struct scrape scrape = {now};
+    for (size_t i = 0; i < KIND_COUNT; i++) {
+        AUTO_JSON json_t *counts = json_object();
+        scrape.kind = &rollout_kinds[i];
+        scrape.counts = counts;
+        k8s_cache_each(cluster_cache(cluster, store_of_rollouts(scrape.kind)), NULL, NULL,
+                       add_rollout, &scrape);
+        JSON_EACH_MEMBER (namespace, count, counts)
+            add(&scrape, COUNT_BY_NAMESPACE + i, LABELS("true", namespace),
+                (double)json_integer_value(count));
+    }
+    for (size_t i = 0; i < FAMILY_COUNT; i++) {
+        metric_write_header(&families[i], out);
+        buf_puts(out, buf_text(&scrape.samples[i]));
+        buf_free(&scrape.samples[i]);
+    }
+}

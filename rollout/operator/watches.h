@@ -1,0 +1,20 @@
+/* The watches that feed a cluster's caches: one for each store and watched namespace. */
+#pragma once
+
+#include "core/flags.h"
+#include "k8s/client.h"
+#include "rollout/plan/cluster.h"
+
+struct watches;
+
+/* Borrows its arguments. No `namespaces` stands for all. `synced` is called once, when every cache
+ * has had a complete list. */
+struct watches *watches_start(struct k8s_client *client, struct cluster *cluster,
+                              const struct string_list *namespaces, void (*synced)(void *context),
+                              void *context);
+
+/* Accepts NULL. */
+void watches_free(struct watches *watches);
+
+/* Appends a line for each list that is still awaited. */
+void watches_describe_missing(const struct watches *watches, struct buf *out);
