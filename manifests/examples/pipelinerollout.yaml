@@ -6,6 +6,8 @@ metadata:
 spec:
   pipeline:
     spec:
+      lifecycle:
+        deletionGracePeriodSeconds: 30 # how long a deleted Pipeline gets to drain
       vertices:
       - name: in
         source:

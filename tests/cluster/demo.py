@@ -148,8 +148,7 @@ class Story:
         _confirm("Trimtab paused the pipeline, let it drain, made the change and resumed it")
 
     def _ask_for_phase(self, phase: str) -> None:
-        lifecycle = _put(f"{_SPEC}/lifecycle", {"desiredPhase": phase})
-        self._patch("pipelinerollout", _ROLLOUT, lifecycle)
+        self._patch("pipelinerollout", _ROLLOUT, _put(f"{_SPEC}/lifecycle/desiredPhase", phase))
 
     def _patch(self, kind: str, name: str, *operations: Object) -> None:
         patch = json.dumps(operations, separators=(",", ":"))

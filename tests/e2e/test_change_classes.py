@@ -76,7 +76,7 @@ ISB_CHANGES: dict[str, tuple[str, Change]] = {
     "placement": ("direct", Change({"jetstream.nodeSelector": {"disk": "ssd"}})),
     "version": ("risky", Change({VERSION: "2.10.11"})),
     "restart of a lone replica": (
-        "destructive",
+        "replace",
         Change({"jetstream.nodeSelector": {"disk": "ssd"}}, start={REPLICAS: 1}),
     ),
     "replicas": ("replace", Change({REPLICAS: 5})),

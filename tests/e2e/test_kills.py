@@ -32,7 +32,7 @@ class Upgrade:
 UPGRADES = {
     "pipeline upgrade": Upgrade(PipelineRollout, pipeline_spec("dog")),
     "ISB upgrade": Upgrade(IsbRollout, {VERSION: "2.10.11"}),
-    "ISB replacement": Upgrade(IsbRollout, {REPLICAS: 3}),
+    "ISB replacement": Upgrade(IsbRollout, {REPLICAS: 5}),
 }
 
 # Not Vertices: clearing their replicas is done anew by each run, until one gets to resume.
@@ -44,14 +44,14 @@ LASTING = (
 
 
 class Run:
-    """One upgrade, in a namespace of its own, on an ISB that a restart empties."""
+    """One upgrade, in a namespace of its own."""
 
     def __init__(self, proxy: Proxy, simulator: Simulator, upgrade: Upgrade) -> None:
         self.ns = Namespace(proxy.plane)
         self._proxy = proxy
         self._simulator = simulator
         self._upgrade = upgrade
-        isb = IsbRollout.settled(self.ns, edits={REPLICAS: 1})
+        isb = IsbRollout.settled(self.ns)
         self._rollouts = isb, busy_pipeline(simulator, self.ns)
         self.journal = Journal(self.ns, PIPELINE, ISB)
 

@@ -16,7 +16,7 @@ SLOW_RATE = 100
 CHANGES: dict[str, tuple[type[Rollout], Edits]] = {
     "a vertex is removed": (PipelineRollout, pipeline_spec()),
     "the pipeline is replaced": (PipelineRollout, TO_REDUCE),
-    "the ISB restarts": (IsbRollout, {VERSION: "2.10.11"}),
+    "the ISB is upgraded": (IsbRollout, {VERSION: "2.10.11"}),
     "the ISB is replaced": (IsbRollout, {REPLICAS: 3}),
 }
 
