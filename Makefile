@@ -31,8 +31,8 @@ all: $(BUILD)/trimtab ## Build build/trimtab
 
 install: $(BUILD)/trimtab ## Install under DESTDIR and PREFIX
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/trimtab"
-	install -D -m 644 LICENSE "$(DESTDIR)$(PREFIX)/share/trimtab/LICENSE"
-	find manifests -type f -exec install -D -m 644 {} "$(DESTDIR)$(PREFIX)/share/trimtab/{}" \;
+	find LICENSE README.md docs manifests -type f \
+		-exec install -D -m 644 {} "$(DESTDIR)$(PREFIX)/share/trimtab/{}" \;
 
 uninstall: ## Undo install
 	rm -rf "$(DESTDIR)$(PREFIX)/bin/trimtab" "$(DESTDIR)$(PREFIX)/share/trimtab"
@@ -42,7 +42,7 @@ clean: ## Remove everything that was built or downloaded
 	rm -rf build
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile tests/tests.mk | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile */*.mk | expand -t 16
 
 need-build:
 	@tests/cluster/install-packages.sh build
@@ -67,5 +67,6 @@ endef
 $(BUILD)/trimtab: $(call objects,rollout/cli/main.c) $(ROLLOUT) $(BASE)
 	$(link)
 
+include packaging/packaging.mk
 include tests/tests.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

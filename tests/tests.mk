@@ -11,10 +11,10 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 
 C_FILES := $(wildcard $(addsuffix /*.[ch],core k8s heal rollout/* tests/*))
-SHELL_FILES := .ci/run $(wildcard tests/*/*.sh)
+SHELL_FILES := .ci/run $(wildcard packaging/*.sh tests/*/*.sh)
 
 .PHONY: demo up down test test-unit test-model soak test-e2e test-numaflow lint format need-test need-cluster \
-	need-lint programs test-programs sanitized
+	need-promtool need-lint programs test-programs sanitized
 
 demo up: need-cluster
 	@$(SUBMAKE) programs
@@ -41,7 +41,7 @@ test-model: sanitized ## Only the model test
 soak: need-build ## The model test on 100,000 seeds
 	@$(call run_model,100000)
 
-test-e2e: sanitized need-cluster ## Only the end-to-end tests; PYTEST_ARGS picks among them
+test-e2e: sanitized need-cluster need-promtool ## Only the end-to-end tests; PYTEST_ARGS picks among them
 	TRIMTAB_BUILD=$(SANITIZED) $(PYTHON) -m pytest tests/e2e $(PYTEST_ARGS)
 
 test-numaflow: sanitized need-cluster ## Test against Numaflow's controller: NUMAFLOW_BIN=its binary
@@ -66,6 +66,9 @@ need-test: need-build
 
 need-cluster: need-test $(VENV)/ready
 	@tests/cluster/install-control-plane.sh build/tools
+
+need-promtool: need-test
+	@tests/cluster/install-promtool.sh build/tools
 
 need-lint: need-test $(VENV)/lint-ready
 	@tests/cluster/install-packages.sh lint

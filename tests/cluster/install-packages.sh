@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install-packages.sh build|test|lint...
+# Usage: install-packages.sh build|packaging|test|lint...
 #
 # Installs what the groups need and this system lacks, from Debian's packages. It looks for the
 # programs and headers themselves, not for packages, so any system that has them passes.
@@ -36,6 +36,12 @@ probe_build() {
     need libhttp-parser-dev has_header http_parser.h
 }
 
+probe_packaging() {
+    need binutils has_program strip
+    need dpkg-dev has_program dpkg-shlibdeps
+    need ca-certificates has_trust_store
+}
+
 probe_test() {
     need libcmocka-dev has_library cmocka
     need python3 has_program python3
@@ -56,8 +62,8 @@ find_missing() {
     missing=()
     for group; do
         case $group in
-        build | test | lint) "probe_$group" ;;
-        *) die "unknown group '$group'; choose from build, test and lint" ;;
+        build | packaging | test | lint) "probe_$group" ;;
+        *) die "unknown group '$group'; choose from build, packaging, test and lint" ;;
         esac
     done
 }
@@ -77,7 +83,7 @@ install_missing() {
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-(($# > 0)) || die "usage: $0 build|test|lint..."
+(($# > 0)) || die "usage: $0 build|packaging|test|lint..."
 find_missing "$@"
 ((${#missing[@]} > 0)) || exit 0
 install_missing
