@@ -1,0 +1,27 @@
+# Syncs the directory app/ beside this file, once both are in a repository of yours.
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: hello
+  namespace: argocd
+  finalizers:
+  # ArgoCD deletes in the foreground by default. Kubernetes then deletes a rollout's children at
+  # once, an ISB that is in use among them, and Trimtab cannot keep them in order.
+  - resources-finalizer.argocd.argoproj.io/background
+spec:
+  project: default
+  source:
+    repoURL: https://git.example.com/you/pipelines.git
+    targetRevision: main
+    path: argocd/app
+  destination:
+    server: https://kubernetes.default.svc
+    namespace: hello
+  syncPolicy:
+    automated:
+      prune: true
+      # With this, ArgoCD would undo its own pause button wherever Git sets desiredPhase.
+      selfHeal: false
+    syncOptions:
+    - CreateNamespace=true
+    - PrunePropagationPolicy=background
