@@ -5,7 +5,8 @@
 #include "core/json.h"
 #include "core/scan.h"
 
-/* The deepest nesting that Trimtab accepts in a user's document. */
+/* The deepest nesting in a YAML document, and in what is left of JSON that had to be repaired.
+ * Sound JSON may go to jansson's limit of 2,048. */
 enum {
     JSON_DEPTH_LIMIT = 100
 };

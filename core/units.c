@@ -62,13 +62,21 @@ msec_t timestamp_parse(const char *text)
     return parse_zone(text, &offset) ? when - offset : 0;
 }
 
+/* Never negative, also before 1970. */
+static int milliseconds_of(msec_t when)
+{
+    return (int)((when % SECOND + SECOND) % SECOND);
+}
+
 static struct short_text format_utc(msec_t when, const char *ending)
 {
     struct short_text out = {0};
-    time_t seconds = when / SECOND;
+    time_t seconds = when / SECOND - (when % SECOND < 0);
     struct tm fields = {0};
     gmtime_r(&seconds, &fields);
-    size_t length = strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%S", &fields);
+    /* strftime's %Y does not pad, and Go's zero time is in the year 0001. */
+    size_t length = (size_t)snprintf(out.text, sizeof out.text, "%04d", fields.tm_year + 1900);
+    length += strftime(out.text + length, sizeof out.text - length, "-%m-%dT%H:%M:%S", &fields);
     snprintf(out.text + length, sizeof out.text - length, "%s", ending);
     return out;
 }
@@ -81,7 +89,7 @@ struct short_text timestamp_format(msec_t when)
 struct short_text timestamp_format_micro(msec_t when)
 {
     char ending[16];
-    snprintf(ending, sizeof ending, ".%03d000Z", (int)(when % SECOND));
+    snprintf(ending, sizeof ending, ".%03d000Z", milliseconds_of(when));
     return format_utc(when, ending);
 }
 

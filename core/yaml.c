@@ -18,14 +18,16 @@ struct reader {
     yaml_event_t event; /* the current one */
     struct span text;
     json_t *anchors; /* name -> [value, lines, size, height] */
-    size_t size;     /* of the document so far, in values, with long strings counting for more */
+    size_t size;     /* of the text so far, in values, weighed as below */
     size_t aliased;  /* the part of `size` that came from aliases */
     int deepest;     /* within the node being read */
     struct error *err;
 };
 
+/* What takes more memory than a short string counts for more, so that the limit bounds memory. */
 enum {
-    BYTES_PER_VALUE = 32
+    BYTES_PER_VALUE = 32,
+    VALUES_PER_COLLECTION = 4
 };
 
 static int read_node(struct reader *reader, int depth, struct node *ret);
@@ -209,7 +211,8 @@ static int read_node(struct reader *reader, int depth, struct node *ret)
         return read_alias(reader, depth, ret);
 
     AUTO_FREE char *anchor = xstrdup(anchor_of(&reader->event));
-    size_t size_before = reader->size++;
+    size_t size_before = reader->size;
+    reader->size += reader->event.type == YAML_SCALAR_EVENT ? 1 : VALUES_PER_COLLECTION;
     int deepest_before = reader->deepest;
     reader->deepest = 0;
     int result = reach_depth(reader, depth);
@@ -240,7 +243,6 @@ static int read_documents(struct reader *reader, yaml_document_fn *visit, void *
         if (reader->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
         json_object_clear(reader->anchors);
-        reader->aliased = 0;
         CLEANUP(node_free) struct node root = {0};
         if (next_event(reader) < 0 || read_node(reader, 0, &root) < 0)
             break;

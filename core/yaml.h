@@ -7,7 +7,7 @@
 #include "core/json.h"
 #include "core/scan.h"
 
-/* Aliases may add this many values to a document. */
+/* Aliases may add this many values to a text, over all of its documents. */
 enum {
     YAML_ALIAS_LIMIT = 1000000
 };

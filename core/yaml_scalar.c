@@ -26,6 +26,14 @@ static int take_base(const char **text)
     return **text == '0' ? 8 : 10;
 }
 
+/* A whole float reaches the server as an integer, because Go writes 1e3 as 1000. */
+static json_t *number_of(double value)
+{
+    AUTO_JSON json_t *real = json_real(value);
+    int64_t whole;
+    return json_as_int(real, &whole) ? json_integer(whole) : TAKE(real);
+}
+
 static json_t *as_integer(const char *text)
 {
     bool negative = *text == '-';
@@ -40,22 +48,17 @@ static json_t *as_integer(const char *text)
     if (*end || errno)
         return NULL;
     if (size > (unsigned long long)INT64_MAX + negative)
-        return json_real(negative ? -(double)size : (double)size);
+        return number_of(negative ? -(double)size : (double)size);
     return json_integer((json_int_t)(negative ? 0 - size : size));
 }
 
-/* A whole float reaches the server as an integer, because Go writes 1e3 as 1000. */
 static json_t *as_float(const char *text)
 {
     if (text[strspn(text, DIGITS "+-.eE")] != '\0')
         return NULL;
     char *end;
     double value = strtod(text, &end);
-    if (*end || end == text || isinf(value))
-        return NULL;
-    AUTO_JSON json_t *real = json_real(value);
-    int64_t whole;
-    return json_as_int(real, &whole) ? json_integer(whole) : TAKE(real);
+    return *end || end == text || isinf(value) ? NULL : number_of(value);
 }
 
 static bool underscores_join_digits(const char *text)

@@ -9,12 +9,16 @@ SUBMAKE = $(MAKE) --no-print-directory -j$(JOBS)
 SIM := $(BUILD)/libsim.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
+FUZZ_TARGETS := $(notdir $(wildcard tests/fuzz/corpus/*))
+FUZZED := tests/fuzz/fuzz.c $(wildcard core/*.c) k8s/split.c k8s/kubeconfig.c k8s/config.c \
+	heal/path.c rollout/plan/render.c
+FUZZ_SECONDS ?= 600
 
 C_FILES := $(wildcard $(addsuffix /*.[ch],core k8s heal rollout/* tests/*))
 SHELL_FILES := .ci/run $(wildcard packaging/*.sh tests/*/*.sh)
 
 .PHONY: demo up down test test-unit test-model soak test-e2e test-numaflow lint format need-test need-cluster \
-	need-promtool need-lint programs test-programs sanitized
+	need-promtool need-lint programs test-programs sanitized fuzz
 
 demo up: need-cluster
 	@$(SUBMAKE) programs
@@ -29,6 +33,13 @@ test: ## Run all tests, under ASan and UBSan
 
 test-unit: sanitized ## Only the unit tests
 	@set -e; for test in $(UNIT_TESTS); do $(SANITIZED)/unit/$$test; done
+	@set -e; for it in $(FUZZ_TARGETS); do $(SANITIZED)/replay/$$it tests/fuzz/corpus/$$it/*; done
+
+fuzz: need-build ## Run libFuzzer on each parser for FUZZ_SECONDS; FUZZ_TARGETS picks among them
+	@tests/cluster/install-packages.sh fuzz
+	@$(SUBMAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+		$(addprefix $(BUILD)/fuzz/fuzzers/,$(FUZZ_TARGETS))
+	@printf '%s\n' $(FUZZ_TARGETS) | xargs -P$(JOBS) -n1 tests/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS)
 
 # Runs seeds 1 to $(1) in batches of 500, which is enough for each to check its own coverage.
 run_model = $(SUBMAKE) $(BUILD)/model && \
@@ -84,7 +95,8 @@ $(VENV)/lint-ready: tests/requirements-lint.txt $(VENV)/ready
 
 programs: $(BUILD)/trimtab $(BUILD)/numaflow-sim
 	@:
-test-programs: programs $(BUILD)/model $(addprefix $(BUILD)/unit/,$(UNIT_TESTS))
+test-programs: programs $(BUILD)/model $(addprefix $(BUILD)/unit/,$(UNIT_TESTS)) \
+	$(addprefix $(BUILD)/replay/,$(FUZZ_TARGETS))
 	@:
 sanitized: need-test
 	@$(SUBMAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' test-programs
@@ -99,3 +111,9 @@ $(BUILD)/model: $(call objects,$(wildcard tests/model/*.c)) $(SIM) $(ROLLOUT) $(
 
 $(BUILD)/unit/%: $(call objects,tests/unit/%.c $(UNIT_SUPPORT)) $(SIM) $(ROLLOUT) $(BASE)
 	$(call link,-lcmocka)
+
+$(BUILD)/fuzzers/%: $(call objects,tests/fuzz/fuzz_%.c $(FUZZED))
+	$(call link,-fsanitize=fuzzer)
+
+$(BUILD)/replay/%: $(call objects,tests/fuzz/fuzz_%.c tests/fuzz/replay.c $(FUZZED))
+	$(link)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install-packages.sh build|packaging|test|lint...
+# Usage: install-packages.sh build|packaging|test|fuzz|lint...
 #
 # Installs what the groups need and this system lacks, from Debian's packages. It looks for the
 # programs and headers themselves, not for packages, so any system that has them passes.
@@ -16,6 +16,7 @@ has_program() { command -v "$1"; }
 has_library() { pkg-config --exists "$1"; }
 has_header() { echo "#include <$1>" | cc -E -; }
 has_module() { python3 -c "import $1"; }
+has_libfuzzer() { compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*"; }
 has_trust_store() { [[ -s /etc/ssl/certs/ca-certificates.crt || -s /etc/pki/tls/cert.pem ]]; }
 
 # need PACKAGE PROBE...
@@ -52,6 +53,11 @@ probe_test() {
     need util-linux has_program setpriv
 }
 
+probe_fuzz() {
+    need clang has_program clang
+    need libclang-rt-dev has_libfuzzer
+}
+
 probe_lint() {
     need clang-format has_program clang-format
     need clang-tidy has_program clang-tidy
@@ -62,8 +68,8 @@ find_missing() {
     missing=()
     for group; do
         case $group in
-        build | packaging | test | lint) "probe_$group" ;;
-        *) die "unknown group '$group'; choose from build, packaging, test and lint" ;;
+        build | packaging | test | fuzz | lint) "probe_$group" ;;
+        *) die "unknown group '$group'; choose from build, packaging, test, fuzz and lint" ;;
         esac
     done
 }
@@ -83,7 +89,7 @@ install_missing() {
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-(($# > 0)) || die "usage: $0 build|packaging|test|lint..."
+(($# > 0)) || die "usage: $0 build|packaging|test|fuzz|lint..."
 find_missing "$@"
 ((${#missing[@]} > 0)) || exit 0
 install_missing

@@ -122,16 +122,23 @@ TEST(what_jansson_refuses_is_repaired_and_named)
     }
 }
 
-TEST(very_deep_nesting_is_cut_off)
+static json_t *parse_nested(int levels, struct error *flaw)
 {
     AUTO_BUF struct buf text = {0};
     buf_puts(&text, "{\"deep\":");
-    for (int i = 0; i < 10000; i++)
-        buf_putc(&text, i < 5000 ? '[' : ']');
+    for (int i = 0; i < 2 * (levels - 1); i++)
+        buf_putc(&text, i < levels - 1 ? '[' : ']');
     buf_puts(&text, ",\"name\":\"kept\"}");
+    return json_parse(span_of_buf(&text), flaw);
+}
 
+TEST(very_deep_nesting_is_cut_off)
+{
     struct error flaw;
-    AUTO_JSON json_t *value = json_parse(span_of_buf(&text), &flaw);
+    json_decref(parse_nested(2048, &flaw));
+    assert_string_equal(flaw.message, "");
+
+    AUTO_JSON json_t *value = parse_nested(2049, &flaw);
     assert_string_equal(json_str_at(value, "name"), "kept");
     assert_true(str_starts(flaw.message, "deep[0][0]"));
     assert_contains(flaw.message, "nested too deeply");

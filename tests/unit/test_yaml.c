@@ -158,6 +158,19 @@ TEST(aliases_cannot_multiply_a_document)
     expect_refusal(text.data, "aliases expand to more than 1000000 values");
 }
 
+TEST(documents_share_the_limit_on_aliases)
+{
+    AUTO_BUF struct buf text = {0};
+    for (int document = 0; document < 2; document++) {
+        if (document > 0)
+            json_decref(yaml(text.data));
+        buf_printf(&text, "---\n- &long '%32000s'\n", "");
+        for (int i = 0; i < 600; i++)
+            buf_puts(&text, "- *long\n");
+    }
+    expect_refusal(text.data, "line 1004: aliases expand to more than 1000000 values");
+}
+
 TEST(a_path_leads_to_its_line_or_its_ancestors)
 {
     static const char text[] = "base: &x\n"
@@ -197,4 +210,5 @@ RUN_TESTS(cmocka_unit_test(scalars_are_yaml_1_1), cmocka_unit_test(near_numbers_
           cmocka_unit_test(errors_give_the_line_and_no_value),
           cmocka_unit_test(nesting_is_limited_also_through_aliases),
           cmocka_unit_test(aliases_cannot_multiply_a_document),
+          cmocka_unit_test(documents_share_the_limit_on_aliases),
           cmocka_unit_test(a_path_leads_to_its_line_or_its_ancestors))
