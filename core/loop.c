@@ -2,17 +2,36 @@
 
 #include "core/alloc.h"
 
+#include <stdbool.h>
+
+struct timer {
+    uv_timer_t handle; /* first, so that handle_free() frees the whole */
+    uv_timer_cb callback;
+};
+
+static _Thread_local bool in_timer_callback;
+
 uv_timer_t *timer_new(uv_loop_t *loop, void *owner)
 {
-    uv_timer_t *timer = xmalloc(sizeof *timer);
-    uv_timer_init(loop, timer);
-    timer->data = owner;
-    return timer;
+    struct timer *timer = xcalloc(1, sizeof *timer);
+    uv_timer_init(loop, &timer->handle);
+    timer->handle.data = owner;
+    return &timer->handle;
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    in_timer_callback = true;
+    ((struct timer *)timer)->callback(timer);
+    in_timer_callback = false;
 }
 
 void timer_after(uv_timer_t *timer, msec_t delay, uv_timer_cb callback)
 {
-    uv_timer_start(timer, callback, (uint64_t)MAX(delay, 0), 0);
+    /* libuv 1.44 runs timers until none is due, so a chain without delays would starve all I/O. */
+    msec_t least = in_timer_callback ? 1 : 0;
+    ((struct timer *)timer)->callback = callback;
+    uv_timer_start(timer, on_timer, (uint64_t)MAX(delay, least), 0);
 }
 
 static void on_closed(uv_handle_t *handle)

@@ -11,7 +11,8 @@
 /* A stopped timer whose `data` is `owner`. Release it with handle_free(). */
 uv_timer_t *timer_new(uv_loop_t *loop, void *owner);
 
-/* Fires once, after `delay` or at once if that is negative. Replaces any earlier setting. */
+/* Fires a timer from timer_new() once, after `delay` or at once if that is negative. Replaces any
+ * earlier setting. If one timer's callback sets another, the loop polls in between. */
 void timer_after(uv_timer_t *timer, msec_t delay, uv_timer_cb callback);
 
 /* Closes a heap-allocated handle, or NULL. It calls back no more, and is freed by the loop. */
