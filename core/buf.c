@@ -115,9 +115,25 @@ void buf_put_printable(struct buf *buf, const char *text, size_t limit)
     }
 }
 
+static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+void buf_put_base64(struct buf *buf, const void *bytes, size_t length)
+{
+    const unsigned char *input = bytes;
+    for (size_t at = 0; at < length; at += 3) {
+        size_t count = MIN(length - at, 3);
+        unsigned bits = 0;
+        for (size_t i = 0; i < 3; i++)
+            bits = bits << 8 | (i < count ? input[at + i] : 0U);
+        char group[] = "====";
+        for (size_t i = 0; i <= count; i++)
+            group[i] = digits[bits >> (18 - 6 * i) & 0x3F];
+        buf_puts(buf, group);
+    }
+}
+
 int buf_put_base64_decoded(struct buf *buf, const char *text, struct error *err)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     unsigned bits = 0;
     unsigned held = 0;
     for (; *text && *text != '='; text++) {

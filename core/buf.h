@@ -38,6 +38,8 @@ void buf_put_url(struct buf *buf, const char *text);
  * stray bytes become \xNN. Past `limit` bytes the rest is replaced by "...". */
 void buf_put_printable(struct buf *buf, const char *text, size_t limit);
 
+void buf_put_base64(struct buf *buf, const void *bytes, size_t length);
+
 /* Appends the bytes that `text` encodes. White space is skipped. */
 int buf_put_base64_decoded(struct buf *buf, const char *text, struct error *err);
 

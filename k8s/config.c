@@ -100,12 +100,27 @@ static int check_files(const struct k8s_config *config, struct error *err)
     return 0;
 }
 
+/* A plugin is given the cluster's authority itself, also where the kubeconfig names a file. */
+static int show_plugin_authority(struct k8s_config *config, struct error *err)
+{
+    if (!config->exec_cluster || !config->ca_file)
+        return 0;
+    AUTO_BUF struct buf pem = {0};
+    AUTO_BUF struct buf encoded = {0};
+    if (buf_read_file(&pem, config->ca_file, FILE_LIMIT, err) < 0)
+        return error_wrap(err, "certificate-authority");
+    buf_put_base64(&encoded, pem.data, pem.length);
+    json_put_at(config->exec_cluster, json_string(buf_text(&encoded)),
+                "certificate-authority-data");
+    return 0;
+}
+
 int k8s_config_load(const char *file, const char *context, struct k8s_config *ret,
                     struct error *err)
 {
     struct k8s_config config = {0};
     if (load(str_or(file, NULL), str_or(context, NULL), &config, err) < 0 ||
-        check_files(&config, err) < 0) {
+        check_files(&config, err) < 0 || show_plugin_authority(&config, err) < 0) {
         k8s_config_free(&config);
         return -1;
     }

@@ -12,6 +12,67 @@ static const char *text_at(const json_t *entry, const char *key)
     return str_or(json_str_at(entry, key), NULL);
 }
 
+static bool is_text(const json_t *value)
+{
+    return json_is_null(value) ||
+           (json_is_string(value) && strlen(json_string_value(value)) == json_string_length(value));
+}
+
+static bool is_flag(const json_t *value)
+{
+    return json_is_boolean(value);
+}
+
+static bool is_texts(const json_t *value)
+{
+    JSON_EACH (item, value)
+        if (!is_text(item))
+            return false;
+    return json_is_array(value);
+}
+
+static bool is_texts_by_key(const json_t *value)
+{
+    JSON_EACH_MEMBER (key, member, value)
+        if (!is_texts(member))
+            return false;
+    return json_is_object(value);
+}
+
+static bool is_variables(const json_t *value)
+{
+    JSON_EACH (item, value)
+        if (!text_at(item, "name") || (json_at(item, "value") && !is_text(json_at(item, "value"))))
+            return false;
+    return json_is_array(value);
+}
+
+/* Passing over a mistyped `as` or `token` would log in as somebody else. The keys of clusters,
+ * users, contexts and plugins do not clash, so one table serves them all. */
+static int check_types(const json_t *entry, struct error *err)
+{
+    const struct {
+        bool (*holds)(const json_t *value);
+        const char *description;
+        const char *const *keys;
+    } types[] = {
+        {is_text, "text; quote it",
+         JSON_PATH("server", "certificate-authority", "certificate-authority-data",
+                   "tls-server-name", "proxy-url", "client-certificate", "client-certificate-data",
+                   "client-key", "client-key-data", "token", "tokenFile", "username", "password",
+                   "as", "as-uid", "cluster", "user", "namespace", "command")},
+        {is_flag, "true or false", JSON_PATH("insecure-skip-tls-verify", "provideClusterInfo")},
+        {is_texts, "a list of texts", JSON_PATH("as-groups", "args")},
+        {is_texts_by_key, "a mapping to lists of texts", JSON_PATH("as-user-extra")},
+        {is_variables, "a list of names with values, as texts", JSON_PATH("env")},
+    };
+    JSON_EACH_MEMBER (key, value, entry)
+        for (size_t i = 0; i < COUNT(types); i++)
+            if (str_in_list(key, types[i].keys) && !json_is_null(value) && !types[i].holds(value))
+                return error_set(err, "%s must be %s", key, types[i].description);
+    return 0;
+}
+
 static void anchor_path(json_t *entry, const char *key, const char *directory)
 {
     const char *path = text_at(entry, key);
@@ -46,6 +107,10 @@ static int merge_entries(json_t *merged, const json_t *file, const char *kind,
         json_t *entry = json_at(item, kind);
         if (!name || (entry && !json_is_object(entry)))
             return error_set(err, "%s[%zu] needs a name and a %s object", plural, item_index, kind);
+        if (json_find(list, "name", name) != item)
+            return error_set(err, "%s[%zu] repeats the name \"%s\"", plural, item_index, name);
+        if (check_types(entry, err) < 0 || check_types(json_at(entry, "exec"), err) < 0)
+            return error_wrap(err, "%s \"%s\"", kind, name);
         if (json_at(merged, kind, name))
             continue;
         anchor_paths(entry, directory);
@@ -98,12 +163,13 @@ static int read_server(const json_t *cluster, bool uses_tls, struct k8s_config *
     if (!str_starts(config->server, "https://") && !str_starts(config->server, "http://"))
         return error_set(err, "server must be an https:// or http:// URL");
 
-    const char *host = strstr(config->server, "://") + 3;
+    char *host = strstr(config->server, "://") + 3;
     if (memchr(host, '@', strcspn(host, "/")))
         return error_set(err, "server must not hold a user name; put that under users");
-    while (*host && str_ends(host, "/"))
-        config->server[strlen(config->server) - 1] = '\0';
-    return 0;
+    host[strcspn(host, "?#")] = '\0'; /* or each request's path would land in the query */
+    while (str_ends(host, "/"))
+        host[strlen(host) - 1] = '\0';
+    return *host ? 0 : error_set(err, "server has no host");
 }
 
 static int read_cluster(const json_t *cluster, const json_t *user, struct k8s_config *config,
@@ -131,7 +197,7 @@ static int read_cluster(const json_t *cluster, const json_t *user, struct k8s_co
 static int add_header(json_t *headers, const char *name, const json_t *value, struct error *err)
 {
     const char *text = json_string_value(value);
-    if (!text || strcspn(text, "\r\n") != json_string_length(value))
+    if (!text || strpbrk(text, "\r\n"))
         return error_set(err, "the value for %s must be one line of text", name);
     json_array_append_new(headers, json_sprintf("%s: %s", name, text));
     return 0;

@@ -53,6 +53,7 @@ TEST(entries_are_read_as_client_go_reads_them)
     } rows[] = {
         {"server: 'https://[::1]:6443/base//'", "token: t",
          "{server: 'https://[::1]:6443/base', token: t}"},
+        {"server: 'https://h/base/?a=b#c'", "", "{server: 'https://h/base'}"},
         {"server: 'h:80'", "", "{server: 'http://h:80'}"},
         {"server: h, insecure-skip-tls-verify: true", "", "{" SERVER ", insecure: true}"},
         {"server: 'http://h'", "token: t, as: x", "{server: 'http://h'}"},
@@ -88,6 +89,14 @@ TEST(bad_entries_are_refused_without_showing_secrets)
         const char *cluster, *user, *error;
     } rows[] = {
         {"", "", "cluster \"k\": it has no server"},
+        {"server: 'https:///'", "", "server has no host"},
+        {SERVER ", insecure-skip-tls-verify: 'true'", "", "must be true or false"},
+        {SERVER, "as: 1000", "user \"u\": as must be text; quote it"},
+        {SERVER, "token: \"secret\\0\"", "token must be text"},
+        {SERVER, "as: a, as-groups: secret", "as-groups must be a list of texts"},
+        {SERVER, "as: a, as-user-extra: {k: secret}", "must be a mapping to lists"},
+        {SERVER, "exec: {" EXEC_BETA ", command: c, args: [--ttl, 60]}", "args must be a list"},
+        {SERVER, "exec: {" EXEC_BETA ", command: c, env: [{value: secret}]}", "env must be"},
         {"server: 'ftp://h'", "", "must be an https:// or http:// URL"},
         {"server: 'https://me:secret@h'", "", "must not hold a user name"},
         {SERVER ", proxy-url: 'ftp://me:secret@p'", "", "proxy-url must be"},
@@ -121,6 +130,7 @@ TEST(bad_documents_are_refused)
         {"[]", "not a kubeconfig"},
         {"users: {}", "users must be a list"},
         {"users: [{user: {}}]", "users[0] needs a name and a user object"},
+        {"users: [{name: u}, {name: u}]", "users[1] repeats the name \"u\""},
         {"current-context: c", "there is no context \"c\""},
         {"{current-context: c, contexts: [{name: c, context: {cluster: k}}]}",
          "context \"c\": there is no cluster \"k\""},
@@ -190,6 +200,7 @@ TEST(sources_are_tried_in_order)
         {NULL, "absent::listed:flag", "::1", "http://listed"},
         {NULL, "", "", "http://home"},
         {"absent", "listed", "", "kubeconfig: absent: No such file"},
+        {"/dev/zero", "", "", "/dev/zero: larger than the limit of 16777216 bytes"},
         {NULL, "listed:broken", "", "kubeconfig: broken: line 3"},
         {NULL, "absent", "", "no kubeconfig at absent"},
         {"dangling", "", "", "certificate or key file: ./absent: No such file"},

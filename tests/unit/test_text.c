@@ -125,6 +125,16 @@ TEST(base64_is_decoded_or_refused)
     }
 }
 
+TEST(base64_is_written_with_padding)
+{
+    static const char *const encoded[] = {"", "+w==", "+/8=", "+/+/", "+/+/AA=="};
+    for (size_t length = 0; length < COUNT(encoded); length++) {
+        AUTO_BUF struct buf buf = {0};
+        buf_put_base64(&buf, "\xfb\xff\xbf", length);
+        assert_string_equal(buf_text(&buf), encoded[length]);
+    }
+}
+
 TEST(a_file_is_read_up_to_a_limit)
 {
     struct error err;
@@ -162,5 +172,6 @@ RUN_TESTS(cmocka_unit_test(absent_strings_are_accepted), cmocka_unit_test(affixe
           cmocka_unit_test(url_text_cannot_leave_its_segment),
           cmocka_unit_test(printable_text_is_one_safe_line),
           cmocka_unit_test(base64_is_decoded_or_refused),
+          cmocka_unit_test(base64_is_written_with_padding),
           cmocka_unit_test(a_file_is_read_up_to_a_limit),
           cmocka_unit_test(errors_gain_context_and_stay_bounded))
