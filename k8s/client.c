@@ -146,10 +146,14 @@ static void on_transfer_done(struct transfer *transfer, const char *problem)
 {
     struct k8s_call *call = (struct k8s_call *)transfer;
     int status = status_of(call);
-    if (status == HTTP_NO_REPLY)
+    /* A write that was kept from being repeated had a new connection to go on. */
+    if (status == HTTP_NO_REPLY && transfer->result != CURLE_ABORTED_BY_CALLBACK)
         note_contact(call->client, CONTACT_UNREACHABLE, problem);
     else if (status != HTTP_UNAUTHORIZED && !problem)
         note_contact(call->client, CONTACT_GOOD, NULL);
+    /* A certificate that cannot be presented never draws a 401. */
+    if (transfer->result == CURLE_SSL_CERTPROBLEM)
+        credentials_refused(call->client->credentials, call->credential);
 
     msec_t delay = problem ? -1 : retry_delay(call, status);
     if (delay < 0) {
@@ -184,6 +188,8 @@ static void send_now(struct k8s_call *call)
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method);
 
     call->headers = curl_slist_append(NULL, "Accept: application/json");
+    if (client->endpoint.host_header)
+        call->headers = curl_slist_append(call->headers, client->endpoint.host_header);
     if (call->content_type) {
         call->headers = curl_slist_append(call->headers, call->content_type);
         call->headers = curl_slist_append(call->headers, "Expect:");
@@ -251,6 +257,7 @@ struct k8s_call *k8s_send(struct k8s_client *client, const struct k8s_request *r
 
     const char *method = k8s_verb_method(request->verb);
     struct k8s_call *call = call_new(client, method, buf_text(&target), done, context);
+    call->transfer.only_once = k8s_request_writes(request);
     if (request->body) {
         /* With a body, a DELETE takes its options from there alone. */
         AUTO_JSON json_t *body = json_copy((json_t *)request->body);

@@ -8,11 +8,11 @@
 
 #include <string.h>
 
-#define TOKEN_FILE_LIFE MINUTE
+#define FILE_LIFE MINUTE
 #define SPACE " \t\r\n"
 
 enum {
-    TOKEN_LIMIT = 1 << 20
+    FILE_LIMIT = 1 << 20
 };
 
 struct credentials {
@@ -22,10 +22,19 @@ struct credentials {
     void *context;
     unsigned serial;
     char *token;
-    msec_t token_read_at;
+    char *cert_pem, *key_pem; /* from files */
+    msec_t files_read_at;
     json_t *issued; /* the plugin's, while it holds */
     struct exec_run *run;
 };
+
+/* Stores `text`, which it takes, as one part of the credential. */
+static void set_part(struct credentials *credentials, char **part, char *text)
+{
+    credentials->serial += !streq(text, *part);
+    free(*part);
+    *part = text;
+}
 
 /* Takes `text` without the space around it. A line break inside would forge a header. */
 static int set_token(struct credentials *credentials, const char *text, struct error *err)
@@ -39,10 +48,7 @@ static int set_token(struct credentials *credentials, const char *text, struct e
     if (length == 0)
         return error_set(err, "the token is empty");
 
-    char *token = xstrndup(text, length);
-    credentials->serial += !streq(token, credentials->token);
-    free(credentials->token);
-    credentials->token = token;
+    set_part(credentials, &credentials->token, xstrndup(text, length));
     return 0;
 }
 
@@ -50,19 +56,43 @@ static int read_token_file(struct credentials *credentials, struct error *err)
 {
     const char *path = credentials->config->token_file;
     AUTO_BUF struct buf text = {0};
-    credentials->token_read_at = clock_steady();
-    if (buf_read_file(&text, path, TOKEN_LIMIT, err) < 0)
+    if (buf_read_file(&text, path, FILE_LIMIT, err) < 0)
         return error_wrap(err, "token file");
     if (set_token(credentials, buf_text(&text), err) < 0)
         return error_wrap(err, "token file: %s", path);
     return 0;
 }
 
-static void reread_token_file(struct credentials *credentials)
+static int read_pem(struct credentials *credentials, const char *path, char **pem,
+                    struct error *err)
+{
+    AUTO_BUF struct buf text = {0};
+    if (!path)
+        return 0;
+    if (buf_read_file(&text, path, FILE_LIMIT, err) < 0)
+        return error_wrap(err, "certificate or key file");
+    set_part(credentials, pem, buf_take(&text));
+    return 0;
+}
+
+/* Given the path instead of the text, libcurl would go on using the connection that it made with
+ * the certificate before, even once that has expired. */
+static int read_certificate_files(struct credentials *credentials, struct error *err)
+{
+    const struct k8s_config *config = credentials->config;
+    if (read_pem(credentials, config->cert_file, &credentials->cert_pem, err) < 0)
+        return -1;
+    return read_pem(credentials, config->key_file, &credentials->key_pem, err);
+}
+
+static void reread_files(struct credentials *credentials)
 {
     struct error err;
-    if (read_token_file(credentials, &err) < 0)
+    credentials->files_read_at = clock_steady();
+    if (credentials->config->token_file && read_token_file(credentials, &err) < 0)
         log_warn("%s; keeping the last token", err.message);
+    if (read_certificate_files(credentials, &err) < 0)
+        log_warn("%s; keeping the last one", err.message);
 }
 
 static void on_plugin_done(void *context, const json_t *status, const char *problem)
@@ -87,8 +117,10 @@ struct credentials *credentials_new(uv_loop_t *loop, const struct k8s_config *co
                                     credentials_fn *refreshed, void *context, struct error *err)
 {
     struct credentials *credentials = xmalloc(sizeof *credentials);
-    *credentials = (struct credentials){loop, config, refreshed, context};
-    if ((config->token && set_token(credentials, config->token, err) < 0) ||
+    *credentials =
+        (struct credentials){loop, config, refreshed, context, .files_read_at = clock_steady()};
+    if (read_certificate_files(credentials, err) < 0 ||
+        (config->token && set_token(credentials, config->token, err) < 0) ||
         (config->token_file && read_token_file(credentials, err) < 0 && !config->token)) {
         credentials_free(credentials);
         return NULL;
@@ -103,14 +135,16 @@ void credentials_free(struct credentials *credentials)
     exec_cancel(credentials->run);
     json_decref(credentials->issued);
     free(credentials->token);
+    free(credentials->cert_pem);
+    free(credentials->key_pem);
     free(credentials);
 }
 
 bool credentials_ready(struct credentials *credentials)
 {
     const struct k8s_config *config = credentials->config;
-    if (config->token_file && clock_steady() - credentials->token_read_at >= TOKEN_FILE_LIFE)
-        reread_token_file(credentials);
+    if (clock_steady() - credentials->files_read_at >= FILE_LIFE)
+        reread_files(credentials);
     if (!config->exec)
         return true;
 
@@ -131,10 +165,8 @@ static void apply_certificate(const struct credentials *credentials, CURL *easy)
         easy_set_pem(easy, CURLOPT_SSLKEY_BLOB, json_str_at(issued, "clientKeyData"));
         return;
     }
-    curl_easy_setopt(easy, CURLOPT_SSLCERT, config->cert_file);
-    curl_easy_setopt(easy, CURLOPT_SSLKEY, config->key_file);
-    easy_set_pem(easy, CURLOPT_SSLCERT_BLOB, config->cert_pem);
-    easy_set_pem(easy, CURLOPT_SSLKEY_BLOB, config->key_pem);
+    easy_set_pem(easy, CURLOPT_SSLCERT_BLOB, str_or(config->cert_pem, credentials->cert_pem));
+    easy_set_pem(easy, CURLOPT_SSLKEY_BLOB, str_or(config->key_pem, credentials->key_pem));
 }
 
 unsigned credentials_apply(const struct credentials *credentials, CURL *easy,
@@ -156,8 +188,8 @@ unsigned credentials_apply(const struct credentials *credentials, CURL *easy,
 
 bool credentials_refused(struct credentials *credentials, unsigned serial)
 {
-    if (serial == credentials->serial && credentials->config->token_file)
-        reread_token_file(credentials);
+    if (serial == credentials->serial)
+        reread_files(credentials);
     if (serial == credentials->serial)
         json_decref(TAKE(credentials->issued));
     return serial != credentials->serial || credentials->config->exec;

@@ -1,5 +1,5 @@
-/* The credential to present right now: a fixed one, a token file's, or an exec plugin's. Internal
- * to k8s/. */
+/* The credential to present right now: a fixed one, one from files that may be rotated, or an exec
+ * plugin's. Internal to k8s/. */
 #pragma once
 
 #include "k8s/config.h"
@@ -12,7 +12,7 @@ struct credentials;
 /* Told that the plugin has finished. `problem` is NULL if it gave a credential. */
 typedef void credentials_fn(void *context, const char *problem);
 
-/* Borrows `config`. Fails if a token file cannot be read. */
+/* Borrows `config`. Fails if a credential's file cannot be read. */
 struct credentials *credentials_new(uv_loop_t *loop, const struct k8s_config *config,
                                     credentials_fn *refreshed, void *context, struct error *err);
 void credentials_free(struct credentials *credentials);

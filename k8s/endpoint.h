@@ -9,8 +9,8 @@ struct endpoint {
     const struct k8s_config *config; /* borrowed */
     char *url;                       /* what goes before a request's path */
     struct curl_slist *connect_to;
-    char *proxy;
-    bool loopback;
+    char *host_header; /* NULL if the URL has the right host */
+    char *proxy;       /* "" for none */
 };
 
 /* Release it with endpoint_free(), also after a failure. */

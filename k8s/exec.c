@@ -5,6 +5,7 @@
 #include "core/text.h"
 
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define TIME_LIMIT MINUTE
@@ -30,8 +31,9 @@ void exec_cancel(struct exec_run *run)
 {
     if (!run)
         return;
-    if (run->running)
-        uv_process_kill(run->process, SIGKILL);
+    /* libuv reaps no child whose handle is closed, and a killed one is gone in a moment. */
+    if (run->running && uv_process_kill(run->process, SIGKILL) == 0)
+        waitpid(uv_process_get_pid(run->process), NULL, 0);
     handle_free(run->process);
     handle_free(run->pipe);
     handle_free(run->timer);
@@ -50,6 +52,9 @@ static int check_credential(const json_t *credential, const char *api_version, s
         return error_set(err, "it did not answer in %s", api_version);
     if (has_cert != has_key || (!has_cert && str_empty(json_str_at(status, "token"))))
         return error_set(err, "it gave neither a token nor a certificate with its key");
+    const json_t *expiry = json_at(status, "expirationTimestamp");
+    if (expiry && timestamp_parse(json_string_value(expiry)) == 0)
+        return error_set(err, "its expirationTimestamp is not an RFC 3339 time");
     return 0;
 }
 
@@ -149,7 +154,7 @@ static char **vector_of(const json_t *list)
     return vector;
 }
 
-static int spawn(uv_loop_t *loop, struct exec_run *run)
+static int spawn(uv_loop_t *loop, struct exec_run *run, uv_file output)
 {
     const json_t *exec = run->config->exec;
     AUTO_JSON json_t *words = json_pack("[O]", json_at(exec, "command"));
@@ -160,7 +165,7 @@ static int spawn(uv_loop_t *loop, struct exec_run *run)
 
     uv_stdio_container_t stdio[] = {
         {.flags = UV_IGNORE},
-        {.flags = UV_CREATE_PIPE | UV_WRITABLE_PIPE, .data.stream = (uv_stream_t *)run->pipe},
+        {.flags = UV_INHERIT_FD, .data.fd = output},
         {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
     };
     return uv_spawn(loop, run->process,
@@ -172,19 +177,30 @@ static int spawn(uv_loop_t *loop, struct exec_run *run)
                                             .stdio = stdio});
 }
 
+/* Left to itself, libuv makes a socket, which a script cannot open as /dev/stdout. */
+static int spawn_piped(uv_loop_t *loop, struct exec_run *run)
+{
+    uv_file ends[2];
+    int result = uv_pipe(ends, UV_NONBLOCK_PIPE, 0);
+    if (result < 0)
+        return result;
+    uv_pipe_open(run->pipe, ends[0]);
+    run->process = xcalloc(1, sizeof *run->process);
+    result = spawn(loop, run, ends[1]);
+    run->process->data = run;
+    close(ends[1]);
+    return result;
+}
+
 struct exec_run *exec_start(uv_loop_t *loop, const struct k8s_config *config, exec_done_fn *done,
                             void *context)
 {
     struct exec_run *run = xmalloc(sizeof *run);
-    *run = (struct exec_run){config,
-                             done,
-                             context,
-                             xcalloc(1, sizeof(uv_process_t)),
-                             xcalloc(1, sizeof(uv_pipe_t)),
-                             timer_new(loop, run)};
+    *run = (struct exec_run){config, done, context, .pipe = xcalloc(1, sizeof(uv_pipe_t)),
+                             .timer = timer_new(loop, run)};
     uv_pipe_init(loop, run->pipe, false);
-    int result = spawn(loop, run);
-    run->pipe->data = run->process->data = run;
+    run->pipe->data = run;
+    int result = spawn_piped(loop, run);
     if (result < 0) {
         const char *hint = json_str_at(config->exec, "installHint");
         error_set(&run->problem, "%s%s%s", uv_strerror(result), hint ? "; " : "", hint ? hint : "");

@@ -7,13 +7,10 @@
 
 #include <sys/socket.h>
 
-enum {
-    REPLY_LIMIT = 256 << 20
-};
-
 struct socket {
     uv_poll_t poll; /* first, so that handle_free() frees the whole */
     curl_socket_t fd;
+    msec_t heard_at;
     struct socket *prev, *next;
 };
 
@@ -23,7 +20,6 @@ struct transport {
     uv_timer_t *timer;
     struct socket *sockets;
     struct transfer *with_news;
-    msec_t heard_at; /* on any transfer */
 };
 
 static void clear_news(struct transfer *transfer)
@@ -42,10 +38,23 @@ void transfer_cancel(struct transfer *transfer)
     curl_multi_remove_handle(TAKE(transfer->transport)->multi, transfer->easy);
 }
 
-static void finish(struct transfer *transfer, const char *problem)
+static void finish(struct transfer *transfer, CURLcode result, const char *problem)
 {
+    transfer->result = result;
     transfer_cancel(transfer);
     transfer->on_done(transfer, problem);
+}
+
+static const char *problem_of(struct transfer *transfer, CURLcode result)
+{
+    if (result == CURLE_OK)
+        return NULL;
+    if (result == CURLE_ABORTED_BY_CALLBACK)
+        return "the connection closed before the reply";
+    if (result == CURLE_WRITE_ERROR)
+        snprintf(transfer->detail, sizeof transfer->detail, "the reply is larger than %d MiB",
+                 TRANSFER_LIMIT >> 20);
+    return str_or(transfer->detail, curl_easy_strerror(result));
 }
 
 static void deliver(struct transport *transport)
@@ -60,8 +69,7 @@ static void deliver(struct transport *transport)
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);
         struct transfer *transfer = owner;
         CURLcode result = message->data.result;
-        finish(transfer,
-               result == CURLE_OK ? NULL : str_or(transfer->detail, curl_easy_strerror(result)));
+        finish(transfer, result, problem_of(transfer, result));
     }
 }
 
@@ -74,10 +82,13 @@ static void act(struct transport *transport, curl_socket_t fd, int events)
 
 static void on_poll(uv_poll_t *poll, int status, int events)
 {
+    struct socket *socket = (struct socket *)poll;
+    if (events & UV_READABLE)
+        socket->heard_at = clock_steady();
     int ready = ((events & UV_READABLE) ? CURL_CSELECT_IN : 0) |
                 ((events & UV_WRITABLE) ? CURL_CSELECT_OUT : 0);
     /* On an error libuv stops polling. Let libcurl use the socket, and so find the cause. */
-    act(poll->data, ((struct socket *)poll)->fd,
+    act(poll->data, socket->fd,
         status < 0 ? CURL_CSELECT_IN | CURL_CSELECT_OUT | CURL_CSELECT_ERR : ready);
 }
 
@@ -104,6 +115,7 @@ static int on_socket(CURL *easy, curl_socket_t fd, int what, void *owner, void *
             return 0; /* The transfer hears nothing, and ends at its deadline. */
         }
         socket->fd = fd;
+        socket->heard_at = clock_steady();
         socket->poll.data = transport;
         DL_APPEND(transport->sockets, socket);
         curl_multi_assign(transport->multi, fd, socket);
@@ -135,10 +147,10 @@ static size_t on_bytes(char *bytes, size_t size, size_t count, void *owner)
 {
     struct transfer *transfer = owner;
     struct transport *transport = transfer->transport;
-    if (!transport || transfer->received.length > REPLY_LIMIT)
+    if (!transport || transfer->received.length + size * count > TRANSFER_LIMIT)
         return 0;
     buf_add(&transfer->received, bytes, size * count);
-    transfer->heard_at = transport->heard_at = clock_steady();
+    transfer->heard_at = clock_steady();
     if (transfer->on_data && !transfer->has_news) {
         transfer->has_news = true;
         DL_APPEND(transport->with_news, transfer);
@@ -146,12 +158,25 @@ static size_t on_bytes(char *bytes, size_t size, size_t count, void *owner)
     return size * count;
 }
 
-/* All transfers share one HTTP/2 connection. If that has died without a word, libcurl would put
- * the retry on it too; shutting it down makes everything on it fail and reconnect. */
-static void drop_connections(const struct transport *transport)
+/* When a connection that it has used before closes without a reply, libcurl sends the request
+ * again on a new one, whatever the method, though the first may have been acted on. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl prescribes the signature */
+static int before_request(void *owner, char *peer, char *local, int peer_port, int local_port)
+{
+    (void)peer, (void)local, (void)peer_port, (void)local_port;
+    struct transfer *transfer = owner;
+    bool is_repeat = transfer->attempts++ > 0;
+    return is_repeat && transfer->only_once ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+}
+
+/* Transfers share an HTTP/2 connection. If that has died without a word, libcurl would put the
+ * retry on it too; shutting it down makes everything on it fail and reconnect. Each is judged
+ * alone, as after a GOAWAY or a new certificate a live one may stand beside the dead one. */
+static void drop_quiet_connections(const struct transport *transport, msec_t quiet)
 {
     for (const struct socket *socket = transport->sockets; socket; socket = socket->next)
-        shutdown(socket->fd, SHUT_RDWR);
+        if (clock_steady() - socket->heard_at >= quiet)
+            shutdown(socket->fd, SHUT_RDWR);
 }
 
 static void on_silence(uv_timer_t *timer)
@@ -162,16 +187,16 @@ static void on_silence(uv_timer_t *timer)
         timer_after(timer, left, on_silence);
         return;
     }
-    if (clock_steady() - transfer->transport->heard_at >= transfer->silence / 2)
-        drop_connections(transfer->transport);
+    drop_quiet_connections(transfer->transport, transfer->silence / 2);
     AUTO_FREE char *problem = xasprintf("silent for %s", duration_format(transfer->silence).text);
-    finish(transfer, problem);
+    finish(transfer, CURLE_OPERATION_TIMEDOUT, problem);
 }
 
 void transfer_start(struct transport *transport, struct transfer *transfer)
 {
     transfer->transport = transport;
     transfer->detail[0] = '\0';
+    transfer->attempts = 0;
     transfer->heard_at = clock_steady();
     transfer->timer = timer_new(transport->loop, transfer);
     timer_after(transfer->timer, transfer->silence, on_silence);
@@ -179,6 +204,8 @@ void transfer_start(struct transport *transport, struct transfer *transfer)
     curl_easy_setopt(transfer->easy, CURLOPT_ERRORBUFFER, transfer->detail);
     curl_easy_setopt(transfer->easy, CURLOPT_WRITEFUNCTION, on_bytes);
     curl_easy_setopt(transfer->easy, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(transfer->easy, CURLOPT_PREREQFUNCTION, before_request);
+    curl_easy_setopt(transfer->easy, CURLOPT_PREREQDATA, transfer);
     if (curl_multi_add_handle(transport->multi, transfer->easy) != CURLM_OK)
         out_of_memory();
 }

@@ -11,16 +11,24 @@
 #include <stdbool.h>
 #include <uv.h>
 
+/* Of what a transfer may hold unconsumed. */
+enum {
+    TRANSFER_LIMIT = 256 << 20
+};
+
 struct transport;
 
-/* Belongs to the caller, who sets the first four members and releases `easy` and `received`. */
+/* Belongs to the caller, who sets the first five members and releases `easy` and `received`. */
 struct transfer {
     CURL *easy;
     msec_t silence;                             /* give up when nothing has arrived for this long */
+    bool only_once;                             /* the request must not be repeated unseen */
     void (*on_data)(struct transfer *transfer); /* may consume `received`; may be NULL */
     void (*on_done)(struct transfer *transfer, const char *problem); /* NULL for none */
 
     struct buf received;
+    CURLcode result;   /* for `on_done`; CURLE_OPERATION_TIMEDOUT after a silence */
+    unsigned attempts; /* how often a connection stood ready for the request */
 
     struct transport *transport; /* while it runs */
     uv_timer_t *timer;

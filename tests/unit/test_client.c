@@ -1,0 +1,215 @@
+/* k8s/client and k8s/transport, against a scripted server on loopback. */
+#include "core/loop.h"
+#include "k8s/client.h"
+#include "k8s/transport.h"
+#include "tests/unit/support.h"
+
+#include <netdb.h>
+#include <poll.h>
+#include <semaphore.h>
+#include <string.h>
+#include <unistd.h>
+
+#define AUTO_RIG CLEANUP(rig_free)
+#define REPLY "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}"
+
+struct rig {
+    uv_loop_t loop;
+    struct k8s_config config;
+    struct k8s_client *client;
+    int listener, peer;
+    int port;
+    struct buf heard; /* the last request */
+    bool done;
+    int status;
+    struct error problem;
+};
+
+static sem_t resolving;
+
+/* Stands in for a name server that never answers. libcurl calls this, from a thread, for names
+ * only, so no test here can reach beyond loopback. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
+int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
+                struct addrinfo **ret)
+{
+    (void)name, (void)service, (void)hints, (void)ret;
+    sem_post(&resolving);
+    for (;;)
+        pause();
+}
+
+static void rig_start(struct rig *rig, const char *host)
+{
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    rig->peer = -1;
+    rig->listener = socket(AF_INET, SOCK_STREAM, 0);
+    assert_int_equal(bind(rig->listener, (struct sockaddr *)&address, size), 0);
+    assert_int_equal(listen(rig->listener, 8), 0);
+    assert_int_equal(getsockname(rig->listener, (struct sockaddr *)&address, &size), 0);
+    rig->port = ntohs(address.sin_port);
+
+    clearenv();
+    uv_loop_init(&rig->loop);
+    rig->config.server = xasprintf("http://%s:%d", host, rig->port);
+    rig->client = k8s_client_new(&rig->loop, &rig->config, "test", &rig->problem);
+    assert_non_null(rig->client);
+}
+
+static void rig_free(struct rig *rig)
+{
+    k8s_client_free(rig->client);
+    assert_int_equal(loop_close(&rig->loop), 0);
+    k8s_config_free(&rig->config);
+    buf_free(&rig->heard);
+    close(rig->listener);
+    close(rig->peer);
+}
+
+static void on_reply(void *context, const struct k8s_reply *reply)
+{
+    struct rig *rig = context;
+    rig->done = true;
+    rig->status = reply->status;
+    error_set(&rig->problem, "%s", str_or(reply->problem, ""));
+}
+
+static struct k8s_call *send_request(struct rig *rig, enum k8s_verb verb)
+{
+    AUTO_JSON json_t *body = verb == K8S_GET ? NULL : json_object();
+    rig->done = false;
+    return k8s_send(rig->client, &(struct k8s_request){verb, &k8s_leases, "a", "b", .body = body},
+                    on_reply, rig);
+}
+
+/* Runs the client until `fd` is readable, or the call is done. */
+static bool await(struct rig *rig, int fd)
+{
+    while (!rig->done && poll(&(struct pollfd){fd, POLLIN}, 1, 1) <= 0)
+        uv_run(&rig->loop, UV_RUN_NOWAIT);
+    return !rig->done;
+}
+
+/* Reads a request, on a new connection if there is none. Returns whether one came. */
+static bool hear(struct rig *rig)
+{
+    if (rig->peer < 0 && await(rig, rig->listener))
+        rig->peer = accept(rig->listener, NULL, NULL);
+    buf_truncate(&rig->heard, 0);
+    while (!strstr(buf_text(&rig->heard), "\r\n\r\n")) {
+        char bytes[4096];
+        ssize_t length = await(rig, rig->peer) ? read(rig->peer, bytes, sizeof bytes) : 0;
+        if (length <= 0)
+            return false;
+        buf_add(&rig->heard, bytes, (size_t)length);
+    }
+    return true;
+}
+
+static void answer(struct rig *rig)
+{
+    assert_true(hear(rig));
+    assert_int_equal(write(rig->peer, REPLY, strlen(REPLY)), strlen(REPLY));
+    await(rig, -1);
+}
+
+/* libcurl repeats a request only if its connection has been used before. */
+static void lose_the_second_reply(struct rig *rig, enum k8s_verb verb)
+{
+    rig_start(rig, "127.0.0.1");
+    send_request(rig, K8S_GET);
+    answer(rig);
+    send_request(rig, verb);
+    assert_true(hear(rig));
+    close(rig->peer);
+    rig->peer = -1;
+}
+
+TEST(a_read_whose_reply_is_lost_is_sent_again)
+{
+    AUTO_RIG struct rig rig = {0};
+    lose_the_second_reply(&rig, K8S_GET);
+    answer(&rig);
+    assert_int_equal(rig.status, HTTP_OK);
+}
+
+TEST(a_write_whose_reply_is_lost_is_not)
+{
+    AUTO_RIG struct rig rig = {0};
+    lose_the_second_reply(&rig, K8S_CREATE);
+    assert_false(hear(&rig));
+    await(&rig, -1);
+    assert_int_equal(rig.status, HTTP_NO_REPLY);
+    assert_string_equal(rig.problem.message, "the connection closed before the reply");
+}
+
+TEST(a_request_names_the_real_host_and_the_user)
+{
+    AUTO_RIG struct rig rig = {.config = {.tls_server_name = xstrdup("other.test"),
+                                          .username = xstrdup("me"),
+                                          .password = xstrdup("pw")}};
+    rig_start(&rig, "127.0.0.1");
+    send_request(&rig, K8S_GET);
+    answer(&rig);
+    AUTO_FREE char *host = xasprintf("\r\nHost: 127.0.0.1:%d\r\n", rig.port);
+    assert_contains(rig.heard.data, host);
+    assert_contains(rig.heard.data, "\r\nAuthorization: Basic bWU6cHc=\r\n");
+}
+
+TEST(a_call_can_be_given_up_while_its_name_is_being_resolved)
+{
+    if (!CURL_AT_LEAST_VERSION(7, 87, 0))
+        skip();
+    AUTO_RIG struct rig rig = {0};
+    sem_init(&resolving, 0, 0);
+    rig_start(&rig, "unanswered.invalid");
+    struct k8s_call *call = send_request(&rig, K8S_GET);
+    while (sem_trywait(&resolving) < 0)
+        uv_run(&rig.loop, UV_RUN_NOWAIT);
+    k8s_cancel(call);
+    assert_false(rig.done);
+}
+
+struct download {
+    struct transfer transfer; /* first, so that a transfer is its download */
+    struct rig *rig;
+};
+
+static void on_downloaded(struct transfer *transfer, const char *problem)
+{
+    on_reply(((struct download *)transfer)->rig, &(struct k8s_reply){.problem = problem});
+}
+
+TEST(an_endless_reply_is_refused)
+{
+    AUTO_RIG struct rig rig = {0};
+    rig_start(&rig, "127.0.0.1");
+    /* Put there directly, and never touched, since receiving this much would be slow. */
+    struct download download = {
+        {curl_easy_init(), MINUTE, .on_done = on_downloaded,
+         .received = {xmalloc(TRANSFER_LIMIT), TRANSFER_LIMIT - 1, TRANSFER_LIMIT}},
+        &rig};
+    struct transport *transport = transport_new(&rig.loop);
+    curl_easy_setopt(download.transfer.easy, CURLOPT_URL, rig.config.server);
+    transfer_start(transport, &download.transfer);
+    answer(&rig);
+    assert_string_equal(rig.problem.message, "the reply is larger than 256 MiB");
+    curl_easy_cleanup(download.transfer.easy);
+    buf_free(&download.transfer.received);
+    transport_free(transport);
+}
+
+/* A test that waits for what never comes ends the program, and so fails. */
+static int set_deadline(void **state)
+{
+    (void)state;
+    alarm(120);
+    return 0;
+}
+
+RUN_TESTS(cmocka_unit_test_setup(a_read_whose_reply_is_lost_is_sent_again, set_deadline),
+          cmocka_unit_test(a_write_whose_reply_is_lost_is_not),
+          cmocka_unit_test(a_request_names_the_real_host_and_the_user),
+          cmocka_unit_test(a_call_can_be_given_up_while_its_name_is_being_resolved),
+          cmocka_unit_test(an_endless_reply_is_refused))
