@@ -84,6 +84,9 @@ def test_the_service_monitor_finds_the_service(monitoring: list[Object]) -> None
 def test_a_scrape_is_well_formed_and_has_all_that_is_queried(
     monitoring: list[Object], pipeline: PipelineRollout, operator: Operator
 ) -> None:
+    # Some series exist only once there is something to tell.
+    pipeline.update({"vertices[cat].udf.container.image": "cat:v2"})
+    pipeline.wait_settled()
     pipeline.edit_child({"vertices[in].source.generator.rpu": 77})
     pipeline.wait_event("DriftHealed")
     pipeline.annotate(SUSPEND)

@@ -37,8 +37,8 @@ def only(objects: list[Object], kind: str) -> Object:
 
 def container_of(objects: list[Object]) -> Object:
     """The operator's container."""
-    container: Object
-    [container] = only(objects, "Deployment")["spec"]["template"]["spec"]["containers"]
+    containers: list[Object] = only(objects, "Deployment")["spec"]["template"]["spec"]["containers"]
+    [container] = containers
     return container
 
 
