@@ -55,7 +55,7 @@ void flow_create_buffer(struct flow *flow, const char *isb, const char *name)
     LL_PREPEND(flow->buffers, buffer);
 }
 
-void flow_empty_buffer(struct flow *flow, const char *isb, const char *name)
+static void flow_empty_buffer(struct flow *flow, const char *isb, const char *name)
 {
     struct flow_buffer *buffer;
     LL_FOREACH (flow->buffers, buffer)

@@ -62,8 +62,7 @@ const struct flow_worker *flow_worker(const struct flow *flow, const char *name)
 /* A buffer that exists is left as it is. */
 void flow_create_buffer(struct flow *flow, const char *isb, const char *name);
 
-/* Both lose what the buffer held. A NULL name stands for all of the flow's buffers on `isb`. */
-void flow_empty_buffer(struct flow *flow, const char *isb, const char *name);
+/* Loses what the buffer held. A NULL name stands for all of the flow's buffers on `isb`. */
 void flow_delete_buffer(struct flow *flow, const char *isb, const char *name);
 
 /* How many messages the buffers in the list `names` hold, or -1 if one of them is missing. */

@@ -58,12 +58,6 @@ void ledger_create_buffer(struct ledger *ledger, const char *namespace, const ch
     json_put_at(ledger->users, json_true(), namespace, isb, pipeline);
 }
 
-void ledger_empty_isb(struct ledger *ledger, const char *namespace, const char *isb, msec_t now)
-{
-    JSON_EACH_MEMBER (pipeline, present, json_at(ledger->users, namespace, isb))
-        flow_empty_buffer(ledger_flow(ledger, namespace, pipeline, now), isb, NULL);
-}
-
 void ledger_delete_isb(struct ledger *ledger, const char *namespace, const char *isb, msec_t now)
 {
     JSON_EACH_MEMBER (pipeline, present, json_at(ledger->users, namespace, isb))

@@ -17,8 +17,7 @@ struct flow *ledger_flow(struct ledger *ledger, const char *namespace, const cha
 void ledger_create_buffer(struct ledger *ledger, const char *namespace, const char *pipeline,
                           const char *isb, const char *buffer, msec_t now);
 
-/* Both lose all that an ISB holds. The first leaves its buffers in place. */
-void ledger_empty_isb(struct ledger *ledger, const char *namespace, const char *isb, msec_t now);
+/* Deletes an ISB's buffers, and so loses all that they hold. */
 void ledger_delete_isb(struct ledger *ledger, const char *namespace, const char *isb, msec_t now);
 
 /* The sum over all pipelines. For one, use flow_totals(). */

@@ -114,7 +114,7 @@ void sim_step_stateful_set(struct sim_pass *pass)
     sim_write_status(pass);
 }
 
-/* Without volumes, messages last only while some replica stays up. */
+/* Without volumes, buffers last only while some replica stays up. */
 void sim_observe_stateful_set(struct sim *sim, const struct k8s_change *change, msec_t now)
 {
     bool removed = sim_change_removes(change);
@@ -124,5 +124,5 @@ void sim_observe_stateful_set(struct sim *sim, const struct k8s_change *change, 
     const char *isb = k8s_label(set, KEY_ISB_NAME);
     bool alone = json_int_at(set, "status", "replicas") == 1;
     if (isb && !json_at(set, "spec", "volumeClaimTemplates") && (removed || alone))
-        ledger_empty_isb(sim->ledger, change->namespace, isb, now);
+        ledger_delete_isb(sim->ledger, change->namespace, isb, now);
 }

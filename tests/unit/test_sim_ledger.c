@@ -101,16 +101,13 @@ TEST(creating_a_buffer_again_keeps_its_messages)
 TEST(an_isb_loses_only_its_own_messages)
 {
     AUTO_LEDGER struct ledger *ledger = ledger_new();
-    const struct flow *emptied = add_pipeline(ledger, "emptied", 0);
     const struct flow *deleted = add_pipeline(ledger, "deleted", 0);
     const struct flow *spared = add_pipeline(ledger, "spared", 0);
 
-    ledger_empty_isb(ledger, "emptied", "isb", START + SECOND);
     ledger_delete_isb(ledger, "deleted", "isb", START + SECOND);
     ledger_delete_isb(ledger, "spared", "other", START + SECOND);
 
-    assert_totals(ledger_totals(ledger, START + 2 * SECOND), 0, 20, 30);
-    assert_totals(flow_totals(emptied), 0, 10, 10);
+    assert_totals(ledger_totals(ledger, START + 2 * SECOND), 0, 10, 20);
     assert_totals(flow_totals(deleted), 0, 10, 0);
     assert_totals(flow_totals(spared), 0, 0, 20);
 }
