@@ -53,7 +53,7 @@ soak: need-build ## The model test on 100,000 seeds
 	@$(call run_model,100000)
 
 test-e2e: sanitized need-cluster need-promtool ## Only the end-to-end tests; PYTEST_ARGS picks among them
-	TRIMTAB_BUILD=$(SANITIZED) $(PYTHON) -m pytest tests/e2e $(PYTEST_ARGS)
+	TRIMTAB_BUILD=$(SANITIZED) $(PYTHON) -m pytest tests/e2e -n 3 --dist worksteal $(PYTEST_ARGS)
 
 test-numaflow: sanitized need-cluster ## Test against Numaflow's controller: NUMAFLOW_BIN=its binary
 	TRIMTAB_BUILD=$(SANITIZED) tests/numaflow/isolate.sh $(PYTHON) -m pytest tests/numaflow $(PYTEST_ARGS)

@@ -17,7 +17,8 @@ struct oracle {
     /* By name: {"consented", "pausedAt", "suspendedAt"}. Consent that was once given counts for
      * good, which spares asking what a stale view may have shown. */
     json_t *rollouts;
-    /* By name: {"deployed": a spec, "ingested", "pausedAt", "meddledAt", "forfeit", "lost"}. */
+    /* By name: {"deployed": a spec, "ingested", "pausedAt", "meddledAt", "forfeit", "lost", "isb",
+     * "stray"}. */
     json_t *pipelines;
     bool isb_forfeit; /* somebody has edited an ISB by hand */
 };
@@ -83,13 +84,25 @@ static const json_t *rollout_of(const struct world *world, const struct rollout_
     return api_get(world->api, &kind->resource, parent_name(child).text);
 }
 
+/* Nothing can stop a creation that lands late, after the same request has been repeated and its
+ * Pipeline deleted. Trimtab names such a Pipeline in status, and manages it no further. */
+static bool is_stray(const struct world *world, const json_t *created)
+{
+    const char *name = k8s_name(created);
+    return json_at(world->oracle->pipelines, name) &&
+           !streq(json_str_at(rollout_of(world, PIPELINE_ROLLOUT, name), "status", "pendingChild"),
+                  name);
+}
+
 static void note_pipeline(struct world *world, const struct api_change *change)
 {
     const json_t *pipeline = change->after ? change->after : change->before;
     const json_t *spec = json_at(pipeline, "spec");
+    bool stray = !change->before && is_stray(world, pipeline);
     json_t *notes = notes_on(world->oracle->pipelines, k8s_name(pipeline));
     if (!change->before) {
         json_object_clear(notes);
+        json_put_at(notes, json_boolean(stray), "stray");
         json_put_at(notes, json_integer(numaflow_totals(world, k8s_name(pipeline)).lost), "lost");
         json_put_at(notes, json_incref(json_at(spec, "interStepBufferServiceName")), "isb");
     }
@@ -160,6 +173,7 @@ static void judge_creation(struct world *world, const json_t *pipeline)
     JSON_EACH_MEMBER (name, other, api_all(world->api, &numaflow_pipelines))
         world_require(world,
                       other == pipeline || k8s_deleted_at(other) ||
+                          json_true_at(world->oracle->pipelines, name, "stray") ||
                           !streq(parent_name(name).text, parent.text),
                       "%s was created beside %s", k8s_name(pipeline), name);
 }
@@ -176,7 +190,8 @@ static void judge_pipeline_write(struct world *world, const json_t *before, cons
                                     "pausedAt", REACTION_TIME),
                       "the user's pause of %s was overridden", name);
     if (!before) {
-        judge_creation(world, after);
+        if (!is_stray(world, after))
+            judge_creation(world, after);
         return;
     }
     if (!rollout || k8s_deleted_at(rollout))
@@ -205,7 +220,7 @@ static void judge_isb_write(struct world *world, const json_t *before, const jso
         deletes ? RISK_NONE : isb_risk(json_at(before, "spec"), json_at(after, "spec"));
     JSON_EACH_MEMBER (name, pipeline, api_all(world->api, &numaflow_pipelines)) {
         json_t *notes = json_at(world->oracle->pipelines, name);
-        if (!streq(json_str_at(notes, "isb"), k8s_name(before)))
+        if (!streq(json_str_at(notes, "isb"), k8s_name(before)) || json_true_at(notes, "stray"))
             continue;
         world_require(world, !deletes || has_consented(world, k8s_name(before)),
                       "ISB %s was deleted under %s", k8s_name(before), name);
