@@ -31,11 +31,13 @@ all: $(BUILD)/trimtab ## Build build/trimtab
 
 install: $(BUILD)/trimtab ## Install under DESTDIR and PREFIX
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/trimtab"
+	ln -sf trimtab "$(DESTDIR)$(PREFIX)/bin/kubectl-trimtab"
 	find LICENSE README.md docs manifests -type f \
 		-exec install -D -m 644 {} "$(DESTDIR)$(PREFIX)/share/trimtab/{}" \;
 
 uninstall: ## Undo install
-	rm -rf "$(DESTDIR)$(PREFIX)/bin/trimtab" "$(DESTDIR)$(PREFIX)/share/trimtab"
+	rm -f "$(DESTDIR)$(PREFIX)/bin/trimtab" "$(DESTDIR)$(PREFIX)/bin/kubectl-trimtab"
+	rm -rf "$(DESTDIR)$(PREFIX)/share/trimtab"
 
 clean: ## Remove everything that was built or downloaded
 	if [ -d build/cluster ]; then $(MAKE) down; fi

@@ -10,6 +10,7 @@ enum log_level {
     LOG_INFO,
     LOG_WARN,
     LOG_ERROR,
+    LOG_SILENT, /* only as a threshold */
 };
 
 void log_set_level(enum log_level level);

@@ -1,35 +1,24 @@
-#include "core/json.h"
+#include "core/log.h"
 #include "core/text.h"
 #include "rollout/cli/command.h"
+#include "rollout/cli/terminal.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <string.h>
 
-static int print_version(const struct string_list *operands, struct error *err)
-{
-    (void)operands;
-    (void)err;
-    puts("trimtab " TRIMTAB_VERSION);
-    return EXIT_SUCCESS;
-}
-
-static const struct command command_version = {
-    .name = "version",
-    .summary = "Print the version",
-    .usage = "",
-    .description = "Prints Trimtab's version.",
-    .flags = (const struct flag[]){{NULL}},
-    .run = print_version,
+enum {
+    LONGEST_GUESS = 32,
+    MOST_TYPOS = 2
 };
-
-static const struct command *const commands[] = {&command_run, &command_version};
 
 static void print_overview(FILE *out)
 {
     fputs("Trimtab rolls Numaflow pipelines out without losing messages, and keeps them as\n"
           "declared.\n\nUsage: trimtab COMMAND [FLAGS]\n\nCommands:\n",
           out);
-    for (size_t i = 0; i < COUNT(commands); i++)
-        fprintf(out, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
+    for (const struct command *const *command = commands; *command; command++)
+        fprintf(out, "  %-12s%s\n", (*command)->name, (*command)->summary);
     fputs("\n'trimtab COMMAND --help' says more.\n", out);
 }
 
@@ -43,20 +32,69 @@ static int print_help(const struct command *command)
     return EXIT_SUCCESS;
 }
 
-static const struct command *find_command(const char *name)
+/* Levenshtein's, a row at a time. */
+static size_t edit_distance(const char *typed, const char *name)
 {
-    for (size_t i = 0; i < COUNT(commands); i++)
-        if (streq(name, commands[i]->name))
-            return commands[i];
+    size_t row[LONGEST_GUESS + 1];
+    size_t length = MIN(strlen(typed), LONGEST_GUESS);
+    for (size_t i = 0; i <= length; i++)
+        row[i] = i;
+    for (; *name; name++) {
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            size_t replaced = diagonal + (typed[i - 1] != *name);
+            diagonal = row[i];
+            row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+static const struct command *find_command(const char *typed, struct error *err)
+{
+    const char *guess = NULL;
+    size_t fewest = MOST_TYPOS + 1;
+    for (const struct command *const *command = commands; *command; command++) {
+        const char *name = (*command)->name;
+        if (streq(typed, name))
+            return *command;
+        size_t typos =
+            strlen(typed) > 1 && str_starts(name, typed) ? 1 : edit_distance(typed, name);
+        if (typos < fewest) {
+            fewest = typos;
+            guess = name;
+        }
+    }
+    if (guess)
+        error_set(err, "unknown command \"%s\"; did you mean \"%s\"?", typed, guess);
+    else if (typed[0] == '-')
+        error_set(err, "the command comes before its flags; try 'trimtab --help'");
+    else
+        error_set(err, "unknown command \"%s\"; try 'trimtab --help'", typed);
     return NULL;
 }
 
 static bool asks_for_help(char *const *args)
 {
-    for (; *args && !streq(*args, "--"); args++)
+    for (; *args; args++)
         if (str_in(*args, "--help", "-h"))
             return true;
     return false;
+}
+
+static int parse(const struct command *command, char *const *args, const char **ret_operand,
+                 struct error *err)
+{
+    struct string_list operands = {0};
+    int result = flags_parse(command->flags, args, &operands, err);
+    if (result == 0 && operands.count > command->most_operands)
+        result =
+            error_set(err, "unexpected argument \"%s\"", operands.items[command->most_operands]);
+    else if (result == 0 && operands.count < command->least_operands)
+        result = error_set(err, "usage: trimtab %s %s", command->name, command->usage);
+    *ret_operand = operands.count > 0 ? operands.items[0] : NULL;
+    free((void *)operands.items);
+    return result;
 }
 
 static int dispatch(char *const *args, struct error *err)
@@ -66,37 +104,30 @@ static int dispatch(char *const *args, struct error *err)
         print_overview(help ? stdout : stderr);
         return help ? EXIT_SUCCESS : EXIT_TROUBLE;
     }
-    const char *name = streq(args[help], "--version") ? "version" : args[help];
-    const struct command *command = find_command(name);
-    if (!command) {
-        error_set(err, "unknown command \"%s\"; try 'trimtab --help'", name);
-        return EXIT_TROUBLE;
-    }
+    const struct command *command =
+        find_command(streq(args[help], "--version") ? "version" : args[help], err);
+    if (!command)
+        return -1;
     if (help || asks_for_help(args + 1))
         return print_help(command);
 
-    struct string_list operands = {0};
-    int code = EXIT_TROUBLE;
+    const char *operand;
     struct error misuse;
-    if (flags_parse(command->flags, args + 1, command->takes_operands ? &operands : NULL, &misuse) <
-        0)
-        error_set(err, "%s; try 'trimtab %s --help'", misuse.message, command->name);
-    else
-        code = command->run(&operands, err);
-    free((void *)operands.items);
-    return code;
+    if (parse(command, args + 1, &operand, &misuse) < 0)
+        return error_set(err, "%s; try 'trimtab %s --help'", misuse.message, command->name);
+    return command->run(operand, err);
 }
 
 int main(int argc, char **argv)
 {
     json_init();
     signal(SIGPIPE, SIG_IGN);
-    struct error err = {""};
+    struct error err;
     int code = dispatch(argv + (argc > 0), &err);
-    if (err.message[0]) {
-        AUTO_BUF struct buf line = {0};
-        buf_put_printable(&line, err.message, sizeof err.message);
-        fprintf(stderr, "trimtab: %s\n", buf_text(&line));
-    }
-    return code;
+    /* A reader such as `head` may leave early. A full disk must not pass for success. */
+    if (code >= 0 && (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+        code = error_set(&err, "cannot write the output: %s", strerror(errno));
+    if (code < 0)
+        complain("%s", err.message);
+    return code < 0 ? EXIT_TROUBLE : code;
 }

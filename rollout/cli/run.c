@@ -3,9 +3,7 @@
 #include "rollout/cli/command.h"
 #include "rollout/operator/operator.h"
 
-static const char *kubeconfig, *context;
 static struct operator_options options = {
-    .system_namespace = "numaplane-system",
     .metrics_address = ":8080",
     .probe_address = ":8081",
     .lease_name = "numaplane-controller-lock",
@@ -13,11 +11,8 @@ static struct operator_options options = {
 };
 
 static const struct flag flags[] = {
-    {"kubeconfig", FLAG_STRING, &kubeconfig, "FILE",
-     "Default: $KUBECONFIG, the pod's service account, or ~/.kube/config."},
-    {"context", FLAG_STRING, &context, "NAME", "The kubeconfig's context to use."},
-    {"system-namespace", FLAG_STRING, &options.system_namespace, "NAME",
-     "Where the global ConfigMaps and the Lease are (numaplane-system)."},
+    FLAGS_OF_CLUSTER,
+    FLAG_OF_SYSTEM_NAMESPACE,
     {"watch-namespace", FLAG_LIST, &options.namespaces, "NAME",
      "Serve only this namespace. May be repeated."},
     {"leader-elect", FLAG_BOOL, &options.leader_elect, NULL, "Act only while holding the Lease."},
@@ -48,14 +43,15 @@ static int check_options(struct error *err)
     return 0;
 }
 
-static int run(const struct string_list *operands, struct error *err)
+static int run(const char *operand, struct error *err)
 {
-    (void)operands;
+    (void)operand;
+    options.system_namespace = shared_flags.system_namespace;
     if (check_options(err) < 0)
-        return EXIT_TROUBLE;
+        return -1;
     struct k8s_config config;
     struct error failure;
-    int result = k8s_config_load(kubeconfig, context, &config, &failure);
+    int result = k8s_config_load(shared_flags.kubeconfig, shared_flags.context, &config, &failure);
     if (result == 0) {
         result = operator_run(&config, &options, &failure);
         k8s_config_free(&config);

@@ -50,10 +50,11 @@ static json_t *assess(struct planner *p, const struct comparison *comparison,
     while (json_array_size(paths) > STORED_PATHS)
         json_array_remove(paths, json_array_size(paths) - 1);
     const char *manager = drift_manager(p, assessment.differences, "spec");
-    return planner_keep(p, json_pack("{s:s, s:O, s:s, s:s*, s:s*}", "class",
+    return planner_keep(p, json_pack("{s:s, s:O, s:s, s:s*, s:s*, s:O*}", "class",
                                      change_class_name(assessment.class), "paths", paths, "summary",
                                      summary, "cause", assessment_cause(&assessment), "manager",
-                                     manager));
+                                     manager, "differences",
+                                     p->input->preview ? assessment.differences : NULL));
 }
 
 static enum change_class class_of(const json_t *pending)

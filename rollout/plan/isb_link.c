@@ -74,6 +74,8 @@ static void find_home(struct planner *p, const json_t *named_rollout)
 
 void plan_isb_link(struct planner *p)
 {
+    if (!p->kind->uses_isb)
+        return;
     p->isb.named = pipeline_isb_name(rollout_spec(p->kind, p->rollout));
     const json_t *named_rollout = planner_get(p, STORE_ISB_ROLLOUTS, p->isb.named);
     find_target(p, named_rollout);
@@ -86,6 +88,6 @@ void plan_isb_link(struct planner *p)
 
     /* The ISB relies on this promise to stay paused, so it is not withdrawn on a stale view. */
     if (k8s_annotation(p->child, ANNOTATION_PAUSED_FOR) && p->isb.requester && !p->isb.request &&
-        !p->suspended)
+        !p->suspended && !p->input->preview)
         planner_confirm(p, &ISB_ROLLOUT->resource, k8s_name(p->isb.requester), NULL);
 }

@@ -101,7 +101,7 @@ static void pause_and_drain(struct planner *p, const struct isb_users *users)
 static void carry_out(struct planner *p)
 {
     struct isb_users users = isb_users_of(p, p->child);
-    if (config_strategy(p->config, p->rollout) != STRATEGY_NONE) {
+    if (upgrade_needs_drain(p)) {
         pause_and_drain(p, &users);
         return;
     }

@@ -26,7 +26,7 @@ struct pass {
     struct name sent_to; /* the cached UID of the step's object when it was sent */
     struct answer *answers;
     int heals, rounds, conflicts;
-    bool over, outrun, created;
+    bool preview, over, outrun, created;
     msec_t drain_time;
     char *problem;
 };
@@ -38,6 +38,13 @@ struct pass *pass_new(struct cluster *cluster, const char *key, pass_event_fn *e
     pass->event = event;
     pass->context = context;
     pass->over = !rollout_key_parse(key, &pass->key);
+    return pass;
+}
+
+struct pass *pass_new_preview(struct cluster *cluster, const char *key)
+{
+    struct pass *pass = pass_new(cluster, key, NULL, NULL);
+    pass->preview = true;
     return pass;
 }
 
@@ -73,6 +80,7 @@ struct pass_result pass_result(const struct pass *pass)
         .wake_at = pass->plan.wake_at,
         .problem = pass->problem,
         .outrun = pass->outrun,
+        .preview = pass->plan.preview,
         .activity = deleting ? "delete" : activity,
         .healing =
             streq(json_str_at(k8s_condition(rollout, CONDITION_DRIFTED), "reason"), "Healing"),
@@ -105,8 +113,8 @@ static void plan_again(struct pass *pass, msec_t now)
     if (!pass->cluster->active_since)
         pass->cluster->active_since = now;
     plan_free(&pass->plan);
-    pass->plan = plan_build(
-        &(struct plan_input){pass->cluster, &pass->key, pass->answers, pass->heals, now});
+    pass->plan = plan_build(&(struct plan_input){pass->cluster, &pass->key, pass->answers,
+                                                 pass->heals, now, pass->preview});
     pass->step = pass->plan.steps;
     pass->over = !pass->step;
     note_problem(pass, xstrdup(pass->plan.problem));

@@ -14,6 +14,7 @@ struct pass_result {
     msec_t wake_at;      /* when to look again though nothing changes, or 0 */
     const char *problem; /* if not NULL, try again with back-off. It quotes nothing from a spec. */
     bool outrun;         /* the problem is only that others kept writing */
+    const json_t *preview; /* as in plan.h */
 
     /* For metrics. */
     const char *activity; /* "create", "update" or "delete" */
@@ -26,6 +27,9 @@ struct pass;
 /* `key` is one that the cluster has woken. Borrows `cluster`. */
 struct pass *pass_new(struct cluster *cluster, const char *key, pass_event_fn *event,
                       void *context);
+
+/* A pass that only reads and dry-runs, and ends with a preview. */
+struct pass *pass_new_preview(struct cluster *cluster, const char *key);
 
 /* Accepts NULL. A pass may be dropped at any point. */
 void pass_free(struct pass *pass);

@@ -121,15 +121,14 @@ static void pause_and_drain(struct planner *p)
 
 static void carry_out(struct planner *p)
 {
-    if (!pipeline_has_ingested(p->child) || p->isb.home_is_gone) {
-        apply(p);
-    } else if (config_strategy(p->config, p->rollout) != STRATEGY_NONE) {
+    if (upgrade_needs_drain(p)) {
         pause_and_drain(p);
-    } else {
-        if (own_drain(p).state != DRAIN_DONE)
-            upgrade_record_undrained(p, "no-strategy skips the drain");
-        apply(p);
+        return;
     }
+    enum drain_state drain = own_drain(p).state;
+    if (drain != DRAIN_NEEDLESS && drain != DRAIN_DONE && !p->isb.home_is_gone)
+        upgrade_record_undrained(p, "no-strategy skips the drain");
+    apply(p);
 }
 
 static void start_resuming(struct planner *p, const char *reason, const char *why)

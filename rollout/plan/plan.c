@@ -29,6 +29,9 @@ static stage_fn *const isb_stages[] = {
 static stage_fn *const deletion_stages[] = {plan_find_child, plan_health, plan_deletion,
                                             plan_isb_fence, NULL};
 
+static stage_fn *const preview_stages[] = {plan_check,   plan_find_child, plan_isb_link,
+                                           plan_compare, plan_preview,    NULL};
+
 static stage_fn *const *const stages_by_kind[KIND_COUNT] = {
     [KIND_PIPELINE] = pipeline_stages,
     [KIND_ISB] = isb_stages,
@@ -83,6 +86,14 @@ static struct plan conclude(struct planner *p)
         plan.steps = p->questions;
         return plan;
     }
+    if (p->input->preview) {
+        steps_free(&p->writes);
+        const char *failure = p->failure ? p->failure : p->halted ? p->wait.message : NULL;
+        plan.preview =
+            failure ? planner_keep(p, json_pack("{s:o}", "failure", json_message("%s", failure)))
+                    : p->preview;
+        return plan;
+    }
     plan_status(p);
     if (!intent_is_stored(p))
         steps_free(&p->writes);
@@ -123,8 +134,11 @@ struct plan plan_build(const struct plan_input *input)
     if (!open_rollout(&p))
         return (struct plan){.arena = p.arena};
 
-    stage_fn *const *stage =
-        k8s_deleted_at(p.rollout) ? deletion_stages : stages_by_kind[p.kind->id];
+    stage_fn *const *stage = input->preview ? preview_stages : stages_by_kind[p.kind->id];
+    if (k8s_deleted_at(p.rollout) && input->preview)
+        return (struct plan){.arena = p.arena};
+    if (k8s_deleted_at(p.rollout))
+        stage = deletion_stages;
     for (; *stage && !p.halted; stage++)
         (*stage)(&p);
     return conclude(&p);

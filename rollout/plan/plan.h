@@ -41,6 +41,7 @@ struct plan_input {
     const struct answer *answers; /* newest first */
     int heals;                    /* that status does not yet account for */
     msec_t now;
+    bool preview; /* ask questions, and then describe instead of writing */
 };
 
 struct plan {
@@ -48,6 +49,11 @@ struct plan {
     const json_t *rollout; /* NULL if it is gone */
     msec_t wake_at;        /* when to look again though nothing changes, or 0 */
     const char *problem;   /* why the plan is empty though there is more to do, or NULL */
+
+    /* {"steps", "buffers", "pauses", "unmanaged"}, and for a change its "class", "cause",
+     * "differences", whether it "heals", and the spec "before"; or the child to be "created"; or
+     * the "failure" that it would meet. */
+    const json_t *preview;
     json_t *arena;
 };
 

@@ -78,6 +78,7 @@ struct planner {
     /* The outcome. */
     struct step *questions, *writes;
     json_t *status;
+    json_t *preview;
     json_t *events; /* those that go with the status */
     const char *failure, *failure_reason, *failure_event;
     struct wait wait;

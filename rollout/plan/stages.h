@@ -16,6 +16,7 @@ stage_fn plan_settings;
 stage_fn plan_budget;
 stage_fn plan_deletion;
 stage_fn plan_status;
+stage_fn plan_preview;
 
 /* Part of plan_settings(): brings the `desiredPhase` of `draft` in line, and notes in `applied` on
  * whose behalf it is paused. Returns the hand edit that this undoes, or NULL. */

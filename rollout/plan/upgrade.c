@@ -60,6 +60,13 @@ bool upgrade_is_approaching(const struct planner *p)
     return step == STEP_PAUSING || step == STEP_RETRYING || step == STEP_BLOCKED;
 }
 
+bool upgrade_needs_drain(const struct planner *p)
+{
+    bool empty = p->kind->uses_isb && (!pipeline_has_ingested(p->child) || p->isb.home_is_gone);
+    return p->change.class > CHANGE_DIRECT && !empty &&
+           config_strategy(p->config, p->rollout) != STRATEGY_NONE;
+}
+
 static json_t *child_identity(const struct planner *p)
 {
     AUTO_JSON json_t *identity =

@@ -35,6 +35,9 @@ bool upgrade_is_approaching(const struct planner *p);
 /* Whether the child is still the one that the upgrade set out to change. */
 bool upgrade_wrote_nothing(struct planner *p, const json_t *status);
 
+/* Whether the change has to wait for pipelines to pause and drain. */
+bool upgrade_needs_drain(const struct planner *p);
+
 /* Does nothing if the upgrade is at that step already. */
 void upgrade_enter(struct planner *p, enum upgrade_step step);
 void upgrade_end(struct planner *p);

@@ -1,0 +1,30 @@
+/* Runs the operator's planner on rollouts that have not been applied, in a cluster that is either
+ * read from a real one or made up from older files. Nothing is ever written to a real one. */
+#pragma once
+
+#include "rollout/cli/session.h"
+
+struct forecaster {
+    struct cluster *cluster;
+    struct session *session; /* NULL if the cluster is made up */
+    json_t *loaded;          /* the namespaces that have been read */
+    int64_t version;
+};
+
+#define AUTO_FORECASTER CLEANUP(forecaster_free)
+
+/* Borrows `session`. */
+struct forecaster forecaster_new(struct session *session);
+void forecaster_free(struct forecaster *forecaster);
+
+/* For a made-up cluster: takes in a ConfigMap, or a rollout as deployed and healthy. ISBs must come
+ * before their pipelines. Every object must have a namespace. */
+int forecaster_configure(struct forecaster *forecaster, const json_t *config_map,
+                         struct error *err);
+int forecaster_deploy(struct forecaster *forecaster, const struct rollout_kind *kind,
+                      const json_t *rollout, struct error *err);
+
+/* What applying `rollout` would do, as a new value: the planner's preview, with the rollout that it
+ * takes the place of as "stored". */
+json_t *forecast(struct forecaster *forecaster, const struct rollout_kind *kind,
+                 const json_t *rollout, struct error *err);

@@ -1,0 +1,262 @@
+#include "rollout/cli/manifests.h"
+
+#include "core/parse.h"
+#include "core/text.h"
+#include "core/yaml.h"
+#include "heal/path.h"
+#include "k8s/object.h"
+#include "rollout/cli/command.h"
+#include "rollout/cli/terminal.h"
+#include "rollout/plan/check.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define JSON_SPACE " \t\r\n"
+
+enum {
+    FILE_LIMIT = 256 << 20
+};
+
+struct reader {
+    manifest_fn *visit;
+    void *context;
+    const char *file;
+};
+
+static int lines_in(const char *start, const char *end)
+{
+    int lines = 0;
+    for (; start < end; start++)
+        lines += *start == '\n';
+    return lines;
+}
+
+static struct span json_step(struct span value, const json_t *step)
+{
+    if (json_is_string(step))
+        return scan_at(value, json_string_value(step));
+    struct span item = {0};
+    for (json_int_t i = 0; i <= json_integer_value(step); i++)
+        if (!scan_item(&value, &item))
+            return (struct span){0};
+    return item;
+}
+
+/* `path` with the names of list items turned into their positions. */
+static json_t *locate(const struct manifest *manifest, const json_t *path)
+{
+    json_t *located = json_copy((json_t *)manifest->path);
+    const json_t *value = manifest->object;
+    JSON_EACH (step, path) {
+        size_t index = (size_t)json_integer_value(step);
+        JSON_EACH (item, value)
+            if (path_step_name(step) && streq(json_str_at(item, "name"), path_step_name(step)))
+                index = item_index;
+        json_array_append_new(located, json_is_string(step) ? json_incref(step)
+                                                            : json_integer((json_int_t)index));
+        value = json_is_string(step) ? json_at(value, json_string_value(step))
+                                     : json_array_get(value, index);
+    }
+    return located;
+}
+
+int manifest_line(const struct manifest *manifest, const json_t *path)
+{
+    AUTO_JSON json_t *located = locate(manifest, path);
+    if (manifest->lines)
+        return yaml_line(manifest->lines, located);
+    struct span value = manifest->json;
+    JSON_EACH (step, located) {
+        struct span below = json_step(value, step);
+        if (!below.start)
+            break;
+        value = below;
+    }
+    return manifest->json_line + lines_in(manifest->json.start, value.start);
+}
+
+bool manifest_check(const struct manifest *manifest, json_t *found)
+{
+    CLEANUP(problems_free) struct problems problems = problems_new();
+    rollout_check(manifest->kind, manifest->object, &problems);
+    JSON_EACH (problem, problems.found) {
+        AUTO_BUF struct buf path = {0};
+        path_format(json_at(problem, "path"), &path);
+        json_array_append_new(
+            found,
+            json_pack("{s:o, s:i, s:s, s:s, s:s, s:O}", "file", json_message("%s", manifest->file),
+                      "line", manifest_line(manifest, json_at(problem, "path")), "kind",
+                      manifest->kind->resource.kind, "name", str_or(k8s_name(manifest->object), ""),
+                      "path", buf_text(&path), "message", json_at(problem, "message")));
+    }
+    return json_array_size(problems.found) == 0;
+}
+
+void manifest_put_problem(struct buf *out, const json_t *problem)
+{
+    put(out, STYLE_PLAIN, "%s:%d: %s %s: %s: %s", json_str_at(problem, "file"),
+        (int)json_int_at(problem, "line"), json_str_at(problem, "kind"),
+        json_str_at(problem, "name"), json_str_at(problem, "path"),
+        json_str_at(problem, "message"));
+    buf_putc(out, '\n');
+}
+
+/* A rollout under a mistyped apiVersion must not be skipped in silence as another kind. */
+static int identify(struct manifest *manifest, struct error *err)
+{
+    const json_t *object = manifest->object;
+    if (!json_is_object(object))
+        return error_set(err, "expected an object with apiVersion and kind, not %s",
+                         json_type_name(object));
+    for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT;
+         kind++) {
+        if (!streq(json_str_at(object, "kind"), kind->resource.kind))
+            continue;
+        if (!streq(json_str_at(object, "apiVersion"), kind->resource.api_version))
+            return error_set(err, "a %s needs \"apiVersion: %s\"", kind->resource.kind,
+                             kind->resource.api_version);
+        manifest->kind = kind;
+    }
+    if (!json_str_at(object, "kind") && json_at(object, "apiVersion"))
+        return error_set(err, "kind is missing");
+    return 0;
+}
+
+static int visit_object(const struct reader *reader, struct manifest manifest, struct error *err)
+{
+    if (identify(&manifest, err) < 0)
+        return error_wrap(err, "line %d", manifest_line(&manifest, NULL));
+    if (!str_ends(json_str_at(manifest.object, "kind"), "List"))
+        return reader->visit(reader->context, &manifest, err) < 0
+                   ? error_wrap(err, "line %d", manifest_line(&manifest, NULL))
+                   : 0;
+
+    const json_t *items = json_at(manifest.object, "items");
+    JSON_EACH (item, items) {
+        AUTO_JSON json_t *path = json_copy((json_t *)manifest.path);
+        path_push_key(path, "items");
+        path_push_index(path, item_index);
+        struct manifest inner = manifest;
+        inner.object = item;
+        inner.path = path;
+        if (visit_object(reader, inner, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int visit_yaml(void *context, json_t *value, json_t *lines, struct error *err)
+{
+    const struct reader *reader = context;
+    AUTO_JSON json_t *root = json_array();
+    if (json_is_null(value))
+        return 0;
+    return visit_object(reader, (struct manifest){reader->file, value, NULL, root, lines}, err);
+}
+
+/* Returns 1 if the text does not begin with a JSON object, and so may be YAML. */
+static int read_json(const struct reader *reader, const struct buf *text, struct error *err)
+{
+    const char *start = buf_text(text);
+    const char *end = start + text->length;
+    const char *at = start + (str_starts(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+    AUTO_JSON json_t *root = json_array();
+    int line = 1;
+    for (bool first = true; (at += strspn(at, JSON_SPACE)) < end; first = false) {
+        struct span json = {at, *at == '{' ? scan_value((struct span){at, (size_t)(end - at)}) : 0};
+        const char *next = at + json.length + strspn(at + json.length, JSON_SPACE);
+        AUTO_JSON json_t *value = json.length > 0 ? json_parse(json, err) : NULL;
+        line += lines_in(start, at);
+        start = at;
+        if (first && (!value || (next < end && *next != '{')))
+            return 1;
+        if (!value)
+            return error_set(err, "line %d: this is not a JSON object, as those before it are",
+                             line);
+        if (err->message[0])
+            return error_wrap(err, "line %d", line);
+        if (visit_object(reader,
+                         (struct manifest){reader->file, value, NULL, root, NULL, json, line},
+                         err) < 0)
+            return -1;
+        at = next;
+    }
+    return 0;
+}
+
+static int read_standard_input(struct buf *text, struct error *err)
+{
+    char chunk[BUFSIZ];
+    for (size_t length; (length = fread(chunk, 1, sizeof chunk, stdin)) > 0;) {
+        if (text->length + length > FILE_LIMIT)
+            return error_set(err, "standard input has more than %d MiB", FILE_LIMIT >> 20);
+        buf_add(text, chunk, length);
+    }
+    return ferror(stdin) ? error_set(err, "cannot read standard input: %s", strerror(errno)) : 0;
+}
+
+static int read_file(struct reader reader, const char *path, struct error *err)
+{
+    bool piped = streq(path, "-");
+    AUTO_BUF struct buf text = {0};
+    if ((piped ? read_standard_input(&text, err) : buf_read_file(&text, path, FILE_LIMIT, err)) < 0)
+        return -1;
+    reader.file = piped ? "<stdin>" : path;
+    int result = read_json(&reader, &text, err);
+    if (result > 0)
+        result = yaml_parse(span_of_buf(&text), visit_yaml, &reader, err);
+    return result < 0 ? error_wrap(err, "%s", reader.file) : 0;
+}
+
+static int read_directory(struct reader reader, const char *path, struct error *err);
+
+/* Links to directories are not followed, so there is no cycle. */
+static int read_entry(struct reader reader, const char *directory, const char *name,
+                      struct error *err)
+{
+    AUTO_FREE char *path =
+        xasprintf("%s%s%s", directory, str_ends(directory, "/") ? "" : "/", name);
+    struct stat status;
+    if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return shared_flags.recursive && !str_in(name, ".", "..")
+                   ? read_directory(reader, path, err)
+                   : 0;
+    bool manifest = str_ends(name, ".yaml") || str_ends(name, ".yml") || str_ends(name, ".json");
+    return manifest ? read_file(reader, path, err) : 0;
+}
+
+static int read_directory(struct reader reader, const char *path, struct error *err)
+{
+    struct dirent **entries;
+    int count = scandir(path, &entries, NULL, alphasort);
+    if (count < 0)
+        return error_set(err, "cannot read %s: %s", path, strerror(errno));
+    int result = 0;
+    for (int i = 0; i < count; i++) {
+        if (result == 0)
+            result = read_entry(reader, path, entries[i]->d_name, err);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return result;
+}
+
+int manifests_read(const struct string_list *paths, manifest_fn *visit, void *context,
+                   struct error *err)
+{
+    if (paths->count == 0)
+        return error_set(err, "say what to read, with -f FILE, -f DIRECTORY or -f -");
+    struct reader reader = {visit, context};
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i];
+        struct stat status;
+        bool directory = stat(path, &status) == 0 && S_ISDIR(status.st_mode) && !streq(path, "-");
+        if ((directory ? read_directory(reader, path, err) : read_file(reader, path, err)) < 0)
+            return -1;
+    }
+    return 0;
+}

@@ -1,0 +1,36 @@
+/* Reads the files that -f names, as kubectl does. */
+#pragma once
+
+#include "core/flags.h"
+#include "core/scan.h"
+#include "rollout/plan/kinds.h"
+
+/* All of it is borrowed. */
+struct manifest {
+    const char *file;
+    json_t *object;
+    const struct rollout_kind *kind; /* NULL if it is no rollout */
+
+    /* Where it came from: for manifest_line(). */
+    const json_t *path;  /* within its document, if that is a List */
+    const json_t *lines; /* of a YAML document */
+    struct span json;    /* or the text of a JSON document, */
+    int json_line;       /* and its first line */
+};
+
+/* Returns a negative number to stop. */
+typedef int manifest_fn(void *context, const struct manifest *manifest, struct error *err);
+
+/* Visits every object, one at a time. Errors name the file and the line. */
+int manifests_read(const struct string_list *paths, manifest_fn *visit, void *context,
+                   struct error *err);
+
+/* The line of the value at `path`, which may be NULL, or of its nearest ancestor that exists. */
+int manifest_line(const struct manifest *manifest, const json_t *path);
+
+/* Appends a rollout's problems to the array `found`, as {"file", "line", "kind", "name", "path",
+ * "message"}. Returns whether it has none. */
+bool manifest_check(const struct manifest *manifest, json_t *found);
+
+/* Appends one of those as a line. */
+void manifest_put_problem(struct buf *out, const json_t *problem);

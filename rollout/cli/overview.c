@@ -1,0 +1,127 @@
+#include "rollout/cli/overview.h"
+
+#include "core/parse.h"
+#include "core/text.h"
+#include "k8s/object.h"
+#include "rollout/numaflow/api.h"
+#include "rollout/numaflow/pipeline.h"
+#include "rollout/plan/api.h"
+
+struct survey {
+    const struct cluster *cluster;
+    const struct target *target;
+    const struct rollout_kind *kind;
+    json_t *entries; /* by a key that sorts them */
+};
+
+/* Like ArgoCD's health, but a block is no progress, and a pause is told from running. */
+static const char *state_of(const struct rollout_kind *kind, const json_t *rollout)
+{
+    const json_t *status = json_at(rollout, "status");
+    const char *phase = json_str_at(status, "phase");
+    const char *health = json_str_at(k8s_condition(rollout, CONDITION_HEALTHY), "reason");
+    if (k8s_deleted_at(rollout))
+        return "Deleting";
+    if (!k8s_is_observed(rollout))
+        return "Progressing";
+    /* An annotation moves no generation, so status may not have caught up with the consent. */
+    if (k8s_condition_is_true(rollout, CONDITION_BLOCKED) && !rollout_allows_loss(rollout))
+        return "Blocked";
+    if (streq(phase, "Failed") || streq(k8s_condition_status(rollout, CONDITION_TRIAL), "False"))
+        return "Failed";
+    if (json_at(status, "upgradeInProgress") || !streq(phase, "Deployed"))
+        return "Progressing";
+    if (str_ends(health, "Failed"))
+        return "Failed";
+    if (!pipeline_wants_pause(rollout_spec(kind, rollout)))
+        return streq(health, "Successful") ? "Healthy" : "Progressing";
+    const char *pause = json_str_at(k8s_condition(rollout, CONDITION_PAUSED), "reason");
+    return str_ends(pause, "Paused") && !streq(health, "Progressing") ? "Paused" : "Progressing";
+}
+
+enum outlook overview_outlook(const json_t *entry)
+{
+    const char *state = json_str_at(entry, "state");
+    if (str_in(state, "Healthy", "Paused"))
+        return OUTLOOK_DONE;
+    return str_in(state, "Failed", "Blocked") ? OUTLOOK_LOST : OUTLOOK_PENDING;
+}
+
+static void add_child(void *entry, const char *namespace, const char *name, struct span text)
+{
+    (void)namespace;
+    struct span metadata = scan_at(text, "metadata");
+    struct name role = name_of(scan_at(metadata, "labels", LABEL_STATE));
+    struct span owners = scan_at(metadata, "ownerReferences");
+    bool owned = streq(name, json_str_at(entry, "child"));
+    for (struct span owner; scan_item(&owners, &owner);)
+        owned |= span_is_string(scan_at(owner, "uid"), str_or(json_str_at(entry, "uid"), ""));
+    if (owned)
+        json_array_append_new(json_at(entry, "children"),
+                              json_pack("{s:s, s:s, s:s}", "name", name, "phase",
+                                        name_of(scan_at(text, "status", "phase")).text, "role",
+                                        role.text));
+}
+
+static json_t *message_if_true(const json_t *rollout, const char *type)
+{
+    return k8s_condition_is_true(rollout, type) ? json_at(k8s_condition(rollout, type), "message")
+                                                : NULL;
+}
+
+static json_t *upgrade_of(const json_t *status)
+{
+    const json_t *upgrade = json_at(status, "upgrade");
+    return upgrade ? json_pack("{s:O*, s:O*, s:O*}", "step", json_at(upgrade, "step"), "since",
+                               json_at(upgrade, "since"), "attempt", json_at(upgrade, "attempt"))
+                   : NULL;
+}
+
+static json_t *entry_new(const struct rollout_kind *kind, const json_t *rollout)
+{
+    const json_t *status = json_at(rollout, "status");
+    const char *isb = kind->uses_isb ? pipeline_isb_name(rollout_spec(kind, rollout)) : NULL;
+    const char *message = k8s_is_observed(rollout) ? str_or(json_str_at(status, "message"), "")
+                                                   : "Trimtab has not yet seen this spec";
+    json_t *entry = json_pack("{s:s, s:s, s:s, s:s*, s:s, s:s, s:s*, s:[]}", "kind",
+                              kind->resource.kind, "namespace", k8s_namespace(rollout), "name",
+                              k8s_name(rollout), "uid", k8s_uid(rollout), "state",
+                              state_of(kind, rollout), "message", message, "isb", isb, "children");
+    for (const char *const *key = JSON_PATH("phase", "specHash", "waiting", "undrained"); *key;
+         key++)
+        json_put_at(entry, json_incref(json_at(status, *key)), *key);
+    json_put_at(entry, json_incref(json_at(status, "child", "name")), "child");
+    json_put_at(entry, upgrade_of(status), "upgrade");
+    json_put_at(entry, json_incref(message_if_true(rollout, CONDITION_DRIFTED)), "drift");
+    json_put_at(entry, json_incref(message_if_true(rollout, CONDITION_SUSPENDED)), "suspension");
+    return entry;
+}
+
+static void add_rollout(void *context, const char *namespace, const char *name, struct span text)
+{
+    const struct survey *survey = context;
+    if (!target_matches(survey->target, survey->kind, name))
+        return;
+    AUTO_JSON json_t *rollout = json_parse(text, NULL);
+    json_t *entry = entry_new(survey->kind, rollout);
+    k8s_cache_each(cluster_cache(survey->cluster, store_of_children(survey->kind)), namespace, name,
+                   add_child, entry);
+    AUTO_FREE char *key = xasprintf("%s %s %s", namespace, survey->kind->resource.kind, name);
+    json_put_at(survey->entries, entry, key);
+}
+
+json_t *overview_new(const struct cluster *cluster, const struct target *target)
+{
+    AUTO_JSON json_t *by_key = json_object();
+    for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT; kind++)
+        k8s_cache_each(cluster_cache(cluster, store_of_rollouts(kind)), NULL, NULL, add_rollout,
+                       &(struct survey){cluster, target, kind, by_key});
+    AUTO_JSON json_t *keys = json_array();
+    JSON_EACH_MEMBER (key, entry, by_key)
+        json_array_append_new(keys, json_string(key));
+    json_sort_strings(keys);
+    json_t *entries = json_array();
+    JSON_EACH (key, keys)
+        json_array_append(entries, json_at(by_key, json_string_value(key)));
+    return entries;
+}

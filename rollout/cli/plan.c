@@ -1,0 +1,175 @@
+#include "core/parse.h"
+#include "core/text.h"
+#include "k8s/object.h"
+#include "rollout/cli/command.h"
+#include "rollout/cli/forecast.h"
+#include "rollout/cli/manifests.h"
+#include "rollout/cli/report.h"
+#include "rollout/cli/terminal.h"
+
+static struct string_list old_files;
+static const char *fail_on;
+static bool show_env;
+
+/* The rollouts of some files. */
+struct declarations {
+    const char *namespace; /* of those that name none */
+    json_t *rollouts;      /* by plural, then by "namespace/name"; as text, to save memory */
+    json_t *problems;      /* of the invalid ones, which are left out */
+    struct forecaster *configured; /* takes the ConfigMaps among them, unless it is NULL */
+};
+
+static int declare(void *context, const struct manifest *manifest, struct error *err)
+{
+    const struct declarations *declarations = context;
+    json_t *object = manifest->object;
+    if (str_empty(k8s_namespace(object)))
+        json_put_at(object, json_string(declarations->namespace), "metadata", "namespace");
+    if (declarations->configured && streq(json_str_at(object, "kind"), k8s_config_maps.kind))
+        return forecaster_configure(declarations->configured, object, err);
+    if (!manifest->kind)
+        return 0;
+    if (!k8s_is_dns_name(k8s_namespace(object)))
+        return error_set(err, "metadata.namespace is not the name of a namespace");
+    if (shared_flags.namespace && !streq(k8s_namespace(object), shared_flags.namespace))
+        return error_set(err, "it is in namespace %s, but -n says %s", k8s_namespace(object),
+                         shared_flags.namespace);
+    if (!manifest_check(manifest, declarations->problems))
+        return 0;
+
+    AUTO_FREE char *key = xasprintf("%s/%s", k8s_namespace(object), k8s_name(object));
+    const char *plural = manifest->kind->resource.plural;
+    if (json_at(declarations->rollouts, plural, key))
+        return error_set(err, "%s %s is declared twice", manifest->kind->resource.kind, key);
+    AUTO_BUF struct buf text = {0};
+    json_write(&text, object);
+    json_put_at(declarations->rollouts, json_string(text.data), plural, key);
+    return 0;
+}
+
+static int read_new(struct declarations *new, struct error *err)
+{
+    if (manifests_read(&shared_flags.files, declare, new, err) < 0)
+        return -1;
+    AUTO_BUF struct buf lines = {0};
+    JSON_EACH (problem, new->problems)
+        manifest_put_problem(&lines, problem);
+    fputs(buf_text(&lines), stderr);
+    return lines.length > 0 ? error_set(err, "an invalid rollout cannot be planned") : 0;
+}
+
+/* ISBs first, as their pipelines need them. */
+static const enum kind_id order[KIND_COUNT] = {KIND_ISB, KIND_PIPELINE};
+
+/* An invalid old spec never reached its child, so what ran then is not known. */
+static int deploy_old(struct forecaster *forecaster, struct declarations *old, struct error *err)
+{
+    if (manifests_read(&old_files, declare, old, err) < 0)
+        return -1;
+    JSON_EACH (problem, old->problems)
+        complain("%s:%d: the old %s %s is invalid, so the new one is planned as new",
+                 json_str_at(problem, "file"), (int)json_int_at(problem, "line"),
+                 json_str_at(problem, "kind"), json_str_at(problem, "name"));
+    for (size_t i = 0; i < KIND_COUNT; i++) {
+        const struct rollout_kind *kind = &rollout_kinds[order[i]];
+        JSON_EACH_MEMBER (key, text, json_at(old->rollouts, kind->resource.plural)) {
+            AUTO_JSON json_t *rollout = json_parse(span_of(json_string_value(text)), NULL);
+            if (forecaster_deploy(forecaster, kind, rollout, err) < 0)
+                return -1;
+        }
+    }
+    return 0;
+}
+
+static int plan_kind(struct forecaster *forecaster, const struct rollout_kind *kind,
+                     const json_t *old, const json_t *new, json_t *entries, struct error *err)
+{
+    JSON_EACH_MEMBER (key, text, json_at(new, kind->resource.plural)) {
+        AUTO_JSON json_t *rollout = json_parse(span_of(json_string_value(text)), NULL);
+        AUTO_JSON json_t *found = forecast(forecaster, kind, rollout, err);
+        if (!found)
+            return -1;
+        json_array_append_new(entries, report_entry(kind, rollout, found, show_env));
+    }
+    JSON_EACH_MEMBER (key, text, json_at(old, kind->resource.plural)) {
+        if (json_at(new, kind->resource.plural, key))
+            continue;
+        AUTO_JSON json_t *rollout = json_parse(span_of(json_string_value(text)), NULL);
+        json_array_append_new(entries, report_deletion(kind, rollout));
+    }
+    return 0;
+}
+
+static json_t *make_report(struct session *session, struct error *err)
+{
+    AUTO_FORECASTER struct forecaster forecaster = forecaster_new(session);
+    const char *namespace =
+        session ? session->namespace : str_or(shared_flags.namespace, "default");
+    AUTO_JSON json_t *parts = json_pack("[{}, [], {}, []]");
+    struct declarations new = {namespace, json_array_get(parts, 0), json_array_get(parts, 1),
+                               session ? NULL : &forecaster};
+    struct declarations old = {namespace, json_array_get(parts, 2), json_array_get(parts, 3)};
+    if (read_new(&new, err) < 0 || (!session && deploy_old(&forecaster, &old, err) < 0))
+        return NULL;
+
+    AUTO_JSON json_t *entries = json_array();
+    for (size_t i = 0; i < KIND_COUNT; i++)
+        if (plan_kind(&forecaster, &rollout_kinds[order[i]], old.rollouts, new.rollouts, entries,
+                      err) < 0)
+            return NULL;
+    return report_new(TAKE(entries));
+}
+
+static int run(const char *operand, struct error *err)
+{
+    (void)operand;
+    if (fail_on && change_class_parse(fail_on) == CHANGE_NONE)
+        return error_set(err, "--fail-on takes direct, risky, destructive or replace");
+    bool offline = old_files.count > 0;
+    AUTO_SESSION struct session session = {0};
+    if (output_check(err, "json", "markdown") < 0 || (!offline && session_open(&session, err) < 0))
+        return -1;
+    AUTO_JSON json_t *report = make_report(offline ? NULL : &session, err);
+    if (!report)
+        return -1;
+
+    AUTO_BUF struct buf out = {0};
+    if (output_is("json"))
+        print_json(report);
+    else
+        (output_is("markdown") ? report_put_markdown : report_put_text)(&out, report);
+    fputs(buf_text(&out), stdout);
+    bool fails =
+        fail_on ? change_class_parse(json_str_at(report, "class")) >= change_class_parse(fail_on)
+                : json_true_at(report, "changed");
+    return fails ? EXIT_NEGATIVE : EXIT_SUCCESS;
+}
+
+static const struct flag flags[] = {
+    FLAGS_OF_FILES,
+    {"from", FLAG_LIST, &old_files, "FILE",
+     "Compare with these files, not a cluster. May be repeated."},
+    {"fail-on", FLAG_STRING, &fail_on, "CLASS",
+     "Exit 1 only from this class up: direct, risky, destructive, replace."},
+    {"show-env", FLAG_BOOL, &show_env, NULL, "Show the values of environment variables."},
+    FLAG_OF_OUTPUT("json, or markdown for a pull request"),
+    FLAG_OF_NAMESPACE,
+    FLAGS_OF_CLUSTER,
+    FLAG_OF_SYSTEM_NAMESPACE,
+    {NULL},
+};
+
+const struct command command_plan = {
+    .name = "plan",
+    .summary = "Show what applying rollouts would do",
+    .usage = "-f NEW [--from OLD] [FLAGS]",
+    .description = "Runs the operator's planner: the class of each change, the buffers that would\n"
+                   "go, the pipelines that would pause, and the steps. Against a cluster it only\n"
+                   "reads and dry-runs. Exits 0 for no change, 1 for changes and 2 for errors.\n"
+                   "\n"
+                   "Examples:\n"
+                   "  trimtab plan -f rollouts/\n"
+                   "  git show main:orders.yaml | trimtab plan -f orders.yaml --from - -o markdown",
+    .flags = flags,
+    .run = run,
+};

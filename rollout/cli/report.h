@@ -1,0 +1,25 @@
+/* The report of `trimtab plan`: one JSON value, which -o json prints as it is and the other formats
+ * are drawn from. docs/cli.md describes it. */
+#pragma once
+
+#include "rollout/plan/kinds.h"
+
+/* New entries for its list "rollouts". `found` is from forecast(). */
+json_t *report_entry(const struct rollout_kind *kind, const json_t *rollout, const json_t *found,
+                     bool show_env);
+json_t *report_deletion(const struct rollout_kind *kind, const json_t *rollout);
+
+/* Takes the reference to `entries`. */
+json_t *report_new(json_t *entries);
+
+/* Appends a value of a change in short, or "(none)". */
+void report_put_value(struct buf *out, const json_t *value);
+
+/* An entry in a word or two: its class, or "new", "deleted", "policy only" or "unchanged". */
+const char *report_word(const json_t *entry);
+
+/* Appends "3 rollouts: 1 risky, 2 unchanged". */
+void report_put_summary(struct buf *out, const json_t *report);
+
+void report_put_text(struct buf *out, const json_t *report);
+void report_put_markdown(struct buf *out, const json_t *report);
