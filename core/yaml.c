@@ -20,7 +20,9 @@ struct reader {
     json_t *anchors; /* name -> [value, lines, size, height] */
     size_t size;     /* of the text so far, in values, weighed as below */
     size_t aliased;  /* the part of `size` that came from aliases */
-    int deepest;     /* within the node being read */
+    size_t written;  /* the values in the text itself, with no weight for long strings */
+    size_t written_limit;
+    int deepest; /* within the node being read */
     struct error *err;
 };
 
@@ -82,6 +84,17 @@ static int reach_depth(struct reader *reader, int depth)
     if (depth <= JSON_DEPTH_LIMIT)
         return 0;
     error_set(reader->err, "nested more than %d levels deep", JSON_DEPTH_LIMIT);
+    return locate(reader);
+}
+
+static int count_value(struct reader *reader)
+{
+    size_t weight = reader->event.type == YAML_SCALAR_EVENT ? 1 : VALUES_PER_COLLECTION;
+    reader->size += weight;
+    reader->written += weight;
+    if (reader->written <= reader->written_limit)
+        return 0;
+    error_set(reader->err, "more than %zu values", reader->written_limit);
     return locate(reader);
 }
 
@@ -212,13 +225,12 @@ static int read_node(struct reader *reader, int depth, struct node *ret)
 
     AUTO_FREE char *anchor = xstrdup(anchor_of(&reader->event));
     size_t size_before = reader->size;
-    reader->size += reader->event.type == YAML_SCALAR_EVENT ? 1 : VALUES_PER_COLLECTION;
     int deepest_before = reader->deepest;
     reader->deepest = 0;
-    int result = reach_depth(reader, depth);
-    if (result < 0)
-        return result;
+    if (count_value(reader) < 0 || reach_depth(reader, depth) < 0)
+        return -1;
 
+    int result;
     if (reader->event.type == YAML_SCALAR_EVENT)
         result = read_scalar(reader, ret);
     else if (reader->event.type == YAML_SEQUENCE_START_EVENT)
@@ -252,9 +264,11 @@ static int read_documents(struct reader *reader, yaml_document_fn *visit, void *
     return -1;
 }
 
-int yaml_parse(struct span text, yaml_document_fn *visit, void *context, struct error *err)
+static int parse(struct span text, size_t limit, yaml_document_fn *visit, void *context,
+                 struct error *err)
 {
-    struct reader reader = {.text = text, .anchors = json_object(), .err = err};
+    struct reader reader = {
+        .text = text, .written_limit = limit, .anchors = json_object(), .err = err};
     if (!yaml_parser_initialize(&reader.parser))
         out_of_memory();
     yaml_parser_set_input_string(
@@ -264,6 +278,11 @@ int yaml_parse(struct span text, yaml_document_fn *visit, void *context, struct 
     yaml_parser_delete(&reader.parser);
     json_decref(reader.anchors);
     return result;
+}
+
+int yaml_parse(struct span text, yaml_document_fn *visit, void *context, struct error *err)
+{
+    return parse(text, SIZE_MAX, visit, context, err);
 }
 
 static int keep_first(void *context, json_t *value, json_t *lines, struct error *err)
@@ -278,7 +297,7 @@ static int keep_first(void *context, json_t *value, json_t *lines, struct error 
 json_t *yaml_parse_one(struct span text, json_t **ret_lines, struct error *err)
 {
     CLEANUP(node_free) struct node first = {0};
-    if (yaml_parse(text, keep_first, &first, err) < 0)
+    if (parse(text, YAML_VALUE_LIMIT, keep_first, &first, err) < 0)
         return NULL;
     if (ret_lines)
         *ret_lines = TAKE(first.lines);

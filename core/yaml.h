@@ -12,6 +12,12 @@ enum {
     YAML_ALIAS_LIMIT = 1000000
 };
 
+/* yaml_parse_one() reads settings, which anybody may write into a ConfigMap, and takes no more
+ * values than this. A mebibyte of `{},` would fill 200 MB. */
+enum {
+    YAML_VALUE_LIMIT = 250000
+};
+
 /* Takes one document that is not empty. `lines` is for yaml_line(). Both are borrowed. Returns a
  * negative number to stop. */
 typedef int yaml_document_fn(void *context, json_t *value, json_t *lines, struct error *err);

@@ -66,7 +66,8 @@ static int check_document(void *context, json_t *value, json_t *lines, struct er
     AUTO_BUF struct buf as_yaml = {0};
     write_yaml(&as_yaml, value);
     AUTO_JSON json_t *again = yaml_parse_one(span_of_buf(&as_yaml), NULL, err);
-    REQUIRE(json_equal(again, value));
+    /* Aliases can make a document that is too large to be written out. */
+    REQUIRE(again ? json_equal(again, value) : str_ends(err->message, " values"));
     return 0;
 }
 

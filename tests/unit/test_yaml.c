@@ -171,6 +171,14 @@ TEST(documents_share_the_limit_on_aliases)
     expect_refusal(text.data, "line 1004: aliases expand to more than 1000000 values");
 }
 
+TEST(settings_hold_a_limited_number_of_values)
+{
+    AUTO_BUF struct buf text = {0};
+    for (int i = 0; i < YAML_VALUE_LIMIT / 4; i++)
+        buf_puts(&text, "- []\n");
+    expect_refusal(text.data, "line 62500: more than 250000 values");
+}
+
 TEST(a_path_leads_to_its_line_or_its_ancestors)
 {
     static const char text[] = "base: &x\n"
@@ -211,4 +219,5 @@ RUN_TESTS(cmocka_unit_test(scalars_are_yaml_1_1), cmocka_unit_test(near_numbers_
           cmocka_unit_test(nesting_is_limited_also_through_aliases),
           cmocka_unit_test(aliases_cannot_multiply_a_document),
           cmocka_unit_test(documents_share_the_limit_on_aliases),
+          cmocka_unit_test(settings_hold_a_limited_number_of_values),
           cmocka_unit_test(a_path_leads_to_its_line_or_its_ancestors))
