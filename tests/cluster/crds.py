@@ -43,7 +43,7 @@ def numaflow_crds(flavour: Flavour = "builtin") -> list[Object]:
     if flavour == "none":
         return []
     if flavour == "builtin":
-        return [_schemaless_crd(kind) for kind in _SHORT_NAMES]
+        return [schemaless_crd(kind) for kind in _SHORT_NAMES]
     directory = NUMAFLOW_DATA / f"crds-{flavour}"
     if crds := _load_directory(directory):
         return crds
@@ -72,7 +72,7 @@ def _load_directory(directory: Path) -> list[Object]:
     return [obj for obj in objects if obj.get("kind") == CRD.name]
 
 
-def _schemaless_crd(kind: Kind) -> Object:
+def schemaless_crd(kind: Kind) -> Object:
     spec = _ANY_OBJECT | ({"properties": {"replicas": _REPLICAS}} if kind in _REPLICATED else {})
     schema = {
         "type": "object",
@@ -87,12 +87,13 @@ def _schemaless_crd(kind: Kind) -> Object:
         "subresources": {"status": {}},
         "additionalPrinterColumns": _COLUMNS,
     }
+    short_names = [_SHORT_NAMES[kind]] if kind in _SHORT_NAMES else []
     return {
         "metadata": {"name": f"{kind.plural}.{kind.group}"},
         "spec": {
             "group": kind.group,
             "scope": "Namespaced",
-            "names": {"kind": kind.name, "plural": kind.plural, "shortNames": [_SHORT_NAMES[kind]]},
+            "names": {"kind": kind.name, "plural": kind.plural, "shortNames": short_names},
             "versions": [version],
         },
     }

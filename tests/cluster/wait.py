@@ -22,6 +22,7 @@ def wait_until(
     *,
     timeout: float = TIMEOUT,
     explain: Callable[[], str] = str,
+    longest_interval: float = _LONGEST_INTERVAL,
 ) -> T:
     """Return the first true value of `probe`, or fail with `what` and the words of `explain`."""
     __tracebackhide__ = True
@@ -31,5 +32,5 @@ def wait_until(
         if time.monotonic() >= deadline:
             raise WaitTimeoutError(f"waited {timeout:g} s for {what}\n{explain()}".rstrip())
         time.sleep(interval)
-        interval = min(interval * 1.3, _LONGEST_INTERVAL)
+        interval = min(interval * 1.3, longest_interval)
     return value
