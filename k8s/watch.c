@@ -209,9 +209,11 @@ static void start_watch(struct k8s_watch *watch)
     AUTO_BUF struct buf target = {0};
     begin_request(watch, K8S_SPLIT_WATCH, &target);
     k8s_query_add(&target, "resourceVersion", watch->version);
-    buf_printf(&target, "&watch=true&allowWatchBookmarks=true&timeoutSeconds=%d",
-               (int)(clock_jitter(WATCH_LIFE, WATCH_LIFE) / SECOND));
     msec_t silence = watch->options.silence > 0 ? watch->options.silence : DEFAULT_SILENCE;
+    /* Where no bookmark would come in time, the server shows that it lives by ending the watch. */
+    msec_t life = silence < DEFAULT_SILENCE ? MAX(silence / 3, SECOND) : WATCH_LIFE;
+    buf_printf(&target, "&watch=true&allowWatchBookmarks=true&timeoutSeconds=%d",
+               (int)(clock_jitter(life, life) / SECOND));
     watch->call = k8s_stream(watch->client, target.data, silence, on_data, on_watch_end, watch);
 }
 

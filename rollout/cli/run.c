@@ -6,6 +6,7 @@
 static struct operator_options options = {
     .metrics_address = ":8080",
     .probe_address = ":8081",
+    .watch_silence = 90 * SECOND,
     .lease_name = "numaplane-controller-lock",
     .lease_duration = 15 * SECOND,
 };
@@ -15,6 +16,8 @@ static const struct flag flags[] = {
     FLAG_OF_SYSTEM_NAMESPACE,
     {"watch-namespace", FLAG_LIST, &options.namespaces, "NAME",
      "Serve only this namespace. May be repeated."},
+    {"watch-silence", FLAG_DURATION, &options.watch_silence, "TIME",
+     "How long a silent watch is trusted (90s)."},
     {"leader-elect", FLAG_BOOL, &options.leader_elect, NULL, "Act only while holding the Lease."},
     {"lease-name", FLAG_STRING, &options.lease_name, "NAME",
      "Its name (numaplane-controller-lock)."},
@@ -35,6 +38,8 @@ static int check_options(struct error *err)
         if (!k8s_is_dns_name(options.namespaces.items[i]))
             return error_set(
                 err, "--watch-namespace takes the name of one namespace; repeat it for more");
+    if (options.watch_silence < 3 * SECOND || options.watch_silence > HOUR)
+        return error_set(err, "--watch-silence must be from 3s to 1h");
     if (!k8s_is_dns_name(options.lease_name))
         return error_set(err, "--lease-name must be lower-case letters, digits, '-' and '.'");
     if (options.lease_duration < SECOND || options.lease_duration > HOUR ||

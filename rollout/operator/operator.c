@@ -178,8 +178,8 @@ static int start(struct process *process, const struct k8s_config *config, struc
         executor_new(process->client, process->recorder, process->cluster, process->telemetry);
     process->stop_timer = timer_new(&process->loop, process);
     stop_signals_start(&process->signals, &process->loop, on_signal, process);
-    process->watches =
-        watches_start(process->client, process->cluster, &options->namespaces, on_synced, process);
+    process->watches = watches_start(process->client, process->cluster, &options->namespaces,
+                                     options->watch_silence, on_synced, process);
     return 0;
 }
 

@@ -14,6 +14,7 @@ struct feed {
 struct watches {
     struct k8s_client *client;
     struct cluster *cluster;
+    msec_t silence;
     void (*synced)(void *context); /* NULL once it has been called */
     void *context;
     struct feed *feeds;
@@ -43,6 +44,7 @@ static void add_feed(struct watches *watches, enum store store, const char *name
         .labels = info->labels,
         .fields = info->fields,
         .if_missing = info->if_missing,
+        .silence = watches->silence,
         .cache = cluster_cache(watches->cluster, store),
         .synced = on_synced,
         .context = watches,
@@ -53,11 +55,11 @@ static void add_feed(struct watches *watches, enum store store, const char *name
 }
 
 struct watches *watches_start(struct k8s_client *client, struct cluster *cluster,
-                              const struct string_list *namespaces, void (*synced)(void *context),
-                              void *context)
+                              const struct string_list *namespaces, msec_t silence,
+                              void (*synced)(void *context), void *context)
 {
     struct watches *watches = xmalloc(sizeof *watches);
-    *watches = (struct watches){client, cluster, synced, context};
+    *watches = (struct watches){client, cluster, silence, synced, context};
     for (enum store store = 0; store < STORE_COUNT; store++) {
         for (size_t i = 0; i < MAX(namespaces->count, 1) && store != STORE_GLOBAL_CONFIG; i++)
             add_feed(watches, store, namespaces->count > 0 ? namespaces->items[i] : NULL);

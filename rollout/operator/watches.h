@@ -10,8 +10,8 @@ struct watches;
 /* Borrows its arguments. No `namespaces` stands for all. `synced` is called once, when every cache
  * has had a complete list. */
 struct watches *watches_start(struct k8s_client *client, struct cluster *cluster,
-                              const struct string_list *namespaces, void (*synced)(void *context),
-                              void *context);
+                              const struct string_list *namespaces, msec_t silence,
+                              void (*synced)(void *context), void *context);
 
 /* Accepts NULL. */
 void watches_free(struct watches *watches);
