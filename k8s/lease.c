@@ -137,7 +137,8 @@ static void on_reply(void *context, const struct k8s_reply *reply)
         return;
     }
     observe(lease, absent ? NULL : json_parse(reply->body, NULL));
-    if (absent || lease->verb == K8S_GET) {
+    /* A bid that was on its way when the release began has won a Lease that must go back. */
+    if (absent || lease->verb == K8S_GET || lease->releasing) {
         if (may_write(lease))
             write_record(lease);
     } else if (names_us(lease)) {
