@@ -33,6 +33,7 @@ class Request:
     namespace: str | None
     name: str | None
     code: int | None  # None if the server had not answered.
+    lacks_permission: bool  # Unlike a 403 from admission.
 
     @property
     def is_dry_run(self) -> bool:
@@ -57,6 +58,7 @@ def _parse(event: Object) -> Request:
         namespace=target.get("namespace"),
         name=target.get("name"),
         code=dig(event, "responseStatus", "code"),
+        lacks_permission=dig(event, "annotations", "authorization.k8s.io/decision") == "forbid",
     )
 
 

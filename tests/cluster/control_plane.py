@@ -12,11 +12,12 @@ from tests.cluster import crds as crd_sets
 from tests.cluster import kinds
 from tests.cluster.api import Api
 from tests.cluster.audit import AuditLog, audit_policy
-from tests.cluster.credentials import ADMIN, OPERATOR, Credentials
+from tests.cluster.credentials import ADMIN, IMPERSONATOR, OPERATOR, SYSTEM_NAMESPACE, Credentials
 from tests.cluster.errors import ClusterError
 from tests.cluster.host import LOOPBACK, isolated_environment, reserved_port, scratch_directory
+from tests.cluster.kinds import Kind
 from tests.cluster.objects import Object
-from tests.cluster.paths import REPOSITORY, TOOLS
+from tests.cluster.paths import MANIFESTS, REPOSITORY, TOOLS
 from tests.cluster.probe import answers_ok
 from tests.cluster.process import Process
 from tests.cluster.transport import UNREACHABLE, ApiError, Transport
@@ -41,7 +42,7 @@ class ControlPlane:
         self,
         crds: Sequence[Object] = (),
         *,
-        audited_users: Sequence[str] = (OPERATOR,),
+        audited_users: Sequence[str] = (IMPERSONATOR,),
         logs: Path | None = None,
     ) -> None:
         self._crds = crds
@@ -54,7 +55,6 @@ class ControlPlane:
             self._prepare(resources)
             self._start_etcd()
             self.start_api_server()
-            self._authorize_operator()
             self.install_crds(self._crds)
             self._resources = resources.pop_all()
         return self
@@ -68,6 +68,15 @@ class ControlPlane:
         self._kill(_CONTROLLER_MANAGER)
         crd_sets.install(self.api, crds)
         self._start_controller_manager()
+
+    def authorize_operator(self) -> None:
+        """Install the system namespace, and the operator's ServiceAccount with its rights."""
+        install = MANIFESTS / "install"
+        self.kubectl("apply", "-f", install / "namespace.yaml", "-f", install / "rbac.yaml")
+        wait_until(
+            lambda: all(self._operator_may("get", kind) for kind in (kinds.PIPELINE, kinds.LEASE)),
+            "the operator's role bindings to take effect",
+        )
 
     def start_api_server(self) -> None:
         """Start the API server, always on the same port and with the same data."""
@@ -193,18 +202,10 @@ class ControlPlane:
         except (ApiError, *UNREACHABLE):
             return False
 
-    def _authorize_operator(self) -> None:
-        binding = {
-            "metadata": {"name": f"local-{OPERATOR}"},
-            "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
-            "subjects": [{"kind": "User", "name": OPERATOR}],
-        }
-        self.api.create(kinds.CLUSTER_ROLE_BINDING, binding)
-        review = {"spec": {"user": OPERATOR, "resourceAttributes": {"verb": "*", "resource": "*"}}}
-        wait_until(
-            lambda: self.api.create(kinds.ACCESS_REVIEW, review)["status"]["allowed"],
-            "the operator's role binding to take effect",
-        )
+    def _operator_may(self, verb: str, kind: Kind) -> bool:
+        target = {"namespace": SYSTEM_NAMESPACE, "group": kind.group, "resource": kind.plural}
+        review = {"spec": {"user": OPERATOR, "resourceAttributes": target | {"verb": verb}}}
+        return bool(self.api.create(kinds.ACCESS_REVIEW, review)["status"]["allowed"])
 
     def _start_controller_manager(self) -> None:
         flags: dict[str, object] = {

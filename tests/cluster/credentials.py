@@ -7,15 +7,20 @@ from pathlib import Path
 import yaml
 
 from tests.cluster.objects import Object
-from tests.cluster.pki import Authority
+from tests.cluster.pki import Authority, file_stem
+
+SYSTEM_NAMESPACE = "numaplane-system"
 
 ADMIN = "admin"
-OPERATOR = "trimtab"
 SIMULATOR = "numaflow-sim"
+IMPERSONATOR = "impersonator"  # May act as anybody, and unlike ADMIN is audited.
+# The install's ServiceAccount. Authorization knows it by this name, however it has logged in.
+OPERATOR = f"system:serviceaccount:{SYSTEM_NAMESPACE}:trimtab"
 
-# The operator gets its rights from a role binding, since members of system:masters bypass
-# authorization and flow control, which it meets on a real cluster.
-_GROUPS = {ADMIN: ["system:masters"], SIMULATOR: ["system:masters"], OPERATOR: []}
+_GROUPS = {
+    **{user: ["system:masters"] for user in (ADMIN, SIMULATOR, IMPERSONATOR)},
+    OPERATOR: ["system:serviceaccounts", f"system:serviceaccounts:{SYSTEM_NAMESPACE}"],
+}
 
 
 def _inline(path: Path) -> str:
@@ -61,7 +66,7 @@ class Credentials:
             "current-context": "local",
         }
         # A new file each time, so that a caller may edit its own.
-        path = self._directory / f"{user}-{secrets.token_hex(4)}.kubeconfig"
+        path = self._directory / f"{file_stem(user)}-{secrets.token_hex(4)}.kubeconfig"
         path.write_text(yaml.safe_dump(config))
         return path
 

@@ -15,6 +15,11 @@ class KeyPair:
     key: Path
 
 
+def file_stem(user: str) -> str:
+    """Without colons, which separate paths in $KUBECONFIG, and a certificate from its password."""
+    return user.replace(":", "-")
+
+
 class Authority:
     """Issues certificates into `directory`."""
 
@@ -36,7 +41,7 @@ class Authority:
     def client(self, user: str, *groups: str) -> KeyPair:
         """A certificate that the API server reads as `user` in `groups`."""
         subject = "".join(f"/O={group}" for group in groups) + f"/CN={user}"
-        return self._issue(f"client-{user}", subject, "extendedKeyUsage=clientAuth")
+        return self._issue(f"client-{file_stem(user)}", subject, "extendedKeyUsage=clientAuth")
 
     def _issue(self, name: str, subject: str, *extensions: str) -> KeyPair:
         return self._create(

@@ -5,8 +5,8 @@ import re
 import signal
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TypeVar
@@ -94,6 +94,15 @@ class Program(ABC):
         self.process.kill()
         self.wait_exit()
 
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Hold the run with SIGSTOP for the length of a `with` block."""
+        self.process.send(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send(signal.SIGCONT)
+
     def restart(self, *flags: str) -> None:
         """Stop, then start with these flags only."""
         self.stop()
@@ -148,6 +157,12 @@ class Operator(Program):
 
     def metrics(self) -> str:
         return http_get(self.metrics_port, "/metrics")[1]
+
+    def series(self, metric: str, /, **labels: str) -> list[float]:
+        """The present values of the metric's series that have these labels."""
+        wanted = {f'{label}="{value}"' for label, value in labels.items()}
+        samples = re.findall(rf"^{metric}(?:{{(.*)}})? (\S+)$", self.metrics(), re.MULTILINE)
+        return [float(value) for its_labels, value in samples if wanted <= {*its_labels.split(",")}]
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ def running_stack(logs: Path | None = None) -> Iterator[tuple[ControlPlane, Oper
         Simulator(plane) as simulator,
         Operator(plane) as operator,
     ):
+        plane.authorize_operator()
         simulator.start()
         operator.start()
         yield plane, operator, simulator

@@ -14,6 +14,7 @@ Two more set the programs up:
     @pytest.mark.simulator_flags("--fault-skip-job")
 
 Each test gets its own run of both programs, so a leak or a crash fails the test that caused it.
+The operator runs as the install's ServiceAccount, with the rights of manifests/install/rbac.yaml.
 """
 
 import os
@@ -94,14 +95,17 @@ def traffic(plane: ControlPlane) -> Traffic:
 def idle_operator(
     request: pytest.FixtureRequest, plane: ControlPlane, traffic: Traffic
 ) -> Iterator[Operator]:
-    """The operator, for the test to start. It must end cleanly.
+    """The operator, for the test to start. It must end cleanly, and never lack a permission.
 
     Asking for `traffic` here has the count begin before the operator's first request.
     """
     if marker := request.node.get_closest_marker("settings"):
         set_global_config(plane, marker.kwargs)
+    start = plane.audit.mark()
     with Operator(plane) as program:
         yield program
+    refused = [each for each in plane.audit.peek(start, program.user) if each.lacks_permission]
+    assert not refused, "manifests/install/rbac.yaml does not allow these"
 
 
 @pytest.fixture

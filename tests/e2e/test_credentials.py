@@ -22,7 +22,7 @@ import pytest
 import yaml
 
 from tests.cluster.control_plane import ControlPlane
-from tests.cluster.credentials import OPERATOR
+from tests.cluster.credentials import IMPERSONATOR, OPERATOR
 from tests.cluster.host import LOOPBACK
 from tests.cluster.kinds import ISB
 from tests.cluster.objects import Object
@@ -304,7 +304,7 @@ def test_the_environments_proxy_is_not_for_loopback(setup: Setup, idle_operator:
 def test_impersonation_reaches_the_server_whole(setup: Setup, idle_operator: Operator) -> None:
     groups, extra = ["system:masters", "a team"], {"example.test/scope": ["one", "two"]}
     other = {"as": "deputy", "as-uid": "7", "as-groups": groups, "as-user-extra": extra}
-    setup.use(user={"token": setup.token} | other)
+    setup.use(user={"token": setup.plane.credentials.tokens[IMPERSONATOR]} | other)
 
     idle_operator.start()
 

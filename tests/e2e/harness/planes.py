@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from http import HTTPStatus
 
-from tests.cluster import kinds
+from tests.cluster import credentials, kinds
 from tests.cluster.api import Api
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.crds import Flavour, kind_of, numaflow_crds, rollout_crds
@@ -13,7 +13,7 @@ from tests.cluster.objects import Object
 from tests.cluster.transport import ApiError
 from tests.cluster.wait import wait_until
 
-SYSTEM_NAMESPACE = "numaplane-system"
+SYSTEM_NAMESPACE = credentials.SYSTEM_NAMESPACE
 
 # What the operator and the simulator make or watch, besides custom resources.
 _WORKLOADS = (kinds.JOB, kinds.STATEFUL_SET, kinds.DEPLOYMENT, kinds.DISRUPTION_BUDGET)
@@ -22,7 +22,7 @@ _WORKLOADS = (kinds.JOB, kinds.STATEFUL_SET, kinds.DEPLOYMENT, kinds.DISRUPTION_
 @contextmanager
 def new_plane(crds: list[Object]) -> Iterator[ControlPlane]:
     with ControlPlane(crds) as plane:
-        plane.api.create(kinds.NAMESPACE, {"metadata": {"name": SYSTEM_NAMESPACE}})
+        plane.authorize_operator()
         yield plane
 
 

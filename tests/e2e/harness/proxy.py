@@ -8,10 +8,12 @@ from __future__ import annotations
 import json
 import re
 import selectors
+import socket
 import threading
-from collections.abc import Callable, Collection
+import time
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
@@ -31,12 +33,13 @@ _LONGEST_RECORD = 1 << 16
 class Reply:
     status: int
     body: bytes
+    retry_after: int | None = None
 
     @staticmethod
-    def refusal(status: HTTPStatus) -> Reply:
+    def refusal(status: HTTPStatus, retry_after: int | None = None) -> Reply:
         """A failure in the API server's own form."""
         body = {"kind": "Status", "status": "Failure", "code": status, "message": status.phrase}
-        return Reply(status, json.dumps(body).encode())
+        return Reply(status, json.dumps(body).encode(), retry_after)
 
 
 class Call:
@@ -47,31 +50,62 @@ class Call:
         match = _TARGET.fullmatch(url.path)
         namespace, plural, subresource = match.groups("") if match else ("", "", "")
         query = parse_qs(url.query)
+        self.arrived = time.monotonic()
+        self.method, self.target = handler.command, handler.path
         self.namespace = namespace
         self.resource = plural + subresource  # As in "pipelines/status".
         self.token = handler.headers.get("Authorization", "").removeprefix("Bearer ")
         self.is_watch = "watch" in query
+        self.is_list = "limit" in query  # Of a cache. A pass reads without paging.
         self.is_write = handler.command != "GET" and "dryRun" not in query
         self._handler = handler
         self._body = handler.read_body()
 
     def forward(self) -> Reply | None:
         """Have the API server act on it. A watch is relayed to its end, and leaves no reply."""
-        return self._handler.relay() if self.is_watch else self._handler.exchange(self._body)
+        return self._handler.relay(self) if self.is_watch else self._handler.exchange(self._body)
+
+    def hang_up(self) -> None:
+        """Close its connection, from any thread."""
+        with suppress(OSError):
+            # Beneath TLS, whose state belongs to the thread that serves the call.
+            socket.socket.shutdown(self._handler.connection, socket.SHUT_RDWR)
+
+    def __repr__(self) -> str:
+        return f"<{self.method} {self.target} at {self.arrived:.2f}>"
 
 
 # Decides what the operator gets. With None, the connection is closed on it.
 Fault = Callable[[Call], Reply | None]
 
+# Takes the next bytes of a watch's reply, and gives the pieces in which they are sent on.
+WatchFault = Callable[[Call, bytes], Iterable[bytes]]
+
 
 class Proxy(TlsServer):
-    """Hands each call to the fault in `faults` for its namespace, or else to `fault`."""
+    """Hands each call to the fault in `faults` for its namespace, or else to `fault`.
+
+    One in `watch_faults` acts at once, also on the open watches of its namespace. `calls` has all
+    that have arrived. The namespace of a cluster-wide call is "".
+    """
 
     def __init__(self, plane: ControlPlane) -> None:
         super().__init__(plane, _Handler)
         self.plane = plane
         self.fault: Fault = Call.forward
         self.faults: dict[str, Fault] = {}
+        self.watch_faults: dict[str, WatchFault] = {}
+        self.calls: list[Call] = []
+        self.open_watches: set[Call] = set()
+
+    def cut_watches(self, namespace: str) -> None:
+        for call in self.open_watches.copy():
+            if call.namespace == namespace:
+                call.hang_up()
+
+    def writes(self, namespace: str) -> list[Call]:
+        """The writes that have arrived for a namespace, whatever became of them."""
+        return [call for call in self.calls if call.is_write and call.namespace == namespace]
 
     def kubeconfig(self, entry: Object | None = None) -> Path:
         """For the operator to come this way, with its own token or with this user entry."""
@@ -83,7 +117,7 @@ class Proxy(TlsServer):
 class WriteCounter:
     """A fault that harms nothing, and counts the writes that land, to `resources` if given.
 
-    Events are left out, as nothing depends on them. Calls go through one at a time.
+    Events are left out, as nothing depends on them. Calls but watches go through one at a time.
     """
 
     def __init__(self, resources: Collection[str] = ()) -> None:
@@ -92,6 +126,8 @@ class WriteCounter:
         self._lock = threading.Lock()
 
     def __call__(self, call: Call) -> Reply | None:
+        if call.is_watch:
+            return call.forward()
         with self._lock:
             return self._serve(call)
 
@@ -158,7 +194,7 @@ class _Handler(Handler):
         reply = self._upstream.getresponse()
         return Reply(reply.status, reply.read())
 
-    def relay(self) -> Reply | None:
+    def relay(self, call: Call) -> Reply | None:
         """Copy the reply's bytes as they come, until either side hangs up."""
         self._upstream.request("GET", self.path, None, {**self.headers, "Connection": "close"})
         source = self._upstream.sock
@@ -168,13 +204,22 @@ class _Handler(Handler):
             while all(key.fileobj is source for key, _ in selector.select()):
                 if not (data := source.recv(_LONGEST_RECORD)):
                     break
-                self.wfile.write(data)
+                fault = self.server.watch_faults.get(call.namespace)
+                for piece in fault(call, data) if fault else [data]:
+                    self.wfile.write(piece)
         return None
 
     def do_GET(self) -> None:
         call = Call(self)
-        if reply := self.server.faults.get(call.namespace, self.server.fault)(call):
-            self.send_json(reply.status, reply.body)
+        self.server.calls.append(call)
+        if call.is_watch:
+            self.server.open_watches.add(call)
+        try:
+            reply = self.server.faults.get(call.namespace, self.server.fault)(call)
+        finally:
+            self.server.open_watches.discard(call)
+        if reply:
+            self.send_json(reply.status, reply.body, reply.retry_after)
         else:
             self.close_connection = True
 
