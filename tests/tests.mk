@@ -17,7 +17,7 @@ FUZZ_SECONDS ?= 600
 C_FILES := $(wildcard $(addsuffix /*.[ch],core k8s heal rollout/* tests/*))
 SHELL_FILES := .ci/run $(wildcard packaging/*.sh tests/*/*.sh)
 
-.PHONY: demo up down test test-unit test-model soak test-e2e test-numaflow lint format need-test need-cluster \
+.PHONY: demo up down test test-unit test-model soak bench test-e2e test-numaflow lint format need-test need-cluster \
 	need-promtool need-lint programs test-programs sanitized fuzz
 
 demo up: need-cluster
@@ -57,6 +57,11 @@ test-e2e: sanitized need-cluster need-promtool ## Only the end-to-end tests; PYT
 
 test-numaflow: sanitized need-cluster ## Test against Numaflow's controller: NUMAFLOW_BIN=its binary
 	TRIMTAB_BUILD=$(SANITIZED) tests/numaflow/isolate.sh $(PYTHON) -m pytest tests/numaflow $(PYTEST_ARGS)
+
+bench: need-cluster ## Measure; NUMAPLANE_BIN adds Numaplane, BENCH_ARGS=--help says more
+	@$(SUBMAKE) programs $(BUILD)/bare-client
+	@NUMAPLANE_BIN='$(NUMAPLANE_BIN)' TRIMTAB_BUILD=$(BUILD) \
+		$(if $(NUMAPLANE_BIN),tests/numaflow/isolate.sh) $(PYTHON) -m tests.bench $(BENCH_ARGS)
 
 lint: need-lint ## Run the linters and the type checks
 	clang-format --dry-run --Werror $(C_FILES)
@@ -104,6 +109,9 @@ sanitized: need-test
 $(SIM): $(call objects,$(filter-out tests/sim/main.c,$(wildcard tests/sim/*.c)))
 
 $(BUILD)/numaflow-sim: $(call objects,tests/sim/main.c) $(SIM) $(BASE)
+	$(link)
+
+$(BUILD)/bare-client: $(call objects,tests/bench/bare.c) $(BASE)
 	$(link)
 
 $(BUILD)/model: $(call objects,$(wildcard tests/model/*.c)) $(SIM) $(ROLLOUT) $(BASE)

@@ -1,0 +1,134 @@
+"""One fleet's life under one contender: creation, heals, rest and a restart."""
+
+import signal
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.bench import heals
+from tests.bench.fleet import Member, fleet
+from tests.bench.site import OPERATOR, Contender, Site, fresh_site, running
+from tests.cluster import kinds
+
+Figures = dict[str, float]
+
+_PROBES = 100
+_REST_SECONDS = 60
+_RESTART_SECONDS = 15
+
+
+def measure_floor(size: int) -> Figures:
+    members = fleet("fleet", size)
+    with fresh_site() as site:
+        site.prepare(members, plain_isbs=True)
+        return {"converge_s": site.converge([each.creation_and_operation() for each in members])}
+
+
+def measure(name: str, size: int, *, thorough: bool) -> Figures:
+    """What takes a fixed time and does not vary is measured only in a `thorough` run."""
+    members, probes = fleet("fleet", size), fleet("probe", _PROBES)
+    with fresh_site() as site:
+        with running(site, name) as contender:
+            site.wait_quiet()
+            figures = {"idle_mib": contender.resident()}
+            site.populate(probes)
+            site.prepare(members)
+            site.wait_quiet()
+            figures |= _create(site, contender, members, probes)
+            figures |= _heal(site, contender, members[:: size // _PROBES])
+            if thorough:
+                figures |= _rest(site) | _first_writes(site, members[0].namespace)
+            figures["peak_mib"] = contender.peak()
+        if thorough:
+            restart = _restart(site, name)
+            figures |= restart | {"peak_mib": max(figures["peak_mib"], restart["peak_mib"])}
+        if thorough and name == "numaplane":
+            figures |= _take_over(site)
+    return figures
+
+
+def _create(
+    site: Site, contender: Contender, members: list[Member], probes: list[Member]
+) -> Figures:
+    journal, cpu = site.journal(), contender.cpu()
+    with heals.editing(site, probes, gap=0.25):
+        seconds = site.converge([member.creation() for member in members])
+        cpu = contender.cpu() - cpu
+    own = [each for each in journal.of(OPERATOR) if (each.namespace or "").startswith("fleet")]
+    return {
+        "converge_s": seconds,
+        "create_cpu_ms": cpu / len(members) * 1000,
+        "requests_per_rollout": len(own) / len(members),
+        "busy_heal_p99_s": heals.percentile(heals.latencies(journal), 0.99),
+    }
+
+
+def _heal(site: Site, contender: Contender, members: list[Member]) -> Figures:
+    site.wait_quiet()
+    journal, cpu = site.journal(), contender.cpu()
+    heals.edit_in_turn(site, members, gap=0.1)
+    return {
+        "heal_cpu_ms": (contender.cpu() - cpu) / len(members) * 1000,
+        "heal_ms": statistics.median(heals.latencies(journal)) * 1000,
+        "bare_write_ms": heals.bare_write_seconds(journal) * 1000,
+    }
+
+
+def _rest(site: Site) -> Figures:
+    site.wait_quiet()
+    journal = site.journal()
+    time.sleep(_REST_SECONDS)
+    return {"rest_requests": len(journal.of(OPERATOR))}
+
+
+def _first_writes(site: Site, namespace: str) -> Figures:
+    site.simulator.process.send(signal.SIGSTOP)
+    try:
+        journal = site.journal()
+        site.send([Member(namespace, "one-more", 3).creation()])
+        site.wait_quiet()
+        count = sum(each.writes for each in journal.of(OPERATOR))
+    finally:
+        site.simulator.process.send(signal.SIGCONT)
+    site.wait_quiet()
+    return {"first_writes": count}
+
+
+def _bare_list_seconds(site: Site) -> float:
+    """Both large kinds at once, read and thrown away."""
+
+    def read(path: str) -> None:
+        connection = site.api.transport.connection()
+        connection.request("GET", path, headers=site.editor.transport.headers)
+        connection.getresponse().read()
+        connection.close()
+
+    began = time.monotonic()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(read, (kinds.PIPELINE_ROLLOUT.path(), kinds.PIPELINE.path())))
+    return time.monotonic() - began
+
+
+def _restart(site: Site, name: str) -> Figures:
+    figures = {"bare_list_s": statistics.median(_bare_list_seconds(site) for _ in range(3))}
+    journal = site.journal()
+    with running(site, name) as contender:
+        time.sleep(_RESTART_SECONDS)
+        figures["peak_mib"] = contender.peak()
+        figures["restart_writes"] = sum(each.writes for each in journal.of(OPERATOR))
+        if name == "trimtab":  # Numaplane's probe does not wait for its caches.
+            figures["ready_s"] = contender.seconds_to_ready
+    return figures
+
+
+def _generations(site: Site) -> set[tuple[str, int]]:
+    children = [*site.api.list(kinds.PIPELINE), *site.api.list(kinds.ISB)]
+    return {(each["metadata"]["uid"], each["metadata"]["generation"]) for each in children}
+
+
+def _take_over(site: Site) -> Figures:
+    before = _generations(site)
+    with running(site, "trimtab"):
+        site.wait_quiet(5)
+    adopted = [each for each in site.api.list(kinds.PIPELINE_ROLLOUT) if "child" in each["status"]]
+    return {"adopted": len(adopted), "generations_moved": len(before ^ _generations(site))}

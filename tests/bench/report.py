@@ -1,0 +1,166 @@
+"""The figures set against their targets, as a Markdown table."""
+
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tests.bench.load import Figures
+from tests.cluster.objects import Object
+
+# By part, such as "trimtab/5000" or "churn": the figures of each run.
+Results = dict[str, list[Figures]]
+
+
+class Medians:
+    """Raises KeyError for what was not measured."""
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        sizes = sorted(
+            int(part.partition("/")[2]) for part in results if part.startswith("trimtab/")
+        )
+        self.small, self.large = (sizes[0], sizes[-1]) if sizes else (0, 0)
+
+    def of(self, part: str, key: str) -> float:
+        if values := [run[key] for run in self._results[part] if key in run]:
+            return statistics.median(values)
+        raise KeyError(key)
+
+    def ours(self, key: str) -> float:
+        return self.of(f"trimtab/{self.large}", key)
+
+    def theirs(self, key: str) -> float:
+        return self.of(f"numaplane/{self.large}", key)
+
+
+@dataclass(frozen=True)
+class Row:
+    measure: str
+    unit: str
+    value: Callable[[Medians], float]
+    limit: float | None = None
+    peer: Callable[[Medians], float] | None = None
+    share: float | None = None  # The most that ours may be of Numaplane's.
+
+
+def _versus(measure: str, unit: str, key: str, limit: float | None, share: float | None) -> Row:
+    return Row(measure, unit, lambda m: m.ours(key), limit, lambda m: m.theirs(key), share)
+
+
+def _ratio(measure: str, part: str, top: str, bottom: str, limit: float) -> Row:
+    return Row(measure, "x", lambda m: m.of(part, top) / m.of(part, bottom), limit)
+
+
+def _own_ratio(measure: str, top: str, bottom: str, limit: float) -> Row:
+    return Row(measure, "x", lambda m: m.ours(top) / m.ours(bottom), limit)
+
+
+def _growth(m: Medians, key: str, base: float) -> float:
+    return (m.ours(key) - base) / (m.of(f"trimtab/{m.small}", key) - base)
+
+
+def _plain(measure: str, unit: str, part: str, key: str, limit: float | None = None) -> Row:
+    return Row(measure, unit, lambda m: m.of(part, key), limit)
+
+
+_ROWS = [
+    _versus("Peak resident memory, a restart included", "MiB", "peak_mib", 64, 0.1),
+    _versus("Resident memory with no rollouts", "MiB", "idle_mib", 20, None),
+    _versus("Hand edit to healed, median", "ms", "heal_ms", None, 1),
+    _own_ratio("The same, over a bare write", "heal_ms", "bare_write_ms", 3),
+    _versus("The same during the creation, 99th percentile", "s", "busy_heal_p99_s", None, None),
+    _own_ratio("The same, over the creation's time", "busy_heal_p99_s", "converge_s", 0.1),
+    _versus("CPU time per rollout created", "ms", "create_cpu_ms", None, 0.1),
+    _versus("CPU time per heal", "ms", "heal_cpu_ms", None, 0.1),
+    _versus("Writes to create a rollout, before Numaflow answers", "", "first_writes", 4, None),
+    _versus("Requests per rollout created, in all", "", "requests_per_rollout", None, None),
+    _versus("All created and healthy", "s", "converge_s", None, 1),
+    Row(
+        "The same, over the bare client's time",
+        "x",
+        lambda m: m.ours("converge_s") / m.of(f"bare/{m.large}", "converge_s"),
+        1.3,
+    ),
+    _versus("Requests in a minute at rest", "", "rest_requests", 0, None),
+    _versus("Writes after a restart", "", "restart_writes", 0, None),
+    _own_ratio("Restart to ready, over a bare list", "ready_s", "bare_list_s", 3),
+    Row("Time, the large fleet over the small", "x", lambda m: _growth(m, "converge_s", 0), 12),
+    Row(
+        "Memory above the base, likewise",
+        "x",
+        lambda m: _growth(m, "peak_mib", m.ours("idle_mib")),
+        12,
+    ),
+    Row(
+        "Children whose generation moved in a take-over",
+        "",
+        lambda m: m.theirs("generations_moved"),
+        0,
+    ),
+    _plain("ISB upgrade under 200 pipelines", "s", "isb", "seconds_200"),
+    _ratio("Its requests, 200 pipelines over 50", "isb", "requests_200", "requests_50", 4.8),
+    _ratio("Its CPU time, likewise", "isb", "cpu_ms_200", "cpu_ms_50", 4.8),
+    _plain("Its longest time without a request", "s", "isb", "longest_gap_s_200", 1),
+    _ratio("Memory under churn, most over least", "churn", "most_mib", "least_mib", 1.1),
+    _ratio(
+        "CPU time, 500 vertices over 125", "huge", "cpu_ms_500_vertices", "cpu_ms_125_vertices", 4.8
+    ),
+    _ratio("CPU time, a spec of 1 MB over 250 kB", "huge", "cpu_ms_1_mb", "cpu_ms_250_kb", 4.8),
+    _plain("Slowest heal of another rollout meanwhile", "s", "huge", "slowest_heal_s"),
+    _plain("`validate` of a file of 5,000", "s", "cli", "validate_s", 2),
+    _plain("`hash` of it", "s", "cli", "hash_s", 2),
+    _plain("`plan --from` of it", "s", "cli", "plan_s", 2),
+]
+
+
+def _measured(read: Callable[[Medians], float] | None, medians: Medians) -> float | None:
+    try:
+        return read(medians) if read else None
+    except (KeyError, ZeroDivisionError):
+        return None
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _entry(row: Row, value: float, peer: float | None) -> Object:
+    targets, verdicts = [], []
+    if row.limit is not None:
+        targets.append(f"at most {_shown(row.limit, row.unit)}")
+        verdicts.append(value <= row.limit)
+    if row.share is not None and peer is not None:
+        targets.append("below Numaplane" if row.share == 1 else "a tenth of Numaplane")
+        verdicts.append(value <= peer * row.share)
+    return {
+        "measure": row.measure,
+        "unit": row.unit,
+        "trimtab": round(value, 4),
+        "numaplane": peer,
+        "ratio": round(value / peer, 3) if peer else None,
+        "target": ", ".join(targets),
+        "met": all(verdicts) if verdicts else None,
+    }
+
+
+def summary(results: Results) -> list[Object]:
+    """An entry for each row that was measured."""
+    medians = Medians(results)
+    values = [(row, _measured(row.value, medians), _measured(row.peer, medians)) for row in _ROWS]
+    return [_entry(row, value, peer) for row, value, peer in values if value is not None]
+
+
+def _shown(amount: float | None, unit: str) -> str:
+    return "" if amount is None else f"{number(amount)} {unit}".strip()
+
+
+def table(results: Results) -> str:
+    title = f"At {Medians(results).large:,} rollouts"
+    lines = [[title, "Trimtab", "Numaplane", "Ratio", "Target", ""], ["---"] * 6]
+    for entry in summary(results):
+        figures = [_shown(entry[key], entry["unit"]) for key in ("trimtab", "numaplane")]
+        verdict = {True: "met", False: "**missed**", None: ""}[entry["met"]]
+        lines.append(
+            [entry["measure"], *figures, _shown(entry["ratio"], ""), entry["target"], verdict]
+        )
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

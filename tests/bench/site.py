@@ -1,0 +1,196 @@
+"""A fresh control plane with the Numaflow simulator, and the operators that compete on it."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import yaml
+
+from tests.bench import fleet, records
+from tests.bench.fleet import Member, Request
+from tests.bench.records import Journal
+from tests.bench.tally import PATIENCE, Tally, is_running, is_settled
+from tests.cluster import crds, kinds
+from tests.cluster.api import Api
+from tests.cluster.control_plane import ControlPlane
+from tests.cluster.host import LOOPBACK, reserved_port
+from tests.cluster.kinds import Kind
+from tests.cluster.paths import PROGRAMS
+from tests.cluster.probe import answers_ok
+from tests.cluster.process import Process
+from tests.cluster.programs import Simulator
+from tests.cluster.transport import Transport
+from tests.cluster.wait import wait_until
+from tests.numaflow.controller import require_isolation
+
+SYSTEM = "numaplane-system"
+OPERATOR, CLIENT, EDITOR = "operator", "client", "editor"
+
+# Numaplane does not start without these.
+_OTHER_KINDS = [
+    Kind(kinds.NUMAPLANE, "MonoVertexRollout", "monovertexrollouts"),
+    Kind(kinds.NUMAPLANE, "NumaflowControllerRollout", "numaflowcontrollerrollouts"),
+    Kind(kinds.NUMAPLANE, "NumaflowController", "numaflowcontrollers"),
+    Kind("argoproj.io/v1alpha1", "AnalysisRun", "analysisruns"),
+]
+_SETTINGS = {"logLevel": "INFO", "defaultUpgradeStrategy": "pause-and-drain"}
+_SIMULATOR_FLAGS = ("--no-vertices", "--daemon-delay=0s", "--pod-delay=0s")
+
+# It reads its settings and its namespace from fixed paths.
+_NUMAPLANE_MOUNTS = (
+    'mount --bind "$0" /etc && mount -t tmpfs none /run && account=/run/secrets/kubernetes.io/'
+    f'serviceaccount && mkdir -p $account && printf {SYSTEM} > $account/namespace && exec "$@"'
+)
+
+
+class Site:
+    """Every client is a service account with all rights, so each meets the same flow control."""
+
+    def __init__(self, plane: ControlPlane, simulator: Simulator) -> None:
+        self.plane = plane
+        self.api = plane.api
+        self.simulator = simulator
+        self.api.create(kinds.NAMESPACE, {"metadata": {"name": SYSTEM}})
+        config = {"config.yaml": yaml.safe_dump(_SETTINGS)}
+        self.api.within(SYSTEM).create(
+            kinds.CONFIG_MAP, {"metadata": {"name": "numaplane-controller-config"}, "data": config}
+        )
+        tokens = {user: self._enrol(user) for user in (OPERATOR, CLIENT, EDITOR)}
+        self.kubeconfigs = {
+            user: plane.credentials.kubeconfig(user, {"token": token})
+            for user, token in tokens.items()
+        }
+        authority = plane.credentials.authority.certificate
+        self.editor = Api(Transport(plane.port, authority, tokens[EDITOR]))
+
+    def _enrol(self, user: str) -> str:
+        self.api.within(SYSTEM).create(kinds.SERVICE_ACCOUNT, {"metadata": {"name": user}})
+        binding = {
+            "metadata": {"name": f"bench-{user}"},
+            "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
+            "subjects": [{"kind": "ServiceAccount", "namespace": SYSTEM, "name": user}],
+        }
+        self.api.create(kinds.CLUSTER_ROLE_BINDING, binding)
+        path = kinds.SERVICE_ACCOUNT.path(SYSTEM, user, "token")
+        reply = self.api.transport.request("POST", path, {"spec": {"expirationSeconds": 86400}})
+        return str(reply["status"]["token"])
+
+    def journal(self) -> Journal:
+        return Journal(self.plane.audit.path)
+
+    def prepare(self, members: list[Member], *, plain_isbs: bool = False) -> None:
+        """Make the members' namespaces, each with a healthy ISB."""
+        names = list(fleet.namespaces_of(members))
+        rollout = fleet.isb_rollout()
+        plain = {"metadata": rollout["metadata"]} | rollout["spec"]["interStepBufferService"]
+        kind, isb = (kinds.ISB, plain) if plain_isbs else (kinds.ISB_ROLLOUT, rollout)
+        with Tally(self.api.transport, kind, is_running if plain_isbs else is_settled) as tally:
+            for name in names:
+                self.api.create(kinds.NAMESPACE, {"metadata": {"name": name}})
+                self.api.within(name).create(kind, isb)
+            tally.wait(len(names))
+
+    def send(self, scripts: Iterable[list[Request]]) -> float:
+        """Run the bare client. Return the time at which it started."""
+        lines = "".join(json.dumps(script) + "\n" for script in scripts)
+        began = time.time()
+        command = [PROGRAMS / "bare-client", self.kubeconfigs[CLIENT]]
+        subprocess.run(command, input=lines, text=True, env=self.plane.environment, check=True)
+        return began
+
+    def converge(self, scripts: list[list[Request]]) -> float:
+        """Seconds from the first write until each script's rollout and Pipeline are healthy."""
+        with (
+            Tally(self.api.transport, kinds.PIPELINE_ROLLOUT, is_settled) as rollouts,
+            Tally(self.api.transport, kinds.PIPELINE, is_running) as pipelines,
+        ):
+            began = self.send(scripts)
+            return max(rollouts.wait(len(scripts)), pipelines.wait(len(scripts))) - began
+
+    def populate(self, members: list[Member]) -> None:
+        self.prepare(members)
+        self.converge([member.creation() for member in members])
+
+    def wait_quiet(self, seconds: float = 2) -> None:
+        """Until the operator has written nothing for this long."""
+        while True:
+            journal = self.journal()
+            time.sleep(seconds)
+            if not any(each.writes for each in journal.of(OPERATOR)):
+                return
+
+
+@contextmanager
+def fresh_site() -> Iterator[Site]:
+    ours = crds.rollout_crds()
+    served = {crds.kind_of(crd) for crd in ours}
+    others = [crds.schemaless_crd(kind) for kind in _OTHER_KINDS if kind not in served]
+    with (
+        ControlPlane([*ours, *others, *crds.numaflow_crds()]) as plane,
+        Simulator(plane) as simulator,
+    ):
+        simulator.start(*_SIMULATOR_FLAGS)
+        yield Site(plane, simulator)
+
+
+class Contender:
+    """One run of an operator."""
+
+    def __init__(self, site: Site, name: str, port: int) -> None:
+        flags = [
+            f"--kubeconfig={site.kubeconfigs[OPERATOR]}",
+            "--metrics-bind-address=0",
+            f"--health-probe-bind-address={LOOPBACK}:{port}",
+        ]
+        command = _numaplane(site) if name == "numaplane" else [str(PROGRAMS / "trimtab"), "run"]
+        began = time.monotonic()
+        log = site.plane.logs / f"{name}.log"
+        self.process = Process([*command, *flags], log, site.plane.environment)
+        wait_until(
+            lambda: not self.process.running or answers_ok(port, "/readyz"),
+            f"{name} to be ready",
+            timeout=PATIENCE,
+            longest_interval=0.02,
+        )
+        self.seconds_to_ready = time.monotonic() - began
+        self.process.wait_ready(lambda: True)
+
+    def cpu(self) -> float:
+        return records.cpu_seconds(self.process.pid)
+
+    def resident(self) -> float:
+        return records.memory_mib(self.process.pid, "VmRSS")
+
+    def peak(self) -> float:
+        return records.memory_mib(self.process.pid, "VmHWM")
+
+
+@contextmanager
+def running(site: Site, name: str) -> Iterator[Contender]:
+    with reserved_port() as port:
+        contender = Contender(site, name, port)
+        try:
+            yield contender
+        finally:
+            contender.process.kill()
+
+
+def numaplane_binary() -> Path | None:
+    path = os.environ.get("NUMAPLANE_BIN")
+    return Path(path).resolve() if path else None
+
+
+def _numaplane(site: Site) -> list[str]:
+    require_isolation()
+    etc = Path(tempfile.mkdtemp(prefix="etc-", dir=site.plane.directory))
+    (etc / "numaplane").mkdir()
+    (etc / "numaplane" / "config.yaml").write_text(yaml.safe_dump(_SETTINGS))
+    unshare = ["/usr/bin/env", "unshare", "--mount", "sh", "-c", _NUMAPLANE_MOUNTS]
+    return [*unshare, str(etc), str(numaplane_binary())]

@@ -1,0 +1,84 @@
+"""Counting objects as they reach a state, through a watch that costs the machine little."""
+
+from __future__ import annotations
+
+import json
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from tests.cluster.kinds import Kind
+from tests.cluster.objects import Object, condition, dig
+from tests.cluster.transport import UNREACHABLE, Transport
+from tests.cluster.wait import wait_until
+
+PATIENCE = 1800.0
+
+
+def is_settled(rollout: Object) -> bool:
+    status = rollout.get("status", {})
+    return (
+        status.get("phase") == "Deployed"
+        and status.get("observedGeneration") == rollout["metadata"]["generation"]
+        and not status.get("upgradeInProgress")
+        and condition(rollout, "ChildResourcesHealthy").get("status") == "True"
+    )
+
+
+def is_running(pipeline: Object) -> bool:
+    observed = dig(pipeline, "status", "observedGeneration") == pipeline["metadata"]["generation"]
+    return observed and dig(pipeline, "status", "phase") == "Running"
+
+
+class Tally:
+    """The objects of which `holds` has been true since their last change within a `with` block."""
+
+    def __init__(self, transport: Transport, kind: Kind, holds: Callable[[Object], bool]) -> None:
+        self._transport = transport
+        self._path = kind.path()
+        self._holds = holds
+        self._reached: dict[str, float] = {}
+        self._open = True
+
+    def __enter__(self) -> Tally:
+        listing = self._transport.request("GET", self._path, query={"limit": "1"})
+        self._version = listing["metadata"]["resourceVersion"]
+        threading.Thread(target=self._follow, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open = False
+
+    def wait(self, count: int) -> float:
+        """The time at which the last of them got there."""
+        wait_until(
+            lambda: len(self._reached) >= count,
+            f"{count} of {self._path}",
+            timeout=PATIENCE,
+            explain=lambda: f"{len(self._reached)} got there",
+        )
+        return max(self._reached.copy().values())
+
+    def _follow(self) -> None:
+        while self._open:
+            connection = self._transport.connection(timeout=None)
+            path = f"{self._path}?watch=1&timeoutSeconds=20&resourceVersion={self._version}"
+            with suppress(*UNREACHABLE):
+                connection.request("GET", path, headers=self._transport.headers)
+                for line in connection.getresponse():
+                    if not self._open:
+                        break
+                    self._take(json.loads(line))
+            connection.close()
+
+    def _take(self, event: Object) -> None:
+        if event["type"] == "ERROR":  # Too far behind: start again from what there is now.
+            self._version = ""
+            return
+        metadata = event["object"]["metadata"]
+        self._version = metadata["resourceVersion"]
+        if event["type"] != "DELETED" and self._holds(event["object"]):
+            self._reached.setdefault(metadata["uid"], time.time())
+        else:
+            self._reached.pop(metadata["uid"], None)
