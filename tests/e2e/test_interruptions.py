@@ -152,6 +152,57 @@ def test_an_isb_can_be_reverted(proxy: Proxy, simulator: Simulator, edits: Edits
     in_namespaces(proxy.plane, ISB_MOMENTS, check)
 
 
+@pytest.fixture
+def during_an_isb_upgrade(proxy: Proxy, simulator: Simulator) -> Callable[..., None]:
+    """Like `at_each_step`, for a new version of the ISB. `finish` must let the upgrade end."""
+
+    def run(act: Callable[[Namespace], object], finish: Callable[[Namespace], object]) -> None:
+        def check(ns: Namespace, moment: Moment) -> None:
+            isb = IsbRollout.settled(ns)
+            pipeline = busy_pipeline(simulator, ns)
+            with Journal(ns, PIPELINE, ISB) as journal:
+                moment.interrupt(
+                    proxy, ns, lambda: isb.update({VERSION: "2.10.11"}), lambda: act(ns)
+                )
+                finish(ns)
+                assert read(isb.wait_settled("default-0")["spec"], VERSION) == "2.10.11"
+                pipeline.wait_settled("hello-0")
+            [update] = journal.updates(ISB)
+            assert is_drained(update.world[PIPELINE, "hello-0"])
+            assert_nothing_lost(simulator, ns)
+
+        in_namespaces(proxy.plane, ISB_MOMENTS, check)
+
+    return run
+
+
+def test_a_users_pause_outlasts_an_isb_upgrade(during_an_isb_upgrade: Callable[..., None]) -> None:
+    def finish(ns: Namespace) -> None:
+        IsbRollout(ns).wait_settled()
+        assert is_drained(PipelineRollout(ns).wait_settled())
+        PipelineRollout(ns).resume()
+
+    during_an_isb_upgrade(lambda ns: PipelineRollout(ns).pause(), finish)
+
+
+@pytest.mark.parametrize("suspended", [PipelineRollout, IsbRollout])
+def test_a_suspension_during_an_isb_upgrade_freezes_that_child(
+    during_an_isb_upgrade: Callable[..., None], suspended: type[Rollout]
+) -> None:
+    def finish(ns: Namespace) -> None:
+        rollout = suspended(ns)
+        rollout.wait_condition("Suspended")
+        frozen = rollout.child()["spec"]
+        # The upgrade goes as far as it can, and then the suspended rollout gets another pass.
+        IsbRollout(ns).wait_condition("PausingPipelines", "False")
+        rollout.configure(heal={"mode": "Auto"})
+        rollout.wait_condition("Suspended")
+        assert rollout.child()["spec"] == frozen
+        rollout.annotate(SUSPEND, None)
+
+    during_an_isb_upgrade(lambda ns: suspended(ns).annotate(SUSPEND), finish)
+
+
 @pytest.mark.parametrize("doomed", [PipelineRollout, IsbRollout])
 def test_a_deletion_during_an_isb_upgrade_leaves_nobody_waiting(
     proxy: Proxy, simulator: Simulator, doomed: type[Rollout]

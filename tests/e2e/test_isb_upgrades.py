@@ -3,9 +3,14 @@
 import pytest
 
 from tests.cluster.kinds import DISRUPTION_BUDGET, ISB, ISB_ROLLOUT, JOB, PIPELINE, STATEFUL_SET
-from tests.cluster.objects import Object, dig, has_condition, is_observed
+from tests.cluster.objects import Object, dig, has_condition
 from tests.cluster.programs import Simulator
-from tests.e2e.harness.journal import Journal, assert_updated_while_paused, is_drained
+from tests.e2e.harness.journal import (
+    Journal,
+    assert_updated_while_paused,
+    has_rolled_out,
+    is_drained,
+)
 from tests.e2e.harness.messages import assert_nothing_lost, busy_pipeline, stall, unstall
 from tests.e2e.harness.plain import PlainPipeline
 from tests.e2e.harness.rollouts import (
@@ -27,16 +32,6 @@ from tests.e2e.harness.specs import (
 from tests.e2e.harness.traffic import Traffic
 
 NEW = "2.10.11"
-
-
-def has_rolled_out(stateful_set: Object, version: str) -> bool:
-    status, spec = stateful_set["status"], stateful_set["spec"]
-    return (
-        spec["template"]["spec"]["containers"][0]["image"].endswith(version)
-        and is_observed(stateful_set)
-        and status["currentRevision"] == status["updateRevision"]
-        and status["readyReplicas"] == spec["replicas"]
-    )
 
 
 def unmanaged_pipeline(isb: IsbRollout) -> PlainPipeline:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from tests.cluster.api import Api
 from tests.cluster.kinds import PIPELINE, Kind
-from tests.cluster.objects import Object, describe, dig, has_phase
+from tests.cluster.objects import Object, describe, dig, has_phase, is_observed
 from tests.e2e.harness.rollouts import desired_phase, name_of
 from tests.e2e.harness.specs import without_lifecycle
 
@@ -100,6 +100,16 @@ def is_paused(pipeline: Object) -> bool:
 
 def is_drained(pipeline: Object) -> bool:
     return is_paused(pipeline) and bool(dig(pipeline, "status", "drainedOnPause"))
+
+
+def has_rolled_out(stateful_set: Object, version: str) -> bool:
+    status, spec = stateful_set["status"], stateful_set["spec"]
+    return (
+        spec["template"]["spec"]["containers"][0]["image"].endswith(version)
+        and is_observed(stateful_set)
+        and status["currentRevision"] == status["updateRevision"]
+        and status["readyReplicas"] == spec["replicas"]
+    )
 
 
 def assert_updated_while_paused(update: Step, *, drained: bool = True) -> None:

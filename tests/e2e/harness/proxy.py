@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import re
+import select
 import selectors
 import socket
 import threading
@@ -64,6 +65,10 @@ class Call:
     def forward(self) -> Reply | None:
         """Have the API server act on it. A watch is relayed to its end, and leaves no reply."""
         return self._handler.relay(self) if self.is_watch else self._handler.exchange(self._body)
+
+    def wait_until_abandoned(self) -> None:
+        """Wait until the operator closes the connection."""
+        select.select([self._handler.connection], [], [])
 
     def hang_up(self) -> None:
         """Close its connection, from any thread."""

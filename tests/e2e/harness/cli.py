@@ -1,0 +1,156 @@
+"""Running the commands of `trimtab`, and the golden files of what they print."""
+
+from __future__ import annotations
+
+import json
+import os
+import pty
+import select
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from pathlib import Path
+
+from tests.cluster.host import isolated_environment
+from tests.cluster.objects import Object
+from tests.cluster.paths import PROGRAMS, REPOSITORY
+from tests.cluster.wait import TIMEOUT
+from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.rollouts import Rollout
+from tests.e2e.harness.specs import Edits, edit
+
+GOLDEN = REPOSITORY / "tests" / "e2e" / "golden"
+
+
+def assert_golden(name: str, text: str) -> None:
+    """With UPDATE_GOLDEN=1 the file is written first, for `git diff` to show."""
+    __tracebackhide__ = True
+    if os.environ.get("UPDATE_GOLDEN"):
+        (GOLDEN / name).write_text(text)
+    assert text == (GOLDEN / name).read_text()
+
+
+def manifest(
+    kind: type[Rollout], name: str | None = None, edits: Edits | None = None, **fields: object
+) -> Object:
+    """A rollout as a file has it. `edits` are to the child's spec; `fields` are its own."""
+    return {
+        "apiVersion": kind.kind.api_version,
+        "kind": kind.kind.name,
+        "metadata": {"name": name or kind.default_name},
+        "spec": {kind.key: {"spec": edit(deepcopy(kind.default_spec), edits or {})}} | fields,
+    }
+
+
+def stream(*objects: Object) -> str:
+    return "\n".join(map(json.dumps, objects))
+
+
+def steps(entry: Object) -> list[str]:
+    """The names of the steps in an entry of `plan -o json`."""
+    return [each["step"] for each in entry["steps"]]
+
+
+class Cli:
+    """Runs `trimtab` in `home`. Each run must end with `status`, and clean under the sanitizers."""
+
+    def __init__(self, home: Path, *flags: str | Path) -> None:
+        self.home = home
+        self.environment = isolated_environment(home) | {"TERM": "xterm", "NO_COLOR": ""}
+        self._flags = flags
+
+    def on(self, ns: Namespace, kubeconfig: Path | None = None) -> Cli:
+        return Cli(self.home, "--kubeconfig", kubeconfig or ns.plane.kubeconfig, "-n", ns.name)
+
+    def __call__(self, *arguments: str | Path, stdin: str = "", status: int = 0) -> str:
+        """The output of a run that complains of nothing."""
+        __tracebackhide__ = True
+        result = self.run(*arguments, stdin=stdin, status=status)
+        assert result.stderr == ""
+        return result.stdout
+
+    def json(self, *arguments: str | Path, stdin: str = "", status: int = 0) -> Object:
+        return dict(json.loads(self(*arguments, "-o", "json", stdin=stdin, status=status)))
+
+    def fails(self, *arguments: str | Path, stdin: str = "") -> str:
+        """The complaint of a run that cannot do its job."""
+        __tracebackhide__ = True
+        result = self.run(*arguments, stdin=stdin, status=2)
+        assert result.stdout == ""
+        return result.stderr
+
+    def run(
+        self, *arguments: str | Path, stdin: str = "", status: int = 0
+    ) -> subprocess.CompletedProcess[str]:
+        __tracebackhide__ = True
+        result = subprocess.run(
+            [PROGRAMS / "trimtab", *arguments, *self._flags],
+            env=self.environment,
+            cwd=self.home,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=TIMEOUT,
+            check=False,
+        )
+        _assert_clean(result.stderr)
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    @contextmanager
+    def in_terminal(self, *arguments: str | Path) -> Iterator[Terminal]:
+        ours, theirs = pty.openpty()
+        with subprocess.Popen(
+            [PROGRAMS / "trimtab", *arguments, *self._flags],
+            env=self.environment,
+            cwd=self.home,
+            stdout=theirs,
+            stderr=theirs,
+        ) as process:
+            os.close(theirs)
+            try:
+                yield Terminal(process, ours)
+            finally:
+                process.kill()
+                os.close(ours)
+
+
+class Terminal:
+    """A command that is running on a pseudo-terminal."""
+
+    def __init__(self, process: subprocess.Popen[bytes], descriptor: int) -> None:
+        self.process = process
+        self._descriptor = descriptor
+        self._output = b""
+        self._deadline = time.monotonic() + 2 * TIMEOUT
+
+    @property
+    def text(self) -> str:
+        return self._output.decode(errors="replace")
+
+    def expect(self, text: str) -> None:
+        while text not in self.text:
+            assert self._read(), f"it ended without {text!r}:\n{self.text}"
+
+    def finish(self) -> int:
+        while self._read():
+            pass
+        _assert_clean(self.text)
+        return self.process.wait(TIMEOUT)
+
+    def _read(self) -> bytes:
+        assert time.monotonic() < self._deadline, f"it takes too long:\n{self.text}"
+        assert select.select([self._descriptor], [], [], TIMEOUT)[0], f"it is silent:\n{self.text}"
+        chunk = b""
+        with suppress(OSError):  # Linux reports the end of a terminal as an error.
+            chunk = os.read(self._descriptor, 1 << 16)
+        self._output += chunk
+        return chunk
+
+
+def _assert_clean(output: str) -> None:
+    """A sanitizer exits 1, which several commands also do."""
+    assert "Sanitizer" not in output, output
+    assert "runtime error" not in output, output
