@@ -97,9 +97,15 @@ struct hash hash_json(const json_t *value)
     return hash;
 }
 
+json_t *hash_spec_input(const json_t *spec)
+{
+    json_t *rest = json_copy((json_t *)spec);
+    json_object_del(rest, "lifecycle");
+    return rest;
+}
+
 struct hash hash_spec(const json_t *spec)
 {
-    AUTO_JSON json_t *rest = json_copy((json_t *)spec);
-    json_object_del(rest, "lifecycle");
-    return hash_json(rest);
+    AUTO_JSON json_t *input = hash_spec_input(spec);
+    return hash_json(input);
 }

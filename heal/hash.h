@@ -19,5 +19,8 @@ struct hash hash_json(const json_t *value);
 /* The hash of a child's spec, leaving out its `lifecycle`. */
 struct hash hash_spec(const json_t *spec);
 
+/* What that hashes, as a new value. */
+json_t *hash_spec_input(const json_t *spec);
+
 /* Appends the text that hash_json() hashes. */
 void hash_canonical_form(const json_t *value, struct buf *out);

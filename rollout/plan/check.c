@@ -151,13 +151,14 @@ static const char *describe(struct planner *p, const json_t *problems)
 
 void plan_check(struct planner *p)
 {
-    CLEANUP(problems_free) struct problems problems = problems_new();
-    if (p->flaw.message[0])
-        problem_at(&problems, NULL, "%s", p->flaw.message);
-    else
+    json_t *notes = planner_notes(p, p->rollout);
+    const char *question = planner_text(p, "problems of %s/%s", p->namespace, k8s_name(p->rollout));
+    if (!p->flaw.message[0] && !json_at(notes, question)) {
+        CLEANUP(problems_free) struct problems problems = problems_new();
         rollout_check(p->kind, p->rollout, &problems);
-
-    p->failure = p->failure_event = describe(p, problems.found);
+        json_put_at(notes, json_incref(problems.found), question);
+    }
+    p->failure = p->failure_event = str_or(p->flaw.message, describe(p, json_at(notes, question)));
     p->failure_reason = "InvalidSpec";
     p->valid = !p->failure;
     p->ignore = planner_keep(p, rollout_ignored_paths(p->rollout));

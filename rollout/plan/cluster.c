@@ -62,6 +62,7 @@ struct cluster *cluster_new(const char *system_namespace, struct cluster_hooks h
 {
     struct cluster *cluster = xcalloc(1, sizeof *cluster);
     cluster->hooks = hooks;
+    cluster->memo = memo_new();
     config_init(&cluster->config, system_namespace);
     for (size_t i = 0; i < STORE_COUNT; i++) {
         struct k8s_cache_hooks cache_hooks = {store_infos[i].trim, store_infos[i].index, on_change,
@@ -77,6 +78,7 @@ void cluster_free(struct cluster *cluster)
         return;
     for (size_t i = 0; i < STORE_COUNT; i++)
         k8s_cache_free(cluster->stores[i].cache);
+    memo_free(cluster->memo);
     config_free(&cluster->config);
     free(cluster);
 }

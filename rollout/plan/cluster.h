@@ -3,6 +3,7 @@
  * Its host feeds the caches, and is told in return which rollouts need a pass. No I/O. */
 #pragma once
 
+#include "core/memo.h"
 #include "core/queue.h"
 #include "rollout/plan/config.h"
 #include "rollout/plan/stores.h"
@@ -35,6 +36,7 @@ struct cluster_hooks {
 struct cluster {
     struct config config;
     struct cluster_hooks hooks;
+    struct memo *memo; /* for parsing what is cached */
     struct cluster_store {
         struct cluster *cluster;
         struct k8s_cache *cache;

@@ -98,7 +98,7 @@ static json_t *assess_replacement(struct planner *p, const struct comparison *co
                                   const struct answer *in_place)
 {
     if (p->isb.obstacle)
-        return assess(p, comparison, wanted_content(p, k8s_name(p->child), &p->target).value);
+        return assess(p, comparison, wanted_content(p, k8s_name(p->child), &p->target).compared);
     const char *name = family_next_name(p);
     if (!name || !may_delete_child(p))
         return NULL;
@@ -111,6 +111,15 @@ static json_t *assess_replacement(struct planner *p, const struct comparison *co
     return !in_place || class_of(pending) == CHANGE_REPLACE ? pending : refused(p, in_place);
 }
 
+/* Whether the child has been edited since it held exactly what is wanted, with nothing filled in.
+ * Then the difference is known without a dry run, which would double the time to heal it. */
+static bool is_edit_of_verbatim_spec(const struct planner *p, const struct comparison *comparison)
+{
+    const json_t *record = json_at(p->known, "child");
+    return streq(json_str_at(record, "contentHash"), comparison->wanted.hash.text) &&
+           json_int_at(record, "generation") != k8s_generation(p->child);
+}
+
 /* What cannot be applied must never pause a pipeline, so the server is asked first. NULL if it has
  * yet to answer, or has refused. */
 static json_t *assess_with_server(struct planner *p, const struct comparison *comparison)
@@ -118,6 +127,11 @@ static json_t *assess_with_server(struct planner *p, const struct comparison *co
     if (moves(p))
         return assess_replacement(p, comparison, NULL);
     const json_t *expected = wanted_as_stored(p, &comparison->wanted);
+    if (!expected && is_edit_of_verbatim_spec(p, comparison)) {
+        json_t *pending = assess(p, comparison, comparison->wanted.compared);
+        if (class_of(pending) == CHANGE_DIRECT)
+            return pending;
+    }
     if (expected) {
         json_t *pending = assess(p, comparison, expected);
         return class_of(pending) != CHANGE_REPLACE || assess_replacement(p, comparison, NULL)
@@ -129,7 +143,7 @@ static json_t *assess_with_server(struct planner *p, const struct comparison *co
     if (!refusal)
         return NULL;
     /* Numaflow's webhook refuses updates of what is immutable. */
-    const json_t *guess = assess(p, comparison, comparison->wanted.value);
+    const json_t *guess = assess(p, comparison, comparison->wanted.compared);
     return class_of(guess) == CHANGE_REPLACE ? assess_replacement(p, comparison, refusal)
                                              : refused(p, refusal);
 }
@@ -137,10 +151,10 @@ static json_t *assess_with_server(struct planner *p, const struct comparison *co
 /* Covers all that an assessment depends on. */
 static struct hash fingerprint(const struct planner *p, const struct comparison *comparison)
 {
-    AUTO_JSON json_t *inputs =
-        json_pack("[s, s, s?, s?, b, O?, O?]", comparison->wanted.hash.text,
-                  comparison->live_hash.text, p->target.isb, p->target.instance,
-                  p->isb.obstacle != NULL, comparison->rules.risky, comparison->rules.replace);
+    AUTO_JSON json_t *inputs = json_pack(
+        "[s, s, s?, s?, b, O?, O?]", comparison->wanted.hash.text, comparison->live_hash.text,
+        p->target.isb, p->target.instance, p->isb.obstacle != NULL,
+        comparison->rules.built_in ? NULL : comparison->rules.risky, comparison->rules.replace);
     return hash_json(inputs);
 }
 
@@ -222,7 +236,9 @@ void plan_compare(struct planner *p)
     }
     struct comparison comparison = {wanted_content(p, k8s_name(p->child), &p->home)};
     comparison.live = wanted_part_of(p, &comparison.wanted, p->child);
-    comparison.live_hash = hash_json(comparison.live);
+    const char *question = planner_text(p, "content on %s without %s", str_or(p->home.isb, ""),
+                                        hash_json(p->ignore).text);
+    comparison.live_hash = planner_hash(p, p->child, question, comparison.live);
     comparison.rules = config_rules(p->config, p->kind);
 
     json_t *record = json_at(p->status, "child");

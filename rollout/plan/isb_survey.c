@@ -1,6 +1,5 @@
 #include "rollout/plan/isb_survey.h"
 
-#include "core/parse.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/drain.h"
 #include "rollout/plan/family.h"
@@ -78,7 +77,8 @@ static void survey_pipeline(struct planner *p, struct survey *survey, const json
 /* Outside the arena, so that only one pipeline is held as a tree at a time. */
 static json_t *load(const struct planner *p, enum store store, const json_t *name)
 {
-    return json_parse(planner_peek(p, store, json_string_value(name)), NULL);
+    return memo_parse(p->input->cluster->memo, planner_peek(p, store, json_string_value(name)),
+                      NULL);
 }
 
 /* A rollout that has reserved a name may be creating a running Pipeline at this moment. */

@@ -1,6 +1,5 @@
 #include "rollout/plan/pass.h"
 
-#include "core/parse.h"
 #include "core/table.h"
 #include "core/text.h"
 #include "k8s/object.h"
@@ -120,6 +119,16 @@ static void plan_again(struct pass *pass, msec_t now)
     note_problem(pass, xstrdup(pass->plan.problem));
 }
 
+/* From the metadata of the step's object. */
+static struct name cached_field(const struct pass *pass, const char *field)
+{
+    const struct k8s_request *request = &pass->step->request;
+    const struct k8s_cache *cache = cluster_cache_of(pass->cluster, request->resource);
+    struct span cached =
+        cache ? k8s_cache_get(cache, request->namespace, request->name) : (struct span){0};
+    return name_of(scan_at(cached, "metadata", field));
+}
+
 const struct k8s_request *pass_next(struct pass *pass, msec_t now)
 {
     if (!pass->over && !pass->step)
@@ -128,10 +137,7 @@ const struct k8s_request *pass_next(struct pass *pass, msec_t now)
         return NULL;
 
     const struct k8s_request *request = &pass->step->request;
-    const struct k8s_cache *cache = cluster_cache_of(pass->cluster, request->resource);
-    struct span cached =
-        cache ? k8s_cache_get(cache, request->namespace, request->name) : (struct span){0};
-    pass->sent_to = name_of(scan_at(cached, "metadata", "uid"));
+    pass->sent_to = cached_field(pass, "uid");
     return request;
 }
 
@@ -161,7 +167,7 @@ static void remember(struct pass *pass, int status, struct span body, const char
     struct answer *answer = xmalloc(sizeof *answer);
     *answer = (struct answer){xstrdup(step->key), status, xstrdup(problem)};
     if (step->note && http_succeeded(status)) {
-        answer->object = json_parse(body, NULL);
+        answer->object = memo_parse(pass->cluster->memo, body, NULL);
         answer->note = json_incref((json_t *)step->note);
     }
     LL_PREPEND(pass->answers, answer);
@@ -208,6 +214,13 @@ static void fail(struct pass *pass, int status, const char *problem)
         pass->step = NULL;
 }
 
+/* Often the watch has already brought the write that ours conflicted with. */
+static bool cache_has_moved_on(const struct pass *pass)
+{
+    const char *sent = k8s_version(pass->step->request.body);
+    return sent && !pass->preview && !streq(sent, cached_field(pass, "resourceVersion").text);
+}
+
 void pass_reply(struct pass *pass, int status, struct span body, const char *problem)
 {
     assert(pass->step);
@@ -221,6 +234,8 @@ void pass_reply(struct pass *pass, int status, struct span body, const char *pro
         fail(pass, status, problem);
     else if (++pass->conflicts > CONFLICT_LIMIT)
         give_way(pass);
+    else if (cache_has_moved_on(pass))
+        pass->step = NULL;
     else
         reread(pass);
 }

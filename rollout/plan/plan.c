@@ -1,6 +1,5 @@
 #include "rollout/plan/plan.h"
 
-#include "core/parse.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/upgrade.h"
 
@@ -107,7 +106,8 @@ static struct plan conclude(struct planner *p)
 static bool open_rollout(struct planner *p)
 {
     struct span text = planner_peek(p, store_of_rollouts(p->kind), p->input->key->name.text);
-    p->rollout = text.start ? planner_keep(p, json_parse(text, &p->flaw)) : NULL;
+    p->rollout =
+        text.start ? planner_keep(p, memo_parse(p->input->cluster->memo, text, &p->flaw)) : NULL;
     if (!p->rollout ||
         (k8s_deleted_at(p->rollout) && !k8s_has_finalizer(p->rollout, ROLLOUT_FINALIZER)))
         return false;
@@ -115,7 +115,8 @@ static bool open_rollout(struct planner *p)
     p->known = json_at(p->rollout, "status");
     planner_start_over(p);
     p->parsed = planner_keep(p, json_object());
-    p->spec_hash = hash_spec(rollout_spec(p->kind, p->rollout));
+    AUTO_JSON json_t *hashed = hash_spec_input(rollout_spec(p->kind, p->rollout));
+    p->spec_hash = planner_hash(p, p->rollout, p->kind->definition, hashed);
     p->suspended = rollout_is_suspended(p->rollout, p->now);
     return true;
 }

@@ -1,6 +1,5 @@
 #include "rollout/plan/planner.h"
 
-#include "core/parse.h"
 #include "core/table.h"
 
 enum {
@@ -74,7 +73,7 @@ const json_t *planner_get(struct planner *p, enum store store, const char *name)
         return NULL;
     const char *plural = store_infos[store].resource->plural;
     if (!json_at(p->parsed, plural, name))
-        json_put_at(p->parsed, json_parse(text, NULL), plural, name);
+        json_put_at(p->parsed, memo_parse(p->input->cluster->memo, text, NULL), plural, name);
     return json_at(p->parsed, plural, name);
 }
 
@@ -83,6 +82,22 @@ static void collect_name(void *names, const char *namespace, const char *name, s
     (void)namespace;
     (void)text;
     json_array_append_new(names, json_string_nocheck(name));
+}
+
+json_t *planner_notes(struct planner *p, const json_t *object)
+{
+    return planner_keep(p, memo_notes(p->input->cluster->memo, json_at(object, "spec")));
+}
+
+struct hash planner_hash(struct planner *p, const json_t *object, const char *question,
+                         const json_t *value)
+{
+    json_t *notes = planner_notes(p, object);
+    if (!json_at(notes, question))
+        json_put_at(notes, json_string(hash_json(value).text), question);
+    struct hash hash;
+    snprintf(hash.text, sizeof hash.text, "%s", json_str_at(notes, question));
+    return hash;
 }
 
 json_t *planner_names(struct planner *p, enum store store, const char *tag)

@@ -114,6 +114,13 @@ const json_t *planner_get(struct planner *p, enum store store, const char *name)
 json_t *planner_names(struct planner *p, enum store store, const char *tag);
 const json_t *planner_tagged(struct planner *p, enum store store, const char *tag);
 
+/* Where to note what has been worked out from a cached object's spec, for later rounds. */
+json_t *planner_notes(struct planner *p, const json_t *object);
+
+/* The hash of `value`, which follows from that spec and from what `question` spells out. */
+struct hash planner_hash(struct planner *p, const json_t *object, const char *question,
+                         const json_t *value);
+
 /* Returns the answer to `request`, which may be a refusal. Otherwise it halts the round and returns
  * NULL, having asked or having reported that the server cannot answer. With a `note`, the answer
  * holds the reply. */

@@ -38,7 +38,11 @@ struct wanted wanted_content(struct planner *p, const char *name, const struct p
         copy_without(p, rendered(p, rollout_spec(p->kind, p->rollout), name), "lifecycle");
     if (p->kind->uses_isb)
         json_put_at(content, json_string(where->isb), ISB_FIELD);
-    return (struct wanted){PART_CONTENT, content, hash_json(without_ignored(p, content))};
+    const char *question =
+        planner_text(p, "content of %s/%s on %s", p->namespace, name, str_or(where->isb, ""));
+    const json_t *compared = without_ignored(p, content);
+    return (struct wanted){PART_CONTENT, content, compared,
+                           planner_hash(p, p->rollout, question, compared)};
 }
 
 static json_t *empty_settings(struct planner *p)
@@ -91,7 +95,7 @@ struct wanted wanted_settings(struct planner *p, const char *name, const struct 
     }
     if (p->kind->pauses)
         json_put_at(settings, wanted_lifecycle(p, name), "spec", "lifecycle");
-    return (struct wanted){PART_SETTINGS, settings, hash_json(settings)};
+    return (struct wanted){PART_SETTINGS, settings, settings, hash_json(settings)};
 }
 
 /* A key is ours if it is wanted now, or was when the settings were last applied. */

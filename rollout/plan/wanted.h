@@ -18,7 +18,8 @@ enum part {
 struct wanted {
     enum part part;
     const json_t *value;
-    struct hash hash; /* of what is compared, so without the ignored paths */
+    const json_t *compared; /* the same without the ignored paths */
+    struct hash hash;       /* of that */
 };
 
 struct wanted wanted_content(struct planner *p, const char *name, const struct placement *where);

@@ -14,7 +14,7 @@ from tests.bench import heals
 from tests.bench.fleet import Member, Request, fleet, isb_rollout, pipeline_spec, rollout_of
 from tests.bench.load import Figures
 from tests.bench.site import OPERATOR, Contender, Site, fresh_site, running
-from tests.bench.tally import Tally, is_settled
+from tests.bench.tally import is_settled
 from tests.cluster import kinds
 from tests.cluster.paths import PROGRAMS
 
@@ -37,8 +37,8 @@ def _upgrade(site: Site, contender: Contender, members: list[Member], version: s
     journal, cpu, began = site.journal(), contender.cpu(), time.time()
     api = site.api.within(members[0].namespace)
     with (
-        Tally(site.api.transport, kinds.ISB_ROLLOUT, is_settled) as isb,
-        Tally(site.api.transport, kinds.PIPELINE_ROLLOUT, is_settled) as pipelines,
+        site.tally(kinds.ISB_ROLLOUT, is_settled) as isb,
+        site.tally(kinds.PIPELINE_ROLLOUT, is_settled) as pipelines,
     ):
         api.patch(kinds.ISB_ROLLOUT, "default", {"spec": isb_rollout(version)["spec"]})
         seconds = max(isb.wait(1), pipelines.wait(len(members))) - began

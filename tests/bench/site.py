@@ -7,7 +7,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from tests.cluster.api import Api
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.host import LOOPBACK, reserved_port
 from tests.cluster.kinds import Kind
+from tests.cluster.objects import Object
 from tests.cluster.paths import PROGRAMS
 from tests.cluster.probe import answers_ok
 from tests.cluster.process import Process
@@ -57,6 +58,7 @@ class Site:
         self.plane = plane
         self.api = plane.api
         self.simulator = simulator
+        self.operator: Process | None = None
         self.api.create(kinds.NAMESPACE, {"metadata": {"name": SYSTEM}})
         config = {"config.yaml": yaml.safe_dump(_SETTINGS)}
         self.api.within(SYSTEM).create(
@@ -85,13 +87,16 @@ class Site:
     def journal(self) -> Journal:
         return Journal(self.plane.audit.path)
 
+    def tally(self, kind: Kind, holds: Callable[[Object], bool]) -> Tally:
+        return Tally(self.api.transport, kind, holds, self.operator)
+
     def prepare(self, members: list[Member], *, plain_isbs: bool = False) -> None:
         """Make the members' namespaces, each with a healthy ISB."""
         names = list(fleet.namespaces_of(members))
         rollout = fleet.isb_rollout()
         plain = {"metadata": rollout["metadata"]} | rollout["spec"]["interStepBufferService"]
         kind, isb = (kinds.ISB, plain) if plain_isbs else (kinds.ISB_ROLLOUT, rollout)
-        with Tally(self.api.transport, kind, is_running if plain_isbs else is_settled) as tally:
+        with self.tally(kind, is_running if plain_isbs else is_settled) as tally:
             for name in names:
                 self.api.create(kinds.NAMESPACE, {"metadata": {"name": name}})
                 self.api.within(name).create(kind, isb)
@@ -108,8 +113,8 @@ class Site:
     def converge(self, scripts: list[list[Request]]) -> float:
         """Seconds from the first write until each script's rollout and Pipeline are healthy."""
         with (
-            Tally(self.api.transport, kinds.PIPELINE_ROLLOUT, is_settled) as rollouts,
-            Tally(self.api.transport, kinds.PIPELINE, is_running) as pipelines,
+            self.tally(kinds.PIPELINE_ROLLOUT, is_settled) as rollouts,
+            self.tally(kinds.PIPELINE, is_running) as pipelines,
         ):
             began = self.send(scripts)
             return max(rollouts.wait(len(scripts)), pipelines.wait(len(scripts))) - began
@@ -176,9 +181,11 @@ class Contender:
 def running(site: Site, name: str) -> Iterator[Contender]:
     with reserved_port() as port:
         contender = Contender(site, name, port)
+        site.operator = contender.process
         try:
             yield contender
         finally:
+            site.operator = None
             contender.process.kill()
 
 

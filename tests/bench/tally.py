@@ -8,8 +8,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from tests.cluster.errors import ClusterError
 from tests.cluster.kinds import Kind
 from tests.cluster.objects import Object, condition, dig
+from tests.cluster.process import Process
 from tests.cluster.transport import UNREACHABLE, Transport
 from tests.cluster.wait import wait_until
 
@@ -34,7 +36,14 @@ def is_running(pipeline: Object) -> bool:
 class Tally:
     """The objects of which `holds` has been true since their last change within a `with` block."""
 
-    def __init__(self, transport: Transport, kind: Kind, holds: Callable[[Object], bool]) -> None:
+    def __init__(
+        self,
+        transport: Transport,
+        kind: Kind,
+        holds: Callable[[Object], bool],
+        operator: Process | None,
+    ) -> None:
+        self._operator = operator
         self._transport = transport
         self._path = kind.path()
         self._holds = holds
@@ -52,8 +61,14 @@ class Tally:
 
     def wait(self, count: int) -> float:
         """The time at which the last of them got there."""
+
+        def probe() -> bool:
+            if self._operator and not self._operator.running:
+                raise ClusterError(f"the operator has died:\n{self._operator.log.tail()}")
+            return len(self._reached) >= count
+
         wait_until(
-            lambda: len(self._reached) >= count,
+            probe,
             f"{count} of {self._path}",
             timeout=PATIENCE,
             explain=lambda: f"{len(self._reached)} got there",

@@ -156,6 +156,8 @@ class ControlPlane:
             # Even a lone member waits out an election before it serves.
             "heartbeat-interval": 20,
             "election-timeout": 100,
+            # Or the API server's cache of a quiet kind lags, and a watch from "now" times out.
+            "experimental-watch-progress-notify-interval": "1s",
         }
         self._spawn(_ETCD, flags).wait_ready(lambda: answers_ok(self._etcd_port, "/health"))
 

@@ -1,0 +1,119 @@
+#include "core/memo.h"
+
+#include "core/parse.h"
+#include "core/table.h"
+
+#include <xxhash.h>
+
+enum {
+    /* Of text, and enough for the passes that are in flight. */
+    BUDGET = 192 << 10,
+    /* So that a few dozen entries at most are searched. */
+    LEAST_COST = 1 << 10,
+};
+
+struct entry {
+    XXH128_hash_t text_hash;
+    size_t cost;
+    json_t *value, *notes;
+    struct entry *prev, *next;
+};
+
+struct memo {
+    struct entry *entries; /* the most recently used first */
+    size_t cost;
+};
+
+struct memo *memo_new(void)
+{
+    return xcalloc(1, sizeof(struct memo));
+}
+
+static void shrink_to(struct memo *memo, size_t budget)
+{
+    while (memo->entries && memo->cost > budget) {
+        struct entry *oldest = memo->entries->prev;
+        DL_DELETE(memo->entries, oldest);
+        memo->cost -= oldest->cost;
+        json_decref(oldest->value);
+        json_decref(oldest->notes);
+        free(oldest);
+    }
+}
+
+void memo_free(struct memo *memo)
+{
+    if (memo)
+        shrink_to(memo, 0);
+    free(memo);
+}
+
+/* Every value but the first follows a comma or a bracket. */
+static bool has_too_many_values(struct span text)
+{
+    size_t values = 0;
+    for (size_t i = 0; i < text.length && text.length > MEMO_VALUE_LIMIT; i++) {
+        char c = text.start[i];
+        if (c == '"')
+            i += MAX(scan_value((struct span){text.start + i, text.length - i}), 1) - 1;
+        values += c == ',' || c == '[' || c == '{';
+    }
+    return values > MEMO_VALUE_LIMIT;
+}
+
+/* `flaw` is left alone unless there is one. */
+static json_t *parse_member(struct memo *memo, struct span text, struct error *flaw)
+{
+    XXH128_hash_t hash = XXH3_128bits(text.start, text.length);
+    struct entry *entry;
+    DL_FOREACH (memo->entries, entry) {
+        if (XXH128_isEqual(entry->text_hash, hash)) {
+            DL_DELETE(memo->entries, entry);
+            DL_PREPEND(memo->entries, entry);
+            return json_incref(entry->value);
+        }
+    }
+    if (has_too_many_values(text)) {
+        error_set(flaw, "holds more than %d values; make it smaller", MEMO_VALUE_LIMIT);
+        return NULL;
+    }
+    json_t *value = json_parse(text, flaw);
+    if (flaw->message[0] || text.length > BUDGET / 2)
+        return value;
+    entry = xmalloc(sizeof *entry);
+    *entry = (struct entry){hash, MAX(text.length, LEAST_COST), json_incref(value)};
+    DL_PREPEND(memo->entries, entry);
+    memo->cost += entry->cost;
+    shrink_to(memo, BUDGET);
+    return value;
+}
+
+json_t *memo_parse(struct memo *memo, struct span object, struct error *flaw)
+{
+    json_t *parsed = json_object();
+    if (flaw)
+        flaw->message[0] = '\0';
+    for (struct span key, text; scan_member(&object, &key, &text) && key.length >= 2;) {
+        struct error found;
+        found.message[0] = '\0';
+        bool nested = text.start[0] == '{' || text.start[0] == '[';
+        json_t *value = nested ? parse_member(memo, text, &found)
+                               : json_loadb(text.start, text.length, JSON_DECODE_ANY, NULL);
+        json_object_setn_new(parsed, key.start + 1, key.length - 2, value);
+        if (found.message[0] && flaw && !flaw->message[0])
+            error_set(flaw, "%.*s%s%s", (int)key.length - 2, key.start + 1, value ? "." : ": ",
+                      found.message);
+    }
+    return parsed;
+}
+
+json_t *memo_notes(struct memo *memo, const json_t *member)
+{
+    struct entry *entry;
+    DL_SEARCH_SCALAR(memo->entries, entry, value, member);
+    if (!entry)
+        return json_object();
+    if (!entry->notes)
+        entry->notes = json_object();
+    return json_incref(entry->notes);
+}
