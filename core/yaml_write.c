@@ -1,5 +1,6 @@
 #include "core/yaml_write.h"
 
+#include "core/text.h"
 #include "core/yaml_scalar.h"
 
 #include <string.h>
@@ -27,19 +28,37 @@ static int add_scalar(yaml_document_t *document, const char *text, size_t length
     return node;
 }
 
-/* Text such as `yes`, `010` or `<<` needs quotes to stay text. */
-static int add_string(yaml_document_t *document, const char *text, size_t length)
+/* Text such as `yes`, `010` or `<<` needs quotes to stay text, and for other readers so do `=`,
+ * `1:30` and dates. Unicode's own line breaks survive only as escapes. */
+static bool needs_quotes(const char *text, size_t length)
 {
     AUTO_JSON json_t *if_plain = yaml_scalar(text, length, NULL, true, &(struct error){0});
-    if (!json_is_string(if_plain) || strcmp(text, "<<") == 0)
+    bool like_a_time = strpbrk(text, "-:") && strspn(text, "0123456789+-:._ TtZ") == length;
+    return !json_is_string(if_plain) || str_in(text, "<<", "=") || like_a_time ||
+           strstr(text, "\xc2\x85") || strstr(text, "\u2028") || strstr(text, "\u2029");
+}
+
+static int add_string(yaml_document_t *document, const char *text, size_t length)
+{
+    if (needs_quotes(text, length))
         return add_scalar(document, text, length, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
     return add_scalar(document, text, length,
                       memchr(text, '\n', length) ? YAML_LITERAL_SCALAR_STYLE
                                                  : YAML_ANY_SCALAR_STYLE);
 }
 
+/* With all 17 digits only where they are needed, so that 0.1 stays 0.1. */
+static int add_real(yaml_document_t *document, double value)
+{
+    AUTO_FREE char *brief = xasprintf("%.15g", value);
+    AUTO_FREE char *text = xasprintf("%.*g", strtod(brief, NULL) == value ? 15 : 17, value);
+    return add_scalar(document, text, strlen(text), YAML_PLAIN_SCALAR_STYLE);
+}
+
 static int add_value(yaml_document_t *document, const json_t *value)
 {
+    if (json_is_real(value))
+        return add_real(document, json_real_value(value));
     if (json_is_string(value))
         return add_string(document, json_string_value(value), json_string_length(value));
     if (!json_is_object(value) && !json_is_array(value)) {
