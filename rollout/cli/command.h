@@ -8,6 +8,9 @@ enum {
     EXIT_TROUBLE = 2,  /* bad usage, or unable to do the job at all */
 };
 
+/* The default of a duration whose absence matters. Flags take no negative one. */
+#define NOT_GIVEN (-1)
+
 struct command {
     const char *name;
     const char *summary;     /* one line, for the list of commands */
@@ -49,6 +52,7 @@ extern struct shared_flags {
      "A file, a directory, or - for standard input. May be repeated.", 'f'},                       \
     {"recursive", FLAG_BOOL, &shared_flags.recursive, NULL, "Read sub-directories too.", 'R'}
 #define FLAG_OF_OUTPUT(formats) {"output", FLAG_STRING, &shared_flags.output, "FORMAT", formats, 'o'}
+#define FLAG_OF_JSON_OUTPUT FLAG_OF_OUTPUT("json, for programs.")
 /* clang-format on */
 
 /* Whether -o names `format`. */

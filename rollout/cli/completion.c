@@ -2,38 +2,51 @@
 #include "core/text.h"
 #include "rollout/cli/command.h"
 
-static void print_words(const struct command *command)
+static const char *values_of(const struct command *command, const struct flag *flag)
 {
-    printf("    %s) offers='--help", command->name);
+    if (streq(flag->name, "fail-on"))
+        return "direct risky destructive replace";
+    if (!streq(flag->name, "output"))
+        return "";
+    if (command == &command_plan)
+        return "json markdown";
+    return command == &command_wrap ? "json yaml" : "json";
+}
+
+/* Where nothing is offered, the shell offers files. */
+static void print_command(const struct command *command)
+{
+    printf("    %s)\n        case $previous in\n", command->name);
     for (const struct flag *flag = command->flags; flag->name; flag++) {
-        printf(" --%s", flag->name);
+        if (flag->type == FLAG_BOOL)
+            continue;
+        printf("        --%s", flag->name);
         if (flag->letter)
-            printf(" -%c", flag->letter);
+            printf(" | -%c", flag->letter);
+        printf(") offers='%s' ;;\n", values_of(command, flag));
     }
-    printf("%s' ;;\n", command == &command_completion ? " bash zsh" : "");
+    printf("        *) offers='%s", command == &command_completion ? "bash zsh" : "--help");
+    for (const struct flag *flag = command->flags; flag->name; flag++)
+        printf(" --%s", flag->name);
+    puts("' ;;\n        esac\n        ;;");
 }
 
 static void print_function(void)
 {
-    puts("_trimtab() {\n"
-         "    local offers current=${COMP_WORDS[COMP_CWORD]}\n"
-         "    case ${COMP_WORDS[1]} in");
+    puts(
+        "_trimtab() {\n"
+        "    local offers= current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]}\n"
+        "    # Bash splits --flag=value into three words.\n"
+        "    [[ $previous != '=' ]] || previous=${COMP_WORDS[COMP_CWORD-2]}\n"
+        "    [[ $current != '=' ]] || current=\n"
+        "    case ${COMP_WORDS[1]} in");
     for (const struct command *const *command = commands; *command; command++)
-        print_words(*command);
+        print_command(*command);
     printf("    esac\n"
-           "    ((COMP_CWORD > 1)) || offers='help");
+           "    [[ $COMP_CWORD -gt 1 && $previous != help ]] || offers='help");
     for (const struct command *const *command = commands; *command; command++)
         printf(" %s", (*command)->name);
     puts("'\n"
-         "    case ${COMP_WORDS[COMP_CWORD-1]} in\n"
-         "    -f | --filename | --from | --kubeconfig) offers= ;; # the shell offers files\n"
-         "    --fail-on) offers='direct risky destructive replace' ;;\n"
-         "    -o | --output)\n"
-         "        offers=json\n"
-         "        [[ ${COMP_WORDS[1]} != plan ]] || offers='json markdown'\n"
-         "        [[ ${COMP_WORDS[1]} != wrap ]] || offers='json yaml'\n"
-         "        ;;\n"
-         "    esac\n"
          "    COMPREPLY=($(compgen -W \"$offers\" -- \"$current\"))\n"
          "}\n"
          "complete -o default -F _trimtab trimtab kubectl-trimtab");

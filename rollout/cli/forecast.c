@@ -5,11 +5,16 @@
 #include "core/text.h"
 #include "k8s/object.h"
 #include "rollout/cli/command.h"
+#include "rollout/cli/manifests.h"
+#include "rollout/cli/secrets.h"
 #include "rollout/cli/terminal.h"
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/api.h"
 #include "rollout/plan/pass.h"
+#include "rollout/plan/preview.h"
+
+#include <string.h>
 
 static void on_configured(void *context, const json_t *config_map, const char *problem)
 {
@@ -19,11 +24,11 @@ static void on_configured(void *context, const json_t *config_map, const char *p
                  k8s_namespace(config_map), k8s_name(config_map), problem);
 }
 
-struct forecaster forecaster_new(struct session *session)
+struct forecaster forecaster_new(struct session *session, bool show_env)
 {
     struct cluster_hooks hooks = {.configured = on_configured};
     return (struct forecaster){cluster_new(shared_flags.system_namespace, hooks), session,
-                               json_object()};
+                               json_object(), .show_env = show_env};
 }
 
 void forecaster_free(struct forecaster *forecaster)
@@ -36,8 +41,11 @@ void forecaster_free(struct forecaster *forecaster)
 static void load_config(struct forecaster *forecaster, enum store store, const char *namespace)
 {
     struct error err;
-    if (session_list(forecaster->session, forecaster->cluster, store, namespace, &err) < 0)
-        complain("assuming the default configuration: %s", err.message);
+    if (session_list(forecaster->session, forecaster->cluster, store, namespace, &err) == 0)
+        return;
+    if (!forecaster->lacks_config)
+        complain("assuming the defaults for the ConfigMaps that cannot be read: %s", err.message);
+    forecaster->lacks_config = true;
 }
 
 static int load_namespace(struct forecaster *forecaster, const char *namespace, struct error *err)
@@ -56,10 +64,16 @@ static int load_namespace(struct forecaster *forecaster, const char *namespace, 
     return 0;
 }
 
+static struct span peek(const struct forecaster *forecaster, enum store store,
+                        const char *namespace, const char *name)
+{
+    return k8s_cache_get(cluster_cache(forecaster->cluster, store), namespace, name);
+}
+
 static json_t *fetch(const struct forecaster *forecaster, enum store store, const char *namespace,
                      const char *name)
 {
-    struct span text = k8s_cache_get(cluster_cache(forecaster->cluster, store), namespace, name);
+    struct span text = peek(forecaster, store, namespace, name);
     return text.start ? json_parse(text, NULL) : NULL;
 }
 
@@ -88,40 +102,76 @@ static void place_running(struct forecaster *forecaster, enum store store, json_
     place(forecaster, store, child);
 }
 
-/* Files need not hold the ISB that their pipelines name. */
+/* Files need not hold the ISB that their pipelines name. To place one visits all of its pipelines,
+ * so that is not done again for each. */
 static void assume_isb(struct forecaster *forecaster, const json_t *rollout)
 {
     const char *namespace = k8s_namespace(rollout);
     const char *name = pipeline_isb_name(rollout_spec(PIPELINE_ROLLOUT, rollout));
+    const char *instance =
+        json_str_at(rollout_metadata(PIPELINE_ROLLOUT, rollout), "annotations", NUMAFLOW_INSTANCE);
+    struct span assumed = peek(forecaster, STORE_ISBS, namespace, name);
+    struct name its_instance =
+        name_of(scan_at(assumed, "metadata", "annotations", NUMAFLOW_INSTANCE));
+    if (peek(forecaster, STORE_ISB_ROLLOUTS, namespace, name).start ||
+        (assumed.start && streq(its_instance.text, str_or(instance, ""))))
+        return;
     AUTO_JSON json_t *isb = k8s_object_new(&numaflow_isbs, namespace, name);
-    k8s_set_annotation(
-        isb, NUMAFLOW_INSTANCE,
-        json_str_at(rollout_metadata(PIPELINE_ROLLOUT, rollout), "annotations", NUMAFLOW_INSTANCE));
+    k8s_set_annotation(isb, NUMAFLOW_INSTANCE, instance);
     place_running(forecaster, STORE_ISBS, isb);
 }
 
-/* The made-up server stores whatever it is sent, and has nothing that is not cached. */
-static void answer(struct forecaster *forecaster, struct pass *pass,
-                   const struct k8s_request *request)
+/* Admission webhooks answer 403 too, but only the authorizer names the user. */
+static bool is_unauthorized(int status, const char *problem)
+{
+    return status == HTTP_FORBIDDEN && strstr(problem, " is forbidden: User \"");
+}
+
+/* The made-up server stores whatever it is sent, and has nothing that is not cached. It also stands
+ * in for a real one on which the user may only read. */
+static void answer_as_made_up(struct pass *pass, const struct k8s_request *request)
 {
     AUTO_BUF struct buf body = {0};
-    struct error err = {"not found"};
-    int status = request->dry_run ? HTTP_OK : HTTP_NOT_FOUND;
-    if (forecaster->session)
-        status = session_send(forecaster->session, request, &body, &err);
-    else if (request->dry_run)
+    if (request->dry_run)
         json_write(&body, request->body);
+    pass_reply(pass, request->dry_run ? HTTP_OK : HTTP_NOT_FOUND, span_of_buf(&body),
+               request->dry_run ? NULL : "not found");
+}
+
+/* A refusal can quote a spec in any spelling, so its words cannot be masked, only withheld. */
+static void answer(struct forecaster *forecaster, struct pass *pass,
+                   const struct k8s_request *request, bool has_secrets)
+{
+    AUTO_BUF struct buf body = {0};
+    struct error err = {0};
+    int status = session_send(forecaster->session, request, &body, &err);
+    if (request->dry_run && is_unauthorized(status, err.message)) {
+        if (!forecaster->lacks_dry_runs)
+            complain("planning without dry runs, so the server's defaults may show as changes and "
+                     "its refusals are not foreseen: %s",
+                     err.message);
+        forecaster->lacks_dry_runs = true;
+        answer_as_made_up(pass, request);
+        return;
+    }
+    if (has_secrets && request->dry_run && status != HTTP_NO_REPLY)
+        error_set(&err, "status %d; its words may quote env values, so they need --show-env",
+                  status);
     pass_reply(pass, status, span_of_buf(&body), http_succeeded(status) ? NULL : err.message);
 }
 
 static json_t *preview(struct forecaster *forecaster, const struct rollout_kind *kind,
-                       const json_t *rollout, struct error *err)
+                       const json_t *rollout, bool has_secrets, struct error *err)
 {
     place(forecaster, store_of_rollouts(kind), rollout);
     AUTO_FREE char *key = rollout_key_format(kind, k8s_namespace(rollout), k8s_name(rollout));
     struct pass *pass = pass_new_preview(forecaster->cluster, key);
-    for (const struct k8s_request *request; (request = pass_next(pass, clock_wall()));)
-        answer(forecaster, pass, request);
+    for (const struct k8s_request *request; (request = pass_next(pass, clock_wall()));) {
+        if (forecaster->session)
+            answer(forecaster, pass, request, has_secrets);
+        else
+            answer_as_made_up(pass, request);
+    }
 
     struct pass_result result = pass_result(pass);
     const char *failure = json_str_at(result.preview, "failure");
@@ -134,26 +184,44 @@ static json_t *preview(struct forecaster *forecaster, const struct rollout_kind 
     return found;
 }
 
-/* What the server would hold after `kubectl apply`. Annotations that the file lacks stay. */
-static json_t *as_applied(struct forecaster *forecaster, const json_t *stored,
-                          const json_t *rollout)
+/* `kubectl apply` removes an annotation only if an earlier apply set it. The cache lacks the record
+ * of that. */
+static bool was_declared(const struct forecaster *forecaster, const struct rollout_kind *kind,
+                         const json_t *stored, const char *annotation)
 {
-    json_t *applied = json_deep_copy(stored ? stored : rollout);
-    if (!stored) {
-        give_identity(forecaster, applied);
-        json_remove_at(applied, "status");
-    }
-    json_put_at(applied, json_deep_copy(json_at(rollout, "spec")), "spec");
     if (!forecaster->session)
-        json_remove_at(applied, "metadata", "annotations");
-    JSON_EACH_MEMBER (key, value, json_at(rollout, "metadata", "annotations"))
-        k8s_set_annotation(applied, key, json_string_value(value));
+        return true;
+    AUTO_BUF struct buf body = {0};
+    struct k8s_request request = {K8S_GET, &kind->resource, k8s_namespace(stored),
+                                  k8s_name(stored)};
+    session_send(forecaster->session, &request, &body, &(struct error){0});
+    AUTO_JSON json_t *whole = json_parse(span_of_buf(&body), NULL);
+    const char *record = str_or(k8s_annotation(whole, LAST_APPLIED), "{}");
+    return scan_at(span_of(record), "metadata", "annotations", annotation).start != NULL;
+}
+
+/* What the server would hold after `kubectl apply`, as far as the planner reads it. */
+static json_t *as_applied(struct forecaster *forecaster, const struct rollout_kind *kind,
+                          const json_t *stored, const json_t *rollout)
+{
+    json_t *applied = json_copy((json_t *)(stored ? stored : rollout));
+    json_put_at(applied, json_deep_copy(json_at(applied, "metadata")), "metadata");
+    json_put_at(applied, json_deep_copy(json_at(stored, "status")), "status");
+    json_put_at(applied, json_incref(json_at(rollout, "spec")), "spec");
     json_remove_at(applied, "status", "pendingChange");
+    if (!stored)
+        give_identity(forecaster, applied);
+    for (const char *const *key = JSON_PATH(ANNOTATION_SUSPEND, ANNOTATION_ALLOW_LOSS); *key;
+         key++) {
+        const char *value = k8s_annotation(rollout, *key);
+        if (value || (k8s_annotation(stored, *key) && was_declared(forecaster, kind, stored, *key)))
+            k8s_set_annotation(applied, *key, value);
+    }
     return applied;
 }
 
-json_t *forecast(struct forecaster *forecaster, const struct rollout_kind *kind,
-                 const json_t *rollout, struct error *err)
+static json_t *look_ahead(struct forecaster *forecaster, const struct rollout_kind *kind,
+                          const json_t *rollout, struct error *err)
 {
     const char *namespace = k8s_namespace(rollout);
     if (forecaster->session && load_namespace(forecaster, namespace, err) < 0)
@@ -162,20 +230,65 @@ json_t *forecast(struct forecaster *forecaster, const struct rollout_kind *kind,
         assume_isb(forecaster, rollout);
     AUTO_JSON json_t *stored =
         fetch(forecaster, store_of_rollouts(kind), namespace, k8s_name(rollout));
-    AUTO_JSON json_t *applied = as_applied(forecaster, stored, rollout);
-    json_t *found = preview(forecaster, kind, applied, err);
-    if (found)
-        json_put_at(found, json_incref(stored), "stored");
+    AUTO_JSON json_t *applied = as_applied(forecaster, kind, stored, rollout);
+    bool has_secrets = forecaster->session && !forecaster->show_env &&
+                       (secrets_within(stored) || secrets_within(rollout));
+    json_t *found = preview(forecaster, kind, applied, has_secrets, err);
+    if (found) {
+        json_put_at(found, TAKE(stored), "stored");
+        json_put_at(found, TAKE(applied), "applied");
+    }
     return found;
+}
+
+/* Takes the first step of an ISB's change, which is what its pipelines would see of it. */
+static void begin_isb_change(struct forecaster *forecaster, json_t *found)
+{
+    json_t *created = json_at(found, "created");
+    if (created) {
+        give_identity(forecaster, created);
+        place(forecaster, STORE_ISBS, created);
+    } else if (json_at(found, "pausedPipelines")) {
+        json_t *rollout = json_at(found, "applied");
+        json_put_at(rollout, json_pack("{s:s, s:s}", "step", "Pausing", "id", "forecast"), "status",
+                    "upgrade");
+        json_put_at(rollout, json_incref(json_at(found, "class")), "status", "pendingChange",
+                    "class");
+        place(forecaster, STORE_ISB_ROLLOUTS, rollout);
+    }
+}
+
+json_t *forecast(struct forecaster *forecaster, const struct rollout_kind *kind,
+                 const json_t *rollout, struct error *err)
+{
+    json_t *found = look_ahead(forecaster, kind, rollout, err);
+    if (found && kind == ISB_ROLLOUT)
+        begin_isb_change(forecaster, found);
+    return found;
+}
+
+json_t *forecast_deletion(const struct forecaster *forecaster, const struct rollout_kind *kind,
+                          const json_t *rollout)
+{
+    AUTO_FREE char *name = xasprintf("%s-0", k8s_name(rollout));
+    AUTO_JSON json_t *child =
+        fetch(forecaster, store_of_children(kind), k8s_namespace(rollout), name);
+    json_t *buffers = json_array();
+    preview_lost_buffers(child, NULL, buffers);
+    return buffers;
 }
 
 int forecaster_deploy(struct forecaster *forecaster, const struct rollout_kind *kind,
                       const json_t *rollout, struct error *err)
 {
-    AUTO_JSON json_t *found = forecast(forecaster, kind, rollout, err);
+    AUTO_JSON json_t *found = look_ahead(forecaster, kind, rollout, err);
     if (!found)
         return -1;
-    place_running(forecaster, store_of_children(kind), json_at(found, "created"));
+    /* That a file says Paused does not mean that the pipeline has never run. */
+    json_t *child = json_at(found, "created");
+    if (kind->uses_isb)
+        k8s_set_annotation(child, ANNOTATION_REQUIRES_DRAIN, "true");
+    place_running(forecaster, store_of_children(kind), child);
     return 0;
 }
 

@@ -9,12 +9,14 @@ struct forecaster {
     struct session *session; /* NULL if the cluster is made up */
     json_t *loaded;          /* the namespaces that have been read */
     int64_t version;
+    bool show_env;
+    bool lacks_config, lacks_dry_runs; /* the user may not, and has been told */
 };
 
 #define AUTO_FORECASTER CLEANUP(forecaster_free)
 
 /* Borrows `session`. */
-struct forecaster forecaster_new(struct session *session);
+struct forecaster forecaster_new(struct session *session, bool show_env);
 void forecaster_free(struct forecaster *forecaster);
 
 /* For a made-up cluster: takes in a ConfigMap, or a rollout as deployed and healthy. ISBs must come
@@ -24,7 +26,12 @@ int forecaster_configure(struct forecaster *forecaster, const json_t *config_map
 int forecaster_deploy(struct forecaster *forecaster, const struct rollout_kind *kind,
                       const json_t *rollout, struct error *err);
 
-/* What applying `rollout` would do, as a new value: the planner's preview, with the rollout that it
- * takes the place of as "stored". */
+/* What applying `rollout` would do, as a new value: the planner's preview, with the rollout as it
+ * is now "stored" and as it would be once "applied". Pipelines that are forecast after their ISB
+ * meet its change. */
 json_t *forecast(struct forecaster *forecaster, const struct rollout_kind *kind,
                  const json_t *rollout, struct error *err);
+
+/* A new array of the buffers that go with a rollout that forecaster_deploy() has taken in. */
+json_t *forecast_deletion(const struct forecaster *forecaster, const struct rollout_kind *kind,
+                          const json_t *rollout);

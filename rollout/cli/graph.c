@@ -7,14 +7,16 @@
 #include <string.h>
 
 enum {
-    /* An edge that finds no free lane is named beside its vertex, as one that leads back is. */
+    /* An edge that finds no free lane is named below its vertex, as one that leads back is. */
     LANE_COUNT = 12,
-    NAME_WIDTH_LIMIT = 24
+    NAME_WIDTH_LIMIT = 24,
+    DETAIL_LIMIT = 30
 };
 
 struct drawing {
     struct buf *out;
     json_t *targets; /* by vertex: the names that its edges lead to */
+    json_t *visits;  /* by vertex, while edges are counted: whether the search is still below it */
     json_t *waiting; /* by vertex not yet drawn: how many edges have yet to reach it */
     const char *lanes[LANE_COUNT]; /* the vertex that each leads to, or NULL */
     size_t name_width;
@@ -74,15 +76,16 @@ static void put_role(struct buf *out, const json_t *vertex)
             !str_in(key, "transformer", "fallback", "onSuccess", "retryStrategy"))
             detail = str_or(json_str_at(value, "container", "image"), key);
     const char *slash = detail ? strrchr(detail, '/') : NULL;
-    put(out, STYLE_FAINT, "%s%s%s", roles[type], detail ? ": " : "",
-        slash ? slash + 1 : str_or(detail, ""));
+    AUTO_BUF struct buf brief = {0};
+    buf_put_printable(&brief, slash ? slash + 1 : str_or(detail, ""), DETAIL_LIMIT);
+    put(out, STYLE_FAINT, "%s%s%s", roles[type], detail ? ": " : "", buf_text(&brief));
     if (vertex_buffer_count(vertex) > 1)
         put(out, STYLE_FAINT, ", %lld partitions", (long long)vertex_buffer_count(vertex));
 }
 
-/* Gives each edge a lane, or names it on the vertex's line. Returns the mask of the new lanes. The
- * last lane is kept for vertices that have none. */
-static unsigned depart(struct drawing *drawing, const char *name, size_t own)
+/* Gives each edge a lane, or names it in `others`. Returns the mask of the new lanes. The last
+ * lane is kept for vertices that have none. */
+static unsigned depart(struct drawing *drawing, const char *name, size_t own, struct buf *others)
 {
     unsigned forks = 0;
     size_t lane = own;
@@ -93,7 +96,8 @@ static unsigned depart(struct drawing *drawing, const char *name, size_t own)
         while (lane < LANE_COUNT - 1 && drawing->lanes[lane])
             lane++;
         if (!edges || lane == LANE_COUNT - 1) {
-            put(drawing->out, STYLE_PLAIN, "  %s %s", edges ? "→" : "↺", to);
+            buf_separate(others, " ");
+            buf_printf(others, "%s%s", edges ? "→" : "↺", to);
             continue;
         }
         drawing->lanes[lane] = to;
@@ -102,59 +106,90 @@ static unsigned depart(struct drawing *drawing, const char *name, size_t own)
     return forks;
 }
 
+static void put_lanes(struct buf *out, const struct drawing *drawing, size_t count, size_t own,
+                      const char *mark)
+{
+    buf_puts(out, "  ");
+    for (size_t i = 0; i < count; i++) {
+        if (i == own)
+            buf_puts(out, mark);
+        else
+            buf_puts(out, drawing->lanes[i] ? "│ " : "  ");
+    }
+}
+
 static void put_vertex(struct drawing *drawing, const char *name, const json_t *vertex)
 {
     struct buf *out = drawing->out;
     json_remove_at(drawing->waiting, name);
     size_t own = arrive(drawing, name);
-    buf_puts(out, "  ");
     size_t count = MAX(lanes_in_use(drawing), own + 1);
-    for (size_t i = 0; i < count; i++)
-        buf_puts(out, i == own ? "● " : drawing->lanes[i] ? "│ " : "  ");
+    /* A vertex leads to the one right below it, so a dead end has to look different. */
+    put_lanes(out, drawing, count, own,
+              json_array_size(json_at(drawing->targets, name)) ? "● " : "○ ");
     put_cell(out, STYLE_BOLD, drawing->name_width + 6 - MIN(2 * count, 6), name);
     buf_puts(out, "  ");
     put_role(out, vertex);
-    unsigned forks = depart(drawing, name, own);
     buf_putc(out, '\n');
+
+    AUTO_BUF struct buf others = {0};
+    unsigned forks = depart(drawing, name, own, &others);
     if (forks)
         put_junction(drawing, own, forks, true);
+    AUTO_BUF struct buf margin = {0};
+    put_lanes(&margin, drawing, MAX(lanes_in_use(drawing), own + 1), LANE_COUNT, NULL);
+    put_wrapped(out, margin.data, margin.data, STYLE_PLAIN, "%s", buf_text(&others));
 }
 
-/* The first whose every edge has been drawn; in a cycle, one that has been reached. */
+/* Counts the edges from `name` onwards, but for those that close a cycle: what is left has an
+ * order. */
+static void count_edges(struct drawing *drawing, const char *name)
+{
+    if (json_at(drawing->visits, name))
+        return;
+    json_put_at(drawing->visits, json_true(), name);
+    JSON_EACH (target, json_at(drawing->targets, name)) {
+        const char *to = json_string_value(target);
+        json_t *edges = json_at(drawing->waiting, to);
+        json_integer_set(edges, json_integer_value(edges) + !json_true_at(drawing->visits, to));
+        count_edges(drawing, to);
+    }
+    json_put_at(drawing->visits, json_false(), name);
+}
+
+/* The first whose every edge has been drawn. */
 static const char *next_vertex(const struct drawing *drawing, const json_t *vertices)
 {
-    const char *any = NULL;
-    JSON_EACH_MEMBER (name, vertex, vertices) {
-        const json_t *edges = json_at(drawing->waiting, name);
-        if (edges && json_integer_value(edges) <= 0)
+    JSON_EACH_MEMBER (name, vertex, vertices)
+        if (json_int_or(json_at(drawing->waiting, name), -1) == 0)
             return name;
-        any = edges && !any ? name : any;
-    }
-    for (size_t i = 0; i < LANE_COUNT; i++)
-        if (drawing->lanes[i])
-            return drawing->lanes[i];
-    return any;
+    return NULL;
 }
 
 void graph_put(struct buf *out, const json_t *spec)
 {
     AUTO_JSON json_t *vertices = pipeline_vertices(spec);
     AUTO_JSON json_t *targets = json_object();
+    AUTO_JSON json_t *visits = json_object();
     AUTO_JSON json_t *waiting = json_object();
-    struct drawing drawing = {out, targets, waiting};
+    struct drawing drawing = {out, targets, visits, waiting};
     JSON_EACH_MEMBER (name, vertex, vertices) {
         json_put_at(targets, json_array(), name);
         json_put_at(waiting, json_integer(0), name);
         drawing.name_width = MAX(drawing.name_width, MIN(text_width(name), NAME_WIDTH_LIMIT));
     }
     JSON_EACH (edge, json_at(spec, "edges")) {
-        json_t *from = json_at(targets, str_or(json_str_at(edge, "from"), "?"));
-        json_t *count = json_at(waiting, str_or(json_str_at(edge, "to"), "?"));
-        if (from && count && json_str_at(edge, "to")) {
-            json_array_append(from, json_at(edge, "to"));
-            json_integer_set(count, json_integer_value(count) + 1);
-        }
+        const char *from = json_str_at(edge, "from");
+        const char *to = json_str_at(edge, "to");
+        if (from && to && json_at(vertices, to))
+            json_array_append(json_at(targets, from), json_at(edge, "to"));
     }
+    /* From the sources first, so that a cycle is entered where its messages enter it. */
+    JSON_EACH_MEMBER (name, vertex, vertices)
+        if (vertex_type_of(vertex) == VERTEX_SOURCE)
+            count_edges(&drawing, name);
+    JSON_EACH_MEMBER (name, vertex, vertices)
+        count_edges(&drawing, name);
     for (const char *name; (name = next_vertex(&drawing, vertices));)
         put_vertex(&drawing, name, json_at(vertices, name));
 }

@@ -48,6 +48,6 @@ const struct command command_hash = {
                    "\n"
                    "Example:\n"
                    "  trimtab hash -f rollouts/",
-    .flags = (const struct flag[]){FLAGS_OF_FILES, FLAG_OF_OUTPUT("json"), {NULL}},
+    .flags = (const struct flag[]){FLAGS_OF_FILES, FLAG_OF_JSON_OUTPUT, {NULL}},
     .run = run,
 };

@@ -24,7 +24,8 @@ static void print_overview(FILE *out)
 
 static int print_help(const struct command *command)
 {
-    printf("Usage: trimtab %s %s\n\n%s\n", command->name, command->usage, command->description);
+    printf("Usage: trimtab %s%s%s\n\n%s\n", command->name, *command->usage ? " " : "",
+           command->usage, command->description);
     if (command->flags[0].name) {
         puts("\nFlags:");
         flags_print_help(command->flags, stdout);
@@ -65,10 +66,10 @@ static const struct command *find_command(const char *typed, struct error *err)
             guess = name;
         }
     }
-    if (guess)
-        error_set(err, "unknown command \"%s\"; did you mean \"%s\"?", typed, guess);
-    else if (typed[0] == '-')
+    if (typed[0] == '-')
         error_set(err, "the command comes before its flags; try 'trimtab --help'");
+    else if (guess)
+        error_set(err, "unknown command \"%s\"; did you mean \"%s\"?", typed, guess);
     else
         error_set(err, "unknown command \"%s\"; try 'trimtab --help'", typed);
     return NULL;

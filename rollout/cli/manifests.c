@@ -7,10 +7,12 @@
 #include "k8s/object.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/terminal.h"
+#include "rollout/plan/api.h"
 #include "rollout/plan/check.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <iconv.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -86,12 +88,14 @@ bool manifest_check(const struct manifest *manifest, json_t *found)
     JSON_EACH (problem, problems.found) {
         AUTO_BUF struct buf path = {0};
         path_format(json_at(problem, "path"), &path);
-        json_array_append_new(
-            found,
-            json_pack("{s:o, s:i, s:s, s:s, s:s, s:O}", "file", json_message("%s", manifest->file),
-                      "line", manifest_line(manifest, json_at(problem, "path")), "kind",
-                      manifest->kind->resource.kind, "name", str_or(k8s_name(manifest->object), ""),
-                      "path", buf_text(&path), "message", json_at(problem, "message")));
+        json_array_append_new(found,
+                              json_pack("{s:o, s:i, s:s, s:s*, s:s, s:s, s:O}", "file",
+                                        json_message("%s", manifest->file), "line",
+                                        manifest_line(manifest, json_at(problem, "path")), "kind",
+                                        manifest->kind->resource.kind, "namespace",
+                                        k8s_namespace(manifest->object), "name",
+                                        str_or(k8s_name(manifest->object), ""), "path",
+                                        buf_text(&path), "message", json_at(problem, "message")));
     }
     return json_array_size(problems.found) == 0;
 }
@@ -105,7 +109,7 @@ void manifest_put_problem(struct buf *out, const json_t *problem)
     buf_putc(out, '\n');
 }
 
-/* A rollout under a mistyped apiVersion must not be skipped in silence as another kind. */
+/* A rollout under a mistyped apiVersion or kind must not be skipped in silence as another kind. */
 static int identify(struct manifest *manifest, struct error *err)
 {
     const json_t *object = manifest->object;
@@ -121,8 +125,13 @@ static int identify(struct manifest *manifest, struct error *err)
                              kind->resource.api_version);
         manifest->kind = kind;
     }
-    if (!json_str_at(object, "kind") && json_at(object, "apiVersion"))
+    const char *kind = json_str_at(object, "kind");
+    if (str_empty(kind))
         return error_set(err, "kind is missing");
+    if (!manifest->kind && !str_ends(kind, "List") &&
+        str_starts(json_str_at(object, "apiVersion"), NUMAPLANE("")))
+        complain("%s:%d: skipped %s, a kind that Trimtab does not serve", manifest->file,
+                 manifest_line(manifest, NULL), kind);
     return 0;
 }
 
@@ -153,8 +162,6 @@ static int visit_yaml(void *context, json_t *value, json_t *lines, struct error 
 {
     const struct reader *reader = context;
     AUTO_JSON json_t *root = json_array();
-    if (json_is_null(value))
-        return 0;
     return visit_object(reader, (struct manifest){reader->file, value, NULL, root, lines}, err);
 }
 
@@ -199,6 +206,30 @@ static int read_standard_input(struct buf *text, struct error *err)
     return ferror(stdin) ? error_set(err, "cannot read standard input: %s", strerror(errno)) : 0;
 }
 
+static bool is_utf16(const struct buf *text)
+{
+    return str_starts(text->data, "\xff\xfe") || str_starts(text->data, "\xfe\xff");
+}
+
+/* libyaml reads UTF-16 by itself, but not every JSON text is YAML. What cannot be converted is left
+ * for it to read, or to say what is wrong. */
+static void convert_utf16(struct buf *text)
+{
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return;
+    size_t unread = text->length;
+    size_t room = 2 * unread;
+    AUTO_FREE char *converted = xmalloc(room);
+    char *from = text->data;
+    char *to = converted;
+    if (iconv(converter, &from, &unread, &to, &room) == 0) {
+        buf_truncate(text, 0);
+        buf_add(text, converted, (size_t)(to - converted));
+    }
+    iconv_close(converter);
+}
+
 static int read_file(struct reader reader, const char *path, struct error *err)
 {
     bool piped = streq(path, "-");
@@ -206,7 +237,12 @@ static int read_file(struct reader reader, const char *path, struct error *err)
     if ((piped ? read_standard_input(&text, err) : buf_read_file(&text, path, FILE_LIMIT, err)) < 0)
         return -1;
     reader.file = piped ? "<stdin>" : path;
+    if (is_utf16(&text))
+        convert_utf16(&text);
     int result = read_json(&reader, &text, err);
+    /* kubectl ends the last line, which shows in a block of text that ends the file. */
+    if (text.length > 0 && !is_utf16(&text) && text.data[text.length - 1] != '\n')
+        buf_putc(&text, '\n');
     if (result > 0)
         result = yaml_parse(span_of_buf(&text), visit_yaml, &reader, err);
     return result < 0 ? error_wrap(err, "%s", reader.file) : 0;

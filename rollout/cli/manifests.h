@@ -5,6 +5,8 @@
 #include "core/scan.h"
 #include "rollout/plan/kinds.h"
 
+#define LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
+
 /* All of it is borrowed. */
 struct manifest {
     const char *file;

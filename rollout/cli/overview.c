@@ -52,15 +52,15 @@ static void add_child(void *entry, const char *namespace, const char *name, stru
     (void)namespace;
     struct span metadata = scan_at(text, "metadata");
     struct name role = name_of(scan_at(metadata, "labels", LABEL_STATE));
+    struct name phase = name_of(scan_at(text, "status", "phase"));
     struct span owners = scan_at(metadata, "ownerReferences");
     bool owned = streq(name, json_str_at(entry, "child"));
     for (struct span owner; scan_item(&owners, &owner);)
         owned |= span_is_string(scan_at(owner, "uid"), str_or(json_str_at(entry, "uid"), ""));
     if (owned)
         json_array_append_new(json_at(entry, "children"),
-                              json_pack("{s:s, s:s, s:s}", "name", name, "phase",
-                                        name_of(scan_at(text, "status", "phase")).text, "role",
-                                        role.text));
+                              json_pack("{s:s, s:s*, s:s*}", "name", name, "phase",
+                                        str_or(phase.text, NULL), "role", str_or(role.text, NULL)));
 }
 
 static json_t *message_if_true(const json_t *rollout, const char *type)
@@ -69,12 +69,13 @@ static json_t *message_if_true(const json_t *rollout, const char *type)
                                                 : NULL;
 }
 
-static json_t *upgrade_of(const json_t *status)
+/* A new object of these members only: the others are the operator's own notes, and may change. */
+static json_t *pick(const json_t *object, const char *const *keys)
 {
-    const json_t *upgrade = json_at(status, "upgrade");
-    return upgrade ? json_pack("{s:O*, s:O*, s:O*}", "step", json_at(upgrade, "step"), "since",
-                               json_at(upgrade, "since"), "attempt", json_at(upgrade, "attempt"))
-                   : NULL;
+    json_t *picked = object ? json_object() : NULL;
+    for (; picked && *keys; keys++)
+        json_put_at(picked, json_incref(json_at(object, *keys)), *keys);
+    return picked;
 }
 
 static json_t *entry_new(const struct rollout_kind *kind, const json_t *rollout)
@@ -87,11 +88,15 @@ static json_t *entry_new(const struct rollout_kind *kind, const json_t *rollout)
                               kind->resource.kind, "namespace", k8s_namespace(rollout), "name",
                               k8s_name(rollout), "uid", k8s_uid(rollout), "state",
                               state_of(kind, rollout), "message", message, "isb", isb, "children");
-    for (const char *const *key = JSON_PATH("phase", "specHash", "waiting", "undrained"); *key;
-         key++)
-        json_put_at(entry, json_incref(json_at(status, *key)), *key);
+    json_put_at(entry, json_incref(json_at(status, "phase")), "phase");
+    json_put_at(entry, json_incref(json_at(status, "specHash")), "specHash");
     json_put_at(entry, json_incref(json_at(status, "child", "name")), "child");
-    json_put_at(entry, upgrade_of(status), "upgrade");
+    json_put_at(entry, pick(json_at(status, "waiting"), JSON_PATH("reason", "since", "deadline")),
+                "waiting");
+    json_put_at(entry, pick(json_at(status, "upgrade"), JSON_PATH("step", "since", "attempt")),
+                "upgrade");
+    json_put_at(entry, pick(json_at(status, "undrained"), JSON_PATH("time", "message")),
+                "undrained");
     json_put_at(entry, json_incref(message_if_true(rollout, CONDITION_DRIFTED)), "drift");
     json_put_at(entry, json_incref(message_if_true(rollout, CONDITION_SUSPENDED)), "suspension");
     return entry;

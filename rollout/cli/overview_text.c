@@ -51,7 +51,7 @@ static void put_children(struct buf *out, const json_t *entry)
         const char *role = json_str_at(child, "role");
         put(out, STYLE_PLAIN, "%s%s ", child_index > 0 ? ", " : "", json_str_at(child, "name"));
         put(out, STYLE_FAINT, "%s", str_or(json_str_at(child, "phase"), "new"));
-        if (!str_in(role, "promoted", ""))
+        if (role && !streq(role, "promoted"))
             put(out, STYLE_FAINT, " (%s)", role);
     }
     if (json_array_size(json_at(entry, "children")) == 0)
@@ -97,25 +97,20 @@ static void put_row(const struct tree *tree, const char *branch, const char *ind
     put_notes(tree->out, indent, entry, tree->now);
 }
 
-/* `group` holds an ISB's own entry as "isb", if it has a rollout, and the "pipelines" that name it.
- */
+/* `group` holds the entry of the "isb", if it has a rollout, and the "pipelines" that name it. */
 static void put_group(const struct tree *tree, const char *name, const json_t *group)
 {
     const json_t *pipelines = json_at(group, "pipelines");
     if (json_at(group, "isb")) {
         put_row(tree, "", pipelines ? "│     " : "      ", json_at(group, "isb"));
-    } else if (*name) {
+    } else {
         put(tree->out, STYLE_BOLD, "ISB %s", name);
         put(tree->out, STYLE_FAINT, " (no rollout)");
         buf_putc(tree->out, '\n');
     }
     JSON_EACH (entry, pipelines) {
         bool last = entry_index + 1 == json_array_size(pipelines);
-        put_row(tree,
-                !*name ? ""
-                : last ? "└─ "
-                       : "├─ ",
-                last || !*name ? "      " : "│     ", entry);
+        put_row(tree, last ? "└─ " : "├─ ", last ? "      " : "│     ", entry);
     }
 }
 
@@ -126,7 +121,7 @@ void overview_put_tree(struct buf *out, const json_t *entries, msec_t now)
     JSON_EACH (entry, entries) {
         const char *namespace = json_str_at(entry, "namespace");
         const char *name = json_str_at(entry, "name");
-        const char *isb = str_or(json_str_at(entry, "isb"), "");
+        const char *isb = json_str_at(entry, "isb");
         tree.width = MAX(tree.width, MIN(strlen(name) + strlen("ISB "), NAME_COLUMN_LIMIT));
         if (is_isb(entry)) {
             json_put_at(namespaces, json_incref(entry), namespace, name, "isb");
@@ -217,13 +212,13 @@ void overview_put_detail(struct buf *out, const json_t *entry, const json_t *spe
                     ago(json_at(entry, "undrained", "time"), now).text,
                     json_str_at(entry, "undrained", "message"));
 
-    if (json_array_size(json_at(spec, "vertices")) > 0) {
-        put_heading(out, "Graph");
-        graph_put(out, spec);
-    }
     if (json_at(entry, "upgrade")) {
         put_heading(out, "Upgrade");
         put_upgrade(out, entry, now);
+    }
+    if (json_array_size(json_at(spec, "vertices")) > 0) {
+        put_heading(out, "Graph");
+        graph_put(out, spec);
     }
     if (json_array_size(json_at(entry, "events")) > 0)
         put_heading(out, "Events");

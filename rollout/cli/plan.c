@@ -62,7 +62,7 @@ static int read_new(struct declarations *new, struct error *err)
 static const enum kind_id order[KIND_COUNT] = {KIND_ISB, KIND_PIPELINE};
 
 /* An invalid old spec never reached its child, so what ran then is not known. */
-static int deploy_old(struct forecaster *forecaster, struct declarations *old, struct error *err)
+static int read_old(struct declarations *old, struct error *err)
 {
     if (manifests_read(&old_files, declare, old, err) < 0)
         return -1;
@@ -70,54 +70,97 @@ static int deploy_old(struct forecaster *forecaster, struct declarations *old, s
         complain("%s:%d: the old %s %s is invalid, so the new one is planned as new",
                  json_str_at(problem, "file"), (int)json_int_at(problem, "line"),
                  json_str_at(problem, "kind"), json_str_at(problem, "name"));
-    for (size_t i = 0; i < KIND_COUNT; i++) {
-        const struct rollout_kind *kind = &rollout_kinds[order[i]];
-        JSON_EACH_MEMBER (key, text, json_at(old->rollouts, kind->resource.plural)) {
-            AUTO_JSON json_t *rollout = json_parse(span_of(json_string_value(text)), NULL);
-            if (forecaster_deploy(forecaster, kind, rollout, err) < 0)
-                return -1;
-        }
+    return 0;
+}
+
+struct comparison {
+    struct forecaster *forecaster;
+    const json_t *old, *new; /* as in struct declarations */
+    bool same_isbs;
+};
+
+/* Most of a repository is the same after a pull request, and need not go through the planner. */
+static bool is_untouched(const struct comparison *comparison, const struct rollout_kind *kind,
+                         const char *key)
+{
+    return comparison->same_isbs && kind->uses_isb &&
+           json_equal(json_at(comparison->old, kind->resource.plural, key),
+                      json_at(comparison->new, kind->resource.plural, key));
+}
+
+static int deploy_kind(const struct comparison *comparison, const struct rollout_kind *kind,
+                       struct error *err)
+{
+    JSON_EACH_MEMBER (key, text, json_at(comparison->old, kind->resource.plural)) {
+        if (is_untouched(comparison, kind, key))
+            continue;
+        AUTO_JSON json_t *rollout = json_parse(span_of(json_string_value(text)), NULL);
+        if (forecaster_deploy(comparison->forecaster, kind, rollout, err) < 0)
+            return -1;
     }
     return 0;
 }
 
-static int plan_kind(struct forecaster *forecaster, const struct rollout_kind *kind,
-                     const json_t *old, const json_t *new, json_t *entries, struct error *err)
+static int plan_kind(const struct comparison *comparison, const struct rollout_kind *kind,
+                     json_t *entries, struct error *err)
 {
-    JSON_EACH_MEMBER (key, text, json_at(new, kind->resource.plural)) {
+    JSON_EACH_MEMBER (key, text, json_at(comparison->new, kind->resource.plural)) {
         AUTO_JSON json_t *rollout = json_parse(span_of(json_string_value(text)), NULL);
-        AUTO_JSON json_t *found = forecast(forecaster, kind, rollout, err);
+        AUTO_JSON json_t *found =
+            is_untouched(comparison, kind, key)
+                ? json_pack("{s:O, s:O}", "stored", rollout, "applied", rollout)
+                : forecast(comparison->forecaster, kind, rollout, err);
         if (!found)
             return -1;
-        json_array_append_new(entries, report_entry(kind, rollout, found, show_env));
+        json_array_append_new(entries, report_entry(kind, found, show_env));
     }
-    JSON_EACH_MEMBER (key, text, json_at(old, kind->resource.plural)) {
-        if (json_at(new, kind->resource.plural, key))
+    JSON_EACH_MEMBER (key, text, json_at(comparison->old, kind->resource.plural)) {
+        if (json_at(comparison->new, kind->resource.plural, key))
             continue;
         AUTO_JSON json_t *rollout = json_parse(span_of(json_string_value(text)), NULL);
-        json_array_append_new(entries, report_deletion(kind, rollout));
+        json_t *buffers = forecast_deletion(comparison->forecaster, kind, rollout);
+        json_array_append_new(entries, report_deletion(kind, rollout, buffers));
     }
     return 0;
+}
+
+static json_t *compare(struct forecaster *forecaster, const json_t *old, const json_t *new,
+                       struct error *err)
+{
+    const json_t *old_isbs = json_at(old, ISB_ROLLOUT->resource.plural);
+    const json_t *new_isbs = json_at(new, ISB_ROLLOUT->resource.plural);
+    struct comparison comparison = {forecaster, old, new,
+                                    old_isbs == new_isbs || json_equal(old_isbs, new_isbs)};
+    for (size_t i = 0; i < KIND_COUNT; i++)
+        if (deploy_kind(&comparison, &rollout_kinds[order[i]], err) < 0)
+            return NULL;
+    AUTO_JSON json_t *entries = json_array();
+    for (size_t i = 0; i < KIND_COUNT; i++)
+        if (plan_kind(&comparison, &rollout_kinds[order[i]], entries, err) < 0)
+            return NULL;
+    return report_new(TAKE(entries));
 }
 
 static json_t *make_report(struct session *session, struct error *err)
 {
-    AUTO_FORECASTER struct forecaster forecaster = forecaster_new(session);
+    AUTO_FORECASTER struct forecaster forecaster = forecaster_new(session, show_env);
     const char *namespace =
         session ? session->namespace : str_or(shared_flags.namespace, "default");
     AUTO_JSON json_t *parts = json_pack("[{}, [], {}, []]");
     struct declarations new = {namespace, json_array_get(parts, 0), json_array_get(parts, 1),
                                session ? NULL : &forecaster};
     struct declarations old = {namespace, json_array_get(parts, 2), json_array_get(parts, 3)};
-    if (read_new(&new, err) < 0 || (!session && deploy_old(&forecaster, &old, err) < 0))
+    if (read_new(&new, err) < 0 || (!session && read_old(&old, err) < 0))
         return NULL;
+    return compare(&forecaster, old.rollouts, new.rollouts, err);
+}
 
-    AUTO_JSON json_t *entries = json_array();
-    for (size_t i = 0; i < KIND_COUNT; i++)
-        if (plan_kind(&forecaster, &rollout_kinds[order[i]], old.rollouts, new.rollouts, entries,
-                      err) < 0)
-            return NULL;
-    return report_new(TAKE(entries));
+static bool reads_standard_input(const struct string_list *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (streq(files->items[i], "-"))
+            return true;
+    return false;
 }
 
 static int run(const char *operand, struct error *err)
@@ -125,6 +168,8 @@ static int run(const char *operand, struct error *err)
     (void)operand;
     if (fail_on && change_class_parse(fail_on) == CHANGE_NONE)
         return error_set(err, "--fail-on takes direct, risky, destructive or replace");
+    if (reads_standard_input(&shared_flags.files) && reads_standard_input(&old_files))
+        return error_set(err, "only one of -f and --from can read standard input");
     bool offline = old_files.count > 0;
     AUTO_SESSION struct session session = {0};
     if (output_check(err, "json", "markdown") < 0 || (!offline && session_open(&session, err) < 0))
@@ -152,7 +197,7 @@ static const struct flag flags[] = {
     {"fail-on", FLAG_STRING, &fail_on, "CLASS",
      "Exit 1 only from this class up: direct, risky, destructive, replace."},
     {"show-env", FLAG_BOOL, &show_env, NULL, "Show the values of environment variables."},
-    FLAG_OF_OUTPUT("json, or markdown for a pull request"),
+    FLAG_OF_OUTPUT("json, or markdown for a pull request."),
     FLAG_OF_NAMESPACE,
     FLAGS_OF_CLUSTER,
     FLAG_OF_SYSTEM_NAMESPACE,

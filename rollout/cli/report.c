@@ -4,37 +4,31 @@
 #include "heal/diff.h"
 #include "heal/path.h"
 #include "k8s/object.h"
-
-#define MASK "(hidden)"
+#include "rollout/cli/secrets.h"
+#include "rollout/numaflow/api.h"
+#include "rollout/plan/api.h"
 
 enum {
     VALUE_LIMIT = 200
 };
 
-/* A copy of `value` with each `value` below an `env` hidden, or everything if it is `hidden`. */
-static json_t *masked(const json_t *value, bool in_env, bool hidden)
-{
-    if (!value || hidden)
-        return value ? json_string(MASK) : NULL;
-    json_t *copy = json_copy((json_t *)value);
-    JSON_EACH (item, value)
-        json_array_set_new(copy, item_index, masked(item, in_env, false));
-    JSON_EACH_MEMBER (key, member, value)
-        json_object_set_new(
-            copy, key, masked(member, in_env || streq(key, "env"), in_env && streq(key, "value")));
-    return copy;
-}
-
 static json_t *shown(const json_t *difference, const char *side, bool show_env)
 {
-    bool in_env = false;
-    bool hidden = false;
-    JSON_EACH (step, json_at(difference, "path")) {
-        hidden |= in_env && streq(json_string_value(step), "value");
-        in_env |= streq(json_string_value(step), "env");
-    }
-    const json_t *value = json_at(difference, side);
-    return show_env ? json_deep_copy(value) : masked(value, in_env, hidden);
+    json_t *value = json_at(difference, side);
+    return show_env ? json_incref(value) : secrets_masked(json_at(difference, "path"), value);
+}
+
+/* Rules name a field, such as edges.from, which is puzzling where a whole item comes or goes. */
+static json_t *rule_of(const json_t *difference, const char *rule)
+{
+    const json_t *path = json_at(difference, "path");
+    if (json_true_at(difference, "reordered"))
+        return json_string("its items change places");
+    bool is_item = json_array_size(path) == 2 && path_step_name(json_array_get(path, 1));
+    if (!is_item || !str_ends(rule, " changes"))
+        return json_string(rule);
+    return json_sprintf("it is %s, so %s", json_at(difference, "after") ? "added" : "removed",
+                        rule);
 }
 
 static void add_change(json_t *entry, const json_t *difference, const char *class, const char *rule,
@@ -42,12 +36,11 @@ static void add_change(json_t *entry, const json_t *difference, const char *clas
 {
     AUTO_BUF struct buf path = {0};
     path_format(json_at(difference, "path"), &path);
-    json_array_append_new(
-        json_at(entry, "changes"),
-        json_pack("{s:s, s:o*, s:o*, s:s, s:s}", "path", buf_text(&path), "before",
-                  shown(difference, "before", show_env), "after",
-                  shown(difference, "after", show_env), "class", class, "rule",
-                  json_true_at(difference, "reordered") ? "its items change places" : rule));
+    json_array_append_new(json_at(entry, "changes"),
+                          json_pack("{s:s, s:o*, s:o*, s:s, s:o}", "path", buf_text(&path),
+                                    "before", shown(difference, "before", show_env), "after",
+                                    shown(difference, "after", show_env), "class", class, "rule",
+                                    rule_of(difference, rule)));
     if (change_class_parse(class) > change_class_parse(json_str_at(entry, "class")))
         json_put_at(entry, json_string(class), "class");
 }
@@ -69,30 +62,38 @@ static json_t *settings_of(const struct rollout_kind *kind, const json_t *rollou
                      object_or_empty(json_at(metadata, "annotations")));
 }
 
+/* What steers Trimtab, and reaches no child. */
 static json_t *policy_of(const struct rollout_kind *kind, const json_t *rollout)
 {
     json_t *spec = object_or_empty(json_at(rollout, "spec"));
     json_remove_at(spec, kind->definition);
-    return json_pack("{s:o}", "spec", spec);
+    return json_pack("{s:{s:o, s:{s:{s:s*, s:s*}}}}", "rollout", "spec", spec, "metadata",
+                     "annotations", ANNOTATION_SUSPEND, k8s_annotation(rollout, ANNOTATION_SUSPEND),
+                     ANNOTATION_ALLOW_LOSS, k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS));
 }
 
-static void add_other_changes(json_t *entry, const struct rollout_kind *kind, const json_t *stored,
-                              const json_t *rollout, bool show_env)
+static json_t *differences_in(json_t *(*part_of)(const struct rollout_kind *, const json_t *),
+                              const struct rollout_kind *kind, const json_t *found)
 {
-    static const struct {
-        json_t *(*part_of)(const struct rollout_kind *kind, const json_t *rollout);
-        const char *class, *rule;
-    } parts[] = {
-        {settings_of, "direct", "safe while running"},
-        {policy_of, "none", "changes only what Trimtab does"},
-    };
-    for (size_t i = 0; i < COUNT(parts); i++) {
-        AUTO_JSON json_t *before = parts[i].part_of(kind, stored);
-        AUTO_JSON json_t *after = parts[i].part_of(kind, rollout);
-        AUTO_JSON json_t *differences = diff_json(before, after);
-        JSON_EACH (difference, differences)
-            add_change(entry, difference, parts[i].class, parts[i].rule, show_env);
+    AUTO_JSON json_t *before = part_of(kind, json_at(found, "stored"));
+    AUTO_JSON json_t *after = part_of(kind, json_at(found, "applied"));
+    return diff_json(before, after);
+}
+
+/* The planner's differences are those of the child's content only. */
+static void add_other_changes(json_t *entry, const struct rollout_kind *kind, const json_t *found,
+                              bool show_env)
+{
+    AUTO_JSON json_t *settings = differences_in(settings_of, kind, found);
+    JSON_EACH (difference, settings) {
+        if (json_has_string(json_at(difference, "path"), NUMAFLOW_INSTANCE))
+            add_change(entry, difference, "replace", "the controller's instance changes", show_env);
+        else
+            add_change(entry, difference, "direct", "safe while running", show_env);
     }
+    AUTO_JSON json_t *policy = differences_in(policy_of, kind, found);
+    JSON_EACH (difference, policy)
+        add_change(entry, difference, "none", "changes only what Trimtab does", show_env);
 }
 
 static void add_graph_items(json_t *graph, const char *list, const json_t *spec, const char *mark)
@@ -132,41 +133,46 @@ static json_t *entry_new(const struct rollout_kind *kind, const json_t *rollout,
     return json_pack("{s:s, s:s, s:s, s:s, s:s, s:[], s:[], s:[], s:[], s:[]}", "kind",
                      kind->resource.kind, "namespace", k8s_namespace(rollout), "name",
                      k8s_name(rollout), "action", action, "class", change_class_name(class),
-                     "changes", "buffers", "pauses", "unmanaged", "steps");
+                     "changes", "deletedBuffers", "pausedPipelines", "unmanagedPipelines", "steps");
 }
 
-static void add_step(json_t *entry, const char *step, const char *text)
+static void add_step(json_t *entry, const char *step, const char *message)
 {
     json_array_append_new(json_at(entry, "steps"),
-                          json_pack("{s:s, s:s}", "step", step, "text", text));
+                          json_pack("{s:s, s:s}", "step", step, "message", message));
 }
 
-json_t *report_entry(const struct rollout_kind *kind, const json_t *rollout, const json_t *found,
-                     bool show_env)
+static const char *action_of(const json_t *entry, const json_t *found)
 {
-    const json_t *stored = json_at(found, "stored");
+    size_t changes = json_array_size(json_at(entry, "changes"));
+    if (json_at(found, "created"))
+        return "create";
+    if (json_true_at(found, "heals") && changes == json_array_size(json_at(found, "differences")))
+        return "heal";
+    return changes > 0 || json_at(found, "class") ? "update" : "none";
+}
+
+json_t *report_entry(const struct rollout_kind *kind, const json_t *found, bool show_env)
+{
+    const json_t *rollout = json_at(found, "applied");
     bool creates = json_at(found, "created");
-    json_t *entry = entry_new(kind, rollout, creates ? "create" : "update",
-                              creates ? CHANGE_DIRECT : CHANGE_NONE);
+    json_t *entry = entry_new(kind, rollout, "none", creates ? CHANGE_DIRECT : CHANGE_NONE);
     JSON_EACH (difference, json_at(found, "differences"))
         add_change(entry, difference, json_str_at(difference, "class"),
                    json_str_at(difference, "rule"), show_env);
     if (!creates)
-        add_other_changes(entry, kind, stored, rollout, show_env);
-    for (const char *const *key =
-             JSON_PATH("class", "cause", "buffers", "pauses", "unmanaged", "steps");
+        add_other_changes(entry, kind, found, show_env);
+    for (const char *const *key = JSON_PATH("class", "cause", "deletedBuffers", "pausedPipelines",
+                                            "unmanagedPipelines", "steps");
          *key; key++)
         if (json_at(found, *key))
             json_put_at(entry, json_incref(json_at(found, *key)), *key);
+    json_put_at(entry, json_string(action_of(entry, found)), "action");
 
     bool planned = creates || json_at(found, "class");
-    if (json_true_at(found, "heals"))
-        json_put_at(entry, json_string("heal"), "action");
-    else if (!planned && json_array_size(json_at(entry, "changes")) == 0)
-        json_put_at(entry, json_string("none"), "action");
-    if (streq(json_str_at(entry, "action"), "none"))
+    if (streq(json_str_at(entry, "class"), "none"))
         json_array_clear(json_at(entry, "steps"));
-    else if (!planned && streq(json_str_at(entry, "class"), "direct"))
+    else if (!planned)
         add_step(entry, "Update", "Update the child's lifecycle or metadata in place");
     if (kind->uses_isb && planned)
         json_put_at(entry, graph_of(json_at(found, "before"), rollout_spec(kind, rollout)),
@@ -174,11 +180,14 @@ json_t *report_entry(const struct rollout_kind *kind, const json_t *rollout, con
     return entry;
 }
 
-json_t *report_deletion(const struct rollout_kind *kind, const json_t *rollout)
+json_t *report_deletion(const struct rollout_kind *kind, const json_t *rollout, json_t *buffers)
 {
     json_t *entry = entry_new(kind, rollout, "delete", CHANGE_DESTRUCTIVE);
     json_put_at(entry, json_string("it is no longer declared"), "cause");
-    add_step(entry, "Delete", "If the rollout is pruned, delete its children and their buffers");
+    json_put_at(entry, buffers, "deletedBuffers");
+    add_step(entry, "Delete",
+             kind->uses_isb ? "If the rollout is pruned, delete its Pipeline"
+                            : "If the rollout is pruned, delete its ISB once no pipeline uses it");
     return entry;
 }
 
@@ -197,12 +206,11 @@ json_t *report_new(json_t *entries)
 
 void report_put_value(struct buf *out, const json_t *value)
 {
-    AUTO_BUF struct buf text = {0};
-    if (!value || streq(json_string_value(value), MASK))
-        buf_puts(&text, value ? MASK : "(none)");
-    else
-        json_write(&text, value);
-    buf_put_printable(out, text.data, VALUE_LIMIT);
+    /* With all 17 digits, 0.1 would not look as it was typed. */
+    AUTO_FREE char *text =
+        json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    bool masked = streq(json_string_value(value), SECRET_MASK);
+    buf_put_printable(out, masked ? SECRET_MASK : text, VALUE_LIMIT);
 }
 
 const char *report_word(const json_t *entry)

@@ -4,15 +4,15 @@
 
 #include "rollout/plan/kinds.h"
 
-/* New entries for its list "rollouts". `found` is from forecast(). */
-json_t *report_entry(const struct rollout_kind *kind, const json_t *rollout, const json_t *found,
-                     bool show_env);
-json_t *report_deletion(const struct rollout_kind *kind, const json_t *rollout);
+/* New entries for its list "rollouts". `found` is from forecast(), and `buffers`, whose reference
+ * is taken, from forecast_deletion(). */
+json_t *report_entry(const struct rollout_kind *kind, const json_t *found, bool show_env);
+json_t *report_deletion(const struct rollout_kind *kind, const json_t *rollout, json_t *buffers);
 
 /* Takes the reference to `entries`. */
 json_t *report_new(json_t *entries);
 
-/* Appends a value of a change in short, or "(none)". */
+/* Appends a value of a change in short. */
 void report_put_value(struct buf *out, const json_t *value);
 
 /* An entry in a word or two: its class, or "new", "deleted", "policy only" or "unchanged". */

@@ -41,11 +41,12 @@ static void put_code(struct buf *out, const char *text)
 
 static void put_value(struct buf *out, const json_t *value)
 {
+    buf_puts(out, " | ");
+    if (!value)
+        return;
     AUTO_BUF struct buf text = {0};
     report_put_value(&text, value);
-    buf_puts(out, " | ");
-    if (value)
-        put_code(out, text.data);
+    put_code(out, text.data);
 }
 
 static void put_changes(struct buf *out, const json_t *changes)
@@ -133,12 +134,13 @@ static void put_entry(struct buf *out, const json_t *entry)
     }
     put_changes(out, json_at(entry, "changes"));
     put_graph(out, json_at(entry, "graph"));
-    put_names(out, "Buffers that go", json_at(entry, "buffers"));
-    put_names(out, "Pipelines that pause", json_at(entry, "pauses"));
-    put_names(out, "Pipelines without a rollout, left running", json_at(entry, "unmanaged"));
+    put_names(out, "Buffers that go", json_at(entry, "deletedBuffers"));
+    put_names(out, "Pipelines that pause", json_at(entry, "pausedPipelines"));
+    put_names(out, "Pipelines without a rollout, left running",
+              json_at(entry, "unmanagedPipelines"));
     JSON_EACH (step, json_at(entry, "steps")) {
         buf_printf(out, "%s%zu. ", step_index == 0 ? "\n" : "", step_index + 1);
-        put_escaped(out, json_str_at(step, "text"), "&");
+        put_escaped(out, json_str_at(step, "message"), "&");
         buf_puts(out, ".\n");
     }
 }
@@ -151,9 +153,9 @@ void report_put_markdown(struct buf *out, const json_t *report)
     buf_puts(out, ".\n");
     size_t left_out = 0;
     const json_t *entries = json_at(report, "rollouts");
-    for (int class = CHANGE_REPLACE; class >= CHANGE_NONE; class --) {
+    for (int rank = CHANGE_REPLACE; rank >= CHANGE_NONE; rank--) {
         JSON_EACH (entry, entries) {
-            if ((int)change_class_parse(json_str_at(entry, "class")) != class ||
+            if ((int)change_class_parse(json_str_at(entry, "class")) != rank ||
                 streq(json_str_at(entry, "action"), "none"))
                 continue;
             size_t length = out->length;

@@ -1,7 +1,14 @@
 /* The report of `trimtab plan`, for a terminal. */
 #include "core/text.h"
+#include "core/yaml_write.h"
 #include "rollout/cli/report.h"
 #include "rollout/cli/terminal.h"
+
+#include <string.h>
+
+enum {
+    BLOCK_LINES = 20
+};
 
 static enum style style_of(const json_t *classified)
 {
@@ -11,12 +18,34 @@ static enum style style_of(const json_t *classified)
     return class == CHANGE_RISKY ? STYLE_BUSY : STYLE_GOOD;
 }
 
+static void put_block(struct buf *out, const char *mark, enum style style, const json_t *value)
+{
+    AUTO_BUF struct buf yaml = {0};
+    yaml_write(&yaml, value);
+    const char *line = yaml.data;
+    for (size_t count = 0; *line && count < BLOCK_LINES; count++) {
+        size_t length = strcspn(line, "\n");
+        put(out, style, "%s%.*s", mark, (int)length, line);
+        buf_putc(out, '\n');
+        line += length + (line[length] == '\n');
+    }
+    if (*line)
+        put_wrapped(out, mark, mark, STYLE_FAINT, "... (-o json has the rest)");
+}
+
 static void put_side(struct buf *out, const char *mark, enum style style, const json_t *value)
 {
+    if (!value)
+        return;
     AUTO_BUF struct buf text = {0};
     report_put_value(&text, value);
-    if (value)
-        put_wrapped(out, mark, "        ", style, "%s", text.data);
+    if ((json_is_object(value) || json_is_array(value)) &&
+        strlen(mark) + text_width(text.data) > terminal_width()) {
+        put_block(out, mark, style, value);
+        return;
+    }
+    put(out, style, "%s%s", mark, text.data);
+    buf_putc(out, '\n');
 }
 
 static void put_change(struct buf *out, const json_t *change)
@@ -54,12 +83,13 @@ static void put_entry(struct buf *out, const json_t *entry)
     JSON_EACH (change, json_at(entry, "changes"))
         put_change(out, change);
     buf_puts(out, json_array_size(json_at(entry, "steps")) > 0 ? "\n" : "");
-    put_names(out, "Buffers that go", json_at(entry, "buffers"));
-    put_names(out, "Pipelines that pause", json_at(entry, "pauses"));
-    put_names(out, "Pipelines without a rollout, left running", json_at(entry, "unmanaged"));
+    put_names(out, "Buffers that go", json_at(entry, "deletedBuffers"));
+    put_names(out, "Pipelines that pause", json_at(entry, "pausedPipelines"));
+    put_names(out, "Pipelines without a rollout, left running",
+              json_at(entry, "unmanagedPipelines"));
     JSON_EACH (step, json_at(entry, "steps")) {
         AUTO_FREE char *number = xasprintf("  %zu. ", step_index + 1);
-        put_wrapped(out, number, "     ", STYLE_PLAIN, "%s.", json_str_at(step, "text"));
+        put_wrapped(out, number, "     ", STYLE_PLAIN, "%s.", json_str_at(step, "message"));
     }
     buf_putc(out, '\n');
 }
@@ -70,6 +100,7 @@ void report_put_text(struct buf *out, const json_t *report)
     JSON_EACH (entry, entries)
         if (!streq(json_str_at(entry, "action"), "none"))
             put_entry(out, entry);
-    report_put_summary(out, report);
-    buf_putc(out, '\n');
+    AUTO_BUF struct buf summary = {0};
+    report_put_summary(&summary, report);
+    put_wrapped(out, "", "  ", STYLE_PLAIN, "%s", summary.data);
 }

@@ -10,6 +10,8 @@
 #include <string.h>
 
 #define REDRAW_DELAY ((msec_t)50) /* so that a burst of changes is drawn once */
+#define EVENT_LAG (2 * SECOND)    /* by which an Event may follow the change that it tells of */
+#define DEFAULT_TIMEOUT (10 * MINUTE)
 
 enum {
     SHOWN_STORES = STORE_STATEFUL_SETS, /* rollouts and their children */
@@ -18,7 +20,7 @@ enum {
 };
 
 static bool all_namespaces, watching, waiting;
-static msec_t timeout = 10 * MINUTE;
+static msec_t timeout = NOT_GIVEN;
 
 struct view {
     struct session *session;
@@ -26,6 +28,7 @@ struct view {
     struct target target;
     const char *namespace; /* NULL for all */
     json_t *shown;         /* the entries that were last printed */
+    msec_t changed_at;
     bool changed, due, interrupted;
     uv_timer_t *timer;
 };
@@ -69,6 +72,16 @@ static void add_events(struct view *view, json_t *entry)
     json_put_at(entry, recent_events(json_at(list, "items")), "events");
 }
 
+/* To list Events is dear, so a view at rest keeps those that it has. */
+static void refresh_events(struct view *view, json_t *entry)
+{
+    const json_t *old = json_find(view->shown, "uid", json_str_at(entry, "uid"));
+    if (json_at(old, "events") && clock_steady() > view->changed_at + EVENT_LAG)
+        json_put_at(entry, json_incref(json_at(old, "events")), "events");
+    else
+        add_events(view, entry);
+}
+
 static json_t *spec_of(const struct view *view, const json_t *entry)
 {
     const char *namespace = json_str_at(entry, "namespace");
@@ -99,16 +112,17 @@ static void draw(const struct view *view, const json_t *entries, struct buf *out
     }
 }
 
-/* Overwrites the screen line by line, which does not flicker as clearing it would. */
+/* Overwrites the screen line by line, which does not flicker as clearing it would. Long lines are
+ * cut meanwhile, or the top would scroll away. */
 static void repaint(const char *frame)
 {
-    fputs("\033[H", stdout);
+    fputs("\033[H\033[?7l", stdout);
     for (size_t rows = terminal_height(); *frame && rows > 2; rows--) {
         size_t length = strcspn(frame, "\n");
-        printf("%.*s\033[K\n", (int)length, frame);
+        printf("\033[K%.*s\n", (int)length, frame);
         frame += length + (frame[length] == '\n');
     }
-    printf("%s\033[J", *frame ? "...\033[K\n" : "");
+    printf("\033[J%s\033[?7h", *frame ? "...\n" : "");
 }
 
 /* A line for each rollout whose state or message is new. */
@@ -130,15 +144,20 @@ static void put_progress(struct buf *out, const json_t *before, const json_t *en
     }
 }
 
+static bool is_live(void)
+{
+    return watching && terminal_is_interactive() && !output_is("json");
+}
+
 static void show(struct view *view, bool last)
 {
     AUTO_JSON json_t *entries = overview_new(view->cluster, &view->target);
     bool progress = waiting && !watching && !output_is("json");
     JSON_EACH (entry, entries)
         if (view->target.name && !progress)
-            add_events(view, entry);
+            refresh_events(view, entry);
 
-    bool live = watching && terminal_is_interactive() && !output_is("json");
+    bool live = is_live();
     bool news = !json_equal(entries, view->shown);
     AUTO_BUF struct buf out = {0};
     AUTO_JSON json_t *report = json_pack("{s:O}", "rollouts", entries);
@@ -161,7 +180,11 @@ static void show(struct view *view, bool last)
 /* The exit code of --wait, or STILL_WAITING. */
 static int outcome(const struct view *view, msec_t deadline)
 {
-    int code = json_array_size(view->shown) > 0 ? EXIT_SUCCESS : STILL_WAITING;
+    if (json_array_size(view->shown) == 0) {
+        complain("what was waited for has been deleted");
+        return EXIT_NEGATIVE;
+    }
+    int code = EXIT_SUCCESS;
     JSON_EACH (entry, view->shown) {
         if (overview_outlook(entry) == OUTLOOK_LOST) {
             complain("%s %s is %s", json_str_at(entry, "kind"), json_str_at(entry, "name"),
@@ -198,12 +221,13 @@ static void on_wake(void *context, const char *key, enum queue_priority priority
     if (view->timer && !view->changed)
         timer_after(view->timer, REDRAW_DELAY, on_timer);
     view->changed = true;
+    view->changed_at = clock_steady();
 }
 
 static int follow_until_done(struct view *view)
 {
     msec_t deadline = clock_steady() + timeout;
-    if (watching && terminal_is_interactive() && !output_is("json"))
+    if (is_live())
         fputs("\033[2J", stdout);
     while (!view->interrupted && !ferror(stdout)) {
         /* Each second at least, for the times that are shown. */
@@ -252,6 +276,8 @@ static int look(struct view *view, struct error *err)
         return error_set(err, "no rollout %s in %s%s", view->target.name,
                          view->namespace ? "namespace " : "any namespace",
                          str_or(view->namespace, ""));
+    if (waiting && json_array_size(entries) == 0)
+        return error_set(err, "there are no rollouts to wait for");
     if (watching || waiting)
         return follow(view);
     show(view, true);
@@ -260,6 +286,10 @@ static int look(struct view *view, struct error *err)
 
 static int run(const char *name, struct error *err)
 {
+    if (timeout != NOT_GIVEN && !waiting)
+        return error_set(err, "--timeout needs --wait");
+    if (timeout == NOT_GIVEN)
+        timeout = DEFAULT_TIMEOUT;
     AUTO_SESSION struct session session = {0};
     struct view view = {&session};
     if (output_check(err, "json") < 0 || target_parse(name, &view.target, err) < 0 ||
@@ -280,7 +310,7 @@ static const struct flag flags[] = {
     {"watch", FLAG_BOOL, &watching, NULL, "Redraw on every change, until interrupted.", 'w'},
     {"wait", FLAG_BOOL, &waiting, NULL, "Show progress until all are rolled out and healthy."},
     {"timeout", FLAG_DURATION, &timeout, "TIME", "How long --wait waits (10m)."},
-    FLAG_OF_OUTPUT("json"),
+    FLAG_OF_JSON_OUTPUT,
     FLAGS_OF_CLUSTER,
     {NULL},
 };

@@ -6,8 +6,6 @@
 #include "rollout/cli/terminal.h"
 #include "rollout/plan/api.h"
 
-#define NOT_GIVEN ((msec_t)-1)
-
 static msec_t duration = NOT_GIVEN;
 
 /* A pipeline and an ISB may share a name, and to guess would touch the wrong one. */
@@ -95,7 +93,7 @@ const struct command command_suspend = {
     .flags = (const struct flag[]){{"for", FLAG_DURATION, &duration, "TIME",
                                     "End the suspension by itself after this long."},
                                    FLAG_OF_NAMESPACE,
-                                   FLAG_OF_OUTPUT("json"),
+                                   FLAG_OF_JSON_OUTPUT,
                                    FLAGS_OF_CLUSTER,
                                    {NULL}},
     .least_operands = 1,
@@ -112,7 +110,7 @@ const struct command command_resume = {
                    "Example:\n"
                    "  trimtab resume orders",
     .flags =
-        (const struct flag[]){FLAG_OF_NAMESPACE, FLAG_OF_OUTPUT("json"), FLAGS_OF_CLUSTER, {NULL}},
+        (const struct flag[]){FLAG_OF_NAMESPACE, FLAG_OF_JSON_OUTPUT, FLAGS_OF_CLUSTER, {NULL}},
     .least_operands = 1,
     .most_operands = 1,
     .run = resume,

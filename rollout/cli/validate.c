@@ -41,7 +41,7 @@ static int run(const char *operand, struct error *err)
     if (output_check(err, "json") < 0 ||
         manifests_read(&shared_flags.files, check, &tally, err) < 0)
         return -1;
-    AUTO_JSON json_t *report = json_pack("{s:b, s:i, s:O}", "valid", tally.invalid == 0, "rollouts",
+    AUTO_JSON json_t *report = json_pack("{s:b, s:i, s:O}", "valid", tally.invalid == 0, "checked",
                                          tally.rollouts, "problems", problems);
     if (output_is("json"))
         print_json(report);
@@ -60,6 +60,6 @@ const struct command command_validate = {
                    "Examples:\n"
                    "  trimtab validate -f rollouts/\n"
                    "  kubectl kustomize . | trimtab validate -f -",
-    .flags = (const struct flag[]){FLAGS_OF_FILES, FLAG_OF_OUTPUT("json"), {NULL}},
+    .flags = (const struct flag[]){FLAGS_OF_FILES, FLAG_OF_JSON_OUTPUT, {NULL}},
     .run = run,
 };

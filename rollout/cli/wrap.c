@@ -19,7 +19,7 @@ static const struct rollout_kind *wrapper_of(const json_t *object)
 static void copy_metadata(json_t *definition, const json_t *object, const char *field)
 {
     JSON_EACH_MEMBER (key, value, json_at(object, "metadata", field))
-        if (!str_in(key, "kubectl.kubernetes.io/last-applied-configuration", NUMAFLOW_PAUSE_STAMP))
+        if (!str_in(key, LAST_APPLIED, NUMAFLOW_PAUSE_STAMP))
             json_put_at(definition, json_incref(value), "metadata", field, key);
 }
 
@@ -29,8 +29,7 @@ static int wrap(void *rollouts, const struct manifest *manifest, struct error *e
     const struct rollout_kind *kind = wrapper_of(object);
     if (!kind) {
         complain("%s:%d: skipped %s %s", manifest->file, manifest_line(manifest, NULL),
-                 str_or(json_str_at(object, "kind"), "a document"),
-                 str_or(k8s_name(object), "without a name"));
+                 json_str_at(object, "kind"), str_or(k8s_name(object), "without a name"));
         return 0;
     }
     if (str_empty(k8s_name(object)) || !json_is_object(json_at(object, "spec")))
@@ -81,7 +80,8 @@ const struct command command_wrap = {
                    "\n"
                    "Example:\n"
                    "  trimtab wrap -f pipeline.yaml > rollout.yaml",
-    .flags =
-        (const struct flag[]){FLAGS_OF_FILES, FLAG_OF_OUTPUT("yaml (default) or json"), {NULL}},
+    .flags = (const struct flag[]){FLAGS_OF_FILES,
+                                   FLAG_OF_OUTPUT("yaml, the default, or json."),
+                                   {NULL}},
     .run = run,
 };

@@ -50,9 +50,9 @@ struct plan {
     msec_t wake_at;        /* when to look again though nothing changes, or 0 */
     const char *problem;   /* why the plan is empty though there is more to do, or NULL */
 
-    /* {"steps", "buffers", "pauses", "unmanaged"}, and for a change its "class", "cause",
-     * "differences", whether it "heals", and the spec "before"; or the child to be "created"; or
-     * the "failure" that it would meet. */
+    /* {"steps", "deletedBuffers", "pausedPipelines", "unmanagedPipelines"}, and for a change its
+     * "class", "cause", "differences", whether it "heals", and the spec "before"; or the child to
+     * be "created"; or the "failure" that it would meet. */
     const json_t *preview;
     json_t *arena;
 };

@@ -1,5 +1,7 @@
 /* Says what a pass would do about the spec as it now stands, for `trimtab plan`. It follows the
  * stages that decide this, and takes its route from the same functions. */
+#include "rollout/plan/preview.h"
+
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/child.h"
 #include "rollout/plan/drain.h"
@@ -12,43 +14,58 @@ enum {
     LISTED_BUFFERS = 1000
 };
 
-static void add_item(struct planner *p, const char *list, json_t *item)
-{
-    json_array_append_new(json_at(p->preview, list), item);
-}
-
 PRINTF(3, 4) static void add_step(struct planner *p, const char *step, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    add_item(p, "steps",
-             json_pack("{s:s, s:o}", "step", step, "text",
-                       json_message("%s", planner_vtext(p, format, args))));
+    json_array_append_new(json_at(p->preview, "steps"),
+                          json_pack("{s:s, s:o}", "step", step, "message",
+                                    json_message("%s", planner_vtext(p, format, args))));
     va_end(args);
 }
 
-/* Those of `pipeline` that the spec `after`, which may be NULL, has no place for. */
-static void list_buffers(struct planner *p, const json_t *pipeline, const json_t *after)
+void preview_lost_buffers(const json_t *pipeline, const json_t *after, json_t *names)
 {
     AUTO_JSON json_t *kept = pipeline_vertices(after);
     const json_t *vertices = json_at(pipeline, "spec", "vertices");
     JSON_EACH (vertex, vertices) {
         const char *name = str_or(json_str_at(vertex, "name"), "");
         int64_t first = json_at(kept, name) ? vertex_buffer_count(json_at(kept, name)) : 0;
-        for (int64_t i = first; i < MIN(vertex_buffer_count(vertex), first + LISTED_BUFFERS); i++)
-            add_item(p, "buffers",
-                     json_message("%s-%s-%s-%lld", p->namespace, k8s_name(pipeline), name,
-                                  (long long)i));
+        for (int64_t i = first; i < vertex_buffer_count(vertex) && i - first < LISTED_BUFFERS; i++)
+            json_array_append_new(names, json_message("%s-%s-%s-%lld", k8s_namespace(pipeline),
+                                                      k8s_name(pipeline), name, (long long)i));
     }
+}
+
+static void list_buffers(struct planner *p, const json_t *pipeline, const json_t *after)
+{
+    preview_lost_buffers(pipeline, after, json_at(p->preview, "deletedBuffers"));
 }
 
 static const char *if_undrained(const struct planner *p)
 {
-    enum consent consent = drain_consent(p->rollout, NULL);
+    enum consent consent = drain_consent(p->rollout, p->isb.mover);
     if (drain_ruling(&(struct drain){DRAIN_FAILED}, p->change.class, consent) == RULING_HOLD)
-        return "resume and try again, three times in all, then block";
+        return p->pause.user ? "block" : "resume and try again, three times in all, then block";
     return p->change.class >= CHANGE_DESTRUCTIVE ? "go on, and lose what is in the buffers"
                                                  : "go on with a Warning";
+}
+
+/* An ISB that is only just being created has nothing to say for itself. */
+static void preview_obstacle(struct planner *p)
+{
+    const json_t *isb = planner_get(p, STORE_ISBS, p->target.isb);
+    if (isb && !json_at(isb, "status"))
+        add_step(p, "Wait", "Wait for ISB %s to be healthy", p->target.isb);
+    else
+        add_step(p, "Wait", "Wait for %s", p->isb.obstacle);
+}
+
+/* Its own change then waits, and arrives with the Pipeline that is built on the next ISB. */
+static bool moves_with_isb(const struct planner *p)
+{
+    const char *class = json_str_at(p->isb.requester, "status", "pendingChange", "class");
+    return p->isb.request && change_class_parse(class) == CHANGE_REPLACE;
 }
 
 static void preview_write(struct planner *p)
@@ -61,22 +78,36 @@ static void preview_write(struct planner *p)
                  p->kind->noun, k8s_name(p->child), str_or(family_next_name(p), "another"));
 }
 
-static void preview_pipeline(struct planner *p, const json_t *after)
+static void preview_drain(struct planner *p, const json_t *after)
 {
     const char *name = k8s_name(p->child);
-    bool drains = upgrade_needs_drain(p) && !rollout_allows_loss(p->rollout);
-    list_buffers(p, p->child, p->change.class == CHANGE_REPLACE ? NULL : after);
-    if (p->change.class == CHANGE_REPLACE && p->isb.obstacle)
-        add_step(p, "Wait", "Wait for %s", p->isb.obstacle);
-    if (drains)
+    if (p->isb.request)
+        add_step(p, "Pausing", "Keep %s paused. If it has not drained, %s", name, if_undrained(p));
+    else if (pipeline_wants_pause(json_at(p->child, "spec")))
+        add_step(p, "Pausing", "Check that %s has drained in its pause. If it has not, %s", name,
+                 if_undrained(p));
+    else
         add_step(p, "Pausing", "Pause %s and wait up to %s for it to drain. If it does not, %s",
                  name, duration_format(pipeline_pause_grace(after)).text, if_undrained(p));
+}
+
+static void preview_pipeline(struct planner *p, const json_t *after)
+{
+    bool drains = upgrade_needs_drain(p) && !rollout_allows_loss(p->rollout);
+    list_buffers(p, p->child, p->change.class == CHANGE_REPLACE ? NULL : after);
+    if (p->isb.request)
+        add_step(p, "PausedForISB", "Pause while ISBServiceRollout %s upgrades",
+                 k8s_name(p->isb.requester));
+    if (p->change.class == CHANGE_REPLACE && p->isb.obstacle)
+        preview_obstacle(p);
+    if (drains)
+        preview_drain(p, after);
     else if (p->change.class > CHANGE_DIRECT && pipeline_has_ingested(p->child))
         add_step(p, "Undrained", "Skip the drain, with a Warning");
     preview_write(p);
     if (drains)
         add_step(p, "Deploying", "Wait for Numaflow to deploy it");
-    if (drains && !pipeline_wants_pause(after))
+    if ((drains || p->isb.request) && !p->pause.user)
         add_step(p, "Resuming", "Resume it");
 }
 
@@ -86,19 +117,19 @@ static void preview_isb(struct planner *p)
     bool replaces = p->change.class == CHANGE_REPLACE;
     bool drains = upgrade_needs_drain(p);
     if (drains) {
-        json_put_at(p->preview, json_incref(users.rollouts), "pauses");
+        json_put_at(p->preview, json_incref(users.rollouts), "pausedPipelines");
         if (rollout_allows_loss(p->rollout))
             add_step(p, "Pausing", "Ask its pipelines to pause, without waiting for them");
         else
             add_step(p, "Pausing",
-                     "Pause its pipelines and wait for each to drain. If one without a policy of "
-                     "its own does not, %s",
+                     "Pause its pipelines and wait for each to drain. If one does not, and has no "
+                     "policy of its own, %s",
                      if_undrained(p));
     } else if (p->change.class > CHANGE_DIRECT) {
         add_step(p, "Undrained", "Skip the drain of its pipelines");
     }
     if (p->change.class > CHANGE_DIRECT)
-        json_put_at(p->preview, json_incref(users.unmanaged), "unmanaged");
+        json_put_at(p->preview, json_incref(users.unmanaged), "unmanagedPipelines");
     preview_write(p);
     if (drains)
         add_step(p, "Deploying", "Wait for it to be healthy%s",
@@ -128,14 +159,15 @@ static void preview_creation(struct planner *p)
         planner_report_refusal(p, planner_text(p, "create %s", name), answer);
     json_put_at(p->preview, json_incref(child), "created");
     if (p->isb.obstacle)
-        add_step(p, "Wait", "Wait for its ISB, %s, to be healthy", p->isb.named);
-    add_step(p, "Create", "Create %s %s", p->kind->noun, name);
+        preview_obstacle(p);
+    add_step(p, "Create", "Create %s %s%s", p->kind->noun, name,
+             p->isb.request ? ", paused until its ISB has upgraded" : "");
 }
 
 void plan_preview(struct planner *p)
 {
     const json_t *after = rollout_spec(p->kind, p->rollout);
-    p->preview = planner_keep(p, json_pack("{s:[], s:[]}", "steps", "buffers"));
+    p->preview = planner_keep(p, json_pack("{s:[], s:[]}", "steps", "deletedBuffers"));
     p->pause.user = pipeline_wants_pause(after);
     if (p->suspended)
         add_step(p, "Wait", "Wait until the rollout is no longer suspended");
@@ -143,9 +175,14 @@ void plan_preview(struct planner *p)
         preview_creation(p);
 
     /* Drift that is left standing is no part of what applying this spec does. */
-    const struct change *change = &p->change;
+    struct change *change = &p->change;
     if (change->class == CHANGE_NONE || (change->verdict == VERDICT_DRIFT && !change->due))
         return;
+    if (moves_with_isb(p) && change->class < CHANGE_REPLACE) {
+        change->class = CHANGE_REPLACE;
+        change->cause = "its ISB is replaced";
+        p->isb.mover = p->isb.requester;
+    }
     json_object_update_new(p->preview,
                            json_pack("{s:s, s:s, s:b, s:O*, s:O*}", "class",
                                      change_class_name(change->class), "cause", change->cause,
