@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from tests.cluster.errors import ClusterError
 from tests.cluster.kinds import EVENT, ISB, ISB_ROLLOUT, PIPELINE, PIPELINE_ROLLOUT
 from tests.cluster.objects import Object, dig, has_condition, has_phase, is_healthy, is_settled
+from tests.cluster.paths import PROGRAMS
 from tests.cluster.programs import RATE_ANNOTATION, Simulator
 from tests.cluster.stack import running_stack
 from tests.cluster.wait import wait_until
@@ -23,6 +25,7 @@ _VERTEX_RATE = 800
 _BACKLOG = 100
 _NEW_VERSION = "2.10.11"
 _SPEC = "/spec/pipeline/spec"
+_SHORTCUT = [{"from": "in", "to": "out"}]
 
 
 def demo() -> None:
@@ -50,7 +53,8 @@ class Story:
             "Pause it the proper way, through its rollout": self._pause,
             "Resume it": self._resume,
             "Make it busy, so that its buffers always hold messages": self._make_busy,
-            "Remove its middle vertex, and with it a buffer": self._remove_vertex,
+            "Ask what it would do to remove its middle vertex": self._plan,
+            "Remove that vertex, and with it a buffer": self._remove_vertex,
             "Upgrade the buffer service under it": self._upgrade_isb,
             "Count the simulator's messages": self._count_messages,
         }
@@ -104,17 +108,29 @@ class Story:
         self._wait_running(_SECOND_CHILD)
         _confirm(f"{_BUSY_RATE} messages a second come in, and the vertices move {_VERTEX_RATE}")
 
+    def _plan(self) -> None:
+        rollout = self._api.get(PIPELINE_ROLLOUT, _ROLLOUT)
+        spec = rollout["spec"]["pipeline"]["spec"]
+        del spec["vertices"][1]
+        spec["edges"] = _SHORTCUT
+        (self._simulator.plane.directory / "shorter.json").write_text(json.dumps(rollout))
+        plan = self._trimtab("plan", "-f", "shorter.json", status=1)
+        if f"{_SECOND_CHILD}-cat-0" not in plan:
+            raise ClusterError("the plan does not name the buffer")
+        _confirm("nothing has changed yet, and the plan names the buffer that would go")
+
     def _remove_vertex(self) -> None:
         with self._drain_expected():
             self._patch(
                 "pipelinerollout",
                 _ROLLOUT,
                 {"op": "remove", "path": f"{_SPEC}/vertices/1"},
-                _put(f"{_SPEC}/edges", [{"from": "in", "to": "out"}]),
+                _put(f"{_SPEC}/edges", _SHORTCUT),
             )
             self._api.wait_for(
                 PIPELINE, _SECOND_CHILD, lambda it: len(it["spec"]["edges"]) == 1, "shorter"
             )
+        self._trimtab("status", _ROLLOUT)
         _confirm("it now runs as in -> out")
 
     def _upgrade_isb(self) -> None:
@@ -163,6 +179,22 @@ class Story:
         _say(f"   $ kubectl {shlex.join(arguments)}")
         output = self._simulator.plane.kubectl("--namespace", self._namespace, *arguments)
         _say(textwrap.indent(output.rstrip(), "     "))
+
+    def _trimtab(self, *arguments: str, status: int = 0) -> str:
+        _say(f"   $ trimtab {shlex.join(arguments)}")
+        plane = self._simulator.plane
+        result = subprocess.run(
+            [PROGRAMS / "trimtab", *arguments, "--namespace", self._namespace],
+            cwd=plane.directory,
+            env=plane.environment | {"KUBECONFIG": str(plane.kubeconfig)},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if result.returncode != status or result.stderr:
+            raise ClusterError(f"trimtab exited with {result.returncode}: {result.stderr.strip()}")
+        _say(textwrap.indent(result.stdout.rstrip(), "     "))
+        return result.stdout
 
 
 def _has_rate_from_git(pipeline: Object) -> bool:
