@@ -21,6 +21,7 @@ import os
 import sys
 from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing
+from pathlib import Path
 
 import pytest
 
@@ -28,6 +29,7 @@ from tests.cluster.control_plane import ControlPlane
 from tests.cluster.crds import Flavour, numaflow_crds, rollout_crds
 from tests.cluster.errors import MissingDataError
 from tests.cluster.programs import Operator, Simulator
+from tests.e2e.harness.cli import Cli
 from tests.e2e.harness.config import set_global_config
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.planes import SharedPlanes, new_plane
@@ -83,6 +85,12 @@ def _private_plane(crds: Flavour, marker: pytest.Mark) -> AbstractContextManager
 def ns(plane: ControlPlane) -> Namespace:
     """A new namespace. `Namespace(plane)` makes another."""
     return Namespace(plane)
+
+
+@pytest.fixture
+def cli(tmp_path: Path) -> Cli:
+    """The command line in `tmp_path`, with no way to a cluster. `cli.on(ns)` has one."""
+    return Cli(tmp_path)
 
 
 @pytest.fixture

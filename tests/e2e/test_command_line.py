@@ -1,75 +1,89 @@
-"""The command line of `trimtab` and `trimtab run`."""
+"""The command line as a whole, and that of `trimtab run`."""
 
 import re
-import subprocess
 from http import HTTPStatus
 from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.cluster.host import isolated_environment
 from tests.cluster.kinds import ISB
-from tests.cluster.paths import PROGRAMS
+from tests.cluster.paths import PROGRAMS, TOOLS
 from tests.cluster.probe import answers_ok
 from tests.cluster.programs import Operator
-from tests.cluster.wait import TIMEOUT
+from tests.e2e.harness.cli import Cli, assert_golden
+from tests.e2e.harness.manifests import run
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.rollouts import IsbRollout
 
-RUN_FLAGS = (
-    "--kubeconfig",
-    "--context",
-    "--system-namespace",
-    "--metrics-bind-address",
-    "--health-probe-bind-address",
-)
 NO_LISTENERS = ("--metrics-bind-address", "0", "--health-probe-bind-address", "0")
+COMMANDS = ("plan", "status", "validate", "hash", "suspend", "resume", "wrap", "run", "completion")
 
 
-def trimtab(home: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-    """Run it with an empty home and no way to a cluster."""
-    return subprocess.run(
-        [PROGRAMS / "trimtab", *arguments],
-        env=isolated_environment(home),
-        cwd=home,
-        capture_output=True,
-        text=True,
-        timeout=TIMEOUT,
-        check=False,
-    )
+def test_the_help(cli: Cli) -> None:
+    pages = [cli("--help"), *(cli(command, "--help") for command in COMMANDS)]
+    assert_golden("help.txt", "\n".join(pages))
+    assert max(len(line) for page in pages for line in page.splitlines()) <= 80
+    assert cli("help", "plan") == cli("plan", "-h") == pages[1]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "patterns"),
-    [
-        (["--help"], ["run", "version"]),
-        (["run", "--help"], RUN_FLAGS),
-        (["version"], [r"\d+\.\d+\.\d+"]),
-    ],
-    ids=["help", "help of run", "version"],
-)
-def test_it_describes_itself(tmp_path: Path, arguments: list[str], patterns: list[str]) -> None:
-    result = trimtab(tmp_path, *arguments)
-    assert (result.returncode, result.stderr) == (0, "")
-    assert not [pattern for pattern in patterns if not re.search(pattern, result.stdout)]
+def test_the_version(cli: Cli) -> None:
+    assert re.fullmatch(r"trimtab \d+\.\d+\.\d+\n", cli("version"))
 
 
 @pytest.mark.parametrize(
     ("arguments", "culprit"),
     [
-        (["walk"], "walk"),
-        (["run", "--kubeconfg", "x"], "kubeconfg"),
-        (["run", *NO_LISTENERS, "--kubeconfig", "absent.yaml"], "absent.yaml"),
-        (["run", *NO_LISTENERS], "kubeconfig"),
+        ("walk", 'unknown command "walk"'),
+        ("stauts", 'did you mean "status"?'),
+        ("-n shop status", "the command comes before its flags"),
+        ("run --kubeconfg x", "unknown flag --kubeconfg"),
+        ("status", "kubeconfig"),
+        ("status a b", 'unexpected argument "b"'),
+        ("status job/a", "names no kind of rollout"),
+        ("status --timeout 1m", "--timeout needs --wait"),
+        ("suspend", "usage: trimtab suspend"),
+        ("suspend a --for 0s", "at least 1s"),
+        ("hash", "say what to read"),
+        ("hash -f absent.yaml", "absent.yaml"),
+        ("hash -f - -o yaml", "-o takes json"),
+        ("plan -f - --from -", "only one of"),
+        ("plan -f - --fail-on bad", "--fail-on takes"),
+        ("completion fish", "bash and zsh"),
     ],
-    ids=["unknown command", "unknown flag", "absent kubeconfig", "no kubeconfig"],
 )
-def test_a_mistake_is_named_in_one_line(tmp_path: Path, arguments: list[str], culprit: str) -> None:
-    result = trimtab(tmp_path, *arguments)
-    assert result.returncode > 0
-    assert len(result.stderr.splitlines()) == 1
-    assert culprit in result.stderr
+def test_a_mistake_is_named_in_one_line(cli: Cli, arguments: str, culprit: str) -> None:
+    [line] = cli.fails(*arguments.split()).splitlines()
+    assert culprit in line
+
+
+@pytest.mark.parametrize("flags", [["--kubeconfig", "absent.yaml"], []], ids=["absent", "none"])
+def test_the_operator_needs_a_kubeconfig(cli: Cli, flags: list[str]) -> None:
+    [line] = cli.run("run", *NO_LISTENERS, *flags, status=1).stderr.splitlines()
+    assert (flags[-1] if flags else "kubeconfig") in line
+
+
+def test_bash_completes(cli: Cli) -> None:
+    offers = {
+        "s": "status suspend",
+        "help va": "validate",
+        "status --wa": "--watch --wait",
+        "status -n ''": "",
+        "plan -o ''": "json markdown",
+        "plan --fail-on = d": "direct destructive",
+        "completion ''": "bash zsh",
+    }
+    press_tab = 'COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _trimtab; echo "${COMPREPLY[*]}"\n'
+    script = cli("completion", "bash") + "".join(
+        f"COMP_WORDS=(trimtab {words}); {press_tab}" for words in offers
+    )
+    assert run("bash", "-u", stdin=script).splitlines() == list(offers.values())
+
+
+def test_kubectl_takes_it_as_a_plugin(cli: Cli, tmp_path: Path) -> None:
+    (tmp_path / "kubectl-trimtab").symlink_to(PROGRAMS / "trimtab")
+    environment = cli.environment | {"PATH": str(tmp_path)}
+    assert run(TOOLS / "kubectl", "trimtab", "version", env=environment) == cli("version")
 
 
 def test_context_chooses_among_several(ns: Namespace, idle_operator: Operator) -> None:

@@ -1,0 +1,41 @@
+apiVersion: numaplane.numaproj.io/v1alpha1
+kind: ISBServiceRollout
+metadata:
+  name: plain
+spec:
+  interStepBufferService:
+    spec:
+      jetstream:
+        version: 2.10.3
+---
+apiVersion: numaplane.numaproj.io/v1alpha1
+kind: PipelineRollout
+metadata:
+  name: plain
+  namespace: shop
+spec:
+  pipeline:
+    metadata:
+      labels:
+        team: a
+      annotations:
+        note: "on"
+    spec:
+      vertices:
+      - name: in
+        source:
+          generator:
+            rpu: 5
+            duration: 1s
+      - name: cat
+        udf:
+          container:
+            image: cat:v1
+      - name: out
+        sink:
+          log: {}
+      edges:
+      - from: in
+        to: cat
+      - from: cat
+        to: out

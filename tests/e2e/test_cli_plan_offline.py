@@ -1,0 +1,167 @@
+"""`trimtab plan --from`, which needs no cluster."""
+
+import pytest
+
+from tests.cluster.objects import Object
+from tests.cluster.paths import MANIFESTS, REPOSITORY
+from tests.e2e.harness.cli import Cli, assert_golden, manifest, steps, stream
+from tests.e2e.harness.rollouts import ALLOW_DATA_LOSS, INSTANCE, IsbRollout, PipelineRollout
+from tests.e2e.harness.specs import (
+    DESIRED_PHASE,
+    GRACE,
+    IMAGE,
+    ISB_NAME,
+    REPLICAS,
+    RPU,
+    TO_REDUCE,
+    VERSION,
+    Edits,
+    pipeline_spec,
+)
+
+ENV = "vertices[cat].udf.container.env"
+FILES = ("plan", "-f", "new.json", "--from", "old.json")
+
+
+def pipeline(name: str, edits: Edits | None = None, **fields: object) -> Object:
+    return manifest(PipelineRollout, name, edits, **fields)
+
+
+def isb(name: str, edits: Edits | None = None) -> Object:
+    return manifest(IsbRollout, name, edits)
+
+
+def declare(cli: Cli, old: list[Object], new: list[Object]) -> None:
+    (cli.home / "old.json").write_text(stream(*old))
+    (cli.home / "new.json").write_text(stream(*new))
+
+
+def planned(cli: Cli, old: list[Object], new: list[Object]) -> Object:
+    """The entry of the last rollout."""
+    declare(cli, old, new)
+    return dict(cli.json(*FILES, status=1)["rollouts"][-1])
+
+
+@pytest.mark.parametrize("output", ["text", "markdown"])
+def test_every_class_of_change(cli: Cli, output: str) -> None:
+    names = ("same", "rate", "image", "renamed", "reduce", "grace", "policy", "gone")
+    on_spare = pipeline("guest", {ISB_NAME: "spare"})
+    resources = {"vertices[cat].udf.container.resources.limits.cpu": 0.1}
+    new = [
+        *(isb("default"), isb("spare", {REPLICAS: 5}), on_spare, pipeline("same")),
+        pipeline("rate", {RPU: 6, **resources}),
+        pipeline("image", {IMAGE: "\x1b[2J`@all`|<b>"}),
+        pipeline("renamed", pipeline_spec("end")),
+        pipeline("reduce", TO_REDUCE, strategy={"ppnd": {"onUndrained": "Proceed"}}),
+        pipeline("grace", {GRACE: 60}),
+        pipeline("policy", heal={"mode": "Warn"}),
+        pipeline("fresh"),
+    ]
+    declare(cli, [isb("default"), isb("spare"), on_spare, *map(pipeline, names)], new)
+    flags = ["-o", output] if output == "markdown" else []
+    assert_golden("plan.md" if flags else "plan.txt", cli(*FILES, *flags, status=1))
+
+
+def test_the_json(cli: Cli) -> None:
+    old = [isb("default"), pipeline("hello")]
+    declare(cli, old, [isb("default", {VERSION: "2.10.11"}), pipeline("hello", pipeline_spec())])
+    assert_golden("plan.json", cli(*FILES, "-o", "json", status=1))
+
+
+def test_the_readme_shows_real_output(cli: Cli) -> None:
+    old = MANIFESTS / "examples" / "pipelinerollout.yaml"
+    new = old.read_text().replace(":stable", ":v2")
+    output = cli("plan", "-f", "-", "--from", old, stdin=new, status=1)
+    assert output in (REPOSITORY / "README.md").read_text()
+
+
+def test_the_exit_codes(cli: Cli) -> None:
+    declare(cli, [pipeline("a")], [pipeline("a", {IMAGE: "cat:v2"})])
+    for flags, status in {"": 1, "--fail-on risky": 1, "--fail-on destructive": 0}.items():
+        assert cli(*FILES, *flags.split(), status=status).endswith("1 rollout: 1 risky\n")
+    assert cli("plan", "-f", "old.json", "--from", "old.json") == "1 rollout: 1 unchanged\n"
+    declare(cli, [pipeline("a")], [pipeline("a", {RPU: 5.0, DESIRED_PHASE: "Running"})])
+    assert cli(*FILES) == "1 rollout: 1 unchanged\n"
+
+    declare(cli, [], [pipeline("a", {RPU: "many"})])
+    assert "new.json:1: PipelineRollout a: " in cli.fails(*FILES)
+    declare(cli, [], [pipeline("a"), pipeline("a")])
+    assert "line 2: PipelineRollout default/a is declared twice" in cli.fails(*FILES)
+
+
+def test_a_new_pipeline_waits_only_for_a_new_isb(cli: Cli) -> None:
+    assert steps(planned(cli, [], [pipeline("a")])) == ["Create"]
+    assert steps(planned(cli, [isb("default")], [isb("default"), pipeline("a")])) == ["Create"]
+    entry = planned(cli, [], [pipeline("a"), isb("default")])
+    assert steps(entry) == ["Wait", "Create"]
+    assert entry["steps"][0]["message"] == "Wait for ISB default-0 to be healthy"
+
+
+def test_a_pipeline_that_was_paused_may_still_hold_messages(cli: Cli) -> None:
+    paused = {DESIRED_PHASE: "Paused"}
+    entry = planned(cli, [pipeline("a", paused)], [pipeline("a", paused | pipeline_spec())])
+    assert steps(entry) == ["Pausing", "Update", "Deploying"]
+    assert entry["steps"][0]["message"].endswith("If it has not, block")
+
+
+def test_consent_to_loss_is_a_change(cli: Cli) -> None:
+    consenting = pipeline("a")
+    consenting["metadata"]["annotations"] = {ALLOW_DATA_LOSS: "true"}
+    [change] = planned(cli, [pipeline("a")], [consenting])["changes"]
+    assert (change["class"], change["after"]) == ("none", "true")
+    assert "Pausing" in steps(planned(cli, [consenting], [pipeline("a", pipeline_spec())]))
+
+
+def test_another_instance_is_not_called_safe(cli: Cli) -> None:
+    moved = pipeline("a")
+    moved["spec"]["pipeline"]["metadata"] = {"annotations": {INSTANCE: "1"}}
+    entry = planned(cli, [pipeline("a")], [moved])
+    assert [entry["class"], *(it["class"] for it in entry["changes"])] == ["replace", "replace"]
+
+
+def test_config_maps_among_the_files_count(cli: Cli) -> None:
+    config = {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "numaplane-controller-config"},
+        "data": {"config.yaml": "defaultUpgradeStrategy: no-strategy"},
+    }
+    entry = planned(cli, [pipeline("a")], [config, pipeline("a", {IMAGE: "cat:v2"})])
+    assert steps(entry) == ["Undrained", "Update"]
+
+
+@pytest.mark.parametrize("flags", ["", "-o json", "-o markdown"])
+def test_env_values_are_hidden_unless_asked_for(cli: Cli, flags: str) -> None:
+    def env(value: str) -> Edits:
+        return {ENV: [{"name": "TOKEN", "value": value}], "extra.env": {"KEY": value}}
+
+    old = [pipeline("edited", env("hush-1")), pipeline("added"), pipeline("cut", env("hush-2"))]
+    new = [
+        pipeline("edited", env("hush-3")),
+        pipeline("added", env("hush-4")),
+        pipeline("cut", pipeline_spec()),
+        pipeline("fresh", env("hush-5")),
+    ]
+    declare(cli, old, new)
+    hidden = cli(*FILES, *flags.split(), status=1)
+    assert "TOKEN" in hidden
+    assert "hush" not in hidden
+    shown = cli(*FILES, *flags.split(), "--show-env", status=1)
+    assert all(f"hush-{number}" in shown for number in (1, 2, 3, 4))
+
+
+@pytest.mark.parametrize("env", ["A=hush", ["A=hush"], [{"name": "A", "value": ["hush"]}]])
+def test_an_ill_typed_env_is_not_quoted(cli: Cli, env: object) -> None:
+    declare(cli, [], [pipeline("a", {ENV: env})])
+    complaint = cli.fails(*FILES)
+    assert ".env" in complaint
+    assert "hush" not in complaint
+
+
+@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+def test_colour_needs_a_terminal_and_consent(cli: Cli, no_color: str, coloured: bool) -> None:
+    declare(cli, [], [pipeline("a")])
+    cli.environment["NO_COLOR"] = no_color
+    with cli.in_terminal(*FILES) as terminal:
+        assert terminal.finish() == 1
+    assert ("\x1b[" in terminal.text) == coloured

@@ -1,0 +1,205 @@
+"""`trimtab status`, `suspend` and `resume`.
+
+The views are drawn from statuses that the tests write, so that no operator moves them.
+"""
+
+import re
+import signal
+from datetime import datetime, timedelta, timezone
+
+from tests.cluster.kinds import EVENT
+from tests.cluster.objects import Object, dig
+from tests.e2e.harness.cli import Cli, assert_golden
+from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.rollouts import PARENT, SUSPEND, IsbRollout, PipelineRollout, Rollout
+from tests.e2e.harness.specs import IMAGE, ISB_NAME, RPU, pipeline_spec
+
+# Both are shown with the same number of characters for twenty minutes.
+SINCE = timedelta(hours=-2, minutes=-30)
+DEADLINE = timedelta(hours=1, minutes=50)
+
+
+def timestamp(offset: timedelta) -> str:
+    return (datetime.now(timezone.utc) + offset).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def condition(type_: str, reason: str, message: str = "") -> Object:
+    fields = {"type": type_, "status": "True", "reason": reason, "message": message}
+    return fields | {"lastTransitionTime": timestamp(SINCE)}
+
+
+def report(rollout: Rollout, *conditions: Object, **status: object) -> None:
+    """Write the status of a healthy rollout, but for these conditions and fields."""
+    healthy = {
+        "observedGeneration": 1,
+        "phase": "Deployed",
+        "conditions": [condition("ChildResourcesHealthy", "Successful"), *conditions],
+    }
+    rollout.ns.patch_status(rollout.kind, rollout.name, healthy | status)
+
+
+def stage(rollout: Rollout, child_phase: str, *conditions: Object, **status: object) -> None:
+    """Like `report`, with a child."""
+    name = f"{rollout.name}-0"
+    spec = rollout.get()["spec"][rollout.key]["spec"]
+    child = {"metadata": {"name": name, "labels": {PARENT: rollout.name}}, "spec": spec}
+    rollout.ns.create(rollout.child_kind, child)
+    rollout.ns.patch_status(rollout.child_kind, name, {"phase": child_phase})
+    report(rollout, *conditions, child={"name": name}, **status)
+
+
+def stage_upgrade(ns: Namespace) -> None:
+    orders = PipelineRollout.create(ns, "orders")
+    since = timestamp(SINCE)
+    stage(
+        orders,
+        "Paused",
+        phase="Pending",
+        message="Waiting for Numaflow to deploy generation 3 of Pipeline orders-0",
+        upgradeInProgress="PipelinePauseAndDrain",
+        upgrade={"step": "Deploying", "since": since, "attempt": 2},
+        waiting={"reason": "Deploying", "since": since, "deadline": timestamp(DEADLINE)},
+    )
+    about = {"namespace": ns.name, "name": "orders", "uid": orders.get()["metadata"]["uid"]}
+    events = {
+        "UpgradeStarted": "Pausing Pipeline orders-0 for a change of class risky: volumes change",
+        "Updated": "Text that would \x1b[2Jclear the screen",
+    }
+    for number, (reason, message) in enumerate(events.items()):
+        event: Object = {"reason": reason, "message": message, "lastTimestamp": since}
+        ns.create(EVENT, event | {"metadata": {"name": f"e{number}"}, "involvedObject": about})
+
+
+def normalised(text: str, ns: Namespace) -> str:
+    text = re.sub(r"\d{4}-\d\d-\d\dT[\d:]+Z", "TIME", text.replace(ns.name, "shop"))
+    return re.sub(r"[0-9a-f-]{36}", "UID", re.sub(r"(\dh)\d\dm", r"\1__m", text))
+
+
+def test_the_views(cli: Cli, ns: Namespace) -> None:
+    cli = cli.on(ns)
+    assert cli("status") == f"No rollouts in namespace {ns.name}\n"
+    stage(IsbRollout.create(ns), "Running")
+    stage_upgrade(ns)
+    drift = f"{RPU} of Pipeline tuned-0, changed by kubectl-edit: not healed, as heal.mode is Warn"
+    stage(PipelineRollout.create(ns, "tuned"), "Running", condition("Drifted", "WarnMode", drift))
+    report(PipelineRollout.create(ns, "broken"), phase="Failed", message="The spec is not valid")
+    PipelineRollout.create(ns, "guest", edits={ISB_NAME: "plain"})
+
+    views = [cli("status"), cli("status", "orders"), cli("status", "isb/default")]
+    assert_golden("status.txt", normalised("\n".join(views), ns))
+    assert_golden("status.json", normalised(cli("status", "orders", "-o", "json"), ns))
+    assert "no rollout absent" in cli.fails("status", "absent")
+
+    other = Namespace(ns.plane)
+    IsbRollout.create(other)
+    everywhere = cli.json("status", "-A")["rollouts"]
+    assert {it["namespace"] for it in everywhere} == {ns.name, other.name}
+
+
+def graph(*edges: str) -> Object:
+    """The spec with these edges, each written "from to"."""
+    pairs = [edge.split() for edge in edges]
+    starts, ends = ({pair[side] for pair in pairs} for side in (0, 1))
+
+    def role(name: str) -> Object:
+        if name not in ends:
+            return {"source": {"kafka": {}}}
+        return (
+            {"udf": {"container": {"image": "a/b:v1"}}} if name in starts else {"sink": {"log": {}}}
+        )
+
+    names = dict.fromkeys(name for pair in pairs for name in pair)
+    return {
+        "vertices": [{"name": name} | role(name) for name in names],
+        "edges": [{"from": start, "to": end} for start, end in pairs],
+    }
+
+
+def drawn(cli: Cli, ns: Namespace, name: str, spec: Object) -> str:
+    PipelineRollout.create(ns, name, spec=spec)
+    return cli.on(ns)("status", name).partition("Graph\n")[2]
+
+
+def test_the_graphs(cli: Cli, ns: Namespace) -> None:
+    specs = {
+        "diamond": graph("in a", "in b", "in c", "a out", "b out", "c out"),
+        "sources": graph("x a", "y a", "z b", "a out", "b out", "a audit"),
+        "cycles": graph("in out", "in a", "a a", "a b", "b a", "b out"),
+        "wide": graph(*(f"in sink-{number}" for number in range(18))),
+    }
+    assert_golden("graphs.txt", "\n".join(drawn(cli, ns, *each) for each in specs.items()))
+
+
+def test_a_huge_graph_fits_the_width(cli: Cli, ns: Namespace) -> None:
+    middle = [f"v{number}" for number in range(498)]
+    fan = graph(*(f"in {name}" for name in middle), *(f"{name} out" for name in middle))
+    for name, spec in {"fan": fan, "chain": pipeline_spec(*middle)}.items():
+        picture = drawn(cli, ns, name, spec)
+        assert (picture.count("●"), picture.count("○")) == (499, 1)
+        assert max(map(len, picture.splitlines())) <= 80
+
+
+def test_wait_fails_with_the_rollout(cli: Cli, ns: Namespace) -> None:
+    cli = cli.on(ns)
+
+    def complaint(*flags: str) -> str:
+        return cli.run("status", "--wait", *flags, status=1).stderr
+
+    assert "no rollouts to wait for" in cli.fails("status", "--wait")
+    rollout = PipelineRollout.create(ns)
+    assert "timed out" in complaint("--timeout", "0s")
+    report(rollout, phase="Failed")
+    assert "hello is Failed" in complaint()
+    report(rollout, condition("UpgradeBlocked", "Undrained"))
+    assert "hello is Blocked" in complaint()
+
+    rollout.update({RPU: 6})  # The block was of the spec before.
+    with cli.in_terminal("status", "hello", "--wait") as terminal:
+        terminal.expect("Progressing")
+        rollout.delete()
+        assert terminal.finish() == 1
+    assert "has been deleted" in terminal.text
+
+
+def test_watch_redraws_until_interrupted(cli: Cli, ns: Namespace) -> None:
+    rollout = PipelineRollout.create(ns)
+    with cli.on(ns).in_terminal("status", "hello", "--watch") as terminal:
+        terminal.expect("Progressing")
+        report(rollout)
+        terminal.expect("Healthy")
+        terminal.process.send_signal(signal.SIGINT)
+        assert terminal.finish() == 0
+    assert terminal.text.count("\x1b[H") >= 2
+
+
+def test_a_suspension_holds_a_change_and_wait_sees_it_through(
+    cli: Cli, pipeline: PipelineRollout
+) -> None:
+    cli = cli.on(pipeline.ns)
+    assert cli("suspend", "hello") == "PipelineRollout/hello suspended\n"
+    pipeline.update({IMAGE: "cat:v2"})
+
+    with cli.in_terminal("status", "hello", "--wait") as terminal:
+        terminal.expect("Suspended")
+        assert cli("resume", "hello") == "PipelineRollout/hello resumed\n"
+        assert terminal.finish() == 0
+    assert terminal.text.endswith("hello: Healthy\r\n")
+    assert pipeline.child_value(IMAGE) == "cat:v2"
+
+    pipeline.pause()
+    assert cli.json("status", "hello", "--wait")["rollouts"][0]["state"] == "Paused"
+
+
+def test_suspend_for_a_while_and_never_by_a_guess(cli: Cli, ns: Namespace) -> None:
+    cli = cli.on(ns)
+    isb, pipeline = IsbRollout.create(ns, "twin"), PipelineRollout.create(ns, "twin")
+    assert "there are two rollouts named twin" in cli.fails("suspend", "twin")
+    assert "no rollout absent" in cli.fails("resume", "absent")
+
+    earliest = timestamp(timedelta(minutes=30))
+    printed = cli.json("suspend", "isb/twin", "--for", "30m")
+    until = dig(isb.get(), "metadata", "annotations", SUSPEND)
+    assert earliest <= until <= timestamp(timedelta(minutes=30, seconds=1))
+    identity = {"kind": isb.kind.name, "namespace": ns.name, "name": "twin"}
+    assert printed == identity | {"suspended": True, "until": until}
+    assert "annotations" not in pipeline.get()["metadata"]
