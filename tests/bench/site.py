@@ -34,13 +34,22 @@ from tests.numaflow.controller import require_isolation
 SYSTEM = "numaplane-system"
 OPERATOR, CLIENT, EDITOR = "operator", "client", "editor"
 
+_CONTROLLER_ROLLOUT = Kind(
+    kinds.NUMAPLANE, "NumaflowControllerRollout", "numaflowcontrollerrollouts"
+)
 # Numaplane does not start without these.
 _OTHER_KINDS = [
     Kind(kinds.NUMAPLANE, "MonoVertexRollout", "monovertexrollouts"),
-    Kind(kinds.NUMAPLANE, "NumaflowControllerRollout", "numaflowcontrollerrollouts"),
+    _CONTROLLER_ROLLOUT,
     Kind(kinds.NUMAPLANE, "NumaflowController", "numaflowcontrollers"),
     Kind("argoproj.io/v1alpha1", "AnalysisRun", "analysisruns"),
 ]
+# Under pause-and-drain, Numaplane heals nothing in a namespace without one. With no definition of
+# its version, it installs nothing, and so spends nothing on a job that is not being compared.
+_UNDEFINED_CONTROLLER = {
+    "metadata": {"name": "numaflow-controller"},
+    "spec": {"controller": {"version": "0"}},
+}
 _SETTINGS = {"logLevel": "INFO", "defaultUpgradeStrategy": "pause-and-drain"}
 _SIMULATOR_FLAGS = ("--no-vertices", "--daemon-delay=0s", "--pod-delay=0s")
 
@@ -59,6 +68,7 @@ class Site:
         self.api = plane.api
         self.simulator = simulator
         self.operator: Process | None = None
+        self.needs_controller_rollouts = False
         self.api.create(kinds.NAMESPACE, {"metadata": {"name": SYSTEM}})
         config = {"config.yaml": yaml.safe_dump(_SETTINGS)}
         self.api.within(SYSTEM).create(
@@ -100,6 +110,8 @@ class Site:
             for name in names:
                 self.api.create(kinds.NAMESPACE, {"metadata": {"name": name}})
                 self.api.within(name).create(kind, isb)
+                if self.needs_controller_rollouts:
+                    self.api.within(name).create(_CONTROLLER_ROLLOUT, _UNDEFINED_CONTROLLER)
             tally.wait(len(names))
 
     def send(self, scripts: Iterable[list[Request]]) -> float:
@@ -124,8 +136,8 @@ class Site:
         self.converge([member.creation() for member in members])
 
     def wait_quiet(self, seconds: float = 2) -> None:
-        """Until the operator has written nothing for this long."""
-        while True:
+        """Until the operator has written nothing for this long, or plainly never will."""
+        for _ in range(15):
             journal = self.journal()
             time.sleep(seconds)
             if not any(each.writes for each in journal.of(OPERATOR)):
@@ -182,6 +194,7 @@ def running(site: Site, name: str) -> Iterator[Contender]:
     with reserved_port() as port:
         contender = Contender(site, name, port)
         site.operator = contender.process
+        site.needs_controller_rollouts = name == "numaplane"
         try:
             yield contender
         finally:
