@@ -34,7 +34,7 @@ rules:
 # A gradual resume clears each Vertex's replica count.
 - apiGroups: [numaflow.numaproj.io]
   resources: [vertices]
-  verbs: [list, patch]
+  verbs: [get, list, patch]
 # Whether an ISB has finished rolling.
 - apiGroups: [apps]
   resources: [statefulsets]
