@@ -66,6 +66,12 @@ static int syntax_error(struct reader *reader)
     if (parser->error == YAML_READER_ERROR) /* which knows only an offset */
         for (size_t i = 0; i < parser->problem_offset && i < reader->text.length; i++)
             line += reader->text.start[i] == '\n';
+    /* libyaml does not say which character. */
+    if (streq(parser->problem, "found character that cannot start any token"))
+        return error_set(reader->err, "line %zu: %s", line + 1,
+                         *parser->buffer.pointer == '\t'
+                             ? "found a tab, but YAML is indented with spaces"
+                             : "text that starts with `, @ or % needs quotes");
     if (!parser->context)
         return error_set(reader->err, "line %zu: %s", line + 1, parser->problem);
     return error_set(reader->err, "line %zu: %s %s from line %zu", line + 1, parser->problem,
