@@ -33,13 +33,16 @@ static void print_command(const struct command *command)
 
 static void print_function(void)
 {
-    puts(
-        "_trimtab() {\n"
-        "    local offers= current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]}\n"
-        "    # Bash splits --flag=value into three words.\n"
-        "    [[ $previous != '=' ]] || previous=${COMP_WORDS[COMP_CWORD-2]}\n"
-        "    [[ $current != '=' ]] || current=\n"
-        "    case ${COMP_WORDS[1]} in");
+    puts("_trimtab() {\n"
+         "    local offers= prefix=\n"
+         "    local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]}\n"
+         "    # Bash splits --flag=value into three words, and zsh does not.\n"
+         "    [[ $previous != '=' ]] || previous=${COMP_WORDS[COMP_CWORD-2]}\n"
+         "    [[ $current != '=' ]] || current=\n"
+         "    if [[ $current == --*=* ]]; then\n"
+         "        previous=${current%%=*} prefix=${current%%=*}= current=${current#*=}\n"
+         "    fi\n"
+         "    case ${COMP_WORDS[1]} in");
     for (const struct command *const *command = commands; *command; command++)
         print_command(*command);
     printf("    esac\n"
@@ -47,7 +50,7 @@ static void print_function(void)
     for (const struct command *const *command = commands; *command; command++)
         printf(" %s", (*command)->name);
     puts("'\n"
-         "    COMPREPLY=($(compgen -W \"$offers\" -- \"$current\"))\n"
+         "    COMPREPLY=($(compgen -P \"$prefix\" -W \"$offers\" -- \"$current\"))\n"
          "}\n"
          "complete -o default -F _trimtab trimtab kubectl-trimtab");
 }

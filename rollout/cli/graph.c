@@ -30,20 +30,29 @@ static size_t lanes_in_use(const struct drawing *drawing)
     return count;
 }
 
+static const char *branch_glyph(bool forks, bool goes_on)
+{
+    if (forks)
+        return goes_on ? "┬" : "╮";
+    return goes_on ? "┴" : "╯";
+}
+
 /* A row that joins the lanes in the mask `others` to lane `own`, which is left of them all. */
 static void put_junction(const struct drawing *drawing, size_t own, unsigned others, bool forks)
 {
-    buf_puts(drawing->out, "  ");
-    size_t count = lanes_in_use(drawing);
-    for (size_t i = 0; i < count; i++) {
+    const char *gap = "  ";
+    for (size_t i = 0; i < lanes_in_use(drawing); i++) {
         bool goes_on = i >= own && others >> (i + 1);
-        const char *glyph = drawing->lanes[i] ? "│" : goes_on ? "─" : " ";
+        const char *next_gap = goes_on ? "─" : " ";
+        const char *glyph = drawing->lanes[i] ? "│" : next_gap;
         if (i == own)
             glyph = "├";
         else if (others & (1U << i))
-            glyph = forks ? (goes_on ? "┬" : "╮") : (goes_on ? "┴" : "╯");
-        buf_printf(drawing->out, "%s%s", glyph, goes_on ? "─" : i + 1 < count ? " " : "\n");
+            glyph = branch_glyph(forks, goes_on);
+        buf_printf(drawing->out, "%s%s", gap, glyph);
+        gap = next_gap;
     }
+    buf_putc(drawing->out, '\n');
 }
 
 /* Returns the lane in which the vertex stands, having merged the others that lead to it. */

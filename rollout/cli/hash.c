@@ -8,14 +8,14 @@
 
 static int add_hash(void *hashes, const struct manifest *manifest, struct error *err)
 {
-    (void)err;
     const json_t *rollout = manifest->object;
+    if (manifest->kind && str_empty(k8s_name(rollout)))
+        return error_set(err, "a %s needs metadata.name", manifest->kind->resource.kind);
     if (manifest->kind)
         json_array_append_new(
-            hashes,
-            json_pack("{s:s, s:s*, s:s, s:s}", "kind", manifest->kind->resource.kind, "namespace",
-                      k8s_namespace(rollout), "name", str_or(k8s_name(rollout), ""), "hash",
-                      hash_spec(rollout_spec(manifest->kind, rollout)).text));
+            hashes, json_pack("{s:s, s:s*, s:s, s:s}", "kind", manifest->kind->resource.kind,
+                              "namespace", k8s_namespace(rollout), "name", k8s_name(rollout),
+                              "hash", hash_spec(rollout_spec(manifest->kind, rollout)).text));
     return 0;
 }
 
@@ -25,7 +25,7 @@ static int run(const char *operand, struct error *err)
     AUTO_JSON json_t *report = json_pack("{s:[]}", "rollouts");
     json_t *hashes = json_at(report, "rollouts");
     if (output_check(err, "json") < 0 ||
-        manifests_read(&shared_flags.files, add_hash, hashes, err) < 0)
+        manifests_read(&shared_flags.files, EMPTY_IS_ERROR, add_hash, hashes, err) < 0)
         return -1;
     if (output_is("json")) {
         print_json(report);

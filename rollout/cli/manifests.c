@@ -26,6 +26,7 @@ enum {
 struct reader {
     manifest_fn *visit;
     void *context;
+    size_t *objects; /* how many have been visited */
     const char *file;
 };
 
@@ -128,10 +129,14 @@ static int identify(struct manifest *manifest, struct error *err)
     const char *kind = json_str_at(object, "kind");
     if (str_empty(kind))
         return error_set(err, "kind is missing");
-    if (!manifest->kind && !str_ends(kind, "List") &&
-        str_starts(json_str_at(object, "apiVersion"), NUMAPLANE("")))
-        complain("%s:%d: skipped %s, a kind that Trimtab does not serve", manifest->file,
-                 manifest_line(manifest, NULL), kind);
+    if (manifest->kind || str_ends(kind, "List") ||
+        !str_starts(json_str_at(object, "apiVersion"), NUMAPLANE("")))
+        return 0;
+    if (!str_in(kind, "MonoVertexRollout", "NumaflowControllerRollout", "NumaflowController"))
+        return error_set(err, "there is no kind \"%s\"; try %s or %s", kind,
+                         PIPELINE_ROLLOUT->resource.kind, ISB_ROLLOUT->resource.kind);
+    complain("%s:%d: skipped %s, a kind that Trimtab does not serve", manifest->file,
+             manifest_line(manifest, NULL), kind);
     return 0;
 }
 
@@ -139,10 +144,12 @@ static int visit_object(const struct reader *reader, struct manifest manifest, s
 {
     if (identify(&manifest, err) < 0)
         return error_wrap(err, "line %d", manifest_line(&manifest, NULL));
-    if (!str_ends(json_str_at(manifest.object, "kind"), "List"))
-        return reader->visit(reader->context, &manifest, err) < 0
-                   ? error_wrap(err, "line %d", manifest_line(&manifest, NULL))
-                   : 0;
+    if (!str_ends(json_str_at(manifest.object, "kind"), "List")) {
+        ++*reader->objects;
+        if (reader->visit(reader->context, &manifest, err) < 0)
+            return error_wrap(err, "line %d", manifest_line(&manifest, NULL));
+        return 0;
+    }
 
     const json_t *items = json_at(manifest.object, "items");
     JSON_EACH (item, items) {
@@ -281,12 +288,13 @@ static int read_directory(struct reader reader, const char *path, struct error *
     return result;
 }
 
-int manifests_read(const struct string_list *paths, manifest_fn *visit, void *context,
-                   struct error *err)
+int manifests_read(const struct string_list *paths, enum emptiness emptiness, manifest_fn *visit,
+                   void *context, struct error *err)
 {
     if (paths->count == 0)
         return error_set(err, "say what to read, with -f FILE, -f DIRECTORY or -f -");
-    struct reader reader = {visit, context};
+    size_t objects = 0;
+    struct reader reader = {visit, context, &objects};
     for (size_t i = 0; i < paths->count; i++) {
         const char *path = paths->items[i];
         struct stat status;
@@ -294,5 +302,7 @@ int manifests_read(const struct string_list *paths, manifest_fn *visit, void *co
         if ((directory ? read_directory(reader, path, err) : read_file(reader, path, err)) < 0)
             return -1;
     }
+    if (objects == 0 && emptiness == EMPTY_IS_ERROR)
+        return error_set(err, "there are no objects in what -f names");
     return 0;
 }

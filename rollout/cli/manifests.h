@@ -23,9 +23,15 @@ struct manifest {
 /* Returns a negative number to stop. */
 typedef int manifest_fn(void *context, const struct manifest *manifest, struct error *err);
 
+/* Nothing at all is what a failed step before a pipe leaves, and must not pass a check. */
+enum emptiness {
+    EMPTY_IS_ERROR,
+    EMPTY_IS_FINE,
+};
+
 /* Visits every object, one at a time. Errors name the file and the line. */
-int manifests_read(const struct string_list *paths, manifest_fn *visit, void *context,
-                   struct error *err);
+int manifests_read(const struct string_list *paths, enum emptiness emptiness, manifest_fn *visit,
+                   void *context, struct error *err);
 
 /* The line of the value at `path`, which may be NULL, or of its nearest ancestor that exists. */
 int manifest_line(const struct manifest *manifest, const json_t *path);

@@ -49,7 +49,9 @@ static int declare(void *context, const struct manifest *manifest, struct error 
 
 static int read_new(struct declarations *new, struct error *err)
 {
-    if (manifests_read(&shared_flags.files, declare, new, err) < 0)
+    /* Against old files, nothing means that the last rollout has been deleted. */
+    enum emptiness emptiness = old_files.count > 0 ? EMPTY_IS_FINE : EMPTY_IS_ERROR;
+    if (manifests_read(&shared_flags.files, emptiness, declare, new, err) < 0)
         return -1;
     AUTO_BUF struct buf lines = {0};
     JSON_EACH (problem, new->problems)
@@ -64,7 +66,7 @@ static const enum kind_id order[KIND_COUNT] = {KIND_ISB, KIND_PIPELINE};
 /* An invalid old spec never reached its child, so what ran then is not known. */
 static int read_old(struct declarations *old, struct error *err)
 {
-    if (manifests_read(&old_files, declare, old, err) < 0)
+    if (manifests_read(&old_files, EMPTY_IS_FINE, declare, old, err) < 0)
         return -1;
     JSON_EACH (problem, old->problems)
         complain("%s:%d: the old %s %s is invalid, so the new one is planned as new",

@@ -39,7 +39,7 @@ static int run(const char *operand, struct error *err)
     AUTO_JSON json_t *problems = json_array();
     struct tally tally = {problems};
     if (output_check(err, "json") < 0 ||
-        manifests_read(&shared_flags.files, check, &tally, err) < 0)
+        manifests_read(&shared_flags.files, EMPTY_IS_ERROR, check, &tally, err) < 0)
         return -1;
     AUTO_JSON json_t *report = json_pack("{s:b, s:i, s:O}", "valid", tally.invalid == 0, "checked",
                                          tally.rollouts, "problems", problems);

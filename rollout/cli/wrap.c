@@ -53,7 +53,7 @@ static int run(const char *operand, struct error *err)
         json_pack("{s:s, s:s, s:[]}", "apiVersion", "v1", "kind", "List", "items");
     json_t *rollouts = json_at(list, "items");
     if (output_check(err, "yaml", "json") < 0 ||
-        manifests_read(&shared_flags.files, wrap, rollouts, err) < 0)
+        manifests_read(&shared_flags.files, EMPTY_IS_ERROR, wrap, rollouts, err) < 0)
         return -1;
     if (json_array_size(rollouts) == 0)
         return error_set(err, "found none of Numaflow's objects to wrap");

@@ -135,7 +135,8 @@ def test_the_examples_are_valid(cli: Cli) -> None:
     ("content", "complaint"),
     [
         (b"kind: A\nb: [1\nc: 2\n", "line 3: did not find expected ',' or ']'"),
-        (b"kind: A\n\tb: 1\n", "line 2: found a tab"),
+        (b"kind: A\nb:\n\tc: 1\n", "line 3: found a tab"),
+        (b"```yaml\nkind: A\n```\n", "line 1: text that starts with `"),
         (b"kind: A\nb: caf\xe9 noir\n", "line 2: invalid trailing UTF-8"),
         (b"kind: A\nb: *c\n", "line 2: the alias *c"),
         (b"kind: A\n---\njust text\n", "line 3: expected an object"),
@@ -143,7 +144,7 @@ def test_the_examples_are_valid(cli: Cli) -> None:
         (b"apiVersion: v1\nkind: PipelineRollout\n", 'line 1: a PipelineRollout needs "apiVersion'),
         (b'{"kind": "A"}\n{"kind": }\n', "line 2: this is not a JSON object"),
     ],
-    ids=["syntax", "tab", "Latin-1", "alias", "text", "no kind", "version", "JSON"],
+    ids=["syntax", "tab", "fence", "Latin-1", "alias", "text", "no kind", "version", "JSON"],
 )
 def test_what_is_unreadable_gets_file_line_and_cause(
     cli: Cli, content: bytes, complaint: str
@@ -152,9 +153,14 @@ def test_what_is_unreadable_gets_file_line_and_cause(
     assert cli.fails("validate", "-f", "bad.yaml").startswith(f"trimtab: bad.yaml: {complaint}")
 
 
-def test_a_mistyped_kind_is_not_skipped_in_silence(cli: Cli) -> None:
-    typo = stream(manifest(IsbRollout) | {"kind": "ISBRollout"})
-    assert "<stdin>:1: skipped ISBRollout" in cli.run("validate", "-f", "-", stdin=typo).stderr
+def test_no_rollout_is_skipped_in_silence(cli: Cli) -> None:
+    def isb(**fields: object) -> str:
+        return stream(manifest(IsbRollout) | fields)
+
+    assert 'no kind "ISBRollout"' in cli.fails("hash", "-f", "-", stdin=isb(kind="ISBRollout"))
+    assert "needs metadata.name" in cli.fails("hash", "-f", "-", stdin=isb(metadata={}))
+    unserved = cli.run("hash", "-f", "-", stdin=isb(kind="NumaflowControllerRollout"))
+    assert "<stdin>:1: skipped NumaflowControllerRollout" in unserved.stderr
 
 
 def plain_pipeline(spec: Object, **metadata: object) -> Object:

@@ -83,6 +83,9 @@ def test_the_exit_codes(cli: Cli) -> None:
     declare(cli, [pipeline("a")], [pipeline("a", {RPU: 5.0, DESIRED_PHASE: "Running"})])
     assert cli(*FILES) == "1 rollout: 1 unchanged\n"
 
+    declare(cli, [pipeline("a")], [])
+    assert cli(*FILES, status=1).endswith("1 rollout: 1 deleted\n")
+
     declare(cli, [], [pipeline("a", {RPU: "many"})])
     assert "new.json:1: PipelineRollout a: " in cli.fails(*FILES)
     declare(cli, [], [pipeline("a"), pipeline("a")])

@@ -46,6 +46,7 @@ def test_the_version(cli: Cli) -> None:
         ("suspend a --for 0s", "at least 1s"),
         ("hash", "say what to read"),
         ("hash -f absent.yaml", "absent.yaml"),
+        ("validate -f -", "there are no objects"),
         ("hash -f - -o yaml", "-o takes json"),
         ("plan -f - --from -", "only one of"),
         ("plan -f - --fail-on bad", "--fail-on takes"),
@@ -71,6 +72,7 @@ def test_bash_completes(cli: Cli) -> None:
         "status -n ''": "",
         "plan -o ''": "json markdown",
         "plan --fail-on = d": "direct destructive",
+        "plan --output=m": "--output=markdown",
         "completion ''": "bash zsh",
     }
     press_tab = 'COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _trimtab; echo "${COMPREPLY[*]}"\n'
