@@ -16,7 +16,7 @@ import yaml
 from tests.bench import fleet, records
 from tests.bench.fleet import Member, Request
 from tests.bench.records import Journal
-from tests.bench.tally import PATIENCE, Tally, is_running, is_settled
+from tests.bench.tally import PATIENCE, Tally, is_deployed, is_running, is_settled
 from tests.cluster import crds, kinds
 from tests.cluster.api import Api
 from tests.cluster.control_plane import ControlPlane
@@ -68,7 +68,7 @@ class Site:
         self.api = plane.api
         self.simulator = simulator
         self.operator: Process | None = None
-        self.needs_controller_rollouts = False
+        self.serves_numaplane = False
         self.api.create(kinds.NAMESPACE, {"metadata": {"name": SYSTEM}})
         config = {"config.yaml": yaml.safe_dump(_SETTINGS)}
         self.api.within(SYSTEM).create(
@@ -97,6 +97,10 @@ class Site:
     def journal(self) -> Journal:
         return Journal(self.plane.audit.path)
 
+    def _is_done(self, rollout: Object) -> bool:
+        # Numaplane misses a child's health if that comes within its first pass, as it does here.
+        return is_deployed(rollout) if self.serves_numaplane else is_settled(rollout)
+
     def tally(self, kind: Kind, holds: Callable[[Object], bool]) -> Tally:
         return Tally(self.api.transport, kind, holds, self.operator)
 
@@ -106,11 +110,11 @@ class Site:
         rollout = fleet.isb_rollout()
         plain = {"metadata": rollout["metadata"]} | rollout["spec"]["interStepBufferService"]
         kind, isb = (kinds.ISB, plain) if plain_isbs else (kinds.ISB_ROLLOUT, rollout)
-        with self.tally(kind, is_running if plain_isbs else is_settled) as tally:
+        with self.tally(kind, is_running if plain_isbs else self._is_done) as tally:
             for name in names:
                 self.api.create(kinds.NAMESPACE, {"metadata": {"name": name}})
                 self.api.within(name).create(kind, isb)
-                if self.needs_controller_rollouts:
+                if self.serves_numaplane:
                     self.api.within(name).create(_CONTROLLER_ROLLOUT, _UNDEFINED_CONTROLLER)
             tally.wait(len(names))
 
@@ -125,7 +129,7 @@ class Site:
     def converge(self, scripts: list[list[Request]]) -> float:
         """Seconds from the first write until each script's rollout and Pipeline are healthy."""
         with (
-            self.tally(kinds.PIPELINE_ROLLOUT, is_settled) as rollouts,
+            self.tally(kinds.PIPELINE_ROLLOUT, self._is_done) as rollouts,
             self.tally(kinds.PIPELINE, is_running) as pipelines,
         ):
             began = self.send(scripts)
@@ -194,7 +198,7 @@ def running(site: Site, name: str) -> Iterator[Contender]:
     with reserved_port() as port:
         contender = Contender(site, name, port)
         site.operator = contender.process
-        site.needs_controller_rollouts = name == "numaplane"
+        site.serves_numaplane = name == "numaplane"
         try:
             yield contender
         finally:

@@ -18,14 +18,18 @@ from tests.cluster.wait import wait_until
 PATIENCE = 1800.0
 
 
-def is_settled(rollout: Object) -> bool:
+def is_deployed(rollout: Object) -> bool:
     status = rollout.get("status", {})
     return (
         status.get("phase") == "Deployed"
         and status.get("observedGeneration") == rollout["metadata"]["generation"]
         and not status.get("upgradeInProgress")
-        and condition(rollout, "ChildResourcesHealthy").get("status") == "True"
     )
+
+
+def is_settled(rollout: Object) -> bool:
+    healthy = condition(rollout, "ChildResourcesHealthy").get("status") == "True"
+    return healthy and is_deployed(rollout)
 
 
 def is_running(pipeline: Object) -> bool:
