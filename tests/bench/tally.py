@@ -34,7 +34,7 @@ def is_settled(rollout: Object) -> bool:
 
 def is_running(pipeline: Object) -> bool:
     observed = dig(pipeline, "status", "observedGeneration") == pipeline["metadata"]["generation"]
-    return observed and dig(pipeline, "status", "phase") == "Running"
+    return bool(observed and dig(pipeline, "status", "phase") == "Running")
 
 
 class Tally:

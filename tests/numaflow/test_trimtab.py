@@ -8,7 +8,7 @@ import pytest
 from tests.cluster.kinds import ISB, NAMESPACE, PIPELINE, STATEFUL_SET
 from tests.cluster.programs import Operator
 from tests.e2e.harness import sequences
-from tests.e2e.harness.journal import (
+from tests.e2e.harness.journal import has_rolled_out, (
     Journal,
     assert_updated_while_paused,
     is_paused,
@@ -36,7 +36,6 @@ from tests.e2e.harness.specs import (
 )
 from tests.e2e.harness.traffic import Traffic
 from tests.e2e.test_deletion import wait_empty
-from tests.e2e.test_isb_upgrades import has_rolled_out
 
 pytestmark = pytest.mark.usefixtures("numaflow", "operator")
 
