@@ -10,10 +10,11 @@ static struct health health_of_isb(struct planner *p)
     struct health health = isb_health(p->child, planner_get(p, STORE_STATEFUL_SETS, name));
     bool rolled = json_int_at(p->status, "child", "rolled") == k8s_generation(p->child);
 
-    /* Numaflow calls pods that are still starting unavailable. */
+    /* Numaflow calls pods that are still starting unavailable, and looks for the StatefulSet that
+     * it has just created in a cache that does not have it yet. */
     const json_t *pods = k8s_condition(p->child, "ChildrenResourcesHealthy");
     if (health.state == HEALTH_FAILED && !rolled && !streq(numaflow_phase(p->child), "Failed") &&
-        streq(json_str_at(pods, "reason"), "Unavailable"))
+        str_in(json_str_at(pods, "reason"), "Unavailable", "GetStatefulSetFailed"))
         health.state = HEALTH_PROGRESSING;
 
     /* Numaflow reports a new generation healthy from its own cache, before the roll has begun, and
