@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.cluster import crds as crd_sets
 from tests.cluster import kinds
 from tests.cluster.api import Api
-from tests.cluster.audit import AuditLog, audit_policy
+from tests.cluster.audit import AuditLog, Request, audit_policy
 from tests.cluster.credentials import ADMIN, IMPERSONATOR, OPERATOR, SYSTEM_NAMESPACE, Credentials
 from tests.cluster.errors import ClusterError
 from tests.cluster.host import LOOPBACK, isolated_environment, reserved_port, scratch_directory
@@ -78,9 +78,18 @@ class ControlPlane:
             "the operator's role bindings to take effect",
         )
 
+    def unauthorized(self, mark: int, user: str) -> list[Request]:
+        """The user's requests since an audit mark that no role allowed.
+
+        A server that is starting has yet to read the roles, so only those since then count.
+        """
+        requests = self.audit.peek(max(mark, self._ready_mark), user)
+        return [request for request in requests if request.lacks_permission]
+
     def start_api_server(self) -> None:
         """Start the API server, always on the same port and with the same data."""
         self._spawn(_API_SERVER, self._api_server_flags).wait_ready(self._api_server_is_ready)
+        self._ready_mark = self.audit.mark()
 
     def stop_api_server(self) -> None:
         """Kill the API server. Asked politely, it would wait a minute for open watches."""

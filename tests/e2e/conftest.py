@@ -27,6 +27,7 @@ import pytest
 
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.crds import Flavour, numaflow_crds, rollout_crds
+from tests.cluster.credentials import OPERATOR
 from tests.cluster.errors import MissingDataError
 from tests.cluster.programs import Operator, Simulator
 from tests.e2e.harness.cli import Cli
@@ -64,7 +65,7 @@ def crds() -> Flavour:
 def plane(
     request: pytest.FixtureRequest, shared_planes: SharedPlanes, crds: Flavour
 ) -> Iterator[ControlPlane]:
-    """A control plane with no rollouts on it."""
+    """A control plane with no rollouts on it. The operator must never lack a permission there."""
     marker = request.node.get_closest_marker("private_plane")
     with ExitStack() as resources:
         try:
@@ -73,7 +74,10 @@ def plane(
         except MissingDataError as error:
             pytest.skip(str(error))
         request.node.stash[_EVIDENCE] = Evidence(chosen)
+        start = chosen.audit.mark()
         yield chosen
+        refused = chosen.unauthorized(start, OPERATOR)
+    assert not refused, f"manifests/install/rbac.yaml does not allow {refused}"
 
 
 def _private_plane(crds: Flavour, marker: pytest.Mark) -> AbstractContextManager[ControlPlane]:
@@ -103,17 +107,14 @@ def traffic(plane: ControlPlane) -> Traffic:
 def idle_operator(
     request: pytest.FixtureRequest, plane: ControlPlane, traffic: Traffic
 ) -> Iterator[Operator]:
-    """The operator, for the test to start. It must end cleanly, and never lack a permission.
+    """The operator, for the test to start. It must end cleanly.
 
     Asking for `traffic` here has the count begin before the operator's first request.
     """
     if marker := request.node.get_closest_marker("settings"):
         set_global_config(plane, marker.kwargs)
-    start = plane.audit.mark()
     with Operator(plane) as program:
         yield program
-    refused = [each for each in plane.audit.peek(start, program.user) if each.lacks_permission]
-    assert not refused, "manifests/install/rbac.yaml does not allow these"
 
 
 @pytest.fixture
