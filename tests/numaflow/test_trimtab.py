@@ -8,9 +8,10 @@ import pytest
 from tests.cluster.kinds import ISB, NAMESPACE, PIPELINE, STATEFUL_SET
 from tests.cluster.programs import Operator
 from tests.e2e.harness import sequences
-from tests.e2e.harness.journal import has_rolled_out, (
+from tests.e2e.harness.journal import (
     Journal,
     assert_updated_while_paused,
+    has_rolled_out,
     is_paused,
 )
 from tests.e2e.harness.namespace import Namespace
