@@ -8,6 +8,8 @@
 enum {
     /* Of text, and enough for the passes that are in flight. */
     BUDGET = 192 << 10,
+    /* What one pass reads stays until it ends, however large. */
+    ENTRIES_OF_A_PASS = 20,
     /* So that a few dozen entries at most are searched. */
     LEAST_COST = 1 << 10,
 };
@@ -21,7 +23,7 @@ struct entry {
 
 struct memo {
     struct entry *entries; /* the most recently used first */
-    size_t cost;
+    size_t count, cost;
 };
 
 struct memo *memo_new(void)
@@ -29,11 +31,12 @@ struct memo *memo_new(void)
     return xcalloc(1, sizeof(struct memo));
 }
 
-static void shrink_to(struct memo *memo, size_t budget)
+static void shrink_to(struct memo *memo, size_t budget, size_t count)
 {
-    while (memo->entries && memo->cost > budget) {
+    while (memo->entries && memo->count > count && memo->cost > budget) {
         struct entry *oldest = memo->entries->prev;
         DL_DELETE(memo->entries, oldest);
+        memo->count--;
         memo->cost -= oldest->cost;
         json_decref(oldest->value);
         json_decref(oldest->notes);
@@ -44,8 +47,13 @@ static void shrink_to(struct memo *memo, size_t budget)
 void memo_free(struct memo *memo)
 {
     if (memo)
-        shrink_to(memo, 0);
+        shrink_to(memo, 0, 0);
     free(memo);
+}
+
+void memo_trim(struct memo *memo)
+{
+    shrink_to(memo, BUDGET, 0);
 }
 
 /* Every value but the first follows a comma or a bracket. */
@@ -78,13 +86,14 @@ static json_t *parse_member(struct memo *memo, struct span text, struct error *f
         return NULL;
     }
     json_t *value = json_parse(text, flaw);
-    if (flaw->message[0] || text.length > BUDGET / 2)
+    if (flaw->message[0])
         return value;
     entry = xmalloc(sizeof *entry);
     *entry = (struct entry){hash, MAX(text.length, LEAST_COST), json_incref(value)};
     DL_PREPEND(memo->entries, entry);
     memo->cost += entry->cost;
-    shrink_to(memo, BUDGET);
+    memo->count++;
+    shrink_to(memo, BUDGET, ENTRIES_OF_A_PASS);
     return value;
 }
 

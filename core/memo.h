@@ -18,6 +18,9 @@ struct memo;
 struct memo *memo_new(void);
 void memo_free(struct memo *memo);
 
+/* The last few members are kept whatever their size, until this is called. */
+void memo_trim(struct memo *memo);
+
 /* Like json_parse() for an object, but its members must never be changed. One that is past the
  * limit is left out, which `flaw` says. */
 json_t *memo_parse(struct memo *memo, struct span object, struct error *flaw);

@@ -61,6 +61,7 @@ void pass_free(struct pass *pass)
         free(answer);
     }
     plan_free(&pass->plan);
+    memo_trim(pass->cluster->memo);
     free(pass->problem);
     free(pass);
 }
