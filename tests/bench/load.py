@@ -53,7 +53,8 @@ def _create(
     journal, cpu = site.journal(), contender.cpu()
     with heals.editing(site, probes, gap=0.25):
         seconds = site.converge([member.creation() for member in members])
-        cpu = contender.cpu() - cpu
+    site.wait_quiet()
+    cpu = contender.cpu() - cpu
     own = [each for each in journal.of(OPERATOR) if (each.namespace or "").startswith("fleet")]
     return {
         "converge_s": seconds,

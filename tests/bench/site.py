@@ -140,12 +140,14 @@ class Site:
         self.converge([member.creation() for member in members])
 
     def wait_quiet(self, seconds: float = 2) -> None:
-        """Until the operator has written nothing for this long, or plainly never will."""
-        for _ in range(15):
+        """Until the operator has left pipelines and their rollouts alone for this long."""
+
+        def probe() -> bool:
             journal = self.journal()
             time.sleep(seconds)
-            if not any(each.writes for each in journal.of(OPERATOR)):
-                return
+            return not any(each.resource.startswith("pipeline") for each in journal.of(OPERATOR))
+
+        wait_until(probe, "the operator to come to rest", timeout=PATIENCE)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from tests.cluster.process import Process
 from tests.cluster.transport import UNREACHABLE, Transport
 from tests.cluster.wait import wait_until
 
-PATIENCE = 1800.0
+PATIENCE = 7200.0
 
 
 def is_deployed(rollout: Object) -> bool:
