@@ -30,6 +30,9 @@ void timer_after(uv_timer_t *timer, msec_t delay, uv_timer_cb callback)
 {
     /* libuv 1.44 runs timers until none is due, so a chain without delays would starve all I/O. */
     msec_t least = in_timer_callback ? 1 : 0;
+    /* It also counts from the start of this turn of the loop, which may be a while ago. */
+    if (delay > 0)
+        delay += (msec_t)(uv_hrtime() / 1000000 - uv_now(timer->loop));
     ((struct timer *)timer)->callback = callback;
     uv_timer_start(timer, on_timer, (uint64_t)MAX(delay, least), 0);
 }
