@@ -10,6 +10,7 @@ from tests.cluster.control_plane import ControlPlane
 from tests.cluster.kinds import ISB, ISB_ROLLOUT, PIPELINE, PIPELINE_ROLLOUT, STATEFUL_SET, VERTEX
 from tests.cluster.objects import Object, condition, describe, dig, has_phase
 from tests.cluster.programs import Simulator
+from tests.e2e.harness import specs
 from tests.e2e.harness.argocd import argocd_health, offers_data_loss
 from tests.e2e.harness.journal import Journal, Step, has_rolled_out
 from tests.e2e.harness.messages import stall
@@ -24,21 +25,7 @@ from tests.e2e.harness.rollouts import (
     desired_phase,
     name_of,
 )
-from tests.e2e.harness.specs import (
-    DESIRED_PHASE,
-    GRACE,
-    IMAGE,
-    ISB_NAME,
-    REPLICAS,
-    RPU,
-    TO_REDUCE,
-    VERSION,
-    Edits,
-    edit,
-    pipeline_spec,
-    read,
-    without_lifecycle,
-)
+from tests.e2e.harness.specs import DESIRED_PHASE, IMAGE, ISB_NAME, RPU, VERSION, Edits, edit, read
 
 RECORDED = (PIPELINE_ROLLOUT, ISB_ROLLOUT, PIPELINE, ISB, STATEFUL_SET)
 
@@ -69,8 +56,8 @@ def pipeline_is_done(step: Step) -> bool:
     declared, children = step.after["spec"]["pipeline"], step.existing(PIPELINE)
     phases = ("Pausing", "Paused") if desired_phase(declared) == "Paused" else ("Running",)
     return len(children) == 1 and all(
-        edit(without_lifecycle(child["spec"]), {ISB_NAME: None})
-        == without_lifecycle(declared["spec"])
+        edit(specs.without_lifecycle(child["spec"]), {ISB_NAME: None})
+        == specs.without_lifecycle(declared["spec"])
         and any(has_phase(child, phase) for phase in phases)
         for child in children
     )
@@ -143,12 +130,12 @@ class Story:
 
 STORIES = {
     "a direct change": Story(PipelineRollout, ({RPU: 10},)),
-    "an upgrade": Story(PipelineRollout, ({IMAGE: "cat:v2"}, pipeline_spec("dog"))),
-    "a replacement": Story(PipelineRollout, (TO_REDUCE,)),
+    "an upgrade": Story(PipelineRollout, ({IMAGE: "cat:v2"}, specs.pipeline_spec("dog"))),
+    "a replacement": Story(PipelineRollout, (specs.TO_REDUCE,)),
     "a pause": Story(PipelineRollout, ({DESIRED_PHASE: "Paused"}, {DESIRED_PHASE: "Running"})),
     "an ISB's direct change": Story(IsbRollout, ({"jetstream.priority": 1},)),
     "an ISB's upgrade": Story(IsbRollout, ({VERSION: "2.10.11"},)),
-    "an ISB's replacement": Story(IsbRollout, ({REPLICAS: 5},)),
+    "an ISB's replacement": Story(IsbRollout, ({specs.REPLICAS: 5},)),
 }
 
 
@@ -182,7 +169,7 @@ class Mistake:
 MISTAKES = {
     "an edge to nowhere": Mistake(PipelineRollout, {"edges": [{"from": "in", "to": "x1"}]}, "x1"),
     "a wrong type": Mistake(PipelineRollout, {RPU: "many"}, "generator.rpu"),
-    "an ISB's wrong type": Mistake(IsbRollout, {REPLICAS: "three"}, "jetstream.replicas"),
+    "an ISB's wrong type": Mistake(IsbRollout, {specs.REPLICAS: "three"}, "jetstream.replicas"),
 }
 
 
@@ -215,7 +202,7 @@ def test_a_pipeline_that_crashes_is_degraded_in_its_own_words(isb: IsbRollout) -
 def press_pause(pipeline: PipelineRollout, phase: str = "Paused", **fields: object) -> Object:
     pipeline.configure(pipeline={"spec": edit({}, {DESIRED_PHASE: phase})}, **fields)
     child = pipeline.wait_settled()
-    assert argocd_health(pipeline.get()) == "Healthy"
+    pipeline.ns.wait_for(pipeline.kind, pipeline.name, lambda it: argocd_health(it) == "Healthy")
     return child
 
 
@@ -235,12 +222,12 @@ def test_each_button_has_its_effect(plane: ControlPlane, simulator: Simulator) -
         assert replicas_after_unpause(ns, fast=True) == 4
 
     def allow_and_disallow_data_loss(ns: Namespace) -> None:
-        pipeline = deploy(ns, edits={GRACE: 600})
+        pipeline = deploy(ns, edits={specs.GRACE: 600})
         assert not offers_data_loss(pipeline.get())
         for consent, middle in ((None, "dog"), ("false", "fox")):
             pipeline.annotate(ALLOW_DATA_LOSS, consent)
             stall(simulator, pipeline)
-            pipeline.update(pipeline_spec(middle))
+            pipeline.update(specs.pipeline_spec(middle))
             pipeline.wait_child_phase("Pausing")
             assert offers_data_loss(pipeline.get())
             assert not pipeline.child_value(f"vertices[{middle}]")

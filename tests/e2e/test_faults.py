@@ -34,16 +34,7 @@ from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.proxy import Call, Fault, Proxy, Reply
 from tests.e2e.harness.replicas import Replica, replica
 from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout, deploy, desired_phase, name_of
-from tests.e2e.harness.specs import (
-    DESIRED_PHASE,
-    GRACE,
-    IMAGE,
-    ISB_NAME,
-    REPLICAS,
-    RPU,
-    pipeline_spec,
-    read,
-)
+from tests.e2e.harness.specs import DESIRED_PHASE, GRACE, ISB_NAME, REPLICAS, RPU, pipeline_spec
 from tests.e2e.harness.traffic import Traffic
 
 DESTRUCTIVE = {**pipeline_spec("dog"), RPU: BUSY_RATE}
@@ -118,7 +109,7 @@ def test_upgrades_get_through_when_every_other_request_fails(
         IsbRollout(ns).update({REPLICAS: 5})
 
         isb = IsbRollout(ns).wait_settled()
-        assert read(isb["spec"], REPLICAS) == 5
+        assert IsbRollout(ns).child_value(REPLICAS) == 5
         assert pipeline.wait_settled()["spec"][ISB_NAME] == name_of(isb)
         assert_nothing_lost(simulator, ns)
         assert {"GET", "POST", "PUT", "PATCH", "DELETE"} == {call.method for call in flaky.harmed}
@@ -334,7 +325,7 @@ def test_a_namespace_that_is_terminating_is_let_go(
     """One pipeline is in mid-drain, and another rollout has a child that can no longer be made."""
     pipeline = deploy(ns, edits={GRACE: 600})
     stall(simulator, pipeline)
-    pipeline.update({IMAGE: "cat:v2"})
+    pipeline.update(DESTRUCTIVE)
     pipeline.wait_child_phase("Pausing")
 
     with operator.frozen():

@@ -43,7 +43,7 @@ def counted(operator: Operator, kind: str = PIPELINES) -> dict[str, float]:
     return {name: value for name, value in values.items() if value}
 
 
-def wait_series(operator: Operator, metric: str, at_least: float = 1, **labels: str) -> float:
+def wait_series(operator: Operator, metric: str, at_least: float = 1, /, **labels: str) -> float:
     __tracebackhide__ = True
     return wait_until(
         lambda: [value for value in operator.series(metric, **labels) if value >= at_least],
