@@ -22,7 +22,7 @@ struct entry {
 };
 
 struct memo {
-    struct entry *entries; /* the most recently used first */
+    struct entry *entries; /* the least recently used first */
     size_t count, cost;
 };
 
@@ -34,7 +34,7 @@ struct memo *memo_new(void)
 static void shrink_to(struct memo *memo, size_t budget, size_t count)
 {
     while (memo->entries && memo->count > count && memo->cost > budget) {
-        struct entry *oldest = memo->entries->prev;
+        struct entry *oldest = memo->entries;
         DL_DELETE(memo->entries, oldest);
         memo->count--;
         memo->cost -= oldest->cost;
@@ -77,7 +77,7 @@ static json_t *parse_member(struct memo *memo, struct span text, struct error *f
     DL_FOREACH (memo->entries, entry) {
         if (XXH128_isEqual(entry->text_hash, hash)) {
             DL_DELETE(memo->entries, entry);
-            DL_PREPEND(memo->entries, entry);
+            DL_APPEND(memo->entries, entry);
             return json_incref(entry->value);
         }
     }
@@ -90,7 +90,7 @@ static json_t *parse_member(struct memo *memo, struct span text, struct error *f
         return value;
     entry = xmalloc(sizeof *entry);
     *entry = (struct entry){hash, MAX(text.length, LEAST_COST), json_incref(value)};
-    DL_PREPEND(memo->entries, entry);
+    DL_APPEND(memo->entries, entry);
     memo->cost += entry->cost;
     memo->count++;
     shrink_to(memo, BUDGET, ENTRIES_OF_A_PASS);

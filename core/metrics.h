@@ -38,7 +38,7 @@ struct metrics;
 struct metrics *metrics_new(void);
 void metrics_free(struct metrics *metrics);
 
-/* For counters and gauges. A series starts at 0, so adding 0 makes it show. */
+/* For counters and gauges. A series starts at 0, so adding 0 makes it show, a histogram too. */
 void metrics_add(struct metrics *metrics, const struct metric *metric, const char *const *values,
                  double amount);
 void metrics_set(struct metrics *metrics, const struct metric *metric, const char *const *values,

@@ -85,6 +85,8 @@ struct telemetry *telemetry_new(void)
     for (size_t i = 0; i < KIND_COUNT; i++) {
         metrics_add(metrics, &kinds[i].syncs, LABELS("true"), 0);
         metrics_add(metrics, &kinds[i].errors, LABELS("true"), 0);
+        metrics_add(metrics, &heal_seconds, LABELS(rollout_kinds[i].resource.kind), 0);
+        metrics_add(metrics, &drain_seconds, LABELS(rollout_kinds[i].resource.kind), 0);
         for (size_t j = 0; j < COUNT(counted_events); j++)
             metrics_add(metrics, &counted_events[j].metric, LABELS(rollout_kinds[i].resource.kind),
                         0);

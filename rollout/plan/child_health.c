@@ -30,6 +30,12 @@ static struct health health_of_pipeline(const json_t *pipeline)
     struct health health = pipeline_health(pipeline);
     if (health.state == HEALTH_PAUSED && !pipeline_wants_pause(json_at(pipeline, "spec")))
         return (struct health){HEALTH_PROGRESSING, "Numaflow has not yet resumed it"};
+
+    /* As with an ISB's StatefulSet, for the Deployment of the daemon. */
+    const json_t *daemon = k8s_condition(pipeline, "DaemonServiceHealthy");
+    if (health.state == HEALTH_FAILED && str_starts(health.detail, "DaemonServiceHealthy") &&
+        streq(json_str_at(daemon, "reason"), "GetDaemonServiceFailed"))
+        health.state = HEALTH_PROGRESSING;
     return health;
 }
 
