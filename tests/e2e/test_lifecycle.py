@@ -27,7 +27,9 @@ def test_pause_and_resume_show_in_status(pipeline: PipelineRollout, simulator: S
         unstall(pipeline)
         pipeline.wait_condition(PAUSE, "True", "PipelinePaused")
         pipeline.wait_condition("ChildResourcesHealthy", "Unknown", "PipelineUnknown")
-        assert argocd_health(pipeline.get()) == "Healthy"
+        pipeline.ns.wait_for(
+            PIPELINE_ROLLOUT, pipeline.name, lambda it: argocd_health(it) == "Healthy", "Healthy"
+        )
         pipeline.resume()
         pipeline.wait_settled("hello-0")
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from tests.cluster.api import Api
 from tests.cluster.kinds import PIPELINE, Kind
-from tests.cluster.objects import Object, describe, dig, has_phase, is_observed
+from tests.cluster.objects import Object, condition, describe, dig, has_phase, is_observed
 from tests.e2e.harness.rollouts import desired_phase, name_of
 from tests.e2e.harness.specs import without_lifecycle
 
@@ -124,5 +124,9 @@ def assert_one_safe_upgrade(journal: Journal, *, drained: bool = True) -> None:
     assert (len(pauses), len(updates), len(resumes)) == (1, 1, 1)
     assert not pauses[0].changes_spec
     assert_updated_while_paused(updates[0], drained=drained)
-    assert is_paused(resumes[0].before), f"resumed too soon:\n{describe(resumes[0].before)}"
+    # Not always Paused: after a brief failure, such as a conflict, Numaflow goes back to Pausing.
+    resumed = resumes[0].before
+    deployed = is_observed(resumed) and condition(resumed, "Deployed").get("status") == "True"
+    assert deployed, f"resumed too soon:\n{describe(resumed)}"
+    assert dig(resumed, "status", "phase") in ("Pausing", "Paused")
     assert resumes[0].before["metadata"]["generation"] >= updates[0].after["metadata"]["generation"]
