@@ -51,7 +51,7 @@ def _create(
     site: Site, contender: Contender, members: list[Member], probes: list[Member]
 ) -> Figures:
     journal, cpu = site.journal(), contender.cpu()
-    with heals.editing(site, probes, gap=0.25):
+    with heals.editing(site, probes, gap=1):
         seconds = site.converge([member.creation() for member in members])
     site.wait_quiet()
     cpu = contender.cpu() - cpu

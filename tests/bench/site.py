@@ -156,7 +156,8 @@ def fresh_site() -> Iterator[Site]:
     served = {crds.kind_of(crd) for crd in ours}
     others = [crds.schemaless_crd(kind) for kind in _OTHER_KINDS if kind not in served]
     with (
-        ControlPlane([*ours, *others, *crds.numaflow_crds()]) as plane,
+        # With the tests' limit, an API server that holds 5,000 rollouts mostly collects garbage.
+        ControlPlane([*ours, *others, *crds.numaflow_crds()], memory_limit="6GiB") as plane,
         Simulator(plane) as simulator,
     ):
         simulator.start(*_SIMULATOR_FLAGS)

@@ -28,7 +28,7 @@ _API_SERVER = "kube-apiserver"
 _CONTROLLER_MANAGER = "kube-controller-manager"
 
 # Trades memory for processor time, of which tests are short.
-_GO_TUNING = {"GOGC": "400", "GOMEMLIMIT": "1GiB"}
+_GO_TUNING = {"GOGC": "400"}
 
 
 class ControlPlane:
@@ -44,10 +44,12 @@ class ControlPlane:
         *,
         audited_users: Sequence[str] = (IMPERSONATOR,),
         logs: Path | None = None,
+        memory_limit: str = "1GiB",
     ) -> None:
         self._crds = crds
         self._audited_users = audited_users
         self._chosen_logs = logs
+        self._go_tuning = _GO_TUNING | {"GOMEMLIMIT": memory_limit}
         self._processes: dict[str, Process] = {}
 
     def __enter__(self) -> ControlPlane:
@@ -145,7 +147,7 @@ class ControlPlane:
     def _spawn(self, name: str, flags: dict[str, object]) -> Process:
         self._kill(name)
         arguments = [f"--{flag}={value}" for flag, value in flags.items()]
-        environment = self.environment | _GO_TUNING
+        environment = self.environment | self._go_tuning
         process = Process([TOOLS / name, *arguments], self.logs / f"{name}.log", environment)
         self._processes[name] = process
         return process
