@@ -71,14 +71,6 @@ void buf_truncate(struct buf *buf, size_t length)
     buf->data[length] = '\0';
 }
 
-void buf_drop_front(struct buf *buf, size_t length)
-{
-    if (length == 0)
-        return;
-    buf->length -= length;
-    memmove(buf->data, buf->data + length, buf->length + 1);
-}
-
 void buf_put_url(struct buf *buf, const char *text)
 {
     for (; *text; text++) {

@@ -29,7 +29,6 @@ void buf_printf(struct buf *buf, const char *format, ...) PRINTF(2, 3);
 void buf_separate(struct buf *buf, const char *separator);
 
 void buf_truncate(struct buf *buf, size_t length);
-void buf_drop_front(struct buf *buf, size_t length);
 
 /* Appends `text` percent-encoded, safe as a URL's path segment or query value. */
 void buf_put_url(struct buf *buf, const char *text);

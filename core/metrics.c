@@ -138,39 +138,6 @@ void metrics_observe(struct metrics *metrics, const struct metric *metric,
         series->counts[i] += value <= bucket_bound(metric, i);
 }
 
-void metrics_drop(struct metrics *metrics, const struct metric *metric, const char *const *values)
-{
-    struct family *family = family_of(metrics, metric);
-    series_free(family, series_of(family, values));
-}
-
-static bool series_matches(const struct metric *metric, const struct series *series,
-                           const char *const *labels, const char *const *values)
-{
-    const char *own[METRIC_LABEL_LIMIT] = {0};
-    unpack_values(metric, series->key, own);
-    for (size_t wanted = 0; wanted < label_count(labels); wanted++) {
-        size_t i = 0;
-        while (i < METRIC_LABEL_LIMIT && !streq(metric->labels[i], labels[wanted]))
-            i++;
-        if (i == METRIC_LABEL_LIMIT || !streq(own[i], str_or(values[wanted], "")))
-            return false;
-    }
-    return true;
-}
-
-void metrics_drop_matching(struct metrics *metrics, const char *const *labels,
-                           const char *const *values)
-{
-    for (struct family *family = metrics->families; family; family = family->next) {
-        struct series *series;
-        struct series *next;
-        HASH_ITER (hh, family->series, series, next)
-            if (series_matches(family->metric, series, labels, values))
-                series_free(family, series);
-    }
-}
-
 /* One stray byte would make Prometheus refuse the whole scrape, so it becomes U+FFFD. */
 static void write_escaped(const char *text, bool in_quotes, struct buf *out)
 {

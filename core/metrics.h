@@ -48,14 +48,6 @@ void metrics_set(struct metrics *metrics, const struct metric *metric, const cha
 void metrics_observe(struct metrics *metrics, const struct metric *metric,
                      const char *const *values, double value);
 
-/* Drops one series, if it exists. */
-void metrics_drop(struct metrics *metrics, const struct metric *metric, const char *const *values);
-
-/* Drops, from every family, the series that have all of these labels with these values:
- * metrics_drop_matching(metrics, LABELS("namespace", "name"), LABELS("shop", "orders")). */
-void metrics_drop_matching(struct metrics *metrics, const char *const *labels,
-                           const char *const *values);
-
 /* Appends every series, in order of first use. */
 void metrics_write(const struct metrics *metrics, struct buf *out);
 

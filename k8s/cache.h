@@ -33,6 +33,10 @@ struct k8s_change {
     bool own;    /* from the reply to our own request */
 };
 
+/* Whether the text at a path differs between the two sides of a change. */
+#define k8s_change_touches(change, ...) k8s_change_touches_path(change, JSON_PATH(__VA_ARGS__))
+bool k8s_change_touches_path(const struct k8s_change *change, const char *const *path);
+
 /* Every hook is optional. */
 struct k8s_cache_hooks {
     /* Cuts what is not needed out of an object's text. Returns false to not keep it at all. */

@@ -117,6 +117,12 @@ json_t *k8s_reference(const struct k8s_resource *resource, const json_t *object)
                      "uid", k8s_uid(object));
 }
 
+json_t *k8s_patch_for(const json_t *object, json_t *changes)
+{
+    json_put_at(changes, json_string(k8s_version(object)), "metadata", "resourceVersion");
+    return changes;
+}
+
 json_t *k8s_finalizer_patch(const json_t *object, const char *finalizer, bool present)
 {
     json_t *wanted = json_array();
@@ -126,8 +132,7 @@ json_t *k8s_finalizer_patch(const json_t *object, const char *finalizer, bool pr
             json_array_append(wanted, other);
     if (present)
         json_array_append_new(wanted, json_string(finalizer));
-    return json_pack("{s:{s:s*, s:o}}", "metadata", "resourceVersion", k8s_version(object),
-                     "finalizers", wanted);
+    return k8s_patch_for(object, json_pack("{s:{s:o}}", "metadata", "finalizers", wanted));
 }
 
 json_t *k8s_delete_options(const json_t *object)

@@ -34,12 +34,15 @@ void k8s_set_annotation(json_t *object, const char *key, const char *value);
 /* Adds a controller reference to `owner`, which is of the kind `resource`. */
 void k8s_set_controller(json_t *object, const struct k8s_resource *resource, const json_t *owner);
 
-/* The caller owns the results of these four. */
+/* The caller owns the results of these five. */
 json_t *k8s_object_new(const struct k8s_resource *resource, const char *namespace,
                        const char *name);
 
 /* An ObjectReference, as an Event has one. */
 json_t *k8s_reference(const struct k8s_resource *resource, const json_t *object);
+
+/* The merge patch `changes`, which it takes over, for this very version of the object. */
+json_t *k8s_patch_for(const json_t *object, json_t *changes);
 
 /* A merge patch that adds or removes a finalizer, unless the object has changed meanwhile. */
 json_t *k8s_finalizer_patch(const json_t *object, const char *finalizer, bool present);

@@ -18,9 +18,3 @@ char *numaflow_stateful_set_name(const char *isb)
 {
     return xasprintf("isbsvc-%s-js", isb);
 }
-
-bool numaflow_is_cleanup_job(const char *job, const char *pipeline)
-{
-    return !str_empty(pipeline) && str_starts(job, pipeline) &&
-           str_starts(job + strlen(pipeline), "-cln-");
-}

@@ -23,6 +23,3 @@ const char *numaflow_phase(const json_t *object);
 
 /* The name of an ISB's StatefulSet, which the caller frees. */
 char *numaflow_stateful_set_name(const char *isb);
-
-/* Whether `job` is named like the Job that deletes the buffers of the deleted `pipeline`. */
-bool numaflow_is_cleanup_job(const char *job, const char *pipeline);

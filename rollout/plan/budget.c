@@ -22,8 +22,7 @@ static void correct(struct planner *p, const json_t *budget)
     json_remove_at(difference, "unhealthyPodEvictionPolicy"); /* not ours to decide */
     if (json_object_size(difference) > 0)
         planner_write(p, K8S_PATCH, &k8s_disruption_budgets, k8s_name(budget),
-                      json_pack("{s:{s:s?}, s:O}", "metadata", "resourceVersion",
-                                k8s_version(budget), "spec", difference));
+                      k8s_patch_for(budget, json_pack("{s:O}", "spec", difference)));
 }
 
 void plan_budget(struct planner *p)

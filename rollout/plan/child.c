@@ -63,10 +63,7 @@ json_t *child_patch(struct planner *p, json_t *draft, const json_t *applied)
     stamp_applied(draft, applied);
     stamp_ingestion(p, draft, p->child);
     json_t *patch = planner_keep(p, json_merge_diff(p->child, draft));
-    if (json_object_size(patch) == 0)
-        return NULL;
-    json_put_at(patch, json_string(k8s_version(p->child)), "metadata", "resourceVersion");
-    return patch;
+    return json_object_size(patch) > 0 ? k8s_patch_for(p->child, patch) : NULL;
 }
 
 json_t *child_updated(struct planner *p, const struct wanted *content)

@@ -8,7 +8,7 @@ static bool mark_recyclable(struct planner *p, const json_t *isb)
 {
     if (streq(k8s_label(isb, LABEL_STATE), "recyclable") || p->suspended)
         return false;
-    json_t *patch = json_pack("{s:{s:s?}}", "metadata", "resourceVersion", k8s_version(isb));
+    json_t *patch = k8s_patch_for(isb, json_object());
     k8s_set_label(patch, LABEL_STATE, "recyclable");
     k8s_set_label(patch, LABEL_STATE_REASON, "delete-recreate");
     return planner_write(p, K8S_PATCH, p->kind->child, k8s_name(isb), patch) != NULL;

@@ -192,8 +192,8 @@ void plan_isb_fence(struct planner *p)
         !streq(json_str_at(p->known, "upgrade", "writing"), k8s_version(p->child)))
         return;
     planner_start_over(p);
-    planner_write(p, K8S_PATCH, p->kind->child, k8s_name(p->child),
-                  json_pack("{s:{s:s, s:{s:s}}}", "metadata", "resourceVersion",
-                            k8s_version(p->child), "labels", LABEL_NUDGE, k8s_version(p->child)));
+    json_t *patch = k8s_patch_for(p->child, json_object());
+    k8s_set_label(patch, LABEL_NUDGE, k8s_version(p->child));
+    planner_write(p, K8S_PATCH, p->kind->child, k8s_name(p->child), patch);
     p->halted = true;
 }

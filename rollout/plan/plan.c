@@ -62,9 +62,8 @@ static const char *write_status(struct planner *p)
 {
     if (same(p->known, p->status))
         return NULL;
-    json_t *patch =
-        json_pack("{s:{s:s?}, s:o}", "metadata", "resourceVersion", k8s_version(p->rollout),
-                  "status", json_merge_diff(p->known, p->status));
+    json_t *patch = k8s_patch_for(
+        p->rollout, json_pack("{s:o}", "status", json_merge_diff(p->known, p->status)));
     struct step *step =
         planner_write(p, K8S_PATCH_STATUS, &p->kind->resource, k8s_name(p->rollout), patch);
     if (!step)

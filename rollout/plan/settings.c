@@ -23,8 +23,7 @@ static const json_t *expected_settings(struct planner *p, const struct wanted *w
     const json_t *expected = wanted_as_stored(p, wanted);
     if (expected)
         return expected;
-    json_t *patch = planner_keep(p, json_merge_diff(live, wanted->value));
-    json_put_at(patch, json_string(k8s_version(p->child)), "metadata", "resourceVersion");
+    json_t *patch = planner_keep(p, k8s_patch_for(p->child, json_merge_diff(live, wanted->value)));
     const struct answer *refusal =
         planner_ask(p,
                     (struct k8s_request){K8S_PATCH, p->kind->child, .name = k8s_name(p->child),

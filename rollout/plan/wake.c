@@ -5,8 +5,6 @@
 #include "core/text.h"
 #include "rollout/plan/api.h"
 
-#include <string.h>
-
 struct waker {
     const struct cluster *cluster;
     const struct rollout_kind *kind;
@@ -58,31 +56,24 @@ void cluster_wake_all(const struct cluster *cluster, const char *namespace)
         wake_tagged((struct waker){cluster, &rollout_kinds[i], QUEUE_BULK}, namespace, NULL);
 }
 
-static bool touches_path(const struct k8s_change *change, const char *const *path)
-{
-    struct span before = scan_path(change->before, path);
-    struct span after = scan_path(change->after, path);
-    return before.length != after.length ||
-           (before.length > 0 && memcmp(before.start, after.start, before.length) != 0);
-}
-#define touches(change, ...) touches_path(change, JSON_PATH(__VA_ARGS__))
-
 /* Whether somebody has edited or deleted the object, as opposed to reporting on it. */
 static bool is_edit(const struct k8s_change *change)
 {
-    return change->before.start &&
-           (touches(change, "metadata", "generation") || touches(change, "metadata", "labels") ||
-            touches(change, "metadata", "annotations"));
+    return change->before.start && (k8s_change_touches(change, "metadata", "generation") ||
+                                    k8s_change_touches(change, "metadata", "labels") ||
+                                    k8s_change_touches(change, "metadata", "annotations"));
 }
 
 /* Whether the pipelines of an ISBServiceRollout would notice the change. */
 static bool concerns_pipelines(const struct k8s_change *change)
 {
-    return touches(change, "metadata", "uid") || touches(change, "metadata", "generation") ||
-           touches(change, "metadata", "annotations", ANNOTATION_ALLOW_LOSS) ||
-           touches(change, "status", "child", "uid") || touches(change, "status", "pendingChild") ||
-           touches(change, "status", "upgrade", "id") ||
-           touches(change, "status", "upgradeInProgress");
+    return k8s_change_touches(change, "metadata", "uid") ||
+           k8s_change_touches(change, "metadata", "generation") ||
+           k8s_change_touches(change, "metadata", "annotations", ANNOTATION_ALLOW_LOSS) ||
+           k8s_change_touches(change, "status", "child", "uid") ||
+           k8s_change_touches(change, "status", "pendingChild") ||
+           k8s_change_touches(change, "status", "upgrade", "id") ||
+           k8s_change_touches(change, "status", "upgradeInProgress");
 }
 
 static void wake_by_tag(const struct cluster *cluster, enum store store,

@@ -100,7 +100,7 @@ static void run(struct sim *sim, const json_t *job, msec_t now)
 void sim_observe_job(struct sim *sim, const struct k8s_change *change, msec_t now)
 {
     if (!sim->started || !scan_at(change->after, "status", "succeeded").start ||
-        !sim_change_touches(change, "status", "succeeded"))
+        !k8s_change_touches(change, "status", "succeeded"))
         return;
     AUTO_JSON json_t *job = json_parse(change->after, NULL);
     run(sim, job, now);

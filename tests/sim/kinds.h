@@ -28,10 +28,6 @@ void sim_wake(struct sim *sim, enum sim_kind kind, const char *namespace, const 
 /* Whether the object is gone, even if another has taken its name. */
 bool sim_change_removes(const struct k8s_change *change);
 
-/* Whether the value at a path differs between the two sides of a change. */
-#define sim_change_touches(change, ...) sim_change_touches_path(change, JSON_PATH(__VA_ARGS__))
-bool sim_change_touches_path(const struct k8s_change *change, const char *const *path);
-
 /* Plans a pass. */
 typedef void sim_step_fn(struct sim_pass *pass);
 sim_step_fn sim_step_pipeline, sim_step_isb, sim_step_job, sim_step_stateful_set;

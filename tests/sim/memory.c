@@ -76,7 +76,7 @@ void sim_observe_pipeline(struct sim *sim, const struct k8s_change *change, msec
     if (!sim->started)
         adopt_daemon(memory, change->after);
     if (scan_at(annotations, KEY_PAUSE_STAMP).start &&
-        sim_change_touches(change, "metadata", "annotations", KEY_PAUSE_STAMP)) {
+        k8s_change_touches(change, "metadata", "annotations", KEY_PAUSE_STAMP)) {
         memory->pauses++;
         memory->stamped_at = now;
     }

@@ -130,18 +130,9 @@ json_t *sim_get(const struct sim *sim, enum sim_kind kind, const char *namespace
     return text.start ? json_parse(text, NULL) : NULL;
 }
 
-bool sim_change_touches_path(const struct k8s_change *change, const char *const *path)
-{
-    struct span before = scan_path(change->before, path);
-    struct span after = scan_path(change->after, path);
-    if (!before.start || !after.start)
-        return before.start != after.start;
-    return before.length != after.length || memcmp(before.start, after.start, after.length) != 0;
-}
-
 bool sim_change_removes(const struct k8s_change *change)
 {
-    return change->before.start && sim_change_touches(change, "metadata", "uid");
+    return change->before.start && k8s_change_touches(change, "metadata", "uid");
 }
 
 void sim_wake(struct sim *sim, enum sim_kind kind, const char *namespace, const char *name)
@@ -153,10 +144,10 @@ void sim_wake(struct sim *sim, enum sim_kind kind, const char *namespace, const 
 /* As in Numaflow, neither annotations nor status do. */
 static bool wakes_itself(const struct k8s_change *change)
 {
-    return change->after.start && (sim_change_touches(change, "metadata", "uid") ||
-                                   sim_change_touches(change, "metadata", "generation") ||
-                                   sim_change_touches(change, "metadata", "labels") ||
-                                   sim_change_touches(change, "metadata", "deletionTimestamp"));
+    return change->after.start && (k8s_change_touches(change, "metadata", "uid") ||
+                                   k8s_change_touches(change, "metadata", "generation") ||
+                                   k8s_change_touches(change, "metadata", "labels") ||
+                                   k8s_change_touches(change, "metadata", "deletionTimestamp"));
 }
 
 static void wake_tagged(struct sim *sim, enum sim_kind kind, const char *namespace,

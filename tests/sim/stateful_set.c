@@ -118,7 +118,7 @@ void sim_step_stateful_set(struct sim_pass *pass)
 void sim_observe_stateful_set(struct sim *sim, const struct k8s_change *change, msec_t now)
 {
     bool removed = sim_change_removes(change);
-    if (!removed && !sim_change_touches(change, "status", "updateRevision"))
+    if (!removed && !k8s_change_touches(change, "status", "updateRevision"))
         return;
     AUTO_JSON json_t *set = change->before.start ? json_parse(change->before, NULL) : NULL;
     const char *isb = k8s_label(set, KEY_ISB_NAME);

@@ -278,7 +278,7 @@ void sim_observe_vertex(struct sim *sim, const struct k8s_change *change, msec_t
 {
     const char *before = pipeline_of(change->tags_before);
     const char *after = pipeline_of(change->tags_after);
-    if (streq(before, after) && !sim_change_removes(change) && !sim_change_touches(change, "spec"))
+    if (streq(before, after) && !sim_change_removes(change) && !k8s_change_touches(change, "spec"))
         return;
     if (before)
         flow_remove_worker(ledger_flow(sim->ledger, change->namespace, before, now), change->name);

@@ -2,6 +2,7 @@
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/health.h"
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/plan/stores.h"
 #include "tests/unit/edit.h"
 #include "tests/unit/support.h"
 
@@ -190,10 +191,9 @@ TEST(names_are_derived_as_numaflow_derives_them)
 {
     AUTO_FREE char *set = numaflow_stateful_set_name("bus-0");
     assert_string_equal(set, "isbsvc-bus-0-js");
-    assert_true(numaflow_is_cleanup_job("p-1-cln-0a1b2c", "p-1"));
-    assert_false(numaflow_is_cleanup_job("p-10-cln-0a1b2c", "p-1"));
-    assert_false(numaflow_is_cleanup_job("p-1-del-0a1b2c", "p-1"));
-    assert_false(numaflow_is_cleanup_job(NULL, "p-1"));
+    assert_string_equal(cleaned_pipeline("p-1-cln-0a1b2c").text, "p-1");
+    assert_string_equal(cleaned_pipeline("p-cln-1-cln-0a1b2c").text, "p-cln-1");
+    assert_string_equal(cleaned_pipeline("p-1-del-0a1b2c").text, "");
 }
 
 RUN_TESTS(cmocka_unit_test(a_pipelines_health_is_the_first_row_that_matches),

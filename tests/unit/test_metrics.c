@@ -56,29 +56,6 @@ TEST(a_histogram_needs_neither_labels_nor_bounds)
                                 "wait_seconds_sum 2\nwait_seconds_count 1\n");
 }
 
-TEST(a_dropped_series_starts_afresh)
-{
-    struct metrics *metrics = metrics_new();
-    metrics_add(metrics, &heals, LABELS("n", "a"), 5);
-    metrics_drop(metrics, &heals, LABELS("n", "a"));
-    metrics_drop(metrics, &depth, NULL);
-    metrics_add(metrics, &heals, LABELS("n", "a"), 1);
-    assert_output(metrics, HEALS "heals_total{namespace=\"n\",name=\"a\"} 1\n");
-}
-
-TEST(dropping_by_labels_spans_families_and_needs_them_all)
-{
-    struct metrics *metrics = metrics_new();
-    metrics_add(metrics, &heals, LABELS("n", "a"), 1);
-    metrics_add(metrics, &heals, LABELS("n", "b"), 1);
-    metrics_add(metrics, &heals, LABELS("m", "b"), 1);
-    metrics_observe(metrics, &waits, LABELS("a"), 1);
-    metrics_set(metrics, &depth, NULL, 1);
-    metrics_drop_matching(metrics, LABELS("name"), LABELS("a"));
-    metrics_drop_matching(metrics, LABELS("name", "namespace"), LABELS("b", "n"));
-    assert_output(metrics, HEALS "heals_total{namespace=\"m\",name=\"b\"} 1\n" DEPTH "depth 1\n");
-}
-
 TEST(help_and_values_are_escaped)
 {
     static const struct metric odd = {"odd", "\"a\"\\\nb", METRIC_GAUGE, {"text"}};
@@ -111,7 +88,5 @@ TEST(numbers_are_short_and_exact)
 RUN_TESTS(cmocka_unit_test(series_are_told_apart_by_each_value),
           cmocka_unit_test(buckets_are_cumulative_and_include_their_bound),
           cmocka_unit_test(a_histogram_needs_neither_labels_nor_bounds),
-          cmocka_unit_test(a_dropped_series_starts_afresh),
-          cmocka_unit_test(dropping_by_labels_spans_families_and_needs_them_all),
           cmocka_unit_test(help_and_values_are_escaped),
           cmocka_unit_test(numbers_are_short_and_exact))

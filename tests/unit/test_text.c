@@ -69,13 +69,13 @@ TEST(a_buffer_grows_and_shrinks)
         buf_printf(&buf, "%03d", i);
     }
     assert_int_equal(buf.length, 3999);
-    buf_drop_front(&buf, 3988);
-    assert_string_equal(buf_text(&buf), "997,998,999");
+    buf_truncate(&buf, 11);
     buf_truncate(&buf, 100);
+    assert_string_equal(buf_text(&buf), "000,001,002");
     buf_truncate(&buf, 3);
     AUTO_FREE char *taken = buf_take(&buf);
     AUTO_FREE char *nothing = buf_take(&buf);
-    assert_string_equal(taken, "997");
+    assert_string_equal(taken, "000");
     assert_string_equal(nothing, "");
 }
 
