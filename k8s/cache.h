@@ -11,7 +11,7 @@
 
 enum {
     K8S_NAME_SIZE = 254,
-    K8S_TAG_LIMIT = 4
+    K8S_TAG_LIMIT = 12
 };
 
 /* Words under which an object can be found within its namespace. */

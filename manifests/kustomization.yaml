@@ -7,6 +7,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
 - crds/isbservicerollouts.yaml
+- crds/monovertexrollouts.yaml
 - crds/pipelinerollouts.yaml
 - install/namespace.yaml
 - install/rbac.yaml

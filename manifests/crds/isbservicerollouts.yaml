@@ -120,8 +120,7 @@ spec:
                         enum: [Auto, Hold, Proceed]
                   progressive:
                     description: >-
-                      Settings of a progressive upgrade. Accepted for compatibility with Numaplane,
-                      and not acted on.
+                      Settings of a progressive upgrade, which tries a change beside what runs.
                     type: object
                     properties:
                       assessmentSchedule:
@@ -171,7 +170,8 @@ spec:
               conditions:
                 description: >-
                   ChildResourceDeployed, ChildResourcesHealthy, PausingPipelines and Drifted.
-                  UpgradeBlocked and Suspended appear once they have been True.
+                  ProgressiveUpgradeSucceeded appears with the first trial. UpgradeBlocked and
+                  Suspended appear once they have been True.
                 type: array
                 items:
                   type: object
@@ -356,9 +356,27 @@ spec:
                     type: string
                     format: date-time
               progressiveStatus:
-                description: Numaplane's record of a progressive upgrade.
+                description: >-
+                  The latest trial and how it was judged, and how the promoted child shares its pods
+                  with it.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              trial:
+                description: >-
+                  Trimtab's own record of the trial that stands: its name and cause, and the spec
+                  that the promoted child keeps meanwhile.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              retired:
+                description: Children that are on their way out, by name.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              failedSpecs:
+                description: >-
+                  Hashes of the last specs that failed a trial. None of them is promoted unassessed
+                  for being paused.
+                type: array
+                items: {type: string}
               riders:
                 description: Numaplane's record of the riders that it deployed.
                 type: array

@@ -128,8 +128,7 @@ spec:
                         type: boolean
                   progressive:
                     description: >-
-                      Settings of a progressive upgrade. Accepted for compatibility with Numaplane,
-                      and not acted on.
+                      Settings of a progressive upgrade, which tries a change beside what runs.
                     type: object
                     properties:
                       assessmentSchedule:
@@ -149,19 +148,17 @@ spec:
                           its minimum.
                         type: boolean
                   recycleStrategy:
-                    description: >-
-                      How a Pipeline that lost to its trial is drained. Accepted for compatibility
-                      with Numaplane, and not acted on.
+                    description: How a retired Pipeline is drained.
                     type: object
                     properties:
                       scaleFactor:
-                        description: The percentage of its pods that it drains with.
+                        description: >-
+                          The percentage of its pods that it drains with, from 1 to 1000. The
+                          default is 50.
                         type: integer
                         format: int32
                   analysis:
-                    description: >-
-                      Argo Rollouts analyses that judge a trial. Accepted for compatibility with
-                      Numaplane, and not acted on.
+                    description: Argo Rollouts analyses that judge a trial once it has been healthy.
                     type: object
                     properties:
                       args:
@@ -249,7 +246,8 @@ spec:
               conditions:
                 description: >-
                   ChildResourceDeployed, ChildResourcesHealthy, PipelinePausingOrPaused and Drifted.
-                  UpgradeBlocked and Suspended appear once they have been True.
+                  ProgressiveUpgradeSucceeded appears with the first trial. UpgradeBlocked,
+                  UndrainedPipelines and Suspended appear once they have been True.
                 type: array
                 items:
                   type: object
@@ -434,9 +432,27 @@ spec:
                     type: string
                     format: date-time
               progressiveStatus:
-                description: Numaplane's record of a progressive upgrade.
+                description: >-
+                  The latest trial and how it was judged, and how the promoted child shares its pods
+                  with it.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              trial:
+                description: >-
+                  Trimtab's own record of the trial that stands: its name and cause, and the spec
+                  that the promoted child keeps meanwhile.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              retired:
+                description: Children that are on their way out, by name.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              failedSpecs:
+                description: >-
+                  Hashes of the last specs that failed a trial. None of them is promoted unassessed
+                  for being paused.
+                type: array
+                items: {type: string}
               riders:
                 description: Numaplane's record of the riders that it deployed.
                 type: array

@@ -16,25 +16,32 @@ metadata:
 rules:
 # A rollout is patched only for its finalizer.
 - apiGroups: [numaplane.numaproj.io]
-  resources: [isbservicerollouts, pipelinerollouts]
+  resources: [isbservicerollouts, monovertexrollouts, pipelinerollouts]
   verbs: [get, list, watch, patch]
 - apiGroups: [numaplane.numaproj.io]
-  resources: [isbservicerollouts/status, pipelinerollouts/status]
+  resources: [isbservicerollouts/status, monovertexrollouts/status, pipelinerollouts/status]
   verbs: [patch]
 - apiGroups: [numaflow.numaproj.io]
-  resources: [interstepbufferservices, pipelines]
+  resources: [interstepbufferservices, monovertices, pipelines]
   verbs: [get, list, watch, create, update, patch, delete]
 # Some clusters ask for these before an owner reference may block its owner's deletion.
 - apiGroups: [numaplane.numaproj.io]
-  resources: [isbservicerollouts/finalizers, pipelinerollouts/finalizers]
+  resources: [isbservicerollouts/finalizers, monovertexrollouts/finalizers, pipelinerollouts/finalizers]
   verbs: [update]
 - apiGroups: [numaflow.numaproj.io]
-  resources: [interstepbufferservices/finalizers]
+  resources: [interstepbufferservices/finalizers, monovertices/finalizers, pipelines/finalizers]
   verbs: [update]
-# A gradual resume clears each Vertex's replica count.
+# A trial's Vertices must be ready. A gradual resume clears each Vertex's replica count.
 - apiGroups: [numaflow.numaproj.io]
   resources: [vertices]
-  verbs: [get, list, patch]
+  verbs: [get, list, watch, patch]
+# For rollouts that ask for analysis. The cluster need not have these kinds.
+- apiGroups: [argoproj.io]
+  resources: [analysisruns]
+  verbs: [get, list, watch, create, delete]
+- apiGroups: [argoproj.io]
+  resources: [analysistemplates, clusteranalysistemplates]
+  verbs: [get]
 # Whether an ISB has finished rolling.
 - apiGroups: [apps]
   resources: [statefulsets]

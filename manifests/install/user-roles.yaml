@@ -14,6 +14,8 @@ rules:
   resources:
   - isbservicerollouts
   - isbservicerollouts/status
+  - monovertexrollouts
+  - monovertexrollouts/status
   - pipelinerollouts
   - pipelinerollouts/status
   verbs: [get, list, watch]
@@ -28,5 +30,5 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
 - apiGroups: [numaplane.numaproj.io]
-  resources: [isbservicerollouts, pipelinerollouts]
+  resources: [isbservicerollouts, monovertexrollouts, pipelinerollouts]
   verbs: [create, update, patch, delete, deletecollection]

@@ -6,6 +6,8 @@
 
 const struct k8s_resource numaflow_pipelines = {NUMAFLOW("v1alpha1"), "Pipeline", "pipelines"};
 const struct k8s_resource numaflow_vertices = {NUMAFLOW("v1alpha1"), "Vertex", "vertices"};
+const struct k8s_resource numaflow_mono_vertices = {NUMAFLOW("v1alpha1"), "MonoVertex",
+                                                    "monovertices"};
 const struct k8s_resource numaflow_isbs = {NUMAFLOW("v1alpha1"), "InterStepBufferService",
                                            "interstepbufferservices"};
 

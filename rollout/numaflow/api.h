@@ -7,6 +7,7 @@
 
 #define NUMAFLOW_INSTANCE NUMAFLOW("instance")
 #define NUMAFLOW_ISB_NAME NUMAFLOW("isbsvc-name")
+#define NUMAFLOW_MONO_VERTEX_NAME NUMAFLOW("mono-vertex-name")
 #define NUMAFLOW_PAUSE_STAMP NUMAFLOW("pause-timestamp")
 #define NUMAFLOW_PIPELINE_NAME NUMAFLOW("pipeline-name")
 
@@ -16,7 +17,8 @@
 /* The ISB of a Pipeline that names none. */
 #define NUMAFLOW_DEFAULT_ISB "default"
 
-extern const struct k8s_resource numaflow_pipelines, numaflow_isbs, numaflow_vertices;
+extern const struct k8s_resource numaflow_pipelines, numaflow_isbs, numaflow_mono_vertices,
+    numaflow_vertices;
 
 /* `status.phase`, or "". */
 const char *numaflow_phase(const json_t *object);

@@ -77,13 +77,16 @@ static void classify(struct assessment *assessment, json_t *difference,
                             json_incref(json_at(hazard, "rule")));
     apply_rules(assessment, difference, rules->replace, CHANGE_REPLACE);
     apply_rules(assessment, difference, rules->risky, CHANGE_RISKY);
+    if (!assessment->trial_rule)
+        assessment->trial_rule = rules_match(rules->progressive, difference);
 }
 
 struct assessment assess_change(const json_t *before, const json_t *after, hazards_fn *hazards,
                                 const struct change_rules *rules)
 {
     struct assessment assessment = {CHANGE_NONE, diff_json(before, after), json_array()};
-    hazards(before, after, rules, &assessment);
+    if (hazards)
+        hazards(before, after, rules, &assessment);
     JSON_EACH (difference, assessment.differences)
         classify(&assessment, difference, rules);
     return assessment;

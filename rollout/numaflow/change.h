@@ -20,7 +20,8 @@ enum change_class change_class_parse(const char *name);
 struct change_rules {
     const json_t *risky;
     const json_t *replace;
-    bool built_in; /* then an added partition is risky too, which no path can say */
+    const json_t *progressive; /* direct, but worth a trial where the strategy has them */
+    bool built_in;             /* then an added partition is risky too, which no path can say */
 };
 
 /* Owns its members; release it with assessment_free(). */
@@ -28,9 +29,12 @@ struct assessment {
     enum change_class class;
     json_t *differences; /* as from diff_json(), each with its "class" and its "rule" */
     json_t *hazards;     /* [{"path", "class", "rule"}] that the specs' structure implies */
+    const char
+        *trial_rule; /* the first progressive rule that it touches, or NULL; the rules' own */
 };
 
-/* Finds the hazards in going from one spec to another, through assessment_add_hazard(). */
+/* Finds the hazards in going from one spec to another, through assessment_add_hazard(). NULL
+ * stands for a kind that has none. */
 typedef void hazards_fn(const json_t *before, const json_t *after, const struct change_rules *rules,
                         struct assessment *assessment);
 hazards_fn pipeline_hazards, isb_hazards;

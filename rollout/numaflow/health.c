@@ -8,6 +8,7 @@
 
 static const char *const pipeline_conditions[] = {"VerticesHealthy", "DaemonServiceHealthy",
                                                   "SideInputsManagersHealthy", NULL};
+static const char *const mono_vertex_conditions[] = {"PodsHealthy", "DaemonHealthy", NULL};
 static const char *const isb_conditions[] = {"ChildrenResourcesHealthy", NULL};
 static const char *const build_conditions[] = {"Configured", "Deployed", NULL};
 
@@ -54,13 +55,17 @@ static struct health trouble(const json_t *object, const char *const *types)
                          : health_of(HEALTH_FAILED, "%s",
                                      str_or(json_str_at(object, "status", "message"), "Failed"));
     condition = first_with(object, types, "status", "False");
-    return condition ? from_condition(HEALTH_FAILED, condition) : (struct health){HEALTH_GOOD};
+    if (!condition)
+        return (struct health){HEALTH_GOOD};
+    /* Numaflow looks for the Deployment that it has just created in a cache that lacks it yet. */
+    bool starting = streq(json_str_at(condition, "reason"), "GetDaemonServiceFailed");
+    return from_condition(starting ? HEALTH_PROGRESSING : HEALTH_FAILED, condition);
 }
 
-struct health pipeline_health(const json_t *pipeline)
+static struct health workload_health(const json_t *object, const char *const *types)
 {
-    const char *phase = numaflow_phase(pipeline);
-    struct health health = trouble(pipeline, pipeline_conditions);
+    const char *phase = numaflow_phase(object);
+    struct health health = trouble(object, types);
     if (health.state != HEALTH_GOOD)
         return health;
     if (str_in(phase, "Pausing", "Paused"))
@@ -68,6 +73,19 @@ struct health pipeline_health(const json_t *pipeline)
     if (streq(phase, "Deleting"))
         return health_of(HEALTH_DELETING, "%s", phase);
     return *phase ? health : health_of(HEALTH_UNKNOWN, "Numaflow has reported no phase");
+}
+
+struct health pipeline_health(const json_t *pipeline)
+{
+    return workload_health(pipeline, pipeline_conditions);
+}
+
+struct health mono_vertex_health(const json_t *mono_vertex)
+{
+    struct health health = workload_health(mono_vertex, mono_vertex_conditions);
+    const json_t *unknown = first_with(mono_vertex, mono_vertex_conditions, "status", "Unknown");
+    return health.state == HEALTH_GOOD && unknown ? from_condition(HEALTH_UNKNOWN, unknown)
+                                                  : health;
 }
 
 struct health isb_health(const json_t *isb, const json_t *stateful_set)
@@ -110,7 +128,10 @@ bool numaflow_has_deployed(const json_t *object)
 
 bool numaflow_has_refused(const json_t *object)
 {
-    return k8s_is_observed(object) && streq(k8s_condition_status(object, "Configured"), "False");
+    /* A MonoVertex has no condition Configured. */
+    return k8s_is_observed(object) &&
+           (streq(k8s_condition_status(object, "Configured"), "False") ||
+            streq(json_str_at(k8s_condition(object, "Deployed"), "reason"), "InvalidSpec"));
 }
 
 bool stateful_set_has_rolled(const json_t *stateful_set)

@@ -19,6 +19,7 @@ struct health {
 };
 
 struct health pipeline_health(const json_t *pipeline);
+struct health mono_vertex_health(const json_t *mono_vertex);
 
 /* `stateful_set` is NULL if the ISB has none yet. */
 struct health isb_health(const json_t *isb, const json_t *stateful_set);

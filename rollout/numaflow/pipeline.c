@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "rollout/numaflow/api.h"
+#include "rollout/numaflow/scale.h"
 
 enum {
     DEFAULT_GRACE_SECONDS = 30,
@@ -53,27 +54,25 @@ msec_t pipeline_pause_grace(const json_t *spec)
     return MIN(MAX(seconds, 0), LONGEST_GRACE_SECONDS) * SECOND;
 }
 
-/* Without autoscaling, Numaflow ignores the maximum. */
-static bool is_stopped(const json_t *vertex)
+bool pipeline_can_ingest(const json_t *spec)
 {
-    return json_int_or(json_at(vertex, "scale", "max"), 1) == 0 &&
-           !json_true_at(vertex, "scale", "disabled");
+    return !pipeline_wants_pause(spec) && !scale_stops_sources(spec);
 }
 
-bool pipeline_can_ingest(const json_t *spec)
+const char *pipeline_reduce_vertex(const json_t *spec)
 {
     const json_t *vertices = json_at(spec, "vertices");
     JSON_EACH (vertex, vertices)
-        if (vertex_type_of(vertex) == VERTEX_SOURCE && !is_stopped(vertex))
-            return !pipeline_wants_pause(spec);
-    return false;
+        if (vertex_type_of(vertex) == VERTEX_REDUCE)
+            return json_str_at(vertex, "name");
+    return NULL;
 }
 
 const char *pipeline_stopped_vertex(const json_t *spec)
 {
     const json_t *vertices = json_at(spec, "vertices");
     JSON_EACH (vertex, vertices)
-        if (vertex_type_of(vertex) != VERTEX_SOURCE && is_stopped(vertex))
+        if (vertex_type_of(vertex) != VERTEX_SOURCE && scale_is_zero(vertex))
             return json_str_at(vertex, "name");
     return NULL;
 }

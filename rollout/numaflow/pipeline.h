@@ -26,5 +26,8 @@ msec_t pipeline_pause_grace(const json_t *spec);
 /* Whether it is not paused and has a source that may run. */
 bool pipeline_can_ingest(const json_t *spec);
 
+/* The name of a reduce vertex, or NULL. */
+const char *pipeline_reduce_vertex(const json_t *spec);
+
 /* The name of a vertex that is scaled to zero with a buffer before it, or NULL. */
 const char *pipeline_stopped_vertex(const json_t *spec);

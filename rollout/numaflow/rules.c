@@ -63,47 +63,59 @@ const char *rules_match(const json_t *rules, const json_t *difference)
     return NULL;
 }
 
-static void add_each(json_t *rules, const char *const *parents, const char *const *keys,
-                     bool subfields)
+static void add_each(json_t *rules, const char *stem, const char *const *parents,
+                     const char *const *keys, bool subfields)
 {
     for (; *parents; parents++) {
         for (const char *const *key = keys; *key; key++) {
-            AUTO_FREE char *path = xasprintf("%s.%s", *parents, *key);
+            AUTO_FREE char *path = xasprintf("%s%s.%s", stem, *parents, *key);
             rules_add(rules, path, subfields);
         }
     }
 }
 
-json_t *rules_risky_for_pipelines(void)
+#define CONTAINER_CODE JSON_PATH("image", "command", "args", "env", "envFrom", "volumeMounts")
+
+/* What a Pipeline's vertex has in common with a MonoVertex. `stem` leads to it. */
+static void add_workload(json_t *rules, const char *stem)
 {
-    static const char *const containers[] = {"vertices.udf.container",
-                                             "vertices.source.udsource.container",
-                                             "vertices.source.transformer.container",
-                                             "vertices.sink.udsink.container",
-                                             "vertices.sink.fallback.udsink.container",
-                                             "vertices.sink.onSuccess.udsink.container",
-                                             "vertices.sidecars",
-                                             "vertices.initContainers",
-                                             "vertices.containerTemplate",
-                                             "vertices.initContainerTemplate",
-                                             "vertices.sideInputsContainerTemplate",
-                                             "sideInputs.container",
-                                             NULL};
-    json_t *rules = json_array();
-    rules_add(rules, "vertices.name", false); /* a vertex comes or goes */
-    add_each(rules, containers,
-             JSON_PATH("image", "command", "args", "env", "envFrom", "volumeMounts"), true);
-    add_each(rules, JSON_PATH("vertices", "sideInputs"), JSON_PATH("volumes"), true);
-    add_each(rules, JSON_PATH("vertices.source"),
+    add_each(rules, stem,
+             JSON_PATH("udf.container", "source.udsource.container", "source.transformer.container",
+                       "sink.udsink.container", "sink.fallback.udsink.container",
+                       "sink.onSuccess.udsink.container", "sidecars", "initContainers",
+                       "containerTemplate"),
+             CONTAINER_CODE, true);
+    add_each(rules, stem, JSON_PATH("source"),
              JSON_PATH("generator", "http", "jetstream", "kafka", "nats", "pulsar", "serving",
                        "sqs", "udsource"),
              false);
-    add_each(rules, JSON_PATH("vertices.sink", "vertices.sink.fallback", "vertices.sink.onSuccess"),
+    add_each(rules, stem, JSON_PATH("sink", "sink.fallback", "sink.onSuccess"),
              JSON_PATH("blackhole", "kafka", "log", "pulsar", "serve", "sqs", "udsink"), false);
-    add_each(rules, JSON_PATH("edges"), JSON_PATH("from", "to", "conditions"), true);
+}
+
+json_t *rules_risky_for_pipelines(void)
+{
+    json_t *rules = json_array();
+    rules_add(rules, "vertices.name", false); /* a vertex comes or goes */
+    add_workload(rules, "vertices.");
+    add_each(rules, "",
+             JSON_PATH("vertices.initContainerTemplate", "vertices.sideInputsContainerTemplate",
+                       "sideInputs.container"),
+             CONTAINER_CODE, true);
+    add_each(rules, "", JSON_PATH("vertices", "sideInputs"), JSON_PATH("volumes"), true);
+    add_each(rules, "", JSON_PATH("edges"), JSON_PATH("from", "to", "conditions"), true);
     rules_add(rules, "templates", true);
     rules_add(rules, "interStepBuffer.compression",
               true); /* buffered messages are in the old one */
+    return rules;
+}
+
+json_t *rules_risky_for_mono_vertices(void)
+{
+    json_t *rules = json_array();
+    add_workload(rules, "");
+    rules_add(rules, "volumes", true);
+    rules_add(rules, "bypass", true);
     return rules;
 }
 

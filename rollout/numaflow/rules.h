@@ -15,3 +15,4 @@ const char *rules_match(const json_t *rules, const json_t *difference);
 /* New arrays of the built-in rules for risky changes. */
 json_t *rules_risky_for_pipelines(void);
 json_t *rules_risky_for_isbs(void);
+json_t *rules_risky_for_mono_vertices(void);

@@ -17,6 +17,8 @@ enum {
     PIPELINE_AND_SIDE_INPUT_LIMIT = 59,
     /* Pods get `isbsvc-<isb>-js-<10 characters>` as the value of their revision label. */
     ISB_NAME_LIMIT = 42,
+    /* The Service `<name>-mv-daemon-svc` must be a DNS label. */
+    MONO_VERTEX_NAME_LIMIT = 49,
     DEFAULT_MAX_REPLICAS = 50,
 };
 
@@ -215,6 +217,36 @@ void validate_pipeline(const json_t *spec, size_t name_length, struct problems *
     check_desired_phase(MEMBER(MEMBER(root, "lifecycle"), "desiredPhase"));
 }
 
+static void check_own_name(const struct place *root, const char *what, size_t length, size_t limit)
+{
+    if (length > limit)
+        refuse(root,
+               "Numaflow's %s that is too long; shorten the rollout's name by %zu character%s",
+               what, length - limit, plural(length - limit));
+}
+
+void validate_mono_vertex(const json_t *spec, size_t name_length, struct problems *problems)
+{
+    const struct place *root = &(struct place){.value = spec, .problems = problems};
+    if (!check_types(root, "MonoVertexSpec"))
+        return;
+    const struct place *source = MEMBER(root, "source");
+    check_own_name(root, "daemon would get a name", name_length, MONO_VERTEX_NAME_LIMIT);
+    if (!source->value)
+        refuse(source, "is missing; a MonoVertex reads from one source");
+    if (!place_has(root, "sink"))
+        refuse(MEMBER(root, "sink"), "is missing; a MonoVertex writes to one sink");
+    if (place_has(source, "serving"))
+        refuse(MEMBER(source, "serving"), "does not work in a MonoVertex; choose another source");
+    if (is_reduce(root))
+        refuse(MEMBER(MEMBER(root, "udf"), "groupBy"),
+               "a MonoVertex cannot reduce; use a PipelineRollout");
+    else
+        check_workload(root);
+    check_scale(MEMBER(root, "scale"));
+    check_desired_phase(MEMBER(MEMBER(root, "lifecycle"), "desiredPhase"));
+}
+
 static void check_jetstream(const struct place *jetstream)
 {
     require_text(MEMBER(jetstream, "version"), "a version that Numaflow's controller lists");
@@ -229,11 +261,7 @@ void validate_isb(const json_t *spec, size_t name_length, struct problems *probl
     const struct place *root = &(struct place){.value = spec, .problems = problems};
     if (!check_types(root, "IsbSpec"))
         return;
-    if (name_length > ISB_NAME_LIMIT)
-        refuse(root,
-               "Numaflow's pods would get a label that is too long; shorten the rollout's name by "
-               "%zu character%s",
-               name_length - ISB_NAME_LIMIT, plural(name_length - ISB_NAME_LIMIT));
+    check_own_name(root, "pods would get a label", name_length, ISB_NAME_LIMIT);
     if (place_has(root, "jetstream"))
         check_jetstream(MEMBER(root, "jetstream"));
     else if (place_has(root, "redis"))

@@ -7,4 +7,5 @@
 #include "rollout/numaflow/problems.h"
 
 void validate_pipeline(const json_t *spec, size_t name_length, struct problems *problems);
+void validate_mono_vertex(const json_t *spec, size_t name_length, struct problems *problems);
 void validate_isb(const json_t *spec, size_t name_length, struct problems *problems);

@@ -6,6 +6,7 @@ static const struct object_type types[] = {
     {"AssumeRole",
      "roleArn sessionName externalID policy durationSeconds:int32 policyArns:[]string"},
     {"Backoff", "interval,cap:duration steps:uint32 factor,jitter:number"},
+    {"Bypass", "sink,fallback,onSuccess:EdgeConditions"},
     {"Compression", "type"},
     {"ContainerTemplate", "imagePullPolicy resources:Resources securityContext:SecurityContext "
                           "env:[]EnvVar envFrom:[]EnvFrom readinessProbe,livenessProbe:ProbeTimes"},
@@ -47,6 +48,15 @@ static const struct object_type types[] = {
                "readTimeout:duration rateLimit:RateLimit"},
     {"Login", "username,password:KeyRef"},
     {"Metadata", "labels,annotations:{}string"},
+    {"MonoVertexLifecycle", "desiredPhase"},
+    {"MonoVertexLimits",
+     "readBatchSize,concurrency:uint64 readTimeout:duration rateLimit:RateLimit"},
+    {"MonoVertexSpec",
+     "replicas:int32 source:Source sink:Sink udf:Udf scale:Scale "
+     "limits:MonoVertexLimits containerTemplate:ContainerTemplate volumes:[]Volume "
+     "initContainers,sidecars:[]Container daemonTemplate:DaemonTemplate bypass:Bypass "
+     "updateStrategy:UpdateStrategy lifecycle:MonoVertexLifecycle",
+     "PodTemplate"},
     {"NatsAuth", "basic:NatsLogin token,nkey:KeyRef"},
     {"NatsLogin", "user,password:KeyRef"},
     {"NatsSource", "url subject queue tls:Tls auth:NatsAuth"},

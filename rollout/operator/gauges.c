@@ -35,6 +35,9 @@ enum family {
 static const struct metric families[FAMILY_COUNT] = {
     [HEALTH + KIND_PIPELINE] = HEALTH_METRIC("numaplane_pipeline_rollout_health", "pipeline"),
     [HEALTH + KIND_ISB] = HEALTH_METRIC("numaplane_isb_services_rollout_health", "isbservice"),
+    [HEALTH + KIND_MONO_VERTEX] =
+        HEALTH_METRIC("numaplane_monovertex_rollout_health", "monovertex"),
+    [COUNT_BY_NAMESPACE + KIND_MONO_VERTEX] = COUNT_METRIC("monovertex_rollouts_running"),
     [COUNT_BY_NAMESPACE + KIND_PIPELINE] = COUNT_METRIC("pipeline_rollouts_running"),
     [COUNT_BY_NAMESPACE + KIND_ISB] = COUNT_METRIC("isb_service_rollouts_running"),
     [PAUSED] = PAUSE_METRIC("numaflow_pipeline_system_paused_seconds",

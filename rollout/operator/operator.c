@@ -56,6 +56,12 @@ static void on_configured(void *context, const json_t *config_map, const char *p
     k8s_record(process->recorder, about, true, "InvalidConfig", json_string_value(message));
 }
 
+static void on_follow(void *context, struct interest *interest, bool wanted)
+{
+    const struct process *process = context;
+    watches_follow(process->watches, interest, wanted);
+}
+
 static void on_leadership(void *context, bool leads)
 {
     struct process *process = context;
@@ -172,8 +178,9 @@ static int start(struct process *process, const struct k8s_config *config, struc
     process->recorder = k8s_recorder_new(process->client, FIELD_MANAGER);
     k8s_recorder_hold(process->recorder, true);
     process->telemetry = telemetry_new();
-    process->cluster = cluster_new(options->system_namespace,
-                                   (struct cluster_hooks){on_wake, on_configured, process});
+    process->cluster =
+        cluster_new(options->system_namespace,
+                    (struct cluster_hooks){on_wake, on_configured, on_follow, process});
     process->executor =
         executor_new(process->client, process->recorder, process->cluster, process->telemetry);
     process->stop_timer = timer_new(&process->loop, process);

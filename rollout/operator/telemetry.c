@@ -23,6 +23,8 @@ static const struct {
                        ERRORS("pipeline_rollout")},
     [KIND_ISB] = {"isbsvc-rollout-controller", SYNCS("isb_service_rollout"),
                   ERRORS("isb_service_rollout")},
+    [KIND_MONO_VERTEX] = {"monovertex-rollout-controller", SYNCS("monovertex_rollout"),
+                          ERRORS("monovertex_rollout")},
 };
 static const struct metric queue_length = INHERITED(
     "pipeline_rollout_queue_length", "PipelineRollouts that wait for a pass.", METRIC_GAUGE);

@@ -16,5 +16,8 @@ struct watches *watches_start(struct k8s_client *client, struct cluster *cluster
 /* Accepts NULL. */
 void watches_free(struct watches *watches);
 
+/* Starts or stops the watches for an interest. They never hold readiness up. */
+void watches_follow(struct watches *watches, struct interest *interest, bool wanted);
+
 /* Appends a line for each list that is still awaited. */
 void watches_describe_missing(const struct watches *watches, struct buf *out);

@@ -18,6 +18,8 @@
 #define LABEL_PARENT NUMAPLANE("parent-rollout-name")
 #define LABEL_STATE NUMAPLANE("upgrade-state")
 #define LABEL_STATE_REASON NUMAPLANE("upgrade-state-reason")
+#define LABEL_RESULT NUMAPLANE("progressive-result-state")
+#define LABEL_FORCE_PROMOTE NUMAPLANE("force-promote")
 #define LABEL_ISB NUMAPLANE("isbsvc-name")
 #define LABEL_ISB_CHILD NUMAPLANE("isbsvc-child-name")
 #define LABEL_NUDGE NUMAPLANE("nudge")
@@ -26,6 +28,29 @@
 #define ANNOTATION_REQUIRES_DRAIN NUMAPLANE("requires-drain")
 #define ANNOTATION_IDLE_GENERATION NUMAPLANE("idle-generation")
 #define ANNOTATION_PAUSED_FOR NUMAPLANE("paused-for")
+#define ANNOTATION_TEMPORARY_SCALE NUMAPLANE("temporary-scale")
+
+/* Values of LABEL_STATE and of LABEL_STATE_REASON. */
+#define STATE_PROMOTED "promoted"
+#define STATE_TRIAL "trial"
+#define STATE_RETIRED "recyclable"
+#define STATE_KEPT "recyclable-expired"
+#define REASON_PROMOTED "progressive-success"
+#define REASON_REPLACED "progressive-replaced"
+#define REASON_REPLACED_FAILED "progressive-replaced-failed"
+#define REASON_DISCONTINUED "discontinue-progressive"
+
+/* On retired children. */
+#define ANNOTATION_RETIRED_AT NUMAPLANE("recyclable-start-time")
+#define ANNOTATION_MARKED_FOR_DELETION NUMAPLANE("marked-for-deletion")
+#define ANNOTATION_DRAIN_FAILURE NUMAPLANE("drain-failure-start-time")
+#define ANNOTATION_FORCE_STARTED NUMAPLANE("force-drain-specs-started")
+#define ANNOTATION_FORCE_COMPLETED NUMAPLANE("force-drain-specs-completed")
+
+/* On other objects that Trimtab makes. */
+#define LABEL_TRACKING NUMAPLANE("tracking-id")
+#define LABEL_PART_OF "app.kubernetes.io/part-of"
+#define PART_OF_VALUE "numaplane"
 
 #define CONDITION_DEPLOYED "ChildResourceDeployed"
 #define CONDITION_HEALTHY "ChildResourcesHealthy"
@@ -34,6 +59,8 @@
 #define CONDITION_TRIAL "ProgressiveUpgradeSucceeded"
 #define CONDITION_DRIFTED "Drifted"
 #define CONDITION_BLOCKED "UpgradeBlocked"
+#define CONDITION_KEPT "UndrainedPipelines"
 #define CONDITION_SUSPENDED "Suspended"
 
 #define UPGRADE_PAUSE_AND_DRAIN "PipelinePauseAndDrain"
+#define UPGRADE_PROGRESSIVE "Progressive"

@@ -27,7 +27,7 @@ static void correct(struct planner *p, const json_t *budget)
 
 void plan_budget(struct planner *p)
 {
-    if (!p->child || p->suspended)
+    if (p->kind != ISB_ROLLOUT || !p->child || p->suspended)
         return;
     const json_t *budget = planner_get(p, STORE_BUDGETS, k8s_name(p->child));
     if (!budget)

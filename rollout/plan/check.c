@@ -1,6 +1,7 @@
 #include "rollout/plan/check.h"
 
 #include "heal/path.h"
+#include "rollout/plan/config_global.h"
 #include "rollout/plan/render.h"
 #include "rollout/plan/stages.h"
 
@@ -51,9 +52,9 @@ static json_t *parse_pattern(const json_t *text, struct error *err)
     return NULL;
 }
 
-json_t *rollout_ignored_paths(const json_t *rollout)
+json_t *rollout_ignored_paths(const struct rollout_kind *kind, const json_t *rollout)
 {
-    json_t *patterns = json_array();
+    json_t *patterns = kind->autoscaled ? json_pack("[[s]]", kind->autoscaled) : json_array();
     const json_t *texts = json_at(rollout, "spec", "heal", "ignore");
     JSON_EACH (text, texts)
         json_array_append_new(patterns, parse_pattern(text, &(struct error){0}));
@@ -116,6 +117,16 @@ static void check_child(const struct rollout_kind *kind, const json_t *rollout, 
         problem_at(problems, NULL, "is missing; put the %s's spec here", kind->child->kind);
 }
 
+static void check_scale_factor(const json_t *rollout, struct problems *problems)
+{
+    const char *const *path = JSON_PATH("spec", "strategy", "recycleStrategy", "scaleFactor");
+    const json_t *factor = json_at_path(rollout, path);
+    if (!factor || (json_int_or(factor, 0) >= 1 && json_int_or(factor, 0) <= SCALE_FACTOR_LIMIT))
+        return;
+    enter(problems, path);
+    problem_at(problems, NULL, "must be a percentage from 1 to %d", SCALE_FACTOR_LIMIT);
+}
+
 void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
                    struct problems *problems)
 {
@@ -128,6 +139,7 @@ void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
 
     check_child(kind, rollout, longest, problems);
     check_ignore(json_at(rollout, "spec", "heal", "ignore"), problems);
+    check_scale_factor(rollout, problems);
     check_choice(rollout, JSON_PATH("spec", "heal", "mode"), JSON_PATH("Auto", "Warn"), problems);
     check_choice(rollout, JSON_PATH("spec", "strategy", "ppnd", "onUndrained"),
                  JSON_PATH("Auto", "Hold", "Proceed"), problems);
@@ -161,5 +173,5 @@ void plan_check(struct planner *p)
     p->failure = p->failure_event = str_or(p->flaw.message, describe(p, json_at(notes, question)));
     p->failure_reason = "InvalidSpec";
     p->valid = !p->failure;
-    p->ignore = planner_keep(p, rollout_ignored_paths(p->rollout));
+    p->ignore = planner_keep(p, rollout_ignored_paths(p->kind, p->rollout));
 }

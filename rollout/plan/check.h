@@ -12,5 +12,6 @@ enum {
 void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
                    struct problems *problems);
 
-/* A new array of the patterns in `heal.ignore`, parsed. Bad ones are left out. */
-json_t *rollout_ignored_paths(const json_t *rollout);
+/* A new array of the patterns in `heal.ignore`, parsed, and of what the kind always leaves to
+ * others. Bad ones are left out. */
+json_t *rollout_ignored_paths(const struct rollout_kind *kind, const json_t *rollout);

@@ -5,6 +5,7 @@
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/drain.h"
 #include "rollout/plan/family.h"
+#include "rollout/plan/pins.h"
 
 json_t *child_applied(struct planner *p, const json_t *child)
 {
@@ -58,12 +59,25 @@ json_t *child_draft(struct planner *p)
     return draft;
 }
 
-json_t *child_patch(struct planner *p, json_t *draft, const json_t *applied)
+struct step *child_write_patch(struct planner *p, json_t *draft, const json_t *applied)
 {
-    stamp_applied(draft, applied);
+    if (applied)
+        stamp_applied(draft, applied);
     stamp_ingestion(p, draft, p->child);
     json_t *patch = planner_keep(p, json_merge_diff(p->child, draft));
-    return json_object_size(patch) > 0 ? k8s_patch_for(p->child, patch) : NULL;
+    if (json_object_size(patch) == 0)
+        return NULL;
+    struct step *step = planner_write(p, K8S_PATCH, p->kind->child, k8s_name(p->child),
+                                      k8s_patch_for(p->child, json_incref(patch)));
+    p->child_edited |= step != NULL;
+    return step;
+}
+
+void child_mark_retired(json_t *draft, const json_t *retirement)
+{
+    k8s_set_label(draft, LABEL_STATE, STATE_RETIRED);
+    k8s_set_label(draft, LABEL_STATE_REASON, json_str_at(retirement, "reason"));
+    k8s_set_annotation(draft, ANNOTATION_RETIRED_AT, json_str_at(retirement, "since"));
 }
 
 json_t *child_updated(struct planner *p, const struct wanted *content)
@@ -104,6 +118,8 @@ json_t *child_new(struct planner *p, const char *name, json_t **ret_note)
     applied_set_settings(applied, &settings);
     if (p->kind->pauses)
         set_first_phase(p, child, applied);
+    if (p->role == ROLE_TRIAL && !p->child)
+        pins_apply(p, child);
     stamp_applied(child, applied);
     stamp_ingestion(p, child, NULL);
     *ret_note = wanted_note(p, &settings, wanted_note(p, &content, NULL));
@@ -125,8 +141,11 @@ struct step *child_update(struct planner *p)
 struct step *child_create(struct planner *p)
 {
     const char *name = family_reserve_name(p);
-    if (!name)
-        return NULL;
+    return name ? child_create_named(p, name) : NULL;
+}
+
+struct step *child_create_named(struct planner *p, const char *name)
+{
     json_t *note;
     json_t *child = child_new(p, name, &note);
     struct step *step = planner_write(p, K8S_CREATE, p->kind->child, name, json_incref(child));

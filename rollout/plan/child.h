@@ -12,8 +12,12 @@ void applied_set_settings(json_t *applied, const struct wanted *settings);
 /* A copy of the current child whose metadata and lifecycle may be changed. */
 json_t *child_draft(struct planner *p);
 
-/* Stamps `draft` and returns the merge patch that leads to it; NULL if that would be empty. */
-json_t *child_patch(struct planner *p, json_t *draft, const json_t *applied);
+/* Stamps `draft` and plans the merge patch that leads to it; NULL if none is needed. Without
+ * `applied`, that annotation stays as it is. */
+struct step *child_write_patch(struct planner *p, json_t *draft, const json_t *applied);
+
+/* Labels a draft or a patch by the child's entry in `status.retired`. */
+void child_mark_retired(json_t *draft, const json_t *retirement);
 
 /* The current child with new content, for an update. */
 json_t *child_updated(struct planner *p, const struct wanted *content);
@@ -24,4 +28,5 @@ json_t *child_new(struct planner *p, const char *name, json_t **ret_note);
 /* These plan the writes. Each returns NULL if it plans none. */
 struct step *child_update(struct planner *p);
 struct step *child_create(struct planner *p);
+struct step *child_create_named(struct planner *p, const char *name);
 struct step *child_delete(struct planner *p, const json_t *child);

@@ -25,17 +25,11 @@ static struct health health_of_isb(struct planner *p)
     return health;
 }
 
-static struct health health_of_pipeline(const json_t *pipeline)
+static struct health health_of_workload(const struct planner *p)
 {
-    struct health health = pipeline_health(pipeline);
-    if (health.state == HEALTH_PAUSED && !pipeline_wants_pause(json_at(pipeline, "spec")))
+    struct health health = p->kind->health(p->child);
+    if (health.state == HEALTH_PAUSED && !pipeline_wants_pause(json_at(p->child, "spec")))
         return (struct health){HEALTH_PROGRESSING, "Numaflow has not yet resumed it"};
-
-    /* As with an ISB's StatefulSet, for the Deployment of the daemon. */
-    const json_t *daemon = k8s_condition(pipeline, "DaemonServiceHealthy");
-    if (health.state == HEALTH_FAILED && str_starts(health.detail, "DaemonServiceHealthy") &&
-        streq(json_str_at(daemon, "reason"), "GetDaemonServiceFailed"))
-        health.state = HEALTH_PROGRESSING;
     return health;
 }
 
@@ -55,5 +49,5 @@ void plan_health(struct planner *p)
     if (!p->child)
         p->health = health_of_none(p);
     else
-        p->health = p->kind->id == KIND_ISB ? health_of_isb(p) : health_of_pipeline(p->child);
+        p->health = p->kind->health ? health_of_workload(p) : health_of_isb(p);
 }

@@ -78,6 +78,7 @@ void cluster_free(struct cluster *cluster)
         return;
     for (size_t i = 0; i < STORE_COUNT; i++)
         k8s_cache_free(cluster->stores[i].cache);
+    interests_free(cluster);
     memo_free(cluster->memo);
     config_free(&cluster->config);
     free(cluster);
@@ -94,5 +95,8 @@ struct k8s_cache *cluster_cache_of(const struct cluster *cluster,
     for (size_t i = 0; i < STORE_COUNT; i++)
         if (store_infos[i].resource == resource && resource != &k8s_config_maps)
             return cluster->stores[i].cache;
+    for (const struct interest *interest = cluster->interests; interest; interest = interest->next)
+        if (interest->resource == resource && !interest->namespace)
+            return interest->cache;
     return NULL;
 }

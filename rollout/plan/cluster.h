@@ -6,6 +6,7 @@
 #include "core/memo.h"
 #include "core/queue.h"
 #include "rollout/plan/config.h"
+#include "rollout/plan/interests.h"
 #include "rollout/plan/stores.h"
 
 /* Names a rollout. As text, for the queue, it is "namespace/name/plural". */
@@ -30,6 +31,9 @@ struct cluster_hooks {
 
     /* A ConfigMap has been read, or is gone (NULL). `problem` is NULL unless it was refused. */
     void (*configured)(void *context, const json_t *config_map, const char *problem);
+
+    /* The interest's cache is to be kept in step from now on, or no longer. */
+    void (*follow)(void *context, struct interest *interest, bool wanted);
     void *context;
 };
 
@@ -41,6 +45,7 @@ struct cluster {
         struct cluster *cluster;
         struct k8s_cache *cache;
     } stores[STORE_COUNT];
+    struct interest *interests;
 
     /* When the first pass ran. Nobody can be blamed for not having answered before that. */
     msec_t active_since;

@@ -2,6 +2,7 @@
 #include "rollout/plan/child.h"
 #include "rollout/plan/drift.h"
 #include "rollout/plan/family.h"
+#include "rollout/plan/pins.h"
 #include "rollout/plan/stages.h"
 
 enum {
@@ -50,11 +51,14 @@ static json_t *assess(struct planner *p, const struct comparison *comparison,
     while (json_array_size(paths) > STORED_PATHS)
         json_array_remove(paths, json_array_size(paths) - 1);
     const char *manager = drift_manager(p, assessment.differences, "spec");
-    return planner_keep(p, json_pack("{s:s, s:O, s:s, s:s*, s:s*, s:O*}", "class",
-                                     change_class_name(assessment.class), "paths", paths, "summary",
-                                     summary, "cause", assessment_cause(&assessment), "manager",
-                                     manager, "differences",
-                                     p->input->preview ? assessment.differences : NULL));
+    json_t *pending = planner_keep(
+        p, json_pack("{s:s, s:O, s:s, s:s*, s:s*, s:O*}", "class",
+                     change_class_name(assessment.class), "paths", paths, "summary", summary,
+                     "cause", assessment_cause(&assessment), "manager", manager, "differences",
+                     p->input->preview ? assessment.differences : NULL));
+    if (assessment.trial_rule && assessment.class == CHANGE_DIRECT)
+        json_put_at(pending, json_message("%s changes", assessment.trial_rule), "trialCause");
+    return pending;
 }
 
 static enum change_class class_of(const json_t *pending)
@@ -62,13 +66,12 @@ static enum change_class class_of(const json_t *pending)
     return change_class_parse(json_str_at(pending, "class"));
 }
 
-static const struct answer *dry_run(struct planner *p, enum k8s_verb verb, const json_t *child,
-                                    const json_t *note)
+static const struct answer *dry_run(struct planner *p, enum k8s_verb verb, const char *name,
+                                    const json_t *body, const json_t *note)
 {
-    return planner_ask(p,
-                       (struct k8s_request){verb, p->kind->child, .name = k8s_name(child),
-                                            .body = child, .dry_run = true},
-                       note);
+    return planner_ask(
+        p, (struct k8s_request){verb, p->kind->child, .name = name, .body = body, .dry_run = true},
+        note);
 }
 
 static json_t *refused(struct planner *p, const struct answer *answer)
@@ -81,11 +84,7 @@ static json_t *refused(struct planner *p, const struct answer *answer)
 static bool may_delete_child(struct planner *p)
 {
     json_t *options = planner_keep(p, k8s_delete_options(p->child));
-    const struct answer *answer =
-        planner_ask(p,
-                    (struct k8s_request){K8S_DELETE, p->kind->child, .name = k8s_name(p->child),
-                                         .body = options, .dry_run = true},
-                    NULL);
+    const struct answer *answer = dry_run(p, K8S_DELETE, k8s_name(p->child), options, NULL);
     if (answer && answer->problem)
         planner_report_refusal(
             p, planner_text(p, "delete %s, which has to be replaced", k8s_name(p->child)), answer);
@@ -104,7 +103,7 @@ static json_t *assess_replacement(struct planner *p, const struct comparison *co
         return NULL;
     json_t *note;
     const json_t *child = child_new(p, name, &note);
-    const struct answer *answer = dry_run(p, K8S_CREATE, child, note);
+    const struct answer *answer = dry_run(p, K8S_CREATE, name, child, note);
     if (!answer || answer->problem)
         return answer ? refused(p, answer) : NULL;
     json_t *pending = assess(p, comparison, wanted_part_of(p, &comparison->wanted, answer->object));
@@ -120,6 +119,19 @@ static bool is_edit_of_verbatim_spec(const struct planner *p, const struct compa
            json_int_at(record, "generation") != k8s_generation(p->child);
 }
 
+/* Numaflow's webhook refuses updates of what is immutable, so a refusal may mean a replacement. */
+static json_t *assess_by_dry_run(struct planner *p, const struct comparison *comparison)
+{
+    const struct answer *refusal =
+        dry_run(p, K8S_UPDATE, k8s_name(p->child), child_updated(p, &comparison->wanted),
+                wanted_note(p, &comparison->wanted, NULL));
+    if (!refusal)
+        return NULL;
+    const json_t *guess = assess(p, comparison, comparison->wanted.compared);
+    return class_of(guess) == CHANGE_REPLACE ? assess_replacement(p, comparison, refusal)
+                                             : refused(p, refusal);
+}
+
 /* What cannot be applied must never pause a pipeline, so the server is asked first. NULL if it has
  * yet to answer, or has refused. */
 static json_t *assess_with_server(struct planner *p, const struct comparison *comparison)
@@ -127,34 +139,26 @@ static json_t *assess_with_server(struct planner *p, const struct comparison *co
     if (moves(p))
         return assess_replacement(p, comparison, NULL);
     const json_t *expected = wanted_as_stored(p, &comparison->wanted);
-    if (!expected && is_edit_of_verbatim_spec(p, comparison)) {
-        json_t *pending = assess(p, comparison, comparison->wanted.compared);
-        if (class_of(pending) == CHANGE_DIRECT)
-            return pending;
-    }
     if (expected) {
         json_t *pending = assess(p, comparison, expected);
-        return class_of(pending) != CHANGE_REPLACE || assess_replacement(p, comparison, NULL)
-                   ? pending
-                   : NULL;
+        bool possible =
+            class_of(pending) != CHANGE_REPLACE || assess_replacement(p, comparison, NULL);
+        return possible ? pending : NULL;
     }
-    const struct answer *refusal = dry_run(p, K8S_UPDATE, child_updated(p, &comparison->wanted),
-                                           wanted_note(p, &comparison->wanted, NULL));
-    if (!refusal)
-        return NULL;
-    /* Numaflow's webhook refuses updates of what is immutable. */
-    const json_t *guess = assess(p, comparison, comparison->wanted.compared);
-    return class_of(guess) == CHANGE_REPLACE ? assess_replacement(p, comparison, refusal)
-                                             : refused(p, refusal);
+    json_t *plain = is_edit_of_verbatim_spec(p, comparison)
+                        ? assess(p, comparison, comparison->wanted.compared)
+                        : NULL;
+    return class_of(plain) == CHANGE_DIRECT ? plain : assess_by_dry_run(p, comparison);
 }
 
 /* Covers all that an assessment depends on. */
 static struct hash fingerprint(const struct planner *p, const struct comparison *comparison)
 {
     AUTO_JSON json_t *inputs = json_pack(
-        "[s, s, s?, s?, b, O?, O?]", comparison->wanted.hash.text, comparison->live_hash.text,
+        "[s, s, s?, s?, b, O?, O?, O?]", comparison->wanted.hash.text, comparison->live_hash.text,
         p->target.isb, p->target.instance, p->isb.obstacle != NULL,
-        comparison->rules.built_in ? NULL : comparison->rules.risky, comparison->rules.replace);
+        comparison->rules.built_in ? NULL : comparison->rules.risky, comparison->rules.replace,
+        comparison->rules.progressive);
     return hash_json(inputs);
 }
 
@@ -164,7 +168,7 @@ static json_t *pending_change(struct planner *p, const struct comparison *compar
     struct hash print = fingerprint(p, comparison);
     const json_t *stored = json_at(p->known, "pendingChange");
     if (streq(json_str_at(stored, "fingerprint"), print.text) &&
-        !streq(json_str_at(p->known, "phase"), "Failed"))
+        !streq(json_str_at(p->rollout, "status", "phase"), "Failed"))
         return json_at(p->status, "pendingChange");
 
     json_t *pending = assess_with_server(p, comparison);
@@ -203,20 +207,35 @@ static void weigh_hand_edit(struct planner *p, json_t *pending)
     }
 }
 
+static bool may_heal(struct planner *p)
+{
+    const char *description = drift_describe(p, p->change.paths, p->change.manager);
+    /* The replacement would have the rollout's spec, which has yet to pass. */
+    if (p->held && p->change.class == CHANGE_REPLACE) {
+        drift_leave_for_trial(p, description);
+        return false;
+    }
+    return drift_may_heal(p, description, false);
+}
+
 static void decide(struct planner *p, json_t *pending, bool edited_by_hand)
 {
     struct change *change = &p->change;
+    const char *trial_cause = config_strategy(p->config, p->rollout) == STRATEGY_PROGRESSIVE
+                                  ? json_str_at(pending, "trialCause")
+                                  : NULL;
+    planner_keep(p, json_incref(pending)); /* status may drop it */
     *change = (struct change){
         .verdict = verdict_of(stamp_is_current(p), false),
         .class = MAX(class_of(pending), CHANGE_DIRECT),
         .paths = str_or(json_str_at(pending, "summary"), "the spec"),
-        .cause = str_or(json_str_at(pending, "cause"), "the spec changes"),
+        .cause = str_or(trial_cause, str_or(json_str_at(pending, "cause"), "the spec changes")),
         .manager = json_str_at(pending, "manager"),
+        .compared = true,
+        .wants_trial = trial_cause != NULL,
     };
     bool drift = change->verdict == VERDICT_DRIFT;
-    change->due = drift
-                      ? drift_may_heal(p, drift_describe(p, change->paths, change->manager), false)
-                      : !p->suspended;
+    change->due = drift ? may_heal(p) : !p->suspended;
     p->pending |= change->due || !drift;
     if (drift || edited_by_hand)
         weigh_hand_edit(p, pending);
@@ -234,6 +253,11 @@ void plan_compare(struct planner *p)
         json_remove_at(p->status, "pendingChange");
         return;
     }
+    /* It gets its own scale back first, or a stamp could vouch for scale that nobody compared. */
+    if (!p->pins && pins_are_on(p->child) && !p->input->preview) {
+        p->change.undecided = true;
+        return;
+    }
     struct comparison comparison = {wanted_content(p, k8s_name(p->child), &p->home)};
     comparison.live = wanted_part_of(p, &comparison.wanted, p->child);
     const char *question = planner_text(p, "content on %s without %s", str_or(p->home.isb, ""),
@@ -244,7 +268,7 @@ void plan_compare(struct planner *p)
     json_t *record = json_at(p->status, "child");
     if (wanted_is_met(p, &comparison.wanted, comparison.live_hash) && !moves(p)) {
         p->change.verdict = verdict_of(stamp_is_current(p), true);
-        p->change.in_sync = true;
+        p->change.compared = true;
         if (!streq(json_str_at(record, "contentHash"), comparison.live_hash.text))
             json_remove_at(record, "overdue"); /* new content gets new time */
         json_put_at(record, json_string(p->spec_hash.text), "hash");

@@ -9,41 +9,10 @@
 
 #include <string.h>
 
-#define STRATEGY_NAMES "pause-and-drain, progressive or no-strategy"
-#define LONGEST_DURATION (HOUR * 24 * 365)
-
-enum {
-    FIGHT_COUNT_LIMIT = 100
-};
-
-static const struct settings defaults = {
-    .log_level = LOG_INFO,
-    .strategy = STRATEGY_PAUSE_AND_DRAIN,
-    .deadlines = {.unready = 10 * MINUTE,
-                  .failure = 30 * SECOND,
-                  .pause_margin = MINUTE,
-                  .deploy = 5 * MINUTE,
-                  .cleanup = 2 * MINUTE,
-                  .deletion = 5 * MINUTE},
-    .fight = {.count = 5, .window = MINUTE, .backoff = 5 * SECOND, .max_backoff = 5 * MINUTE},
-};
-
-bool strategy_parse(const char *name, enum strategy *ret)
-{
-    static const char *const names[] = {"pause-and-drain", "progressive", "no-strategy"};
-    for (size_t i = 0; i < COUNT(names); i++) {
-        if (streq(name, names[i])) {
-            *ret = (enum strategy)i;
-            return true;
-        }
-    }
-    return false;
-}
-
 void config_init(struct config *config, const char *system_namespace)
 {
-    *config = (struct config){xstrdup(system_namespace), defaults, json_object(), json_object(),
-                              json_object()};
+    *config = (struct config){xstrdup(system_namespace), settings_defaults, json_object(),
+                              json_object(), json_object()};
     for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT; kind++)
         json_put_at(config->built_in_rules, kind->risky_rules(), kind->rules_key);
 }
@@ -84,91 +53,10 @@ static int read_document(const json_t *config_map, const char *key, reader_fn *r
                      text.data);
 }
 
-static void read_duration(const json_t *value, msec_t *ret, struct problems *problems)
-{
-    int64_t nanoseconds = 0;
-    bool parsed = json_is_string(value) && duration_parse(json_string_value(value), &nanoseconds);
-    *ret = nanoseconds / 1000000;
-    if (!parsed || *ret < SECOND || *ret > LONGEST_DURATION)
-        problem_at(problems, NULL, "must be a duration from 1s to a year, such as 90s or 10m");
-}
-
-static void read_own_key(const char *section, const char *key, const json_t *value,
-                         struct settings *settings, struct problems *problems)
-{
-    const struct {
-        const char *section, *key;
-        msec_t *value;
-    } durations[] = {
-        {"deadlines", "unready", &settings->deadlines.unready},
-        {"deadlines", "failure", &settings->deadlines.failure},
-        {"deadlines", "pauseMargin", &settings->deadlines.pause_margin},
-        {"deadlines", "deploy", &settings->deadlines.deploy},
-        {"deadlines", "cleanup", &settings->deadlines.cleanup},
-        {"deadlines", "deletion", &settings->deadlines.deletion},
-        {"heal", "fightWindow", &settings->fight.window},
-        {"heal", "backoff", &settings->fight.backoff},
-        {"heal", "maxBackoff", &settings->fight.max_backoff},
-    };
-    AUTO_BUF struct buf known = {0};
-    for (size_t i = 0; i < COUNT(durations); i++) {
-        if (!streq(section, durations[i].section))
-            continue;
-        if (streq(key, durations[i].key)) {
-            read_duration(value, durations[i].value, problems);
-            return;
-        }
-        buf_separate(&known, ", ");
-        buf_puts(&known, durations[i].key);
-    }
-    bool heal = streq(section, "heal");
-    int64_t *count = &settings->fight.count;
-    if (!heal || !streq(key, "fightCount"))
-        problem_at(problems, NULL, "is not a setting; there are %s%s", buf_text(&known),
-                   heal ? ", fightCount" : "");
-    else if (!json_as_int(value, count) || *count < 1 || *count > FIGHT_COUNT_LIMIT)
-        problem_at(problems, NULL, "must be a whole number from 1 to %d", FIGHT_COUNT_LIMIT);
-}
-
-/* Unknown keys are refused only in Trimtab's own sections: Numaplane's file must load as it is. */
-static void read_own_section(const json_t *document, const char *section, struct settings *settings,
-                             struct problems *problems)
-{
-    const json_t *members = json_at(document, section);
-    path_push_key(problems->path, section);
-    if (members && !json_is_object(members))
-        problem_at(problems, NULL, "must be a mapping, not %s", json_type_name(members));
-    JSON_EACH_MEMBER (key, value, members) {
-        path_push_key(problems->path, key);
-        read_own_key(section, key, value, settings, problems);
-        path_pop(problems->path);
-    }
-    path_pop(problems->path);
-}
-
-static bool is_given(const json_t *value)
-{
-    return value && !streq(json_string_value(value), "");
-}
-
-static void read_settings(const json_t *document, void *ret, struct problems *problems)
-{
-    struct settings *settings = ret;
-    const json_t *level = json_at(document, "logLevel");
-    if (is_given(level) &&
-        !log_level_parse(str_or(json_string_value(level), ""), &settings->log_level))
-        problem_at(problems, "logLevel", "must be debug, info, warn or error");
-    const json_t *strategy = json_at(document, "defaultUpgradeStrategy");
-    if (is_given(strategy) && !strategy_parse(json_string_value(strategy), &settings->strategy))
-        problem_at(problems, "defaultUpgradeStrategy", "must be " STRATEGY_NAMES);
-    read_own_section(document, "deadlines", settings, problems);
-    read_own_section(document, "heal", settings, problems);
-}
-
 int config_load_global(struct config *config, const json_t *config_map, struct error *err)
 {
-    struct settings settings = defaults;
-    if (read_document(config_map, "config.yaml", read_settings, &settings, err) < 0)
+    struct settings settings = settings_defaults;
+    if (read_document(config_map, "config.yaml", settings_read, &settings, err) < 0)
         return -1;
     config->settings = settings;
     return 0;
@@ -207,6 +95,18 @@ static void read_rule_lists(const json_t *document, void *ret, struct problems *
     }
 }
 
+/* The rules that Numaplane ships give a MonoVertex paths through `vertices`, which it lacks. */
+static void mend_mono_vertex_rules(const json_t *lists)
+{
+    JSON_EACH_MEMBER (name, rules, lists)
+        JSON_EACH (rule, rules) {
+            json_t *keys = json_at(rule, "keys");
+            if (json_array_size(keys) > 1 &&
+                streq(json_string_value(json_array_get(keys, 0)), "vertices"))
+                json_array_remove(keys, 0);
+        }
+}
+
 static json_t *read_rules(const json_t *config_map, struct error *err)
 {
     AUTO_JSON json_t *by_kind = json_object();
@@ -218,6 +118,7 @@ static json_t *read_rules(const json_t *config_map, struct error *err)
         if (read_document(config_map, key, read_rule_lists, json_at(by_kind, key), err) < 0)
             return NULL;
     }
+    mend_mono_vertex_rules(json_at(by_kind, MONO_VERTEX_ROLLOUT->rules_key));
     return TAKE(by_kind);
 }
 
@@ -267,6 +168,8 @@ struct change_rules config_rules(const struct config *config, const struct rollo
 {
     const json_t *lists = json_at(first_by_name(config->rules), kind->rules_key);
     if (!lists)
-        return (struct change_rules){json_at(config->built_in_rules, kind->rules_key), NULL, true};
-    return (struct change_rules){json_at(lists, "dataLoss"), json_at(lists, "recreate"), false};
+        return (struct change_rules){json_at(config->built_in_rules, kind->rules_key),
+                                     .built_in = true};
+    return (struct change_rules){json_at(lists, "dataLoss"), json_at(lists, "recreate"),
+                                 json_at(lists, "progressive")};
 }

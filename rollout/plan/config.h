@@ -2,29 +2,7 @@
  * nothing. */
 #pragma once
 
-#include "core/log.h"
-#include "rollout/plan/kinds.h"
-
-enum strategy {
-    STRATEGY_PAUSE_AND_DRAIN,
-    STRATEGY_PROGRESSIVE,
-    STRATEGY_NONE,
-};
-
-bool strategy_parse(const char *name, enum strategy *ret);
-
-/* From the global ConfigMap. docs/configuration.md describes each. */
-struct settings {
-    enum log_level log_level;
-    enum strategy strategy;
-    struct deadlines {
-        msec_t unready, failure, pause_margin, deploy, cleanup, deletion;
-    } deadlines;
-    struct fight_limits {
-        int64_t count;
-        msec_t window, backoff, max_backoff;
-    } fight;
-};
+#include "rollout/plan/config_global.h"
 
 struct config {
     char *system_namespace;

@@ -79,7 +79,8 @@ static bool isb_is_unused(struct planner *p, const json_t *children)
  * go with the namespace, so this is the one place where its finalizer protects nothing. */
 static void free_from_numaflow(struct planner *p, const json_t *child)
 {
-    if (!k8s_deleted_at(child) || !k8s_has_finalizer(child, p->kind->finalizer))
+    if (!k8s_deleted_at(child) || !p->kind->finalizer ||
+        !k8s_has_finalizer(child, p->kind->finalizer))
         return;
     const struct answer *namespace =
         planner_ask(p, (struct k8s_request){K8S_GET, &k8s_namespaces, .name = p->namespace},
@@ -120,6 +121,7 @@ void plan_deletion(struct planner *p)
     upgrade_end(p);
     json_t *children = planner_keep(p, json_copy((json_t *)p->others));
     json_array_append(children, (json_t *)p->child);
+    json_array_append(children, (json_t *)p->trial.child);
 
     bool orphans = k8s_has_finalizer(p->rollout, "orphan");
     if (!orphans && json_array_size(children) > 0)

@@ -67,6 +67,12 @@ struct drain drain_of(struct planner *p, const json_t *pipeline, const json_t *r
     return drain;
 }
 
+struct drain drain_of_own_child(struct planner *p)
+{
+    bool retry = upgrade_attempt(p->status) > 1 || p->role == ROLE_RETIRED;
+    return drain_of(p, p->child, json_at(p->status, "child"), retry);
+}
+
 const char *drain_describe(struct planner *p, const json_t *pipeline, const struct drain *drain)
 {
     return planner_text(p, "Pipeline %s %s", k8s_name(pipeline),

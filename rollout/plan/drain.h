@@ -39,6 +39,8 @@ bool pipeline_has_ingested(const json_t *pipeline);
  * of this pause. Wakes the planner at the deadline. */
 struct drain drain_of(struct planner *p, const json_t *pipeline, const json_t *record, bool retry);
 
+struct drain drain_of_own_child(struct planner *p);
+
 /* Why the Pipeline is not drained, as a clause. */
 const char *drain_describe(struct planner *p, const json_t *pipeline, const struct drain *drain);
 

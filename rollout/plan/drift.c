@@ -47,7 +47,7 @@ const char *drift_describe(struct planner *p, const char *paths, const char *man
  * empty after a new generation, or after a quiet period that follows any back-off. */
 static json_t *recent_heals(struct planner *p)
 {
-    const json_t *record = json_at(p->known, "healing");
+    const json_t *record = json_at(p->rollout, "status", "healing");
     msec_t quiet_at = time_at(record, "last") + json_int_at(record, "backoffSeconds") * SECOND +
                       p->config->settings.fight.window;
     bool current = json_int_at(record, "generation") == k8s_generation(p->rollout) &&
@@ -105,6 +105,11 @@ static void report(struct planner *p, const char *reason, const char *descriptio
                                  p->drift.text ? ". Also " : "", description, why);
     if (!p->drift.reason || streq(p->drift.reason, "Healing"))
         p->drift.reason = reason;
+}
+
+void drift_leave_for_trial(struct planner *p, const char *description)
+{
+    report(p, "Trial", description, "not healed during a trial, as it takes a replacement");
 }
 
 bool drift_may_heal(struct planner *p, const char *description, bool depends_on)

@@ -18,6 +18,9 @@ const char *drift_describe(struct planner *p, const char *paths, const char *man
  * healed in Warn mode too. */
 bool drift_may_heal(struct planner *p, const char *description, bool depends_on);
 
+/* Reports drift that only a replacement of the promoted child would heal, while it has a trial. */
+void drift_leave_for_trial(struct planner *p, const char *description);
+
 /* Makes `step`, which may be NULL, count and be announced as a heal. */
 void drift_heals(struct step *step, const char *description);
 

@@ -3,6 +3,7 @@
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/check.h"
 #include "rollout/plan/stages.h"
+#include "rollout/plan/trial_record.h"
 
 #include <string.h>
 
@@ -24,6 +25,17 @@ static bool is_recorded(const json_t *child, const json_t *rollout)
     return streq(k8s_uid(child), json_str_at(rollout, "status", "child", "uid"));
 }
 
+const json_t *family_record_of(const json_t *rollout, const json_t *child)
+{
+    const json_t *status = json_at(rollout, "status");
+    const json_t *records[] = {json_at(status, "child"), json_at(status, "trial", "child"),
+                               json_at(status, "retired", k8s_name(child), "child")};
+    for (size_t i = 0; i < COUNT(records); i++)
+        if (records[i] && streq(json_str_at(records[i], "uid"), k8s_uid(child)))
+            return records[i];
+    return NULL;
+}
+
 static bool belongs(const json_t *child, const json_t *rollout)
 {
     if (k8s_is_controlled_by(child, rollout))
@@ -31,20 +43,28 @@ static bool belongs(const json_t *child, const json_t *rollout)
     /* To orphan them, the garbage collector takes the reference off the children. */
     if (k8s_deleted_at(rollout))
         return false;
-    return is_recorded(child, rollout) ||
+    return family_record_of(rollout, child) ||
            (!k8s_controller(child) && streq(k8s_label(child, LABEL_PARENT), k8s_name(rollout)));
+}
+
+/* Numaplane relabels its trial before it records the promotion. */
+static bool is_on_trial(const struct rollout_kind *kind, const json_t *child, const json_t *rollout)
+{
+    const json_t *status = json_at(rollout, "status");
+    return streq(k8s_name(child), trial_name_in(kind, status)) &&
+           (json_at(status, "trial") || !streq(k8s_label(child, LABEL_STATE), STATE_PROMOTED));
 }
 
 static enum claim claim_of(const json_t *child, const json_t *rollout)
 {
     const char *state = k8s_label(child, LABEL_STATE);
-    if (k8s_deleted_at(child))
+    if (k8s_deleted_at(child) || json_at(rollout, "status", "retired", k8s_name(child)))
         return CLAIM_NONE;
     if (streq(k8s_name(child), json_str_at(rollout, "status", "pendingChild")))
         return CLAIM_RESERVED;
     if (is_recorded(child, rollout))
         return CLAIM_RECORDED;
-    if (streq(state, "promoted"))
+    if (streq(state, STATE_PROMOTED))
         return CLAIM_PROMOTED;
     return state ? CLAIM_NONE : CLAIM_UNLABELLED;
 }
@@ -86,12 +106,23 @@ const json_t *family_of(struct planner *p, const struct rollout_kind *kind, cons
     const json_t *candidates = planner_tagged(p, store_of_children(kind), k8s_name(rollout));
     const json_t *current = NULL;
     JSON_EACH (child, candidates)
-        if (belongs(child, rollout) && outranks(child, current, rollout))
+        if (belongs(child, rollout) && !is_on_trial(kind, child, rollout) &&
+            outranks(child, current, rollout))
             current = child;
     JSON_EACH (child, candidates)
-        if (others && child != current && belongs(child, rollout))
+        if (others && child != current && belongs(child, rollout) &&
+            (k8s_deleted_at(child) || !is_on_trial(kind, child, rollout)))
             json_array_append(others, child);
     return current;
+}
+
+const json_t *family_trial(struct planner *p, const struct rollout_kind *kind,
+                           const json_t *rollout)
+{
+    const json_t *child =
+        planner_get(p, store_of_children(kind), trial_name_in(kind, json_at(rollout, "status")));
+    bool alive = child && !k8s_deleted_at(child);
+    return alive && belongs(child, rollout) && is_on_trial(kind, child, rollout) ? child : NULL;
 }
 
 const json_t *family_parent(struct planner *p, const struct rollout_kind *kind, const json_t *child)
@@ -106,7 +137,7 @@ const json_t *family_parent(struct planner *p, const struct rollout_kind *kind, 
 }
 
 /* A clean-up Job would wipe the buffers of a new Pipeline with the old one's name. */
-static bool is_free(struct planner *p, const char *name)
+bool family_name_is_free(struct planner *p, const char *name)
 {
     return !planner_peek(p, store_of_children(p->kind), name).start &&
            !streq(name, json_str_at(p->known, "child", "name")) &&
@@ -118,18 +149,23 @@ const char *family_next_name(struct planner *p)
     const char *name = json_str_at(p->known, "pendingChild");
     if (name && !streq(parent_name(name).text, k8s_name(p->rollout)))
         name = NULL;
-    for (int64_t i = 0; !name || !is_free(p, name); i++) {
+    for (int64_t i = 0; !name || !family_name_is_free(p, name); i++) {
         if (i == CHILD_NUMBERS) {
-            p->failure = p->failure_event =
-                planner_text(p, "Every name from %s-0 to -%d is taken; delete an old %s",
-                             k8s_name(p->rollout), LAST_CHILD_NUMBER, p->kind->noun);
-            p->failure_reason = "WriteRefused";
+            planner_fail(p, "WriteRefused",
+                         "Every name from %s-0 to -%d is taken; delete an old %s",
+                         k8s_name(p->rollout), LAST_CHILD_NUMBER, p->kind->noun);
             return NULL;
         }
-        name = planner_text(p, "%s-%d", k8s_name(p->rollout),
-                            (int)((next_number(p->known) + i) % CHILD_NUMBERS));
+        name =
+            planner_text(p, "%s-%d", k8s_name(p->rollout),
+                         (int)((next_number(json_at(p->rollout, "status")) + i) % CHILD_NUMBERS));
     }
     return name;
+}
+
+void family_spend_name(struct planner *p, const char *name)
+{
+    json_put_at(p->status, json_integer((number_of(name) + 1) % CHILD_NUMBERS), "nameCount");
 }
 
 const char *family_reserve_name(struct planner *p)
@@ -137,7 +173,7 @@ const char *family_reserve_name(struct planner *p)
     const char *name = family_next_name(p);
     if (name) {
         json_put_at(p->status, json_string(name), "pendingChild");
-        json_put_at(p->status, json_integer((number_of(name) + 1) % CHILD_NUMBERS), "nameCount");
+        family_spend_name(p, name);
     }
     return name;
 }
@@ -168,7 +204,8 @@ static json_t *first_record(const struct planner *p)
 static void record_child(struct planner *p)
 {
     msec_t changed_at = child_changed_at(p->child, json_at(p->known, "child"), p->now);
-    if (!is_recorded(p->child, p->rollout) || !json_at(p->known, "child", "name") ||
+    if (!streq(json_str_at(p->known, "child", "uid"), k8s_uid(p->child)) ||
+        !json_at(p->known, "child", "name") ||
         (p->kind->uses_isb && str_empty(json_str_at(p->known, "child", "isb"))))
         json_put_at(p->status, first_record(p), "child");
 
@@ -186,13 +223,8 @@ static void record_child(struct planner *p)
     p->home.instance = json_str_at(record, "instance");
 }
 
-void plan_find_child(struct planner *p)
+void plan_record_child(struct planner *p)
 {
-    json_t *others = planner_keep(p, json_array());
-    const json_t *metadata = rollout_metadata(p->kind, p->rollout);
-    p->child = family_of(p, p->kind, p->rollout, others);
-    p->others = others;
-    p->target.instance = str_or(json_str_at(metadata, "annotations", NUMAFLOW_INSTANCE), NULL);
     if (p->child) {
         record_child(p);
         return;
@@ -202,4 +234,48 @@ void plan_find_child(struct planner *p)
     if (recorded && !json_true_at(p->known, "child", "deleted") &&
         planner_confirm(p, p->kind->child, recorded, NULL))
         json_put_at(p->status, json_true(), "child", "deleted");
+}
+
+static json_t *retirement(const char *reason, msec_t since)
+{
+    return json_pack("{s:s, s:o}", "reason", reason, "since", json_time(since));
+}
+
+void family_retire(struct planner *p, const json_t *record, const char *reason)
+{
+    const char *name = json_str_at(record, "name");
+    if (!name || json_true_at(record, "deleted"))
+        return;
+    json_put_at(p->status, retirement(reason, p->now), "retired", name);
+    json_put_at(p->status, json_deep_copy(record), "retired", name, "child");
+}
+
+/* Whatever else belongs to the rollout is on its way out, whoever made it. */
+static void record_others(struct planner *p)
+{
+    AUTO_JSON json_t *records = json_object();
+    JSON_EACH (other, p->others) {
+        if (k8s_deleted_at(other))
+            continue;
+        json_t *record = json_incref(json_at(p->status, "retired", k8s_name(other)));
+        const char *reason = p->kind->pauses ? "purge" : "delete-recreate";
+        msec_t since = timestamp_parse(k8s_annotation(other, ANNOTATION_RETIRED_AT));
+        if (!streq(k8s_label(other, LABEL_STATE), STATE_PROMOTED))
+            reason = str_or(k8s_label(other, LABEL_STATE_REASON), reason);
+        json_put_at(records, record ? record : retirement(reason, since ? since : p->now),
+                    k8s_name(other));
+    }
+    json_put_at(p->status, json_object_size(records) > 0 ? TAKE(records) : NULL, "retired");
+}
+
+void plan_find_child(struct planner *p)
+{
+    json_t *others = planner_keep(p, json_array());
+    const json_t *metadata = rollout_metadata(p->kind, p->rollout);
+    p->child = family_of(p, p->kind, p->rollout, others);
+    p->trial.child = family_trial(p, p->kind, p->rollout);
+    p->others = others;
+    p->target.instance = str_or(json_str_at(metadata, "annotations", NUMAFLOW_INSTANCE), NULL);
+    record_others(p);
+    plan_record_child(p);
 }

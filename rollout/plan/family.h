@@ -4,9 +4,19 @@
 #include "rollout/plan/planner.h"
 
 /* The current child of any rollout in the namespace, or NULL. Unless `others` is NULL, the rest are
- * appended to it. */
+ * appended to it, apart from a trial. */
 const json_t *family_of(struct planner *p, const struct rollout_kind *kind, const json_t *rollout,
                         json_t *others);
+
+/* Its trial child, or NULL. */
+const json_t *family_trial(struct planner *p, const struct rollout_kind *kind,
+                           const json_t *rollout);
+
+/* What a rollout's status has on any of its children, in the form of `status.child`; or NULL. */
+const json_t *family_record_of(const json_t *rollout, const json_t *child);
+
+/* Lists the child that has this record, which may be NULL, in `status.retired`. */
+void family_retire(struct planner *p, const json_t *record, const char *reason);
 
 /* The rollout whose child this is, or NULL. */
 const json_t *family_parent(struct planner *p, const struct rollout_kind *kind,
@@ -15,7 +25,11 @@ const json_t *family_parent(struct planner *p, const struct rollout_kind *kind,
 /* The name that the rollout's next child gets, or NULL after failing the rollout. */
 const char *family_next_name(struct planner *p);
 
-/* Likewise, and records it in status, so that a pass that dies leaves no stray child. */
+bool family_name_is_free(struct planner *p, const char *name);
+void family_spend_name(struct planner *p, const char *name);
+
+/* Like family_next_name(), and records it in status, so that a pass that dies leaves no stray
+ * child. */
 const char *family_reserve_name(struct planner *p);
 
 /* When the child's present generation was first seen, by the `status.child` of its rollout. */

@@ -2,6 +2,7 @@
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/family.h"
 #include "rollout/plan/stages.h"
+#include "rollout/plan/trial_record.h"
 #include "rollout/plan/upgrade.h"
 
 void await_isb(struct planner *p)
@@ -28,12 +29,30 @@ static const char *obstacle_on(struct planner *p, const json_t *isb)
                : planner_text(p, "ISB %s: %s", k8s_name(isb), why.detail);
 }
 
+/* An ISB's trial takes the pipelines along, unless it cannot hold them or has failed. One that has
+ * gone to it stays for as long as that trial stands. */
+static const json_t *offered_isb(struct planner *p, const json_t *rollout)
+{
+    const json_t *status = json_at(p->rollout, "status");
+    const json_t *trial = family_trial(p, ISB_ROLLOUT, rollout);
+    const char *tried =
+        trial_name_in(p->kind, status)
+            ? json_str_at(trial_report_in(p->kind, status), "interStepBufferServiceName")
+            : NULL;
+    const char *home = p->role == ROLE_PROMOTED ? p->home.isb : json_str_at(status, "child", "isb");
+    if (trial && (streq(home, k8s_name(trial)) || streq(tried, k8s_name(trial))))
+        return trial;
+    if (trial && !trial_has_failed_in(ISB_ROLLOUT, json_at(rollout, "status")) &&
+        !obstacle_on(p, trial))
+        return trial;
+    return family_of(p, ISB_ROLLOUT, rollout, NULL);
+}
+
 /* `rollout` is the ISBServiceRollout that the spec names, or NULL. */
 static void find_target(struct planner *p, const json_t *rollout)
 {
     const char *named = p->isb.named;
-    const json_t *isb =
-        rollout ? family_of(p, ISB_ROLLOUT, rollout, NULL) : planner_get(p, STORE_ISBS, named);
+    const json_t *isb = rollout ? offered_isb(p, rollout) : planner_get(p, STORE_ISBS, named);
     p->target.isb = isb ? k8s_name(isb) : named;
     p->target.isb_parent = named;
 

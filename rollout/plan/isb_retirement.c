@@ -6,11 +6,11 @@
 /* Returns whether that takes this round's write. */
 static bool mark_recyclable(struct planner *p, const json_t *isb)
 {
-    if (streq(k8s_label(isb, LABEL_STATE), "recyclable") || p->suspended)
+    const json_t *record = json_at(p->status, "retired", k8s_name(isb));
+    if (streq(k8s_label(isb, LABEL_STATE), STATE_RETIRED) || !record || p->suspended)
         return false;
     json_t *patch = k8s_patch_for(isb, json_object());
-    k8s_set_label(patch, LABEL_STATE, "recyclable");
-    k8s_set_label(patch, LABEL_STATE_REASON, "delete-recreate");
+    child_mark_retired(patch, record);
     return planner_write(p, K8S_PATCH, p->kind->child, k8s_name(isb), patch) != NULL;
 }
 
@@ -25,6 +25,9 @@ static void retire(struct planner *p, const json_t *isb)
         p->retiring = p->pending = true;
         planner_wait(p, "Moving", 0, "Waiting for %s to move from ISB %s to %s",
                      planner_list(p, moving), k8s_name(isb), k8s_name(p->child));
+    } else if (json_array_size(users.beside) > 0) {
+        planner_wait(p, "OldISBInUse", 0, "The old ISB %s stays until %s is drained and gone",
+                     k8s_name(isb), planner_list(p, users.beside));
     } else if (json_array_size(users.unmanaged) > 0) {
         planner_wait(p, "OldISBInUse", 0,
                      "The old ISB %s stays for %s, which no PipelineRollout manages; recreate "
@@ -34,7 +37,9 @@ static void retire(struct planner *p, const json_t *isb)
         p->retiring |= !await_removal(p, isb);
     } else {
         p->retiring = true;
-        if (!marked && !p->suspended && await_cleanup(p))
+        /* A trial may have been created on it a moment ago. */
+        if (!marked && !p->suspended && await_cleanup(p) &&
+            planner_confirm_all(p, &numaflow_pipelines, NULL, NULL))
             child_delete(p, isb);
     }
 }

@@ -57,7 +57,7 @@ static void judge_drain(struct planner *p, struct survey *survey, const json_t *
 static void survey_pipeline(struct planner *p, struct survey *survey, const json_t *pipeline,
                             const json_t *rollout)
 {
-    const json_t *record = json_at(rollout, "status", "child");
+    const json_t *record = family_record_of(rollout, pipeline);
     if (has_answered(p, pipeline, rollout)) {
         struct drain drain = drain_of(p, pipeline, record, upgrade_attempt(p->status) > 1);
         judge_drain(p, survey, pipeline, rollout, &drain, p->change.class);
@@ -75,10 +75,9 @@ static void survey_pipeline(struct planner *p, struct survey *survey, const json
 }
 
 /* Outside the arena, so that only one pipeline is held as a tree at a time. */
-static json_t *load(const struct planner *p, enum store store, const json_t *name)
+static json_t *load(const struct planner *p, enum store store, const char *name)
 {
-    return memo_parse(p->input->cluster->memo, planner_peek(p, store, json_string_value(name)),
-                      NULL);
+    return memo_parse(p->input->cluster->memo, planner_peek(p, store, name), NULL);
 }
 
 /* A rollout that has reserved a name may be creating a running Pipeline at this moment. */
@@ -89,9 +88,11 @@ static void survey_newcomers(struct planner *p, struct survey *survey)
         struct span rollout = planner_peek(p, STORE_PIPELINE_ROLLOUTS, json_string_value(name));
         struct span status = scan_at(rollout, "status");
         struct name reserved = name_of(scan_at(status, "pendingChild"));
+        if (span_is_string(scan_at(status, "upgrade", "pausedFor"), upgrade_request_of(p->status)))
+            reserved.text[0] = '\0';
+        if (!reserved.text[0])
+            reserved = name_of(scan_at(status, "trial", "pendingChild"));
         if (reserved.text[0] && !planner_peek(p, STORE_PIPELINES, reserved.text).start &&
-            !span_is_string(scan_at(status, "upgrade", "pausedFor"),
-                            upgrade_request_of(p->status)) &&
             !planner_overdue(p, answer_deadline(p)))
             await(survey, reserved.text, answer_deadline(p));
     }
@@ -101,7 +102,7 @@ static void survey_newcomers(struct planner *p, struct survey *survey)
 static void survey_leavers(struct planner *p, struct survey *survey, const json_t *names)
 {
     JSON_EACH (name, names) {
-        AUTO_JSON json_t *pipeline = load(p, STORE_PIPELINES, name);
+        AUTO_JSON json_t *pipeline = load(p, STORE_PIPELINES, json_string_value(name));
         msec_t deadline = k8s_deleted_at(pipeline) + p->deadlines->deletion;
         if (!planner_overdue(p, deadline))
             await(survey, json_string_value(name), deadline);
@@ -112,10 +113,14 @@ struct survey isb_survey(struct planner *p, const struct isb_users *users)
 {
     struct survey survey = {.awaited = planner_keep(p, json_array()),
                             .undrained = planner_keep(p, json_array())};
-    for (size_t i = 0; i < json_array_size(users->managed) && !survey.blocker; i++) {
-        AUTO_JSON json_t *pipeline = load(p, STORE_PIPELINES, json_array_get(users->managed, i));
-        AUTO_JSON json_t *rollout =
-            load(p, STORE_PIPELINE_ROLLOUTS, json_array_get(users->rollouts, i));
+    json_t *names = planner_keep(p, json_copy(users->managed));
+    if (p->change.class !=
+        CHANGE_REPLACE) /* which leaves them their ISB for as long as they need it */
+        json_array_extend(names, users->beside);
+    for (size_t i = 0; i < json_array_size(names) && !survey.blocker; i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        AUTO_JSON json_t *pipeline = load(p, STORE_PIPELINES, name);
+        AUTO_JSON json_t *rollout = load(p, STORE_PIPELINE_ROLLOUTS, isb_user_parent(p, name).text);
         survey_pipeline(p, &survey, pipeline, rollout);
     }
     if (!rollout_allows_loss(p->rollout)) {

@@ -4,11 +4,13 @@
 #include "core/units.h"
 #include "k8s/resource.h"
 #include "rollout/numaflow/change.h"
+#include "rollout/numaflow/health.h"
 #include "rollout/numaflow/problems.h"
 
 enum kind_id {
     KIND_PIPELINE,
     KIND_ISB,
+    KIND_MONO_VERTEX,
     KIND_COUNT,
 };
 
@@ -22,8 +24,14 @@ struct rollout_kind {
     const char *rules_key;   /* in the ConfigMap of change rules */
     const char *reason_stem; /* of its health's reasons, such as PipelineFailed */
     const char *finalizer;   /* that Numaflow puts on the child, or NULL */
-    bool pauses;             /* its child has `lifecycle.desiredPhase` */
+    const char *autoscaled;  /* a member of the child's spec that is its autoscaler's, or NULL */
+    const char *paused_condition;
+    struct {
+        const char *upgrading, *promoted; /* members of `status.progressiveStatus` */
+    } trial;
+    bool pauses; /* its child has `lifecycle.desiredPhase`, and workloads that scale */
     bool uses_isb;
+    struct health (*health)(const json_t *child); /* NULL if that takes more than the child */
     void (*validate)(const json_t *spec, size_t name_length, struct problems *problems);
     hazards_fn *hazards;
     json_t *(*risky_rules)(void);
@@ -33,6 +41,7 @@ extern const struct rollout_kind rollout_kinds[KIND_COUNT];
 
 #define PIPELINE_ROLLOUT (&rollout_kinds[KIND_PIPELINE])
 #define ISB_ROLLOUT (&rollout_kinds[KIND_ISB])
+#define MONO_VERTEX_ROLLOUT (&rollout_kinds[KIND_MONO_VERTEX])
 
 /* The child's spec and metadata as the user wrote them. Borrowed; NULL if absent. */
 const json_t *rollout_spec(const struct rollout_kind *kind, const json_t *rollout);

@@ -1,11 +1,46 @@
-/* Pausing and resuming a Pipeline, around the traps in Numaflow's controller. */
+/* Pausing and resuming a child. A MonoVertex does either at once; a Pipeline has traps. */
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/child.h"
 #include "rollout/plan/drain.h"
 #include "rollout/plan/drift.h"
 #include "rollout/plan/family.h"
+#include "rollout/plan/follow.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/upgrade.h"
+
+/* A spec that is broken may have lost its `lifecycle` by mistake, which must not end a pause. */
+void plan_user_pause(struct planner *p)
+{
+    const char *phase = json_str_at(rollout_spec(p->kind, p->rollout), "lifecycle", "desiredPhase");
+    if (p->valid || str_in(phase, "Paused", "Running"))
+        p->pause.user = streq(phase, "Paused");
+    else
+        p->pause.user = streq(json_str_at(child_applied(p, p->child), "pause"), "user");
+}
+
+void lifecycle_answer_request(struct planner *p)
+{
+    p->pause.upgrade = p->isb.request != NULL;
+    p->pause.attempt = p->isb.request ? upgrade_attempt(json_at(p->isb.requester, "status")) : 0;
+}
+
+/* Numaflow stops a vertex that is edited during a pause at once, which would spoil the drain. */
+bool lifecycle_forbids_edits(struct planner *p)
+{
+    bool paused = pipeline_wants_pause(json_at(p->child, "spec"));
+    if (!p->kind->uses_isb || (paused && p->isb.request))
+        return p->kind->uses_isb;
+    /* The user's pause goes first, unless it is a hand edit that keeps it from being made. */
+    if (!paused && !(p->pause.user && !json_at(child_applied(p, p->child), "pause")))
+        return false;
+    struct drain drain = drain_of_own_child(p);
+    if (drain.state != DRAIN_WAITING)
+        return false;
+    planner_wait(p, "Draining", paused ? drain.deadline : 0,
+                 "Waiting for Pipeline %s to finish pausing, as a change now would stop its drain",
+                 k8s_name(p->child));
+    return true;
+}
 
 /* Whether to go on waiting for Numaflow to react to the child's last change. */
 static bool await_numaflow(struct planner *p, const char *reason, const char *what)
@@ -27,7 +62,7 @@ bool lifecycle_has_resumed(struct planner *p)
 
 /* Numaflow stops the sources before it leaves the phase Running, and resumes only from another
  * phase. A pause withdrawn in between leaves them down for good. */
-static bool pause_is_acknowledged(struct planner *p)
+bool lifecycle_pause_is_acknowledged(struct planner *p)
 {
     return !streq(numaflow_phase(p->child), "Running") ||
            !await_numaflow(p, "PauseUnacknowledged", "acknowledge the pause of");
@@ -45,13 +80,13 @@ static bool resumes_fast(struct planner *p, const json_t *applied)
 {
     const char *section = streq(json_str_at(applied, "pause"), "upgrade") ? "ppnd" : "pauseResume";
     return json_true_at(p->rollout, "spec", "strategy", section, "fastResume") &&
-           pipeline_has_ingested(p->child);
+           (!p->kind->uses_isb || pipeline_has_ingested(p->child));
 }
 
 /* Lets each vertex start again from its minimum. Returns false while they are unknown. */
 static bool clear_replicas(struct planner *p)
 {
-    const char *selector = planner_text(p, NUMAFLOW_PIPELINE_NAME "=%s", k8s_name(p->child));
+    const char *selector = follow_vertex_labels(p, k8s_name(p->child));
     const struct answer *list =
         planner_ask(p, (struct k8s_request){K8S_LIST, &numaflow_vertices, .selector = selector},
                     planner_keep(p, json_object()));
@@ -74,9 +109,11 @@ static bool may_flip(struct planner *p, bool to_paused, const json_t *applied)
         p->pending = true;
         return false;
     }
+    if (!p->kind->uses_isb)
+        return true;
     if (to_paused)
         return p->pause.user || lifecycle_has_resumed(p);
-    return pause_is_acknowledged(p) && (resumes_fast(p, applied) || clear_replicas(p));
+    return lifecycle_pause_is_acknowledged(p) && (resumes_fast(p, applied) || clear_replicas(p));
 }
 
 /* Numaflow is woken by a label, and old versions needed that to finish a pause. */
@@ -113,8 +150,18 @@ static const char *describe_hand_edit(struct planner *p)
 {
     AUTO_JSON json_t *differences = json_pack("[{s:[s, s]}]", "path", "lifecycle", "desiredPhase");
     return planner_text(
-        p, "%s (to pause or resume, set spec.pipeline.spec.lifecycle.desiredPhase in the rollout)",
-        drift_describe(p, "lifecycle.desiredPhase", drift_manager(p, differences, "spec")));
+        p, "%s (to pause or resume, set spec.%s.spec.lifecycle.desiredPhase in the rollout)",
+        drift_describe(p, "lifecycle.desiredPhase", drift_manager(p, differences, "spec")),
+        p->kind->definition);
+}
+
+/* Without an autoscaler, nothing would raise the number again. */
+static void reset_replicas(const struct planner *p, json_t *draft)
+{
+    const json_t *declared = p->held ? p->held : rollout_spec(p->kind, p->rollout);
+    bool fixed = json_true_at(draft, "spec", "scale", "disabled");
+    json_put_at(draft, fixed ? json_incref(json_at(declared, p->kind->autoscaled)) : NULL, "spec",
+                p->kind->autoscaled);
 }
 
 const char *lifecycle_follow(struct planner *p, json_t *draft, json_t *applied)
@@ -128,11 +175,16 @@ const char *lifecycle_follow(struct planner *p, json_t *draft, json_t *applied)
     bool flips = live != wanted && (!drift || drift_may_heal(p, drift, p->pause.upgrade)) &&
                  may_flip(p, wanted, applied);
 
+    if (flips && !wanted && p->kind->autoscaled && !resumes_fast(p, applied))
+        reset_replicas(p, draft);
+    if (flips && p->pause.grace_seconds)
+        json_put_at(draft, json_integer(p->pause.grace_seconds), "spec", "lifecycle",
+                    "pauseGracePeriodSeconds");
     if (live == wanted || flips)
         set_phase(draft, applied, wanted_for);
     if (!live && !wanted && is_half_paused(p->child))
         set_phase(draft, applied, "repair");
-    if (live && wanted)
+    if (live && wanted && p->kind->uses_isb)
         watch_over_pause(p, draft);
 
     bool paused = pipeline_wants_pause(json_at(draft, "spec"));

@@ -114,10 +114,15 @@ static void plan_again(struct pass *pass, msec_t now)
         pass->cluster->active_since = now;
     plan_free(&pass->plan);
     pass->plan = plan_build(&(struct plan_input){pass->cluster, &pass->key, pass->answers,
-                                                 pass->heals, now, pass->preview});
+                                                 pass->heals, now, pass->conflicts, pass->preview});
     pass->step = pass->plan.steps;
     pass->over = !pass->step;
     note_problem(pass, xstrdup(pass->plan.problem));
+    if (pass->over && (pass->plan.selections || pass->cluster->interests)) {
+        const struct rollout_key *key = &pass->key;
+        AUTO_FREE char *text = rollout_key_format(key->kind, key->namespace.text, key->name.text);
+        interests_hold(pass->cluster, text, pass->plan.selections, !pass->plan.halted);
+    }
 }
 
 /* From the metadata of the step's object. */
@@ -167,6 +172,7 @@ static void remember(struct pass *pass, int status, struct span body, const char
     const struct step *step = pass->step;
     struct answer *answer = xmalloc(sizeof *answer);
     *answer = (struct answer){xstrdup(step->key), status, xstrdup(problem)};
+    answer->written = k8s_request_writes(&step->request) ? step->request.resource : NULL;
     if (step->note && http_succeeded(status)) {
         answer->object = memo_parse(pass->cluster->memo, body, NULL);
         answer->note = json_incref((json_t *)step->note);

@@ -11,20 +11,6 @@ static bool child_is_paused(const struct planner *p)
     return pipeline_wants_pause(json_at(p->child, "spec"));
 }
 
-static struct drain own_drain(struct planner *p)
-{
-    return drain_of(p, p->child, json_at(p->status, "child"), upgrade_attempt(p->status) > 1);
-}
-
-/* A spec that is broken may have lost its `lifecycle` by mistake, which must not end a pause. */
-static bool user_wants_pause(struct planner *p)
-{
-    const char *phase = json_str_at(rollout_spec(p->kind, p->rollout), "lifecycle", "desiredPhase");
-    if (p->valid || str_in(phase, "Paused", "Running"))
-        return streq(phase, "Paused");
-    return streq(json_str_at(child_applied(p, p->child), "pause"), "user");
-}
-
 /* Neither starts a pause nor ends the one that the upgrade has. */
 static void hold_still(struct planner *p)
 {
@@ -37,13 +23,7 @@ static void hold_still(struct planner *p)
 static void apply(struct planner *p)
 {
     hold_still(p);
-    if (p->change.class != CHANGE_REPLACE) {
-        upgrade_write(p);
-        return;
-    }
-    child_delete(p, p->child);
-    planner_wait(p, "Replacing", 0, "Replacing Pipeline %s: %s", k8s_name(p->child),
-                 p->change.cause);
+    upgrade_apply(p);
 }
 
 /* Once the ISB has been promised a paused pipeline, no spec is written until it lets go. */
@@ -62,8 +42,7 @@ static void follow_isb(struct planner *p)
                          isb);
     }
     json_put_at(p->status, json_string(p->isb.request), "upgrade", "pausedFor");
-    p->pause.upgrade = true;
-    p->pause.attempt = upgrade_attempt(json_at(p->isb.requester, "status"));
+    lifecycle_answer_request(p);
     if (p->child)
         planner_wait(p, "ISBUpgrade", 0, "Paused until ISBServiceRollout %s has upgraded", isb);
 }
@@ -91,7 +70,7 @@ static void pause_and_drain(struct planner *p)
                          "Pausing Pipeline %s for a change of class %s: %s", name,
                          change_class_name(p->change.class), p->change.cause);
 
-    struct drain drain = own_drain(p);
+    struct drain drain = drain_of_own_child(p);
     enum ruling ruling =
         drain_ruling(&drain, p->change.class, drain_consent(p->rollout, p->isb.mover));
     const char *cause = drain_describe(p, p->child, &drain);
@@ -125,7 +104,7 @@ static void carry_out(struct planner *p)
         pause_and_drain(p);
         return;
     }
-    enum drain_state drain = own_drain(p).state;
+    enum drain_state drain = drain_of_own_child(p).state;
     if (drain != DRAIN_NEEDLESS && drain != DRAIN_DONE && !p->isb.home_is_gone)
         upgrade_record_undrained(p, "no-strategy skips the drain");
     apply(p);
@@ -197,27 +176,9 @@ static void wind_up(struct planner *p)
         await_running(p);
 }
 
-/* Numaflow stops a vertex that is edited during a pause at once, which would spoil the drain. */
-static bool direct_change_must_wait(struct planner *p)
-{
-    if (child_is_paused(p) && p->isb.request)
-        return true;
-    /* The user's pause goes first, unless it is a hand edit that keeps it from being made. */
-    bool pausing =
-        child_is_paused(p) || (p->pause.user && !json_at(child_applied(p, p->child), "pause"));
-    struct drain drain = own_drain(p);
-    if (!pausing || drain.state != DRAIN_WAITING)
-        return false;
-    planner_wait(p, "Draining", child_is_paused(p) ? drain.deadline : 0,
-                 "Waiting for Pipeline %s to finish pausing, as a change now would stop its drain",
-                 k8s_name(p->child));
-    return true;
-}
-
 void plan_pipeline_upgrade(struct planner *p)
 {
     const struct change *change = &p->change;
-    p->pause.user = user_wants_pause(p);
     if (p->isb.request && (!p->suspended || !p->child))
         follow_isb(p);
     else if (change->undecided || (p->suspended && upgrade_step(p) != STEP_RESUMING))
@@ -229,15 +190,9 @@ void plan_pipeline_upgrade(struct planner *p)
 
     if (p->halted)
         return;
-    JSON_EACH (other, p->others)
-        if (!k8s_deleted_at(other))
-            planner_wait(p, "OtherChildren", 0,
-                         "Pipeline %s also belongs to this rollout, and may read the same sources; "
-                         "drain and delete it",
-                         k8s_name(other));
     if (!p->child)
         upgrade_supply_child(p);
     else if (change->due && change->class == CHANGE_DIRECT && !change->undecided &&
-             !direct_change_must_wait(p))
+             !lifecycle_forbids_edits(p))
         upgrade_write(p);
 }

@@ -13,27 +13,36 @@ static void plan_finalizer(struct planner *p)
 }
 
 static stage_fn *const pipeline_stages[] = {
-    plan_finalizer,        plan_check,    plan_find_child,
-    plan_health,           plan_isb_link, plan_compare,
-    plan_pipeline_upgrade, plan_settings, NULL,
+    plan_finalizer, plan_check,    plan_find_child, plan_user_pause,    plan_health,
+    plan_isb_link,  plan_trial,    plan_compare,    plan_trial_change,  plan_pipeline_upgrade,
+    plan_pins,      plan_settings, plan_recycling,  plan_trial_verdict, NULL,
 };
 
 static stage_fn *const isb_stages[] = {
-    plan_finalizer,   plan_check,     plan_find_child,
-    plan_health,      plan_compare,   plan_isb_retirement,
-    plan_isb_upgrade, plan_isb_fence, plan_settings,
-    plan_budget,      NULL,
+    plan_finalizer,     plan_check,     plan_find_child,   plan_health,
+    plan_trial,         plan_compare,   plan_trial_change, plan_isb_retirement,
+    plan_isb_upgrade,   plan_isb_fence, plan_settings,     plan_budget,
+    plan_trial_verdict, NULL,
+};
+
+static stage_fn *const mono_vertex_stages[] = {
+    plan_finalizer,     plan_check, plan_find_child, plan_user_pause,
+    plan_health,        plan_trial, plan_compare,    plan_trial_change,
+    plan_plain_upgrade, plan_pins,  plan_settings,   plan_recycling,
+    plan_trial_verdict, NULL,
 };
 
 static stage_fn *const deletion_stages[] = {plan_find_child, plan_health, plan_deletion,
                                             plan_isb_fence, NULL};
 
-static stage_fn *const preview_stages[] = {plan_check,   plan_find_child, plan_isb_link,
-                                           plan_compare, plan_preview,    NULL};
+static stage_fn *const preview_stages[] = {
+    plan_check,         plan_find_child, plan_user_pause, plan_isb_link,
+    plan_preview_start, plan_compare,    plan_preview,    NULL};
 
 static stage_fn *const *const stages_by_kind[KIND_COUNT] = {
     [KIND_PIPELINE] = pipeline_stages,
     [KIND_ISB] = isb_stages,
+    [KIND_MONO_VERTEX] = mono_vertex_stages,
 };
 
 static bool same(const json_t *a, const json_t *b)
@@ -50,7 +59,8 @@ static const json_t *pending_replacement(const json_t *status)
 /* What a later pass needs in order to finish, or to own up to, what this one starts. */
 static bool intent_is_stored(const struct planner *p)
 {
-    static const char *const fields[] = {"upgrade", "pendingChild", "undrained"};
+    static const char *const fields[] = {"upgrade", "pendingChild", "undrained",
+                                         "progressiveStatus", "retired"};
     for (size_t i = 0; i < COUNT(fields); i++)
         if (!same(json_at(p->known, fields[i]), json_at(p->status, fields[i])))
             return false;
@@ -78,7 +88,8 @@ static const char *write_status(struct planner *p)
 
 static struct plan conclude(struct planner *p)
 {
-    struct plan plan = {.rollout = p->rollout, .arena = p->arena};
+    struct plan plan = {
+        .rollout = p->rollout, .selections = p->selections, .halted = p->halted, .arena = p->arena};
     if (p->questions) {
         steps_free(&p->writes);
         plan.steps = p->questions;
@@ -116,6 +127,7 @@ static bool open_rollout(struct planner *p)
     p->parsed = planner_keep(p, json_object());
     AUTO_JSON json_t *hashed = hash_spec_input(rollout_spec(p->kind, p->rollout));
     p->spec_hash = planner_hash(p, p->rollout, p->kind->definition, hashed);
+    p->rollout_hash = p->spec_hash;
     p->suspended = rollout_is_suspended(p->rollout, p->now);
     return true;
 }
@@ -134,19 +146,22 @@ struct plan plan_build(const struct plan_input *input)
     if (!open_rollout(&p))
         return (struct plan){.arena = p.arena};
 
-    stage_fn *const *stage = input->preview ? preview_stages : stages_by_kind[p.kind->id];
+    stage_fn *const *stages = input->preview ? preview_stages : stages_by_kind[p.kind->id];
     if (k8s_deleted_at(p.rollout) && input->preview)
         return (struct plan){.arena = p.arena};
     if (k8s_deleted_at(p.rollout))
-        stage = deletion_stages;
-    for (; *stage && !p.halted; stage++)
-        (*stage)(&p);
+        stages = deletion_stages;
+    planner_run(&p, stages);
     return conclude(&p);
 }
 
 void plan_free(struct plan *plan)
 {
     steps_free(&plan->steps);
+    for (struct selection *next; plan->selections; plan->selections = next) {
+        next = plan->selections->next;
+        free(plan->selections);
+    }
     json_decref(plan->arena);
     *plan = (struct plan){0};
 }

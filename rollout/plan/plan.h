@@ -14,9 +14,10 @@
 struct answer {
     char *key;
     int status;
-    char *problem;  /* NULL if it succeeded */
-    json_t *object; /* the reply, if the step asked to keep it */
-    json_t *note;   /* the step's */
+    char *problem;                      /* NULL if it succeeded */
+    json_t *object;                     /* the reply, if the step asked to keep it */
+    json_t *note;                       /* the step's */
+    const struct k8s_resource *written; /* NULL unless it is a write */
     struct answer *next;
 };
 
@@ -41,14 +42,17 @@ struct plan_input {
     const struct answer *answers; /* newest first */
     int heals;                    /* that status does not yet account for */
     msec_t now;
-    bool preview; /* ask questions, and then describe instead of writing */
+    int conflicts; /* that this pass has met */
+    bool preview;  /* ask questions, and then describe instead of writing */
 };
 
 struct plan {
     struct step *steps;
-    const json_t *rollout; /* NULL if it is gone */
-    msec_t wake_at;        /* when to look again though nothing changes, or 0 */
-    const char *problem;   /* why the plan is empty though there is more to do, or NULL */
+    const json_t *rollout;        /* NULL if it is gone */
+    msec_t wake_at;               /* when to look again though nothing changes, or 0 */
+    const char *problem;          /* why the plan is empty though there is more to do, or NULL */
+    struct selection *selections; /* what the rollout wants watched */
+    bool halted;                  /* before it knew all of those */
 
     /* {"steps", "deletedBuffers", "pausedPipelines", "unmanagedPipelines"}, and for a change its
      * "class", "cause", "differences", whether it "heals", and the spec "before"; or the child to

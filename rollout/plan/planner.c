@@ -16,6 +16,47 @@ void steps_free(struct step **steps)
     *steps = NULL;
 }
 
+void planner_run(struct planner *p, stage_fn *const *stages)
+{
+    for (; *stages && !p->halted; stages++)
+        (*stages)(p);
+}
+
+struct planner planner_fork(const struct planner *p, enum role role, const json_t *child,
+                            const char *const *path)
+{
+    if (!json_is_object(json_at_path(p->status, path)))
+        json_put_path(p->status, json_object(), path);
+    struct planner fork = *p;
+    fork.role = role;
+    fork.child = child;
+    fork.known = json_at_path(p->known, path);
+    fork.status = json_at_path(p->status, path);
+    fork.spec_hash = p->rollout_hash;
+    fork.others = fork.held = fork.pins = fork.marks = NULL;
+    fork.home = (struct placement){0};
+    fork.isb = (struct isb_link){0};
+    fork.change = (struct change){0};
+    fork.pause = (struct pause){.user = p->pause.user};
+    fork.child_edited = false;
+    return fork;
+}
+
+void planner_join(struct planner *p, const struct planner *fork)
+{
+    p->questions = fork->questions;
+    p->writes = fork->writes;
+    p->selections = fork->selections;
+    p->failure = fork->failure;
+    p->failure_reason = fork->failure_reason;
+    p->failure_event = fork->failure_event;
+    p->wait = fork->wait;
+    p->drift = fork->drift;
+    p->pending = fork->pending;
+    p->halted = fork->halted;
+    p->wake_at = fork->wake_at;
+}
+
 void planner_start_over(struct planner *p)
 {
     steps_free(&p->writes);
@@ -153,6 +194,17 @@ static struct step *add_step(struct planner *p, struct step **list, struct k8s_r
     return step;
 }
 
+void planner_fail(struct planner *p, const char *reason, const char *format, ...)
+{
+    if (p->failure)
+        return;
+    va_list args;
+    va_start(args, format);
+    p->failure = p->failure_event = planner_vtext(p, format, args);
+    va_end(args);
+    p->failure_reason = reason;
+}
+
 void planner_report_refusal(struct planner *p, const char *what, const struct answer *answer)
 {
     if (p->failure)
@@ -177,11 +229,11 @@ static void report_failure(struct planner *p, const struct k8s_request *request,
 }
 
 static const struct answer *ask(struct planner *p, struct k8s_request request, const json_t *note,
-                                const char *epoch)
+                                const char *epoch, bool takes_refusal)
 {
     const char *key = key_of(p, &request, epoch);
     const struct answer *answer = find_answer(p, key);
-    if (answer && (!answer->problem || (request.dry_run && answer_is_refusal(answer))))
+    if (answer && (!answer->problem || (takes_refusal && answer_is_refusal(answer))))
         return answer;
     if (answer)
         report_failure(p, &request, answer);
@@ -193,20 +245,26 @@ static const struct answer *ask(struct planner *p, struct k8s_request request, c
 
 const struct answer *planner_ask(struct planner *p, struct k8s_request request, const json_t *note)
 {
-    return ask(p, request, note, NULL);
+    return ask(p, request, note, NULL, request.dry_run);
+}
+
+const struct answer *planner_probe(struct planner *p, struct k8s_request request, const char *epoch)
+{
+    return ask(p, request, planner_keep(p, json_object()), epoch, true);
 }
 
 bool planner_confirm(struct planner *p, const struct k8s_resource *resource, const char *name,
                      const char *epoch)
 {
-    return ask(p, (struct k8s_request){K8S_GET, resource, .name = name}, NULL, epoch) != NULL;
+    return ask(p, (struct k8s_request){K8S_GET, resource, .name = name}, NULL, epoch, false) !=
+           NULL;
 }
 
 bool planner_confirm_all(struct planner *p, const struct k8s_resource *resource,
                          const char *selector, const char *epoch)
 {
-    return ask(p, (struct k8s_request){K8S_LIST, resource, .selector = selector}, NULL, epoch) !=
-           NULL;
+    return ask(p, (struct k8s_request){K8S_LIST, resource, .selector = selector}, NULL, epoch,
+               false) != NULL;
 }
 
 struct step *planner_write(struct planner *p, enum k8s_verb verb,
@@ -273,7 +331,7 @@ json_t *json_time(msec_t when)
 
 msec_t planner_waiting_since(const struct planner *p, const char *reason)
 {
-    const json_t *waiting = json_at(p->known, "waiting");
+    const json_t *waiting = json_at(p->rollout, "status", "waiting");
     msec_t since = streq(json_str_at(waiting, "reason"), reason) ? time_at(waiting, "since") : 0;
     return since ? since : p->now;
 }
@@ -283,13 +341,15 @@ static int rank_of(const char *reason)
 {
     if (!reason)
         return 0;
-    if (str_in(reason, "Moving", "OldISBInUse", "OtherChildren")) /* these can stand for long */
+    if (str_in(reason, "Moving", "OldISBInUse", "Recycling")) /* these can stand for long */
         return 1;
     if (str_in(reason, "ChildUnready", "ChildOverdue", "ChildFailed"))
         return 2;
+    if (str_in(reason, "Assessing", "Analysing", "TrialHeld", "TrialFailed"))
+        return 3;
     if (streq(reason, "Suspended"))
-        return 4;
-    return streq(reason, "APIServer") ? 5 : 3;
+        return 5;
+    return streq(reason, "APIServer") ? 6 : 4;
 }
 
 PRINTF(3, 0)

@@ -35,9 +35,26 @@ struct change {
     enum verdict verdict;
     enum change_class class;
     const char *paths, *cause, *manager;
-    bool in_sync;
-    bool due;       /* it is to be carried out, on the path that its class demands */
-    bool undecided; /* its class depends on what Numaflow makes of a hand edit */
+    bool compared;    /* the above are known */
+    bool wants_trial; /* though it is direct */
+    bool due;         /* it is to be carried out, on the path that its class demands */
+    bool undecided;   /* its class depends on what Numaflow makes of a hand edit */
+};
+
+enum role {
+    ROLE_PROMOTED,
+    ROLE_TRIAL,
+    ROLE_RETIRED,
+};
+
+/* How the promoted child's trial stands. Its record is in status: see trial_record.h. */
+struct trial {
+    const json_t *child; /* NULL if there is none, or only one that is being deleted */
+    struct health health;
+    bool outdated;       /* it is not what the rollout now asks for */
+    bool interrupted;    /* paused for another rollout's upgrade */
+    bool settled;        /* nothing is left to write to it */
+    const char *failure; /* for status */
 };
 
 struct wait {
@@ -58,32 +75,43 @@ struct planner {
 
     /* Filled in by one stage after another. */
     const json_t *rollout;
-    struct error flaw;   /* what could not be read of the rollout */
-    const json_t *known; /* its status as stored */
-    struct hash spec_hash;
+    struct error flaw; /* what could not be read of the rollout */
+    struct hash rollout_hash;
     bool valid, suspended;
-    const json_t *ignore; /* parsed `heal.ignore` */
-    const json_t *child;  /* NULL if there is none, or only one that is being deleted */
-    const json_t *others; /* an array of its other children */
+    const json_t *others; /* an array of its children that are neither promoted nor on trial */
+    struct trial trial;
+
+    /* About the child in hand, which is the promoted one except in a fork. */
+    enum role role;
+    const json_t *child; /* NULL if there is none, or only one that is being deleted */
+    const json_t *known; /* its part of the status as stored; for the promoted one, all of it */
+    const json_t *held;  /* the content that it keeps while another tries the rollout's, or NULL */
+    struct hash spec_hash; /* of what it is to have */
+    const json_t *ignore;  /* parsed patterns for what is not compared */
+    const json_t *pins;    /* see pins.h */
+    const json_t *marks;   /* annotations that it is to get; null removes one */
     struct placement home, target;
     struct health health;
     struct isb_link isb;
     struct change change;
     bool retiring; /* a replaced ISB is on its way out */
-    struct {
+    struct pause {
         bool user, upgrade;
-        int64_t attempt; /* each after the first doubles the grace period */
+        int64_t attempt;       /* each after the first doubles the grace period */
+        int64_t grace_seconds; /* to be written along with the pause, or 0 */
     } pause;
 
     /* The outcome. */
     struct step *questions, *writes;
-    json_t *status;
+    struct selection *selections;
+    json_t *status; /* the same part as `known` */
     json_t *preview;
     json_t *events; /* those that go with the status */
     const char *failure, *failure_reason, *failure_event;
     struct wait wait;
     const char *remark;  /* the message, if nothing has failed or is awaited */
     const char *blocked; /* why the upgrade is */
+    const char *kept;    /* which undrained Pipelines are, or NULL */
     struct {
         const char *text, *reason;
     } drift;
@@ -94,6 +122,15 @@ struct planner {
 };
 
 typedef void stage_fn(struct planner *p);
+
+/* Runs the stages, up to a NULL, until one halts the round. */
+void planner_run(struct planner *p, stage_fn *const *stages);
+
+/* A planner for another child of the rollout, whose part of the status is at `path`. `p` must not
+ * plan or report anything until it has been joined by that again. */
+struct planner planner_fork(const struct planner *p, enum role role, const json_t *child,
+                            const char *const *path);
+void planner_join(struct planner *p, const struct planner *fork);
 
 /* Discards the outcome so far, apart from questions. */
 void planner_start_over(struct planner *p);
@@ -126,6 +163,11 @@ struct hash planner_hash(struct planner *p, const json_t *object, const char *qu
  * holds the reply. */
 const struct answer *planner_ask(struct planner *p, struct k8s_request request, const json_t *note);
 
+/* Likewise for a read whose refusal the caller explains. It keeps the reply, if there is one, and
+ * is asked again whenever `epoch` is new. */
+const struct answer *planner_probe(struct planner *p, struct k8s_request request,
+                                   const char *epoch);
+
 /* Whether the cache has been brought up to date by a GET or a LIST in this pass, while `epoch` was
  * the same. If not, the round is halted. */
 bool planner_confirm(struct planner *p, const struct k8s_resource *resource, const char *name,
@@ -138,7 +180,10 @@ bool planner_confirm_all(struct planner *p, const struct k8s_resource *resource,
 struct step *planner_write(struct planner *p, enum k8s_verb verb,
                            const struct k8s_resource *resource, const char *name, json_t *body);
 
-/* Fails the rollout with the server's words. */
+/* Fails the rollout, unless it has failed already. The text becomes an Event too. */
+void planner_fail(struct planner *p, const char *reason, const char *format, ...) PRINTF(3, 4);
+
+/* Likewise with the server's words, which only status gets. */
 void planner_report_refusal(struct planner *p, const char *what, const struct answer *answer);
 
 enum severity {

@@ -3,11 +3,15 @@
 #include "rollout/plan/preview.h"
 
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/plan/analysis.h"
 #include "rollout/plan/child.h"
 #include "rollout/plan/drain.h"
 #include "rollout/plan/family.h"
 #include "rollout/plan/isb_users.h"
+#include "rollout/plan/pins.h"
 #include "rollout/plan/stages.h"
+#include "rollout/plan/trial.h"
+#include "rollout/plan/trial_record.h"
 #include "rollout/plan/upgrade.h"
 
 enum {
@@ -74,7 +78,7 @@ static void preview_write(struct planner *p)
         add_step(p, "Update", "Update %s %s in place", p->kind->noun, k8s_name(p->child));
     else
         add_step(p, "Replace",
-                 p->kind->uses_isb ? "Delete %s %s and create %s" : "Beside %s %s, create %s",
+                 p->kind->pauses ? "Delete %s %s and create %s" : "Beside %s %s, create %s",
                  p->kind->noun, k8s_name(p->child), str_or(family_next_name(p), "another"));
 }
 
@@ -142,6 +146,59 @@ static void preview_isb(struct planner *p)
         list_buffers(p, planner_get(p, STORE_PIPELINES, json_string_value(name)), NULL);
 }
 
+static void preview_assessment(struct planner *p, const char *name)
+{
+    struct schedule schedule = trial_schedule(p);
+    if (json_true_at(p->rollout, "spec", "strategy", "progressive", "forcePromote"))
+        add_step(p, "Unassessed", "Skip the assessment, as forcePromote is set");
+    else if (trial_user_is_idle(p) && trial_spec_has_failed(p))
+        add_step(p, "Wait",
+                 "Assess it once the rollout runs again, as this spec has failed before");
+    else if (trial_user_is_idle(p))
+        add_step(p, "Unassessed", "Skip the assessment, as the rollout is paused or stopped");
+    else if (!p->kind->pauses)
+        add_step(p, "Assess",
+                 "Move each of its pipelines to %s by its own strategy. If the trial of one fails, "
+                 "stop there",
+                 name);
+    else
+        add_step(p, "Assess", "After %s, give it %s to stay healthy for %s%s. If it fails, keep %s",
+                 duration_format(schedule.delay).text, duration_format(schedule.end).text,
+                 duration_format(schedule.period).text,
+                 analysis_is_wanted(p) ? ", then run its analysis" : "", k8s_name(p->child));
+}
+
+static void preview_trial(struct planner *p)
+{
+    const char *name = str_or(family_next_name(p), "another");
+    if (p->isb.obstacle)
+        preview_obstacle(p);
+    add_step(p, "Trial", "Beside %s %s, create %s%s", p->kind->noun, k8s_name(p->child), name,
+             p->kind->pauses ? " with half of the pods" : "");
+    preview_assessment(p, name);
+    add_step(p, "Promote", "Promote %s, and %s %s", name,
+             p->kind->uses_isb ? "drain and delete" : "delete", k8s_name(p->child));
+}
+
+/* Returns whether the trial that stands is one of this very spec. */
+static bool preview_standing_trial(struct planner *p)
+{
+    const char *name = trial_name_in(p->kind, p->status);
+    const char *hash = json_str_at(p->status, "trial", "hash");
+    const char *isb = json_str_at(trial_report(p), "interStepBufferServiceName");
+    bool same = (!hash || streq(hash, p->spec_hash.text)) && streq(isb, p->target.isb);
+    bool goes_on = name && trial_is_asked_for(p) &&
+                   (same || (trial_user_is_idle(p) && trial_tries_this_spec(p)));
+    if (goes_on)
+        add_step(p, "Wait",
+                 trial_has_failed(p) ? "Leave the failed trial of %s as it is"
+                                     : "Go on with the trial of %s",
+                 name);
+    else if (name)
+        add_step(p, "Retire", "End the trial of %s, and retire it", name);
+    return goes_on;
+}
+
 static void preview_creation(struct planner *p)
 {
     const char *name = family_next_name(p);
@@ -164,15 +221,21 @@ static void preview_creation(struct planner *p)
              p->isb.request ? ", paused until its ISB has upgraded" : "");
 }
 
+void plan_preview_start(struct planner *p)
+{
+    pins_set(p, NULL);
+}
+
 void plan_preview(struct planner *p)
 {
     const json_t *after = rollout_spec(p->kind, p->rollout);
     p->preview = planner_keep(p, json_pack("{s:[], s:[]}", "steps", "deletedBuffers"));
-    p->pause.user = pipeline_wants_pause(after);
     if (p->suspended)
         add_step(p, "Wait", "Wait until the rollout is no longer suspended");
     if (!p->child && p->valid)
         preview_creation(p);
+
+    bool goes_on = p->change.compared && preview_standing_trial(p);
 
     /* Drift that is left standing is no part of what applying this spec does. */
     struct change *change = &p->change;
@@ -183,14 +246,23 @@ void plan_preview(struct planner *p)
         change->cause = "its ISB is replaced";
         p->isb.mover = p->isb.requester;
     }
+    const char *obstacle = trial_is_asked_for(p) ? trial_obstacle(p) : NULL;
+    if (obstacle)
+        add_step(p, "NoTrial", "Skip the trial, as %s", obstacle);
     json_object_update_new(p->preview,
                            json_pack("{s:s, s:s, s:b, s:O*, s:O*}", "class",
                                      change_class_name(change->class), "cause", change->cause,
                                      "heals", change->verdict == VERDICT_DRIFT, "differences",
                                      json_at(p->status, "pendingChange", "differences"), "before",
                                      json_at(p->child, "spec")));
-    if (p->kind->uses_isb)
+    if (goes_on)
+        return;
+    if (trial_is_asked_for(p) && !obstacle)
+        preview_trial(p);
+    else if (p->kind->uses_isb)
         preview_pipeline(p, after);
+    else if (p->kind->pauses)
+        preview_write(p);
     else
         preview_isb(p);
 }

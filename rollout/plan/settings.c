@@ -73,6 +73,20 @@ static void claim(struct planner *p, json_t *draft)
         k8s_set_controller(draft, &p->kind->resource, p->rollout);
 }
 
+/* These only report what status has, so an edit of one is put back without a word. */
+static void mark(struct planner *p, json_t *draft)
+{
+    const char *result = json_str_at(p->status, "child", "result");
+    if (result)
+        k8s_set_label(draft, LABEL_RESULT, result);
+    if (result && p->role == ROLE_PROMOTED)
+        k8s_set_label(draft, LABEL_STATE_REASON, REASON_PROMOTED);
+    if (p->role == ROLE_RETIRED)
+        child_mark_retired(draft, p->status);
+    JSON_EACH_MEMBER (key, value, p->marks)
+        k8s_set_annotation(draft, key, json_string_value(value));
+}
+
 void plan_settings(struct planner *p)
 {
     if (!p->child || p->child_edited)
@@ -84,14 +98,15 @@ void plan_settings(struct planner *p)
         follow_settings(p, &edit);
     const char *phase_healed =
         p->kind->pauses ? lifecycle_follow(p, edit.draft, edit.applied) : NULL;
-    if (p->change.in_sync)
+    if (p->change.verdict == VERDICT_REFRESH ||
+        (p->change.compared && !k8s_annotation(p->child, ANNOTATION_HASH) &&
+         p->change.class == CHANGE_NONE))
         k8s_set_annotation(edit.draft, ANNOTATION_HASH, p->spec_hash.text);
+    mark(p, edit.draft);
     claim(p, edit.draft);
 
-    json_t *patch = p->halted || p->suspended ? NULL : child_patch(p, edit.draft, edit.applied);
     struct step *step =
-        patch ? planner_write(p, K8S_PATCH, p->kind->child, k8s_name(p->child), json_incref(patch))
-              : NULL;
+        p->halted || p->suspended ? NULL : child_write_patch(p, edit.draft, edit.applied);
     if (!step)
         return;
     step->note = edit.note;
@@ -99,7 +114,7 @@ void plan_settings(struct planner *p)
         drift_heals(step, edit.healed);
     if (phase_healed)
         drift_heals(step, phase_healed);
-    if (json_at(patch, "metadata", "labels", LABEL_NUDGE))
+    if (k8s_label(step->request.body, LABEL_NUDGE))
         step_announce(step, WARNING, "PauseNudged",
                       "Pipeline %s is past its grace period and not Paused; waking Numaflow's "
                       "controller through a label",

@@ -5,17 +5,26 @@
 
 stage_fn plan_check;
 stage_fn plan_find_child;
+stage_fn plan_record_child; /* the part of that which a fork needs */
+stage_fn plan_user_pause;
 stage_fn plan_health;
 stage_fn plan_isb_link;
+stage_fn plan_trial;
 stage_fn plan_compare;
+stage_fn plan_trial_change;
 stage_fn plan_pipeline_upgrade;
+stage_fn plan_plain_upgrade;
 stage_fn plan_isb_retirement;
 stage_fn plan_isb_upgrade;
 stage_fn plan_isb_fence;
+stage_fn plan_pins;
 stage_fn plan_settings;
 stage_fn plan_budget;
+stage_fn plan_recycling;
+stage_fn plan_trial_verdict;
 stage_fn plan_deletion;
 stage_fn plan_status;
+stage_fn plan_preview_start;
 stage_fn plan_preview;
 
 /* Part of plan_settings(): brings the `desiredPhase` of `draft` in line, and notes in `applied` on
@@ -25,6 +34,15 @@ const char *lifecycle_follow(struct planner *p, json_t *draft, json_t *applied);
 /* Whether Numaflow has finished with the child's last resume, so that it will see a new pause as
  * one and drain afresh. Past a deadline, it is taken to have. */
 bool lifecycle_has_resumed(struct planner *p);
+
+/* Whether Numaflow would see a resume as one. Likewise. */
+bool lifecycle_pause_is_acknowledged(struct planner *p);
+
+/* Has the child pause for as long as another rollout's upgrade asks for that. */
+void lifecycle_answer_request(struct planner *p);
+
+/* Whether the child's spec must not be written now, because of a pause. */
+bool lifecycle_forbids_edits(struct planner *p);
 
 /* Says that the pipeline's ISB is awaited, and fails the rollout once that is overdue. */
 void await_isb(struct planner *p);

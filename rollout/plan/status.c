@@ -6,6 +6,7 @@
 #include "rollout/plan/drift.h"
 #include "rollout/plan/family.h"
 #include "rollout/plan/stages.h"
+#include "rollout/plan/trial_record.h"
 #include "rollout/plan/upgrade.h"
 
 static const json_t *known_condition(const struct planner *p, const char *type)
@@ -103,7 +104,8 @@ static void report_health(struct planner *p)
     p->pending |= rows[state].unknown_to_argo;
 
     /* Otherwise `kubectl wait` would take the old spec's health for the new one's. */
-    bool superseded = p->pending && !p->failure && !p->blocked && !k8s_deleted_at(p->rollout);
+    bool superseded = p->pending && !p->failure && !p->blocked && !trial_has_failed(p) &&
+                      !k8s_deleted_at(p->rollout);
     if (state == HEALTH_GOOD && superseded) {
         state = HEALTH_PROGRESSING;
         message = str_or(p->wait.message, "A change is yet to be applied");
@@ -125,16 +127,17 @@ static void report_pause(struct planner *p)
 {
     const char *phase = numaflow_phase(p->child);
     bool paused = str_in(phase, "Pausing", "Paused");
-    const char *reason = paused ? planner_text(p, "Pipeline%s", phase) : "Unpaused";
-    time_pause(p, "pauseStatus", CONDITION_PAUSED, paused);
-    if (streq(phase, "Paused") &&
-        !streq(json_str_at(known_condition(p, CONDITION_PAUSED), "reason"), reason))
+    const char *reason = paused ? planner_text(p, "%s%s", p->kind->reason_stem, phase) : "Unpaused";
+    const char *type = p->kind->paused_condition;
+    time_pause(p, "pauseStatus", type, paused);
+    if (streq(phase, "Paused") && !streq(json_str_at(known_condition(p, type), "reason"), reason))
         json_put_at(p->status, json_time(p->now), "pauseStatus", "lastPausePhaseChangeTime");
 
     const char *drained = json_true_at(p->child, "status", "drainedOnPause") ? "" : " not";
-    const char *message =
-        planner_text(p, "%s is %s, and%s drained", child_title(p), phase, drained);
-    set_condition(p, CONDITION_PAUSED, paused ? "True" : "False", reason, paused ? message : "");
+    const char *message = p->kind->uses_isb ? planner_text(p, "%s is %s, and%s drained",
+                                                           child_title(p), phase, drained)
+                                            : planner_text(p, "%s is %s", child_title(p), phase);
+    set_condition(p, type, paused ? "True" : "False", reason, paused ? message : "");
     if (paused)
         p->remark = message;
 }
@@ -182,6 +185,41 @@ static void report_suspension(struct planner *p)
         planner_wait(p, "Suspended", until, "%s; a change is waiting", message);
 }
 
+static void report_trial(struct planner *p)
+{
+    const json_t *report = trial_report(p);
+    if (!report)
+        return;
+    const char *title =
+        planner_text(p, "%s %s", p->kind->noun, str_or(json_str_at(report, "name"), ""));
+    const char *forced = json_str_at(report, "forcedSuccessReason");
+    if (trial_has_failed(p))
+        set_condition(
+            p, CONDITION_TRIAL, "False", "Failed",
+            str_or(p->trial.failure, planner_text(p, "The trial of %s has failed", title)));
+    else if (trial_stands(p))
+        set_condition(p, CONDITION_TRIAL, "Unknown", "Assessing",
+                      planner_text(p, "%s is on trial", title));
+    else if (json_true_at(report, "discontinued"))
+        set_condition(p, CONDITION_TRIAL, "True", "Succeeded", "Discontinued");
+    else if (streq(json_str_at(report, "assessmentResult"), "Success"))
+        set_condition(
+            p, CONDITION_TRIAL, "True", "Succeeded",
+            forced ? planner_text(p, "%s was promoted without an assessment (%s)", title, forced)
+                   : planner_text(p, "%s has passed its trial", title));
+}
+
+/* For whatever wants the pods of the promoted MonoVertex, such as an autoscaler. */
+static void report_selector(struct planner *p)
+{
+    if (p->kind == MONO_VERTEX_ROLLOUT && p->child)
+        json_put_at(
+            p->status,
+            json_sprintf("app.kubernetes.io/component=mono-vertex," NUMAFLOW_MONO_VERTEX_NAME "=%s",
+                         k8s_name(p->child)),
+            "promotedPodSelector");
+}
+
 static void report_conditions(struct planner *p)
 {
     report_suspension(p);
@@ -198,6 +236,9 @@ static void report_conditions(struct planner *p)
         report_pause_request(p);
     report_drift(p);
     set_alarm(p, CONDITION_BLOCKED, "Undrained", p->blocked, "NotBlocked");
+    set_alarm(p, CONDITION_KEPT, "DrainIncomplete", p->kept, "NoneKept");
+    p->remark = str_or(p->kept, p->remark);
+    report_selector(p);
 }
 
 static void report_wait(struct planner *p)
@@ -234,11 +275,13 @@ void plan_status(struct planner *p)
     p->pending |= p->halted;
     if (!p->halted)
         report_conditions(p);
+    report_trial(p);
     report_wait(p);
     report_phase(p);
     drift_record_heals(p);
     if (upgrade_step(p) == STEP_NONE)
-        json_remove_at(p->status, "upgradeInProgress");
-    json_put_at(p->status, json_string(p->spec_hash.text), "specHash");
+        json_put_at(p->status, trial_stands(p) ? json_string(UPGRADE_PROGRESSIVE) : NULL,
+                    "upgradeInProgress");
+    json_put_at(p->status, json_string(p->rollout_hash.text), "specHash");
     json_put_at(p->status, json_integer(k8s_generation(p->rollout)), "observedGeneration");
 }

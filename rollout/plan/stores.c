@@ -105,13 +105,26 @@ static bool trim_budget(struct buf *text)
     return parent_name(own_name(span_of_buf(text)).text).text[0] && trim_bookkeeping(text);
 }
 
+static void tag_with_home(struct span record, struct k8s_tags *tags)
+{
+    struct name home = name_of(scan_at(record, "child", "isb"));
+    k8s_tags_add(tags, home.text);
+    k8s_tags_add(tags, parent_name(home.text).text);
+}
+
 static void index_pipeline_rollout(struct span text, struct k8s_tags *tags)
 {
     struct span named = scan_at(text, "spec", "pipeline", "spec", "interStepBufferServiceName");
-    struct name home = name_of(scan_at(text, "status", "child", "isb"));
+    struct span status = scan_at(text, "status");
     k8s_tags_add(tags, str_or(name_of(named).text, NUMAFLOW_DEFAULT_ISB));
-    k8s_tags_add(tags, home.text);
-    k8s_tags_add(tags, parent_name(home.text).text);
+    tag_with_home(status, tags);
+    for (struct span key, value; scan_member(&status, &key, &value);) {
+        if (span_is_string(key, "trial"))
+            tag_with_home(value, tags);
+        for (struct span name, old;
+             span_is_string(key, "retired") && scan_member(&value, &name, &old);)
+            tag_with_home(old, tags);
+    }
 }
 
 /* By name first, which nobody can edit. */
@@ -148,8 +161,11 @@ const struct store_info store_infos[STORE_COUNT] = {
     [STORE_PIPELINE_ROLLOUTS] = {&rollout_kinds[KIND_PIPELINE].resource, trim_bookkeeping,
                                  index_pipeline_rollout, NO_OWN_CRD},
     [STORE_ISB_ROLLOUTS] = {&rollout_kinds[KIND_ISB].resource, trim_bookkeeping, NULL, NO_OWN_CRD},
+    [STORE_MONO_VERTEX_ROLLOUTS] = {&rollout_kinds[KIND_MONO_VERTEX].resource, trim_bookkeeping,
+                                    NULL, NO_OWN_CRD},
     [STORE_PIPELINES] = {&numaflow_pipelines, trim_child, index_pipeline, NO_NUMAFLOW_CRD},
     [STORE_ISBS] = {&numaflow_isbs, trim_child, index_child, NO_NUMAFLOW_CRD},
+    [STORE_MONO_VERTICES] = {&numaflow_mono_vertices, trim_child, index_child, NO_NUMAFLOW_CRD},
     [STORE_STATEFUL_SETS] = {&k8s_stateful_sets, trim_stateful_set, index_stateful_set,
                              .labels = NUMAFLOW_ISB_SETS},
     [STORE_JOBS] = {&k8s_jobs, trim_job, index_job, .labels = NUMAFLOW_JOBS},

@@ -62,7 +62,8 @@ bool upgrade_is_approaching(const struct planner *p)
 
 bool upgrade_needs_drain(const struct planner *p)
 {
-    bool empty = p->kind->uses_isb && (!pipeline_has_ingested(p->child) || p->isb.home_is_gone);
+    bool empty = p->kind->uses_isb ? !pipeline_has_ingested(p->child) || p->isb.home_is_gone
+                                   : p->kind->pauses;
     return p->change.class > CHANGE_DIRECT && !empty &&
            config_strategy(p->config, p->rollout) != STRATEGY_NONE;
 }
@@ -205,6 +206,17 @@ void upgrade_write(struct planner *p)
     planner_wait(p, "Updating", 0, "Updating %s %s", p->kind->noun, k8s_name(p->child));
 }
 
+void upgrade_apply(struct planner *p)
+{
+    if (p->change.class != CHANGE_REPLACE) {
+        upgrade_write(p);
+        return;
+    }
+    child_delete(p, p->child);
+    planner_wait(p, "Replacing", 0, "Replacing %s %s: %s", p->kind->noun, k8s_name(p->child),
+                 p->change.cause);
+}
+
 /* Whether the last child was deleted by somebody else, and nothing has been declared since. */
 static bool lost_child(const struct planner *p)
 {
@@ -246,4 +258,13 @@ void upgrade_supply_child(struct planner *p)
     else if (last)
         step_announce(step, NORMAL, "Replaced", "Replaced %s %s with %s", p->kind->noun, last,
                       name);
+}
+
+/* For a kind with no buffers, and so with nothing to drain. */
+void plan_plain_upgrade(struct planner *p)
+{
+    if (!p->child)
+        upgrade_supply_child(p);
+    else if (p->change.due && !p->change.undecided)
+        upgrade_apply(p);
 }

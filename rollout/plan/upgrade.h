@@ -61,5 +61,8 @@ bool upgrade_deploy_is_overdue(struct planner *p, msec_t *ret_deadline);
 /* Plans the update of the child in place, with its Event. */
 void upgrade_write(struct planner *p);
 
+/* Likewise, or for a replacement the deletion that comes first. */
+void upgrade_apply(struct planner *p);
+
 /* Plans the creation of a child where there is none, unless something stands in the way. */
 void upgrade_supply_child(struct planner *p);

@@ -15,7 +15,7 @@ struct waker {
 static bool is_waiting(struct span rollout)
 {
     struct span status = scan_at(rollout, "status");
-    return scan_at(status, "waiting").start || scan_at(status, "upgrade").start ||
+    return scan_at(status, "waiting").start || scan_at(status, "upgradeInProgress").start ||
            scan_at(rollout, "metadata", "deletionTimestamp").start;
 }
 
@@ -73,6 +73,7 @@ static bool concerns_pipelines(const struct k8s_change *change)
            k8s_change_touches(change, "status", "child", "uid") ||
            k8s_change_touches(change, "status", "pendingChild") ||
            k8s_change_touches(change, "status", "upgrade", "id") ||
+           k8s_change_touches(change, "status", "progressiveStatus") ||
            k8s_change_touches(change, "status", "upgradeInProgress");
 }
 
@@ -96,6 +97,9 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
     case STORE_ISBS:
         wake_named(isb, change->namespace, tag);
         wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_BULK}, change->namespace, tag);
+        break;
+    case STORE_MONO_VERTICES:
+        wake_named((struct waker){cluster, MONO_VERTEX_ROLLOUT, priority}, change->namespace, tag);
         break;
     case STORE_JOBS:
         pipeline.only_if_waiting = true;

@@ -34,15 +34,16 @@ static const json_t *rendered(struct planner *p, const json_t *value, const char
 
 struct wanted wanted_content(struct planner *p, const char *name, const struct placement *where)
 {
-    json_t *content =
-        copy_without(p, rendered(p, rollout_spec(p->kind, p->rollout), name), "lifecycle");
+    const json_t *spec = p->held ? p->held : rendered(p, rollout_spec(p->kind, p->rollout), name);
+    json_t *content = copy_without(p, spec, "lifecycle");
     if (p->kind->uses_isb)
         json_put_at(content, json_string(where->isb), ISB_FIELD);
-    const char *question =
-        planner_text(p, "content of %s/%s on %s", p->namespace, name, str_or(where->isb, ""));
+    const char *question = planner_text(p, "content of %s/%s on %s without %zu", p->namespace, name,
+                                        str_or(where->isb, ""), json_array_size(p->ignore));
     const json_t *compared = without_ignored(p, content);
     return (struct wanted){PART_CONTENT, content, compared,
-                           planner_hash(p, p->rollout, question, compared)};
+                           p->held ? hash_json(compared)
+                                   : planner_hash(p, p->rollout, question, compared)};
 }
 
 static json_t *empty_settings(struct planner *p)
@@ -56,7 +57,8 @@ static bool is_bookkeeping(const char *key)
 {
     return str_in(key, ANNOTATION_HASH, ANNOTATION_APPLIED, ANNOTATION_REQUIRES_DRAIN,
                   ANNOTATION_IDLE_GENERATION, ANNOTATION_PAUSED_FOR, LABEL_NUDGE,
-                  NUMAFLOW_PAUSE_STAMP);
+                  NUMAFLOW_PAUSE_STAMP, ANNOTATION_TEMPORARY_SCALE, LABEL_STATE_REASON,
+                  LABEL_RESULT);
 }
 
 static void add_declared(json_t *settings, const json_t *metadata, const char *field)
@@ -86,7 +88,7 @@ struct wanted wanted_settings(struct planner *p, const char *name, const struct 
     add_declared(settings, metadata, "labels");
     add_declared(settings, metadata, "annotations");
     k8s_set_label(settings, LABEL_PARENT, k8s_name(p->rollout));
-    k8s_set_label(settings, LABEL_STATE, "promoted");
+    k8s_set_label(settings, LABEL_STATE, p->role == ROLE_TRIAL ? STATE_TRIAL : STATE_PROMOTED);
     k8s_set_annotation(settings, NUMAFLOW_INSTANCE, where->instance);
     if (p->kind->uses_isb) {
         k8s_set_label(settings, LABEL_ISB, where->isb_parent);
@@ -141,6 +143,7 @@ json_t *wanted_note(struct planner *p, const struct wanted *wanted, json_t *note
 {
     note = note ? note : planner_keep(p, json_object());
     json_put_at(note, json_string(wanted->hash.text), part_names[wanted->part]);
+    json_put_at(note, json_integer(p->role), "role");
     return note;
 }
 
@@ -148,7 +151,7 @@ const json_t *wanted_as_stored(struct planner *p, const struct wanted *wanted)
 {
     const struct answer *answer;
     LL_FOREACH (p->input->answers, answer)
-        if (answer->object &&
+        if (answer->object && json_int_at(answer->note, "role") == p->role &&
             streq(json_str_at(answer->note, part_names[wanted->part]), wanted->hash.text))
             return wanted_part_of(p, wanted, answer->object);
     return NULL;

@@ -31,6 +31,7 @@ class Kind:
 
 PIPELINE_ROLLOUT = Kind(NUMAPLANE, "PipelineRollout", "pipelinerollouts")
 ISB_ROLLOUT = Kind(NUMAPLANE, "ISBServiceRollout", "isbservicerollouts")
+MONO_VERTEX_ROLLOUT = Kind(NUMAPLANE, "MonoVertexRollout", "monovertexrollouts")
 
 PIPELINE = Kind(NUMAFLOW, "Pipeline", "pipelines")
 VERTEX = Kind(NUMAFLOW, "Vertex", "vertices")

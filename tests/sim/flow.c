@@ -137,9 +137,19 @@ static int64_t count_between(struct flow_pace pace, msec_t from, msec_t to)
            from % pace.period * pace.count / pace.period;
 }
 
+static bool produces(const struct flow_worker *worker)
+{
+    return worker->role == FLOW_SOURCE || worker->role == FLOW_WHOLE;
+}
+
+static bool delivers(const struct flow_worker *worker)
+{
+    return worker->role == FLOW_SINK || worker->role == FLOW_WHOLE;
+}
+
 static bool is_connected(const struct flow *flow, const struct flow_worker *worker)
 {
-    return (worker->role == FLOW_SINK || json_array_size(worker->outputs) > 0) &&
+    return (delivers(worker) || json_array_size(worker->outputs) > 0) &&
            flow_backlog(flow, worker->isb, worker->inputs) >= 0 &&
            flow_backlog(flow, worker->isb, worker->outputs) >= 0;
 }
@@ -150,12 +160,12 @@ static int64_t allowance(const struct flow *flow, const struct flow_worker *work
     if (!worker->running || from >= now || !is_connected(flow, worker))
         return 0;
     struct flow_pace rate = {flow->rate, SECOND};
-    return count_between(worker->role == FLOW_SOURCE ? worker->pace : rate, from, now);
+    return count_between(produces(worker) ? worker->pace : rate, from, now);
 }
 
 static void take_in(struct flow *flow, const struct flow_station *station, struct messages *hand)
 {
-    if (station->worker.role == FLOW_SOURCE) {
+    if (produces(&station->worker)) {
         messages_add(hand, flow->produced + 1, station->allowance);
         flow->produced += station->allowance;
     }
@@ -167,7 +177,7 @@ static void take_in(struct flow *flow, const struct flow_station *station, struc
 /* Deals the messages out evenly, each to one output. */
 static void hand_on(struct flow *flow, struct flow_station *station, struct messages *hand)
 {
-    if (station->worker.role == FLOW_SINK) {
+    if (delivers(&station->worker)) {
         flow->delivered += hand->count;
         messages_free(hand);
         return;

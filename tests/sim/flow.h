@@ -14,6 +14,7 @@ enum flow_role {
     FLOW_SOURCE,
     FLOW_UDF,
     FLOW_SINK,
+    FLOW_WHOLE, /* source and sink in one, with nothing in between to lose */
 };
 
 /* `count` messages in every `period`. */

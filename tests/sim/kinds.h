@@ -1,4 +1,4 @@
-/* The simulator's state, and what each kind does with it. A further kind, such as MonoVertex, is a
+/* The simulator's state, and what each kind does with it. A further kind is a
  * value of enum sim_kind and a row of the table in sim.c. */
 #pragma once
 
@@ -30,9 +30,10 @@ bool sim_change_removes(const struct k8s_change *change);
 
 /* Plans a pass. */
 typedef void sim_step_fn(struct sim_pass *pass);
-sim_step_fn sim_step_pipeline, sim_step_isb, sim_step_job, sim_step_stateful_set;
+sim_step_fn sim_step_pipeline, sim_step_isb, sim_step_mono_vertex, sim_step_vertex, sim_step_job,
+    sim_step_stateful_set;
 
 /* Applies a change to the ledger and the memories. */
 typedef void sim_observe_fn(struct sim *sim, const struct k8s_change *change, msec_t now);
-sim_observe_fn sim_observe_pipeline, sim_observe_isb, sim_observe_vertex, sim_observe_job,
-    sim_observe_stateful_set;
+sim_observe_fn sim_observe_pipeline, sim_observe_isb, sim_observe_mono_vertex, sim_observe_vertex,
+    sim_observe_job, sim_observe_stateful_set;

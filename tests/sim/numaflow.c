@@ -8,6 +8,7 @@
 
 const struct k8s_resource sim_pipelines = {NUMAFLOW "v1alpha1", "Pipeline", "pipelines"};
 const struct k8s_resource sim_vertices = {NUMAFLOW "v1alpha1", "Vertex", "vertices"};
+const struct k8s_resource sim_mono_vertices = {NUMAFLOW "v1alpha1", "MonoVertex", "monovertices"};
 const struct k8s_resource sim_isbs = {NUMAFLOW "v1alpha1", "InterStepBufferService",
                                       "interstepbufferservices"};
 

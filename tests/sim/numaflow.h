@@ -20,7 +20,7 @@
 #define KEY_ISB "sim.trimtab.test/isb"
 #define KEY_WRITTEN_AT "sim.trimtab.test/written-at"
 
-extern const struct k8s_resource sim_pipelines, sim_isbs, sim_vertices;
+extern const struct k8s_resource sim_pipelines, sim_isbs, sim_mono_vertices, sim_vertices;
 
 /* Sixteen hex digits that do not depend on the order of keys. */
 struct short_text sim_hash(const json_t *value);

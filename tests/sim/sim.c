@@ -45,15 +45,16 @@ static const struct kind {
     const struct k8s_resource *resource;
     void (*index)(struct span text, struct k8s_tags *tags);
     sim_observe_fn *observe;
-    sim_step_fn *step; /* NULL if it has no passes of its own */
-    bool wakes_owner;  /* on every change; its tag is the owner's name */
+    sim_step_fn *step;
+    bool wakes_owner; /* on every change; its tag is the owner's name */
     enum sim_kind owner;
 } kinds[SIM_KIND_COUNT] = {
     [SIM_PIPELINE] = {&sim_pipelines, index_by_isb_in_spec, sim_observe_pipeline,
                       sim_step_pipeline},
     [SIM_ISB] = {&sim_isbs, NULL, sim_observe_isb, sim_step_isb},
-    [SIM_VERTEX] = {&sim_vertices, index_by_pipeline_label, sim_observe_vertex, NULL, true,
-                    SIM_PIPELINE},
+    [SIM_MONO_VERTEX] = {&sim_mono_vertices, NULL, sim_observe_mono_vertex, sim_step_mono_vertex},
+    [SIM_VERTEX] = {&sim_vertices, index_by_pipeline_label, sim_observe_vertex, sim_step_vertex,
+                    true, SIM_PIPELINE},
     [SIM_JOB] = {&k8s_jobs, NULL, sim_observe_job, sim_step_job},
     [SIM_STATEFUL_SET] = {&k8s_stateful_sets, index_by_isb_label, sim_observe_stateful_set,
                           sim_step_stateful_set, true, SIM_ISB},
@@ -161,9 +162,10 @@ void sim_observe(struct sim *sim, enum sim_kind kind, const struct k8s_change *c
 {
     const struct kind *row = &kinds[kind];
     row->observe(sim, change, now);
-    if (row->step && wakes_itself(change))
+    if (wakes_itself(change))
         sim_wake(sim, kind, change->namespace, change->name);
-    if (row->wakes_owner) {
+    /* What a Vertex's status says, its Pipeline's pass works out for itself. */
+    if (row->wakes_owner && (kind != SIM_VERTEX || !change->after.start || wakes_itself(change))) {
         wake_tagged(sim, row->owner, change->namespace, change->tags_before);
         wake_tagged(sim, row->owner, change->namespace, change->tags_after);
     }

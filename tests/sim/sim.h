@@ -7,8 +7,9 @@
  *
  * What a spec holds can make it misbehave:
  *   an image with "crash" in it      its vertex moves nothing and is Unavailable, unless paused
- *   an image with "pending" in it    its vertex moves nothing, yet passes for healthy
- *   scale.max 0                      likewise
+ *   an image with "pending" in it    its vertex moves nothing, yet passes for healthy; only its
+ *                                    number of ready pods tells
+ *   scale.max 0                      its vertex moves nothing, and is healthy
  *   the ISB version "unknown"        the ISB is Failed, as with any that Numaflow has no image for
  *   an ISB version with "broken"     its StatefulSet never finishes rolling
  *   annotation sim.trimtab.test/rate a Pipeline's own `vertex_rate`; "0" stalls it */
@@ -21,6 +22,7 @@
 enum sim_kind {
     SIM_PIPELINE,
     SIM_ISB,
+    SIM_MONO_VERTEX,
     SIM_VERTEX,
     SIM_JOB,
     SIM_STATEFUL_SET,

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "tests/sim/kinds.h"
 #include "tests/sim/numaflow.h"
+#include "tests/sim/status.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -240,6 +241,52 @@ static struct flow_pace source_pace(const struct sim *sim, const json_t *spec)
     return pace;
 }
 
+struct flow_worker sim_vertex_worker(const struct sim *sim, const json_t *vertex, msec_t now)
+{
+    const json_t *spec = json_at(vertex, "spec");
+    return (struct flow_worker){
+        .name = k8s_name(vertex),
+        .isb = sim_isb_name(vertex),
+        .role = sim_vertex_role(spec),
+        .pace = source_pace(sim, spec),
+        .running = sim_vertex_pods(vertex) == SIM_PODS_WORK,
+        .settles_at = sim->started ? now + sim->options->pod_delay : 0,
+    };
+}
+
+static int64_t desired_replicas(const json_t *vertex)
+{
+    const json_t *spec = json_at(vertex, "spec");
+    int64_t replicas = MAX(json_int_or(json_at(spec, "replicas"), 1), 1);
+    if (sim_wants_pause(vertex) || !has_replicas(spec))
+        return 0;
+    return json_true_at(spec, "scale", "disabled") ? replicas : sim_vertex_clamp(spec, replicas);
+}
+
+bool sim_vertex_report_pods(struct sim_pass *pass, const char *flow)
+{
+    const json_t *vertex = pass->object;
+    const struct flow_worker *worker = flow_worker(
+        ledger_flow(pass->sim->ledger, k8s_namespace(vertex), flow, pass->now), k8s_name(vertex));
+    bool settled = worker && sim_has_come(pass, worker->settles_at);
+    int64_t desired = desired_replicas(vertex);
+    sim_set_phase(pass, sim_wants_pause(vertex) ? "Paused" : "Running", NULL);
+    json_put_at(pass->status, json_integer(k8s_generation(vertex)), "observedGeneration");
+    json_put_at(pass->status, json_integer(desired), "replicas");
+    json_put_at(pass->status, json_integer(desired), "desiredReplicas");
+    json_put_at(pass->status, settled && worker->running ? json_integer(desired) : NULL,
+                "readyReplicas");
+    return settled;
+}
+
+/* Its status is written once, when its pods have settled. */
+void sim_step_vertex(struct sim_pass *pass)
+{
+    const char *pipeline = k8s_label(pass->object, KEY_PIPELINE_NAME);
+    if (pipeline && sim_vertex_report_pods(pass, pipeline))
+        sim_write_status(pass);
+}
+
 static void start_worker(struct sim *sim, const json_t *vertex, const char *pipeline, msec_t now)
 {
     const json_t *spec = json_at(vertex, "spec");
@@ -250,16 +297,9 @@ static void start_worker(struct sim *sim, const json_t *vertex, const char *pipe
         add_buffers(outputs, vertex, text_at(edge, "to"),
                     json_int_at(edge, "toVertexPartitionCount"));
 
-    struct flow_worker worker = {
-        .name = k8s_name(vertex),
-        .isb = sim_isb_name(vertex),
-        .role = sim_vertex_role(spec),
-        .inputs = inputs,
-        .outputs = outputs,
-        .pace = source_pace(sim, spec),
-        .running = sim_vertex_pods(vertex) == SIM_PODS_WORK,
-        .settles_at = sim->started ? now + sim->options->pod_delay : 0,
-    };
+    struct flow_worker worker = sim_vertex_worker(sim, vertex, now);
+    worker.inputs = inputs;
+    worker.outputs = outputs;
     flow_put_worker(ledger_flow(sim->ledger, k8s_namespace(vertex), pipeline, now), &worker);
     if (sim->started)
         return;

@@ -3,7 +3,7 @@
  * A set of Vertices is a JSON object keyed by their names. */
 #pragma once
 
-#include "tests/sim/flow.h"
+#include "tests/sim/pass.h"
 
 enum sim_pods {
     SIM_PODS_IDLE, /* there are none, or they are Pending */
@@ -17,6 +17,14 @@ bool sim_vertex_reduces(const json_t *spec);
 
 /* How the pods of a Vertex turn out once they have settled. */
 enum sim_pods sim_vertex_pods(const json_t *vertex);
+
+/* The worker of a Vertex or a MonoVertex whose spec has just changed, with no buffers yet. It
+ * borrows from the object. */
+struct flow_worker sim_vertex_worker(const struct sim *sim, const json_t *vertex, msec_t now);
+
+/* Puts the phase and the numbers of pods into the pass's status. Its object works in the flow of
+ * this name. Returns whether the pods have settled. */
+bool sim_vertex_report_pods(struct sim_pass *pass, const char *flow);
 
 /* `replicas`, brought within the scale of a Vertex's spec. */
 int64_t sim_vertex_clamp(const json_t *spec, int64_t replicas);

@@ -34,7 +34,7 @@ static void expect_pipeline_class(const struct row *row)
 {
     AUTO_JSON json_t *risky = rules_risky_for_pipelines();
     expect_class(row, example_pipeline, pipeline_hazards,
-                 &(struct change_rules){risky, NULL, true});
+                 &(struct change_rules){risky, .built_in = true});
 }
 
 TEST(some_changes_are_safe_while_running)
@@ -152,7 +152,8 @@ TEST(changes_to_an_isb)
     };
     AUTO_JSON json_t *risky = rules_risky_for_isbs();
     EACH_ROW (row, rows)
-        expect_class(row, example_isb, isb_hazards, &(struct change_rules){risky, NULL, true});
+        expect_class(row, example_isb, isb_hazards,
+                     &(struct change_rules){risky, .built_in = true});
 }
 
 TEST(each_difference_has_a_class_of_its_own)

@@ -1,0 +1,402 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: monovertexrollouts.numaplane.numaproj.io
+spec:
+  group: numaplane.numaproj.io
+  scope: Namespaced
+  names:
+    kind: MonoVertexRollout
+    listKind: MonoVertexRolloutList
+    plural: monovertexrollouts
+    singular: monovertexrollout
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Healthy
+      type: string
+      jsonPath: .status.conditions[?(@.type=="ChildResourcesHealthy")].status
+    - name: Child
+      type: string
+      jsonPath: .status.child.name
+    - name: Trial
+      type: string
+      jsonPath: .status.trial.name
+      priority: 1
+    - name: Hash
+      type: string
+      jsonPath: .status.specHash
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: .status.message
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Keeps a Numaflow MonoVertex as written here, and rolls changes out to it. Annotation
+          numaplane.numaproj.io/suspend ("true" or an RFC 3339 expiry) stops writes to the child.
+        type: object
+        required: [spec]
+        properties:
+          apiVersion: {type: string}
+          kind: {type: string}
+          metadata: {type: object}
+          spec:
+            description: What should run, and how changes reach it. Trimtab never writes here.
+            type: object
+            required: [monoVertex]
+            properties:
+              monoVertex:
+                description: >-
+                  The MonoVertex to keep running. In its strings, {{.monovertex-name}} and
+                  {{.monovertex-namespace}} become its name and namespace.
+                type: object
+                required: [spec]
+                properties:
+                  metadata:
+                    description: Kept on the child, beside what others put there.
+                    type: object
+                    properties:
+                      labels:
+                        description: The child's labels.
+                        type: object
+                        additionalProperties: {type: string}
+                      annotations:
+                        description: The child's annotations.
+                        type: object
+                        additionalProperties: {type: string}
+                  spec:
+                    description: >-
+                      A Numaflow MonoVertex's spec. Set lifecycle.desiredPhase here to pause or
+                      resume. Its replicas count only at creation, as they are its autoscaler's from
+                      then on.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+              heal:
+                description: What happens when someone else changes or deletes the child.
+                type: object
+                properties:
+                  mode:
+                    description: >-
+                      Auto, the default, puts it back. Warn reports the drift and leaves it; changes
+                      to this rollout still roll out.
+                    type: string
+                    enum: [Auto, Warn]
+                  ignore:
+                    description: >-
+                      Paths in the child's spec that are left to other writers, such as scale.max.
+                    type: array
+                    items: {type: string}
+              strategy:
+                description: How changes are rolled out.
+                type: object
+                properties:
+                  upgradeStrategy:
+                    description: >-
+                      Under progressive, a change of code gets a trial. Under the others every
+                      change is made in place, as there are no buffers to drain. Overrides the
+                      namespace's and the cluster's choice.
+                    type: string
+                    enum: [pause-and-drain, progressive, no-strategy]
+                  progressive:
+                    description: >-
+                      Settings of a progressive upgrade, which tries a change beside what runs.
+                    type: object
+                    properties:
+                      assessmentSchedule:
+                        description: >-
+                          When a trial is judged, as "delay,end,period,interval" in seconds.
+                        type: string
+                      forcePromote:
+                        description: Promote a trial without judging it.
+                        type: boolean
+                  pauseResume:
+                    description: Settings of a pause that the user asks for.
+                    type: object
+                    properties:
+                      fastResume:
+                        description: >-
+                          On resuming, keep the replica count in place of scaling up from the
+                          minimum.
+                        type: boolean
+                  analysis:
+                    description: Argo Rollouts analyses that judge a trial once it has been healthy.
+                    type: object
+                    properties:
+                      args:
+                        description: Values for the arguments that the templates declare.
+                        type: array
+                        items:
+                          type: object
+                          required: [name]
+                          properties:
+                            name:
+                              description: The argument's name.
+                              type: string
+                            value:
+                              description: Its value.
+                              type: string
+                            valueFrom:
+                              description: Where else to get its value.
+                              type: object
+                              properties:
+                                fieldRef:
+                                  description: A field of the metadata.
+                                  type: object
+                                  required: [fieldPath]
+                                  properties:
+                                    fieldPath: {type: string}
+                                secretKeyRef:
+                                  description: A key of a Secret.
+                                  type: object
+                                  required: [key, name]
+                                  properties:
+                                    name: {type: string}
+                                    key: {type: string}
+                      templates:
+                        description: The analyses to run.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            templateName:
+                              description: An AnalysisTemplate's name.
+                              type: string
+                            clusterScope:
+                              description: Whether it is a ClusterAnalysisTemplate.
+                              type: boolean
+              riders:
+                description: >-
+                  Further objects that live and go with the child. Accepted for compatibility with
+                  Numaplane, and not acted on.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    definition:
+                      description: The object's manifest.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    progressive:
+                      description: Whether a change to it calls for a trial.
+                      type: boolean
+          status:
+            description: >-
+              What Trimtab sees and what it is doing. It is all the state that Trimtab keeps.
+            type: object
+            properties:
+              phase:
+                description: >-
+                  Pending while a change is not yet applied, Deployed once it is, and Failed if it
+                  cannot be.
+                type: string
+                enum: ["", Pending, Deployed, Failed]
+              message:
+                description: What is awaited, or what is wrong.
+                type: string
+              observedGeneration:
+                description: The generation that this status speaks of.
+                type: integer
+                format: int64
+              lastFailureTime:
+                description: When the phase last became Failed.
+                type: string
+                format: date-time
+              conditions:
+                description: >-
+                  ChildResourceDeployed, ChildResourcesHealthy, MonoVertexPausingOrPaused and
+                  Drifted. ProgressiveUpgradeSucceeded appears with the first trial, and Suspended
+                  once it has been True.
+                type: array
+                items:
+                  type: object
+                  required: [lastTransitionTime, message, reason, status, type]
+                  properties:
+                    type:
+                      description: Which condition this is.
+                      type: string
+                      maxLength: 316
+                    status:
+                      description: Whether it holds.
+                      type: string
+                      enum: ["True", "False", Unknown]
+                    reason:
+                      description: Why, in one CamelCase word.
+                      type: string
+                      minLength: 1
+                      maxLength: 1024
+                    message:
+                      description: Why, in a sentence.
+                      type: string
+                      maxLength: 32768
+                    lastTransitionTime:
+                      description: When its status last changed.
+                      type: string
+                      format: date-time
+                    observedGeneration:
+                      description: The rollout's generation that it speaks of.
+                      type: integer
+                      format: int64
+                      minimum: 0
+              specHash:
+                description: >-
+                  The hash of the child's spec as written here, without its lifecycle. The child
+                  carries it as annotation numaplane.numaproj.io/hash.
+                type: string
+              child:
+                description: The MonoVertex that serves this rollout.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  name:
+                    description: Its name.
+                    type: string
+                  uid:
+                    description: Its UID.
+                    type: string
+                  hash:
+                    description: The spec hash that it was last seen to match.
+                    type: string
+                  failedSince:
+                    description: When its present failure began.
+                    type: string
+                    format: date-time
+              nameCount:
+                description: The number in the next child's name. After 999 comes 0.
+                type: integer
+                format: int32
+              pendingChild:
+                description: A name that is reserved for a child about to be created.
+                type: string
+              baseline:
+                description: >-
+                  Hashes of what the API server stores for this spec, after defaults and webhooks.
+                  Drift is measured against them.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              healing:
+                description: >-
+                  A record of recent heals, for backing off from a writer that keeps undoing them.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              pendingChange:
+                description: >-
+                  A difference between this rollout and its child that has yet to be rolled out or
+                  healed.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  fingerprint:
+                    description: Tells this difference from any other.
+                    type: string
+                  class:
+                    description: >-
+                      What it could do to messages in flight: direct, risky, destructive or replace.
+                    type: string
+                  paths:
+                    description: The fields that differ.
+                    type: array
+                    items: {type: string}
+                  cause:
+                    description: Why it has that class.
+                    type: string
+                  manager:
+                    description: For drift, the field manager that wrote those fields.
+                    type: string
+                  deployed:
+                    description: Whether Numaflow has deployed the spec that the child has now.
+                    type: boolean
+              upgradeInProgress:
+                description: Progressive during a trial, also one that has failed.
+                type: string
+              waiting:
+                description: What is awaited, if anything. The message says more.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  reason:
+                    description: What it is, in one CamelCase word.
+                    type: string
+                  since:
+                    description: When the wait began.
+                    type: string
+                    format: date-time
+                  deadline:
+                    description: When it is given up or reported.
+                    type: string
+                    format: date-time
+              unreadySince:
+                description: >-
+                  Since when the child has not been ready. Past a deadline, that counts as a
+                  failure.
+                type: string
+                format: date-time
+              pauseStatus:
+                description: The MonoVertex's latest pause.
+                type: object
+                properties:
+                  lastPauseBeginTime:
+                    description: When it began.
+                    type: string
+                    format: date-time
+                  lastPausePhaseChangeTime:
+                    description: When pausing turned into paused.
+                    type: string
+                    format: date-time
+                  lastPauseEndTime:
+                    description: When it ended.
+                    type: string
+                    format: date-time
+              promotedPodSelector:
+                description: Selects the pods of the promoted MonoVertex.
+                type: string
+              progressiveStatus:
+                description: >-
+                  The latest trial and how it was judged, and how the promoted child shares its pods
+                  with it.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              trial:
+                description: >-
+                  Trimtab's own record of the trial that stands: its name and cause, and the spec
+                  that the promoted child keeps meanwhile.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              retired:
+                description: Children that are on their way out, by name.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              failedSpecs:
+                description: >-
+                  Hashes of the last specs that failed a trial. None of them is promoted unassessed
+                  for being paused.
+                type: array
+                items: {type: string}
+              riders:
+                description: Numaplane's record of the riders that it deployed.
+                type: array
+                items:
+                  type: object
+                  required: [groupVersionKind, name]
+                  properties:
+                    name:
+                      description: The rider's name.
+                      type: string
+                    groupVersionKind:
+                      description: Its kind.
+                      type: object
+                      required: [group, kind, version]
+                      properties:
+                        group: {type: string}
+                        version: {type: string}
+                        kind: {type: string}

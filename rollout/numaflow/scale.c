@@ -1,0 +1,86 @@
+#include "rollout/numaflow/scale.h"
+
+#include "rollout/numaflow/pipeline.h"
+
+/* A schedule overrides the minimum and the maximum, and must lie between them. */
+static const char *const bound_keys[] = {"min", "max", "disabled", "cron"};
+
+json_t *scale_workloads(const json_t *spec)
+{
+    return json_at(spec, "source") ? json_pack("{s:O}", SOLE_WORKLOAD, spec)
+                                   : pipeline_vertices(spec);
+}
+
+static void copy_bounds(json_t *to, const json_t *from)
+{
+    for (size_t i = 0; i < COUNT(bound_keys); i++)
+        json_put_at(to, json_incref(json_at(from, bound_keys[i])), bound_keys[i]);
+}
+
+json_t *scale_bounds(const json_t *workload)
+{
+    const json_t *scale = json_at(workload, "scale");
+    if (!scale)
+        return json_null();
+    json_t *bounds = json_object();
+    copy_bounds(bounds, scale);
+    /* Once the autoscaler has been let in, nothing else would put this back. */
+    if (json_true_at(scale, "disabled"))
+        json_put_at(bounds, json_incref(json_at(workload, "replicas")), "replicas");
+    return bounds;
+}
+
+json_t *scale_bounds_of_exactly(int64_t pods)
+{
+    return json_pack("{s:I, s:I, s:b}", "min", (json_int_t)pods, "max", (json_int_t)pods,
+                     "disabled", false);
+}
+
+void scale_set_bounds(json_t *workload, const json_t *bounds)
+{
+    if (!json_is_object(json_at(workload, "scale")))
+        json_put_at(workload, json_object(), "scale");
+    copy_bounds(json_at(workload, "scale"), bounds);
+    if (!json_is_object(bounds) && json_object_size(json_at(workload, "scale")) == 0)
+        json_remove_at(workload, "scale");
+    if (json_at(bounds, "replicas"))
+        json_put_at(workload, json_incref(json_at(bounds, "replicas")), "replicas");
+}
+
+void scale_add_patterns(json_t *patterns)
+{
+    for (size_t i = 0; i < COUNT(bound_keys); i++) {
+        json_array_append_new(patterns, json_pack("[s, s]", "scale", bound_keys[i]));
+        json_array_append_new(patterns,
+                              json_pack("[s, [s], s, s]", "vertices", "*", "scale", bound_keys[i]));
+    }
+}
+
+bool scale_is_fixed(const json_t *spec, const json_t *workload)
+{
+    enum vertex_type type = vertex_type_of(workload);
+    const json_t *decides = json_at(workload, "ordered") ? workload : spec;
+    return (type == VERTEX_MAP || type == VERTEX_SINK) &&
+           json_true_at(decides, "ordered", "enabled");
+}
+
+/* Without autoscaling, Numaflow ignores the maximum. */
+bool scale_is_zero(const json_t *workload)
+{
+    return json_int_or(json_at(workload, "scale", "max"), 1) == 0 &&
+           !json_true_at(workload, "scale", "disabled");
+}
+
+static bool is_running_source(const json_t *workload)
+{
+    return vertex_type_of(workload) == VERTEX_SOURCE && !scale_is_zero(workload);
+}
+
+bool scale_stops_sources(const json_t *spec)
+{
+    const json_t *vertices = json_at(spec, "vertices");
+    JSON_EACH (vertex, vertices)
+        if (is_running_source(vertex))
+            return false;
+    return !is_running_source(spec);
+}

@@ -1,0 +1,29 @@
+/* How many pods a spec allows its workloads: a Pipeline's vertices, or a MonoVertex as a whole.
+ *
+ * A workload's bounds are the members of its `scale` that limit that number. */
+#pragma once
+
+#include "core/json.h"
+
+/* The name of a MonoVertex's only workload. */
+#define SOLE_WORKLOAD ""
+
+/* A new object of the spec's workloads by name. They are the spec's own, not copies. */
+json_t *scale_workloads(const json_t *spec);
+
+/* New values. The first is JSON null for a workload with no `scale`. */
+json_t *scale_bounds(const json_t *workload);
+json_t *scale_bounds_of_exactly(int64_t pods);
+
+void scale_set_bounds(json_t *workload, const json_t *bounds);
+
+/* Appends patterns for heal/ignore.h that match all bounds, in either kind of spec. */
+void scale_add_patterns(json_t *patterns);
+
+/* Whether Numaflow would refuse bounds on it: an ordered vertex has a pod for each partition. */
+bool scale_is_fixed(const json_t *spec, const json_t *workload);
+
+bool scale_is_zero(const json_t *workload);
+
+/* Whether no source may have a pod. */
+bool scale_stops_sources(const json_t *spec);

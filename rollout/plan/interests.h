@@ -1,0 +1,41 @@
+/* Objects that are watched only while some rollout needs them: a trial's Vertices, AnalysisRuns,
+ * and the kinds of riders and of controller definitions.
+ *
+ * A pass lists what it has no watch for, so a host need not serve any interest. */
+#pragma once
+
+#include "k8s/cache.h"
+#include "k8s/resource.h"
+
+struct cluster;
+
+/* Borrows everything that it points to. */
+struct selection {
+    const struct k8s_resource *resource; /* lives as long as the cluster */
+    const char *namespace;               /* NULL for all, which every rollout then shares */
+    const char *labels;
+    struct selection *next;
+};
+
+struct interest {
+    struct cluster *cluster;
+    const struct k8s_resource *resource;
+    char *namespace, *labels;
+    struct k8s_cache *cache; /* tagged with each object's owner, and with that owner's parent */
+    bool synced;
+    json_t *holders; /* a set of rollouts' keys */
+    struct interest *next;
+};
+
+/* NULL if nobody holds it. */
+struct interest *interest_find(const struct cluster *cluster, const struct selection *selection);
+
+/* Makes the rollout hold these. If the list is `complete`, it lets go of all others. */
+void interests_hold(struct cluster *cluster, const char *key, const struct selection *selections,
+                    bool complete);
+
+/* The host says that the cache has had a complete list, and is being kept in step. */
+void interest_set_synced(struct interest *interest);
+
+/* Without telling the host. */
+void interests_free(struct cluster *cluster);

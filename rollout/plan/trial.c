@@ -1,0 +1,254 @@
+/* Starts a trial, looks after its child with the same stages as the promoted one, and drops it when
+ * the rollout has moved on. */
+#include "rollout/plan/trial.h"
+
+#include "rollout/numaflow/pipeline.h"
+#include "rollout/numaflow/scale.h"
+#include "rollout/plan/analysis.h"
+#include "rollout/plan/child.h"
+#include "rollout/plan/family.h"
+#include "rollout/plan/follow.h"
+#include "rollout/plan/pins.h"
+#include "rollout/plan/stages.h"
+#include "rollout/plan/trial_record.h"
+#include "rollout/plan/upgrade.h"
+
+enum {
+    /* The rollout then holds two specs, and etcd takes 1.5 MiB. */
+    HELD_LIMIT = 400000
+};
+
+bool trial_is_asked_for(const struct planner *p)
+{
+    const struct change *change = &p->change;
+    return (change->class > CHANGE_DIRECT ||
+            (change->wants_trial && change->verdict != VERDICT_DRIFT)) &&
+           config_strategy(p->config, p->rollout) == STRATEGY_PROGRESSIVE;
+}
+
+const char *trial_obstacle(struct planner *p)
+{
+    const char *reduce = str_or(pipeline_reduce_vertex(rollout_spec(p->kind, p->rollout)),
+                                pipeline_reduce_vertex(json_at(p->child, "spec")));
+    if (reduce)
+        return planner_text(p, "two copies of reduce vertex %s would split its windows", reduce);
+    if (planner_peek(p, store_of_children(p->kind), k8s_name(p->child)).length > HELD_LIMIT)
+        return "its spec is too large for status to keep a copy";
+    return NULL;
+}
+
+struct schedule trial_schedule(const struct planner *p)
+{
+    struct schedule schedule = p->config->settings.schedules[p->kind->id];
+    schedule_parse(json_str_at(p->rollout, "spec", "strategy", "progressive", "assessmentSchedule"),
+                   &schedule);
+    return schedule;
+}
+
+/* A spec that is broken says nothing about a stop, so the last word stands. */
+bool trial_user_is_idle(const struct planner *p)
+{
+    bool stopped = p->valid ? scale_stops_sources(rollout_spec(p->kind, p->rollout))
+                            : json_true_at(p->status, "trial", "stopped");
+    return p->pause.user || (p->kind->pauses && stopped);
+}
+
+static void note_idleness(struct planner *p)
+{
+    json_t *record = json_at(p->status, "trial");
+    if (p->valid && p->kind->pauses)
+        json_put_at(record,
+                    scale_stops_sources(rollout_spec(p->kind, p->rollout)) ? json_true() : NULL,
+                    "stopped");
+    if (!trial_user_is_idle(p))
+        json_remove_at(record, "neverRan");
+}
+
+static bool spec_has_moved(const struct planner *trial)
+{
+    const char *hash = json_str_at(trial->status, "hash");
+    return hash && !streq(hash, trial->spec_hash.text);
+}
+
+/* Returns whether the trial has lost its child, or is outdated before it has one. */
+static bool supply_child(const struct planner *p, struct planner *trial)
+{
+    const char *name = json_str_at(trial->status, "name");
+    if (!json_at(trial->status, "pendingChild") || !family_name_is_free(trial, name))
+        return planner_confirm(trial, p->kind->child, name, NULL);
+    if (!p->valid || p->suspended)
+        return false;
+    if (spec_has_moved(trial) ||
+        !streq(trial->target.isb, json_str_at(trial_report(p), "interStepBufferServiceName")))
+        return true;
+    if (trial->isb.obstacle)
+        await_isb(trial);
+    else
+        child_create_named(trial, name);
+    return false;
+}
+
+/* Stopping a pipeline changes its spec, and must not swap its trial for one that goes untried. So
+ * while the user is idle, only a change above direct makes a new spec. */
+static bool is_outdated(const struct planner *trial, bool idle)
+{
+    const struct change *change = &trial->change;
+    if (!trial->valid || trial->suspended || trial->failure)
+        return false;
+    if (change->verdict == VERDICT_DRIFT)
+        return change->due && !change->undecided && change->class > CHANGE_DIRECT;
+    return change->class > CHANGE_DIRECT ||
+           (!idle && (change->verdict == VERDICT_UPDATE || spec_has_moved(trial)));
+}
+
+/* Returns whether the trial is outdated. */
+static bool compare_child(const struct planner *p, struct planner *trial)
+{
+    struct change *change = &trial->change;
+    plan_compare(trial);
+    if (trial->halted)
+        return false;
+    if (change->verdict == VERDICT_REFRESH && spec_has_moved(trial))
+        change->verdict = VERDICT_IN_SYNC; /* its scale is still that of the earlier spec */
+    else if (change->compared && change->class == CHANGE_NONE && !spec_has_moved(trial))
+        json_put_at(trial->status, json_string(trial->spec_hash.text), "hash");
+
+    if (change->verdict == VERDICT_DRIFT && change->due && !change->undecided &&
+        change->class == CHANGE_DIRECT && !lifecycle_forbids_edits(trial))
+        upgrade_write(trial);
+    bool outdated = is_outdated(trial, trial_user_is_idle(p));
+    change->due &= change->verdict == VERDICT_DRIFT; /* a trial is never updated */
+    return outdated;
+}
+
+static void tend(struct planner *p)
+{
+    static stage_fn *const before[] = {plan_record_child, plan_health, plan_isb_link, NULL};
+    static stage_fn *const after[] = {plan_pins, plan_settings, plan_budget, NULL};
+    const json_t *pins = trial_own_pins(p);
+    struct planner trial = planner_fork(p, ROLE_TRIAL, p->trial.child, JSON_PATH("trial"));
+    pins_set(&trial, pins);
+    planner_run(&trial, before);
+    if (trial.child && trial_has_failed(p))
+        json_put_at(trial.status, json_string("failed"), "child", "result");
+    lifecycle_answer_request(&trial);
+    if (!trial.halted)
+        p->trial.outdated = trial.child ? compare_child(p, &trial) : supply_child(p, &trial);
+    planner_run(&trial, after);
+    p->trial.health = trial.health;
+    p->trial.interrupted = trial.pause.upgrade;
+    p->trial.settled = trial.child && !trial.child_edited && !trial.change.due;
+    planner_join(p, &trial);
+}
+
+static void hold_promoted(struct planner *p)
+{
+    const json_t *held = json_at(p->status, "trial", "held");
+    if (!held || p->trial.outdated)
+        return;
+    p->held = json_at(held, "spec");
+    snprintf(p->spec_hash.text, sizeof p->spec_hash.text, "%s",
+             str_or(json_str_at(held, "hash"), ""));
+    p->target = p->home;
+    p->isb.mover = NULL;
+}
+
+/* The children change places with the next round, once status has it. */
+static void abandon(struct planner *p, bool replaced, const char *why)
+{
+    const char *name = planner_text(p, "%s", trial_name_in(p->kind, p->status));
+    trial_abandon(p, replaced);
+    planner_announce(p, NORMAL, replaced ? "TrialReplaced" : "TrialDiscontinued",
+                     "The trial of %s %s has ended: %s", p->kind->noun, name, why);
+    planner_wait(p, "Recycling", 0, "Retiring %s %s", p->kind->noun, name);
+    p->halted = true;
+}
+
+void plan_trial(struct planner *p)
+{
+    trial_adopt(p);
+    if (!trial_stands(p)) {
+        pins_set(p, NULL);
+        return;
+    }
+    if (!p->child) {
+        abandon(p, false, "the promoted one is gone");
+        return;
+    }
+    p->pending = true;
+    note_idleness(p);
+    tend(p);
+    hold_promoted(p);
+    pins_set(p, trial_promoted_pins(p));
+}
+
+/* The promoted child's pods by workload, or NULL while they are not known. */
+static const json_t *count_pods(struct planner *p)
+{
+    json_t *pods = planner_keep(p, json_object());
+    if (!p->kind->uses_isb) {
+        json_put_at(pods, json_integer(json_int_at(p->child, "status", "replicas")), SOLE_WORKLOAD);
+        return pods;
+    }
+    struct sighting vertices =
+        follow_once(p, &numaflow_vertices, follow_vertex_labels(p, k8s_name(p->child)));
+    if (vertices.refusal)
+        planner_report_refusal(p, "list Vertices", vertices.refusal);
+    JSON_EACH_MEMBER (name, vertex, vertices.objects)
+        json_put_at(pods, json_integer(json_int_at(vertex, "status", "replicas")),
+                    str_or(json_str_at(vertex, "spec", "name"), name));
+    return vertices.objects ? pods : NULL;
+}
+
+/* Pods are counted to be shared out, so a pause on Trimtab's own account must be over. */
+static bool may_begin(struct planner *p)
+{
+    if (!p->change.due || p->change.undecided || upgrade_step(p) != STEP_NONE || p->isb.request)
+        return false;
+    if (p->isb.obstacle)
+        await_isb(p);
+    return !p->isb.obstacle;
+}
+
+static void begin(struct planner *p)
+{
+    const json_t *last = trial_promoted_in(p->kind, p->known);
+    bool counted = trial_name_in(p->kind, p->known) && json_at(last, "scaleValues") &&
+                   streq(json_str_at(last, "name"), k8s_name(p->child));
+    const json_t *pods = p->kind->pauses && !counted ? count_pods(p) : NULL;
+    const char *name = family_next_name(p);
+    if (!name || (p->kind->pauses && !counted && !pods) || !analysis_is_possible(p, name))
+        return;
+    family_spend_name(p, name);
+    trial_begin(p, name, pods);
+    note_idleness(p);
+    planner_announce(p, NORMAL, "TrialStarted", "Trying %s %s beside %s: %s", p->kind->noun, name,
+                     k8s_name(p->child), p->change.cause);
+    planner_wait(p, "Creating", 0, "Creating %s %s", p->kind->noun, name);
+    p->halted = true;
+}
+
+void plan_trial_change(struct planner *p)
+{
+    struct change *change = &p->change;
+    if (!p->child || p->held)
+        return;
+    bool progressive = config_strategy(p->config, p->rollout) == STRATEGY_PROGRESSIVE;
+    const char *obstacle = progressive ? trial_obstacle(p) : NULL;
+    bool called_for = trial_is_asked_for(p) && !obstacle;
+    if (obstacle)
+        p->remark =
+            planner_text(p, "Changes take %s and not a trial, as %s",
+                         p->kind->uses_isb ? "pause-and-drain" : "effect in place", obstacle);
+    if (obstacle && trial_is_asked_for(p))
+        change->cause = planner_text(p, "%s; it gets no trial, as %s", change->cause, obstacle);
+
+    bool decided = change->compared && !change->undecided && !p->suspended;
+    if (trial_stands(p) && decided && (p->trial.outdated || !called_for))
+        abandon(p, called_for,
+                called_for ? "another takes its place" : "no change calls for it any more");
+    if (!trial_stands(p) && called_for && may_begin(p))
+        begin(p);
+    if (called_for || trial_stands(p))
+        change->due = false;
+}
