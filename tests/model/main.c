@@ -35,10 +35,31 @@ static bool run_seed(int64_t seed, json_t *tally)
 static bool reached_everything(const json_t *tally)
 {
     static const char *const expected[] = {
-        "UpgradeStarted", "UpgradeRetrying", "UpgradeBlocked", "UpgradeCancelled",
-        "Undrained",      "Replaced",        "PausedForISB",   "Moving",
-        "DriftHealed",    "PauseNudged",     "InvalidSpec",    "kill",
-        "late write",     "lost reply",      "loss",           "converged",
+        "UpgradeStarted",
+        "UpgradeRetrying",
+        "UpgradeBlocked",
+        "UpgradeCancelled",
+        "Undrained",
+        "Replaced",
+        "PausedForISB",
+        "Moving",
+        "DriftHealed",
+        "PauseNudged",
+        "InvalidSpec",
+        "kill",
+        "late write",
+        "lost reply",
+        "loss",
+        "converged",
+        "TrialPromoted",
+        "TrialFailed",
+        "TrialForced",
+        "TrialReplaced",
+        "TrialDiscontinued",
+        "AnalysisInconclusive",
+        "StandardDrain",
+        "ForceDrain",
+        "DrainIncomplete",
     };
     bool reached = true;
     for (size_t i = 0; i < COUNT(expected); i++) {

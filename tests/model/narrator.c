@@ -10,6 +10,8 @@ static void describe_status(const json_t *object, struct buf *out)
 {
     const json_t *status = json_at(object, "status");
     buf_printf(out, " | %s", str_or(json_str_at(status, "phase"), "-"));
+    if (k8s_label(object, LABEL_STATE) && !streq(k8s_label(object, LABEL_STATE), STATE_PROMOTED))
+        buf_printf(out, ", %s", k8s_label(object, LABEL_STATE));
     if (!k8s_is_observed(object))
         buf_puts(out, ", unobserved");
     if (json_true_at(status, "drainedOnPause"))
@@ -37,6 +39,8 @@ static void describe(const char *plural, const json_t *object, struct buf *out)
         pipeline_describe(spec, out);
     else if (streq(plural, numaflow_isbs.plural))
         json_write(out, json_at(spec, "jetstream"));
+    else if (streq(plural, numaflow_mono_vertices.plural))
+        json_write(out, spec);
     else if (str_ends(plural, "rollouts"))
         buf_printf(out, "generation %lld", (long long)k8s_generation(object));
     if (!streq(plural, k8s_jobs.plural))

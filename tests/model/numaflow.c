@@ -90,6 +90,8 @@ struct flow_totals numaflow_totals(struct world *world, const char *pipeline)
 bool numaflow_is_ingesting(struct world *world, const char *pipeline)
 {
     AUTO_FREE char *source = xasprintf("%s-in", pipeline);
-    const struct flow_worker *worker = flow_worker(flow_of(world, pipeline), source);
+    const struct flow *flow = flow_of(world, pipeline);
+    const struct flow_worker *worker =
+        flow_worker(flow, flow_worker(flow, source) ? source : pipeline);
     return worker && worker->running;
 }

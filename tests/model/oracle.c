@@ -7,11 +7,9 @@
 #include "rollout/plan/stores.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/specs.h"
+#include "tests/model/trial_oracle.h"
 #include "tests/model/trimtab.h"
 #include "tests/model/users.h"
-
-/* A pass may act on a stale view, and its write may land late. */
-#define REACTION_TIME (2 * LAG_LIMIT + SECOND)
 
 struct oracle {
     /* By name: {"consented", "pausedAt", "suspendedAt"}. Consent that was once given counts for
@@ -20,13 +18,14 @@ struct oracle {
     /* By name: {"deployed": a spec, "ingested", "pausedAt", "meddledAt", "forfeit", "lost", "isb",
      * "stray"}. */
     json_t *pipelines;
+    json_t *trials;
     bool isb_forfeit; /* somebody has edited an ISB by hand */
 };
 
 struct oracle *oracle_new(void)
 {
     struct oracle *oracle = xmalloc(sizeof *oracle);
-    *oracle = (struct oracle){json_object(), json_object()};
+    *oracle = (struct oracle){json_object(), json_object(), json_object()};
     return oracle;
 }
 
@@ -34,32 +33,8 @@ void oracle_free(struct oracle *oracle)
 {
     json_decref(oracle->rollouts);
     json_decref(oracle->pipelines);
+    json_decref(oracle->trials);
     free(oracle);
-}
-
-static json_t *notes_on(json_t *all, const char *name)
-{
-    if (!json_at(all, name))
-        json_put_at(all, json_object(), name);
-    return json_at(all, name);
-}
-
-static bool says_paused(const json_t *spec)
-{
-    return streq(json_str_at(spec, "lifecycle", "desiredPhase"), "Paused");
-}
-
-/* Keeps under `key` the time since which `state` has held. */
-static void time_state(const struct world *world, json_t *notes, const char *key, bool state)
-{
-    if (!state || !json_at(notes, key))
-        json_put_at(notes, state ? json_integer(world->now) : NULL, key);
-}
-
-static bool has_held_for(const struct world *world, const json_t *notes, const char *key,
-                         msec_t duration)
-{
-    return json_at(notes, key) && world->now - json_int_at(notes, key) >= duration;
 }
 
 static const char *policy_of(const json_t *rollout)
@@ -69,13 +44,14 @@ static const char *policy_of(const json_t *rollout)
 
 static void note_rollout(struct world *world, const json_t *rollout)
 {
-    json_t *notes = notes_on(world->oracle->rollouts, k8s_name(rollout));
+    json_t *notes = world_notes_on(world->oracle->rollouts, k8s_name(rollout));
     if (k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS) || streq(policy_of(rollout), "Proceed") ||
-        json_at(rollout, "spec", "strategy", "upgradeStrategy"))
+        streq(json_str_at(rollout, "spec", "strategy", "upgradeStrategy"), "no-strategy"))
         json_put_at(notes, json_true(), "consented");
-    time_state(world, notes, "pausedAt", says_paused(json_at(rollout, "spec", "pipeline", "spec")));
-    time_state(world, notes, "suspendedAt",
-               k8s_annotation(rollout, ANNOTATION_SUSPEND) && !k8s_deleted_at(rollout));
+    world_time_state(world, notes, "pausedAt",
+                     spec_is_paused(json_at(rollout, "spec", "pipeline", "spec")));
+    world_time_state(world, notes, "suspendedAt",
+                     k8s_annotation(rollout, ANNOTATION_SUSPEND) && !k8s_deleted_at(rollout));
 }
 
 static const json_t *rollout_of(const struct world *world, const struct rollout_kind *kind,
@@ -85,13 +61,13 @@ static const json_t *rollout_of(const struct world *world, const struct rollout_
 }
 
 /* Nothing can stop a creation that lands late, after the same request has been repeated and its
- * Pipeline deleted. Trimtab names such a Pipeline in status, and manages it no further. */
+ * Pipeline deleted. Trimtab retires such a Pipeline as soon as it sees it. */
 static bool is_stray(const struct world *world, const json_t *created)
 {
     const char *name = k8s_name(created);
-    return json_at(world->oracle->pipelines, name) &&
-           !streq(json_str_at(rollout_of(world, PIPELINE_ROLLOUT, name), "status", "pendingChild"),
-                  name);
+    const json_t *status = json_at(rollout_of(world, PIPELINE_ROLLOUT, name), "status");
+    return !streq(json_str_at(status, "pendingChild"), name) &&
+           !streq(json_str_at(status, "trial", "pendingChild"), name);
 }
 
 static void note_pipeline(struct world *world, const struct api_change *change)
@@ -99,23 +75,26 @@ static void note_pipeline(struct world *world, const struct api_change *change)
     const json_t *pipeline = change->after ? change->after : change->before;
     const json_t *spec = json_at(pipeline, "spec");
     bool stray = !change->before && is_stray(world, pipeline);
-    json_t *notes = notes_on(world->oracle->pipelines, k8s_name(pipeline));
+    json_t *notes = world_notes_on(world->oracle->pipelines, k8s_name(pipeline));
     if (!change->before) {
         json_object_clear(notes);
         json_put_at(notes, json_boolean(stray), "stray");
+        json_put_at(notes, json_integer(world->now), "createdAt");
         json_put_at(notes, json_integer(numaflow_totals(world, k8s_name(pipeline)).lost), "lost");
         json_put_at(notes, json_incref(json_at(spec, "interStepBufferServiceName")), "isb");
     }
-    time_state(world, notes, "pausedAt", says_paused(spec));
-    if (!says_paused(spec))
+    world_time_state(world, notes, "pausedAt", spec_is_paused(spec));
+    if (!spec_is_paused(spec) && !spec_is_stopped(spec))
         json_put_at(notes, json_true(), "ingested");
+    if (k8s_annotation(pipeline, ANNOTATION_MARKED_FOR_DELETION))
+        json_put_at(notes, json_true(), "marked");
     if (k8s_is_observed(pipeline) && k8s_condition_is_true(pipeline, "Deployed"))
         json_put_at(notes, json_incref((json_t *)spec), "deployed");
 
     /* What a hand edit or a deletion destroys is not Trimtab's doing. */
     bool by_hand = streq(change->writer, HAND);
     const json_t *rollout = rollout_of(world, PIPELINE_ROLLOUT, k8s_name(pipeline));
-    if (by_hand && says_paused(json_at(change->before, "spec")) && !says_paused(spec))
+    if (by_hand && spec_is_paused(json_at(change->before, "spec")) && !spec_is_paused(spec))
         json_put_at(notes, json_integer(world->now), "meddledAt");
     if ((by_hand && pipeline_risk(json_at(change->before, "spec"), spec) == RISK_LOSS) ||
         (k8s_deleted_at(pipeline) && (by_hand || !rollout || k8s_deleted_at(rollout))))
@@ -130,13 +109,13 @@ static bool has_consented(const struct world *world, const char *child)
 static bool may_lose(const struct world *world, const char *pipeline)
 {
     const json_t *notes = json_at(world->oracle->pipelines, pipeline);
-    return has_consented(world, pipeline) ||
+    return has_consented(world, pipeline) || json_true_at(notes, "marked") ||
            has_consented(world, str_or(json_str_at(notes, "isb"), ""));
 }
 
 static bool is_drained(struct world *world, const json_t *pipeline)
 {
-    return says_paused(json_at(pipeline, "spec")) &&
+    return spec_is_paused(json_at(pipeline, "spec")) &&
            !numaflow_is_ingesting(world, k8s_name(pipeline)) &&
            numaflow_totals(world, k8s_name(pipeline)).buffered == 0;
 }
@@ -144,9 +123,9 @@ static bool is_drained(struct world *world, const json_t *pipeline)
 static bool has_had_its_chance(const struct world *world, const json_t *pipeline)
 {
     const json_t *notes = json_at(world->oracle->pipelines, k8s_name(pipeline));
-    return says_paused(json_at(pipeline, "spec")) &&
+    return spec_is_paused(json_at(pipeline, "spec")) &&
            (str_in(numaflow_phase(pipeline), "Paused", "Failed") ||
-            has_held_for(world, notes, "pausedAt", MINUTE));
+            world_has_held_for(world, notes, "pausedAt", MINUTE));
 }
 
 /* The table in docs/upgrades.md. `changer` is the rollout whose change it is. */
@@ -167,12 +146,23 @@ static void require_safe(struct world *world, const json_t *pipeline, enum risk 
                   "%s went on with Pipeline %s undrained, in silence", k8s_name(changer), name);
 }
 
+static bool is_retired(const struct world *world, const char *pipeline)
+{
+    return json_at(rollout_of(world, PIPELINE_ROLLOUT, pipeline), "status", "retired", pipeline) !=
+           NULL;
+}
+
+/* Only a trial runs beside the promoted Pipeline. */
 static void judge_creation(struct world *world, const json_t *pipeline)
 {
     struct name parent = parent_name(k8s_name(pipeline));
+    const json_t *status =
+        json_at(rollout_of(world, PIPELINE_ROLLOUT, k8s_name(pipeline)), "status");
+    const char *partner = json_at(status, "trial") ? json_str_at(status, "child", "name") : NULL;
     JSON_EACH_MEMBER (name, other, api_all(world->api, &numaflow_pipelines))
         world_require(world,
-                      other == pipeline || k8s_deleted_at(other) ||
+                      other == pipeline || k8s_deleted_at(other) || streq(name, partner) ||
+                          is_retired(world, name) ||
                           json_true_at(world->oracle->pipelines, name, "stray") ||
                           !streq(parent_name(name).text, parent.text),
                       "%s was created beside %s", k8s_name(pipeline), name);
@@ -184,10 +174,11 @@ static void judge_pipeline_write(struct world *world, const json_t *before, cons
     const json_t *rollout = rollout_of(world, PIPELINE_ROLLOUT, name);
     const json_t *old = json_at(before, "spec");
     const json_t *new = json_at(after, "spec");
-    if (after && !says_paused(new) && (!before || says_paused(old)))
+    if (after && !spec_is_paused(new) && (!before || spec_is_paused(old)))
         world_require(world,
-                      !has_held_for(world, json_at(world->oracle->rollouts, parent_name(name).text),
-                                    "pausedAt", REACTION_TIME),
+                      !world_has_held_for(world,
+                                          json_at(world->oracle->rollouts, parent_name(name).text),
+                                          "pausedAt", REACTION_TIME),
                       "the user's pause of %s was overridden", name);
     if (!before) {
         if (!is_stray(world, after))
@@ -200,11 +191,12 @@ static void judge_pipeline_write(struct world *world, const json_t *before, cons
     const json_t *notes = json_at(world->oracle->pipelines, name);
     bool deletes = (!after || k8s_deleted_at(after)) && !k8s_deleted_at(before);
     const json_t *running = json_at(notes, "deployed") ? json_at(notes, "deployed") : old;
-    if (api_get(world->api, &numaflow_isbs, json_str_at(notes, "isb")))
-        require_safe(world, before,
-                     deletes ? RISK_LOSS
-                             : MIN(pipeline_risk(old, new), pipeline_risk(running, new)),
-                     rollout);
+    enum risk risk =
+        deletes ? RISK_LOSS : MIN(pipeline_risk(old, new), pipeline_risk(running, new));
+    /* To force a drain is to let new code meet old messages. */
+    if (api_get(world->api, &numaflow_isbs, json_str_at(notes, "isb")) &&
+        (risk == RISK_LOSS || !is_retired(world, name)))
+        require_safe(world, before, risk, rollout);
     const char *isb = json_str_at(new, "interStepBufferServiceName");
     world_require(world,
                   deletes || streq(isb, json_str_at(old, "interStepBufferServiceName")) ||
@@ -220,14 +212,20 @@ static void judge_isb_write(struct world *world, const json_t *before, const jso
         deletes ? RISK_NONE : isb_risk(json_at(before, "spec"), json_at(after, "spec"));
     JSON_EACH_MEMBER (name, pipeline, api_all(world->api, &numaflow_pipelines)) {
         json_t *notes = json_at(world->oracle->pipelines, name);
-        if (!streq(json_str_at(notes, "isb"), k8s_name(before)) || json_true_at(notes, "stray"))
+        if (!streq(json_str_at(notes, "isb"), k8s_name(before)) ||
+            (json_true_at(notes, "stray") &&
+             !world_has_held_for(world, notes, "createdAt", REACTION_TIME)))
+            continue;
+        /* Numaflow's finalizer keeps the ISB for a trial that came too late to be seen. */
+        if (deletes && !world_has_held_for(world, notes, "createdAt", REACTION_TIME))
             continue;
         world_require(world, !deletes || has_consented(world, k8s_name(before)),
                       "ISB %s was deleted under %s", k8s_name(before), name);
         /* No write to an ISB can be made to depend on a Pipeline. */
-        if (json_at(notes, "meddledAt") && !has_held_for(world, notes, "meddledAt", REACTION_TIME))
+        if (json_at(notes, "meddledAt") &&
+            !world_has_held_for(world, notes, "meddledAt", REACTION_TIME))
             json_put_at(notes, json_true(), "forfeit");
-        else if (!k8s_deleted_at(pipeline))
+        else if (!k8s_deleted_at(pipeline) && !streq(k8s_label(pipeline, LABEL_STATE), STATE_KEPT))
             require_safe(world, pipeline, risk, rollout);
     }
 }
@@ -237,13 +235,13 @@ static void judge_write(struct world *world, const struct api_change *change)
     const json_t *object = change->after ? change->after : change->before;
     bool pipeline = streq(change->plural, numaflow_pipelines.plural);
     bool isb = streq(change->plural, numaflow_isbs.plural);
-    if (pipeline || isb)
-        world_require(
-            world,
-            !has_held_for(world,
+    if (pipeline || isb || streq(change->plural, numaflow_mono_vertices.plural))
+        world_require(world,
+                      !world_has_held_for(
+                          world,
                           json_at(world->oracle->rollouts, parent_name(k8s_name(object)).text),
                           "suspendedAt", REACTION_TIME),
-            "%s was written while its rollout was suspended", k8s_name(object));
+                      "%s was written while its rollout was suspended", k8s_name(object));
     if (pipeline)
         judge_pipeline_write(world, change->before, change->after);
     else if (isb && change->before)
@@ -258,6 +256,7 @@ void oracle_judge(struct world *world, const struct api_change *change)
 {
     if (streq(change->writer, FIELD_MANAGER))
         judge_write(world, change);
+    trial_oracle_judge(world, world->oracle->trials, change);
     if (str_ends(change->plural, "rollouts") && change->after)
         note_rollout(world, change->after);
     else if (streq(change->plural, numaflow_pipelines.plural))

@@ -16,15 +16,37 @@ static json_t *middle_vertex(const struct pipeline_spec *spec, int index)
     return vertex;
 }
 
+static void put_scale(json_t *workload, int pods, bool stopped)
+{
+    if (stopped)
+        json_put_at(workload, json_integer(0), "scale", "max");
+    else if (pods)
+        json_put_at(workload, json_pack("{s:i, s:i}", "min", pods, "max", 2 * pods), "scale");
+}
+
+json_t *mono_vertex_spec_json(const struct pipeline_spec *spec)
+{
+    json_t *json = json_pack("{s:{s:{s:i}}, s:{s:{s:{s:s}}}}", "source", "generator", "rpu",
+                             spec->rpu, "sink", "udsink", "container", "image", spec->image);
+    put_scale(json, spec->pods, spec->idle);
+    if (spec->paused)
+        json_put_at(json, json_string("Paused"), "lifecycle", "desiredPhase");
+    if (spec->invalid)
+        json_remove_at(json, "sink");
+    return json;
+}
+
 json_t *pipeline_spec_json(const struct pipeline_spec *spec)
 {
     json_t *vertices =
         json_pack("[{s:s, s:{s:{s:i}}}]", "name", "in", "source", "generator", "rpu", spec->rpu);
     for (int i = 0; i < MIN(spec->middle, (int)COUNT(middle_names)); i++)
         json_array_append_new(vertices, middle_vertex(spec, i));
-    json_t *sink = json_pack("{s:s, s:{s:{}}}", "name", "out", "sink", "log");
-    json_put_at(sink, spec->stopped ? json_integer(0) : NULL, "scale", "max");
-    json_array_append_new(vertices, sink);
+    json_array_append_new(vertices, json_pack("{s:s, s:{s:{}}}", "name", "out", "sink", "log"));
+    JSON_EACH (vertex, vertices)
+        put_scale(vertex, spec->pods,
+                  json_at(vertex, "source") ? spec->idle
+                                            : spec->stopped && json_at(vertex, "sink"));
 
     json_t *edges = json_array();
     for (size_t i = 1; i < json_array_size(vertices); i++)
@@ -49,6 +71,46 @@ json_t *isb_spec_json(const struct isb_spec *spec)
     json_put_at(json, spec->persistent ? json_string("1Gi") : NULL, "jetstream", "persistence",
                 "volumeSize");
     return json;
+}
+
+bool spec_is_paused(const json_t *spec)
+{
+    return streq(json_str_at(spec, "lifecycle", "desiredPhase"), "Paused");
+}
+
+static bool has_no_pods(const json_t *workload)
+{
+    return json_int_or(json_at(workload, "scale", "max"), 1) == 0;
+}
+
+bool spec_is_stopped(const json_t *spec)
+{
+    return has_no_pods(spec) || has_no_pods(json_array_get(json_at(spec, "vertices"), 0));
+}
+
+bool spec_is_invalid(const json_t *spec)
+{
+    return json_find(json_at(spec, "edges"), "to", "nowhere") ||
+           (json_at(spec, "source") && !json_at(spec, "sink"));
+}
+
+static bool is_bad_image(const json_t *owner)
+{
+    return str_in(json_str_at(owner, "container", "image"), "crash", "pending");
+}
+
+bool spec_is_unhealthy(const json_t *spec)
+{
+    JSON_EACH (vertex, json_at(spec, "vertices"))
+        if (is_bad_image(json_at(vertex, "udf")))
+            return true;
+    return is_bad_image(json_at(spec, "sink", "udsink")) ||
+           streq(json_str_at(spec, "jetstream", "version"), "broken");
+}
+
+bool spec_reduces(const json_t *spec)
+{
+    return json_at(json_array_get(json_at(spec, "vertices"), 1), "udf", "groupBy") != NULL;
 }
 
 static bool differ_at(const json_t *a, const json_t *b, const char *const *path)
@@ -94,7 +156,8 @@ bool spec_covers(const json_t *live, const json_t *wanted)
         if (!spec_covers(json_at(live, key), value))
             return false;
     JSON_EACH_MEMBER (key, value, live)
-        if (!json_at(wanted, key) && !str_in(key, "limits", "updateStrategy", "lifecycle"))
+        if (!json_at(wanted, key) &&
+            !str_in(key, "limits", "updateStrategy", "lifecycle", "replicas"))
             return false;
     return json_is_object(live);
 }
@@ -108,9 +171,11 @@ void pipeline_describe(const json_t *spec, struct buf *out)
             buf_printf(out, ":%s%s", image, json_at(vertex, "udf", "groupBy") ? ":reduce" : "");
         if (json_at(vertex, "source"))
             buf_printf(out, ":%d", (int)json_int_at(vertex, "source", "generator", "rpu"));
-        buf_puts(out, json_at(vertex, "scale") ? ":stopped" : "");
+        if (json_at(vertex, "scale"))
+            buf_printf(out, "[%d-%d]", (int)json_int_at(vertex, "scale", "min"),
+                       (int)json_int_at(vertex, "scale", "max"));
     }
-    if (json_find(json_at(spec, "edges"), "to", "nowhere"))
+    if (spec_is_invalid(spec))
         buf_puts(out, " (invalid)");
     buf_printf(out, " on %s, %s",
                str_or(json_str_at(spec, "interStepBufferServiceName"), "default"),

@@ -10,13 +10,15 @@ enum risk {
     RISK_LOSS, /* destructive, or replace */
 };
 
-/* in -> out, with up to two vertices in between. */
+/* in -> out, with up to two vertices in between. A MonoVertex has what applies to it. */
 struct pipeline_spec {
     int middle;
     const char *image;
     int rpu;
     bool reduces; /* the first middle vertex */
     bool stopped; /* the sink is scaled to zero */
+    int pods;     /* the least that each vertex has; 0 for none given */
+    bool idle;    /* the source is scaled to zero */
     bool invalid;
     bool paused;
     int grace; /* in seconds; 0 for none given */
@@ -32,7 +34,15 @@ struct isb_spec {
 
 /* New values. */
 json_t *pipeline_spec_json(const struct pipeline_spec *spec);
+json_t *mono_vertex_spec_json(const struct pipeline_spec *spec);
 json_t *isb_spec_json(const struct isb_spec *spec);
+
+/* About a spec of any kind. */
+bool spec_is_paused(const json_t *spec);
+bool spec_is_stopped(const json_t *spec);
+bool spec_is_invalid(const json_t *spec);
+bool spec_is_unhealthy(const json_t *spec);
+bool spec_reduces(const json_t *spec);
 
 enum risk pipeline_risk(const json_t *before, const json_t *after);
 enum risk isb_risk(const json_t *before, const json_t *after);

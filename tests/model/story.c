@@ -3,7 +3,10 @@
 #include "core/text.h"
 #include "k8s/object.h"
 #include "rollout/numaflow/api.h"
+#include "rollout/plan/analysis.h"
 #include "rollout/plan/api.h"
+#include "rollout/plan/stores.h"
+#include "tests/model/argo.h"
 #include "tests/model/narrator.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/oracle.h"
@@ -24,6 +27,7 @@ static void on_change(struct world *world, const struct api_change *change)
     oracle_judge(world, change);
     numaflow_observe(world, change);
     oracle_audit_ledger(world);
+    argo_observe(world, change);
     trimtab_observe(world, change);
 }
 
@@ -109,20 +113,35 @@ static bool is_as_declared(struct world *world, const struct declaration *declar
         api_get(world->api, declaration->kind->child, users_child(world, declaration));
     if (!child || k8s_deleted_at(child))
         return false;
-    if (declaration->kind == ISB_ROLLOUT) {
-        AUTO_JSON json_t *wanted = isb_spec_json(&declaration->isb);
+    struct declaration placed = *declaration;
+    placed.pipeline.isb = str_or(users_child(world, isb_of(world, declaration)), "none");
+    AUTO_JSON json_t *wanted = users_spec(&placed);
+    if (declaration->kind == ISB_ROLLOUT)
         return spec_covers(json_at(child, "spec"), wanted);
-    }
-    struct pipeline_spec spec = declaration->pipeline;
-    spec.isb = str_or(users_child(world, isb_of(world, declaration)), "none");
-    AUTO_JSON json_t *wanted = pipeline_spec_json(&spec);
+    const struct pipeline_spec spec = declaration->pipeline;
     const json_t *lifecycle = json_at(child, "spec", "lifecycle");
     json_remove_at(wanted, "lifecycle");
     return spec_covers(json_at(child, "spec"), wanted) &&
            streq(k8s_label(child, LABEL_PARENT), declaration->name) &&
            streq(json_str_at(lifecycle, "desiredPhase"), "Paused") == spec.paused &&
-           json_int_or(json_at(lifecycle, "pauseGracePeriodSeconds"), 30) ==
-               (spec.grace ? spec.grace : 30);
+           (declaration->kind != PIPELINE_ROLLOUT ||
+            json_int_or(json_at(lifecycle, "pauseGracePeriodSeconds"), 30) ==
+                (spec.grace ? spec.grace : 30));
+}
+
+static void check_one_is_promoted(struct world *world, const struct declaration *declaration)
+{
+    const json_t *rollout = rollout_of(world, declaration);
+    int promoted = 0;
+    JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child))
+        promoted += k8s_is_controlled_by(child, rollout) && !k8s_deleted_at(child) &&
+                    streq(k8s_label(child, LABEL_STATE), STATE_PROMOTED);
+    bool hands_off = declaration->suspended || declaration->warns ||
+                     declaration->pipeline.invalid || k8s_deleted_at(rollout);
+    const json_t *current =
+        api_get(world->api, declaration->kind->child, users_child(world, declaration));
+    world_require(world, hands_off || promoted == (current && !k8s_deleted_at(current)),
+                  "%s has %d promoted children", declaration->name, promoted);
 }
 
 /* Whatever is not as Git has it must say why. */
@@ -137,6 +156,7 @@ static void check_all_is_stated(struct world *world)
                       k8s_condition_is_true(rollout, CONDITION_DRIFTED);
         bool moving = declaration->kind == PIPELINE_ROLLOUT &&
                       json_at(rollout_of(world, isb_of(world, declaration)), "status", "waiting");
+        check_one_is_promoted(world, declaration);
         world_require(world, k8s_is_observed(rollout), "%s is not observed", declaration->name);
         world_require(world, stated || moving || is_as_declared(world, declaration),
                       "%s is not as declared, and does not say why", declaration->name);
@@ -150,7 +170,7 @@ static void mend(struct world *world)
         declaration->present |= declaration->kind == ISB_ROLLOUT;
         declaration->suspended = declaration->warns = false;
         declaration->pipeline.invalid = declaration->pipeline.stopped = false;
-        if (streq(declaration->pipeline.image, "crash"))
+        if (str_in(declaration->pipeline.image, "crash", "pending"))
             declaration->pipeline.image = "v1";
         if (streq(declaration->isb.version, "broken"))
             declaration->isb.version = "2.1";
@@ -164,17 +184,36 @@ static bool is_stuck_on_purpose(const struct world *world, const struct declarat
     return k8s_condition_is_true(rollout, CONDITION_BLOCKED) || k8s_deleted_at(rollout);
 }
 
+static bool any_pipeline_is_on_trial(const struct world *world)
+{
+    EACH_DECLARATION (declaration, world)
+        if (declaration->kind == PIPELINE_ROLLOUT &&
+            json_at(rollout_of(world, declaration), "status", "trial"))
+            return true;
+    return false;
+}
+
 /* Returns whether any rollout needed it. */
 static bool consent_where_blocked(struct world *world)
 {
     bool any = false;
     EACH_DECLARATION (declaration, world) {
+        /* What is still on trial has failed, or waits for a resume. Pipelines go before ISBs. */
+        if (declaration->kind != ISB_ROLLOUT || !any_pipeline_is_on_trial(world))
+            any |= users_force_trial(world, declaration);
+        any |= users_discard_retired(world, declaration);
         if (!is_stuck_on_purpose(world, declaration))
             continue;
         any = declaration->allows_loss = true;
         users_apply(world, declaration);
     }
     return any;
+}
+
+static void consent_until_done(struct world *world)
+{
+    for (int round = 0; round < 8 && consent_where_blocked(world); round++)
+        settle(world, "consent");
 }
 
 static void check_converged(struct world *world, const struct declaration *declaration)
@@ -190,11 +229,16 @@ static void check_converged(struct world *world, const struct declaration *decla
                   streq(json_str_at(status, "phase"), "Deployed") &&
                       !json_at(status, "upgradeInProgress"),
                   "%s has not finished: %s", name, json_str_at(status, "message"));
-    if (declaration->kind == PIPELINE_ROLLOUT && !world->failure)
+    check_one_is_promoted(world, declaration);
+    bool idle = declaration->pipeline.paused || declaration->pipeline.idle;
+    if (declaration->kind != ISB_ROLLOUT && !world->failure)
+        world_require(world, numaflow_is_ingesting(world, users_child(world, declaration)) != idle,
+                      "the source of %s is %s", name, idle ? "up" : "down");
+    JSON_EACH_MEMBER (other, child, api_all(world->api, declaration->kind->child))
         world_require(world,
-                      numaflow_is_ingesting(world, users_child(world, declaration)) !=
-                          declaration->pipeline.paused,
-                      "the source of %s is %s", name, declaration->pipeline.paused ? "up" : "down");
+                      !streq(parent_name(other).text, name) ||
+                          streq(other, users_child(world, declaration)),
+                      "%s is left over", other);
 }
 
 static void check_silence(struct world *world)
@@ -217,8 +261,13 @@ static void delete_everything(struct world *world)
         world_run_for(world, world_between(world, 0, 100));
     }
     settle(world, "deleting everything");
-    const struct k8s_resource *kinds[] = {&PIPELINE_ROLLOUT->resource, &ISB_ROLLOUT->resource,
-                                          &numaflow_pipelines, &numaflow_isbs,
+    const struct k8s_resource *kinds[] = {&PIPELINE_ROLLOUT->resource,
+                                          &ISB_ROLLOUT->resource,
+                                          &numaflow_pipelines,
+                                          &numaflow_isbs,
+                                          &MONO_VERTEX_ROLLOUT->resource,
+                                          &numaflow_mono_vertices,
+                                          &argo_analysis_runs,
                                           &k8s_disruption_budgets};
     for (size_t i = 0; i < COUNT(kinds); i++)
         world_require(world, json_object_size(api_all(world->api, kinds[i])) == 0, "%s are left",
@@ -237,10 +286,10 @@ static void play(struct world *world)
 
     mend(world);
     settle(world, "the users have mended their specs");
-    for (int round = 0; round < 3 && consent_where_blocked(world); round++)
-        settle(world, "consent to loss");
+    consent_until_done(world);
     mend(world); /* once more, for rollouts whose deletion has only now ended */
     settle(world, "the last declarations");
+    consent_until_done(world);
     /* An ISB whose rollout was deleted stays for its pipelines, and cannot be declared again. */
     bool all_alive = true;
     EACH_DECLARATION (declaration, world)
@@ -261,6 +310,7 @@ void story_play(struct world *world)
     world->trimtab = trimtab_new(world);
     world->oracle = oracle_new();
     world->users = users_new(world);
+    argo_install(world);
     play(world);
     free(world->users);
     oracle_free(world->oracle);

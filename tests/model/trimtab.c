@@ -25,6 +25,8 @@ struct trimtab {
     struct queue *queue;
     struct runner runners[RUNNERS];
     msec_t delivered_at[STORE_COUNT]; /* a watch keeps its order */
+    msec_t followed_at;               /* likewise, for all interests */
+    bool polls;                       /* it gets no watch of Vertices */
     int64_t undelivered;
     msec_t turn_at;
 };
@@ -195,45 +197,100 @@ static bool is_watched(enum store store, const char *plural, const json_t *objec
            api_selects(store_infos[store].labels, object);
 }
 
+static bool is_of_interest(const struct interest *interest, const char *plural,
+                           const json_t *object)
+{
+    return streq(interest->resource->plural, plural) && api_selects(interest->labels, object);
+}
+
 static void deliver(struct world *world, json_t *event)
 {
     if (!is_for_this_life(world, event))
         return;
+    const struct cluster *cluster = world->trimtab->cluster;
+    struct span text = span_of(json_str_at(event, "text"));
+    bool deleted = json_true_at(event, "deleted");
     world->trimtab->undelivered--;
-    k8s_cache_event(cluster_cache(world->trimtab->cluster, (enum store)json_int_at(event, "store")),
-                    span_of(json_str_at(event, "text")), json_true_at(event, "deleted"));
+    if (json_at(event, "store"))
+        k8s_cache_event(cluster_cache(cluster, (enum store)json_int_at(event, "store")), text,
+                        deleted);
+    for (const struct interest *interest = cluster->interests; interest; interest = interest->next)
+        if (streq(interest->resource->plural, json_str_at(event, "plural")) &&
+            streq(interest->labels, json_str_at(event, "labels")) && interest->synced)
+            k8s_cache_event(interest->cache, text, deleted);
+}
+
+/* Takes the reference to `event`. */
+static void send_event(struct world *world, msec_t *when, json_t *event,
+                       const struct api_change *change, bool deleted)
+{
+    struct trimtab *trimtab = world->trimtab;
+    bool stale = world_percent(world, trimtab->mishaps.stale_view);
+    msec_t lag = world_between(world, 1, stale ? LAG_LIMIT : 15);
+    *when = MAX(*when, world->now + lag);
+    trimtab->undelivered++;
+    json_object_update_new(event, json_pack("{s:I, s:O, s:b}", "life", (json_int_t)trimtab->life,
+                                            "text", change->text, "deleted", deleted));
+    world_after(world, *when - world->now, deliver, event);
 }
 
 void trimtab_observe(struct world *world, const struct api_change *change)
 {
     struct trimtab *trimtab = world->trimtab;
-    for (enum store store = 0; store < STORE_COUNT && trimtab->cluster; store++) {
-        if (!is_watched(store, change->plural, change->after ? change->after : change->before))
-            continue;
-        bool stale = world_percent(world, trimtab->mishaps.stale_view);
-        msec_t *when = &trimtab->delivered_at[store];
-        msec_t lag = world_between(world, 1, stale ? LAG_LIMIT : 15);
-        *when = MAX(*when, world->now + lag);
-        trimtab->undelivered++;
-        world_after(world, *when - world->now, deliver,
-                    json_pack("{s:I, s:i, s:O, s:b}", "life", (json_int_t)trimtab->life, "store",
-                              (int)store, "text", change->text, "deleted", !change->after));
+    if (!trimtab->cluster)
+        return;
+    for (enum store store = 0; store < STORE_COUNT; store++)
+        if (is_watched(store, change->plural, change->after ? change->after : change->before))
+            send_event(world, &trimtab->delivered_at[store],
+                       json_pack("{s:i}", "store", (int)store), change, !change->after);
+    for (const struct interest *it = trimtab->cluster->interests; it; it = it->next) {
+        bool shown = change->after && is_of_interest(it, change->plural, change->after);
+        if (it->synced &&
+            (shown || (change->before && is_of_interest(it, change->plural, change->before))))
+            send_event(world, &trimtab->followed_at,
+                       json_pack("{s:s, s:s}", "plural", change->plural, "labels", it->labels),
+                       change, !shown);
     }
 }
 
-static void list_store(struct world *world, enum store store)
+static void list(struct world *world, struct k8s_cache *cache, const struct k8s_resource *resource,
+                 const char *labels)
 {
-    struct k8s_cache *cache = cluster_cache(world->trimtab->cluster, store);
-    const struct k8s_resource *resource = store_infos[store].resource;
     k8s_cache_list_begin(cache, NULL);
     JSON_EACH_MEMBER (name, object, api_all(world->api, resource)) {
         AUTO_BUF struct buf text = {0};
         json_write(&text, object);
-        if (is_watched(store, resource->plural, object))
+        if (api_selects(labels, object))
             k8s_cache_list_item(cache, span_of_buf(&text));
     }
     AUTO_FREE char *version = xasprintf("%lld", (long long)api_version(world->api));
     k8s_cache_list_end(cache, NULL, version);
+}
+
+static void sync_interests(struct world *world, json_t *data)
+{
+    (void)data;
+    const struct trimtab *trimtab = world->trimtab;
+    if (trimtab->followed_at >
+        world->now) { /* events of an earlier watch must not follow the list */
+        world_after(world, trimtab->followed_at - world->now + 1, sync_interests, NULL);
+        return;
+    }
+    for (struct interest *it = trimtab->cluster ? trimtab->cluster->interests : NULL; it;
+         it = it->next) {
+        if (it->synced || (it->namespace && trimtab->polls))
+            continue;
+        list(world, it->cache, it->resource, it->labels);
+        interest_set_synced(it);
+    }
+}
+
+static void on_follow(void *context, struct interest *interest, bool wanted)
+{
+    struct world *world = context;
+    (void)interest;
+    if (wanted)
+        world_after(world, world_between(world, 1, 200), sync_interests, NULL);
 }
 
 static void start(struct world *world, json_t *data)
@@ -246,9 +303,11 @@ static void start(struct world *world, json_t *data)
     trimtab->life++;
     trimtab->undelivered = 0;
     trimtab->queue = queue_new();
-    trimtab->cluster = cluster_new("system", (struct cluster_hooks){on_wake, .context = world});
+    trimtab->cluster = cluster_new(
+        "system", (struct cluster_hooks){on_wake, .follow = on_follow, .context = world});
     for (enum store store = 0; store < STORE_COUNT; store++)
-        list_store(world, store);
+        list(world, cluster_cache(trimtab->cluster, store), store_infos[store].resource,
+             store_infos[store].labels);
 }
 
 static void stop(struct trimtab *trimtab)
@@ -268,7 +327,9 @@ void trimtab_kill(struct world *world, msec_t downtime)
 struct trimtab *trimtab_new(struct world *world)
 {
     world_after(world, 0, start, NULL);
-    return xcalloc(1, sizeof(struct trimtab));
+    struct trimtab *trimtab = xcalloc(1, sizeof *trimtab);
+    trimtab->polls = world_percent(world, 20);
+    return trimtab;
 }
 
 void trimtab_free(struct world *world)

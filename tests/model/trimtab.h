@@ -6,6 +6,9 @@
 /* No view is staler, and no request later, than this. */
 #define LAG_LIMIT (4 * SECOND)
 
+/* A pass may act on a stale view, and its write may land late. */
+#define REACTION_TIME (2 * LAG_LIMIT + SECOND)
+
 /* Each is the chance, in percent, that it befalls a request or a watch event. */
 struct mishaps {
     uint32_t server_error; /* nothing is written */

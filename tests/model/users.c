@@ -4,11 +4,11 @@
 #include "k8s/object.h"
 #include "rollout/numaflow/api.h"
 #include "rollout/plan/api.h"
-#include "tests/model/api.h"
+#include "tests/model/argo.h"
 
 static const char *const isb_names[ISB_COUNT] = {"main", "spare"};
 static const char *const pipeline_names[PIPELINE_COUNT] = {"a", "b", "c"};
-static const char *const images[] = {"v1", "v2", "v3", "v1", "v2", "crash"};
+static const char *const images[] = {"v1", "v2", "v3", "v1", "v2", "crash", "v3", "pending"};
 static const char *const versions[] = {"2.1", "2.2", "2.3", "2.1", "2.2", "broken"};
 
 static json_t *flag(bool set, const char *value)
@@ -23,11 +23,35 @@ static void say(struct world *world, const struct declaration *declaration, cons
         pipeline_describe(spec, &text);
     else
         json_write(&text, spec);
-    world_say(world, GIT, "%s is %s; %s%s%s%s%s", declaration->name, text.data,
-              str_or(declaration->on_undrained, "Auto"),
-              declaration->no_strategy ? ", no-strategy" : "",
-              declaration->allows_loss ? ", allows loss" : "",
-              declaration->suspended ? ", suspended" : "", declaration->warns ? ", Warn" : "");
+    world_say(
+        world, GIT, "%s is %s; %s%s%s%s%s%s%s", declaration->name, text.data,
+        str_or(declaration->on_undrained, "Auto"), declaration->progressive ? ", progressive" : "",
+        declaration->forces ? ", forced" : "", declaration->no_strategy ? ", no-strategy" : "",
+        declaration->allows_loss ? ", allows loss" : "",
+        declaration->suspended ? ", suspended" : "", declaration->warns ? ", Warn" : "");
+}
+
+json_t *users_spec(const struct declaration *declaration)
+{
+    if (declaration->kind == ISB_ROLLOUT)
+        return isb_spec_json(&declaration->isb);
+    return declaration->kind == PIPELINE_ROLLOUT ? pipeline_spec_json(&declaration->pipeline)
+                                                 : mono_vertex_spec_json(&declaration->pipeline);
+}
+
+static json_t *strategy_of(const struct declaration *declaration)
+{
+    const char *name = declaration->progressive ? "progressive" : NULL;
+    json_t *strategy =
+        json_pack("{s:s*, s:{s:s*, s:b}, s:{s:s, s:b}}", "upgradeStrategy",
+                  declaration->no_strategy ? "no-strategy" : name, "ppnd", "onUndrained",
+                  declaration->on_undrained, "fastResume", declaration->fast, "progressive",
+                  "assessmentSchedule", declaration->kind == ISB_ROLLOUT ? "0,0,0,10" : "2,60,10,5",
+                  "forcePromote", declaration->forces);
+    if (declaration->analysed)
+        json_put_at(strategy, json_pack("[{s:s}]", "templateName", ANALYSIS_TEMPLATE), "analysis",
+                    "templates");
+    return strategy;
 }
 
 void users_apply(struct world *world, const struct declaration *declaration)
@@ -42,16 +66,10 @@ void users_apply(struct world *world, const struct declaration *declaration)
         return;
     json_t *rollout = stored ? json_deep_copy(stored)
                              : k8s_object_new(&kind->resource, NAMESPACE, declaration->name);
-    json_t *spec = kind == PIPELINE_ROLLOUT ? pipeline_spec_json(&declaration->pipeline)
-                                            : isb_spec_json(&declaration->isb);
+    json_t *spec = users_spec(declaration);
     say(world, declaration, spec);
     json_put_at(rollout, json_pack("{s:{s:o}}", kind->definition, "spec", spec), "spec");
-    json_put_at(rollout, json_string(declaration->on_undrained), "spec", "strategy", "ppnd",
-                "onUndrained");
-    json_put_at(rollout, declaration->fast ? json_true() : NULL, "spec", "strategy", "ppnd",
-                "fastResume");
-    json_put_at(rollout, flag(declaration->no_strategy, "no-strategy"), "spec", "strategy",
-                "upgradeStrategy");
+    json_put_at(rollout, strategy_of(declaration), "spec", "strategy");
     json_put_at(rollout, flag(declaration->warns, "Warn"), "spec", "heal", "mode");
     k8s_set_annotation(rollout, ANNOTATION_ALLOW_LOSS, declaration->allows_loss ? "true" : NULL);
     k8s_set_annotation(rollout, ANNOTATION_SUSPEND, declaration->suspended ? "true" : NULL);
@@ -65,16 +83,56 @@ const char *users_child(const struct world *world, const struct declaration *dec
     return api_get(world->api, declaration->kind->child, name) ? name : NULL;
 }
 
+static const json_t *status_of(const struct world *world, const struct declaration *declaration)
+{
+    return json_at(api_get(world->api, &declaration->kind->resource, declaration->name), "status");
+}
+
+bool users_force_trial(struct world *world, const struct declaration *declaration)
+{
+    AUTO_FREE char *trial = xstrdup(json_str_at(status_of(world, declaration), "trial", "name"));
+    if (!trial)
+        return false;
+    world->users->has_forced = true;
+    world_say(world, GIT, "%s is to be promoted", trial);
+    api_patch(world->api, GIT, declaration->kind->child, trial,
+              json_pack("{s:{s:{s:s}}}", "metadata", "labels", LABEL_FORCE_PROMOTE, "true"));
+    return true;
+}
+
+bool users_discard_retired(struct world *world, const struct declaration *declaration)
+{
+    AUTO_JSON json_t *retired = json_incref(json_at(status_of(world, declaration), "retired"));
+    if (declaration->kind != PIPELINE_ROLLOUT)
+        return false;
+    JSON_EACH_MEMBER (name, record, retired)
+        api_patch(world->api, GIT, &numaflow_pipelines, name,
+                  json_pack("{s:{s:{s:s}}}", "metadata", "annotations",
+                            ANNOTATION_MARKED_FOR_DELETION, "true"));
+    return retired != NULL;
+}
+
+static void name_declaration(struct declaration *declaration, size_t i)
+{
+    if (i < ISB_COUNT)
+        *declaration = (struct declaration){ISB_ROLLOUT, isb_names[i]};
+    else if (i < ISB_COUNT + PIPELINE_COUNT)
+        *declaration = (struct declaration){PIPELINE_ROLLOUT, pipeline_names[i - ISB_COUNT]};
+    else
+        *declaration = (struct declaration){MONO_VERTEX_ROLLOUT, "m"};
+}
+
 struct users *users_new(struct world *world)
 {
     static const int graces[] = {0, 0, 5, 60};
     struct users *users = xcalloc(1, sizeof *users);
     users->reckless = world_percent(world, 20);
+    bool tries = world_percent(world, 55);
     for (size_t i = 0; i < DECLARATION_COUNT; i++) {
         struct declaration *declaration = &users->all[i];
-        bool isb = i < ISB_COUNT;
-        declaration->kind = isb ? ISB_ROLLOUT : PIPELINE_ROLLOUT;
-        declaration->name = isb ? isb_names[i] : pipeline_names[i - ISB_COUNT];
+        name_declaration(declaration, i);
+        declaration->progressive = tries && world_percent(world, 85);
+        declaration->analysed = world_percent(world, 25);
         declaration->present = i == 0 || i == ISB_COUNT || world_percent(world, 50);
         declaration->on_undrained = world_percent(world, 20) ? "Hold" : NULL;
         declaration->fast = world_percent(world, 30);
@@ -83,6 +141,7 @@ struct users *users_new(struct world *world)
         declaration->pipeline =
             (struct pipeline_spec){.image = images[0], .rpu = 100, .isb = "main"};
         declaration->pipeline.middle = (int)world_pick(world, 3);
+        declaration->pipeline.pods = (int)world_pick(world, 4);
         declaration->pipeline.paused = world_percent(world, 15);
         declaration->pipeline.grace = world_choose(world, graces);
         declaration->earlier_pipeline = declaration->pipeline;
@@ -93,7 +152,7 @@ struct users *users_new(struct world *world)
 
 static void vary_pipeline(struct world *world, struct pipeline_spec *spec)
 {
-    uint32_t choice = world_pick(world, 20);
+    uint32_t choice = world_pick(world, 23);
     spec->invalid = choice == 0;
     if (choice < 7)
         spec->middle = (int)world_pick(world, 3);
@@ -107,6 +166,10 @@ static void vary_pipeline(struct world *world, struct pipeline_spec *spec)
         spec->reduces = !spec->reduces;
     else if (choice < 16)
         spec->isb = world_choose(world, isb_names);
+    else if (choice < 17)
+        spec->pods = (int)world_pick(world, 4);
+    else if (choice < 19)
+        spec->idle = !spec->idle;
     else
         spec->paused = !spec->paused;
 }
@@ -126,8 +189,13 @@ static void vary_isb(struct world *world, struct isb_spec *spec)
 
 static void give_consent(struct world *world, struct declaration *declaration)
 {
-    uint32_t choice = world_pick(world, 3);
-    if (choice == 0)
+    uint32_t choice = world_pick(world, 5);
+    world->users->has_forced |= choice == 3;
+    if (choice == 3)
+        declaration->forces = !declaration->forces;
+    else if (choice == 4)
+        users_discard_retired(world, declaration);
+    else if (choice == 0)
         declaration->allows_loss = !declaration->allows_loss;
     else if (choice == 1)
         declaration->no_strategy = !declaration->no_strategy;
@@ -148,7 +216,11 @@ static void commit(struct world *world, struct declaration *declaration)
         declaration->suspended = !declaration->suspended;
     } else if (choice < 26) {
         declaration->warns = !declaration->warns;
-    } else if (choice < 40 && world->users->reckless) {
+    } else if (choice < 28) {
+        declaration->progressive = !declaration->progressive;
+    } else if (choice < 33) {
+        users_force_trial(world, declaration);
+    } else if (choice < 45 && world->users->reckless) {
         give_consent(world, declaration);
     } else {
         vary_pipeline(world, &declaration->pipeline);
@@ -169,7 +241,8 @@ static json_t *hand_made_spec(struct world *world, const struct declaration *dec
     struct pipeline_spec varied = declaration->pipeline;
     vary_pipeline(world, &varied);
     varied.invalid = world_percent(world, 20);
-    json_t *spec = pipeline_spec_json(&varied);
+    json_t *spec = declaration->kind == PIPELINE_ROLLOUT ? pipeline_spec_json(&varied)
+                                                         : mono_vertex_spec_json(&varied);
     json_remove_at(spec, "lifecycle");
     json_remove_at(spec, "interStepBufferServiceName");
     return spec;
@@ -177,7 +250,9 @@ static json_t *hand_made_spec(struct world *world, const struct declaration *dec
 
 static void meddle(struct world *world, const struct declaration *declaration)
 {
-    AUTO_FREE char *child = xstrdup(users_child(world, declaration));
+    const char *trial = json_str_at(status_of(world, declaration), "trial", "name");
+    AUTO_FREE char *child =
+        xstrdup(trial && world_percent(world, 50) ? trial : users_child(world, declaration));
     if (!child)
         return;
     const struct k8s_resource *resource = declaration->kind->child;
@@ -194,7 +269,7 @@ static void meddle(struct world *world, const struct declaration *declaration)
 void users_act(struct world *world)
 {
     /* Mostly the same few, so that their changes overlap. */
-    static const size_t targets[] = {0, 0, 0, 1, 2, 2, 2, 2, 2, 3, 3, 4};
+    static const size_t targets[] = {0, 0, 0, 1, 2, 2, 2, 2, 2, 3, 3, 4, 5, 5};
     struct declaration *declaration = &world->users->all[world_choose(world, targets)];
     if (world_percent(world, declaration->kind == ISB_ROLLOUT ? 10 : 25))
         meddle(world, declaration);

@@ -11,7 +11,7 @@
 enum {
     ISB_COUNT = 2,
     PIPELINE_COUNT = 3,
-    DECLARATION_COUNT = ISB_COUNT + PIPELINE_COUNT
+    DECLARATION_COUNT = ISB_COUNT + PIPELINE_COUNT + 1 /* a MonoVertex */
 };
 
 /* What Git says of one rollout. */
@@ -23,11 +23,13 @@ struct declaration {
     struct isb_spec isb, earlier_isb;
     const char *on_undrained; /* or NULL */
     bool no_strategy, allows_loss, suspended, warns, fast;
+    bool progressive, analysed, forces;
 };
 
 struct users {
     struct declaration all[DECLARATION_COUNT]; /* the ISBs first */
     bool reckless;                             /* they may consent to loss */
+    bool has_forced;                           /* a trial, at any time */
 };
 
 /* Declares the first rollouts. The caller frees the result. */
@@ -35,6 +37,14 @@ struct users *users_new(struct world *world);
 
 /* Applies a declaration. One whose last rollout is still being deleted waits for the next call. */
 void users_apply(struct world *world, const struct declaration *declaration);
+
+/* The child's spec in a declaration, as a new value. */
+json_t *users_spec(const struct declaration *declaration);
+
+/* Labels the rollout's trial for promotion, or marks its retired Pipelines for deletion. Each
+ * returns whether there was any. */
+bool users_force_trial(struct world *world, const struct declaration *declaration);
+bool users_discard_retired(struct world *world, const struct declaration *declaration);
 
 /* Somebody does one thing. */
 void users_act(struct world *world);

@@ -87,6 +87,25 @@ void world_count(struct world *world, const char *what)
     json_put_at(world->tally, json_integer(json_int_at(world->tally, what) + 1), what);
 }
 
+json_t *world_notes_on(json_t *all, const char *name)
+{
+    if (!json_at(all, name))
+        json_put_at(all, json_object(), name);
+    return json_at(all, name);
+}
+
+void world_time_state(const struct world *world, json_t *notes, const char *key, bool state)
+{
+    if (!state || !json_at(notes, key))
+        json_put_at(notes, state ? json_integer(world->now) : NULL, key);
+}
+
+bool world_has_held_for(const struct world *world, const json_t *notes, const char *key,
+                        msec_t duration)
+{
+    return json_at(notes, key) && world->now - json_int_at(notes, key) >= duration;
+}
+
 void world_require(struct world *world, bool holds, const char *format, ...)
 {
     if (holds || world->failure)

@@ -42,5 +42,12 @@ bool world_percent(struct world *world, uint32_t percent);
 void world_say(struct world *world, const char *who, const char *format, ...) PRINTF(3, 4);
 void world_count(struct world *world, const char *what);
 
+/* For oracles: the object in `all` for a name, made if need be; and the time, kept under `key`,
+ * since which a state has held. */
+json_t *world_notes_on(json_t *all, const char *name);
+void world_time_state(const struct world *world, json_t *notes, const char *key, bool state);
+bool world_has_held_for(const struct world *world, const json_t *notes, const char *key,
+                        msec_t duration);
+
 /* Fails the run unless `holds`. */
 void world_require(struct world *world, bool holds, const char *format, ...) PRINTF(3, 4);
