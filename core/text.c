@@ -36,6 +36,17 @@ bool str_in_list(const char *text, const char *const *list)
     return false;
 }
 
+bool str_list_has(const char *list, const char *item)
+{
+    while (list && item && *list) {
+        size_t length = strcspn(list, ",");
+        if (length == strlen(item) && strncmp(list, item, length) == 0)
+            return true;
+        list += length + (list[length] == ',');
+    }
+    return false;
+}
+
 bool str_to_natural(const char *text, int64_t *ret)
 {
     if (str_empty(text))

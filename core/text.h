@@ -18,6 +18,9 @@ const char *str_or(const char *text, const char *fallback);
 #define str_in(text, ...) str_in_list(text, (const char *const[]){__VA_ARGS__, NULL})
 bool str_in_list(const char *text, const char *const *list);
 
+/* Whether `item` is among those in `list`, which has commas between them. */
+bool str_list_has(const char *list, const char *item);
+
 /* Parses the whole of `text` as an unsigned decimal that fits in 63 bits. */
 bool str_to_natural(const char *text, int64_t *ret);
 

@@ -90,18 +90,25 @@ void k8s_set_annotation(json_t *object, const char *key, const char *value)
     json_put_at(object, json_string(value), "metadata", "annotations", key);
 }
 
-void k8s_set_controller(json_t *object, const struct k8s_resource *resource, const json_t *owner)
+void k8s_set_owner(json_t *object, const struct k8s_resource *resource, const json_t *owner,
+                   bool controls)
 {
     json_t *owners = json_array();
     const json_t *present = json_at(object, "metadata", "ownerReferences");
     JSON_EACH (other, present)
         if (!streq(json_str_at(other, "uid"), k8s_uid(owner)))
             json_array_append(owners, other);
-    json_array_append_new(owners, json_pack("{s:s, s:s, s:s, s:s?, s:b, s:b}", "apiVersion",
+    json_t *flag = controls ? json_true() : NULL;
+    json_array_append_new(owners, json_pack("{s:s, s:s, s:s, s:s?, s:o*, s:o*}", "apiVersion",
                                             resource->api_version, "kind", resource->kind, "name",
                                             k8s_name(owner), "uid", k8s_uid(owner), "controller",
-                                            true, "blockOwnerDeletion", true));
+                                            flag, "blockOwnerDeletion", flag));
     json_put_at(object, owners, "metadata", "ownerReferences");
+}
+
+void k8s_set_controller(json_t *object, const struct k8s_resource *resource, const json_t *owner)
+{
+    k8s_set_owner(object, resource, owner, true);
 }
 
 json_t *k8s_object_new(const struct k8s_resource *resource, const char *namespace, const char *name)

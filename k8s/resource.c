@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+const struct k8s_resource k8s_api_resources = {"v1", "APIResourceList", "apiresources", true};
 const struct k8s_resource k8s_config_maps = {"v1", "ConfigMap", "configmaps"};
 const struct k8s_resource k8s_deployments = {"apps/v1", "Deployment", "deployments"};
 const struct k8s_resource k8s_disruption_budgets = {"policy/v1", "PodDisruptionBudget",
@@ -24,11 +25,13 @@ static const struct {
     [K8S_PATCH] = {"patch", "PATCH"},
     [K8S_PATCH_STATUS] = {"patch the status of", "PATCH"},
     [K8S_DELETE] = {"delete", "DELETE"},
+    [K8S_DISCOVER] = {"get", "GET"},
 };
 
 bool k8s_request_writes(const struct k8s_request *request)
 {
-    return request->verb != K8S_GET && request->verb != K8S_LIST && !request->dry_run;
+    return request->verb != K8S_GET && request->verb != K8S_LIST && request->verb != K8S_DISCOVER &&
+           !request->dry_run;
 }
 
 const char *k8s_verb_name(enum k8s_verb verb)
@@ -44,8 +47,11 @@ const char *k8s_verb_method(enum k8s_verb verb)
 void k8s_request_path(const struct k8s_request *request, struct buf *out)
 {
     const struct k8s_resource *resource = request->resource;
-    buf_puts(out, strchr(resource->api_version, '/') ? "/apis/" : "/api/");
-    buf_puts(out, resource->api_version);
+    const char *api_version = request->verb == K8S_DISCOVER ? request->name : resource->api_version;
+    buf_puts(out, strchr(api_version, '/') ? "/apis/" : "/api/");
+    buf_puts(out, api_version);
+    if (request->verb == K8S_DISCOVER)
+        return;
     if (request->namespace && !resource->cluster_scoped) {
         buf_puts(out, "/namespaces/");
         buf_put_url(out, request->namespace);

@@ -3,7 +3,7 @@
 
 #include "core/json.h"
 
-/* Instances are static and compared by address. */
+/* Instances are static or come from discovery.h, and are compared by address. */
 struct k8s_resource {
     const char *api_version; /* "v1" or "group/version" */
     const char *kind;
@@ -11,8 +11,8 @@ struct k8s_resource {
     bool cluster_scoped; /* then the namespace of a request is ignored */
 };
 
-extern const struct k8s_resource k8s_config_maps, k8s_deployments, k8s_disruption_budgets,
-    k8s_events, k8s_jobs, k8s_leases, k8s_namespaces, k8s_stateful_sets;
+extern const struct k8s_resource k8s_api_resources, k8s_config_maps, k8s_deployments,
+    k8s_disruption_budgets, k8s_events, k8s_jobs, k8s_leases, k8s_namespaces, k8s_stateful_sets;
 
 enum k8s_verb {
     K8S_GET,
@@ -23,6 +23,7 @@ enum k8s_verb {
     K8S_PATCH,        /* the body is a merge patch */
     K8S_PATCH_STATUS, /* likewise */
     K8S_DELETE,       /* the body is DeleteOptions */
+    K8S_DISCOVER,     /* of k8s_api_resources; the name is a checked apiVersion */
 };
 
 /* Borrows everything that it points to. */

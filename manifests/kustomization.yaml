@@ -8,6 +8,8 @@ kind: Kustomization
 resources:
 - crds/isbservicerollouts.yaml
 - crds/monovertexrollouts.yaml
+- crds/numaflowcontrollerrollouts.yaml
+- crds/numaflowcontrollers.yaml
 - crds/pipelinerollouts.yaml
 - install/namespace.yaml
 - install/rbac.yaml

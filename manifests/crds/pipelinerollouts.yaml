@@ -205,8 +205,8 @@ spec:
                               type: boolean
               riders:
                 description: >-
-                  Further objects that live and go with the child. Accepted for compatibility with
-                  Numaplane, and not acted on.
+                  Further objects that live and go with each child, named <name>-<child>. Their
+                  kinds must be in permittedRiders.
                 type: array
                 items:
                   type: object
@@ -360,7 +360,9 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
                 properties:
                   step:
-                    description: Pausing, Retrying, Blocked, Deploying, PausedForISB or Resuming.
+                    description: >-
+                      Pausing, Retrying, Blocked, Deploying, PausedForISB, PausedForController or
+                      Resuming.
                     type: string
                   since:
                     description: When that step began.
@@ -454,7 +456,7 @@ spec:
                 type: array
                 items: {type: string}
               riders:
-                description: Numaplane's record of the riders that it deployed.
+                description: The promoted child's riders.
                 type: array
                 items:
                   type: object
@@ -462,6 +464,12 @@ spec:
                   properties:
                     name:
                       description: The rider's name.
+                      type: string
+                    hash:
+                      description: Of the content that it was last seen with.
+                      type: string
+                    baseline:
+                      description: Of what the API server makes of that content.
                       type: string
                     groupVersionKind:
                       description: Its kind.

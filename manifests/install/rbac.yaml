@@ -16,17 +16,30 @@ metadata:
 rules:
 # A rollout is patched only for its finalizer.
 - apiGroups: [numaplane.numaproj.io]
-  resources: [isbservicerollouts, monovertexrollouts, pipelinerollouts]
+  resources: [isbservicerollouts, monovertexrollouts, numaflowcontrollerrollouts, pipelinerollouts]
   verbs: [get, list, watch, patch]
 - apiGroups: [numaplane.numaproj.io]
-  resources: [isbservicerollouts/status, monovertexrollouts/status, pipelinerollouts/status]
+  resources:
+  - isbservicerollouts/status
+  - monovertexrollouts/status
+  - numaflowcontrollerrollouts/status
+  - numaflowcontrollers/status
+  - pipelinerollouts/status
   verbs: [patch]
+- apiGroups: [numaplane.numaproj.io]
+  resources: [numaflowcontrollers]
+  verbs: [get, list, watch, create, update, patch, delete]
 - apiGroups: [numaflow.numaproj.io]
   resources: [interstepbufferservices, monovertices, pipelines]
   verbs: [get, list, watch, create, update, patch, delete]
 # Some clusters ask for these before an owner reference may block its owner's deletion.
 - apiGroups: [numaplane.numaproj.io]
-  resources: [isbservicerollouts/finalizers, monovertexrollouts/finalizers, pipelinerollouts/finalizers]
+  resources:
+  - isbservicerollouts/finalizers
+  - monovertexrollouts/finalizers
+  - numaflowcontrollerrollouts/finalizers
+  - numaflowcontrollers/finalizers
+  - pipelinerollouts/finalizers
   verbs: [update]
 - apiGroups: [numaflow.numaproj.io]
   resources: [interstepbufferservices/finalizers, monovertices/finalizers, pipelines/finalizers]
@@ -50,10 +63,17 @@ rules:
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [list, watch]
-# Each ISB gets one.
+# Each ISB gets a disruption budget. The three kinds are also those that Numaplane's install permits
+# as riders; docs/riders.md says how to add others.
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
-  verbs: [get, list, watch, create, patch]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [autoscaling]
+  resources: [horizontalpodautoscalers]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [autoscaling.k8s.io]
+  resources: [verticalpodautoscalers]
+  verbs: [get, list, watch, create, patch, delete]
 # Any namespace may choose its own strategy.
 - apiGroups: [""]
   resources: [configmaps]

@@ -16,6 +16,10 @@ rules:
   - isbservicerollouts/status
   - monovertexrollouts
   - monovertexrollouts/status
+  - numaflowcontrollerrollouts
+  - numaflowcontrollerrollouts/status
+  - numaflowcontrollers
+  - numaflowcontrollers/status
   - pipelinerollouts
   - pipelinerollouts/status
   verbs: [get, list, watch]
@@ -31,4 +35,17 @@ metadata:
 rules:
 - apiGroups: [numaplane.numaproj.io]
   resources: [isbservicerollouts, monovertexrollouts, pipelinerollouts]
+  verbs: [create, update, patch, delete, deletecollection]
+---
+# A controller comes with Roles and RoleBindings, which edit may not make either.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trimtab-admin
+  labels:
+    app.kubernetes.io/name: trimtab
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+- apiGroups: [numaplane.numaproj.io]
+  resources: [numaflowcontrollerrollouts]
   verbs: [create, update, patch, delete, deletecollection]

@@ -61,7 +61,8 @@ static int read_new(struct declarations *new, struct error *err)
 }
 
 /* ISBs first, as their pipelines need them. */
-static const enum kind_id order[KIND_COUNT] = {KIND_ISB, KIND_PIPELINE, KIND_MONO_VERTEX};
+static const enum kind_id order[KIND_COUNT] = {KIND_CONTROLLER, KIND_ISB, KIND_PIPELINE,
+                                               KIND_MONO_VERTEX};
 
 /* An invalid old spec never reached its child, so what ran then is not known. */
 static int read_old(struct declarations *old, struct error *err)

@@ -110,6 +110,43 @@ struct health isb_health(const json_t *isb, const json_t *stateful_set)
     return health;
 }
 
+struct health deployment_health(const json_t *deployment)
+{
+    const json_t *status = json_at(deployment, "status");
+    const json_t *progress = k8s_condition(deployment, "Progressing");
+    long long replicas = json_int_or(json_at(deployment, "spec", "replicas"), 1);
+    long long updated = json_int_at(status, "updatedReplicas");
+    long long available = json_int_at(status, "availableReplicas");
+    if (!deployment)
+        return health_of(HEALTH_PROGRESSING, "it does not exist");
+    if (!k8s_is_observed(deployment))
+        return health_of(HEALTH_PROGRESSING, "generation %lld is not yet observed",
+                         (long long)k8s_generation(deployment));
+    if (streq(json_str_at(progress, "reason"), "ProgressDeadlineExceeded"))
+        return from_condition(HEALTH_FAILED, progress);
+    if (updated < replicas || available < updated || json_int_at(status, "replicas") > updated)
+        return health_of(HEALTH_PROGRESSING,
+                         "it is rolling: of %lld pods, %lld updated and %lld available", replicas,
+                         updated, available);
+    return (struct health){HEALTH_GOOD};
+}
+
+struct health controller_health(const json_t *controller)
+{
+    const json_t *condition = k8s_condition(controller, "ChildResourcesHealthy");
+    const char *phase = numaflow_phase(controller);
+    const char *message =
+        str_or(json_str_at(controller, "status", "message"), "it has no status yet");
+    if (!k8s_is_observed(controller))
+        return health_of(HEALTH_PROGRESSING, "generation %lld is not yet installed",
+                         (long long)k8s_generation(controller));
+    if (streq(phase, "Failed") || streq(json_str_at(condition, "reason"), "Degraded"))
+        return health_of(HEALTH_FAILED, "%s", message);
+    if (!streq(phase, "Deployed") || !streq(json_str_at(condition, "status"), "True"))
+        return health_of(HEALTH_PROGRESSING, "%s", message);
+    return (struct health){HEALTH_GOOD};
+}
+
 bool isb_accepts_pipelines(const json_t *isb, struct health *why)
 {
     *why = isb ? trouble(isb, isb_conditions) : health_of(HEALTH_PENDING, "it does not exist");

@@ -24,6 +24,11 @@ struct health mono_vertex_health(const json_t *mono_vertex);
 /* `stateful_set` is NULL if the ISB has none yet. */
 struct health isb_health(const json_t *isb, const json_t *stateful_set);
 
+/* Of the Deployment of Numaflow's controller, which may be NULL; and of the NumaflowController that
+ * reports on it. */
+struct health deployment_health(const json_t *deployment);
+struct health controller_health(const json_t *controller);
+
 /* Whether Numaflow would build a Pipeline on this ISB, which may be NULL. If not, `why` says. */
 bool isb_accepts_pipelines(const json_t *isb, struct health *why);
 

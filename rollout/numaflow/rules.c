@@ -125,3 +125,10 @@ json_t *rules_risky_for_isbs(void)
     rules_add(rules, "jetstream.version", false);
     return rules;
 }
+
+json_t *rules_risky_for_controllers(void)
+{
+    json_t *rules = json_array();
+    rules_add(rules, "version", false);
+    return rules;
+}

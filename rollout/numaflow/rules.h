@@ -16,3 +16,4 @@ const char *rules_match(const json_t *rules, const json_t *difference);
 json_t *rules_risky_for_pipelines(void);
 json_t *rules_risky_for_isbs(void);
 json_t *rules_risky_for_mono_vertices(void);
+json_t *rules_risky_for_controllers(void);

@@ -38,6 +38,9 @@ static const struct metric families[FAMILY_COUNT] = {
     [HEALTH + KIND_MONO_VERTEX] =
         HEALTH_METRIC("numaplane_monovertex_rollout_health", "monovertex"),
     [COUNT_BY_NAMESPACE + KIND_MONO_VERTEX] = COUNT_METRIC("monovertex_rollouts_running"),
+    [HEALTH + KIND_CONTROLLER] =
+        HEALTH_METRIC("numaflow_controller_rollout_health", "numaflowcontroller"),
+    [COUNT_BY_NAMESPACE + KIND_CONTROLLER] = COUNT_METRIC("numaflow_controller_rollouts_running"),
     [COUNT_BY_NAMESPACE + KIND_PIPELINE] = COUNT_METRIC("pipeline_rollouts_running"),
     [COUNT_BY_NAMESPACE + KIND_ISB] = COUNT_METRIC("isb_service_rollouts_running"),
     [PAUSED] = PAUSE_METRIC("numaflow_pipeline_system_paused_seconds",

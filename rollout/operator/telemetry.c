@@ -18,13 +18,18 @@
 static const struct {
     const char *controller;
     struct metric syncs, errors;
-} kinds[KIND_COUNT] = {
+} kinds[PLANNED_KIND_COUNT] = {
     [KIND_PIPELINE] = {"pipeline-rollout-controller", SYNCS("pipeline_rollout"),
                        ERRORS("pipeline_rollout")},
     [KIND_ISB] = {"isbsvc-rollout-controller", SYNCS("isb_service_rollout"),
                   ERRORS("isb_service_rollout")},
     [KIND_MONO_VERTEX] = {"monovertex-rollout-controller", SYNCS("monovertex_rollout"),
                           ERRORS("monovertex_rollout")},
+    [KIND_CONTROLLER] = {"numaflow-controller-rollout-controller",
+                         SYNCS("numaflow_controller_rollout"),
+                         ERRORS("numaflow_controller_rollout")},
+    [KIND_INSTALLATION] = {"numaflow-controller-controller", SYNCS("numaflow_controller"),
+                           ERRORS("numaflow_controller")},
 };
 static const struct metric queue_length = INHERITED(
     "pipeline_rollout_queue_length", "PipelineRollouts that wait for a pass.", METRIC_GAUGE);
@@ -84,7 +89,7 @@ struct telemetry *telemetry_new(void)
 {
     struct metrics *metrics = metrics_new();
     metrics_set(metrics, &build, LABELS(TRIMTAB_VERSION), 1);
-    for (size_t i = 0; i < KIND_COUNT; i++) {
+    for (size_t i = 0; i < PLANNED_KIND_COUNT; i++) {
         metrics_add(metrics, &kinds[i].syncs, LABELS("true"), 0);
         metrics_add(metrics, &kinds[i].errors, LABELS("true"), 0);
         metrics_add(metrics, &heal_seconds, LABELS(rollout_kinds[i].resource.kind), 0);

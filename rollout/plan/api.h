@@ -9,6 +9,7 @@
 
 /* On ConfigMaps. */
 #define LABEL_CONFIG NUMAPLANE("config")
+#define CONFIG_DEFINITIONS "numaflow-controller-definitions"
 
 /* On rollouts. */
 #define ANNOTATION_ALLOW_LOSS NUMAPLANE("allow-data-loss")

@@ -3,6 +3,7 @@
 #include "heal/path.h"
 #include "rollout/plan/config_global.h"
 #include "rollout/plan/render.h"
+#include "rollout/plan/riders.h"
 #include "rollout/plan/stages.h"
 
 #include <string.h>
@@ -127,8 +128,21 @@ static void check_scale_factor(const json_t *rollout, struct problems *problems)
     problem_at(problems, NULL, "must be a percentage from 1 to %d", SCALE_FACTOR_LIMIT);
 }
 
-void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
-                   struct problems *problems)
+static void check_controller(const struct rollout_kind *kind, const json_t *rollout,
+                             struct problems *problems)
+{
+    const char *name = str_or(k8s_name(rollout), "");
+    enter(problems, JSON_PATH("metadata", "name"));
+    if (kind == CONTROLLER_ROLLOUT &&
+        (!str_starts(name, "numaflow-controller") || !k8s_is_dns_name(name)))
+        problem_at(problems, NULL,
+                   "must be a name that starts with numaflow-controller; rename the rollout");
+    enter(problems, JSON_PATH("spec", kind->definition));
+    kind->validate(rollout_spec(kind, rollout), strlen(name), problems);
+}
+
+static void check_family(const struct rollout_kind *kind, const json_t *rollout,
+                         struct problems *problems)
 {
     AUTO_FREE char *longest = xasprintf("%s-%d", str_or(k8s_name(rollout), ""), LAST_CHILD_NUMBER);
     enter(problems, JSON_PATH("metadata", "name"));
@@ -136,8 +150,18 @@ void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
         problem_at(problems, NULL,
                    "Numaflow names Services after it, so it must start with a letter and have up "
                    "to 59 lower-case letters, digits and '-'; rename the rollout");
-
     check_child(kind, rollout, longest, problems);
+    enter(problems, JSON_PATH("spec", "riders"));
+    riders_check(kind, rollout, longest, problems);
+}
+
+void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
+                   struct problems *problems)
+{
+    if (kind->bare)
+        check_controller(kind, rollout, problems);
+    else
+        check_family(kind, rollout, problems);
     check_ignore(json_at(rollout, "spec", "heal", "ignore"), problems);
     check_scale_factor(rollout, problems);
     check_choice(rollout, JSON_PATH("spec", "heal", "mode"), JSON_PATH("Auto", "Warn"), problems);
@@ -164,7 +188,8 @@ static const char *describe(struct planner *p, const json_t *problems)
 void plan_check(struct planner *p)
 {
     json_t *notes = planner_notes(p, p->rollout);
-    const char *question = planner_text(p, "problems of %s/%s", p->namespace, k8s_name(p->rollout));
+    const char *question = planner_text(p, "problems of %s %s/%s", p->kind->resource.kind,
+                                        p->namespace, k8s_name(p->rollout));
     if (!p->flaw.message[0] && !json_at(notes, question)) {
         CLEANUP(problems_free) struct problems problems = problems_new();
         rollout_check(p->kind, p->rollout, &problems);

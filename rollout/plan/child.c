@@ -96,12 +96,12 @@ json_t *child_updated(struct planner *p, const struct wanted *content)
 
 static void set_first_phase(struct planner *p, json_t *child, json_t *applied)
 {
-    bool paused = p->pause.user || p->isb.request;
+    bool paused = p->pause.user || p->request.ids;
     json_put_at(child, json_string(paused ? "Paused" : "Running"), "spec", "lifecycle",
                 "desiredPhase");
     if (paused)
         json_put_at(applied, json_string(p->pause.user ? "user" : "upgrade"), "pause");
-    k8s_set_annotation(child, ANNOTATION_PAUSED_FOR, p->isb.request);
+    k8s_set_annotation(child, ANNOTATION_PAUSED_FOR, p->request.ids);
 }
 
 json_t *child_new(struct planner *p, const char *name, json_t **ret_note)

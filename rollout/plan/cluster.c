@@ -16,7 +16,7 @@ bool rollout_key_parse(const char *text, struct rollout_key *ret)
     if (sscanf(text, "%253[^/]/%253[^/]/%253s", ret->namespace.text, ret->name.text, plural.text) !=
         3)
         return false;
-    for (ret->kind = rollout_kinds; ret->kind < rollout_kinds + KIND_COUNT; ret->kind++)
+    for (ret->kind = rollout_kinds; ret->kind < rollout_kinds + PLANNED_KIND_COUNT; ret->kind++)
         if (streq(plural.text, ret->kind->resource.plural))
             return true;
     return false;
@@ -79,6 +79,7 @@ void cluster_free(struct cluster *cluster)
     for (size_t i = 0; i < STORE_COUNT; i++)
         k8s_cache_free(cluster->stores[i].cache);
     interests_free(cluster);
+    k8s_discovery_free(cluster->discovery);
     memo_free(cluster->memo);
     config_free(&cluster->config);
     free(cluster);

@@ -5,6 +5,7 @@
 
 #include "core/memo.h"
 #include "core/queue.h"
+#include "k8s/discovery.h"
 #include "rollout/plan/config.h"
 #include "rollout/plan/interests.h"
 #include "rollout/plan/stores.h"
@@ -46,6 +47,7 @@ struct cluster {
         struct k8s_cache *cache;
     } stores[STORE_COUNT];
     struct interest *interests;
+    struct k8s_discovery *discovery;
 
     /* When the first pass ran. Nobody can be blamed for not having answered before that. */
     msec_t active_since;

@@ -11,8 +11,12 @@
 
 void config_init(struct config *config, const char *system_namespace)
 {
-    *config = (struct config){xstrdup(system_namespace), settings_defaults, json_object(),
-                              json_object(), json_object()};
+    *config = (struct config){xstrdup(system_namespace),
+                              settings_new(),
+                              json_object(),
+                              json_object(),
+                              json_object(),
+                              json_object()};
     for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT; kind++)
         json_put_at(config->built_in_rules, kind->risky_rules(), kind->rules_key);
 }
@@ -23,6 +27,8 @@ void config_free(struct config *config)
     json_decref(config->built_in_rules);
     json_decref(config->rules);
     json_decref(config->strategies);
+    json_decref(config->definitions);
+    json_decref(config->settings.kind_lists);
     *config = (struct config){0};
 }
 
@@ -55,9 +61,12 @@ static int read_document(const json_t *config_map, const char *key, reader_fn *r
 
 int config_load_global(struct config *config, const json_t *config_map, struct error *err)
 {
-    struct settings settings = settings_defaults;
-    if (read_document(config_map, "config.yaml", settings_read, &settings, err) < 0)
+    struct settings settings = settings_new();
+    if (read_document(config_map, "config.yaml", settings_read, &settings, err) < 0) {
+        json_decref(settings.kind_lists);
         return -1;
+    }
+    json_decref(config->settings.kind_lists);
     config->settings = settings;
     return 0;
 }
@@ -122,6 +131,42 @@ static json_t *read_rules(const json_t *config_map, struct error *err)
     return TAKE(by_kind);
 }
 
+static void read_versions(const json_t *document, void *ret, struct problems *problems)
+{
+    const json_t *entries = json_at(document, "controllerDefinitions");
+    path_push_key(problems->path, "controllerDefinitions");
+    if (!json_is_array(entries))
+        problem_at(problems, NULL, "must be a list of entries with a version and a fullSpec");
+    JSON_EACH (entry, entries) {
+        const char *version = json_str_at(entry, "version");
+        path_push_index(problems->path, entry_index);
+        if (str_empty(version))
+            problem_at(problems, "version", "must be a version in quotes");
+        else if (!json_str_at(entry, "fullSpec"))
+            problem_at(problems, "fullSpec", "must be the objects' YAML, as a string");
+        else
+            json_put_at(ret, json_incref(json_at(entry, "fullSpec")), version);
+        path_pop(problems->path);
+    }
+}
+
+static json_t *read_definitions(const json_t *config_map, struct error *err)
+{
+    AUTO_JSON json_t *by_version = json_object();
+    JSON_EACH_MEMBER (key, text, json_at(config_map, "data"))
+        if (read_document(config_map, key, read_versions, by_version, err) < 0)
+            return NULL;
+    return TAKE(by_version);
+}
+
+/* Takes the reference to `value`, which may be NULL. */
+static void file_under(json_t *by_namespace, const char *namespace, const char *name, json_t *value)
+{
+    json_put_at(by_namespace, value, namespace, name);
+    if (json_object_size(json_at(by_namespace, namespace)) == 0)
+        json_remove_at(by_namespace, namespace);
+}
+
 int config_load_labelled(struct config *config, const char *namespace, const char *name,
                          const json_t *config_map, struct error *err)
 {
@@ -132,6 +177,10 @@ int config_load_labelled(struct config *config, const char *namespace, const cha
     if (strategy && !strategy_parse(strategy, &(enum strategy){0}))
         return error_set(err, "upgradeStrategy: line 1: must be " STRATEGY_NAMES);
 
+    AUTO_JSON json_t *definitions = NULL;
+    if (streq(role, CONFIG_DEFINITIONS) && !(definitions = read_definitions(config_map, err)))
+        return -1;
+
     /* Rules hold for the whole cluster, so a tenant's namespace cannot set them. */
     if (streq(namespace, config->system_namespace)) {
         json_t *rules = NULL;
@@ -139,9 +188,8 @@ int config_load_labelled(struct config *config, const char *namespace, const cha
             return -1;
         json_put_at(config->rules, rules, name);
     }
-    json_put_at(config->strategies, json_string(strategy), namespace, name);
-    if (json_object_size(json_at(config->strategies, namespace)) == 0)
-        json_remove_at(config->strategies, namespace);
+    file_under(config->strategies, namespace, name, json_string(strategy));
+    file_under(config->definitions, namespace, name, TAKE(definitions));
     return 0;
 }
 
@@ -153,6 +201,15 @@ static const json_t *first_by_name(const json_t *by_name)
         if (!first || strcmp(name, first) < 0)
             first = name;
     return first ? json_at(by_name, first) : NULL;
+}
+
+const json_t *config_definition(const struct config *config, const char *namespace,
+                                const char *version)
+{
+    AUTO_JSON json_t *candidates = json_object();
+    JSON_EACH_MEMBER (name, by_version, json_at(config->definitions, namespace))
+        json_put_at(candidates, json_incref(json_at(by_version, version)), name);
+    return first_by_name(candidates);
 }
 
 enum strategy config_strategy(const struct config *config, const json_t *rollout)

@@ -1,4 +1,4 @@
-/* What the three kinds of ConfigMap say. Each is optional, and one that is broken changes
+/* What the four kinds of ConfigMap say. Each is optional, and one that is broken changes
  * nothing. */
 #pragma once
 
@@ -10,6 +10,7 @@ struct config {
     json_t *built_in_rules; /* by the kinds' rules_key */
     json_t *rules;          /* by ConfigMap, then likewise */
     json_t *strategies;     /* by namespace, then by ConfigMap */
+    json_t *definitions;    /* likewise, then by version */
 };
 
 void config_init(struct config *config, const char *system_namespace);
@@ -24,5 +25,8 @@ int config_load_labelled(struct config *config, const char *namespace, const cha
 /* The rollout's own choice, else its namespace's, else the global one. */
 enum strategy config_strategy(const struct config *config, const json_t *rollout);
 
-/* Borrowed until the config next changes. */
+/* Both are borrowed until the config next changes. The first is the text of a controller's objects,
+ * or NULL. */
+const json_t *config_definition(const struct config *config, const char *namespace,
+                                const char *version);
 struct change_rules config_rules(const struct config *config, const struct rollout_kind *kind);

@@ -7,6 +7,10 @@
 #include <strings.h>
 
 #define LONGEST_DURATION (HOUR * 24 * 365)
+#define CONTROLLER_KINDS                                                                           \
+    "group=apps,kind=Deployment;group=,kind=ConfigMap;group=,kind=ServiceAccount;"                 \
+    "group=,kind=Secret;group=,kind=Service;group=rbac.authorization.k8s.io,kind=Role;"            \
+    "group=rbac.authorization.k8s.io,kind=RoleBinding"
 #define USUAL_SCHEDULE                                                                             \
     {                                                                                              \
         10 * SECOND, 200 * SECOND, 60 * SECOND, 10 * SECOND                                        \
@@ -16,7 +20,7 @@ enum {
     FIGHT_COUNT_LIMIT = 100
 };
 
-const struct settings settings_defaults = {
+static const struct settings defaults = {
     .log_level = LOG_INFO,
     .strategy = STRATEGY_PAUSE_AND_DRAIN,
     .deadlines = {.unready = 10 * MINUTE,
@@ -35,6 +39,40 @@ const struct settings settings_defaults = {
                   .scale_factor = 50,
                   .keeps_undrained = true},
 };
+
+/* "group=G,kind=K;..." */
+static json_t *parse_kind_list(const char *text)
+{
+    AUTO_JSON json_t *list = json_array();
+    AUTO_FREE char *copy = xstrdup(text);
+    for (char *rest = copy, *item; (item = strsep(&rest, "; \n"));) {
+        const char *group = strsep(&item, ",");
+        if (!*group && !item)
+            continue;
+        if (!str_starts(group, "group=") || !str_starts(item, "kind=") || strchr(item, ','))
+            return json_false();
+        json_array_append_new(
+            list, json_pack("[s, s]", group + strlen("group="), item + strlen("kind=")));
+    }
+    return TAKE(list);
+}
+
+bool kind_list_has(const json_t *list, const char *group, const char *kind)
+{
+    JSON_EACH (entry, list)
+        if (streq(json_string_value(json_array_get(entry, 0)), group) &&
+            str_in(json_string_value(json_array_get(entry, 1)), "", kind))
+            return true;
+    return false;
+}
+
+struct settings settings_new(void)
+{
+    struct settings settings = defaults;
+    settings.kind_lists =
+        json_pack("{s:o}", "includedResources", parse_kind_list(CONTROLLER_KINDS));
+    return settings;
+}
 
 bool strategy_parse(const char *name, enum strategy *ret)
 {
@@ -223,6 +261,16 @@ static void read_progressive(const json_t *document, struct settings *settings,
                                           recycling->scale_factor, 1, SCALE_FACTOR_LIMIT, problems);
 }
 
+/* A list that cannot be read permits nothing, where the last good one might permit too much. */
+static void read_kind_list(const json_t *document, const char *key, struct settings *settings)
+{
+    const json_t *value = value_at(document, key);
+    if (value)
+        json_put_at(
+            settings->kind_lists,
+            json_is_string(value) ? parse_kind_list(json_string_value(value)) : json_false(), key);
+}
+
 void settings_read(const json_t *document, void *ret, struct problems *problems)
 {
     struct settings *settings = ret;
@@ -234,6 +282,10 @@ void settings_read(const json_t *document, void *ret, struct problems *problems)
     if (is_given(strategy) && !strategy_parse(json_string_value(strategy), &settings->strategy))
         problem_at(problems, "defaultUpgradeStrategy", "must be " STRATEGY_NAMES);
     read_progressive(document, settings, problems);
+    read_kind_list(document, "permittedRiders", settings);
+    read_kind_list(document, "includedResources", settings);
+    read_flag(document, "allowTenantControllerDefinitions", &settings->allows_tenant_definitions,
+              problems);
     read_own_section(document, "deadlines", settings, problems);
     read_own_section(document, "heal", settings, problems);
 }

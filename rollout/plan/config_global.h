@@ -45,9 +45,15 @@ struct settings {
         int64_t scale_factor;
         bool keeps_undrained;
     } recycling;
+    bool allows_tenant_definitions;
+    json_t *kind_lists; /* owned: by config key, an array of [group, kind], or false if malformed */
 };
 
-extern const struct settings settings_defaults;
+/* The caller releases its `kind_lists`. */
+struct settings settings_new(void);
+
+/* An empty kind in the list stands for all of its group. */
+bool kind_list_has(const json_t *list, const char *group, const char *kind);
 
 /* Reads the YAML mapping into the `struct settings` at `ret`, and records what is wrong with it. */
 void settings_read(const json_t *document, void *ret, struct problems *problems);

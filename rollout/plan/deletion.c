@@ -1,7 +1,7 @@
 /* Deleting a rollout. Whatever the order in which rollouts are deleted, pipelines go first, then
- * their clean-up, then the ISB that both need. */
+ * their clean-up, then the ISB that both need, and last the controller that serves them all. */
 #include "rollout/plan/child.h"
-#include "rollout/plan/isb_users.h"
+#include "rollout/plan/platform.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/upgrade.h"
 
@@ -51,12 +51,12 @@ bool await_cleanup(struct planner *p)
 
 static bool isb_is_unused(struct planner *p, const json_t *children)
 {
-    const json_t *rollouts = isb_dependants(p);
+    const json_t *rollouts = platform_dependants(p);
     json_t *pipelines = planner_keep(p, json_array());
     JSON_EACH (isb, children) {
-        struct isb_users users = isb_users_of(p, isb);
+        struct platform_users users = platform_users_of(p, isb);
         json_array_extend(pipelines, json_array_size(rollouts) > 0 ? users.unmanaged
-                                                                   : isb_users_all(p, &users));
+                                                                   : platform_users_all(p, &users));
     }
     AUTO_BUF struct buf names = {0};
     if (json_array_size(rollouts) > 0)
@@ -95,6 +95,9 @@ static void delete_children(struct planner *p, const json_t *children)
     JSON_EACH (child, children)
         free_from_numaflow(p, child);
     if (p->kind->id == KIND_ISB && !rollout_allows_loss(p->rollout) && !isb_is_unused(p, children))
+        return;
+    if (p->kind == CONTROLLER_ROLLOUT && !rollout_allows_loss(p->rollout) &&
+        !controller_is_unused(p, json_at(json_array_get(children, 0), "spec")))
         return;
     JSON_EACH (child, children) {
         if (k8s_deleted_at(child))

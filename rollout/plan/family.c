@@ -64,7 +64,7 @@ static enum claim claim_of(const json_t *child, const json_t *rollout)
         return CLAIM_RESERVED;
     if (is_recorded(child, rollout))
         return CLAIM_RECORDED;
-    if (streq(state, STATE_PROMOTED))
+    if (streq(state, STATE_PROMOTED) || streq(k8s_name(child), k8s_name(rollout)))
         return CLAIM_PROMOTED;
     return state ? CLAIM_NONE : CLAIM_UNLABELLED;
 }
@@ -144,8 +144,22 @@ bool family_name_is_free(struct planner *p, const char *name)
            (!p->kind->uses_isb || json_array_size(planner_names(p, STORE_JOBS, name)) == 0);
 }
 
+/* A controller's only child has its rollout's name. */
+static const char *own_name_if_free(struct planner *p)
+{
+    const char *name = k8s_name(p->rollout);
+    if (p->child || !planner_peek(p, store_of_children(p->kind), name).start)
+        return name;
+    planner_fail(p, "NotOurs",
+                 "%s %s exists, and was not made for this rollout; rename one, or delete it",
+                 p->kind->noun, name);
+    return NULL;
+}
+
 const char *family_next_name(struct planner *p)
 {
+    if (p->kind->bare)
+        return own_name_if_free(p);
     const char *name = json_str_at(p->known, "pendingChild");
     if (name && !streq(parent_name(name).text, k8s_name(p->rollout)))
         name = NULL;
@@ -165,7 +179,8 @@ const char *family_next_name(struct planner *p)
 
 void family_spend_name(struct planner *p, const char *name)
 {
-    json_put_at(p->status, json_integer((number_of(name) + 1) % CHILD_NUMBERS), "nameCount");
+    if (!p->kind->bare)
+        json_put_at(p->status, json_integer((number_of(name) + 1) % CHILD_NUMBERS), "nameCount");
 }
 
 const char *family_reserve_name(struct planner *p)

@@ -21,6 +21,13 @@ static const char *epoch_of(struct planner *p, const struct k8s_resource *resour
     return planner_text(p, "%d %d", writes, p->input->conflicts);
 }
 
+const struct answer *follow_get(struct planner *p, const struct k8s_resource *resource,
+                                const char *name)
+{
+    return planner_probe(p, (struct k8s_request){K8S_GET, resource, .name = name},
+                         epoch_of(p, resource));
+}
+
 struct sighting follow_once(struct planner *p, const struct k8s_resource *resource,
                             const char *labels)
 {

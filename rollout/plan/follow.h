@@ -20,5 +20,9 @@ struct sighting follow_owned(struct planner *p, const struct k8s_resource *resou
 struct sighting follow_once(struct planner *p, const struct k8s_resource *resource,
                             const char *labels);
 
+/* One object as of now, as from planner_probe(). */
+const struct answer *follow_get(struct planner *p, const struct k8s_resource *resource,
+                                const char *name);
+
 /* The selector of a Pipeline's Vertices. */
 const char *follow_vertex_labels(struct planner *p, const char *pipeline);

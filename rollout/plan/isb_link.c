@@ -1,4 +1,4 @@
-/* Finds the ISB that a pipeline runs on, the one that it should, and any request for a pause. */
+/* Finds the ISB that a pipeline runs on, and the one that it should. */
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/family.h"
 #include "rollout/plan/stages.h"
@@ -104,9 +104,4 @@ void plan_isb_link(struct planner *p)
         return;
     }
     find_home(p, named_rollout);
-
-    /* The ISB relies on this promise to stay paused, so it is not withdrawn on a stale view. */
-    if (k8s_annotation(p->child, ANNOTATION_PAUSED_FOR) && p->isb.requester && !p->isb.request &&
-        !p->suspended && !p->input->preview)
-        planner_confirm(p, &ISB_ROLLOUT->resource, k8s_name(p->isb.requester), NULL);
 }

@@ -1,6 +1,6 @@
 /* An ISB that has been replaced is deleted last: after its pipelines, and after their clean-up. */
 #include "rollout/plan/child.h"
-#include "rollout/plan/isb_users.h"
+#include "rollout/plan/platform.h"
 #include "rollout/plan/stages.h"
 
 /* Returns whether that takes this round's write. */
@@ -16,7 +16,7 @@ static bool mark_recyclable(struct planner *p, const json_t *isb)
 
 static void retire(struct planner *p, const json_t *isb)
 {
-    struct isb_users users = isb_users_of(p, isb);
+    struct platform_users users = platform_users_of(p, isb);
     json_t *moving = planner_keep(p, json_copy(users.managed));
     json_array_extend(moving, users.leaving);
     bool marked = mark_recyclable(p, isb);

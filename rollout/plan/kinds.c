@@ -6,8 +6,9 @@
 #include "rollout/numaflow/rules.h"
 #include "rollout/numaflow/validate.h"
 #include "rollout/plan/api.h"
+#include "rollout/plan/definition.h"
 
-const struct rollout_kind rollout_kinds[KIND_COUNT] = {
+const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
     {
         .id = KIND_PIPELINE,
         .resource = {NUMAPLANE("v1alpha1"), "PipelineRollout", "pipelinerollouts"},
@@ -38,6 +39,7 @@ const struct rollout_kind rollout_kinds[KIND_COUNT] = {
         .reason_stem = "ISBSvc",
         .finalizer = NUMAFLOW("isbsvc-controller"),
         .trial = {"upgradingISBServiceStatus", "promotedISBServiceStatus"},
+        .is_platform = true,
         .validate = validate_isb,
         .hazards = isb_hazards,
         .risky_rules = rules_risky_for_isbs,
@@ -59,16 +61,39 @@ const struct rollout_kind rollout_kinds[KIND_COUNT] = {
         .validate = validate_mono_vertex,
         .risky_rules = rules_risky_for_mono_vertices,
     },
+    {
+        .id = KIND_CONTROLLER,
+        .resource = {NUMAPLANE("v1alpha1"), "NumaflowControllerRollout",
+                     "numaflowcontrollerrollouts"},
+        .child = &INSTALLATION->resource,
+        .noun = "NumaflowController",
+        .definition = "controller",
+        .bare = true,
+        .rules_key = "numaflowcontroller",
+        .is_platform = true,
+        .health = controller_health,
+        .validate = definition_check_request,
+        .risky_rules = rules_risky_for_controllers,
+    },
+    {
+        .id = KIND_INSTALLATION,
+        .resource = {NUMAPLANE("v1alpha1"), "NumaflowController", "numaflowcontrollers"},
+        .child = &k8s_deployments,
+        .noun = "Deployment",
+        .bare = true,
+        .validate = definition_check_request,
+    },
 };
 
 const json_t *rollout_spec(const struct rollout_kind *kind, const json_t *rollout)
 {
-    return json_at(rollout, "spec", kind->definition, "spec");
+    const json_t *definition = json_at(rollout, "spec", kind->definition);
+    return kind->bare ? definition : json_at(definition, "spec");
 }
 
 const json_t *rollout_metadata(const struct rollout_kind *kind, const json_t *rollout)
 {
-    return json_at(rollout, "spec", kind->definition, "metadata");
+    return kind->bare ? NULL : json_at(rollout, "spec", kind->definition, "metadata");
 }
 
 bool rollout_allows_loss(const json_t *rollout)

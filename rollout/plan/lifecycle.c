@@ -12,6 +12,8 @@
 void plan_user_pause(struct planner *p)
 {
     const char *phase = json_str_at(rollout_spec(p->kind, p->rollout), "lifecycle", "desiredPhase");
+    if (!p->kind->pauses)
+        return;
     if (p->valid || str_in(phase, "Paused", "Running"))
         p->pause.user = streq(phase, "Paused");
     else
@@ -20,15 +22,15 @@ void plan_user_pause(struct planner *p)
 
 void lifecycle_answer_request(struct planner *p)
 {
-    p->pause.upgrade = p->isb.request != NULL;
-    p->pause.attempt = p->isb.request ? upgrade_attempt(json_at(p->isb.requester, "status")) : 0;
+    p->pause.upgrade = p->request.ids != NULL;
+    p->pause.attempt = p->request.attempt;
 }
 
 /* Numaflow stops a vertex that is edited during a pause at once, which would spoil the drain. */
 bool lifecycle_forbids_edits(struct planner *p)
 {
     bool paused = pipeline_wants_pause(json_at(p->child, "spec"));
-    if (!p->kind->uses_isb || (paused && p->isb.request))
+    if (!p->kind->uses_isb || (paused && p->request.ids))
         return p->kind->uses_isb;
     /* The user's pause goes first, unless it is a hand edit that keeps it from being made. */
     if (!paused && !(p->pause.user && !json_at(child_applied(p, p->child), "pause")))
@@ -188,6 +190,6 @@ const char *lifecycle_follow(struct planner *p, json_t *draft, json_t *applied)
         watch_over_pause(p, draft);
 
     bool paused = pipeline_wants_pause(json_at(draft, "spec"));
-    k8s_set_annotation(draft, ANNOTATION_PAUSED_FOR, paused ? p->isb.request : NULL);
+    k8s_set_annotation(draft, ANNOTATION_PAUSED_FOR, paused ? p->request.ids : NULL);
     return flips ? drift : NULL;
 }

@@ -151,6 +151,8 @@ static void feed_cache(struct pass *pass, int status, struct span body)
 {
     const struct k8s_request *request = &pass->step->request;
     struct k8s_cache *cache = cluster_cache_of(pass->cluster, request->resource);
+    if (request->verb == K8S_DISCOVER && http_succeeded(status))
+        k8s_discovery_learn(&pass->cluster->discovery, request->name, body);
     if (!cache || request->dry_run)
         return;
 
@@ -202,7 +204,8 @@ static void reread(struct pass *pass)
     pass->step = &pass->reread;
 }
 
-/* The server's own words go to status only, as they can quote a spec and its secrets. */
+/* The server's own words can quote what was sent. So they go to status only, and about a Secret
+ * nowhere. */
 static void fail(struct pass *pass, int status, const char *problem)
 {
     const struct k8s_request *request = &pass->step->request;
@@ -214,7 +217,8 @@ static void fail(struct pass *pass, int status, const char *problem)
         pass->over = true;
         return;
     }
-    remember(pass, status, (struct span){0}, str_or(problem, code));
+    bool confidential = status != HTTP_NO_REPLY && streq(request->resource->kind, "Secret");
+    remember(pass, status, (struct span){0}, confidential ? code : str_or(problem, code));
     if (k8s_request_writes(request) && !answer_is_refusal(pass->answers))
         reread(pass); /* it may have landed */
     else
@@ -235,7 +239,8 @@ void pass_reply(struct pass *pass, int status, struct span body, const char *pro
     bool absent = status == HTTP_NOT_FOUND && verb != K8S_CREATE;
     bool stale = absent || status == HTTP_CONFLICT;
     if (http_succeeded(status) || (stale && pass->step->may_be_gone) ||
-        (absent && (verb == K8S_GET || verb == K8S_LIST || verb == K8S_DELETE)))
+        (absent &&
+         (verb == K8S_GET || verb == K8S_LIST || verb == K8S_DISCOVER || verb == K8S_DELETE)))
         succeed(pass, status, body);
     else if (!stale)
         fail(pass, status, problem);

@@ -15,8 +15,9 @@ static bool child_is_paused(const struct planner *p)
 static void hold_still(struct planner *p)
 {
     enum upgrade_step step = upgrade_step(p);
-    p->pause.upgrade = child_is_paused(p) && (step == STEP_PAUSING || step == STEP_DEPLOYING ||
-                                              step == STEP_PAUSED_FOR_ISB);
+    p->pause.upgrade =
+        child_is_paused(p) && (step == STEP_PAUSING || step == STEP_DEPLOYING ||
+                               step == STEP_PAUSED_FOR_ISB || step == STEP_PAUSED_FOR_CONTROLLER);
     p->pause.attempt = step == STEP_PAUSING ? upgrade_attempt(p->status) : 0;
 }
 
@@ -26,25 +27,27 @@ static void apply(struct planner *p)
     upgrade_apply(p);
 }
 
-/* Once the ISB has been promised a paused pipeline, no spec is written until it lets go. */
-static void follow_isb(struct planner *p)
+/* Once an upgrade has been promised a paused pipeline, no spec is written until it lets go. */
+static void follow_request(struct planner *p)
 {
     /* With no child, the promise is this status. It must not overlook one whose reply was lost. */
     const char *reserved = json_str_at(p->status, "pendingChild");
     if (reserved && !planner_confirm(p, p->kind->child, reserved, NULL))
         return;
 
-    const char *isb = k8s_name(p->isb.requester);
-    if (upgrade_step(p) != STEP_PAUSED_FOR_ISB) {
+    bool for_isb = p->isb.request != NULL;
+    enum upgrade_step step = for_isb ? STEP_PAUSED_FOR_ISB : STEP_PAUSED_FOR_CONTROLLER;
+    if (upgrade_step(p) != step) {
         upgrade_end(p);
-        upgrade_enter(p, STEP_PAUSED_FOR_ISB);
-        planner_announce(p, NORMAL, "PausedForISB", "Pausing while ISBServiceRollout %s upgrades",
-                         isb);
+        upgrade_enter(p, step);
+        planner_announce(p, NORMAL, for_isb ? "PausedForISB" : "PausedForController",
+                         "Pausing while %s upgrades", p->request.requesters);
     }
-    json_put_at(p->status, json_string(p->isb.request), "upgrade", "pausedFor");
+    json_put_at(p->status, json_string(p->request.ids), "upgrade", "pausedFor");
     lifecycle_answer_request(p);
     if (p->child)
-        planner_wait(p, "ISBUpgrade", 0, "Paused until ISBServiceRollout %s has upgraded", isb);
+        planner_wait(p, for_isb ? "ISBUpgrade" : "ControllerUpgrade", 0,
+                     "Paused until %s has upgraded", p->request.requesters);
 }
 
 static void await_drain(struct planner *p, const struct drain *drain)
@@ -169,6 +172,8 @@ static void wind_up(struct planner *p)
         upgrade_enter(p, STEP_DEPLOYING);
     else if (upgrade_step(p) == STEP_PAUSED_FOR_ISB)
         start_resuming(p, "Resuming", "The ISB has let go of its pause");
+    else if (upgrade_step(p) == STEP_PAUSED_FOR_CONTROLLER)
+        start_resuming(p, "Resuming", "The controller has let go of its pause");
 
     if (upgrade_step(p) == STEP_DEPLOYING)
         await_deployment(p);
@@ -179,8 +184,8 @@ static void wind_up(struct planner *p)
 void plan_pipeline_upgrade(struct planner *p)
 {
     const struct change *change = &p->change;
-    if (p->isb.request && (!p->suspended || !p->child))
-        follow_isb(p);
+    if (p->request.ids && (!p->suspended || !p->child))
+        follow_request(p);
     else if (change->undecided || (p->suspended && upgrade_step(p) != STEP_RESUMING))
         hold_still(p);
     else if (change->due && change->class > CHANGE_DIRECT)

@@ -12,37 +12,40 @@ static void plan_finalizer(struct planner *p)
     p->halted = true;
 }
 
-static stage_fn *const pipeline_stages[] = {
-    plan_finalizer, plan_check,    plan_find_child, plan_user_pause,    plan_health,
-    plan_isb_link,  plan_trial,    plan_compare,    plan_trial_change,  plan_pipeline_upgrade,
-    plan_pins,      plan_settings, plan_recycling,  plan_trial_verdict, NULL,
-};
+#define STAGES(...) ((stage_fn *const[]){__VA_ARGS__, NULL})
 
-static stage_fn *const isb_stages[] = {
-    plan_finalizer,     plan_check,     plan_find_child,   plan_health,
-    plan_trial,         plan_compare,   plan_trial_change, plan_isb_retirement,
-    plan_isb_upgrade,   plan_isb_fence, plan_settings,     plan_budget,
-    plan_trial_verdict, NULL,
-};
+/* What every kind with numbered children does before and after its own way of upgrading. */
+#define LOOK                                                                                       \
+    plan_check, plan_check_riders, plan_find_child, plan_user_pause, plan_health, plan_isb_link,   \
+        plan_requests
+#define DECIDE plan_trial, plan_compare, plan_riders_change, plan_trial_change
+#define TEND plan_pins, plan_settings, plan_budget, plan_riders
 
-static stage_fn *const mono_vertex_stages[] = {
-    plan_finalizer,     plan_check, plan_find_child, plan_user_pause,
-    plan_health,        plan_trial, plan_compare,    plan_trial_change,
-    plan_plain_upgrade, plan_pins,  plan_settings,   plan_recycling,
-    plan_trial_verdict, NULL,
-};
+#define DELETION STAGES(plan_find_child, plan_health, plan_deletion, plan_platform_fence)
+#define PREVIEW                                                                                    \
+    STAGES(plan_check, plan_check_riders, plan_find_child, plan_user_pause, plan_isb_link,         \
+           plan_requests, plan_preview_start, plan_compare, plan_riders_change, plan_preview)
 
-static stage_fn *const deletion_stages[] = {plan_find_child, plan_health, plan_deletion,
-                                            plan_isb_fence, NULL};
-
-static stage_fn *const preview_stages[] = {
-    plan_check,         plan_find_child, plan_user_pause, plan_isb_link,
-    plan_preview_start, plan_compare,    plan_preview,    NULL};
-
-static stage_fn *const *const stages_by_kind[KIND_COUNT] = {
-    [KIND_PIPELINE] = pipeline_stages,
-    [KIND_ISB] = isb_stages,
-    [KIND_MONO_VERTEX] = mono_vertex_stages,
+static const struct {
+    stage_fn *const *alive, *const *deleted, *const *previewed;
+} stages[PLANNED_KIND_COUNT] = {
+    [KIND_PIPELINE] = {STAGES(plan_finalizer, LOOK, DECIDE, plan_pipeline_upgrade, TEND,
+                              plan_recycling, plan_trial_verdict),
+                       DELETION, PREVIEW},
+    [KIND_MONO_VERTEX] = {STAGES(plan_finalizer, LOOK, DECIDE, plan_plain_upgrade, TEND,
+                                 plan_recycling, plan_trial_verdict),
+                          DELETION, PREVIEW},
+    [KIND_ISB] = {STAGES(plan_finalizer, LOOK, DECIDE, plan_isb_retirement, plan_platform_upgrade,
+                         plan_platform_fence, TEND, plan_trial_verdict),
+                  DELETION, PREVIEW},
+    [KIND_CONTROLLER] = {STAGES(plan_finalizer, plan_check, plan_check_definition, plan_find_child,
+                                plan_health, plan_compare, plan_platform_upgrade,
+                                plan_platform_fence, plan_settings, plan_installation_failure),
+                         DELETION,
+                         STAGES(plan_check, plan_check_definition, plan_find_child, plan_compare,
+                                plan_preview)},
+    [KIND_INSTALLATION] = {STAGES(plan_finalizer, plan_check, plan_installation),
+                           STAGES(plan_check, plan_uninstallation)},
 };
 
 static bool same(const json_t *a, const json_t *b)
@@ -56,15 +59,31 @@ static const json_t *pending_replacement(const json_t *status)
     return streq(json_string_value(class), change_class_name(CHANGE_REPLACE)) ? class : NULL;
 }
 
+/* An object is listed before it is made, or nothing would know to prune it. */
+static bool lists_more(const struct planner *p, const char *inventory)
+{
+    const json_t *known = json_at(p->known, inventory);
+    const json_t *entries = json_at(p->status, inventory);
+    JSON_EACH (entry, entries) {
+        const json_t *stored = json_array_get(known, entry_index);
+        if (!same(json_at(entry, "name"), json_at(stored, "name")) ||
+            !same(json_at(entry, "groupVersionKind"), json_at(stored, "groupVersionKind")))
+            return true;
+    }
+    return false;
+}
+
 /* What a later pass needs in order to finish, or to own up to, what this one starts. */
 static bool intent_is_stored(const struct planner *p)
 {
-    static const char *const fields[] = {"upgrade", "pendingChild", "undrained",
-                                         "progressiveStatus", "retired"};
-    for (size_t i = 0; i < COUNT(fields); i++)
-        if (!same(json_at(p->known, fields[i]), json_at(p->status, fields[i])))
+    const char *const *const paths[] = {JSON_PATH("upgrade"),   JSON_PATH("pendingChild"),
+                                        JSON_PATH("undrained"), JSON_PATH("progressiveStatus"),
+                                        JSON_PATH("retired"),   JSON_PATH("trial", "autoscalers")};
+    for (size_t i = 0; i < COUNT(paths); i++)
+        if (!same(json_at_path(p->known, paths[i]), json_at_path(p->status, paths[i])))
             return false;
-    return same(pending_replacement(p->known), pending_replacement(p->status));
+    return same(pending_replacement(p->known), pending_replacement(p->status)) &&
+           !lists_more(p, "riders") && !lists_more(p, "objects");
 }
 
 /* Returns why status cannot be written, or NULL. */
@@ -126,8 +145,9 @@ static bool open_rollout(struct planner *p)
     planner_start_over(p);
     p->parsed = planner_keep(p, json_object());
     AUTO_JSON json_t *hashed = hash_spec_input(rollout_spec(p->kind, p->rollout));
-    p->spec_hash = planner_hash(p, p->rollout, p->kind->definition, hashed);
+    p->spec_hash = planner_hash(p, p->rollout, p->kind->resource.kind, hashed);
     p->rollout_hash = p->spec_hash;
+    p->suspension = k8s_annotation(p->rollout, ANNOTATION_SUSPEND);
     p->suspended = rollout_is_suspended(p->rollout, p->now);
     return true;
 }
@@ -146,12 +166,13 @@ struct plan plan_build(const struct plan_input *input)
     if (!open_rollout(&p))
         return (struct plan){.arena = p.arena};
 
-    stage_fn *const *stages = input->preview ? preview_stages : stages_by_kind[p.kind->id];
     if (k8s_deleted_at(p.rollout) && input->preview)
         return (struct plan){.arena = p.arena};
-    if (k8s_deleted_at(p.rollout))
-        stages = deletion_stages;
-    planner_run(&p, stages);
+    if (input->preview)
+        planner_run(&p, stages[p.kind->id].previewed);
+    else
+        planner_run(&p, k8s_deleted_at(p.rollout) ? stages[p.kind->id].deleted
+                                                  : stages[p.kind->id].alive);
     return conclude(&p);
 }
 

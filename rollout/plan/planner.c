@@ -36,6 +36,7 @@ struct planner planner_fork(const struct planner *p, enum role role, const json_
     fork.others = fork.held = fork.pins = fork.marks = NULL;
     fork.home = (struct placement){0};
     fork.isb = (struct isb_link){0};
+    fork.request = (struct pause_request){0};
     fork.change = (struct change){0};
     fork.pause = (struct pause){.user = p->pause.user};
     fork.child_edited = false;
@@ -168,10 +169,10 @@ bool answer_is_refusal(const struct answer *answer)
 
 static const char *key_of(struct planner *p, const struct k8s_request *request, const char *epoch)
 {
-    return planner_text(p, "%d %d %s/%s?%s %s %s", (int)request->verb, request->dry_run,
-                        request->resource->plural, str_or(request->name, ""),
-                        str_or(request->selector, ""), hash_json(request->body).text,
-                        str_or(epoch, ""));
+    return planner_text(p, "%d %d %s/%s/%s?%s %s %s", (int)request->verb, request->dry_run,
+                        request->resource->api_version, request->resource->plural,
+                        str_or(request->name, ""), str_or(request->selector, ""),
+                        hash_json(request->body).text, str_or(epoch, ""));
 }
 
 static const struct answer *find_answer(const struct planner *p, const char *key)
@@ -228,6 +229,14 @@ static void report_failure(struct planner *p, const struct k8s_request *request,
     }
 }
 
+static bool is_asked(const struct planner *p, const char *key)
+{
+    const struct step *question = p->questions;
+    while (question && !streq(question->key, key))
+        question = question->next;
+    return question != NULL;
+}
+
 static const struct answer *ask(struct planner *p, struct k8s_request request, const json_t *note,
                                 const char *epoch, bool takes_refusal)
 {
@@ -237,7 +246,7 @@ static const struct answer *ask(struct planner *p, struct k8s_request request, c
         return answer;
     if (answer)
         report_failure(p, &request, answer);
-    else
+    else if (!is_asked(p, key))
         add_step(p, &p->questions, request, key)->note = note;
     p->halted = true;
     return NULL;

@@ -30,6 +30,13 @@ struct isb_link {
     const json_t *mover;     /* the ISBServiceRollout whose replacement moves it, or NULL */
 };
 
+/* What the upgrades of a Pipeline's ISB and controller ask of it. */
+struct pause_request {
+    const char *ids;        /* their identities, with commas between; NULL if none stands */
+    const char *requesters; /* for messages */
+    int64_t attempt;
+};
+
 /* How the child's spec, apart from `lifecycle`, differs from the expected one. */
 struct change {
     enum verdict verdict;
@@ -37,6 +44,7 @@ struct change {
     const char *paths, *cause, *manager;
     bool compared;    /* the above are known */
     bool wants_trial; /* though it is direct */
+    bool by_rider;    /* and what changes is a rider */
     bool due;         /* it is to be carried out, on the path that its class demands */
     bool undecided;   /* its class depends on what Numaflow makes of a hand edit */
 };
@@ -78,7 +86,8 @@ struct planner {
     struct error flaw; /* what could not be read of the rollout */
     struct hash rollout_hash;
     bool valid, suspended;
-    const json_t *others; /* an array of its children that are neither promoted nor on trial */
+    const char *suspension; /* the value of the annotation */
+    const json_t *others;   /* an array of its children that are neither promoted nor on trial */
     struct trial trial;
 
     /* About the child in hand, which is the promoted one except in a fork. */
@@ -93,6 +102,7 @@ struct planner {
     struct placement home, target;
     struct health health;
     struct isb_link isb;
+    struct pause_request request;
     struct change change;
     bool retiring; /* a replaced ISB is on its way out */
     struct pause {

@@ -7,8 +7,10 @@
 #include "rollout/plan/child.h"
 #include "rollout/plan/drain.h"
 #include "rollout/plan/family.h"
-#include "rollout/plan/isb_users.h"
+#include "rollout/plan/manifest.h"
 #include "rollout/plan/pins.h"
+#include "rollout/plan/platform.h"
+#include "rollout/plan/riders.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/trial.h"
 #include "rollout/plan/trial_record.h"
@@ -85,7 +87,7 @@ static void preview_write(struct planner *p)
 static void preview_drain(struct planner *p, const json_t *after)
 {
     const char *name = k8s_name(p->child);
-    if (p->isb.request)
+    if (p->request.ids)
         add_step(p, "Pausing", "Keep %s paused. If it has not drained, %s", name, if_undrained(p));
     else if (pipeline_wants_pause(json_at(p->child, "spec")))
         add_step(p, "Pausing", "Check that %s has drained in its pause. If it has not, %s", name,
@@ -99,9 +101,9 @@ static void preview_pipeline(struct planner *p, const json_t *after)
 {
     bool drains = upgrade_needs_drain(p) && !rollout_allows_loss(p->rollout);
     list_buffers(p, p->child, p->change.class == CHANGE_REPLACE ? NULL : after);
-    if (p->isb.request)
-        add_step(p, "PausedForISB", "Pause while ISBServiceRollout %s upgrades",
-                 k8s_name(p->isb.requester));
+    if (p->request.ids)
+        add_step(p, p->isb.request ? "PausedForISB" : "PausedForController",
+                 "Pause while %s upgrades", p->request.requesters);
     if (p->change.class == CHANGE_REPLACE && p->isb.obstacle)
         preview_obstacle(p);
     if (drains)
@@ -111,14 +113,14 @@ static void preview_pipeline(struct planner *p, const json_t *after)
     preview_write(p);
     if (drains)
         add_step(p, "Deploying", "Wait for Numaflow to deploy it");
-    if ((drains || p->isb.request) && !p->pause.user)
+    if ((drains || p->request.ids) && !p->pause.user)
         add_step(p, "Resuming", "Resume it");
 }
 
-static void preview_isb(struct planner *p)
+static void preview_platform(struct planner *p)
 {
-    struct isb_users users = isb_users_of(p, p->child);
-    bool replaces = p->change.class == CHANGE_REPLACE;
+    struct platform_users users = platform_users_of(p, p->child);
+    bool replaces = p->change.class == CHANGE_REPLACE && !p->kind->bare;
     bool drains = upgrade_needs_drain(p);
     if (drains) {
         json_put_at(p->preview, json_incref(users.rollouts), "pausedPipelines");
@@ -221,15 +223,37 @@ static void preview_creation(struct planner *p)
              p->isb.request ? ", paused until its ISB has upgraded" : "");
 }
 
+/* Only kinds and names, as a rider may be a Secret. */
+static void preview_riders(struct planner *p)
+{
+    const char *created = k8s_name(json_at(p->preview, "created"));
+    if (created && p->valid) {
+        AUTO_JSON json_t *manifests =
+            riders_render(p->kind, p->rollout, created, rollout_spec(p->kind, p->rollout), false);
+        JSON_EACH (manifest, manifests)
+            add_step(p, "Rider", "Create %s", manifest_title(p, manifest));
+    }
+    if (!trial_stands(p))
+        plan_riders(p);
+    for (const struct step *step = p->writes; step; step = step->next) {
+        const struct k8s_request *request = &step->request;
+        if (request->verb != K8S_PATCH || json_array_size(step->events) > 0)
+            add_step(p, "Rider", "%s %s %s",
+                     request->verb == K8S_CREATE  ? "Create"
+                     : request->verb == K8S_PATCH ? "Update"
+                                                  : "Delete",
+                     request->resource->kind, request->name);
+    }
+}
+
 void plan_preview_start(struct planner *p)
 {
     pins_set(p, NULL);
 }
 
-void plan_preview(struct planner *p)
+static void preview_child(struct planner *p)
 {
     const json_t *after = rollout_spec(p->kind, p->rollout);
-    p->preview = planner_keep(p, json_pack("{s:[], s:[]}", "steps", "deletedBuffers"));
     if (p->suspended)
         add_step(p, "Wait", "Wait until the rollout is no longer suspended");
     if (!p->child && p->valid)
@@ -264,5 +288,12 @@ void plan_preview(struct planner *p)
     else if (p->kind->pauses)
         preview_write(p);
     else
-        preview_isb(p);
+        preview_platform(p);
+}
+
+void plan_preview(struct planner *p)
+{
+    p->preview = planner_keep(p, json_pack("{s:[], s:[]}", "steps", "deletedBuffers"));
+    preview_child(p);
+    preview_riders(p);
 }

@@ -13,17 +13,13 @@
 #include "rollout/plan/trial.h"
 #include "rollout/plan/trial_record.h"
 
-#include <string.h>
-
 enum {
     PERCENT = 100
 };
 
-/* The annotations that list attempts end each name with a comma. */
-static bool is_listed(struct planner *p, const char *annotation, const char *name)
+static bool is_listed(const struct planner *p, const char *annotation, const char *name)
 {
-    const char *list = planner_text(p, ",%s", str_or(k8s_annotation(p->child, annotation), ""));
-    return strstr(list, planner_text(p, ",%s,", name)) != NULL;
+    return str_list_has(k8s_annotation(p->child, annotation), name);
 }
 
 static const char *list_with(struct planner *p, const char *annotation, const char *name)
@@ -241,7 +237,7 @@ static void pause_and_scale(struct planner *p, struct planner *old, bool expired
     const json_t *spec = json_at(old->child, "spec");
     const char *with = json_str_at(old->status, "with");
     bool draining = is_draining(old);
-    if (draining && with && !is_listed(old, ANNOTATION_FORCE_STARTED, with) && !old->isb.request)
+    if (draining && with && !is_listed(old, ANNOTATION_FORCE_STARTED, with) && !old->request.ids)
         return;
     old->pins = draining ? drain_pins(p, spec) : pins_at_zero(p, spec, false);
     old->pause.upgrade = true;
@@ -264,7 +260,7 @@ static msec_t see_out(struct planner *p, struct planner *old)
 {
     open_record(old);
     bool kept = streq(k8s_label(old->child, LABEL_STATE), STATE_KEPT);
-    bool held = trial_user_is_idle(p) || old->isb.request || p->suspended;
+    bool held = trial_user_is_idle(p) || old->request.ids || p->suspended;
     msec_t expiry = kept ? 0 : run_clock(old, held);
     struct drain drain = kept ? (struct drain){DRAIN_FAILED} : drain_of_own_child(old);
     if (p->suspended)
@@ -274,7 +270,7 @@ static msec_t see_out(struct planner *p, struct planner *old)
     bool expired = kept || (!is_draining(old) && expiry && planner_overdue(old, expiry));
     if (dispose(p, old, &drain, expired) || kept)
         return 0;
-    if (is_draining(old) && !old->isb.request)
+    if (is_draining(old) && !old->request.ids)
         attempt(p, old, &drain);
     pause_and_scale(p, old, expired);
     return is_draining(old) && pipeline_wants_pause(json_at(old->child, "spec")) ? drain.deadline
@@ -283,7 +279,7 @@ static msec_t see_out(struct planner *p, struct planner *old)
 
 static void recycle_pipeline(struct planner *p, const json_t *pipeline, json_t *kept)
 {
-    static stage_fn *const stages[] = {plan_record_child, plan_isb_link, NULL};
+    static stage_fn *const stages[] = {plan_record_child, plan_isb_link, plan_requests, NULL};
     struct deadlines deadlines = *p->deadlines;
     deadlines.failure = p->config->settings.recycling.failure_wait;
     struct planner old =

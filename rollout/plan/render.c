@@ -2,12 +2,24 @@
 
 #include <string.h>
 
-#define OPEN "{{."
+#define OPEN "{{"
 #define CLOSE "}}"
 
 enum {
     VARIABLE_LIMIT = 64
 };
+
+/* The variable that the text between two pairs of braces names, or NULL. */
+static const json_t *look_up(const json_t *variables, const char *start, const char *end)
+{
+    while (start < end && *start == ' ')
+        start++;
+    while (start < end && end[-1] == ' ')
+        end--;
+    return start < end && *start == '.'
+               ? json_object_getn(variables, start + 1, (size_t)(end - start - 1))
+               : NULL;
+}
 
 /* A new string, or NULL if `text` holds no template. */
 static json_t *render_text(const char *text, size_t length, const json_t *variables)
@@ -16,13 +28,12 @@ static json_t *render_text(const char *text, size_t length, const json_t *variab
     const char *end = text + length;
     const char *copied = text;
     for (const char *at = text; (at = memmem(at, (size_t)(end - at), OPEN, strlen(OPEN)));) {
-        const char *name = at + strlen(OPEN);
+        const char *inside = at + strlen(OPEN);
         const char *close =
-            memmem(name, MIN((size_t)(end - name), VARIABLE_LIMIT), CLOSE, strlen(CLOSE));
-        const json_t *value =
-            close ? json_object_getn(variables, name, (size_t)(close - name)) : NULL;
+            memmem(inside, MIN((size_t)(end - inside), VARIABLE_LIMIT), CLOSE, strlen(CLOSE));
+        const json_t *value = close ? look_up(variables, inside, close) : NULL;
         if (!value) {
-            at = name;
+            at++;
             continue;
         }
         buf_add(&out, copied, (size_t)(at - copied));
@@ -82,10 +93,16 @@ json_t *render(const json_t *value, const json_t *variables)
     return changed ? changed : json_incref((json_t *)value);
 }
 
+json_t *render_variables(const struct rollout_kind *kind, const char *namespace, const char *name)
+{
+    return kind->variable ? json_pack("{s+:s, s+:s}", kind->variable, "-name", name, kind->variable,
+                                      "-namespace", namespace)
+                          : json_object();
+}
+
 json_t *render_for_child(const json_t *value, const struct rollout_kind *kind,
                          const char *namespace, const char *name)
 {
-    AUTO_JSON json_t *variables = json_pack("{s+:s, s+:s}", kind->variable, "-name", name,
-                                            kind->variable, "-namespace", namespace);
+    AUTO_JSON json_t *variables = render_variables(kind, namespace, name);
     return render(value, variables);
 }

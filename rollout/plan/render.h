@@ -1,4 +1,5 @@
-/* Templates such as {{.pipeline-name}}. Any other text in braces stays as it was typed. */
+/* Templates such as {{.pipeline-name}}, with or without spaces inside the braces. Any other text in
+ * braces stays as it was typed. */
 #pragma once
 
 #include "rollout/plan/kinds.h"
@@ -7,6 +8,7 @@
  * an object of strings. What holds no template is shared, so the result must not be changed. */
 json_t *render(const json_t *value, const json_t *variables);
 
-/* Likewise with the variables of a child. */
+/* A new object of the variables of a child, and a shorthand for rendering with them. */
+json_t *render_variables(const struct rollout_kind *kind, const char *namespace, const char *name);
 json_t *render_for_child(const json_t *value, const struct rollout_kind *kind,
                          const char *namespace, const char *name);

@@ -1,25 +1,33 @@
-/* The stages of a round. plan.c puts them in order, and each has a file of its own. */
+/* The stages of a round. plan.c puts them in order, and most have a file of their own. */
 #pragma once
 
 #include "rollout/plan/planner.h"
 
 stage_fn plan_check;
+stage_fn plan_check_riders;
+stage_fn plan_check_definition;
 stage_fn plan_find_child;
 stage_fn plan_record_child; /* the part of that which a fork needs */
 stage_fn plan_user_pause;
 stage_fn plan_health;
 stage_fn plan_isb_link;
+stage_fn plan_requests;
 stage_fn plan_trial;
 stage_fn plan_compare;
+stage_fn plan_riders_change;
 stage_fn plan_trial_change;
 stage_fn plan_pipeline_upgrade;
 stage_fn plan_plain_upgrade;
 stage_fn plan_isb_retirement;
-stage_fn plan_isb_upgrade;
-stage_fn plan_isb_fence;
+stage_fn plan_platform_upgrade;
+stage_fn plan_platform_fence;
 stage_fn plan_pins;
 stage_fn plan_settings;
 stage_fn plan_budget;
+stage_fn plan_riders;
+stage_fn plan_installation;
+stage_fn plan_installation_failure;
+stage_fn plan_uninstallation;
 stage_fn plan_recycling;
 stage_fn plan_trial_verdict;
 stage_fn plan_deletion;

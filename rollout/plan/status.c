@@ -112,7 +112,9 @@ static void report_health(struct planner *p)
     }
     const char *reason = rows[state].reason;
     if (reason[0] == ' ')
-        reason = planner_text(p, "%s%s", p->kind->reason_stem, reason + 1);
+        reason = p->kind->reason_stem ? planner_text(p, "%s%s", p->kind->reason_stem, reason + 1)
+                 : state == HEALTH_FAILED ? "Degraded"
+                                          : "Progressing";
     set_condition(p, CONDITION_HEALTHY, rows[state].status, reason, message);
 }
 
@@ -168,7 +170,7 @@ static void report_drift(struct planner *p)
 
 static void report_suspension(struct planner *p)
 {
-    const char *value = k8s_annotation(p->rollout, ANNOTATION_SUSPEND);
+    const char *value = p->suspension;
     msec_t until = timestamp_parse(value);
     const char *message = NULL;
     if (p->suspended && until) {
@@ -232,7 +234,7 @@ static void report_conditions(struct planner *p)
     report_health(p);
     if (p->kind->pauses)
         report_pause(p);
-    else
+    else if (p->kind->is_platform)
         report_pause_request(p);
     report_drift(p);
     set_alarm(p, CONDITION_BLOCKED, "Undrained", p->blocked, "NotBlocked");

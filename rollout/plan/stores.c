@@ -13,7 +13,8 @@
 
 enum store store_of_rollouts(const struct rollout_kind *kind)
 {
-    return (enum store)(STORE_PIPELINE_ROLLOUTS + kind->id);
+    return kind == INSTALLATION ? STORE_CONTROLLERS
+                                : (enum store)(STORE_PIPELINE_ROLLOUTS + kind->id);
 }
 
 enum store store_of_children(const struct rollout_kind *kind)
@@ -144,6 +145,11 @@ static void index_pipeline(struct span text, struct k8s_tags *tags)
         k8s_tags_add(tags, isb_tag(labelled.text).text);
 }
 
+static void index_controller(struct span text, struct k8s_tags *tags)
+{
+    k8s_tags_add(tags, own_name(text).text);
+}
+
 static void index_stateful_set(struct span text, struct k8s_tags *tags)
 {
     k8s_tags_add(tags, parent_name(label_of(text, NUMAFLOW_ISB_NAME).text).text);
@@ -163,9 +169,13 @@ const struct store_info store_infos[STORE_COUNT] = {
     [STORE_ISB_ROLLOUTS] = {&rollout_kinds[KIND_ISB].resource, trim_bookkeeping, NULL, NO_OWN_CRD},
     [STORE_MONO_VERTEX_ROLLOUTS] = {&rollout_kinds[KIND_MONO_VERTEX].resource, trim_bookkeeping,
                                     NULL, NO_OWN_CRD},
+    [STORE_CONTROLLER_ROLLOUTS] = {&rollout_kinds[KIND_CONTROLLER].resource, trim_bookkeeping, NULL,
+                                   NO_OWN_CRD},
     [STORE_PIPELINES] = {&numaflow_pipelines, trim_child, index_pipeline, NO_NUMAFLOW_CRD},
     [STORE_ISBS] = {&numaflow_isbs, trim_child, index_child, NO_NUMAFLOW_CRD},
     [STORE_MONO_VERTICES] = {&numaflow_mono_vertices, trim_child, index_child, NO_NUMAFLOW_CRD},
+    [STORE_CONTROLLERS] = {&rollout_kinds[KIND_INSTALLATION].resource, trim_child, index_controller,
+                           NO_OWN_CRD},
     [STORE_STATEFUL_SETS] = {&k8s_stateful_sets, trim_stateful_set, index_stateful_set,
                              .labels = NUMAFLOW_ISB_SETS},
     [STORE_JOBS] = {&k8s_jobs, trim_job, index_job, .labels = NUMAFLOW_JOBS},
@@ -173,5 +183,6 @@ const struct store_info store_infos[STORE_COUNT] = {
     [STORE_GLOBAL_CONFIG] = {&k8s_config_maps, trim_bookkeeping,
                              .fields = "metadata.name=" GLOBAL_CONFIG_NAME},
     [STORE_LABELLED_CONFIG] = {&k8s_config_maps, trim_bookkeeping,
-                               .labels = LABEL_CONFIG " in (usde-config,namespace-level-config)"},
+                               .labels = LABEL_CONFIG
+                               " in (usde-config,namespace-level-config," CONFIG_DEFINITIONS ")"},
 };

@@ -9,9 +9,11 @@ enum store {
     STORE_PIPELINE_ROLLOUTS, /* tagged with the ISBs that it names and runs on, and their parents */
     STORE_ISB_ROLLOUTS,
     STORE_MONO_VERTEX_ROLLOUTS,
+    STORE_CONTROLLER_ROLLOUTS,
     STORE_PIPELINES,     /* tagged with its parent's name, and with isb_tag() */
     STORE_ISBS,          /* tagged with its parent's name */
     STORE_MONO_VERTICES, /* likewise */
+    STORE_CONTROLLERS,   /* tagged with its own name, which is its parent's */
     STORE_STATEFUL_SETS, /* of ISBs; tagged with the name of the ISB's parent */
     STORE_JOBS,          /* only clean-up Jobs; tagged with their Pipeline's name */
     STORE_BUDGETS,       /* only those named like a child; tagged with that child's parent */

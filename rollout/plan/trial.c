@@ -21,7 +21,8 @@ enum {
 bool trial_is_asked_for(const struct planner *p)
 {
     const struct change *change = &p->change;
-    return (change->class > CHANGE_DIRECT ||
+    return p->kind->trial.upgrading &&
+           (change->class > CHANGE_DIRECT ||
             (change->wants_trial && change->verdict != VERDICT_DRIFT)) &&
            config_strategy(p->config, p->rollout) == STRATEGY_PROGRESSIVE;
 }
@@ -106,6 +107,7 @@ static bool compare_child(const struct planner *p, struct planner *trial)
 {
     struct change *change = &trial->change;
     plan_compare(trial);
+    plan_riders_change(trial);
     if (trial->halted)
         return false;
     if (change->verdict == VERDICT_REFRESH && spec_has_moved(trial))
@@ -123,8 +125,9 @@ static bool compare_child(const struct planner *p, struct planner *trial)
 
 static void tend(struct planner *p)
 {
-    static stage_fn *const before[] = {plan_record_child, plan_health, plan_isb_link, NULL};
-    static stage_fn *const after[] = {plan_pins, plan_settings, plan_budget, NULL};
+    static stage_fn *const before[] = {plan_record_child, plan_health, plan_isb_link, plan_requests,
+                                       NULL};
+    static stage_fn *const after[] = {plan_pins, plan_settings, plan_budget, plan_riders, NULL};
     const json_t *pins = trial_own_pins(p);
     struct planner trial = planner_fork(p, ROLE_TRIAL, p->trial.child, JSON_PATH("trial"));
     pins_set(&trial, pins);
@@ -139,6 +142,7 @@ static void tend(struct planner *p)
     p->trial.interrupted = trial.pause.upgrade;
     p->trial.settled = trial.child && !trial.child_edited && !trial.change.due;
     planner_join(p, &trial);
+    trial_report_riders(p);
 }
 
 static void hold_promoted(struct planner *p)
@@ -203,7 +207,7 @@ static const json_t *count_pods(struct planner *p)
 /* Pods are counted to be shared out, so a pause on Trimtab's own account must be over. */
 static bool may_begin(struct planner *p)
 {
-    if (!p->change.due || p->change.undecided || upgrade_step(p) != STEP_NONE || p->isb.request)
+    if (!p->change.due || p->change.undecided || upgrade_step(p) != STEP_NONE || p->request.ids)
         return false;
     if (p->isb.obstacle)
         await_isb(p);

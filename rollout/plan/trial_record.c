@@ -108,7 +108,12 @@ static json_t *unscaled_hash(struct planner *p)
     AUTO_JSON json_t *ignore = rollout_ignored_paths(p->kind, NULL);
     scale_add_patterns(ignore);
     ignore_strip(content, ignore);
-    return planner_keep(p, json_string(hash_spec(content).text));
+    const json_t *riders = json_at(p->rollout, "spec", "riders");
+    AUTO_JSON json_t *tried = json_pack("[s]", hash_spec(content).text);
+    JSON_EACH (rider, riders)
+        if (json_true_at(rider, "progressive"))
+            json_array_append(tried, rider);
+    return planner_keep(p, json_string(hash_json(tried).text));
 }
 
 bool trial_spec_has_failed(struct planner *p)
@@ -247,8 +252,9 @@ void trial_begin(struct planner *p, const char *name, const json_t *pods)
     /* A trial that undoes a hand edit has no business in keeping that edit. */
     if (change->verdict != VERDICT_DRIFT)
         json_put_at(record, json_incref(held), "held");
-    if (!streq(json_str_at(held, "hash"), p->spec_hash.text))
+    if (!streq(json_str_at(held, "hash"), p->spec_hash.text) || change->by_rider)
         json_put_at(record, json_incref(unscaled_hash(p)), "unscaledHash");
+    json_put_at(record, json_deep_copy(json_at(p->known, "trial", "autoscalers")), "autoscalers");
     if (!trial_spec_has_failed(p))
         json_put_at(record, json_true(), "neverRan");
 
@@ -286,6 +292,16 @@ void trial_adopt(struct planner *p)
         json_put_at(record, trial_pods(p, shares_in(p, p->status)), "pods");
     if (trial_has_failed(p))
         remember_outcome(p, true);
+}
+
+void trial_report_riders(struct planner *p)
+{
+    AUTO_JSON json_t *riders = json_deep_copy(json_at(p->status, "trial", "riders"));
+    JSON_EACH (rider, riders) {
+        json_object_del(rider, "hash");
+        json_object_del(rider, "baseline");
+    }
+    json_put_at(trial_report(p), TAKE(riders), "riders");
 }
 
 void trial_promote(struct planner *p, const char *forced)

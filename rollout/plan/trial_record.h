@@ -37,6 +37,8 @@ void trial_begin(struct planner *p, const char *name, const json_t *pods);
 /* Completes the record of a trial that Numaplane began. */
 void trial_adopt(struct planner *p);
 
+void trial_report_riders(struct planner *p);
+
 /* The three ends. `forced` is the reason for skipping the assessment, or NULL. */
 void trial_promote(struct planner *p, const char *forced);
 void trial_fail(struct planner *p, const char *cause);

@@ -13,6 +13,7 @@ static const char *const step_names[] = {
     [STEP_BLOCKED] = "Blocked",
     [STEP_DEPLOYING] = "Deploying",
     [STEP_PAUSED_FOR_ISB] = "PausedForISB",
+    [STEP_PAUSED_FOR_CONTROLLER] = "PausedForController",
     [STEP_RESUMING] = "Resuming",
     [STEP_MOVING] = "Moving",
 };
@@ -38,6 +39,11 @@ const char *upgrade_request_of(const json_t *status)
     return adopted ? "adopted" : NULL;
 }
 
+bool upgrade_request_is_in(const struct planner *p, const char *answered)
+{
+    return str_list_has(answered, upgrade_request_of(p->status));
+}
+
 enum upgrade_step upgrade_step(const struct planner *p)
 {
     return upgrade_step_of(p->status);
@@ -60,12 +66,22 @@ bool upgrade_is_approaching(const struct planner *p)
     return step == STEP_PAUSING || step == STEP_RETRYING || step == STEP_BLOCKED;
 }
 
+bool upgrade_controller_is_down(const struct planner *p)
+{
+    return p->kind == CONTROLLER_ROLLOUT &&
+           (json_true_at(p->status, "child", "overdue") ||
+            streq(json_str_at(k8s_condition(p->child, CONDITION_HEALTHY), "reason"), "Degraded"));
+}
+
 bool upgrade_needs_drain(const struct planner *p)
 {
     bool empty = p->kind->uses_isb ? !pipeline_has_ingested(p->child) || p->isb.home_is_gone
                                    : p->kind->pauses;
-    return p->change.class > CHANGE_DIRECT && !empty &&
-           config_strategy(p->config, p->rollout) != STRATEGY_NONE;
+    enum strategy strategy = config_strategy(p->config, p->rollout);
+    bool drains = p->kind == CONTROLLER_ROLLOUT
+                      ? strategy == STRATEGY_PAUSE_AND_DRAIN && !upgrade_controller_is_down(p)
+                      : strategy != STRATEGY_NONE;
+    return p->change.class > CHANGE_DIRECT && !empty && drains;
 }
 
 static json_t *child_identity(const struct planner *p)
@@ -229,9 +245,12 @@ static bool lost_child(const struct planner *p)
  * its pipelines have a new one to move to. */
 static bool predecessors_are_gone(struct planner *p)
 {
-    JSON_EACH (other, p->others)
-        if (p->kind->uses_isb && k8s_deleted_at(other) && !await_removal(p, other))
+    JSON_EACH (other, p->others) {
+        bool namesake = streq(k8s_name(other), k8s_name(p->rollout));
+        if ((p->kind->uses_isb || namesake) && k8s_deleted_at(other) &&
+            (!await_removal(p, other) || namesake))
             return false;
+    }
     return true;
 }
 

@@ -11,6 +11,7 @@ enum upgrade_step {
     STEP_BLOCKED,
     STEP_DEPLOYING,
     STEP_PAUSED_FOR_ISB,
+    STEP_PAUSED_FOR_CONTROLLER,
     STEP_RESUMING,
     STEP_MOVING, /* an ISB's pipelines are moving to its replacement */
 };
@@ -22,8 +23,11 @@ enum {
 /* Of any rollout. One that Numaplane left in mid-upgrade is at STEP_PAUSING. */
 enum upgrade_step upgrade_step_of(const json_t *status);
 
-/* The identity of an ISBServiceRollout's standing request for pauses, or NULL. */
+/* The identity of a platform's standing request for pauses, or NULL. */
 const char *upgrade_request_of(const json_t *status);
+
+/* Whether a pipeline's list of the requests that it has answered has this rollout's. */
+bool upgrade_request_is_in(const struct planner *p, const char *answered);
 
 enum upgrade_step upgrade_step(const struct planner *p);
 int64_t upgrade_attempt(const json_t *status);
@@ -34,6 +38,10 @@ bool upgrade_is_approaching(const struct planner *p);
 
 /* Whether the child is still the one that the upgrade set out to change. */
 bool upgrade_wrote_nothing(struct planner *p, const json_t *status);
+
+/* Whether this is the rollout of a controller that cannot pause anything. Waiting for it would keep
+ * a bad version from being taken back. */
+bool upgrade_controller_is_down(const struct planner *p);
 
 /* Whether the change has to wait for pipelines to pause and drain. */
 bool upgrade_needs_drain(const struct planner *p);

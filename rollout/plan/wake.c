@@ -52,7 +52,7 @@ static void wake_tagged(struct waker waker, const char *namespace, const char *t
 
 void cluster_wake_all(const struct cluster *cluster, const char *namespace)
 {
-    for (size_t i = 0; i < KIND_COUNT; i++)
+    for (size_t i = 0; i < PLANNED_KIND_COUNT; i++)
         wake_tagged((struct waker){cluster, &rollout_kinds[i], QUEUE_BULK}, namespace, NULL);
 }
 
@@ -64,7 +64,7 @@ static bool is_edit(const struct k8s_change *change)
                                     k8s_change_touches(change, "metadata", "annotations"));
 }
 
-/* Whether the pipelines of an ISBServiceRollout would notice the change. */
+/* Whether the pipelines on a platform would notice the change of its rollout. */
 static bool concerns_pipelines(const struct k8s_change *change)
 {
     return k8s_change_touches(change, "metadata", "uid") ||
@@ -101,6 +101,9 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
     case STORE_MONO_VERTICES:
         wake_named((struct waker){cluster, MONO_VERTEX_ROLLOUT, priority}, change->namespace, tag);
         break;
+    case STORE_CONTROLLERS:
+        wake_named((struct waker){cluster, CONTROLLER_ROLLOUT, priority}, change->namespace, tag);
+        break;
     case STORE_JOBS:
         pipeline.only_if_waiting = true;
         wake_named(pipeline, change->namespace, parent_name(tag).text);
@@ -111,10 +114,29 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
     }
 }
 
+/* A controller serves a whole namespace, so it concerns, and waits for, all that is in it. */
+static void wake_for_controllers(const struct cluster *cluster, enum store store,
+                                 const struct k8s_change *change)
+{
+    struct waker installation = {cluster, INSTALLATION, QUEUE_BULK};
+    if (store == STORE_CONTROLLER_ROLLOUTS) {
+        wake_named(installation, change->namespace, change->name);
+        if (concerns_pipelines(change))
+            wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_BULK}, change->namespace,
+                        NULL);
+    } else if (store <= STORE_PIPELINES) {
+        installation.only_if_waiting = true;
+        wake_tagged((struct waker){cluster, CONTROLLER_ROLLOUT, QUEUE_BULK, true},
+                    change->namespace, NULL);
+        if (store != STORE_PIPELINES)
+            wake_tagged(installation, change->namespace, NULL);
+    }
+}
+
 void cluster_wake(const struct cluster *cluster, enum store store, const struct k8s_change *change)
 {
     enum queue_priority priority = !change->listed && is_edit(change) ? QUEUE_URGENT : QUEUE_BULK;
-    for (size_t i = 0; i < KIND_COUNT; i++) {
+    for (size_t i = 0; i < PLANNED_KIND_COUNT; i++) {
         /* Edits of rollouts come by the thousand from one commit, and must not delay a heal. */
         struct waker itself = {cluster, &rollout_kinds[i], QUEUE_BULK};
         if (store == store_of_rollouts(itself.kind))
@@ -123,6 +145,7 @@ void cluster_wake(const struct cluster *cluster, enum store store, const struct 
     if (store == STORE_ISBS || (store == STORE_ISB_ROLLOUTS && concerns_pipelines(change)))
         wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_BULK}, change->namespace,
                     change->name);
+    wake_for_controllers(cluster, store, change);
 
     for (size_t i = 0; i < change->tags_after->count; i++)
         wake_by_tag(cluster, store, change, change->tags_after->tag[i], priority);

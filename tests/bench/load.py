@@ -32,12 +32,14 @@ def measure(name: str, size: int, *, thorough: bool) -> Figures:
             site.wait_quiet()
             figures = {"idle_mib": contender.resident()}
             site.populate(probes)
+            site.wait_quiet()
+            figures |= _first_writes(site, probes[0].namespace)
             site.prepare(members)
             site.wait_quiet()
             figures |= _create(site, contender, members, probes)
             figures |= _heal(site, contender, members[:: size // _PROBES])
             if thorough:
-                figures |= _rest(site) | _first_writes(site, members[0].namespace)
+                figures |= _rest(site)
             figures["peak_mib"] = contender.peak()
         if thorough:
             restart = _restart(site, name)

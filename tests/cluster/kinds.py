@@ -32,6 +32,8 @@ class Kind:
 PIPELINE_ROLLOUT = Kind(NUMAPLANE, "PipelineRollout", "pipelinerollouts")
 ISB_ROLLOUT = Kind(NUMAPLANE, "ISBServiceRollout", "isbservicerollouts")
 MONO_VERTEX_ROLLOUT = Kind(NUMAPLANE, "MonoVertexRollout", "monovertexrollouts")
+CONTROLLER_ROLLOUT = Kind(NUMAPLANE, "NumaflowControllerRollout", "numaflowcontrollerrollouts")
+CONTROLLER = Kind(NUMAPLANE, "NumaflowController", "numaflowcontrollers")
 
 PIPELINE = Kind(NUMAFLOW, "Pipeline", "pipelines")
 VERTEX = Kind(NUMAFLOW, "Vertex", "vertices")

@@ -71,7 +71,7 @@ def test_creating_takes_four_writes_and_no_event(
 
 def test_templates_are_filled_and_unknown_ones_stay(isb: IsbRollout) -> None:
     ns = isb.ns
-    strange = "{{.unknown}} {{ .pipeline-name }} {{.isbsvc-name}} {{"
+    strange = "{{.unknown}} {{ $labels.pod }} {{.isbsvc-name}} {{"
     arguments = "vertices[cat].udf.container.args"
     metadata = {
         "labels": {"app": "{{.pipeline-name}}"},

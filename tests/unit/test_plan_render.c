@@ -9,8 +9,7 @@ TEST(only_known_templates_are_filled_in)
     } rows[] = {
         {"'{{.pipeline-namespace}}/{{.pipeline-name}}'", "ns/p-0"},
         {"{'{{.pipeline-name}}': [1, 'x{{.pipeline-name}}y']}", "{p-0: [1, xp-0y]}"},
-        {"'{{.isbsvc-name}} {{ .pipeline-name }} {{x}}'",
-         "'{{.isbsvc-name}} {{ .pipeline-name }} {{x}}'"},
+        {"'{{.isbsvc-name}} {{ .pipeline-name }} {{x}}'", "'{{.isbsvc-name}} p-0 {{x}}'"},
         {"'{{.{{.pipeline-name}}}}'", "'{{.p-0}}'"},
         {"'{{{.pipeline-name}}'", "'{p-0'"},
         {"'{{.pipeline-name}'", "'{{.pipeline-name}'"},

@@ -1,4 +1,4 @@
-#include "rollout/plan/isb_survey.h"
+#include "rollout/plan/survey.h"
 
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/drain.h"
@@ -28,7 +28,7 @@ static bool has_answered(const struct planner *p, const json_t *pipeline, const 
     if (rollout_is_suspended(rollout, p->now))
         return paused || !pipeline_has_ingested(pipeline);
     return paused &&
-           streq(k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR), upgrade_request_of(p->status));
+           upgrade_request_is_in(p, k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR));
 }
 
 static void block(struct planner *p, struct survey *survey, const json_t *rollout,
@@ -83,12 +83,12 @@ static json_t *load(const struct planner *p, enum store store, const char *name)
 /* A rollout that has reserved a name may be creating a running Pipeline at this moment. */
 static void survey_newcomers(struct planner *p, struct survey *survey)
 {
-    const json_t *names = isb_dependants(p);
+    const json_t *names = platform_dependants(p);
     JSON_EACH (name, names) {
         struct span rollout = planner_peek(p, STORE_PIPELINE_ROLLOUTS, json_string_value(name));
         struct span status = scan_at(rollout, "status");
         struct name reserved = name_of(scan_at(status, "pendingChild"));
-        if (span_is_string(scan_at(status, "upgrade", "pausedFor"), upgrade_request_of(p->status)))
+        if (upgrade_request_is_in(p, name_of(scan_at(status, "upgrade", "pausedFor")).text))
             reserved.text[0] = '\0';
         if (!reserved.text[0])
             reserved = name_of(scan_at(status, "trial", "pendingChild"));
@@ -109,7 +109,7 @@ static void survey_leavers(struct planner *p, struct survey *survey, const json_
     }
 }
 
-struct survey isb_survey(struct planner *p, const struct isb_users *users)
+struct survey survey_take(struct planner *p, const struct platform_users *users)
 {
     struct survey survey = {.awaited = planner_keep(p, json_array()),
                             .undrained = planner_keep(p, json_array())};
@@ -120,7 +120,7 @@ struct survey isb_survey(struct planner *p, const struct isb_users *users)
     for (size_t i = 0; i < json_array_size(names) && !survey.blocker; i++) {
         const char *name = json_string_value(json_array_get(names, i));
         AUTO_JSON json_t *pipeline = load(p, STORE_PIPELINES, name);
-        AUTO_JSON json_t *rollout = load(p, STORE_PIPELINE_ROLLOUTS, isb_user_parent(p, name).text);
+        AUTO_JSON json_t *rollout = load(p, STORE_PIPELINE_ROLLOUTS, platform_user_parent(p, name).text);
         survey_pipeline(p, &survey, pipeline, rollout);
     }
     if (!rollout_allows_loss(p->rollout)) {
@@ -130,7 +130,7 @@ struct survey isb_survey(struct planner *p, const struct isb_users *users)
     return survey;
 }
 
-bool isb_pause_lingers(struct planner *p, const struct isb_users *users)
+bool survey_pause_lingers(struct planner *p, const struct platform_users *users)
 {
     JSON_EACH (name, users->managed) {
         struct span pipeline = planner_peek(p, STORE_PIPELINES, json_string_value(name));
@@ -140,7 +140,7 @@ bool isb_pause_lingers(struct planner *p, const struct isb_users *users)
     return false;
 }
 
-struct hash isb_blocker_digest(struct planner *p, const char *name)
+struct hash survey_blocker_digest(struct planner *p, const char *name)
 {
     const json_t *rollout = planner_get(p, STORE_PIPELINE_ROLLOUTS, name);
     msec_t suspension_ends = timestamp_parse(k8s_annotation(rollout, ANNOTATION_SUSPEND));

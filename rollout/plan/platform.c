@@ -1,4 +1,4 @@
-#include "rollout/plan/isb_users.h"
+#include "rollout/plan/platform.h"
 
 static bool is_terminating(struct span object)
 {
@@ -28,7 +28,7 @@ static bool is_beside(struct span labels, const char *name, const char *parent, 
             scan_at(status, "retired", name).start);
 }
 
-struct name isb_user_parent(const struct planner *p, const char *pipeline)
+struct name platform_user_parent(const struct planner *p, const char *pipeline)
 {
     struct name parent = parent_name(pipeline);
     if (planner_peek(p, STORE_PIPELINE_ROLLOUTS, parent.text).start)
@@ -37,11 +37,11 @@ struct name isb_user_parent(const struct planner *p, const char *pipeline)
         scan_at(planner_peek(p, STORE_PIPELINES, pipeline), "metadata", "labels", LABEL_PARENT));
 }
 
-static void count_pipeline(const struct planner *p, struct isb_users *users, const char *name)
+static void count_pipeline(const struct planner *p, struct platform_users *users, const char *name)
 {
     struct span pipeline = planner_peek(p, STORE_PIPELINES, name);
     struct span labels = scan_at(pipeline, "metadata", "labels");
-    struct name parent = isb_user_parent(p, name);
+    struct name parent = platform_user_parent(p, name);
     struct span rollout = planner_peek(p, STORE_PIPELINE_ROLLOUTS, parent.text);
 
     json_t *list = users->unmanaged;
@@ -56,19 +56,62 @@ static void count_pipeline(const struct planner *p, struct isb_users *users, con
     json_array_append_new(list, json_string(name));
 }
 
-struct isb_users isb_users_of(struct planner *p, const json_t *isb)
+const char *controller_instance(const json_t *spec)
+{
+    return str_or(json_str_at(spec, "instanceID"), NULL);
+}
+
+static bool names_instance(struct span holder, const json_t *controller_spec)
+{
+    struct name named = name_of(scan_at(holder, "metadata", "annotations", NUMAFLOW_INSTANCE));
+    return streq(str_or(named.text, NULL), controller_instance(controller_spec));
+}
+
+/* The rollouts of a kind that ask for this controller, or have a child that it serves. */
+static json_t *served_rollouts(struct planner *p, const struct rollout_kind *kind, const json_t *controller_spec)
+{
+    json_t *served = planner_keep(p, json_array());
+    const json_t *names = planner_names(p, store_of_rollouts(kind), NULL);
+    JSON_EACH (name, names) {
+        struct span rollout = planner_peek(p, store_of_rollouts(kind), json_string_value(name));
+        struct span child = scan_at(rollout, "status", "child");
+        if (names_instance(scan_at(rollout, "spec", kind->definition), controller_spec) ||
+            (child.start && streq(str_or(name_of(scan_at(child, "instance")).text, NULL), controller_instance(controller_spec))))
+            json_array_append(served, name);
+    }
+    return served;
+}
+
+bool controller_is_unused(struct planner *p, const json_t *spec)
+{
+    for (const struct rollout_kind *kind = rollout_kinds; kind < CONTROLLER_ROLLOUT; kind++) {
+        const json_t *names = served_rollouts(p, kind, spec);
+        if (json_array_size(names) == 0)
+            continue;
+        planner_wait(p, "ControllerInUse", 0,
+                     "Numaflow's controller stays while %s %s needs it. Delete that first, or leave "
+                     "it without a controller by the annotation " ANNOTATION_ALLOW_LOSS "=true on the NumaflowControllerRollout",
+                     kind->resource.kind, planner_list(p, names));
+        return false;
+    }
+    return true;
+}
+
+struct platform_users platform_users_of(struct planner *p, const json_t *child)
 {
     const json_t *lists = planner_keep(p, json_pack("[[], [], [], [], []]"));
-    struct isb_users users = {json_array_get(lists, 0), json_array_get(lists, 1),
+    struct platform_users users = {json_array_get(lists, 0), json_array_get(lists, 1),
                               json_array_get(lists, 2), json_array_get(lists, 3),
                               json_array_get(lists, 4)};
-    const json_t *names = planner_names(p, STORE_PIPELINES, isb_tag(k8s_name(isb)).text);
+    bool on_isb = p->kind == ISB_ROLLOUT;
+    const json_t *names = planner_names(p, STORE_PIPELINES, on_isb ? isb_tag(k8s_name(child)).text : NULL);
     JSON_EACH (name, names)
-        count_pipeline(p, &users, json_string_value(name));
+        if (on_isb || names_instance(planner_peek(p, STORE_PIPELINES, json_string_value(name)), json_at(child, "spec")))
+            count_pipeline(p, &users, json_string_value(name));
     return users;
 }
 
-json_t *isb_users_all(struct planner *p, const struct isb_users *users)
+json_t *platform_users_all(struct planner *p, const struct platform_users *users)
 {
     json_t *all = planner_keep(p, json_copy(users->managed));
     json_array_extend(all, users->beside);
@@ -77,9 +120,9 @@ json_t *isb_users_all(struct planner *p, const struct isb_users *users)
     return all;
 }
 
-json_t *isb_dependants(struct planner *p)
+json_t *platform_dependants(struct planner *p)
 {
-    json_t *names = planner_names(p, STORE_PIPELINE_ROLLOUTS, k8s_name(p->rollout));
+    json_t *names = p->kind == ISB_ROLLOUT ? planner_names(p, STORE_PIPELINE_ROLLOUTS, k8s_name(p->rollout)) : served_rollouts(p, PIPELINE_ROLLOUT, json_at(p->child, "spec"));
     for (size_t i = json_array_size(names); i-- > 0;)
         if (is_terminating(planner_peek(p, STORE_PIPELINE_ROLLOUTS,
                                         json_string_value(json_array_get(names, i)))))
@@ -90,7 +133,7 @@ json_t *isb_dependants(struct planner *p)
 struct isb_moves isb_moves_to(struct planner *p, const char *trial)
 {
     struct isb_moves moves = {planner_keep(p, json_array()), planner_keep(p, json_array())};
-    const json_t *names = isb_dependants(p);
+    const json_t *names = platform_dependants(p);
     JSON_EACH (name, names) {
         struct span rollout = planner_peek(p, STORE_PIPELINE_ROLLOUTS, json_string_value(name));
         struct span status = scan_at(rollout, "status");

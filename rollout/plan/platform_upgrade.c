@@ -1,15 +1,16 @@
-/* Carries a change of an ISB out, with its pipelines paused where the class demands that.
+/* Carries a change of an ISB or a controller out, with its pipelines paused where the class demands
+ * that.
  *
  * The request for a pause is `status.upgrade.id`. Each attempt has a new one, so that an answer to
  * an earlier request is never taken for one to this. */
 #include "rollout/plan/child.h"
-#include "rollout/plan/isb_survey.h"
+#include "rollout/plan/survey.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/upgrade.h"
 
 static void apply(struct planner *p)
 {
-    if (p->change.class != CHANGE_REPLACE) {
+    if (p->change.class != CHANGE_REPLACE || p->kind->bare) {
         upgrade_write(p);
         return;
     }
@@ -24,24 +25,24 @@ static void ask_for_pause(struct planner *p)
     json_put_at(p->status, json_string(k8s_version(p->rollout)), "upgrade", "id");
 }
 
-static void begin(struct planner *p, const struct isb_users *users)
+static void begin(struct planner *p, const struct platform_users *users)
 {
     const json_t *blocker = json_at(p->status, "upgrade", "blocker");
     if (upgrade_step(p) == STEP_BLOCKED &&
-        !streq(isb_blocker_digest(p, json_str_at(blocker, "name")).text,
+        !streq(survey_blocker_digest(p, json_str_at(blocker, "name")).text,
                json_str_at(blocker, "digest")))
         upgrade_end(p);
     if (!upgrade_begin(p))
         return;
     ask_for_pause(p);
     planner_announce(p, NORMAL, "UpgradeStarted",
-                     "Pausing the pipelines on ISB %s for a change of class %s: %s",
+                     "Pausing the pipelines on %s %s for a change of class %s: %s", p->kind->noun,
                      k8s_name(p->child), change_class_name(p->change.class), p->change.cause);
     if (json_array_size(users->unmanaged) > 0)
         planner_announce(p, WARNING, "UnmanagedPipelines",
-                         "No PipelineRollout manages %s, so the change of ISB %s neither pauses "
+                         "No PipelineRollout manages %s, so the change of %s %s neither pauses "
                          "nor waits for them; their messages are at risk",
-                         planner_list(p, users->unmanaged), k8s_name(p->child));
+                         planner_list(p, users->unmanaged), p->kind->noun, k8s_name(p->child));
 }
 
 /* The write has no precondition on the request or on the pipelines, so both are read afresh. */
@@ -62,14 +63,14 @@ static void go_ahead(struct planner *p, const struct survey *survey)
     apply(p);
 }
 
-static void await_pipelines(struct planner *p, const struct isb_users *users)
+static void await_pipelines(struct planner *p, const struct platform_users *users)
 {
-    struct survey survey = isb_survey(p, users);
+    struct survey survey = survey_take(p, users);
     if (survey.blocker) {
         upgrade_hold(p, survey.cause, survey.may_retry);
         json_put_at(p->status,
                     json_pack("{s:s, s:s}", "name", survey.blocker, "digest",
-                              isb_blocker_digest(p, survey.blocker).text),
+                              survey_blocker_digest(p, survey.blocker).text),
                     "upgrade", "blocker");
     } else if (json_array_size(survey.awaited) > 0) {
         planner_wait(p, "Draining", survey.deadline,
@@ -81,11 +82,11 @@ static void await_pipelines(struct planner *p, const struct isb_users *users)
     }
 }
 
-static void pause_and_drain(struct planner *p, const struct isb_users *users)
+static void pause_and_drain(struct planner *p, const struct platform_users *users)
 {
     begin(p, users);
     if (upgrade_step_of(p->known) == STEP_RETRYING && upgrade_step(p) == STEP_RETRYING &&
-        !isb_pause_lingers(p, users)) {
+        !survey_pause_lingers(p, users)) {
         upgrade_retry(p);
         ask_for_pause(p);
     }
@@ -100,16 +101,18 @@ static void pause_and_drain(struct planner *p, const struct isb_users *users)
 
 static void carry_out(struct planner *p)
 {
-    struct isb_users users = isb_users_of(p, p->child);
+    struct platform_users users = platform_users_of(p, p->child);
     if (upgrade_needs_drain(p)) {
         pause_and_drain(p, &users);
         return;
     }
     /* A replacement leaves this ISB as it is, and each pipeline moves by its own strategy. */
-    const json_t *exposed = isb_users_all(p, &users);
-    if (json_array_size(exposed) > 0 && p->change.class != CHANGE_REPLACE)
-        upgrade_record_undrained(
-            p, planner_text(p, "no-strategy skips the drain of %s", planner_list(p, exposed)));
+    const json_t *exposed = platform_users_all(p, &users);
+    enum strategy strategy = config_strategy(p->config, p->rollout);
+    const char *why = strategy == STRATEGY_PAUSE_AND_DRAIN ? "a controller that is down rules out"
+                      : strategy == STRATEGY_NONE ? "no-strategy skips" : NULL;
+    if (why && json_array_size(exposed) > 0 && p->change.class != CHANGE_REPLACE)
+        upgrade_record_undrained(p, planner_text(p, "%s the drain of %s", why, planner_list(p, exposed)));
     apply(p);
 }
 
@@ -132,7 +135,7 @@ static void await_deployment(struct planner *p)
     } else if (upgrade_deploy_is_overdue(p, &deadline)) {
         upgrade_end(p);
     } else if (p->child) {
-        planner_wait(p, "Deploying", deadline, "Waiting for ISB %s to roll out: %s",
+        planner_wait(p, "Deploying", deadline, "Waiting for %s %s to roll out: %s", p->kind->noun,
                      k8s_name(p->child), p->health.detail);
     }
 }
@@ -167,7 +170,7 @@ static void wind_up(struct planner *p)
         await_move(p);
 }
 
-void plan_isb_upgrade(struct planner *p)
+void plan_platform_upgrade(struct planner *p)
 {
     const struct change *change = &p->change;
     if (change->undecided)
@@ -184,8 +187,8 @@ void plan_isb_upgrade(struct planner *p)
 }
 
 /* An update whose reply was lost can still land, and must not once the pipelines are running again.
- * It names a version of the ISB, so any other write to that rules it out. */
-void plan_isb_fence(struct planner *p)
+ * It names a version of the child, so any other write to that rules it out. */
+void plan_platform_fence(struct planner *p)
 {
     const char *request = upgrade_request_of(p->known);
     if (!p->child || !request || streq(request, upgrade_request_of(p->status)) ||

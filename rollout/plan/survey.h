@@ -1,7 +1,7 @@
-/* Whether the pipelines on an ISB have answered its request for a pause, and are safe. */
+/* Whether the pipelines on a platform have answered its request for a pause, and are safe. */
 #pragma once
 
-#include "rollout/plan/isb_users.h"
+#include "rollout/plan/platform.h"
 
 struct survey {
     json_t *awaited;   /* names of Pipelines */
@@ -14,10 +14,10 @@ struct survey {
     bool may_retry;
 };
 
-struct survey isb_survey(struct planner *p, const struct isb_users *users);
+struct survey survey_take(struct planner *p, const struct platform_users *users);
 
 /* Whether any of them has yet to let go of the last request. */
-bool isb_pause_lingers(struct planner *p, const struct isb_users *users);
+bool survey_pause_lingers(struct planner *p, const struct platform_users *users);
 
 /* Changes when the user of the blocking PipelineRollout does something about it. */
-struct hash isb_blocker_digest(struct planner *p, const char *name);
+struct hash survey_blocker_digest(struct planner *p, const char *name);

@@ -1,0 +1,49 @@
+/* Finds the upgrades that ask a Pipeline to pause: its ISB's, and its controller's. */
+#include "rollout/plan/platform.h"
+#include "rollout/plan/stages.h"
+#include "rollout/plan/upgrade.h"
+
+static void add_request(struct planner *p, const struct rollout_kind *kind, const json_t *rollout)
+{
+    struct pause_request *request = &p->request;
+    const json_t *status = json_at(rollout, "status");
+    const char *id = upgrade_request_of(status);
+    if (!id)
+        return;
+    const char *title = planner_text(p, "%s %s", kind->resource.kind, k8s_name(rollout));
+    request->requesters =
+        request->ids ? planner_text(p, "%s and %s", request->requesters, title) : title;
+    request->ids = request->ids ? planner_text(p, "%s,%s", request->ids, id) : id;
+    request->attempt = MAX(request->attempt, upgrade_attempt(status));
+}
+
+/* Whether it is upgrading the controller that serves this Pipeline. */
+static bool upgrades_own_controller(struct planner *p, const char *name)
+{
+    if (!scan_at(planner_peek(p, STORE_CONTROLLER_ROLLOUTS, name), "status", "upgradeInProgress")
+             .start)
+        return false;
+    const json_t *installed = json_at(planner_get(p, STORE_CONTROLLERS, name), "spec");
+    return streq(controller_instance(installed), p->child ? p->home.instance : p->target.instance);
+}
+
+void plan_requests(struct planner *p)
+{
+    if (!p->kind->uses_isb)
+        return;
+    const json_t *controllers = planner_names(p, STORE_CONTROLLER_ROLLOUTS, NULL);
+    add_request(p, ISB_ROLLOUT, p->isb.requester);
+    JSON_EACH (name, controllers)
+        if (upgrades_own_controller(p, json_string_value(name)))
+            add_request(p, CONTROLLER_ROLLOUT,
+                        planner_get(p, STORE_CONTROLLER_ROLLOUTS, json_string_value(name)));
+
+    /* They rely on the promise to stay paused, so it is not withdrawn on a stale view. */
+    if (!k8s_annotation(p->child, ANNOTATION_PAUSED_FOR) || p->request.ids || p->suspended ||
+        p->input->preview)
+        return;
+    if (p->isb.requester)
+        planner_confirm(p, &ISB_ROLLOUT->resource, k8s_name(p->isb.requester), NULL);
+    JSON_EACH (name, controllers)
+        planner_confirm(p, &CONTROLLER_ROLLOUT->resource, json_string_value(name), NULL);
+}
