@@ -54,7 +54,10 @@ def is_healthy(rollout: Object) -> bool:
 
 def is_settled(rollout: Object) -> bool:
     """Whether the rollout has nothing left to do, and its child is healthy or paused."""
-    paused = has_condition(rollout, "PipelinePausingOrPaused", reason="PipelinePaused")
+    paused = any(
+        has_condition(rollout, f"{kind}PausingOrPaused", reason=f"{kind}Paused")
+        for kind in ("Pipeline", "MonoVertex")
+    )
     upgrading = dig(rollout, "status", "upgradeInProgress")
     return has_phase(rollout, "Deployed") and not upgrading and (paused or is_healthy(rollout))
 

@@ -12,7 +12,15 @@ from tests.cluster.kinds import Kind
 from tests.cluster.objects import Object, describe, dig, has_phase, is_observed, is_settled
 from tests.cluster.wait import wait_until
 from tests.e2e.harness.namespace import Namespace
-from tests.e2e.harness.specs import DESIRED_PHASE, Edits, edit, isb_spec, pipeline_spec, read
+from tests.e2e.harness.specs import (
+    DESIRED_PHASE,
+    Edits,
+    edit,
+    isb_spec,
+    mono_vertex_spec,
+    pipeline_spec,
+    read,
+)
 
 PREFIX = "numaplane.numaproj.io/"
 HASH = f"{PREFIX}hash"
@@ -212,12 +220,8 @@ class IsbRollout(Rollout):
     default_spec = isb_spec()
 
 
-class PipelineRollout(Rollout):
-    kind = kinds.PIPELINE_ROLLOUT
-    child_kind = kinds.PIPELINE
-    key = "pipeline"
-    default_name = "hello"
-    default_spec = pipeline_spec("cat")
+class WorkloadRollout(Rollout):
+    """One whose child processes messages, and so can be paused and scaled."""
 
     def pause(self) -> None:
         self.update({DESIRED_PHASE: "Paused"})
@@ -228,6 +232,22 @@ class PipelineRollout(Rollout):
     def wait_child_phase(self, phase: str) -> Object:
         __tracebackhide__ = True
         return self.wait_child(lambda it: has_phase(it, phase), f"in phase {phase}")
+
+
+class PipelineRollout(WorkloadRollout):
+    kind = kinds.PIPELINE_ROLLOUT
+    child_kind = kinds.PIPELINE
+    key = "pipeline"
+    default_name = "hello"
+    default_spec = pipeline_spec("cat")
+
+
+class MonoVertexRollout(WorkloadRollout):
+    kind = kinds.MONO_VERTEX_ROLLOUT
+    child_kind = kinds.MONO_VERTEX
+    key = "monoVertex"
+    default_name = "mono"
+    default_spec = mono_vertex_spec()
 
 
 def deploy(ns: Namespace, **how: Any) -> PipelineRollout:

@@ -20,6 +20,7 @@ GRACE = "lifecycle.pauseGracePeriodSeconds"
 ISB_NAME = "interStepBufferServiceName"
 VERSION = "jetstream.version"
 REPLICAS = "jetstream.replicas"
+SINK_IMAGE = "sink.udsink.container.image"  # Of a MonoVertex.
 
 # Makes `cat` a reduce vertex, which cannot be done in place.
 TO_REDUCE: Edits = {
@@ -46,6 +47,14 @@ def pipeline_spec(*middle: str) -> Object:
     ]
     edges = [{"from": left["name"], "to": right["name"]} for left, right in pairwise(vertices)]
     return {"vertices": vertices, "edges": edges}
+
+
+def mono_vertex_spec() -> Object:
+    """A generator and a sink of the user's."""
+    return {
+        "source": {"generator": {"rpu": 5, "duration": "1s"}},
+        "sink": {"udsink": {"container": {"image": "sink:v1"}}},
+    }
 
 
 def vertex(spec: Object, name: str) -> Object:
