@@ -134,4 +134,4 @@ def _take_over(site: Site) -> Figures:
     with running(site, "trimtab"):
         site.wait_quiet(5)
     adopted = [each for each in site.api.list(kinds.PIPELINE_ROLLOUT) if "child" in each["status"]]
-    return {"adopted": len(adopted), "generations_moved": len(before ^ _generations(site))}
+    return {"adopted": len(adopted), "generations_moved": len(before - _generations(site))}

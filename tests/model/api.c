@@ -72,12 +72,17 @@ static void apply_defaults(const char *plural, json_t *object)
         fill_in(vertex, json_string("RollingUpdate"), JSON_PATH("updateStrategy", "type"));
 }
 
+static const json_t *owner_of(const json_t *object)
+{
+    return json_array_get(json_at(object, "metadata", "ownerReferences"), 0);
+}
+
 static void collect_garbage(struct world *world, json_t *uid)
 {
     AUTO_JSON json_t *doomed = json_array();
     JSON_EACH_MEMBER (plural, objects, world->api->objects)
         JSON_EACH_MEMBER (name, object, objects)
-            if (streq(json_str_at(k8s_controller(object), "uid"), json_string_value(uid)))
+            if (streq(json_str_at(owner_of(object), "uid"), json_string_value(uid)))
                 json_array_append_new(doomed, json_pack("[s, s]", plural, name));
     JSON_EACH (entry, doomed)
         api_delete(world->api, "collector",
@@ -87,7 +92,7 @@ static void collect_garbage(struct world *world, json_t *uid)
 
 static bool owner_is_gone(const struct api *api, const json_t *object)
 {
-    const json_t *owner = k8s_controller(object);
+    const json_t *owner = owner_of(object);
     JSON_EACH_MEMBER (plural, objects, api->objects)
         if (owner &&
             streq(k8s_uid(json_at(objects, json_str_at(owner, "name"))), json_str_at(owner, "uid")))
@@ -112,9 +117,8 @@ static void commit(struct api *api, const char *writer, const char *plural, json
     json_put_at(api->objects, gone ? NULL : json_incref(object), plural, k8s_name(object));
     if (gone)
         world_after(api->world, 20, collect_garbage, json_string(k8s_uid(object)));
-    else if (!before && owner_is_gone(api, object))
-        world_after(api->world, 20, collect_garbage,
-                    json_incref(json_at(k8s_controller(object), "uid")));
+    else if (owner_is_gone(api, object))
+        world_after(api->world, 20, collect_garbage, json_incref(json_at(owner_of(object), "uid")));
 
     AUTO_BUF struct buf text = {0};
     json_write(&text, object);

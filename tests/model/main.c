@@ -51,6 +51,8 @@ static bool reached_everything(const json_t *tally)
         "lost reply",
         "loss",
         "converged",
+        "PausedForController",
+        "Pruned",
         "TrialPromoted",
         "TrialFailed",
         "TrialForced",

@@ -39,7 +39,8 @@ static void describe(const char *plural, const json_t *object, struct buf *out)
         pipeline_describe(spec, out);
     else if (streq(plural, numaflow_isbs.plural))
         json_write(out, json_at(spec, "jetstream"));
-    else if (streq(plural, numaflow_mono_vertices.plural))
+    else if (str_in(plural, numaflow_mono_vertices.plural, "numaflowcontrollers",
+                    k8s_deployments.plural))
         json_write(out, spec);
     else if (str_ends(plural, "rollouts"))
         buf_printf(out, "generation %lld", (long long)k8s_generation(object));

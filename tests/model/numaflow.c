@@ -22,6 +22,8 @@ static void take_turn(struct world *world, json_t *data)
     if (numaflow->turn_at != world->now)
         return; /* overtaken by an earlier one */
     numaflow->turn_at = 0;
+    if (numaflow->stopped)
+        return;
     if (!numaflow->pass)
         numaflow->pass = sim_step(numaflow->sim, world->now);
     if (!numaflow->pass) {
@@ -75,6 +77,12 @@ void numaflow_observe(struct world *world, const struct api_change *change)
         if (streq(sim_resource(kind)->plural, change->plural))
             k8s_cache_event(sim_cache(world->numaflow->sim, kind),
                             span_of(json_string_value(change->text)), !change->after);
+}
+
+void numaflow_set_stopped(struct world *world, bool stopped)
+{
+    world->numaflow->stopped = stopped;
+    turn_at(world, world->now);
 }
 
 static struct flow *flow_of(struct world *world, const char *pipeline)

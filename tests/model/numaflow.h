@@ -9,6 +9,7 @@
 struct numaflow {
     struct sim_options options; /* may be changed at any time */
     msec_t down_until;          /* its controller does nothing until then; pods go on */
+    bool stopped;               /* likewise, until further notice */
     struct sim *sim;
     struct sim_pass *pass;
     msec_t turn_at; /* of its next turn, or 0 */
@@ -17,6 +18,7 @@ struct numaflow {
 struct numaflow *numaflow_new(struct world *world);
 void numaflow_free(struct world *world);
 void numaflow_observe(struct world *world, const struct api_change *change);
+void numaflow_set_stopped(struct world *world, bool stopped);
 
 struct flow_totals numaflow_totals(struct world *world, const char *pipeline);
 bool numaflow_is_ingesting(struct world *world, const char *pipeline);

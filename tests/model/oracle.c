@@ -48,6 +48,8 @@ static void note_rollout(struct world *world, const json_t *rollout)
     if (k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS) || streq(policy_of(rollout), "Proceed") ||
         streq(json_str_at(rollout, "spec", "strategy", "upgradeStrategy"), "no-strategy"))
         json_put_at(notes, json_true(), "consented");
+    if (json_at(rollout, "spec", "strategy", "upgradeStrategy"))
+        json_put_at(notes, json_true(), "tried");
     world_time_state(world, notes, "pausedAt",
                      spec_is_paused(json_at(rollout, "spec", "pipeline", "spec")));
     world_time_state(world, notes, "suspendedAt",
@@ -204,6 +206,23 @@ static void judge_pipeline_write(struct world *world, const json_t *before, cons
                   "%s was moved to another ISB in place", name);
 }
 
+/* Whether an upgrade of what it runs on has to wait for it. */
+static bool is_in_reach(const struct world *world, const json_t *pipeline)
+{
+    const json_t *notes = json_at(world->oracle->pipelines, k8s_name(pipeline));
+    return !k8s_deleted_at(pipeline) && !streq(k8s_label(pipeline, LABEL_STATE), STATE_KEPT) &&
+           (!json_true_at(notes, "stray") ||
+            world_has_held_for(world, notes, "createdAt", REACTION_TIME));
+}
+
+/* No write to an ISB or a controller can be made to depend on a Pipeline. */
+static bool was_just_meddled_with(const struct world *world, const json_t *pipeline)
+{
+    const json_t *notes = json_at(world->oracle->pipelines, k8s_name(pipeline));
+    return json_at(notes, "meddledAt") &&
+           !world_has_held_for(world, notes, "meddledAt", REACTION_TIME);
+}
+
 static void judge_isb_write(struct world *world, const json_t *before, const json_t *after)
 {
     const json_t *rollout = rollout_of(world, ISB_ROLLOUT, k8s_name(before));
@@ -212,22 +231,40 @@ static void judge_isb_write(struct world *world, const json_t *before, const jso
         deletes ? RISK_NONE : isb_risk(json_at(before, "spec"), json_at(after, "spec"));
     JSON_EACH_MEMBER (name, pipeline, api_all(world->api, &numaflow_pipelines)) {
         json_t *notes = json_at(world->oracle->pipelines, name);
-        if (!streq(json_str_at(notes, "isb"), k8s_name(before)) ||
-            (json_true_at(notes, "stray") &&
-             !world_has_held_for(world, notes, "createdAt", REACTION_TIME)))
+        if (!streq(json_str_at(notes, "isb"), k8s_name(before)))
             continue;
         /* Numaflow's finalizer keeps the ISB for a trial that came too late to be seen. */
         if (deletes && !world_has_held_for(world, notes, "createdAt", REACTION_TIME))
             continue;
         world_require(world, !deletes || has_consented(world, k8s_name(before)),
                       "ISB %s was deleted under %s", k8s_name(before), name);
-        /* No write to an ISB can be made to depend on a Pipeline. */
-        if (json_at(notes, "meddledAt") &&
-            !world_has_held_for(world, notes, "meddledAt", REACTION_TIME))
+        if (was_just_meddled_with(world, pipeline))
             json_put_at(notes, json_true(), "forfeit");
-        else if (!k8s_deleted_at(pipeline) && !streq(k8s_label(pipeline, LABEL_STATE), STATE_KEPT))
+        else if (is_in_reach(world, pipeline))
             require_safe(world, pipeline, risk, rollout);
     }
+}
+
+/* A new version restarts every pod. Nothing can be paused through a controller that is down. */
+static void judge_controller_write(struct world *world, const json_t *before, const json_t *after)
+{
+    const json_t *rollout = api_get(world->api, &CONTROLLER_ROLLOUT->resource, k8s_name(before));
+    if (after && k8s_deleted_at(after) && !k8s_deleted_at(before))
+        JSON_EACH_MEMBER (name, other, api_all(world->api, &PIPELINE_ROLLOUT->resource))
+            world_require(world,
+                          json_true_at(world->oracle->rollouts, k8s_name(before), "consented") ||
+                              world->now - k8s_created_at(other) < REACTION_TIME,
+                          "the controller was deleted before %s", name);
+    if (!after || json_equal(json_at(before, "spec"), json_at(after, "spec")) ||
+        json_true_at(world->oracle->rollouts, k8s_name(before), "consented") ||
+        json_true_at(world->oracle->rollouts, k8s_name(before), "tried"))
+        return;
+    if (json_true_at(rollout, "status", "child", "overdue") ||
+        streq(json_str_at(k8s_condition(before, CONDITION_HEALTHY), "reason"), "Degraded"))
+        return;
+    JSON_EACH_MEMBER (name, pipeline, api_all(world->api, &numaflow_pipelines))
+        if (is_in_reach(world, pipeline) && !was_just_meddled_with(world, pipeline))
+            require_safe(world, pipeline, RISK_SOME, rollout);
 }
 
 static void judge_write(struct world *world, const struct api_change *change)
@@ -246,6 +283,8 @@ static void judge_write(struct world *world, const struct api_change *change)
         judge_pipeline_write(world, change->before, change->after);
     else if (isb && change->before)
         judge_isb_write(world, change->before, change->after);
+    else if (streq(change->plural, INSTALLATION->resource.plural) && change->before)
+        judge_controller_write(world, change->before, change->after);
     else if (str_ends(change->plural, "rollouts") && change->after)
         world_require(world,
                       json_equal(json_at(change->before, "spec"), json_at(change->after, "spec")),

@@ -10,6 +10,7 @@
 #include "tests/model/narrator.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/oracle.h"
+#include "tests/model/platform.h"
 #include "tests/model/trimtab.h"
 #include "tests/model/users.h"
 
@@ -27,6 +28,7 @@ static void on_change(struct world *world, const struct api_change *change)
     oracle_judge(world, change);
     numaflow_observe(world, change);
     oracle_audit_ledger(world);
+    platform_observe(world, change);
     argo_observe(world, change);
     trimtab_observe(world, change);
 }
@@ -116,7 +118,7 @@ static bool is_as_declared(struct world *world, const struct declaration *declar
     struct declaration placed = *declaration;
     placed.pipeline.isb = str_or(users_child(world, isb_of(world, declaration)), "none");
     AUTO_JSON json_t *wanted = users_spec(&placed);
-    if (declaration->kind == ISB_ROLLOUT)
+    if (declaration->kind->is_platform)
         return spec_covers(json_at(child, "spec"), wanted);
     const struct pipeline_spec spec = declaration->pipeline;
     const json_t *lifecycle = json_at(child, "spec", "lifecycle");
@@ -167,7 +169,8 @@ static void check_all_is_stated(struct world *world)
 static void mend(struct world *world)
 {
     EACH_DECLARATION (declaration, world) {
-        declaration->present |= declaration->kind == ISB_ROLLOUT;
+        declaration->present |= declaration->kind == ISB_ROLLOUT ||
+                                (declaration->kind->bare && rollout_of(world, declaration));
         declaration->suspended = declaration->warns = false;
         declaration->pipeline.invalid = declaration->pipeline.stopped = false;
         if (str_in(declaration->pipeline.image, "crash", "pending"))
@@ -216,6 +219,16 @@ static void consent_until_done(struct world *world)
         settle(world, "consent");
 }
 
+static void check_riders(struct world *world, const struct declaration *declaration)
+{
+    AUTO_FREE char *name = xasprintf("rider-%s", str_or(users_child(world, declaration), ""));
+    int wanted = declaration->kind->bare ? 0 : declaration->rider;
+    world_require(world,
+                  json_int_at(api_get(world->api, &model_accounts, name), "content") == wanted &&
+                      !api_get(world->api, &model_autoscalers, name) == !wanted,
+                  "the riders of %s are not as declared", declaration->name);
+}
+
 static void check_converged(struct world *world, const struct declaration *declaration)
 {
     const char *name = declaration->name;
@@ -230,8 +243,9 @@ static void check_converged(struct world *world, const struct declaration *decla
                       !json_at(status, "upgradeInProgress"),
                   "%s has not finished: %s", name, json_str_at(status, "message"));
     check_one_is_promoted(world, declaration);
+    check_riders(world, declaration);
     bool idle = declaration->pipeline.paused || declaration->pipeline.idle;
-    if (declaration->kind != ISB_ROLLOUT && !world->failure)
+    if (declaration->kind->pauses && !world->failure)
         world_require(world, numaflow_is_ingesting(world, users_child(world, declaration)) != idle,
                       "the source of %s is %s", name, idle ? "up" : "down");
     JSON_EACH_MEMBER (other, child, api_all(world->api, declaration->kind->child))
@@ -268,6 +282,11 @@ static void delete_everything(struct world *world)
                                           &MONO_VERTEX_ROLLOUT->resource,
                                           &numaflow_mono_vertices,
                                           &argo_analysis_runs,
+                                          &CONTROLLER_ROLLOUT->resource,
+                                          &INSTALLATION->resource,
+                                          &k8s_deployments,
+                                          &model_accounts,
+                                          &model_autoscalers,
                                           &k8s_disruption_budgets};
     for (size_t i = 0; i < COUNT(kinds); i++)
         world_require(world, json_object_size(api_all(world->api, kinds[i])) == 0, "%s are left",
@@ -294,7 +313,7 @@ static void play(struct world *world)
     bool all_alive = true;
     EACH_DECLARATION (declaration, world)
         all_alive &=
-            declaration->kind != ISB_ROLLOUT || !k8s_deleted_at(rollout_of(world, declaration));
+            !declaration->kind->is_platform || !k8s_deleted_at(rollout_of(world, declaration));
     EACH_DECLARATION (declaration, world)
         if (all_alive)
             check_converged(world, declaration);
@@ -310,6 +329,7 @@ void story_play(struct world *world)
     world->trimtab = trimtab_new(world);
     world->oracle = oracle_new();
     world->users = users_new(world);
+    platform_install(world);
     argo_install(world);
     play(world);
     free(world->users);

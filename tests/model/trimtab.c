@@ -5,6 +5,7 @@
 #include "rollout/numaflow/api.h"
 #include "rollout/plan/api.h"
 #include "rollout/plan/pass.h"
+#include "tests/model/platform.h"
 
 enum {
     RUNNERS = 4
@@ -84,6 +85,10 @@ static int serve(struct world *world, const json_t *sent, struct buf *reply)
                                   json_str_at(sent, "selector"),
                                   json_at(sent, "body"),
                                   json_true_at(sent, "dryRun")};
+    if (request.verb == K8S_DISCOVER) {
+        platform_discover(request.name, reply);
+        return HTTP_OK;
+    }
     if (json_true_at(sent, "writes") && world_percent(world, world->trimtab->mishaps.conflict))
         api_patch(world->api, "bystander", request.resource, request.name,
                   json_pack("{s:{s:{s:o}}}", "metadata", "annotations", "touched",
@@ -194,7 +199,8 @@ static void take_turn(struct world *world, json_t *data)
 static bool is_watched(enum store store, const char *plural, const json_t *object)
 {
     return streq(store_infos[store].resource->plural, plural) &&
-           api_selects(store_infos[store].labels, object);
+           api_selects(store_infos[store].labels, object) &&
+           (store != STORE_GLOBAL_CONFIG || streq(k8s_name(object), GLOBAL_CONFIG_NAME));
 }
 
 static bool is_of_interest(const struct interest *interest, const char *plural,
@@ -254,13 +260,13 @@ void trimtab_observe(struct world *world, const struct api_change *change)
 }
 
 static void list(struct world *world, struct k8s_cache *cache, const struct k8s_resource *resource,
-                 const char *labels)
+                 const char *labels, const char *only)
 {
     k8s_cache_list_begin(cache, NULL);
     JSON_EACH_MEMBER (name, object, api_all(world->api, resource)) {
         AUTO_BUF struct buf text = {0};
         json_write(&text, object);
-        if (api_selects(labels, object))
+        if (api_selects(labels, object) && (!only || streq(name, only)))
             k8s_cache_list_item(cache, span_of_buf(&text));
     }
     AUTO_FREE char *version = xasprintf("%lld", (long long)api_version(world->api));
@@ -280,7 +286,7 @@ static void sync_interests(struct world *world, json_t *data)
          it = it->next) {
         if (it->synced || (it->namespace && trimtab->polls))
             continue;
-        list(world, it->cache, it->resource, it->labels);
+        list(world, it->cache, it->resource, it->labels, NULL);
         interest_set_synced(it);
     }
 }
@@ -304,10 +310,10 @@ static void start(struct world *world, json_t *data)
     trimtab->undelivered = 0;
     trimtab->queue = queue_new();
     trimtab->cluster = cluster_new(
-        "system", (struct cluster_hooks){on_wake, .follow = on_follow, .context = world});
+        SYSTEM_NAMESPACE, (struct cluster_hooks){on_wake, .follow = on_follow, .context = world});
     for (enum store store = 0; store < STORE_COUNT; store++)
         list(world, cluster_cache(trimtab->cluster, store), store_infos[store].resource,
-             store_infos[store].labels);
+             store_infos[store].labels, store == STORE_GLOBAL_CONFIG ? GLOBAL_CONFIG_NAME : NULL);
 }
 
 static void stop(struct trimtab *trimtab)

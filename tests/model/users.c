@@ -5,6 +5,7 @@
 #include "rollout/numaflow/api.h"
 #include "rollout/plan/api.h"
 #include "tests/model/argo.h"
+#include "tests/model/platform.h"
 
 static const char *const isb_names[ISB_COUNT] = {"main", "spare"};
 static const char *const pipeline_names[PIPELINE_COUNT] = {"a", "b", "c"};
@@ -35,6 +36,8 @@ json_t *users_spec(const struct declaration *declaration)
 {
     if (declaration->kind == ISB_ROLLOUT)
         return isb_spec_json(&declaration->isb);
+    if (declaration->kind == CONTROLLER_ROLLOUT)
+        return json_pack("{s:s}", "version", declaration->isb.version);
     return declaration->kind == PIPELINE_ROLLOUT ? pipeline_spec_json(&declaration->pipeline)
                                                  : mono_vertex_spec_json(&declaration->pipeline);
 }
@@ -54,6 +57,27 @@ static json_t *strategy_of(const struct declaration *declaration)
     return strategy;
 }
 
+static json_t *rider_of(const struct k8s_resource *resource, int content)
+{
+    json_t *definition = k8s_object_new(resource, NULL, "rider");
+    json_put_at(definition, json_integer(content), "content");
+    return json_pack("{s:o, s:b}", "definition", definition, "progressive", true);
+}
+
+static json_t *rollout_spec_of(const struct declaration *declaration, json_t *spec)
+{
+    const struct rollout_kind *kind = declaration->kind;
+    json_t *whole =
+        json_pack("{s:o}", kind->definition, kind->bare ? spec : json_pack("{s:o}", "spec", spec));
+    json_put_at(whole, strategy_of(declaration), "strategy");
+    if (declaration->rider && !kind->bare)
+        json_put_at(whole,
+                    json_pack("[o, o]", rider_of(&model_accounts, declaration->rider),
+                              rider_of(&model_autoscalers, 1)),
+                    "riders");
+    return whole;
+}
+
 void users_apply(struct world *world, const struct declaration *declaration)
 {
     const struct rollout_kind *kind = declaration->kind;
@@ -68,8 +92,7 @@ void users_apply(struct world *world, const struct declaration *declaration)
                              : k8s_object_new(&kind->resource, NAMESPACE, declaration->name);
     json_t *spec = users_spec(declaration);
     say(world, declaration, spec);
-    json_put_at(rollout, json_pack("{s:{s:o}}", kind->definition, "spec", spec), "spec");
-    json_put_at(rollout, strategy_of(declaration), "spec", "strategy");
+    json_put_at(rollout, rollout_spec_of(declaration, spec), "spec");
     json_put_at(rollout, flag(declaration->warns, "Warn"), "spec", "heal", "mode");
     k8s_set_annotation(rollout, ANNOTATION_ALLOW_LOSS, declaration->allows_loss ? "true" : NULL);
     k8s_set_annotation(rollout, ANNOTATION_SUSPEND, declaration->suspended ? "true" : NULL);
@@ -118,8 +141,10 @@ static void name_declaration(struct declaration *declaration, size_t i)
         *declaration = (struct declaration){ISB_ROLLOUT, isb_names[i]};
     else if (i < ISB_COUNT + PIPELINE_COUNT)
         *declaration = (struct declaration){PIPELINE_ROLLOUT, pipeline_names[i - ISB_COUNT]};
-    else
+    else if (i == ISB_COUNT + PIPELINE_COUNT)
         *declaration = (struct declaration){MONO_VERTEX_ROLLOUT, "m"};
+    else
+        *declaration = (struct declaration){CONTROLLER_ROLLOUT, CONTROLLER_NAME};
 }
 
 struct users *users_new(struct world *world)
@@ -132,6 +157,7 @@ struct users *users_new(struct world *world)
         struct declaration *declaration = &users->all[i];
         name_declaration(declaration, i);
         declaration->progressive = tries && world_percent(world, 85);
+        declaration->rider = world_percent(world, 25);
         declaration->analysed = world_percent(world, 25);
         declaration->present = i == 0 || i == ISB_COUNT || world_percent(world, 50);
         declaration->on_undrained = world_percent(world, 20) ? "Hold" : NULL;
@@ -220,7 +246,9 @@ static void commit(struct world *world, struct declaration *declaration)
         declaration->progressive = !declaration->progressive;
     } else if (choice < 33) {
         users_force_trial(world, declaration);
-    } else if (choice < 45 && world->users->reckless) {
+    } else if (choice < 39 && declaration->rider) {
+        declaration->rider = (int)world_pick(world, 4);
+    } else if (choice < 50 && world->users->reckless) {
         give_consent(world, declaration);
     } else {
         vary_pipeline(world, &declaration->pipeline);
@@ -233,6 +261,8 @@ static void commit(struct world *world, struct declaration *declaration)
 
 static json_t *hand_made_spec(struct world *world, const struct declaration *declaration)
 {
+    if (declaration->kind == CONTROLLER_ROLLOUT)
+        return json_pack("{s:s}", "version", world_choose(world, versions));
     if (declaration->kind == ISB_ROLLOUT)
         return json_pack("{s:{s:s}}", "jetstream", "version", world_choose(world, versions));
     if (world_percent(world, 30))
@@ -257,7 +287,12 @@ static void meddle(struct world *world, const struct declaration *declaration)
         return;
     const struct k8s_resource *resource = declaration->kind->child;
     uint32_t choice = world_pick(world, 10);
-    if (choice == 0)
+    AUTO_FREE char *rider = xasprintf("rider-%s", child);
+    if (declaration->rider && choice > 7)
+        api_patch(world->api, HAND, &model_accounts, rider, json_pack("{s:i}", "content", 9));
+    else if (declaration->rider && choice > 6)
+        api_delete(world->api, HAND, &model_accounts, rider);
+    else if (choice == 0)
         api_delete(world->api, HAND, resource, child);
     else if (choice == 1)
         api_patch(world->api, HAND, resource, child, json_pack("{s:{s:n}}", "metadata", "labels"));
@@ -269,9 +304,9 @@ static void meddle(struct world *world, const struct declaration *declaration)
 void users_act(struct world *world)
 {
     /* Mostly the same few, so that their changes overlap. */
-    static const size_t targets[] = {0, 0, 0, 1, 2, 2, 2, 2, 2, 3, 3, 4, 5, 5};
+    static const size_t targets[] = {0, 0, 0, 1, 2, 2, 2, 2, 2, 3, 3, 4, 5, 5, 6, 6};
     struct declaration *declaration = &world->users->all[world_choose(world, targets)];
-    if (world_percent(world, declaration->kind == ISB_ROLLOUT ? 10 : 25))
+    if (world_percent(world, declaration->kind->is_platform ? 10 : 25))
         meddle(world, declaration);
     else
         commit(world, declaration);

@@ -11,7 +11,7 @@
 enum {
     ISB_COUNT = 2,
     PIPELINE_COUNT = 3,
-    DECLARATION_COUNT = ISB_COUNT + PIPELINE_COUNT + 1 /* a MonoVertex */
+    DECLARATION_COUNT = ISB_COUNT + PIPELINE_COUNT + 2 /* a MonoVertex and a controller */
 };
 
 /* What Git says of one rollout. */
@@ -20,10 +20,11 @@ struct declaration {
     const char *name;
     bool present;
     struct pipeline_spec pipeline, earlier_pipeline;
-    struct isb_spec isb, earlier_isb;
-    const char *on_undrained; /* or NULL */
+    struct isb_spec isb, earlier_isb; /* a controller has only the version */
+    const char *on_undrained;         /* or NULL */
     bool no_strategy, allows_loss, suspended, warns, fast;
     bool progressive, analysed, forces;
+    int rider; /* the content of its progressive rider; 0 for no riders at all */
 };
 
 struct users {
