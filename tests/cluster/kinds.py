@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 NUMAFLOW = "numaflow.numaproj.io/v1alpha1"
 NUMAPLANE = "numaplane.numaproj.io/v1alpha1"
+RBAC = "rbac.authorization.k8s.io/v1"
 
 
 @dataclass(frozen=True)
@@ -44,17 +45,21 @@ SERVING_PIPELINE = Kind(NUMAFLOW, "ServingPipeline", "servingpipelines")
 CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps")
 EVENT = Kind("v1", "Event", "events")
 NAMESPACE = Kind("v1", "Namespace", "namespaces")
+SECRET = Kind("v1", "Secret", "secrets")
+SERVICE = Kind("v1", "Service", "services")
 SERVICE_ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts")
 DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
 STATEFUL_SET = Kind("apps/v1", "StatefulSet", "statefulsets")
+AUTOSCALER = Kind("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers")
 JOB = Kind("batch/v1", "Job", "jobs")
 LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases")
 DISRUPTION_BUDGET = Kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets")
 CRD = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
 ACCESS_REVIEW = Kind("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews")
-CLUSTER_ROLE_BINDING = Kind(
-    "rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings"
-)
+ROLE = Kind(RBAC, "Role", "roles")
+ROLE_BINDING = Kind(RBAC, "RoleBinding", "rolebindings")
+CLUSTER_ROLE = Kind(RBAC, "ClusterRole", "clusterroles")
+CLUSTER_ROLE_BINDING = Kind(RBAC, "ClusterRoleBinding", "clusterrolebindings")
 MUTATING_WEBHOOK = Kind(
     "admissionregistration.k8s.io/v1",
     "MutatingWebhookConfiguration",

@@ -6,8 +6,30 @@ from pathlib import Path
 
 import yaml
 
-from tests.cluster.objects import Object
-from tests.cluster.paths import TOOLS
+from tests.cluster.api import Api
+from tests.cluster.errors import MissingDataError
+from tests.cluster.kinds import ACCESS_REVIEW, Kind
+from tests.cluster.objects import Object, load_objects
+from tests.cluster.paths import NUMAPLANE_DATA, TOOLS
+
+
+def manifest(kind: Kind, name: str, **body: object) -> Object:
+    return {"apiVersion": kind.api_version, "kind": kind.name, "metadata": {"name": name}} | body
+
+
+def numaplane_objects(*path: str) -> list[Object]:
+    """The objects in one of Numaplane's own files."""
+    if not (file := NUMAPLANE_DATA.joinpath(*path)).exists():
+        raise MissingDataError(f"Numaplane's {file} is not at hand")
+    return load_objects(file)
+
+
+def may(api: Api, user: str, verb: str, kind: Kind, subresource: str = "") -> bool:
+    """Whether the roles allow this in the namespace of `api`, or with none, in all."""
+    target = {"namespace": api.namespace, "group": kind.group, "resource": kind.plural}
+    attributes = target | {"verb": verb, "subresource": subresource}
+    review = {"spec": {"user": user, "resourceAttributes": attributes}}
+    return bool(Api(api.transport).create(ACCESS_REVIEW, review)["status"]["allowed"])
 
 
 def run(
