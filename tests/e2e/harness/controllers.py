@@ -25,11 +25,11 @@ from tests.cluster.wait import wait_until
 from tests.e2e.harness.manifests import manifest, may
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.planes import SYSTEM_NAMESPACE
+from tests.e2e.harness.riders import TRACKING
 from tests.e2e.harness.rollouts import PREFIX, Rollout
 from tests.e2e.harness.specs import Edits, edit
 
 COMPONENT = MANIFESTS / "components" / "controller-rollouts"
-TRACKING = f"{PREFIX}tracking-id"
 DEFINITIONS = "controller-definitions"
 OLD_VERSION, NEW_VERSION = "1.0.0", "1.1.0"
 
