@@ -138,6 +138,7 @@ static json_t *created(const struct api *api, const json_t *body)
     json_put_at(object, json_sprintf("uid-%lld", (long long)api->version), "metadata", "uid");
     json_put_at(object, now_of(api), "metadata", "creationTimestamp");
     json_remove_at(object, "status");
+    fill_in(object, json_string(NAMESPACE), JSON_PATH("metadata", "namespace"));
     return object;
 }
 

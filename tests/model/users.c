@@ -253,6 +253,11 @@ static void commit(struct world *world, struct declaration *declaration)
     } else {
         vary_pipeline(world, &declaration->pipeline);
         vary_isb(world, &declaration->isb);
+        /* What follows a failed trial has the most states. */
+        if (declaration->progressive && world_percent(world, 20))
+            declaration->pipeline =
+                (struct pipeline_spec){MAX(before.pipeline.middle, 1), "crash", before.pipeline.rpu,
+                                       .pods = before.pipeline.pods, .isb = before.pipeline.isb};
     }
     declaration->earlier_pipeline = before.pipeline;
     declaration->earlier_isb = before.isb;
