@@ -28,7 +28,7 @@ class Api:
         self.transport = transport
         self.namespace = namespace
 
-    def within(self, namespace: str) -> Api:
+    def within(self, namespace: str | None) -> Api:
         return Api(self.transport, namespace)
 
     def get(self, kind: Kind, name: str) -> Object:

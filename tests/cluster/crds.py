@@ -72,7 +72,7 @@ def _load_directory(directory: Path) -> list[Object]:
     return [obj for obj in objects if obj.get("kind") == CRD.name]
 
 
-def schemaless_crd(kind: Kind) -> Object:
+def schemaless_crd(kind: Kind, scope: str = "Namespaced") -> Object:
     spec = _ANY_OBJECT | ({"properties": {"replicas": _REPLICAS}} if kind in _REPLICATED else {})
     schema = {
         "type": "object",
@@ -92,7 +92,7 @@ def schemaless_crd(kind: Kind) -> Object:
         "metadata": {"name": f"{kind.plural}.{kind.group}"},
         "spec": {
             "group": kind.group,
-            "scope": "Namespaced",
+            "scope": scope,
             "names": {"kind": kind.name, "plural": kind.plural, "shortNames": short_names},
             "versions": [version],
         },

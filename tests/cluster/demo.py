@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tests.cluster.errors import ClusterError
-from tests.cluster.kinds import EVENT, ISB, ISB_ROLLOUT, PIPELINE, PIPELINE_ROLLOUT
+from tests.cluster.kinds import EVENT, ISB, ISB_ROLLOUT, PIPELINE, PIPELINE_ROLLOUT, VERTEX
 from tests.cluster.objects import Object, dig, has_condition, has_phase, is_healthy, is_settled
 from tests.cluster.paths import PROGRAMS
 from tests.cluster.programs import RATE_ANNOTATION, Simulator
@@ -25,6 +25,9 @@ _VERTEX_RATE = 800
 _BACKLOG = 100
 _NEW_VERSION = "2.10.11"
 _SPEC = "/spec/pipeline/spec"
+_TRIAL_CHILD = "hello-2"
+_IMAGE = f"{_SPEC}/vertices/1/udf/container/image"
+_STRATEGY = {"upgradeStrategy": "progressive", "progressive": {"assessmentSchedule": "0,3,2,1"}}
 _SHORTCUT = [{"from": "in", "to": "out"}]
 
 
@@ -52,6 +55,8 @@ class Story:
             "Delete the Pipeline": self._delete_child,
             "Pause it the proper way, through its rollout": self._pause,
             "Resume it": self._resume,
+            "Ship a bad image, with changes tried beside what runs": self._ship_bad_image,
+            "Revert it": self._revert,
             "Make it busy, so that its buffers always hold messages": self._make_busy,
             "Ask what it would do to remove its middle vertex": self._plan,
             "Remove that vertex, and with it a buffer": self._remove_vertex,
@@ -100,6 +105,28 @@ class Story:
         self._wait_running(_SECOND_CHILD)
         self._kubectl("get", "pipelinerollouts")
         _confirm("the Pipeline is running and healthy again")
+
+    def _ship_bad_image(self) -> None:
+        scales = (_put(f"{_SPEC}/vertices/{index}/scale", {"min": 2}) for index in range(3))
+        self._patch("pipelinerollout", _ROLLOUT, _put("/spec/strategy", _STRATEGY), *scales)
+        self._wait_running(_SECOND_CHILD)
+        self._wait_pods(2)
+        with self._api.record(PIPELINE) as recorder:
+            self._patch("pipelinerollout", _ROLLOUT, _put(_IMAGE, "map-cat:crashes"))
+            self._api.wait_for(PIPELINE_ROLLOUT, _ROLLOUT, _reports_failed_trial, "failed")
+            self._wait_pods(2)
+        if not all(map(_keeps_running, recorder.history(_SECOND_CHILD))):
+            raise ClusterError(f"{_SECOND_CHILD} did not keep running")
+        self._trimtab("status", _ROLLOUT)
+        _confirm(f"{_TRIAL_CHILD} failed its trial, and {_SECOND_CHILD} kept running throughout")
+
+    def _revert(self) -> None:
+        spec = self._api.get(PIPELINE, _SECOND_CHILD)["spec"]
+        image = _put(_IMAGE, spec["vertices"][1]["udf"]["container"]["image"])
+        self._patch("pipelinerollout", _ROLLOUT, image, {"op": "remove", "path": "/spec/strategy"})
+        self._api.wait_gone(PIPELINE, _TRIAL_CHILD)
+        self._wait_running(_SECOND_CHILD)
+        _confirm(f"what {_TRIAL_CHILD} had read was drained on the good image, and it is gone")
 
     def _make_busy(self) -> None:
         self._kubectl("annotate", "pipeline", _SECOND_CHILD, f"{RATE_ANNOTATION}={_VERTEX_RATE}")
@@ -175,6 +202,15 @@ class Story:
         self._api.wait_for(PIPELINE_ROLLOUT, _ROLLOUT, is_settled, "settled")
         self._api.wait_for(PIPELINE_ROLLOUT, _ROLLOUT, is_healthy, "healthy")
 
+    def _wait_pods(self, count: int) -> None:
+        for vertex in ("in", "cat", "out"):
+            self._api.wait_for(
+                VERTEX,
+                f"{_SECOND_CHILD}-{vertex}",
+                lambda it: it["status"]["readyReplicas"] == count,
+                f"at {count} pods",
+            )
+
     def _kubectl(self, *arguments: str) -> None:
         _say(f"   $ kubectl {shlex.join(arguments)}")
         output = self._simulator.plane.kubectl("--namespace", self._namespace, *arguments)
@@ -203,6 +239,15 @@ def _has_rate_from_git(pipeline: Object) -> bool:
 
 def _reports_pause(rollout: Object) -> bool:
     return has_condition(rollout, "PipelinePausingOrPaused", reason="PipelinePaused")
+
+
+def _reports_failed_trial(rollout: Object) -> bool:
+    return has_condition(rollout, "ProgressiveUpgradeSucceeded", "False")
+
+
+def _keeps_running(pipeline: Object) -> bool:
+    has_pods = all(vertex["scale"]["min"] > 0 for vertex in pipeline["spec"]["vertices"])
+    return has_pods and pipeline["status"]["phase"] == "Running"
 
 
 def _is_drained(pipeline: Object) -> bool:

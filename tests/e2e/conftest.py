@@ -6,7 +6,7 @@ same control plane. Two decorators choose which:
     @pytest.mark.parametrize("crds", ["minimal", "full"])   Numaflow's own CRDs, or "none"
     @pytest.mark.private_plane                              one that the test may restart or alter
 
-`private_plane(rollout_crds=False)` leaves Trimtab's own CRDs out as well.
+A private plane lacks the CRDs of Argo Rollouts, and with `rollout_crds=False` Trimtab's own too.
 
 Two more set the programs up:
 

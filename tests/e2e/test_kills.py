@@ -6,6 +6,7 @@ that is the moment of death, so one kill can fall after a different write in eac
 
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
 
@@ -14,25 +15,41 @@ from tests.cluster.objects import Object, is_settled
 from tests.cluster.programs import Operator, Simulator
 from tests.cluster.wait import wait_until
 from tests.e2e.harness.journal import Journal, assert_updated_while_paused, is_drained
-from tests.e2e.harness.messages import assert_nothing_lost, busy_pipeline
+from tests.e2e.harness.messages import assert_flowing, assert_nothing_lost, busy_pipeline
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import side_by_side
 from tests.e2e.harness.plain import conditions
 from tests.e2e.harness.proxy import Cut, Proxy, WriteCounter
 from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout, Rollout
-from tests.e2e.harness.specs import REPLICAS, VERSION, Edits, pipeline_spec
+from tests.e2e.harness.specs import IMAGE, REPLICAS, VERSION, Edits, pipeline_spec
+from tests.e2e.harness.trials import (
+    QUICK,
+    STRICT,
+    assert_as_declared,
+    deploy_progressive,
+    promoted_during,
+    report,
+    wait_failure,
+    wait_pinned,
+    wait_promotion,
+)
 
 
 @dataclass(frozen=True)
 class Upgrade:
     rollout_type: type[Rollout]
     edits: Edits
+    schedule: str | None = None  # Of its trial, if it has one.
 
 
 UPGRADES = {
     "pipeline upgrade": Upgrade(PipelineRollout, pipeline_spec("dog")),
     "ISB upgrade": Upgrade(IsbRollout, {VERSION: "2.10.11"}),
     "ISB replacement": Upgrade(IsbRollout, {REPLICAS: 5}),
+}
+TRIALS = {
+    "promotion": Upgrade(PipelineRollout, {IMAGE: "cat:v2"}, QUICK),
+    "failure": Upgrade(PipelineRollout, {IMAGE: "crash:v2"}, STRICT),
 }
 
 # Not Vertices: clearing their replicas is done anew by each run, until one gets to resume.
@@ -51,9 +68,11 @@ class Run:
         self._proxy = proxy
         self._simulator = simulator
         self._upgrade = upgrade
-        isb = IsbRollout.settled(self.ns)
-        self._rollouts = isb, busy_pipeline(simulator, self.ns)
+        self._rollouts = self._deploy()
         self.journal = Journal(self.ns, PIPELINE, ISB)
+
+    def _deploy(self) -> tuple[IsbRollout, PipelineRollout]:
+        return IsbRollout.settled(self.ns), busy_pipeline(self._simulator, self.ns)
 
     def start(self, fault: WriteCounter) -> None:
         self._proxy.faults[self.ns.name] = fault
@@ -87,15 +106,58 @@ class Run:
             assert all(map(is_drained, update.existing(PIPELINE)))
 
 
-@pytest.mark.parametrize("upgrade", UPGRADES.values(), ids=UPGRADES)
+class TrialRun(Run):
+    """numaplane#602: a trial that passed must not be left with its record unfinished."""
+
+    def _deploy(self) -> tuple[IsbRollout, PipelineRollout]:
+        schedule = self._upgrade.schedule or QUICK
+        self._fails = schedule == STRICT
+        self._pipeline = deploy_progressive(self.ns, PipelineRollout, schedule)
+        return IsbRollout(self.ns), self._pipeline
+
+    def is_over(self) -> bool:
+        if self._fails:
+            return "scaleValuesRestoredToOriginal" in report(self._pipeline, "promoted")
+        status = self._pipeline.status()
+        return "retired" not in status and status["child"]["name"] == "hello-1"
+
+    def finish(self) -> list[Object]:
+        pipeline = self._pipeline
+        if self._fails:
+            wait_failure(pipeline, "hello-1")
+            wait_pinned(pipeline, "hello-1", 0)
+            pipeline.wait_condition("ChildResourcesHealthy")
+            assert_flowing(self._simulator, self.ns)
+            assert self._simulator.ledger(self.ns.name).lost == 0
+        else:
+            assert_as_declared(pipeline, wait_promotion(pipeline, "hello-1"))
+            assert_nothing_lost(self._simulator, self.ns)
+        children = pipeline.children()
+        return [
+            {
+                "specs": [child["spec"] for child in children],
+                "labels": [child["metadata"]["labels"] for child in children],
+                "result": report(pipeline)["assessmentResult"],
+                "conditions": conditions(pipeline.get()),
+                "nameCount": pipeline.status()["nameCount"],
+            }
+        ]
+
+    def assert_was_safe(self) -> None:
+        assert all(is_drained(deletion.before) for deletion in self.journal.deletions())
+        assert ("hello-1" in promoted_during(self.journal, self._pipeline)) != self._fails
+
+
+@pytest.mark.parametrize("upgrade", (UPGRADES | TRIALS).values(), ids=UPGRADES | TRIALS)
 def test_a_kill_after_each_write(
     proxy: Proxy, proxied_operator: Operator, simulator: Simulator, upgrade: Upgrade
 ) -> None:
-    undisturbed = Run(proxy, simulator, upgrade)
+    new_run = partial(TrialRun if upgrade.schedule else Run, proxy, simulator, upgrade)
+    undisturbed = new_run()
     undisturbed.start(counter := WriteCounter())
     expected = undisturbed.finish()
     points = {f"after write {number}": number for number in range(1, counter.count + 1)}
-    runs = side_by_side(points, lambda number: (Run(proxy, simulator, upgrade), Cut(number)))
+    runs = side_by_side(points, lambda number: (new_run(), Cut(number)))
 
     def run_until_cut(pair: tuple[Run, Cut]) -> None:
         run, cut = pair

@@ -13,8 +13,9 @@ from tests.cluster.wait import wait_until
 class Namespace(Api):
     """A new namespace, and a client that acts in it."""
 
-    def __init__(self, plane: ControlPlane) -> None:
-        created = plane.api.create(kinds.NAMESPACE, {"metadata": {"generateName": "test-"}})
+    def __init__(self, plane: ControlPlane, name: str | None = None) -> None:
+        metadata = {"name": name} if name else {"generateName": "test-"}
+        created = plane.api.create(kinds.NAMESPACE, {"metadata": metadata})
         self.name: str = created["metadata"]["name"]
         self.plane = plane
         super().__init__(plane.api.transport, self.name)

@@ -3,18 +3,32 @@
 A child has none of Trimtab's annotations, and a status none of Trimtab's fields.
 """
 
+import json
 from copy import deepcopy
 from datetime import datetime, timezone
 
-from tests.cluster.kinds import DISRUPTION_BUDGET
-from tests.cluster.objects import Object, dig, has_phase
+from tests.cluster.control_plane import ControlPlane
+from tests.cluster.kinds import CONFIG_MAP, DISRUPTION_BUDGET
+from tests.cluster.objects import Object, dig, has_phase, load_objects
+from tests.cluster.paths import numaplane_file
 from tests.e2e.harness.namespace import Namespace
-from tests.e2e.harness.rollouts import PARENT, PREFIX, IsbRollout, PipelineRollout, Rollout, name_of
+from tests.e2e.harness.planes import SYSTEM_NAMESPACE
+from tests.e2e.harness.rollouts import (
+    PARENT,
+    PREFIX,
+    IsbRollout,
+    MonoVertexRollout,
+    PipelineRollout,
+    Rollout,
+    name_of,
+)
 from tests.e2e.harness.specs import DESIRED_PHASE, ISB_NAME, Edits, edit
+from tests.e2e.harness.trials import RESULT, SCALE, STATE, SUCCEEDED, report_key
 
 _MANAGER = "manager"  # The name of Numaplane's program.
 _SUFFIX = 3
 ISB_CHILD, PIPELINE_CHILD = f"default-{_SUFFIX}", f"hello-{_SUFFIX}"
+PROMOTED, TRIAL = _SUFFIX, _SUFFIX + 1  # For `Rollout.nth`.
 
 
 def leave_settled(
@@ -43,6 +57,68 @@ def leave_settled(
     return isb, pipeline
 
 
+def leave_mono_vertex_settled(ns: Namespace, edits: Edits) -> MonoVertexRollout:
+    rollout = MonoVertexRollout.create(ns, edits=edits)
+    _create_child(rollout, {}, {})
+    rollout.wait_child_phase("Running")
+    report(rollout)
+    return rollout
+
+
+def leave_on_trial(rollout: Rollout, *, failed: bool = False, isb: str = ISB_CHILD) -> None:
+    """Try the rollout's spec beside its child, which has `SCALE` throughout unless it is an ISB."""
+    old, new = rollout.nth(PROMOTED), rollout.nth(TRIAL)
+    labels, annotations = {STATE: "trial"} | ({RESULT: "failed"} if failed else {}), {}
+    result = "Failure" if failed else "Unknown"
+    trial: Object = {"name": new, "assessmentResult": result, "initializationComplete": True}
+    trial |= {"basicAssessmentStartTime": _now(), "basicAssessmentResult": result}
+    promoted: Object = {"name": old}
+    progress = {report_key(rollout): trial, report_key(rollout, "promoted"): promoted}
+    spec, workloads = _child_spec(rollout), [old]
+    if isinstance(rollout, PipelineRollout):
+        workloads = [each["name"] for each in spec["vertices"]]
+        labels |= {f"{PREFIX}isbsvc-name": "default", f"{PREFIX}isbsvc-child-name": isb}
+        annotations = {f"{PREFIX}requires-drain": "true"}
+        spec[ISB_NAME] = trial[ISB_NAME] = isb
+        trial["originalScaleMinMax"] = [
+            {"vertexName": name, "scaleDefinition": SCALE} for name in workloads
+        ]
+        progress["historicalPodCount"] = dict.fromkeys(workloads, 3)
+    elif isinstance(rollout, MonoVertexRollout):
+        trial["originalScaleMinMax"] = json.dumps(SCALE)
+
+    if not isinstance(rollout, IsbRollout):
+        _pin(spec, 0 if failed else 2)
+        if failed:
+            promoted["scaleValuesRestoredToOriginal"] = True
+        else:
+            share = {"initial": 3, "scaleTo": 1, "originalScaleMinMax": json.dumps(SCALE)}
+            promoted["scaleValues"] = dict.fromkeys(workloads, share)
+            rollout.ns.edit(
+                rollout.child_kind, old, lambda it: _pin(it["spec"], 1), manager=_MANAGER
+            )
+    _create_child(rollout, labels, annotations, new, spec)
+
+    generation = rollout.get()["metadata"]["generation"]
+    verdict = [_condition(SUCCEEDED, "False", "Failed", generation)] if failed else []
+    status = {
+        "phase": "Pending",
+        "observedGeneration": generation,
+        "upgradeInProgress": "Progressive",
+        "nameCount": TRIAL + 1,
+        "progressiveStatus": progress,
+        "conditions": rollout.status()["conditions"] + verdict,
+    }
+    rollout.ns.patch_status(rollout.kind, rollout.name, status)
+
+
+def install_config(plane: ControlPlane) -> None:
+    """Create the two ConfigMaps that Numaplane's install comes with."""
+    for name in ("controller-config", "usde-config"):
+        (config,) = load_objects(numaplane_file("config", f"{name}.yaml"))
+        plane.api.within(SYSTEM_NAMESPACE).create(CONFIG_MAP, config)
+
+
 def set_phase(pipeline: PipelineRollout, phase: str) -> None:
     """Ask the child to pause or to run."""
     patch = {"spec": edit({}, {DESIRED_PHASE: phase})}
@@ -58,7 +134,7 @@ def write_paused(rollout: Rollout) -> None:
 
 def report(rollout: Rollout, phase: str = "Deployed", *, upgrading: bool = False) -> None:
     """Write the rollout's status."""
-    now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+    now = _now()
     generation = rollout.get()["metadata"]["generation"]
     child_phase = dig(rollout.child(), "status", "phase")
     conditions = {
@@ -70,7 +146,7 @@ def report(rollout: Rollout, phase: str = "Deployed", *, upgrading: bool = False
         conditions["PausingPipelines"] = ("True", "Pause") if upgrading else ("False", "NoPause")
         status["pauseRequestStatus"] = {"lastPauseBeginTime": now} if upgrading else {}
     elif child_phase == "Running":
-        conditions["PipelinePausingOrPaused"] = ("False", "Unpaused")
+        conditions[f"{rollout.child_kind.name}PausingOrPaused"] = ("False", "Unpaused")
     else:
         conditions["PipelinePausingOrPaused"] = ("True", f"Pipeline{child_phase}")
         conditions["ChildResourcesHealthy"] = ("Unknown", "PipelineUnknown")
@@ -78,11 +154,23 @@ def report(rollout: Rollout, phase: str = "Deployed", *, upgrading: bool = False
     status["upgradeInProgress"] = "PipelinePauseAndDrain" if upgrading else None
     status["progressiveStatus"] = {}
     status["conditions"] = [
-        {"type": type_, "status": value, "reason": reason, "message": reason}
-        | {"observedGeneration": generation, "lastTransitionTime": now}
-        for type_, (value, reason) in conditions.items()
+        _condition(type_, *state, generation) for type_, state in conditions.items()
     ]
     rollout.ns.patch_status(rollout.kind, rollout.name, status)
+
+
+def _now() -> str:
+    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _condition(type_: str, status: str, reason: str, generation: int) -> Object:
+    when = {"observedGeneration": generation, "lastTransitionTime": _now()}
+    return {"type": type_, "status": status, "reason": reason, "message": reason, **when}
+
+
+def _pin(spec: Object, pods: int) -> None:
+    for workload in spec.get("vertices", [spec]):
+        workload["scale"] = {"min": pods, "max": pods, "disabled": False}
 
 
 def _child_spec(rollout: Rollout) -> Object:
@@ -90,18 +178,24 @@ def _child_spec(rollout: Rollout) -> Object:
     return edit(spec, {ISB_NAME: ISB_CHILD} if isinstance(rollout, PipelineRollout) else {})
 
 
-def _create_child(rollout: Rollout, labels: Object, annotations: Object) -> Object:
+def _create_child(
+    rollout: Rollout,
+    labels: Object,
+    annotations: Object,
+    name: str | None = None,
+    spec: Object | None = None,
+) -> Object:
     finalizers = {"metadata": {"finalizers": [f"{PREFIX}numaplane-controller"]}}
     parent = rollout.ns.patch(rollout.kind, rollout.name, finalizers, manager=_MANAGER)
     declared = parent["spec"][rollout.key].get("metadata", {})
-    family = {PARENT: rollout.name, f"{PREFIX}upgrade-state": "promoted"}
+    family = {PARENT: rollout.name, STATE: "promoted"}
     metadata = {
-        "name": f"{rollout.name}-{_SUFFIX}",
+        "name": name or rollout.nth(PROMOTED),
         "labels": declared.get("labels", {}) | family | labels,
         "annotations": declared.get("annotations", {}) | annotations,
         "ownerReferences": [_controller(parent)],
     }
-    child = {"metadata": metadata, "spec": _child_spec(rollout)}
+    child = {"metadata": metadata, "spec": spec or _child_spec(rollout)}
     return rollout.ns.create(rollout.child_kind, child, manager=_MANAGER)
 
 

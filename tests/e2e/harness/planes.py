@@ -12,6 +12,7 @@ from tests.cluster.kinds import Kind
 from tests.cluster.objects import Object
 from tests.cluster.transport import ApiError
 from tests.cluster.wait import wait_until
+from tests.e2e.harness.analysis import analysis_crds
 
 SYSTEM_NAMESPACE = credentials.SYSTEM_NAMESPACE
 
@@ -48,7 +49,7 @@ class SharedPlanes:
         self._planes[flavour] = plane, custom_kinds
 
     def _start(self, flavour: Flavour) -> tuple[ControlPlane, list[Kind]]:
-        crds = [*rollout_crds(), *numaflow_crds(flavour)]
+        crds = [*rollout_crds(), *numaflow_crds(flavour), *analysis_crds()]
         return self._resources.enter_context(new_plane(crds)), [kind_of(crd) for crd in crds]
 
 
@@ -75,7 +76,7 @@ def _purge(api: Api, kind: Kind, fields: str | None = None) -> None:
 
 
 def _force_delete(api: Api, kind: Kind, metadata: Object) -> None:
-    home = api.within(metadata["namespace"])
+    home = api.within(metadata.get("namespace"))
     try:
         if metadata.get("finalizers"):
             home.patch(kind, metadata["name"], {"metadata": {"finalizers": None}})

@@ -99,6 +99,10 @@ class Rollout:
             if (owner["kind"], owner["name"]) == (self.kind.name, self.name)
         ]
 
+    def nth(self, number: int) -> str:
+        """The name of its child with this number."""
+        return f"{self.name}-{number}"
+
     def child(self) -> Object:
         """Its only child."""
         children = self.children()

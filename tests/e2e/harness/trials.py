@@ -4,10 +4,14 @@ In the simulator an image with "crash" in its name crash-loops, and one with "pe
 but has no pod ready.
 """
 
+from collections.abc import Callable
 from typing import Any
 
+from tests.cluster.control_plane import ControlPlane
 from tests.cluster.objects import Object, dig, has_condition
+from tests.e2e.harness.journal import Journal
 from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.rollouts import (
     PREFIX,
     IsbRollout,
@@ -15,14 +19,17 @@ from tests.e2e.harness.rollouts import (
     PipelineRollout,
     Rollout,
     RolloutT,
+    WorkloadRollout,
     name_of,
 )
-from tests.e2e.harness.specs import IMAGE, SINK_IMAGE, Edits
+from tests.e2e.harness.specs import IMAGE, SINK_IMAGE, Edits, read
 
 STATE = f"{PREFIX}upgrade-state"
 STATE_REASON = f"{PREFIX}upgrade-state-reason"
 RESULT = f"{PREFIX}progressive-result-state"
 FORCE_PROMOTE = f"{PREFIX}force-promote"
+TEMPORARY_SCALE = f"{PREFIX}temporary-scale"
+MARKED_FOR_DELETION = f"{PREFIX}marked-for-deletion"
 SUCCEEDED = "ProgressiveUpgradeSucceeded"
 
 # Assessment schedules. A rollout may change from one to another in the midst of a trial.
@@ -32,9 +39,13 @@ ENDLESS = "0,3600,3000,1"  # Comes to no verdict.
 
 # Enough for both children to have pods, and not the same number: the promoted one keeps one.
 SCALE = {"min": 3, "max": 5}
-_SCALED: dict[type[Rollout], Edits] = {
+SCALED: dict[type[Rollout], Edits] = {
     PipelineRollout: {f"vertices[{name}].scale": SCALE for name in ("in", "cat", "out")},
     MonoVertexRollout: {"scale": SCALE},
+}
+WORKLOADS: dict[str, type[WorkloadRollout]] = {
+    "Pipeline": PipelineRollout,
+    "MonoVertex": MonoVertexRollout,
 }
 _NOUNS = {PipelineRollout: "Pipeline", MonoVertexRollout: "MonoVertex", IsbRollout: "ISBService"}
 
@@ -52,13 +63,21 @@ def deploy_progressive(
     __tracebackhide__ = True
     if rollout_type is PipelineRollout and not ns.find(IsbRollout.kind, IsbRollout.default_name):
         IsbRollout.settled(ns)
-    how["edits"] = {**_SCALED.get(rollout_type, {}), **how.get("edits", {})}
+    how["edits"] = {**SCALED.get(rollout_type, {}), **how.get("edits", {})}
     how["strategy"] = progressive(schedule, **how.get("strategy", {}))
     return rollout_type.settled(ns, **how)
 
 
 def image_path(rollout: Rollout) -> str:
     return SINK_IMAGE if isinstance(rollout, MonoVertexRollout) else IMAGE
+
+
+def scale_path(rollout: Rollout) -> str:
+    return "scale" if isinstance(rollout, MonoVertexRollout) else "vertices[cat].scale"
+
+
+def image_of(rollout: Rollout, child: Object) -> str:
+    return str(read(child["spec"], image_path(rollout)))
 
 
 def set_image(rollout: Rollout, image: str) -> None:
@@ -145,3 +164,57 @@ def fail_trial(rollout: Rollout, name: str, image: str = "crash:v2") -> Object:
     child = wait_failure(rollout, name)
     set_schedule(rollout, ENDLESS)
     return child
+
+
+def scales(child: Object) -> list[Object | None]:
+    """The `scale` of a MonoVertex, or of each vertex of a Pipeline."""
+    return [each.get("scale") for each in child["spec"].get("vertices", [child["spec"]])]
+
+
+def bounds(child: Object) -> set[tuple[int | None, int | None]]:
+    """The different pairs of least and most pods among `scales`."""
+    return {(dig(each, "min"), dig(each, "max")) for each in scales(child)}
+
+
+def wait_pinned(rollout: Rollout, name: str, pods: int) -> Object:
+    """The child of this name, once it is held at so many pods throughout."""
+    __tracebackhide__ = True
+    return rollout.ns.wait_for(
+        rollout.child_kind, name, lambda it: bounds(it) == {(pods, pods)}, f"at {pods} pods"
+    )
+
+
+def assert_as_declared(rollout: Rollout, child: Object) -> None:
+    """The child has the rollout's image, and its scale to the letter."""
+    declared = rollout.get()["spec"][rollout.key]
+    assert scales(child) == scales(declared)
+    assert image_of(rollout, child) == image_of(rollout, declared)
+    assert TEMPORARY_SCALE not in child["metadata"]["annotations"]
+
+
+def promoted_during(journal: Journal, rollout: Rollout) -> set[str]:
+    """The children that were labelled as promoted at any time."""
+    steps = journal.steps(rollout.child_kind)
+    seen = (each for step in steps for each in (step.before, step.after))
+    return {name_of(each) for each in seen if label(each, STATE) == "promoted"}
+
+
+def for_both_kinds(
+    plane: ControlPlane, *checks: Callable[[WorkloadRollout], object], **how: Any
+) -> list[WorkloadRollout]:
+    """Give each check a PipelineRollout and a MonoVertexRollout, under `ENDLESS`, side by side."""
+    __tracebackhide__ = True
+    cases = {
+        f"{noun}, check {number}": (rollout_type, check)
+        for noun, rollout_type in WORKLOADS.items()
+        for number, check in enumerate(checks, start=1)
+    }
+
+    def run(
+        ns: Namespace, case: tuple[type[WorkloadRollout], Callable[[WorkloadRollout], object]]
+    ) -> WorkloadRollout:
+        rollout = deploy_progressive(ns, case[0], ENDLESS, **how)
+        case[1](rollout)
+        return rollout
+
+    return list(in_namespaces(plane, cases, run).values())
