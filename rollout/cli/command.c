@@ -23,17 +23,9 @@ static const struct command command_version = {
 };
 
 const struct command *const commands[] = {
-    &command_plan,
-    &command_status,
-    &command_validate,
-    &command_hash,
-    &command_suspend,
-    &command_resume,
-    &command_wrap,
-    &command_run,
-    &command_completion,
-    &command_version,
-    NULL,
+    &command_plan,    &command_status,     &command_validate, &command_hash,
+    &command_promote, &command_suspend,    &command_resume,   &command_wrap,
+    &command_run,     &command_completion, &command_version,  NULL,
 };
 
 bool output_is(const char *format)

@@ -4,6 +4,7 @@
 #include "core/parse.h"
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/cli/assume.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/manifests.h"
 #include "rollout/cli/secrets.h"
@@ -11,7 +12,6 @@
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/api.h"
-#include "rollout/plan/pass.h"
 #include "rollout/plan/preview.h"
 
 #include <string.h>
@@ -127,50 +127,70 @@ static bool is_unauthorized(int status, const char *problem)
     return status == HTTP_FORBIDDEN && strstr(problem, " is forbidden: User \"");
 }
 
-/* The made-up server stores whatever it is sent, and has nothing that is not cached. It also stands
- * in for a real one on which the user may only read. */
-static void answer_as_made_up(struct pass *pass, const struct k8s_request *request)
+/* Returns whether the plan can do without the answer to a request that the user may not make. */
+static bool excuse(struct forecaster *forecaster, const struct k8s_request *request,
+                   const char *problem)
 {
-    AUTO_BUF struct buf body = {0};
-    if (request->dry_run)
-        json_write(&body, request->body);
-    pass_reply(pass, request->dry_run ? HTTP_OK : HTTP_NOT_FOUND, span_of_buf(&body),
-               request->dry_run ? NULL : "not found");
+    if (request->dry_run && !forecaster->lacks_dry_runs)
+        complain("planning without dry runs, so the server's defaults may show as changes and "
+                 "its refusals are not foreseen: %s",
+                 problem);
+    bool reads_rider =
+        !request->dry_run && !cluster_cache_of(forecaster->cluster, request->resource);
+    if (reads_rider && !forecaster->lacks_riders)
+        complain("assuming that the riders which cannot be read are as last declared: %s", problem);
+    forecaster->lacks_dry_runs |= request->dry_run;
+    forecaster->lacks_riders |= reads_rider;
+    return request->dry_run || reads_rider;
+}
+
+static bool has_secrets(const struct forecaster *forecaster, const struct proposal *proposal)
+{
+    return !forecaster->show_env &&
+           (secrets_within(proposal->stored) || secrets_within(proposal->applied));
 }
 
 /* A refusal can quote a spec in any spelling, so its words cannot be masked, only withheld. */
-static void answer(struct forecaster *forecaster, struct pass *pass,
-                   const struct k8s_request *request, bool has_secrets)
+static void answer(struct forecaster *forecaster, const struct proposal *proposal,
+                   struct pass *pass, const struct k8s_request *request)
 {
     AUTO_BUF struct buf body = {0};
     struct error err = {0};
     int status = session_send(forecaster->session, request, &body, &err);
-    if (request->dry_run && is_unauthorized(status, err.message)) {
-        if (!forecaster->lacks_dry_runs)
-            complain("planning without dry runs, so the server's defaults may show as changes and "
-                     "its refusals are not foreseen: %s",
-                     err.message);
-        forecaster->lacks_dry_runs = true;
-        answer_as_made_up(pass, request);
+    if (is_unauthorized(status, err.message) && excuse(forecaster, request, err.message)) {
+        assume_answer(proposal, pass, request);
         return;
     }
-    if (has_secrets && request->dry_run && status != HTTP_NO_REPLY)
+    bool refused = status != HTTP_NO_REPLY && !http_succeeded(status);
+    if (refused && request->dry_run && has_secrets(forecaster, proposal))
         error_set(&err, "status %d; its words may quote env values, so they need --show-env",
                   status);
     pass_reply(pass, status, span_of_buf(&body), http_succeeded(status) ? NULL : err.message);
 }
 
-static json_t *preview(struct forecaster *forecaster, const struct rollout_kind *kind,
-                       const json_t *rollout, bool has_secrets, struct error *err)
+static void assume_missing_config(struct forecaster *forecaster, const struct proposal *proposal)
 {
+    struct config *config = &forecaster->cluster->config;
+    if (forecaster->session ? forecaster->lacks_config : !forecaster->has_global_config)
+        assume_riders_are_permitted(proposal, config);
+    if (!forecaster->session || forecaster->lacks_config)
+        assume_version_is_defined(proposal, config);
+}
+
+static json_t *preview(struct forecaster *forecaster, const struct proposal *proposal,
+                       struct error *err)
+{
+    const struct rollout_kind *kind = proposal->kind;
+    const json_t *rollout = proposal->applied;
+    assume_missing_config(forecaster, proposal);
     place(forecaster, store_of_rollouts(kind), rollout);
     AUTO_FREE char *key = rollout_key_format(kind, k8s_namespace(rollout), k8s_name(rollout));
     struct pass *pass = pass_new_preview(forecaster->cluster, key);
     for (const struct k8s_request *request; (request = pass_next(pass, clock_wall()));) {
         if (forecaster->session)
-            answer(forecaster, pass, request, has_secrets);
+            answer(forecaster, proposal, pass, request);
         else
-            answer_as_made_up(pass, request);
+            assume_answer(proposal, pass, request);
     }
 
     struct pass_result result = pass_result(pass);
@@ -231,9 +251,7 @@ static json_t *look_ahead(struct forecaster *forecaster, const struct rollout_ki
     AUTO_JSON json_t *stored =
         fetch(forecaster, store_of_rollouts(kind), namespace, k8s_name(rollout));
     AUTO_JSON json_t *applied = as_applied(forecaster, kind, stored, rollout);
-    bool has_secrets = forecaster->session && !forecaster->show_env &&
-                       (secrets_within(stored) || secrets_within(rollout));
-    json_t *found = preview(forecaster, kind, applied, has_secrets, err);
+    json_t *found = preview(forecaster, &(struct proposal){kind, stored, applied}, err);
     if (found) {
         json_put_at(found, TAKE(stored), "stored");
         json_put_at(found, TAKE(applied), "applied");
@@ -241,20 +259,36 @@ static json_t *look_ahead(struct forecaster *forecaster, const struct rollout_ki
     return found;
 }
 
-/* Takes the first step of an ISB's change, which is what its pipelines would see of it. */
-static void begin_isb_change(struct forecaster *forecaster, json_t *found)
+static void begin_isb_trial(struct forecaster *forecaster, json_t *rollout, json_t *trial)
+{
+    json_t *status =
+        json_pack("{s:s, s:{s:{s:s}}}", "upgradeInProgress", UPGRADE_PROGRESSIVE,
+                  "progressiveStatus", ISB_ROLLOUT->trial.upgrading, "name", k8s_name(trial));
+    json_put_at(status, json_incref(json_at(rollout, "status", "child")), "child");
+    json_put_at(status, json_object(), "trial");
+    json_put_at(rollout, status, "status");
+    place_running(forecaster, STORE_ISBS, trial);
+    place(forecaster, STORE_ISB_ROLLOUTS, rollout);
+}
+
+/* Takes the first step of a platform's change, which is what its pipelines would see of it. */
+static void begin_platform_change(struct forecaster *forecaster, const struct rollout_kind *kind,
+                                  json_t *found)
 {
     json_t *created = json_at(found, "created");
+    json_t *rollout = json_at(found, "applied");
     if (created) {
         give_identity(forecaster, created);
-        place(forecaster, STORE_ISBS, created);
+        place(forecaster, store_of_children(kind), created);
+    } else if (json_at(found, "tried")) {
+        begin_isb_trial(forecaster, rollout, json_at(found, "tried"));
     } else if (json_at(found, "pausedPipelines")) {
-        json_t *rollout = json_at(found, "applied");
+        json_put_at(rollout, json_string(UPGRADE_PAUSE_AND_DRAIN), "status", "upgradeInProgress");
         json_put_at(rollout, json_pack("{s:s, s:s}", "step", "Pausing", "id", "forecast"), "status",
                     "upgrade");
         json_put_at(rollout, json_incref(json_at(found, "class")), "status", "pendingChange",
                     "class");
-        place(forecaster, STORE_ISB_ROLLOUTS, rollout);
+        place(forecaster, store_of_rollouts(kind), rollout);
     }
 }
 
@@ -262,17 +296,16 @@ json_t *forecast(struct forecaster *forecaster, const struct rollout_kind *kind,
                  const json_t *rollout, struct error *err)
 {
     json_t *found = look_ahead(forecaster, kind, rollout, err);
-    if (found && kind == ISB_ROLLOUT)
-        begin_isb_change(forecaster, found);
+    if (found && kind->is_platform)
+        begin_platform_change(forecaster, kind, found);
     return found;
 }
 
 json_t *forecast_deletion(const struct forecaster *forecaster, const struct rollout_kind *kind,
                           const json_t *rollout)
 {
-    AUTO_FREE char *name = xasprintf("%s-0", k8s_name(rollout));
-    AUTO_JSON json_t *child =
-        fetch(forecaster, store_of_children(kind), k8s_namespace(rollout), name);
+    AUTO_JSON json_t *child = fetch(forecaster, store_of_children(kind), k8s_namespace(rollout),
+                                    assume_child_name(rollout).text);
     json_t *buffers = json_array();
     preview_lost_buffers(child, NULL, buffers);
     return buffers;
@@ -281,9 +314,19 @@ json_t *forecast_deletion(const struct forecaster *forecaster, const struct roll
 int forecaster_deploy(struct forecaster *forecaster, const struct rollout_kind *kind,
                       const json_t *rollout, struct error *err)
 {
-    AUTO_JSON json_t *found = look_ahead(forecaster, kind, rollout, err);
+    /* Its riders were made under the old config, which is not known, so they are not planned. */
+    json_t *riders = json_at(rollout, "spec", "riders");
+    AUTO_JSON json_t *alone = riders ? json_deep_copy(rollout) : json_incref((json_t *)rollout);
+    json_remove_at(alone, "spec", "riders");
+    AUTO_JSON json_t *found = look_ahead(forecaster, kind, alone, err);
     if (!found)
         return -1;
+    if (riders) {
+        json_t *stored = json_at(found, "applied");
+        json_put_at(stored, json_incref(riders), "spec", "riders");
+        json_put_at(stored, assume_inventory(kind, stored), "status", "riders");
+        place(forecaster, store_of_rollouts(kind), stored);
+    }
     /* That a file says Paused does not mean that the pipeline has never run. */
     json_t *child = json_at(found, "created");
     if (kind->uses_isb)
@@ -296,8 +339,10 @@ int forecaster_configure(struct forecaster *forecaster, const json_t *config_map
 {
     struct config *config = &forecaster->cluster->config;
     const char *name = str_or(k8s_name(config_map), "");
-    if (streq(name, GLOBAL_CONFIG_NAME))
+    if (streq(name, GLOBAL_CONFIG_NAME)) {
+        forecaster->has_global_config = true;
         return config_load_global(config, config_map, err);
+    }
     bool rules = streq(k8s_label(config_map, LABEL_CONFIG), "usde-config");
     return config_load_labelled(config,
                                 rules ? config->system_namespace : k8s_namespace(config_map), name,

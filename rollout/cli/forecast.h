@@ -10,7 +10,8 @@ struct forecaster {
     json_t *loaded;          /* the namespaces that have been read */
     int64_t version;
     bool show_env;
-    bool lacks_config, lacks_dry_runs; /* the user may not, and has been told */
+    bool has_global_config;                          /* among the files */
+    bool lacks_config, lacks_dry_runs, lacks_riders; /* the user may not, and has been told */
 };
 
 #define AUTO_FORECASTER CLEANUP(forecaster_free)
@@ -19,16 +20,16 @@ struct forecaster {
 struct forecaster forecaster_new(struct session *session, bool show_env);
 void forecaster_free(struct forecaster *forecaster);
 
-/* For a made-up cluster: takes in a ConfigMap, or a rollout as deployed and healthy. ISBs must come
- * before their pipelines. Every object must have a namespace. */
+/* For a made-up cluster: takes in a ConfigMap, or a rollout as deployed and healthy. Platforms must
+ * come before their pipelines. Every object must have a namespace. */
 int forecaster_configure(struct forecaster *forecaster, const json_t *config_map,
                          struct error *err);
 int forecaster_deploy(struct forecaster *forecaster, const struct rollout_kind *kind,
                       const json_t *rollout, struct error *err);
 
 /* What applying `rollout` would do, as a new value: the planner's preview, with the rollout as it
- * is now "stored" and as it would be once "applied". Pipelines that are forecast after their ISB
- * meet its change. */
+ * is now "stored" and as it would be once "applied". Pipelines that are forecast after their
+ * platform meet its change. */
 json_t *forecast(struct forecaster *forecaster, const struct rollout_kind *kind,
                  const json_t *rollout, struct error *err);
 

@@ -129,15 +129,12 @@ static int identify(struct manifest *manifest, struct error *err)
     const char *kind = json_str_at(object, "kind");
     if (str_empty(kind))
         return error_set(err, "kind is missing");
-    if (manifest->kind || str_ends(kind, "List") ||
+    if (manifest->kind || str_ends(kind, "List") || streq(kind, INSTALLATION->resource.kind) ||
         !str_starts(json_str_at(object, "apiVersion"), NUMAPLANE("")))
         return 0;
-    if (!str_in(kind, "MonoVertexRollout", "NumaflowControllerRollout", "NumaflowController"))
-        return error_set(err, "there is no kind \"%s\"; try %s or %s", kind,
-                         PIPELINE_ROLLOUT->resource.kind, ISB_ROLLOUT->resource.kind);
-    complain("%s:%d: skipped %s, a kind that Trimtab does not serve", manifest->file,
-             manifest_line(manifest, NULL), kind);
-    return 0;
+    return error_set(err, "there is no kind \"%s\"; try %s, %s, %s or %s", kind,
+                     PIPELINE_ROLLOUT->resource.kind, MONO_VERTEX_ROLLOUT->resource.kind,
+                     ISB_ROLLOUT->resource.kind, CONTROLLER_ROLLOUT->resource.kind);
 }
 
 static int visit_object(const struct reader *reader, struct manifest manifest, struct error *err)

@@ -5,7 +5,7 @@
 #include "rollout/cli/session.h"
 
 /* A new array with an entry for each cached rollout that `target` matches, ordered by namespace,
- * then ISBs before pipelines, then name. */
+ * kind and name. */
 json_t *overview_new(const struct cluster *cluster, const struct target *target);
 
 /* What `--wait` makes of an entry's "state". */
@@ -16,7 +16,7 @@ enum outlook {
 };
 enum outlook overview_outlook(const json_t *entry);
 
-/* Appends a tree of ISBs and their pipelines. */
+/* Appends a tree: controllers, ISBs with their pipelines, and MonoVertices. */
 void overview_put_tree(struct buf *out, const json_t *entries, msec_t now);
 
 /* Appends all about one entry. `spec` is what its child runs, or would. */

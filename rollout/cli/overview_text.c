@@ -3,6 +3,7 @@
 #include "rollout/cli/graph.h"
 #include "rollout/cli/overview.h"
 #include "rollout/cli/terminal.h"
+#include "rollout/plan/api.h"
 
 #include <string.h>
 
@@ -19,9 +20,13 @@ static enum style style_of(const json_t *entry)
     return styles[overview_outlook(entry)];
 }
 
-static bool is_isb(const json_t *entry)
+static enum kind_id kind_of(const json_t *entry)
 {
-    return streq(json_str_at(entry, "kind"), ISB_ROLLOUT->resource.kind);
+    enum kind_id id = 0;
+    while (id + 1 < KIND_COUNT &&
+           !streq(json_str_at(entry, "kind"), rollout_kinds[id].resource.kind))
+        id++;
+    return id;
 }
 
 /* Two units at most, as kubectl shows ages. */
@@ -45,13 +50,27 @@ static void put_timing(struct buf *out, const json_t *since, const json_t *deadl
         buf_printf(out, ", %s left", roughly(end - now).text);
 }
 
+/* NULL for a promoted child that has no other beside it. */
+static const char *role_of(const json_t *entry, const json_t *child)
+{
+    const char *role = json_str_at(child, "role");
+    if (streq(json_str_at(child, "name"), json_str_at(entry, "trial", "child")))
+        return streq(json_str_at(entry, "trial", "step"), "Failed") ? "failed trial" : "on trial";
+    if (str_in(role, STATE_RETIRED, STATE_KEPT))
+        return streq(role, STATE_KEPT) ? "kept undrained" : "retired";
+    bool alone = json_array_size(json_at(entry, "children")) == 1;
+    return alone && streq(role, STATE_PROMOTED) ? NULL : role;
+}
+
 static void put_children(struct buf *out, const json_t *entry)
 {
+    if (json_str_at(entry, "version"))
+        put(out, STYLE_PLAIN, "version %s, ", json_str_at(entry, "version"));
     JSON_EACH (child, json_at(entry, "children")) {
-        const char *role = json_str_at(child, "role");
+        const char *role = role_of(entry, child);
         put(out, STYLE_PLAIN, "%s%s ", child_index > 0 ? ", " : "", json_str_at(child, "name"));
         put(out, STYLE_FAINT, "%s", str_or(json_str_at(child, "phase"), "new"));
-        if (role && !streq(role, "promoted"))
+        if (role)
             put(out, STYLE_FAINT, " (%s)", role);
     }
     if (json_array_size(json_at(entry, "children")) == 0)
@@ -68,9 +87,13 @@ static void put_notes(struct buf *out, const char *indent, const json_t *entry, 
         put_timing(&timing, json_at(waiting, "since"), json_at(waiting, "deadline"), now);
         buf_putc(&timing, ')');
     }
-    if (waiting || overview_outlook(entry) != OUTLOOK_DONE)
+    bool has_news = waiting || overview_outlook(entry) != OUTLOOK_DONE;
+    if (has_news)
         put_wrapped(out, indent, indent, STYLE_PLAIN, "%s%s", json_str_at(entry, "message"),
                     buf_text(&timing));
+    const char *kept = json_str_at(entry, "kept");
+    if (kept && !(has_news && streq(kept, json_str_at(entry, "message"))))
+        put_wrapped(out, indent, indent, STYLE_BAD, "%s", kept);
     if (json_str_at(entry, "drift"))
         put_wrapped(out, indent, indent, STYLE_BUSY, "Drift in %s", json_str_at(entry, "drift"));
     if (json_str_at(entry, "suspension") && !streq(json_str_at(waiting, "reason"), "Suspended"))
@@ -83,11 +106,19 @@ struct tree {
     msec_t now;
 };
 
+/* A pipeline needs none, as it hangs from its ISB. */
+static const char *const row_labels[KIND_COUNT] = {
+    [KIND_PIPELINE] = "",
+    [KIND_ISB] = "ISB ",
+    [KIND_MONO_VERTEX] = "MonoVertex ",
+    [KIND_CONTROLLER] = "Controller ",
+};
+
 static void put_row(const struct tree *tree, const char *branch, const char *indent,
                     const json_t *entry)
 {
     AUTO_FREE char *name =
-        xasprintf("%s%s", is_isb(entry) ? "ISB " : "", json_str_at(entry, "name"));
+        xasprintf("%s%s", row_labels[kind_of(entry)], json_str_at(entry, "name"));
     buf_puts(tree->out, branch);
     put_cell(tree->out, STYLE_BOLD, tree->width - text_width(branch), name);
     buf_puts(tree->out, "  ");
@@ -114,42 +145,64 @@ static void put_group(const struct tree *tree, const char *name, const json_t *g
     }
 }
 
+static void put_namespace(const struct tree *tree, const char *name, const json_t *parts)
+{
+    buf_separate(tree->out, "\n");
+    put(tree->out, STYLE_FAINT, "namespace %s", name);
+    buf_putc(tree->out, '\n');
+    JSON_EACH_MEMBER (key, entry, json_at(parts, CONTROLLER_ROLLOUT->resource.kind))
+        put_row(tree, "", "      ", entry);
+    JSON_EACH_MEMBER (isb, group, json_at(parts, "groups"))
+        put_group(tree, isb, group);
+    JSON_EACH_MEMBER (key, entry, json_at(parts, MONO_VERTEX_ROLLOUT->resource.kind))
+        put_row(tree, "", "      ", entry);
+}
+
+static void file_entry(json_t *namespaces, json_t *entry)
+{
+    const char *namespace = json_str_at(entry, "namespace");
+    const char *name = json_str_at(entry, "name");
+    const char *isb = json_str_at(entry, "isb");
+    if (kind_of(entry) == KIND_ISB) {
+        json_put_at(namespaces, json_incref(entry), namespace, "groups", name, "isb");
+    } else if (isb) {
+        if (!json_at(namespaces, namespace, "groups", isb, "pipelines"))
+            json_put_at(namespaces, json_array(), namespace, "groups", isb, "pipelines");
+        json_array_append(json_at(namespaces, namespace, "groups", isb, "pipelines"), entry);
+    } else {
+        json_put_at(namespaces, json_incref(entry), namespace, json_str_at(entry, "kind"), name);
+    }
+}
+
 void overview_put_tree(struct buf *out, const json_t *entries, msec_t now)
 {
     struct tree tree = {out, 0, now};
     AUTO_JSON json_t *namespaces = json_object();
     JSON_EACH (entry, entries) {
-        const char *namespace = json_str_at(entry, "namespace");
-        const char *name = json_str_at(entry, "name");
-        const char *isb = json_str_at(entry, "isb");
-        tree.width = MAX(tree.width, MIN(strlen(name) + strlen("ISB "), NAME_COLUMN_LIMIT));
-        if (is_isb(entry)) {
-            json_put_at(namespaces, json_incref(entry), namespace, name, "isb");
-            continue;
-        }
-        if (!json_at(namespaces, namespace, isb, "pipelines"))
-            json_put_at(namespaces, json_array(), namespace, isb, "pipelines");
-        json_array_append(json_at(namespaces, namespace, isb, "pipelines"), entry);
+        size_t lead = strlen(str_or(row_labels[kind_of(entry)], row_labels[KIND_ISB]));
+        size_t width = lead + strlen(json_str_at(entry, "name"));
+        tree.width = MAX(tree.width, MIN(width, NAME_COLUMN_LIMIT));
+        file_entry(namespaces, entry);
     }
-    JSON_EACH_MEMBER (namespace, groups, namespaces) {
-        buf_separate(out, "\n");
-        put(out, STYLE_FAINT, "namespace %s", namespace);
-        buf_putc(out, '\n');
-        JSON_EACH_MEMBER (name, group, groups)
-            put_group(&tree, name, group);
-    }
+    JSON_EACH_MEMBER (namespace, parts, namespaces)
+        put_namespace(&tree, namespace, parts);
 }
 
 static const char *const *steps_around(const json_t *entry, const char *step)
 {
     static const char *const own[] = {"Pausing", "Deploying", "Resuming", NULL};
     static const char *const for_isb[] = {"PausedForISB", "Resuming", NULL};
-    static const char *const of_isb[] = {"Pausing", "Deploying", NULL};
+    static const char *const for_controller[] = {"PausedForController", "Resuming", NULL};
+    static const char *const of_platform[] = {"Pausing", "Deploying", NULL};
     static const char *const replacing[] = {"Pausing", "Deploying", "Moving", NULL};
-    if (!is_isb(entry))
-        return streq(step, "PausedForISB") ? for_isb : own;
-    return streq(step, "Moving") || json_array_size(json_at(entry, "children")) > 1 ? replacing
-                                                                                    : of_isb;
+    if (streq(step, for_isb[0]))
+        return for_isb;
+    if (streq(step, for_controller[0]))
+        return for_controller;
+    if (!rollout_kinds[kind_of(entry)].is_platform)
+        return own;
+    bool replaces = streq(step, "Moving") || json_array_size(json_at(entry, "children")) > 1;
+    return replaces ? replacing : of_platform;
 }
 
 static void put_upgrade(struct buf *out, const json_t *entry, msec_t now)
@@ -173,6 +226,25 @@ static void put_upgrade(struct buf *out, const json_t *entry, msec_t now)
         }
         buf_putc(out, '\n');
     }
+}
+
+static void put_trial(struct buf *out, const json_t *entry, msec_t now)
+{
+    const json_t *trial = json_at(entry, "trial");
+    const json_t *analysis = json_at(trial, "analysis");
+    put_wrapped(out, "  ", "  ", STYLE_PLAIN, "%s began %s ago: %s", json_str_at(trial, "child"),
+                ago(json_at(trial, "since"), now).text, str_or(json_str_at(trial, "cause"), "?"));
+    put_wrapped(out, "  ", "  ", style_of(entry), "▶ %s%s", json_str_at(trial, "step"),
+                json_true_at(trial, "forced") ? ", but marked for promotion" : "");
+    if (analysis)
+        put_wrapped(out, "    ", "      ", STYLE_PLAIN, "AnalysisRun %s: %s",
+                    str_or(json_str_at(analysis, "analysisRunName"), "?"),
+                    str_or(json_str_at(analysis, "phase"), "not yet started"));
+    else if (json_at(trial, "healthySince") && streq(json_str_at(trial, "step"), "Assessing"))
+        put_wrapped(out, "    ", "      ", STYLE_GOOD, "healthy for %s",
+                    ago(json_at(trial, "healthySince"), now).text);
+    JSON_EACH (fault, json_at(trial, "faults"))
+        put_wrapped(out, "    ", "      ", STYLE_BAD, "%s", str_or(json_string_value(fault), "?"));
 }
 
 static void put_event(struct buf *out, const json_t *event, msec_t now)
@@ -216,6 +288,16 @@ void overview_put_detail(struct buf *out, const json_t *entry, const json_t *spe
         put_heading(out, "Upgrade");
         put_upgrade(out, entry, now);
     }
+    if (json_at(entry, "trial")) {
+        put_heading(out, "Trial");
+        put_trial(out, entry, now);
+    }
+    if (json_at(entry, "riders"))
+        put_heading(out, "Riders");
+    JSON_EACH (rider, json_at(entry, "riders"))
+        put_wrapped(out, "  ", "    ", STYLE_PLAIN, "%s %s",
+                    str_or(json_str_at(rider, "kind"), "?"),
+                    str_or(json_str_at(rider, "name"), "?"));
     if (json_array_size(json_at(spec, "vertices")) > 0) {
         put_heading(out, "Graph");
         graph_put(out, spec);

@@ -60,7 +60,7 @@ static int read_new(struct declarations *new, struct error *err)
     return lines.length > 0 ? error_set(err, "an invalid rollout cannot be planned") : 0;
 }
 
-/* ISBs first, as their pipelines need them. */
+/* Platforms first, as pipelines meet their changes. */
 static const enum kind_id order[KIND_COUNT] = {KIND_CONTROLLER, KIND_ISB, KIND_PIPELINE,
                                                KIND_MONO_VERTEX};
 
@@ -79,14 +79,14 @@ static int read_old(struct declarations *old, struct error *err)
 struct comparison {
     struct forecaster *forecaster;
     const json_t *old, *new; /* as in struct declarations */
-    bool same_isbs;
+    bool same_platforms;
 };
 
 /* Most of a repository is the same after a pull request, and need not go through the planner. */
 static bool is_untouched(const struct comparison *comparison, const struct rollout_kind *kind,
                          const char *key)
 {
-    return comparison->same_isbs && kind->uses_isb &&
+    return !kind->is_platform && (comparison->same_platforms || !kind->uses_isb) &&
            json_equal(json_at(comparison->old, kind->resource.plural, key),
                       json_at(comparison->new, kind->resource.plural, key));
 }
@@ -127,13 +127,22 @@ static int plan_kind(const struct comparison *comparison, const struct rollout_k
     return 0;
 }
 
+static bool platforms_are_same(const json_t *old, const json_t *new)
+{
+    for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT;
+         kind++) {
+        const json_t *before = json_at(old, kind->resource.plural);
+        const json_t *after = json_at(new, kind->resource.plural);
+        if (kind->is_platform && before != after && !json_equal(before, after))
+            return false;
+    }
+    return true;
+}
+
 static json_t *compare(struct forecaster *forecaster, const json_t *old, const json_t *new,
                        struct error *err)
 {
-    const json_t *old_isbs = json_at(old, ISB_ROLLOUT->resource.plural);
-    const json_t *new_isbs = json_at(new, ISB_ROLLOUT->resource.plural);
-    struct comparison comparison = {forecaster, old, new,
-                                    old_isbs == new_isbs || json_equal(old_isbs, new_isbs)};
+    struct comparison comparison = {forecaster, old, new, platforms_are_same(old, new)};
     for (size_t i = 0; i < KIND_COUNT; i++)
         if (deploy_kind(&comparison, &rollout_kinds[order[i]], err) < 0)
             return NULL;
@@ -212,8 +221,9 @@ const struct command command_plan = {
     .summary = "Show what applying rollouts would do",
     .usage = "-f NEW [--from OLD] [FLAGS]",
     .description = "Runs the operator's planner: the class of each change, the buffers that would\n"
-                   "go, the pipelines that would pause, and the steps. Against a cluster it only\n"
-                   "reads and dry-runs. Exits 0 for no change, 1 for changes and 2 for errors.\n"
+                   "go, the pipelines that would pause, the riders, and the steps. Against a\n"
+                   "cluster it only reads and dry-runs. Exits 0 for no change, 1 for changes and\n"
+                   "2 for errors.\n"
                    "\n"
                    "Examples:\n"
                    "  trimtab plan -f rollouts/\n"

@@ -67,6 +67,7 @@ static json_t *policy_of(const struct rollout_kind *kind, const json_t *rollout)
 {
     json_t *spec = object_or_empty(json_at(rollout, "spec"));
     json_remove_at(spec, kind->definition);
+    json_remove_at(spec, "riders");
     return json_pack("{s:{s:o, s:{s:{s:s*, s:s*}}}}", "rollout", "spec", spec, "metadata",
                      "annotations", ANNOTATION_SUSPEND, k8s_annotation(rollout, ANNOTATION_SUSPEND),
                      ANNOTATION_ALLOW_LOSS, k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS));
@@ -130,10 +131,11 @@ static json_t *graph_of(const json_t *before, const json_t *after)
 static json_t *entry_new(const struct rollout_kind *kind, const json_t *rollout, const char *action,
                          enum change_class class)
 {
-    return json_pack("{s:s, s:s, s:s, s:s, s:s, s:[], s:[], s:[], s:[], s:[]}", "kind",
+    return json_pack("{s:s, s:s, s:s, s:s, s:s, s:[], s:[], s:[], s:[], s:[], s:[]}", "kind",
                      kind->resource.kind, "namespace", k8s_namespace(rollout), "name",
                      k8s_name(rollout), "action", action, "class", change_class_name(class),
-                     "changes", "deletedBuffers", "pausedPipelines", "unmanagedPipelines", "steps");
+                     "changes", "riders", "deletedBuffers", "pausedPipelines", "unmanagedPipelines",
+                     "steps");
 }
 
 static void add_step(json_t *entry, const char *step, const char *message)
@@ -144,12 +146,32 @@ static void add_step(json_t *entry, const char *step, const char *message)
 
 static const char *action_of(const json_t *entry, const json_t *found)
 {
-    size_t changes = json_array_size(json_at(entry, "changes"));
+    size_t changes =
+        json_array_size(json_at(entry, "changes")) + json_array_size(json_at(entry, "riders"));
     if (json_at(found, "created"))
         return "create";
     if (json_true_at(found, "heals") && changes == json_array_size(json_at(found, "differences")))
         return "heal";
     return changes > 0 || json_at(found, "class") ? "update" : "none";
+}
+
+/* The planner's steps are those for the child's content and its riders only. */
+static void add_plan(json_t *entry, const json_t *found)
+{
+    bool updates_settings = !streq(json_str_at(entry, "class"), "none");
+    for (const char *const *key = JSON_PATH("class", "cause", "deletedBuffers", "pausedPipelines",
+                                            "unmanagedPipelines", "steps");
+         *key; key++)
+        if (json_at(found, *key))
+            json_put_at(entry, json_incref(json_at(found, *key)), *key);
+    if (json_at(found, "created") || json_at(found, "class"))
+        return;
+    if (updates_settings)
+        add_step(entry, "Update", "Update the child's lifecycle or metadata in place");
+    else if (json_array_size(json_at(entry, "riders")) > 0)
+        json_put_at(entry, json_string(change_class_name(CHANGE_DIRECT)), "class");
+    else
+        json_array_clear(json_at(entry, "steps"));
 }
 
 json_t *report_entry(const struct rollout_kind *kind, const json_t *found, bool show_env)
@@ -160,21 +182,12 @@ json_t *report_entry(const struct rollout_kind *kind, const json_t *found, bool 
     JSON_EACH (difference, json_at(found, "differences"))
         add_change(entry, difference, json_str_at(difference, "class"),
                    json_str_at(difference, "rule"), show_env);
-    if (!creates)
+    if (!creates && json_at(found, "stored") != rollout)
         add_other_changes(entry, kind, found, show_env);
-    for (const char *const *key = JSON_PATH("class", "cause", "deletedBuffers", "pausedPipelines",
-                                            "unmanagedPipelines", "steps");
-         *key; key++)
-        if (json_at(found, *key))
-            json_put_at(entry, json_incref(json_at(found, *key)), *key);
+    json_put_at(entry, report_riders(json_at(found, "stored"), rollout), "riders");
+    add_plan(entry, found);
     json_put_at(entry, json_string(action_of(entry, found)), "action");
-
-    bool planned = creates || json_at(found, "class");
-    if (streq(json_str_at(entry, "class"), "none"))
-        json_array_clear(json_at(entry, "steps"));
-    else if (!planned)
-        add_step(entry, "Update", "Update the child's lifecycle or metadata in place");
-    if (kind->uses_isb && planned)
+    if (kind->uses_isb && (creates || json_at(found, "before")))
         json_put_at(entry, graph_of(json_at(found, "before"), rollout_spec(kind, rollout)),
                     "graph");
     return entry;
@@ -182,12 +195,18 @@ json_t *report_entry(const struct rollout_kind *kind, const json_t *found, bool 
 
 json_t *report_deletion(const struct rollout_kind *kind, const json_t *rollout, json_t *buffers)
 {
+    static const char *const steps[KIND_COUNT] = {
+        [KIND_PIPELINE] = "If the rollout is pruned, delete its Pipeline",
+        [KIND_ISB] = "If the rollout is pruned, delete its ISB once no pipeline uses it",
+        [KIND_MONO_VERTEX] = "If the rollout is pruned, delete its MonoVertex",
+        [KIND_CONTROLLER] =
+            "If the rollout is pruned, delete Numaflow's controller once no rollout needs it",
+    };
     json_t *entry = entry_new(kind, rollout, "delete", CHANGE_DESTRUCTIVE);
     json_put_at(entry, json_string("it is no longer declared"), "cause");
+    json_put_at(entry, report_riders(rollout, NULL), "riders");
     json_put_at(entry, buffers, "deletedBuffers");
-    add_step(entry, "Delete",
-             kind->uses_isb ? "If the rollout is pruned, delete its Pipeline"
-                            : "If the rollout is pruned, delete its ISB once no pipeline uses it");
+    add_step(entry, "Delete", steps[kind->id]);
     return entry;
 }
 
@@ -202,6 +221,16 @@ json_t *report_new(json_t *entries)
     }
     return json_pack("{s:b, s:s, s:o}", "changed", changed, "class", change_class_name(highest),
                      "rollouts", entries);
+}
+
+json_t *report_lists(const json_t *entry)
+{
+    return json_pack(
+        "{s:o, s:o, s:o, s:O, s:O, s:O}", "Riders added", report_rider_titles(entry, "added"),
+        "Riders changed", report_rider_titles(entry, "changed"), "Riders removed",
+        report_rider_titles(entry, "removed"), "Buffers that go", json_at(entry, "deletedBuffers"),
+        "Pipelines that pause", json_at(entry, "pausedPipelines"),
+        "Pipelines without a rollout, left running", json_at(entry, "unmanagedPipelines"));
 }
 
 void report_put_value(struct buf *out, const json_t *value)

@@ -9,6 +9,15 @@
 json_t *report_entry(const struct rollout_kind *kind, const json_t *found, bool show_env);
 json_t *report_deletion(const struct rollout_kind *kind, const json_t *rollout, json_t *buffers);
 
+/* A new array for an entry's "riders". Either rollout may be NULL. */
+json_t *report_riders(const json_t *stored, const json_t *applied);
+
+/* A new array that has each of an entry's riders with this "change" as text. */
+json_t *report_rider_titles(const json_t *entry, const char *change);
+
+/* A new object of an entry's lists of names, by their headings. A list may be empty. */
+json_t *report_lists(const json_t *entry);
+
 /* Takes the reference to `entries`. */
 json_t *report_new(json_t *entries);
 

@@ -134,10 +134,9 @@ static void put_entry(struct buf *out, const json_t *entry)
     }
     put_changes(out, json_at(entry, "changes"));
     put_graph(out, json_at(entry, "graph"));
-    put_names(out, "Buffers that go", json_at(entry, "deletedBuffers"));
-    put_names(out, "Pipelines that pause", json_at(entry, "pausedPipelines"));
-    put_names(out, "Pipelines without a rollout, left running",
-              json_at(entry, "unmanagedPipelines"));
+    AUTO_JSON json_t *lists = report_lists(entry);
+    JSON_EACH_MEMBER (heading, names, lists)
+        put_names(out, heading, names);
     JSON_EACH (step, json_at(entry, "steps")) {
         buf_printf(out, "%s%zu. ", step_index == 0 ? "\n" : "", step_index + 1);
         put_escaped(out, json_str_at(step, "message"), "&");

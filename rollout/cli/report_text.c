@@ -83,10 +83,9 @@ static void put_entry(struct buf *out, const json_t *entry)
     JSON_EACH (change, json_at(entry, "changes"))
         put_change(out, change);
     buf_puts(out, json_array_size(json_at(entry, "steps")) > 0 ? "\n" : "");
-    put_names(out, "Buffers that go", json_at(entry, "deletedBuffers"));
-    put_names(out, "Pipelines that pause", json_at(entry, "pausedPipelines"));
-    put_names(out, "Pipelines without a rollout, left running",
-              json_at(entry, "unmanagedPipelines"));
+    AUTO_JSON json_t *lists = report_lists(entry);
+    JSON_EACH_MEMBER (heading, names, lists)
+        put_names(out, heading, names);
     JSON_EACH (step, json_at(entry, "steps")) {
         AUTO_FREE char *number = xasprintf("  %zu. ", step_index + 1);
         put_wrapped(out, number, "     ", STYLE_PLAIN, "%s.", json_str_at(step, "message"));

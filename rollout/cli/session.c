@@ -1,6 +1,7 @@
 #include "rollout/cli/session.h"
 
 #include "core/loop.h"
+#include "core/parse.h"
 #include "core/text.h"
 #include "k8s/object.h"
 #include "rollout/cli/command.h"
@@ -119,10 +120,13 @@ int target_parse(const char *text, struct target *ret, struct error *err)
     const char *slash = text ? strchr(text, '/') : NULL;
     *ret = (struct target){NULL, slash ? slash + 1 : text};
     for (size_t i = 0; slash && slash > text && i < KIND_COUNT && !ret->kind; i++)
-        if (strncasecmp(text, rollout_kinds[i].resource.plural, strcspn(text, "./")) == 0)
+        if (strncasecmp(text, rollout_kinds[i].resource.plural, strcspn(text, "./")) == 0 ||
+            strncasecmp(text, rollout_kinds[i].definition, strcspn(text, "./")) == 0)
             ret->kind = &rollout_kinds[i];
     if (slash && !ret->kind)
-        return error_set(err, "\"%s\" names no kind of rollout; try pipeline/NAME or isb/NAME",
+        return error_set(err,
+                         "\"%s\" names no kind of rollout; try pipeline/NAME, isb/NAME, "
+                         "monovertex/NAME or controller/NAME",
                          text);
     if (text && !k8s_is_dns_name(ret->name))
         return error_set(err, "\"%s\" is not the name of a rollout", ret->name);
@@ -132,4 +136,35 @@ int target_parse(const char *text, struct target *ret, struct error *err)
 bool target_matches(const struct target *target, const struct rollout_kind *kind, const char *name)
 {
     return (!target->kind || target->kind == kind) && (!target->name || streq(target->name, name));
+}
+
+/* Rollouts of different kinds may share a name, and to guess would touch the wrong one. */
+json_t *target_fetch(struct session *session, struct target *target, struct error *err)
+{
+    AUTO_JSON json_t *rollout = NULL;
+    const struct rollout_kind *found = NULL;
+    for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT;
+         kind++) {
+        if (!target_matches(target, kind, target->name))
+            continue;
+        AUTO_BUF struct buf body = {0};
+        struct k8s_request request = {K8S_GET, &kind->resource, session->namespace, target->name};
+        int status = session_send(session, &request, &body, err);
+        if (status == HTTP_NOT_FOUND)
+            continue;
+        if (!http_succeeded(status))
+            return NULL;
+        if (found) {
+            error_set(err, "there are two rollouts named %s; say %s/%s or %s/%s", target->name,
+                      found->resource.plural, target->name, kind->resource.plural, target->name);
+            return NULL;
+        }
+        found = kind;
+        if (!(rollout = json_parse(span_of_buf(&body), err)))
+            return NULL;
+    }
+    if (!found)
+        error_set(err, "no rollout %s in namespace %s", target->name, session->namespace);
+    target->kind = found;
+    return TAKE(rollout);
 }

@@ -319,9 +319,10 @@ const struct command command_status = {
     .name = "status",
     .summary = "Show rollouts, their health and what they wait for",
     .usage = "[[KIND/]NAME] [FLAGS]",
-    .description = "Shows a tree of ISBs and their pipelines, or all about one rollout. With\n"
+    .description = "Shows a tree of rollouts and their children, or all about one rollout. With\n"
                    "--wait it exits 0 once they are rolled out and healthy (or paused as\n"
-                   "declared), and 1 if one has failed or is blocked, or time runs out.\n"
+                   "declared), and 1 if one or its trial has failed, one is blocked, or time\n"
+                   "runs out.\n"
                    "\n"
                    "Examples:\n"
                    "  trimtab status -A\n"

@@ -8,33 +8,6 @@
 
 static msec_t duration = NOT_GIVEN;
 
-/* A pipeline and an ISB may share a name, and to guess would touch the wrong one. */
-static const struct k8s_resource *find_kind(struct session *session, const struct target *target,
-                                            struct error *err)
-{
-    const struct k8s_resource *found = NULL;
-    for (size_t i = 0; i < KIND_COUNT; i++) {
-        if (!target_matches(target, &rollout_kinds[i], target->name))
-            continue;
-        const struct k8s_resource *resource = &rollout_kinds[i].resource;
-        struct k8s_request request = {K8S_GET, resource, session->namespace, target->name};
-        int status = session_send(session, &request, NULL, err);
-        if (status == HTTP_NOT_FOUND)
-            continue;
-        if (!http_succeeded(status))
-            return NULL;
-        if (found) {
-            error_set(err, "there are two rollouts named %s; say %s/%s or %s/%s", target->name,
-                      found->plural, target->name, resource->plural, target->name);
-            return NULL;
-        }
-        found = resource;
-    }
-    if (!found)
-        error_set(err, "no rollout %s in namespace %s", target->name, session->namespace);
-    return found;
-}
-
 /* A NULL value removes the annotation. */
 static int annotate(const char *name, const char *value, const char *outcome, struct error *err)
 {
@@ -43,10 +16,11 @@ static int annotate(const char *name, const char *value, const char *outcome, st
     if (output_check(err, "json") < 0 || target_parse(name, &target, err) < 0 ||
         session_open(&session, err) < 0)
         return -1;
-    const struct k8s_resource *resource = find_kind(&session, &target, err);
-    if (!resource)
+    AUTO_JSON json_t *rollout = target_fetch(&session, &target, err);
+    if (!rollout)
         return -1;
 
+    const struct k8s_resource *resource = &target.kind->resource;
     AUTO_JSON json_t *patch =
         json_pack("{s:{s:{s:s?}}}", "metadata", "annotations", ANNOTATION_SUSPEND, value);
     struct k8s_request request = {K8S_PATCH, resource, session.namespace, target.name,

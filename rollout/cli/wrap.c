@@ -9,7 +9,7 @@
 static const struct rollout_kind *wrapper_of(const json_t *object)
 {
     for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT; kind++)
-        if (streq(json_str_at(object, "kind"), kind->child->kind) &&
+        if (!kind->bare && streq(json_str_at(object, "kind"), kind->child->kind) &&
             streq(json_str_at(object, "apiVersion"), kind->child->api_version))
             return kind;
     return NULL;
@@ -74,9 +74,9 @@ const struct command command_wrap = {
     .name = "wrap",
     .summary = "Turn plain Numaflow manifests into rollouts",
     .usage = "-f FILE [FLAGS]",
-    .description = "Prints a rollout for each Pipeline and InterStepBufferService. Comments are\n"
-                   "not kept. A rollout creates a child of its own, NAME-0: drain and delete a\n"
-                   "Pipeline that is already running before you apply its rollout.\n"
+    .description = "Prints a rollout for each Pipeline, MonoVertex and InterStepBufferService.\n"
+                   "Comments are not kept. A rollout creates a child of its own, NAME-0: drain\n"
+                   "and delete what is already running before you apply its rollout.\n"
                    "\n"
                    "Example:\n"
                    "  trimtab wrap -f pipeline.yaml > rollout.yaml",

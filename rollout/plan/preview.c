@@ -74,14 +74,31 @@ static bool moves_with_isb(const struct planner *p)
     return p->isb.request && change_class_parse(class) == CHANGE_REPLACE;
 }
 
+/* Only kinds and names, as a rider may be a Secret. */
+static void preview_new_riders(struct planner *p, const char *child, bool on_trial)
+{
+    AUTO_JSON json_t *manifests =
+        riders_render(p->kind, p->rollout, child, rollout_spec(p->kind, p->rollout), false);
+    AUTO_JSON json_t *titles = json_array();
+    JSON_EACH (manifest, manifests)
+        json_array_append_new(titles, json_string(manifest_title(p, manifest)));
+    bool waits = on_trial && json_find(manifests, "kind", "HorizontalPodAutoscaler");
+    if (json_array_size(titles) > 0)
+        add_step(p, "Rider", "Create its riders: %s%s", planner_list(p, titles),
+                 waits ? ". An autoscaler waits for the promotion" : "");
+}
+
 static void preview_write(struct planner *p)
 {
-    if (p->change.class != CHANGE_REPLACE)
+    if (p->change.class != CHANGE_REPLACE) {
         add_step(p, "Update", "Update %s %s in place", p->kind->noun, k8s_name(p->child));
-    else
-        add_step(p, "Replace",
-                 p->kind->pauses ? "Delete %s %s and create %s" : "Beside %s %s, create %s",
-                 p->kind->noun, k8s_name(p->child), str_or(family_next_name(p), "another"));
+        return;
+    }
+    const char *name = str_or(family_next_name(p), "another");
+    add_step(p, "Replace",
+             p->kind == ISB_ROLLOUT ? "Beside %s %s, create %s" : "Delete %s %s and create %s",
+             p->kind->noun, k8s_name(p->child), name);
+    preview_new_riders(p, name, false);
 }
 
 static void preview_drain(struct planner *p, const json_t *after)
@@ -148,10 +165,15 @@ static void preview_platform(struct planner *p)
         list_buffers(p, planner_get(p, STORE_PIPELINES, json_string_value(name)), NULL);
 }
 
+static bool promotion_is_forced(const struct planner *p)
+{
+    return json_true_at(p->rollout, "spec", "strategy", "progressive", "forcePromote");
+}
+
 static void preview_assessment(struct planner *p, const char *name)
 {
     struct schedule schedule = trial_schedule(p);
-    if (json_true_at(p->rollout, "spec", "strategy", "progressive", "forcePromote"))
+    if (promotion_is_forced(p))
         add_step(p, "Unassessed", "Skip the assessment, as forcePromote is set");
     else if (trial_user_is_idle(p) && trial_spec_has_failed(p))
         add_step(p, "Wait",
@@ -177,28 +199,52 @@ static void preview_trial(struct planner *p)
         preview_obstacle(p);
     add_step(p, "Trial", "Beside %s %s, create %s%s", p->kind->noun, k8s_name(p->child), name,
              p->kind->pauses ? " with half of the pods" : "");
+    preview_new_riders(p, name, true);
+    if (p->kind->is_platform)
+        json_put_at(p->preview, json_incref(child_new(p, name, &(json_t *){NULL})), "tried");
     preview_assessment(p, name);
     add_step(p, "Promote", "Promote %s, and %s %s", name,
              p->kind->uses_isb ? "drain and delete" : "delete", k8s_name(p->child));
+}
+
+static bool trial_goes_on(struct planner *p)
+{
+    const json_t *record = json_at(p->status, "trial");
+    const char *hash = json_str_at(record, "hash");
+    const char *isb = json_str_at(trial_report(p), "interStepBufferServiceName");
+    if (!trial_is_asked_for(p) || (json_at(record, "unscaledHash") && !trial_tries_this_spec(p)))
+        return false;
+    return streq(isb, p->target.isb) &&
+           (!hash || streq(hash, p->spec_hash.text) || trial_user_is_idle(p));
+}
+
+/* For what has to be done though the promoted child's content stays. */
+static void count_as_direct(struct planner *p, const char *cause)
+{
+    json_object_update_missing_new(
+        p->preview,
+        json_pack("{s:s, s:s}", "class", change_class_name(CHANGE_DIRECT), "cause", cause));
 }
 
 /* Returns whether the trial that stands is one of this very spec. */
 static bool preview_standing_trial(struct planner *p)
 {
     const char *name = trial_name_in(p->kind, p->status);
-    const char *hash = json_str_at(p->status, "trial", "hash");
-    const char *isb = json_str_at(trial_report(p), "interStepBufferServiceName");
-    bool same = (!hash || streq(hash, p->spec_hash.text)) && streq(isb, p->target.isb);
-    bool goes_on = name && trial_is_asked_for(p) &&
-                   (same || (trial_user_is_idle(p) && trial_tries_this_spec(p)));
-    if (goes_on)
+    if (!name)
+        return false;
+    if (!trial_goes_on(p)) {
+        add_step(p, "Retire", "End the trial of %s, and retire it", name);
+        count_as_direct(p, "it ends a trial");
+        return false;
+    }
+    if (promotion_is_forced(p))
+        add_step(p, "Promote", "Promote %s, as forcePromote is set", name);
+    else
         add_step(p, "Wait",
                  trial_has_failed(p) ? "Leave the failed trial of %s as it is"
                                      : "Go on with the trial of %s",
                  name);
-    else if (name)
-        add_step(p, "Retire", "End the trial of %s, and retire it", name);
-    return goes_on;
+    return true;
 }
 
 static void preview_creation(struct planner *p)
@@ -221,28 +267,27 @@ static void preview_creation(struct planner *p)
         preview_obstacle(p);
     add_step(p, "Create", "Create %s %s%s", p->kind->noun, name,
              p->isb.request ? ", paused until its ISB has upgraded" : "");
+    preview_new_riders(p, name, false);
 }
 
-/* Only kinds and names, as a rider may be a Secret. */
+/* The writes to the riders of a child that stays, once it has the rollout's spec. */
 static void preview_riders(struct planner *p)
 {
-    const char *created = k8s_name(json_at(p->preview, "created"));
-    if (created && p->valid) {
-        AUTO_JSON json_t *manifests =
-            riders_render(p->kind, p->rollout, created, rollout_spec(p->kind, p->rollout), false);
-        JSON_EACH (manifest, manifests)
-            add_step(p, "Rider", "Create %s", manifest_title(p, manifest));
-    }
-    if (!trial_stands(p))
-        plan_riders(p);
+    if (!p->child || p->change.class == CHANGE_REPLACE || trial_stands(p) ||
+        (trial_is_asked_for(p) && !trial_obstacle(p)))
+        return;
+    json_t *updated = planner_keep(p, json_copy((json_t *)p->child));
+    json_put_at(updated, json_incref((json_t *)rollout_spec(p->kind, p->rollout)), "spec");
+    p->child = updated;
+    p->change.undecided = false;
+    plan_riders(p);
     for (const struct step *step = p->writes; step; step = step->next) {
         const struct k8s_request *request = &step->request;
-        if (request->verb != K8S_PATCH || json_array_size(step->events) > 0)
-            add_step(p, "Rider", "%s %s %s",
-                     request->verb == K8S_CREATE  ? "Create"
-                     : request->verb == K8S_PATCH ? "Update"
-                                                  : "Delete",
-                     request->resource->kind, request->name);
+        if (request->verb == K8S_PATCH && json_array_size(step->events) == 0)
+            continue; /* only our own marks on it */
+        const char *verb = request->verb == K8S_CREATE ? "Create" : "Update";
+        add_step(p, "Rider", "%s %s %s", request->verb == K8S_DELETE ? "Delete" : verb,
+                 request->resource->kind, request->name);
     }
 }
 
@@ -295,5 +340,6 @@ void plan_preview(struct planner *p)
 {
     p->preview = planner_keep(p, json_pack("{s:[], s:[]}", "steps", "deletedBuffers"));
     preview_child(p);
-    preview_riders(p);
+    if (!p->kind->bare)
+        preview_riders(p);
 }
