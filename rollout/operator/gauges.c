@@ -5,11 +5,17 @@
 #include "rollout/plan/api.h"
 
 enum family {
-    HEALTH, /* the first two have one family for each kind */
-    COUNT_BY_NAMESPACE = HEALTH + KIND_COUNT,
-    PAUSED = COUNT_BY_NAMESPACE + KIND_COUNT,
+    /* These have a place for each kind, which is empty where it does not apply. */
+    HEALTH,
+    RUNNING = HEALTH + PLANNED_KIND_COUNT,
+    PAUSE_REQUEST = RUNNING + KIND_COUNT,
+    TRIAL_STARTED = PAUSE_REQUEST + KIND_COUNT,
+    TRIAL_COMPLETED = TRIAL_STARTED + KIND_COUNT,
+
+    PAUSED = TRIAL_COMPLETED + KIND_COUNT,
     PAUSING,
-    ISB_PAUSED,
+    ON_TRIAL,
+    KEPT,
     DRIFTED,
     BLOCKED,
     SUSPENDED,
@@ -30,6 +36,12 @@ enum family {
           label, "phase", "promoted_child_failure", "progressive_failure")
 #define COUNT_METRIC(name) GAUGE(name, "Rollouts of this kind.", NUMAPLANE_LABEL, "namespace")
 #define PAUSE_METRIC(name, help) GAUGE(name, help, NUMAPLANE_LABEL, "namespace", "name")
+#define STARTED_METRIC(name)                                                                       \
+    GAUGE(name, "1 for the latest trial of each rollout.", NUMAPLANE_LABEL, "namespace",           \
+          "rollout_name", "name")
+#define COMPLETED_METRIC(name)                                                                     \
+    GAUGE(name, "1 once the latest trial of a rollout has ended.", NUMAPLANE_LABEL, "namespace",   \
+          "rollout_name", "name", "success", "forced_success", "resource_health_success")
 #define OWN_METRIC(name, help) GAUGE(name, help, "kind", "namespace", "name", "reason")
 
 static const struct metric families[FAMILY_COUNT] = {
@@ -37,18 +49,38 @@ static const struct metric families[FAMILY_COUNT] = {
     [HEALTH + KIND_ISB] = HEALTH_METRIC("numaplane_isb_services_rollout_health", "isbservice"),
     [HEALTH + KIND_MONO_VERTEX] =
         HEALTH_METRIC("numaplane_monovertex_rollout_health", "monovertex"),
-    [COUNT_BY_NAMESPACE + KIND_MONO_VERTEX] = COUNT_METRIC("monovertex_rollouts_running"),
     [HEALTH + KIND_CONTROLLER] =
-        HEALTH_METRIC("numaflow_controller_rollout_health", "numaflowcontroller"),
-    [COUNT_BY_NAMESPACE + KIND_CONTROLLER] = COUNT_METRIC("numaflow_controller_rollouts_running"),
-    [COUNT_BY_NAMESPACE + KIND_PIPELINE] = COUNT_METRIC("pipeline_rollouts_running"),
-    [COUNT_BY_NAMESPACE + KIND_ISB] = COUNT_METRIC("isb_service_rollouts_running"),
+        GAUGE("numaflow_controller_rollout_health", "1 for each rollout, with its phase.",
+              NUMAPLANE_LABEL, "namespace", "numaflowcontroller", "phase"),
+    [HEALTH + KIND_INSTALLATION] =
+        GAUGE("numaflow_controller_health", "1 for each NumaflowController, with its state.",
+              NUMAPLANE_LABEL, "namespace", "numaflowcontroller", "phase", "child_healthy"),
+    [RUNNING + KIND_PIPELINE] = COUNT_METRIC("pipeline_rollouts_running"),
+    [RUNNING + KIND_ISB] = COUNT_METRIC("isb_service_rollouts_running"),
+    [RUNNING + KIND_MONO_VERTEX] = COUNT_METRIC("monovertex_rollouts_running"),
+    [RUNNING + KIND_CONTROLLER] =
+        GAUGE("numaflow_controller_rollouts_running", "1 for each rollout, with its version.",
+              NUMAPLANE_LABEL, "namespace", "name", "version"),
+    [PAUSE_REQUEST + KIND_ISB] =
+        PAUSE_METRIC("numaflow_isbservice_paused_seconds",
+                     "How long an ISB has been asking its pipelines to pause."),
+    [PAUSE_REQUEST + KIND_CONTROLLER] =
+        PAUSE_METRIC("numaflow_controller_rollout_paused_seconds",
+                     "How long a controller has been asking its pipelines to pause."),
+    [TRIAL_STARTED + KIND_PIPELINE] = STARTED_METRIC("numaplane_pipeline_progressive_started"),
+    [TRIAL_STARTED + KIND_ISB] = STARTED_METRIC("numaplane_isbsvc_progressive_started"),
+    [TRIAL_STARTED + KIND_MONO_VERTEX] = STARTED_METRIC("numaplane_monovertex_progressive_started"),
+    [TRIAL_COMPLETED + KIND_PIPELINE] =
+        COMPLETED_METRIC("numaplane_pipeline_progressive_completed"),
+    [TRIAL_COMPLETED + KIND_ISB] = COMPLETED_METRIC("numaplane_isbsvc_progressive_completed"),
+    [TRIAL_COMPLETED + KIND_MONO_VERTEX] =
+        COMPLETED_METRIC("numaplane_monovertex_progressive_completed"),
     [PAUSED] = PAUSE_METRIC("numaflow_pipeline_system_paused_seconds",
                             "How long a pipeline has been paused, unless its user paused it."),
     [PAUSING] = PAUSE_METRIC("numaflow_pipeline_system_pausing_seconds",
                              "How long a pipeline has been pausing, unless its user paused it."),
-    [ISB_PAUSED] = PAUSE_METRIC("numaflow_isbservice_paused_seconds",
-                                "How long an ISB has been asking its pipelines to pause."),
+    [ON_TRIAL] = OWN_METRIC("trimtab_rollout_on_trial", "1 while a trial stands, failed or not."),
+    [KEPT] = OWN_METRIC("trimtab_rollout_keeps_undrained", "1 while a Pipeline is kept undrained."),
     [DRIFTED] = OWN_METRIC("trimtab_rollout_drifted", "1 while drift stands."),
     [BLOCKED] = OWN_METRIC("trimtab_rollout_upgrade_blocked", "1 while an upgrade is blocked."),
     [SUSPENDED] = OWN_METRIC("trimtab_rollout_suspended", "1 while a rollout is suspended."),
@@ -91,28 +123,60 @@ static double seconds_since(const struct scrape *scrape, struct span time)
     return then ? (double)MAX(scrape->now - then, 0) / (double)SECOND : 0;
 }
 
+static const char *truth(bool value)
+{
+    return value ? "true" : "false";
+}
+
+/* A family ignores the values for which it has no label. */
 static void add_health(struct scrape *scrape, const struct subject *subject)
 {
     struct span unhealthy = condition_with(subject, CONDITION_HEALTHY, "False");
-    bool failed = str_ends(name_of(scan_at(unhealthy, "reason")).text, "Failed");
-    bool trial_failed = condition_with(subject, CONDITION_TRIAL, "False").start;
+    bool of_child = scrape->kind == INSTALLATION
+                        ? condition_with(subject, CONDITION_HEALTHY, "True").start != NULL
+                        : str_ends(name_of(scan_at(unhealthy, "reason")).text, "Failed");
     add(scrape, HEALTH + scrape->kind->id,
         LABELS("true", subject->namespace, subject->name,
-               str_or(name_of(scan_at(subject->status, "phase")).text, "Pending"),
-               failed ? "true" : "false", trial_failed ? "true" : "false"),
+               str_or(name_of(scan_at(subject->status, "phase")).text, "Pending"), truth(of_child),
+               truth(condition_with(subject, CONDITION_TRIAL, "False").start)),
         1);
+}
+
+/* Empty while there is no verdict. */
+static const char *verdict_label(struct span result)
+{
+    bool passed = span_is_string(result, "Success");
+    return passed || span_is_string(result, "Failure") ? truth(passed) : "";
+}
+
+/* Numaplane keeps these series for every trial that there has been, and so grows without bound. */
+static void add_latest_trial(struct scrape *scrape, const struct subject *subject)
+{
+    struct span report =
+        scan_at(subject->status, "progressiveStatus", scrape->kind->trial.upgrading);
+    if (!report.start)
+        return;
+    struct name child = name_of(scan_at(report, "name"));
+    const char *success = verdict_label(scan_at(report, "assessmentResult"));
+    const char *const *labels = LABELS("true", subject->namespace, subject->name, child.text,
+                                       success, truth(scan_at(report, "forcedSuccessReason").start),
+                                       verdict_label(scan_at(report, "basicAssessmentResult")));
+    add(scrape, TRIAL_STARTED + scrape->kind->id, labels, 1);
+    if (*success || scan_at(report, "discontinued").start)
+        add(scrape, TRIAL_COMPLETED + scrape->kind->id, labels, 1);
+}
+
+static void add_pause_request(struct scrape *scrape, const struct subject *subject)
+{
+    bool asks = condition_with(subject, CONDITION_PAUSING_PIPELINES, "True").start;
+    struct span began = scan_at(subject->status, "pauseRequestStatus", "lastPauseBeginTime");
+    add(scrape, PAUSE_REQUEST + scrape->kind->id, LABELS("true", subject->namespace, subject->name),
+        asks ? seconds_since(scrape, began) : 0);
 }
 
 static void add_pauses(struct scrape *scrape, const struct subject *subject)
 {
     const char *const *labels = LABELS("true", subject->namespace, subject->name);
-    if (scrape->kind->id == KIND_ISB) {
-        bool asks = condition_with(subject, CONDITION_PAUSING_PIPELINES, "True").start;
-        struct span began = scan_at(subject->status, "pauseRequestStatus", "lastPauseBeginTime");
-        add(scrape, ISB_PAUSED, labels, asks ? seconds_since(scrape, began) : 0);
-    }
-    if (scrape->kind->id != KIND_PIPELINE)
-        return;
     struct span reason = scan_at(condition_with(subject, CONDITION_PAUSED, "True"), "reason");
     if (reason.start && span_is_string(scan_at(subject->rollout, "spec", "pipeline", "spec",
                                                "lifecycle", "desiredPhase"),
@@ -140,15 +204,11 @@ static void add_state(struct scrape *scrape, const struct subject *subject, enum
             value);
 }
 
-static void add_rollout(void *context, const char *namespace, const char *name, struct span text)
+static void add_states(struct scrape *scrape, const struct subject *subject)
 {
-    struct scrape *scrape = context;
-    const struct subject *subject =
-        &(struct subject){namespace, name, text, scan_at(text, "status")};
-    json_put_at(scrape->counts, json_integer(json_int_at(scrape->counts, namespace) + 1),
-                namespace);
-    add_health(scrape, subject);
-    add_pauses(scrape, subject);
+    add_state(scrape, subject, ON_TRIAL, condition_with(subject, CONDITION_TRIAL, "Unknown"), 1);
+    add_state(scrape, subject, ON_TRIAL, condition_with(subject, CONDITION_TRIAL, "False"), 1);
+    add_state(scrape, subject, KEPT, condition_with(subject, CONDITION_KEPT, "True"), 1);
     add_state(scrape, subject, DRIFTED, condition_with(subject, CONDITION_DRIFTED, "True"), 1);
     add_state(scrape, subject, BLOCKED, condition_with(subject, CONDITION_BLOCKED, "True"), 1);
     add_state(scrape, subject, SUSPENDED, condition_with(subject, CONDITION_SUSPENDED, "True"), 1);
@@ -157,25 +217,56 @@ static void add_rollout(void *context, const char *namespace, const char *name, 
     add_state(scrape, subject, WAITING, waiting, seconds_since(scrape, scan_at(waiting, "since")));
     msec_t undrained = timestamp_parse(name_of(scan_at(subject->status, "undrained", "time")).text);
     if (undrained)
-        add(scrape, UNDRAINED, LABELS(scrape->kind->resource.kind, namespace, name),
+        add(scrape, UNDRAINED,
+            LABELS(scrape->kind->resource.kind, subject->namespace, subject->name),
             (double)undrained / (double)SECOND);
+}
+
+static void count_rollout(struct scrape *scrape, const struct subject *subject)
+{
+    const char *namespace = subject->namespace;
+    if (scrape->kind != CONTROLLER_ROLLOUT) {
+        json_put_at(scrape->counts, json_integer(json_int_at(scrape->counts, namespace) + 1),
+                    namespace);
+        return;
+    }
+    struct name version = name_of(scan_at(subject->rollout, "spec", "controller", "version"));
+    add(scrape, RUNNING + KIND_CONTROLLER, LABELS("true", namespace, subject->name, version.text),
+        1);
+}
+
+static void add_rollout(void *context, const char *namespace, const char *name, struct span text)
+{
+    struct scrape *scrape = context;
+    const struct subject *subject =
+        &(struct subject){namespace, name, text, scan_at(text, "status")};
+    add_health(scrape, subject);
+    add_states(scrape, subject);
+    if (scrape->kind != INSTALLATION)
+        count_rollout(scrape, subject);
+    if (scrape->kind->trial.upgrading)
+        add_latest_trial(scrape, subject);
+    if (scrape->kind->is_platform)
+        add_pause_request(scrape, subject);
+    if (scrape->kind->uses_isb)
+        add_pauses(scrape, subject);
 }
 
 void gauges_write(const struct cluster *cluster, msec_t now, struct buf *out)
 {
     struct scrape scrape = {now};
-    for (size_t i = 0; i < KIND_COUNT; i++) {
+    for (size_t i = 0; i < PLANNED_KIND_COUNT; i++) {
         AUTO_JSON json_t *counts = json_object();
         scrape.kind = &rollout_kinds[i];
         scrape.counts = counts;
         k8s_cache_each(cluster_cache(cluster, store_of_rollouts(scrape.kind)), NULL, NULL,
                        add_rollout, &scrape);
         JSON_EACH_MEMBER (namespace, count, counts)
-            add(&scrape, COUNT_BY_NAMESPACE + i, LABELS("true", namespace),
-                (double)json_integer_value(count));
+            add(&scrape, RUNNING + i, LABELS("true", namespace), (double)json_integer_value(count));
     }
     for (size_t i = 0; i < FAMILY_COUNT; i++) {
-        metric_write_header(&families[i], out);
+        if (families[i].name)
+            metric_write_header(&families[i], out);
         buf_puts(out, buf_text(&scrape.samples[i]));
         buf_free(&scrape.samples[i]);
     }

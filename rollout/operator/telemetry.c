@@ -72,11 +72,27 @@ static const struct {
      {"trimtab_undrained_upgrades_total", "Changes made undrained.", METRIC_COUNTER, {"kind"}}},
     {"UpgradeBlocked",
      {"trimtab_blocked_upgrades_total", "Upgrades that got blocked.", METRIC_COUNTER, {"kind"}}},
+    {"TrialStarted", {"trimtab_trials_total", "Trials that began.", METRIC_COUNTER, {"kind"}}},
+    {"TrialPromoted",
+     {"trimtab_passed_trials_total", "Trials that passed.", METRIC_COUNTER, {"kind"}}},
+    {"TrialForced",
+     {"trimtab_forced_trials_total", "Trials promoted unassessed.", METRIC_COUNTER, {"kind"}}},
+    {"TrialFailed",
+     {"trimtab_failed_trials_total", "Trials that failed.", METRIC_COUNTER, {"kind"}}},
+};
+
+/* It only ever rises, but promtool accepts no counter whose name lacks `_total`. */
+static const struct metric recycled = {
+    "progressive_pipeline_drains",
+    "Retired Pipelines, by how their drain ended.",
+    METRIC_GAUGE,
+    {NUMAPLANE_LABEL, "namespace", "pipeline_rollout", "drain_complete", "drain_result"},
 };
 
 struct telemetry {
     struct metrics *metrics;
-    json_t *edits; /* by key: when the oldest edit that may need healing was seen */
+    json_t *drains; /* by key, then by result: a count. It goes with its rollout. */
+    json_t *edits;  /* by key: when the oldest edit that may need healing was seen */
 };
 
 static double in_seconds(msec_t duration)
@@ -99,7 +115,7 @@ struct telemetry *telemetry_new(void)
                         0);
     }
     struct telemetry *telemetry = xmalloc(sizeof *telemetry);
-    *telemetry = (struct telemetry){metrics, json_object()};
+    *telemetry = (struct telemetry){metrics, json_object(), json_object()};
     return telemetry;
 }
 
@@ -108,6 +124,7 @@ void telemetry_free(struct telemetry *telemetry)
     if (!telemetry)
         return;
     metrics_free(telemetry->metrics);
+    json_decref(telemetry->drains);
     json_decref(telemetry->edits);
     free(telemetry);
 }
@@ -125,6 +142,9 @@ void telemetry_count_event(struct telemetry *telemetry, const char *key, const s
     for (size_t i = 0; i < COUNT(counted_events); i++)
         if (streq(reason, counted_events[i].reason))
             metrics_add(telemetry->metrics, &counted_events[i].metric, labels, 1);
+    if (str_in(reason, "StandardDrain", "ForceDrain", "DrainNotRequired", "DrainIncomplete"))
+        json_put_at(telemetry->drains,
+                    json_integer(json_int_at(telemetry->drains, key, reason) + 1), key, reason);
     if (streq(reason, "DriftHealed") && json_at(telemetry->edits, key)) {
         metrics_observe(telemetry->metrics, &heal_seconds, labels,
                         in_seconds(now - json_int_at(telemetry->edits, key)));
@@ -148,6 +168,23 @@ void telemetry_count_pass(struct telemetry *telemetry, const char *key, const st
                         in_seconds(result.drain_time));
     if (!result.healing && !result.problem && json_int_at(telemetry->edits, key) <= began)
         json_remove_at(telemetry->edits, key);
+    if (streq(result.activity, "delete"))
+        json_remove_at(telemetry->drains, key);
+}
+
+static void write_drains(const json_t *drains, struct buf *out)
+{
+    metric_write_header(&recycled, out);
+    JSON_EACH_MEMBER (text, counts, drains) {
+        struct rollout_key key;
+        rollout_key_parse(text, &key);
+        JSON_EACH_MEMBER (result, count, counts) {
+            const char *complete = str_in(result, "StandardDrain", "ForceDrain") ? "true" : "false";
+            metric_write_sample(&recycled,
+                                LABELS("true", key.namespace.text, key.name.text, complete, result),
+                                (double)json_integer_value(count), out);
+        }
+    }
 }
 
 void telemetry_write(struct telemetry *telemetry, struct readings readings, struct buf *out)
@@ -157,4 +194,6 @@ void telemetry_write(struct telemetry *telemetry, struct readings readings, stru
                 (double)readings.pipeline_backlog);
     metrics_set(telemetry->metrics, &requests, LABELS("true"), (double)readings.requests);
     metrics_write(telemetry->metrics, out);
+    if (readings.leads) /* a standby does not learn which rollouts have gone */
+        write_drains(telemetry->drains, out);
 }
