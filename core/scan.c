@@ -167,10 +167,20 @@ void scan_cut(struct buf *buf, struct span part)
     buf->length -= to - from;
 }
 
-void scan_cut_path(struct buf *buf, const char *const *path)
+static void cut_below(struct buf *buf, struct span object, const char *const *path)
 {
     struct span key;
     struct span value;
-    if (find_member(span_of_buf(buf), path, &key, &value))
+    if (find_member(object, path, &key, &value))
         scan_cut(buf, (struct span){key.start, (size_t)(value.start + value.length - key.start)});
+}
+
+void scan_cut_path(struct buf *buf, const char *const *path)
+{
+    cut_below(buf, span_of_buf(buf), path);
+}
+
+void scan_cut_member(struct buf *buf, struct span object, const char *key)
+{
+    cut_below(buf, object, (const char *const[]){key, NULL});
 }

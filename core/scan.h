@@ -42,3 +42,6 @@ void scan_cut(struct buf *buf, struct span part);
 
 /* Removes the member at `path`, if there is one. */
 void scan_cut_path(struct buf *buf, const char *const *path);
+
+/* Likewise for a member of `object`, which lies in `buf`. */
+void scan_cut_member(struct buf *buf, struct span object, const char *key);

@@ -30,6 +30,17 @@ const char *k8s_manager_of(const json_t *object, const json_t *path)
     return manager;
 }
 
+/* The value of an object's member `key`, if it has no other. */
+static struct span sole_member(struct span object, const char *key)
+{
+    struct span name;
+    struct span value;
+    struct span next;
+    bool sole = scan_member(&object, &name, &value) && span_is_string(name, key) &&
+                !scan_member(&object, &name, &next);
+    return sole ? value : (struct span){0};
+}
+
 void k8s_trim_managers(struct buf *text, const char *own)
 {
     struct span list = scan_at(span_of_buf(text), "metadata", "managedFields");
@@ -37,7 +48,9 @@ void k8s_trim_managers(struct buf *text, const char *own)
     struct span rest = list;
     for (struct span entry; scan_item(&rest, &entry);) {
         if (span_is_string(scan_at(entry, "manager"), own) ||
-            span_is_string(scan_at(entry, "subresource"), "status"))
+            span_is_string(scan_at(entry, "subresource"), "status") ||
+            sole_member(sole_member(scan_at(entry, "fieldsV1"), "f:metadata"), "f:finalizers")
+                .start)
             continue;
         buf_separate(&kept, ",");
         buf_add(&kept, entry.start, entry.length);

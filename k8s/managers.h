@@ -8,5 +8,6 @@
  * if nobody is on record, as for a field that was removed. Borrowed from `object`. */
 const char *k8s_manager_of(const json_t *object, const json_t *path);
 
-/* Cuts from an object's text the managedFields entries of `own`, and those about its status. */
+/* Cuts from an object's text the managedFields entries of `own`, and those about only its status
+ * or its finalizers. */
 void k8s_trim_managers(struct buf *text, const char *own);

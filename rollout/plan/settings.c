@@ -73,6 +73,14 @@ static void claim(struct planner *p, json_t *draft)
         k8s_set_controller(draft, &p->kind->resource, p->rollout);
 }
 
+/* A stamp that was removed by hand is still on record, and so gives no other verdict. */
+static bool content_is_vouched_for(const struct planner *p)
+{
+    return p->change.verdict == VERDICT_REFRESH ||
+           (p->change.compared && p->change.class == CHANGE_NONE &&
+            !k8s_annotation(p->child, ANNOTATION_HASH));
+}
+
 /* These only report what status has, so an edit of one is put back without a word. */
 static void mark(struct planner *p, json_t *draft)
 {
@@ -81,6 +89,11 @@ static void mark(struct planner *p, json_t *draft)
         k8s_set_label(draft, LABEL_RESULT, result);
     if (result && p->role == ROLE_PROMOTED)
         k8s_set_label(draft, LABEL_STATE_REASON, REASON_PROMOTED);
+    if (p->role == ROLE_PROMOTED && streq(k8s_label(p->child, LABEL_STATE), STATE_TRIAL) &&
+        result) {
+        k8s_set_label(draft, LABEL_STATE, STATE_PROMOTED);
+        p->pending = true;
+    }
     if (p->role == ROLE_RETIRED)
         child_mark_retired(draft, p->status);
     JSON_EACH_MEMBER (key, value, p->marks)
@@ -98,9 +111,7 @@ void plan_settings(struct planner *p)
         follow_settings(p, &edit);
     const char *phase_healed =
         p->kind->pauses ? lifecycle_follow(p, edit.draft, edit.applied) : NULL;
-    if (p->change.verdict == VERDICT_REFRESH ||
-        (p->change.compared && !k8s_annotation(p->child, ANNOTATION_HASH) &&
-         p->change.class == CHANGE_NONE))
+    if (content_is_vouched_for(p))
         k8s_set_annotation(edit.draft, ANNOTATION_HASH, p->spec_hash.text);
     mark(p, edit.draft);
     claim(p, edit.draft);

@@ -81,9 +81,27 @@ static bool trim_bookkeeping(struct buf *text)
     return true;
 }
 
+/* Numaflow renews them on every pass, so they say nothing. */
+static void cut_condition_times(struct buf *text)
+{
+    struct span rest = scan_at(span_of_buf(text), "status", "conditions");
+    for (struct span item; scan_item(&rest, &item);) {
+        size_t before = text->length;
+        scan_cut_member(text, item, "lastTransitionTime");
+        rest.start -= before - text->length;
+    }
+}
+
+static bool trim_controller(struct buf *text)
+{
+    k8s_trim_managers(text, FIELD_MANAGER);
+    return true;
+}
+
 static bool trim_child(struct buf *text)
 {
     k8s_trim_managers(text, FIELD_MANAGER);
+    cut_condition_times(text);
     return true;
 }
 
@@ -174,8 +192,8 @@ const struct store_info store_infos[STORE_COUNT] = {
     [STORE_PIPELINES] = {&numaflow_pipelines, trim_child, index_pipeline, NO_NUMAFLOW_CRD},
     [STORE_ISBS] = {&numaflow_isbs, trim_child, index_child, NO_NUMAFLOW_CRD},
     [STORE_MONO_VERTICES] = {&numaflow_mono_vertices, trim_child, index_child, NO_NUMAFLOW_CRD},
-    [STORE_CONTROLLERS] = {&rollout_kinds[KIND_INSTALLATION].resource, trim_child, index_controller,
-                           NO_OWN_CRD},
+    [STORE_CONTROLLERS] = {&rollout_kinds[KIND_INSTALLATION].resource, trim_controller,
+                           index_controller, NO_OWN_CRD},
     [STORE_STATEFUL_SETS] = {&k8s_stateful_sets, trim_stateful_set, index_stateful_set,
                              .labels = NUMAFLOW_ISB_SETS},
     [STORE_JOBS] = {&k8s_jobs, trim_job, index_job, .labels = NUMAFLOW_JOBS},

@@ -235,8 +235,11 @@ TEST(tags_are_distinct_and_bounded)
     struct k8s_tags tags = {0};
     EACH_ROW (word, words)
         k8s_tags_add(&tags, *word);
+    assert_int_equal(tags.count, 5);
+    for (char word[] = "f"; word[0] <= 'z'; word[0]++)
+        k8s_tags_add(&tags, word);
     assert_int_equal(tags.count, K8S_TAG_LIMIT);
-    assert_string_equal(tags.tag[K8S_TAG_LIMIT - 1], "d");
+    assert_int_equal(tags.tag[K8S_TAG_LIMIT - 1][0], 'a' + K8S_TAG_LIMIT - 1);
 }
 
 RUN_TESTS(cmocka_unit_test(replies_and_events_never_go_back_in_time),

@@ -156,7 +156,9 @@ TEST(a_change_wakes_those_it_concerns_and_no_others)
     assert_string_equal(put(STORE_PIPELINES, "{metadata: {name: p-0, generation: 2}" ON_ISB),
                         KEY "! ");
     assert_contains(
-        put(STORE_ISB_ROLLOUTS, "{metadata: {name: default}, status: {upgrade: {id: a}}}"), KEY);
+        put(STORE_ISB_ROLLOUTS,
+            "{metadata: {name: default}, status: {upgrade: {id: a}, upgradeInProgress: x}}"),
+        KEY);
     assert_contains(put(STORE_PIPELINES, "{metadata: {name: p-0}, status: {}" ON_ISB),
                     "ns/default/isbservicerollouts");
 }
