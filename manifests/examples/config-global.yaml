@@ -21,3 +21,23 @@ data:
       fightWindow: 1m  # within this time are a fight,
       backoff: 5s      # so the next heal waits this long, doubling
       maxBackoff: 5m   # up to this
+    progressive:
+      defaultAssessmentSchedule: # in seconds: delay, end, healthy period, interval
+      - {kind: Pipeline, schedule: "10,200,60,10"}
+      - {kind: MonoVertex, schedule: "10,200,60,10"}
+      - {kind: InterStepBufferService, schedule: "0,0,0,10"}
+      analysisRunTimeout: 1200          # seconds
+      failOnInconclusiveAnalysis: false # if true, a run with no verdict fails the trial
+    featureFlagDisableAnalysisRunsForPipeline: false
+    pipeline: # for one that a trial has retired
+      recycleScaleFactor: 50             # percent of its pods to drain with
+      forceDrainFailureWaitDuration: 15  # seconds in phase Failed, until it gets the promoted spec
+      maxRecyclableDurationMinutes: 60   # until its drain is given up
+      keepUndrainedPipelines: true       # it then stays at zero pods; if false, it is deleted
+    # Lists of kinds. An empty kind stands for its whole group.
+    permittedRiders: "" # such as group=policy,kind=PodDisruptionBudget;group=autoscaling,kind=
+    includedResources: >- # what a controller's definition may hold
+      group=apps,kind=Deployment;
+      group=,kind=ConfigMap; group=,kind=Secret; group=,kind=Service; group=,kind=ServiceAccount;
+      group=rbac.authorization.k8s.io,kind=Role; group=rbac.authorization.k8s.io,kind=RoleBinding
+    allowTenantControllerDefinitions: false # if true, a namespace's own definitions can make Roles

@@ -1,41 +1,40 @@
 """The CRDs accept all that Numaplane's do, and explain themselves."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import pytest
 
 from tests.cluster.crds import kind_of, rollout_crds
-from tests.cluster.errors import MissingDataError
-from tests.cluster.objects import Object, load_objects
-from tests.cluster.paths import NUMAPLANE_DATA
+from tests.cluster.kinds import CONTROLLER, Kind
+from tests.cluster.objects import Object
 from tests.cluster.transport import ApiError
+from tests.e2e.harness.controllers import OLD_VERSION, ControllerRollout
+from tests.e2e.harness.manifests import numaplane_objects
 from tests.e2e.harness.namespace import Namespace
-from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout, Rollout
+from tests.e2e.harness.rollouts import IsbRollout, MonoVertexRollout, PipelineRollout, Rollout
 
 KEEP_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
+RULES = "x-kubernetes-validations"
 NESTING = {"properties", "items", "additionalProperties"}
 SAMPLE_VALUES = {"string": "Text", "integer": 7, "boolean": True}
 
-pytestmark = pytest.mark.parametrize("rollout_type", [PipelineRollout, IsbRollout])
+ROLLOUT_TYPES = [PipelineRollout, IsbRollout, MonoVertexRollout, ControllerRollout]
+KINDS = [*(each.kind for each in ROLLOUT_TYPES), CONTROLLER]
 
-
-def numaplane_file(*path: str) -> Path:
-    if not (file := NUMAPLANE_DATA.joinpath(*path)).exists():
-        raise MissingDataError(f"Numaplane's {file} is not at hand")
-    return file
+every_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+every_rollout = pytest.mark.parametrize("rollout_type", ROLLOUT_TYPES)
 
 
 def schema_of(crd: Object) -> Object:
     return dict(crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"])
 
 
-def our_schema(rollout_type: type[Rollout]) -> Object:
-    return schema_of(next(crd for crd in rollout_crds() if kind_of(crd) == rollout_type.kind))
+def our_schema(kind: Kind) -> Object:
+    return schema_of(next(crd for crd in rollout_crds() if kind_of(crd) == kind))
 
 
-def their_schema(rollout_type: type[Rollout]) -> Object:
-    return schema_of(load_objects(numaplane_file("crds", f"{rollout_type.kind.plural}.yaml"))[0])
+def their_schema(kind: Kind) -> Object:
+    return schema_of(numaplane_objects("crds", f"{kind.plural}.yaml")[0])
 
 
 def fields(schema: Object, path: str = "") -> Iterator[tuple[str, Object]]:
@@ -63,33 +62,40 @@ def fullest_value(schema: Object) -> object:
     return value | ({"unknown": {"nested": [1]}} if schema.get(KEEP_UNKNOWN) else {})
 
 
-def test_every_field_of_numaplane_is_here_and_no_stricter(rollout_type: type[Rollout]) -> None:
-    ours = dict(fields(our_schema(rollout_type)))
-    for path, theirs in fields(their_schema(rollout_type)):
+def test_there_are_no_other_kinds() -> None:
+    assert {kind_of(crd) for crd in rollout_crds()} == set(KINDS)
+
+
+@every_kind
+def test_every_field_of_numaplane_is_here_and_no_stricter(kind: Kind) -> None:
+    ours = dict(fields(our_schema(kind)))
+    for path, theirs in fields(their_schema(kind)):
         if path.startswith(".status.progressiveStatus."):
             assert ours[".status.progressiveStatus"][KEEP_UNKNOWN]
             continue
         assert path in ours
         assert set(ours[path].get("required", [])) <= set(theirs.get("required", [])), path
         assert ours[path].get(KEEP_UNKNOWN) or not theirs.get(KEEP_UNKNOWN), path
-        for rule in ours[path].keys() - NESTING - {"description", "required", KEEP_UNKNOWN}:
+        for rule in ours[path].keys() - NESTING - {"description", "required", KEEP_UNKNOWN, RULES}:
             assert ours[path][rule] == theirs.get(rule), f"{path}: {rule}"
+        assert (RULES in ours[path]) <= (RULES in theirs), path
 
 
-def test_an_object_with_all_of_numaplanes_fields_is_stored_whole(
-    ns: Namespace, rollout_type: type[Rollout]
-) -> None:
-    parts = their_schema(rollout_type)["properties"]
+@every_kind
+def test_an_object_with_all_of_numaplanes_fields_is_stored_whole(ns: Namespace, kind: Kind) -> None:
+    parts = their_schema(kind)["properties"]
     spec, status = fullest_value(parts["spec"]), fullest_value(parts["status"])
     assert isinstance(status, dict)
-    ns.create(rollout_type.kind, {"metadata": {"name": "full"}, "spec": spec})
-    stored = ns.patch_status(rollout_type.kind, "full", status)
+    name = ControllerRollout.default_name
+    ns.create(kind, {"metadata": {"name": name}, "spec": spec})
+    stored = ns.patch_status(kind, name, status)
     assert (stored["spec"], stored["status"]) == (spec, status)
 
 
+@every_rollout
 def test_numaplanes_sample_is_accepted(ns: Namespace, rollout_type: type[Rollout]) -> None:
     kind = rollout_type.kind
-    sample = load_objects(numaplane_file("samples", f"{kind.name.lower()}.yaml"))[0]
+    sample = numaplane_objects("samples", f"{kind.name.lower()}.yaml")[0]
     del sample["metadata"]["namespace"]
     stored = ns.transport.request(
         "POST", kind.path(ns.name), sample, query={"fieldValidation": "Strict"}
@@ -97,31 +103,43 @@ def test_numaplanes_sample_is_accepted(ns: Namespace, rollout_type: type[Rollout
     assert stored["spec"] == {key: value for key, value in sample["spec"].items() if value}
 
 
-def test_nothing_is_defaulted(rollout_type: type[Rollout]) -> None:
-    assert not [path for path, field in fields(our_schema(rollout_type)) if "default" in field]
+def test_a_controller_rollout_is_named_as_numaplane_demands(ns: Namespace) -> None:
+    ControllerRollout.create(ns, "numaflow-controller-blue")
+    with pytest.raises(ApiError, match="must start with numaflow-controller"):
+        ControllerRollout.create(ns, "blue")
 
 
+@every_kind
+def test_nothing_is_defaulted(kind: Kind) -> None:
+    assert not [path for path, field in fields(our_schema(kind)) if "default" in field]
+
+
+@every_rollout
 def test_a_misspelt_choice_is_refused(ns: Namespace, rollout_type: type[Rollout]) -> None:
     choices: dict[str, Object] = {
         "heal.mode": {"heal": {"mode": "warn"}},
         "onUndrained": {"strategy": {"ppnd": {"onUndrained": "Wait"}}},
         "upgradeStrategy": {"strategy": {"upgradeStrategy": "ppnd"}},
     }
+    lacking = {ControllerRollout: "heal.mode", MonoVertexRollout: "onUndrained"}
+    choices.pop(lacking.get(rollout_type, ""), None)
     for path, own_fields in choices.items():
         with pytest.raises(ApiError, match=f"{path}: Unsupported value"):
             rollout_type.create(ns, **own_fields)
 
 
-def test_kubectl_explains_the_fields(ns: Namespace, rollout_type: type[Rollout]) -> None:
+@every_kind
+def test_kubectl_explains_the_fields(ns: Namespace, kind: Kind) -> None:
     undescribed = [
         path
-        for path, field in fields(our_schema(rollout_type))
+        for path, field in fields(our_schema(kind))
         if path.count(".") in (2, 3) and not path.endswith("*") and "description" not in field
     ]
     assert not undescribed
-    assert "Warn" in ns.kubectl("explain", f"{rollout_type.kind.plural}.spec.heal.mode")
+    assert "Deployed once" in ns.kubectl("explain", f"{kind.plural}.status.phase")
 
 
+@every_rollout
 def test_kubectl_shows_phase_health_child_and_message(
     ns: Namespace, rollout_type: type[Rollout]
 ) -> None:
@@ -135,5 +153,7 @@ def test_kubectl_shows_phase_health_child_and_message(
     }
     ns.patch_status(rollout.kind, rollout.name, status)
     header, row = (line.split() for line in ns.kubectl("get", rollout.kind.plural).splitlines())
-    assert header == ["NAME", "PHASE", "HEALTHY", "CHILD", "MESSAGE", "AGE"]
-    assert row[:-1] == [rollout.name, "Pending", "False", "the-child", "waiting"]
+    is_controller = rollout_type is ControllerRollout
+    column, value = ("VERSION", OLD_VERSION) if is_controller else ("CHILD", "the-child")
+    assert header == ["NAME", "PHASE", "HEALTHY", column, "MESSAGE", "AGE"]
+    assert row[:-1] == [rollout.name, "Pending", "False", value, "waiting"]

@@ -11,18 +11,25 @@ import yaml
 
 from tests.cluster import kinds
 from tests.cluster.control_plane import ControlPlane
-from tests.cluster.crds import numaflow_crds
+from tests.cluster.crds import kind_of, numaflow_crds, rollout_crds
+from tests.cluster.credentials import OPERATOR
 from tests.cluster.errors import ClusterError
+from tests.cluster.kinds import Kind
 from tests.cluster.objects import Object, load_objects
 from tests.cluster.paths import MANIFESTS, PROGRAMS, REPOSITORY
 from tests.cluster.wait import wait_until
 from tests.e2e.harness.config import GLOBAL_CONFIG
-from tests.e2e.harness.manifests import container_of, kustomize, only, run, selects
+from tests.e2e.harness.controllers import COMPONENT, INSTALLED_KINDS
+from tests.e2e.harness.manifests import container_of, kustomize, manifest, may, only, run, selects
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.planes import SYSTEM_NAMESPACE
-from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout
+from tests.e2e.harness.rollouts import IsbRollout, MonoVertexRollout, PipelineRollout, Rollout
 
 ARGOCD = MANIFESTS / "examples" / "argocd"
+
+# A controller comes with Roles, which only an admin may make. Its NumaflowController is nobody's.
+EDITABLE = {kinds.PIPELINE_ROLLOUT, kinds.ISB_ROLLOUT, kinds.MONO_VERTEX_ROLLOUT}
+WRITABLE = {"view": set(), "edit": EDITABLE, "admin": EDITABLE | {kinds.CONTROLLER_ROLLOUT}}
 
 
 @pytest.fixture(scope="module")
@@ -92,32 +99,42 @@ class TestOnACluster:
         assert system.get(kinds.CONFIG_MAP, GLOBAL_CONFIG)["data"] == data
         assert "created" in admit_pod(installed, SYSTEM_NAMESPACE, unconfined(install))
 
-    @pytest.mark.parametrize(("role", "writes"), [("view", False), ("edit", True), ("admin", True)])
-    def test_the_standard_roles_cover_rollouts(
-        self, installed: ControlPlane, role: str, writes: bool
-    ) -> None:
+    @pytest.mark.parametrize("role", WRITABLE)
+    def test_the_standard_roles_cover_rollouts(self, installed: ControlPlane, role: str) -> None:
         ns = Namespace(installed)
         ns.kubectl("create", "rolebinding", "kim", f"--clusterrole={role}", "--user=kim")
+        ours = {kind_of(crd) for crd in rollout_crds()}
 
-        def may(verb: str, resource: str, subresource: str = "") -> bool:
-            attributes = {
-                "namespace": ns.name,
-                "verb": verb,
-                "group": kinds.PIPELINE_ROLLOUT.group,
-                "resource": resource,
-                "subresource": subresource,
-            }
-            review = {"spec": {"user": "kim", "resourceAttributes": attributes}}
-            return bool(installed.api.create(kinds.ACCESS_REVIEW, review)["status"]["allowed"])
+        def allowed(verb: str, subresource: str = "") -> set[Kind]:
+            return {kind for kind in ours if may(ns, "kim", verb, kind, subresource)}
 
         wait_until(
-            lambda: may("list", "pipelinerollouts") and may("patch", "pipelinerollouts") == writes,
+            lambda: (allowed("list"), allowed("patch")) == (ours, WRITABLE[role]),
             f"the role {role} to be aggregated",
         )
-        for resource in ("pipelinerollouts", "isbservicerollouts"):
-            assert may("watch", resource)
-            assert [may(verb, resource) for verb in ("create", "patch", "delete")] == [writes] * 3
-            assert not may("patch", resource, "status")
+        assert allowed("watch") == ours
+        assert allowed("create") == allowed("delete") == WRITABLE[role]
+        assert not allowed("patch", "status")
+
+    def test_only_the_component_grants_what_controllers_need(
+        self, installed: ControlPlane, install: list[Object], tmp_path: Path
+    ) -> None:
+        def makeable() -> set[Kind]:
+            candidates = (*INSTALLED_KINDS, kinds.CLUSTER_ROLE, kinds.CLUSTER_ROLE_BINDING)
+            return {kind for kind in candidates if may(installed.api, OPERATOR, "create", kind)}
+
+        assert not makeable()
+        shutil.copytree(MANIFESTS, tmp_path / "trimtab")
+        component = f"trimtab/{COMPONENT.relative_to(MANIFESTS)}"
+        overlay = {"resources": ["trimtab"], "components": [component]}
+        (tmp_path / "kustomization.yaml").write_text(yaml.safe_dump(overlay))
+        added = [obj for obj in kustomize(tmp_path) if obj not in install]
+        assert sorted(obj["kind"] for obj in added) == ["ClusterRole", "ClusterRoleBinding"]
+        assert not {word for word in words_in_rules(added) if "*" in word}
+
+        installed.kubectl("apply", "-f", "-", stdin=yaml.safe_dump_all(added))
+        wait_until(lambda: makeable() == set(INSTALLED_KINDS), "the component to take effect")
+        installed.kubectl("delete", "-f", "-", stdin=yaml.safe_dump_all(added))
 
     def test_the_manuals_overlays_apply(self, installed: ControlPlane, tmp_path: Path) -> None:
         shutil.copytree(MANIFESTS, tmp_path / "trimtab" / "manifests")
@@ -154,17 +171,16 @@ def assert_selects_its_pods(objects: list[Object], pod: Object) -> None:
     assert all(selects(selector, pod) for selector in selectors(objects))
 
 
+def words_in_rules(objects: list[Object]) -> set[str]:
+    rules = (rule for obj in objects for rule in obj.get("rules", []))
+    return {word for rule in rules for values in rule.values() for word in values}
+
+
 def test_no_role_has_a_wildcard_or_a_secret(install: list[Object]) -> None:
-    words = {
-        word
-        for obj in install
-        for rule in obj.get("rules", [])
-        for values in rule.values()
-        for word in values
-    }
+    words = words_in_rules(install)
     assert "pipelines" in words
     assert not {word for word in words if "*" in word}
-    assert not words & {"secrets", "pods", "bind", "escalate", "impersonate"}
+    assert not words & {"secrets", "pods", "roles", "bind", "escalate", "impersonate"}
 
 
 def test_the_deployment_fits_the_program(install: list[Object]) -> None:
@@ -212,15 +228,14 @@ def with_images(schema: Object, image: str) -> object:
     return {name: member for name, member in members.items() if member} or None
 
 
-def test_kustomize_reaches_every_image_that_numaflow_knows(tmp_path: Path) -> None:
-    [crd] = (it for it in numaflow_crds("full") if it["spec"]["names"]["kind"] == "Pipeline")
+@pytest.mark.parametrize("rollout_type", [PipelineRollout, MonoVertexRollout])
+def test_kustomize_reaches_every_image_that_numaflow_knows(
+    tmp_path: Path, rollout_type: type[Rollout]
+) -> None:
+    [crd] = (it for it in numaflow_crds("full") if kind_of(it) == rollout_type.child_kind)
     schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
-    rollout = {
-        "apiVersion": kinds.NUMAPLANE,
-        "kind": "PipelineRollout",
-        "metadata": {"name": "all"},
-        "spec": {"pipeline": with_images(schema, "code")},
-    }
+    key = rollout_type.key
+    rollout = manifest(rollout_type.kind, "all", spec={key: with_images(schema, "code")})
     overlay = {
         "resources": ["rollout.yaml"],
         "components": ["component"],
@@ -233,4 +248,4 @@ def test_kustomize_reaches_every_image_that_numaflow_knows(tmp_path: Path) -> No
     [built] = kustomize(tmp_path)
 
     assert "code:v2" in str(built)
-    assert built["spec"]["pipeline"] == with_images(schema, "code:v2")
+    assert built["spec"][key] == with_images(schema, "code:v2")

@@ -1,4 +1,4 @@
-# Teaches kustomize's `images:` where the images of a PipelineRollout are. Copy this directory into
+# Teaches kustomize's `images:` where the images of a rollout are. Copy this directory into
 # your repository, and list it under `components:`.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component

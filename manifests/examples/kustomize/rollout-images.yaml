@@ -27,3 +27,27 @@ images:
 - group: numaplane.numaproj.io
   kind: PipelineRollout
   path: spec/pipeline/spec/sideInputs/container/image
+- group: numaplane.numaproj.io
+  kind: MonoVertexRollout
+  path: spec/monoVertex/spec/source/udsource/container/image
+- group: numaplane.numaproj.io
+  kind: MonoVertexRollout
+  path: spec/monoVertex/spec/source/transformer/container/image
+- group: numaplane.numaproj.io
+  kind: MonoVertexRollout
+  path: spec/monoVertex/spec/udf/container/image
+- group: numaplane.numaproj.io
+  kind: MonoVertexRollout
+  path: spec/monoVertex/spec/sink/udsink/container/image
+- group: numaplane.numaproj.io
+  kind: MonoVertexRollout
+  path: spec/monoVertex/spec/sink/fallback/udsink/container/image
+- group: numaplane.numaproj.io
+  kind: MonoVertexRollout
+  path: spec/monoVertex/spec/sink/onSuccess/udsink/container/image
+- group: numaplane.numaproj.io
+  kind: MonoVertexRollout
+  path: spec/monoVertex/spec/initContainers/image
+- group: numaplane.numaproj.io
+  kind: MonoVertexRollout
+  path: spec/monoVertex/spec/sidecars/image

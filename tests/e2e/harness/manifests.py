@@ -7,10 +7,9 @@ from pathlib import Path
 import yaml
 
 from tests.cluster.api import Api
-from tests.cluster.errors import MissingDataError
 from tests.cluster.kinds import ACCESS_REVIEW, Kind
 from tests.cluster.objects import Object, load_objects
-from tests.cluster.paths import NUMAPLANE_DATA, TOOLS
+from tests.cluster.paths import TOOLS, numaplane_file
 
 
 def manifest(kind: Kind, name: str, **body: object) -> Object:
@@ -19,9 +18,16 @@ def manifest(kind: Kind, name: str, **body: object) -> Object:
 
 def numaplane_objects(*path: str) -> list[Object]:
     """The objects in one of Numaplane's own files."""
-    if not (file := NUMAPLANE_DATA.joinpath(*path)).exists():
-        raise MissingDataError(f"Numaplane's {file} is not at hand")
-    return load_objects(file)
+    return load_objects(numaplane_file(*path))
+
+
+def reference_to(owner: Object, *, controls: bool = False) -> Object:
+    """An entry of `ownerReferences`."""
+    return {
+        **{key: owner[key] for key in ("apiVersion", "kind")},
+        **{key: owner["metadata"][key] for key in ("name", "uid")},
+        **dict.fromkeys(("controller", "blockOwnerDeletion") if controls else (), True),
+    }
 
 
 def may(api: Api, user: str, verb: str, kind: Kind, subresource: str = "") -> bool:
