@@ -78,6 +78,10 @@ void child_mark_retired(json_t *draft, const json_t *retirement)
     k8s_set_label(draft, LABEL_STATE, STATE_RETIRED);
     k8s_set_label(draft, LABEL_STATE_REASON, json_str_at(retirement, "reason"));
     k8s_set_annotation(draft, ANNOTATION_RETIRED_AT, json_str_at(retirement, "since"));
+    k8s_set_annotation(draft, ANNOTATION_DRAIN_FAILURE,
+                       json_str_at(retirement, "child", "failedSince"));
+    if (json_at(retirement, "tried"))
+        k8s_set_annotation(draft, ANNOTATION_FORCE_COMPLETED, json_str_at(retirement, "tried"));
 }
 
 json_t *child_updated(struct planner *p, const struct wanted *content)

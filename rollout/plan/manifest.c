@@ -21,6 +21,12 @@ void manifest_validate(const json_t *definition, struct problems *problems)
                    "must be a version, or a group and one, such as policy/v1");
     if (str_empty(kind) || !k8s_is_label_value(kind))
         problem_at(problems, "kind", "must be the name of a kind, such as ConfigMap");
+    if (json_at(definition, "stringData") && !json_is_object(json_at(definition, "stringData")))
+        problem_at(problems, "stringData", "must be an object of strings");
+    for (const char *const *field = JSON_PATH("labels", "annotations"); *field; field++)
+        if (json_at(definition, "metadata", *field) &&
+            !json_is_object(json_at(definition, "metadata", *field)))
+            problem_at(problems, "metadata", "its %s must be an object of strings", *field);
     if (str_empty(name) || strpbrk(name, "/%{} ") || str_in(name, ".", ".."))
         problem_at(problems, "metadata.name",
                    "must be a name, with no spaces, '/' or '%%', and no unknown template");

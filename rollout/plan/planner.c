@@ -33,7 +33,7 @@ struct planner planner_fork(const struct planner *p, enum role role, const json_
     fork.known = json_at_path(p->known, path);
     fork.status = json_at_path(p->status, path);
     fork.spec_hash = p->rollout_hash;
-    fork.others = fork.held = fork.pins = fork.marks = NULL;
+    fork.others = fork.held = fork.pins = NULL;
     fork.home = (struct placement){0};
     fork.isb = (struct isb_link){0};
     fork.request = (struct pause_request){0};

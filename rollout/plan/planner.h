@@ -98,7 +98,6 @@ struct planner {
     struct hash spec_hash; /* of what it is to have */
     const json_t *ignore;  /* parsed patterns for what is not compared */
     const json_t *pins;    /* see pins.h */
-    const json_t *marks;   /* annotations that it is to get; null removes one */
     struct placement home, target;
     struct health health;
     struct isb_link isb;

@@ -220,16 +220,20 @@ static bool dispose(struct planner *p, struct planner *old, const struct drain *
 }
 
 /* Only one that stands still is left to the user. */
+static bool may_be_kept(struct planner *old)
+{
+    return !old->child_edited && pipeline_wants_pause(json_at(old->child, "spec")) &&
+           pins_are_met(old);
+}
+
 static void keep(struct planner *old)
 {
-    if (!pipeline_wants_pause(json_at(old->child, "spec")) || !pins_are_met(old))
-        return;
     json_t *draft = child_draft(old);
+    child_mark_retired(draft, old->status);
     k8s_set_label(draft, LABEL_STATE, STATE_KEPT);
     k8s_set_annotation(draft, ANNOTATION_PAUSED_FOR, NULL);
-    step_announce(child_write_patch(old, draft, child_applied(old, old->child)), WARNING,
-                  "DrainIncomplete", "%s. It is kept, with no pods", cause_of(old));
-    old->child_edited = true;
+    step_announce(child_write_patch(old, draft, NULL), WARNING, "DrainIncomplete",
+                  "%s. It is kept, with no pods", cause_of(old));
 }
 
 static void pause_and_scale(struct planner *p, struct planner *old, bool expired)
@@ -242,17 +246,17 @@ static void pause_and_scale(struct planner *p, struct planner *old, bool expired
     old->pins = draining ? drain_pins(p, spec) : pins_at_zero(p, spec, false);
     old->pause.upgrade = true;
     old->pause.grace_seconds = drain_grace_seconds(p);
-    old->marks = planner_keep(
-        p, json_pack("{s:s?, s:O?}", ANNOTATION_FORCE_COMPLETED,
-                     list_with(old, ANNOTATION_FORCE_COMPLETED, draining ? NULL : with),
-                     ANNOTATION_DRAIN_FAILURE, json_at(old->status, "child", "failedSince")));
+    json_put_at(old->status,
+                json_string(list_with(old, ANNOTATION_FORCE_COMPLETED, draining ? NULL : with)),
+                "tried");
     /* A drain that is under way keeps the pods that it has. */
     if (!draining || !pipeline_wants_pause(spec))
         plan_pins(old);
-    if (expired && !old->child_edited)
-        keep(old);
     old->valid = false; /* the rollout's settings are no longer its own */
-    plan_settings(old);
+    if (expired && may_be_kept(old))
+        keep(old);
+    else
+        plan_settings(old);
 }
 
 /* Returns when it will be given up, or 0. */

@@ -96,8 +96,6 @@ static void mark(struct planner *p, json_t *draft)
     }
     if (p->role == ROLE_RETIRED)
         child_mark_retired(draft, p->status);
-    JSON_EACH_MEMBER (key, value, p->marks)
-        k8s_set_annotation(draft, key, json_string_value(value));
 }
 
 void plan_settings(struct planner *p)

@@ -4,25 +4,43 @@
 
 #include <string.h>
 
-static const struct {
-    const char *name, *template, *value;
-} variables[] = {
-    {"pipeline-name", "{{.pipeline-name}}", "name"}, /* which can complete another template */
-    {"pipeline-namespace", "{{.pipeline-namespace}}", "shop"},
-    {"e", "{{.e}}", ""},
+enum {
+    LONGEST_TEMPLATE = 66
 };
+
+static const struct {
+    const char *name, *value;
+} variables[] = {
+    {"pipeline-name", "name"}, /* which can complete another template */
+    {"pipeline-namespace", "shop"},
+    {"e", ""},
+};
+
+/* The length of this variable's template at the start of `text`, or 0. */
+static size_t template_length(const char *text, const char *name)
+{
+    if (!str_starts(text, "{{"))
+        return 0;
+    const char *at = text + 2 + strspn(text + 2, " ");
+    if (*at != '.' || !str_starts(at + 1, name))
+        return 0;
+    at += 1 + strlen(name);
+    at += strspn(at, " ");
+    size_t length = (size_t)(at - text) + 2;
+    return str_starts(at, "}}") && length <= LONGEST_TEMPLATE ? length : 0;
+}
 
 static void replace_templates(const char *text, struct buf *out)
 {
     while (*text) {
         size_t i = 0;
-        while (i < COUNT(variables) && !str_starts(text, variables[i].template))
+        while (i < COUNT(variables) && !template_length(text, variables[i].name))
             i++;
         if (i == COUNT(variables)) {
             buf_putc(out, *text++);
         } else {
             buf_puts(out, variables[i].value);
-            text += strlen(variables[i].template);
+            text += template_length(text, variables[i].name);
         }
     }
 }

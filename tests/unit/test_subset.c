@@ -34,6 +34,16 @@ TEST(what_is_no_longer_declared_is_removed_and_nothing_else)
     expect_yaml("the patch", patch, "{a: {x: null}, b: null}");
 }
 
+TEST(a_list_whose_item_has_lost_a_field_is_written_whole)
+{
+    AUTO_JSON json_t *before = yaml("{l: [{name: a, args: [x]}], same: [{name: b}]}");
+    AUTO_JSON json_t *after = yaml("{l: [{name: a}], same: [{name: b}]}");
+    AUTO_JSON json_t *live = yaml("{l: [{name: a, args: [x]}], same: [{name: b, filled: 1}]}");
+    AUTO_JSON json_t *shape = subset_shape(before);
+    AUTO_JSON json_t *patch = subset_dropped(live, shape, after);
+    expect_yaml("the patch", patch, "{l: [{name: a}]}");
+}
+
 TEST(discovery_learns_kinds_and_not_their_subresources)
 {
     const char *reply = "{\"resources\": [{\"name\": \"things/scale\", \"kind\": \"Scale\"},"
@@ -64,5 +74,6 @@ TEST(an_api_version_cannot_leave_its_place_in_a_path)
 
 RUN_TESTS(cmocka_unit_test(only_what_is_declared_is_compared),
           cmocka_unit_test(what_is_no_longer_declared_is_removed_and_nothing_else),
+          cmocka_unit_test(a_list_whose_item_has_lost_a_field_is_written_whole),
           cmocka_unit_test(discovery_learns_kinds_and_not_their_subresources),
           cmocka_unit_test(an_api_version_cannot_leave_its_place_in_a_path))
