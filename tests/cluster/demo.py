@@ -79,12 +79,10 @@ class Story:
         path = "/spec/vertices/0/source/generator/rpu"
         self._patch("pipeline", _FIRST_CHILD, _put(path, _EDITED_RATE))
         self._api.wait_for(PIPELINE, _FIRST_CHILD, _has_rate_from_git, "healed")
-        events = wait_until(
-            lambda: self._api.list(EVENT, fields="reason=DriftHealed"), "a DriftHealed Event"
-        )
+        message = self._wait_event("DriftHealed")
         self._wait_running(_FIRST_CHILD)
         _confirm(f"the generator's rate is back from {_EDITED_RATE} to {_RATE}")
-        _confirm(f"Event DriftHealed: {events[0]['message']}")
+        _confirm(f"Event DriftHealed: {message}")
 
     def _delete_child(self) -> None:
         self._kubectl("delete", "pipeline", _FIRST_CHILD, "--wait=false")
@@ -125,6 +123,7 @@ class Story:
         image = _put(_IMAGE, spec["vertices"][1]["udf"]["container"]["image"])
         self._patch("pipelinerollout", _ROLLOUT, image, {"op": "remove", "path": "/spec/strategy"})
         self._api.wait_gone(PIPELINE, _TRIAL_CHILD)
+        self._wait_event("ForceDrain")
         self._wait_running(_SECOND_CHILD)
         _confirm(f"what {_TRIAL_CHILD} had read was drained on the good image, and it is gone")
 
@@ -201,6 +200,12 @@ class Story:
         self._api.wait_for(PIPELINE, child, lambda it: has_phase(it, "Running"), "running")
         self._api.wait_for(PIPELINE_ROLLOUT, _ROLLOUT, is_settled, "settled")
         self._api.wait_for(PIPELINE_ROLLOUT, _ROLLOUT, is_healthy, "healthy")
+
+    def _wait_event(self, reason: str) -> str:
+        events = wait_until(
+            lambda: self._api.list(EVENT, fields=f"reason={reason}"), f"a {reason} Event"
+        )
+        return str(events[0]["message"])
 
     def _wait_pods(self, count: int) -> None:
         for vertex in ("in", "cat", "out"):

@@ -48,9 +48,7 @@ def test_the_run_decides(plane: ControlPlane, traffic: Traffic) -> None:
         ns, new = rollout.ns, rollout.nth(1)
         name = try_with(rollout, create_template(ns))
         end_run(ns, name, "Running")
-        rollout.wait_status(
-            lambda _: report(rollout)["analysis"]["phase"] == "Running", "analysing"
-        )
+        rollout.wait_message(f"Waiting for AnalysisRun {name}")
         run = ns.get(ANALYSIS_RUN, name)
         (owner,) = run["metadata"]["ownerReferences"]
         assert (owner["name"], owner["controller"]) == (new, True)

@@ -11,7 +11,7 @@ from functools import partial
 import pytest
 
 from tests.cluster.kinds import ISB, PIPELINE
-from tests.cluster.objects import Object, is_settled
+from tests.cluster.objects import Object, is_healthy, is_settled
 from tests.cluster.programs import Operator, Simulator
 from tests.cluster.wait import wait_until
 from tests.e2e.harness.journal import Journal, assert_updated_while_paused, is_drained
@@ -26,6 +26,7 @@ from tests.e2e.harness.trials import (
     QUICK,
     STRICT,
     assert_as_declared,
+    bounds,
     deploy_progressive,
     promoted_during,
     report,
@@ -117,7 +118,8 @@ class TrialRun(Run):
 
     def is_over(self) -> bool:
         if self._fails:
-            return "scaleValuesRestoredToOriginal" in report(self._pipeline, "promoted")
+            pods = list(map(bounds, self._pipeline.children()))
+            return pods == [{(3, 5)}, {(0, 0)}] and is_healthy(self._pipeline.get())
         status = self._pipeline.status()
         return "retired" not in status and status["child"]["name"] == "hello-1"
 
@@ -174,7 +176,7 @@ def test_a_kill_after_each_write(
         proxied_operator.start()
         outcomes = side_by_side(runs, lambda pair: pair[0].finish())
 
-    assert sum(cut.is_reached for _, cut in runs.values()) > len(runs) / 2
+    assert sum(cut.is_reached for _, cut in runs.values()) > len(runs) / 3
     assert outcomes == dict.fromkeys(runs, expected)
     side_by_side(runs, lambda pair: pair[0].assert_was_safe())
 

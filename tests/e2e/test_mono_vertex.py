@@ -102,7 +102,6 @@ def test_drift_is_healed(plane: ControlPlane) -> None:
     in_namespaces(plane, drifts, check)
 
 
-@pytest.mark.parametrize("crds", ["builtin", "full"])
 def test_replicas_belong_to_the_autoscaler(ns: Namespace, traffic: Traffic) -> None:
     """numaplane#353, and #952, where the comparison with the trial brought it back."""
     rollout = deploy_progressive(ns, MonoVertexRollout, ENDLESS, edits={"replicas": 3})

@@ -24,6 +24,7 @@ from tests.e2e.harness.trials import (
     label,
     promoted_during,
     report,
+    set_image,
     set_schedule,
     states,
     wait_failure,
@@ -163,3 +164,20 @@ def test_one_that_never_gets_healthy_fails_and_disturbs_no_pipeline(
     assert "not healthy within 2s" in isb.status()["message"]
     assert not journal.steps()
     pipeline.wait_settled("hello-0")
+
+
+def test_an_isb_that_pauses_instead_drains_both_children_of_a_trial(
+    ns: Namespace, simulator: Simulator
+) -> None:
+    pipeline, isb = deploy_progressive(ns, PipelineRollout, ENDLESS), IsbRollout(ns)
+    set_image(pipeline, "good:v2")
+    wait_trial(pipeline, "hello-1")
+    with Journal(ns, PIPELINE, ISB) as journal:
+        isb.update({VERSION: NEW_VERSION})
+        isb.wait_settled("default-0")
+    (update,) = journal.updates(ISB)
+    assert list(map(is_drained, update.existing(PIPELINE))) == [True, True]
+
+    set_schedule(pipeline, QUICK)
+    assert_as_declared(pipeline, wait_promotion(pipeline, "hello-1"))
+    assert_nothing_lost(simulator, ns)

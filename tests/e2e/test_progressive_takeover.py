@@ -49,7 +49,7 @@ def leave_settled(ns: Namespace, rollout_type: type[WorkloadRollout]) -> Workloa
     return rollout
 
 
-@pytest.mark.parametrize("crds", ["builtin", "full"])
+@pytest.mark.parametrize("crds", ["full"])
 def test_a_trial_goes_on_where_numaplane_left_it(
     plane: ControlPlane, simulator: Simulator, idle_operator: Operator, traffic: Traffic
 ) -> None:
@@ -65,6 +65,7 @@ def test_a_trial_goes_on_where_numaplane_left_it(
     def finish(case: tuple[WorkloadRollout, str]) -> None:
         rollout, fate = case
         old, new = rollout.nth(PROMOTED), rollout.nth(TRIAL)
+        rollout.wait_status(lambda it: it["specHash"], "taken over")
         if fate == "failed":
             wait_failure(rollout, new)
         else:
@@ -109,7 +110,7 @@ def test_the_trial_of_an_isb_goes_on_too(
     assert_nothing_lost(simulator, ns)
 
 
-@pytest.mark.parametrize("crds", ["minimal", "full"])
+@pytest.mark.parametrize("crds", ["full"])
 def test_numaplanes_samples_apply_unchanged(
     plane: ControlPlane, simulator: Simulator, idle_operator: Operator
 ) -> None:

@@ -159,7 +159,7 @@ def test_it_may_expire_but_not_while_its_rollout_is_paused(
 
     pipeline.resume()
     wait_promotion(pipeline, NEW)
-    assert pipeline.events("ForceDrainStarted")
+    pipeline.wait_event("ForceDrainStarted")
     assert "keepUndrainedPipelines is false" in pipeline.wait_event("Undrained", "Warning")
 
 

@@ -11,6 +11,7 @@ from tests.cluster.control_plane import ControlPlane
 from tests.cluster.kinds import CONFIG_MAP, DISRUPTION_BUDGET
 from tests.cluster.objects import Object, dig, has_phase, load_objects
 from tests.cluster.paths import numaplane_file
+from tests.e2e.harness.manifests import reference_to
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.planes import SYSTEM_NAMESPACE
 from tests.e2e.harness.rollouts import (
@@ -42,7 +43,7 @@ def leave_settled(
         "numaflow.numaproj.io/isbsvc-name": ISB_CHILD,
     }
     budget = {
-        "metadata": {"name": ISB_CHILD, "ownerReferences": [_controller(child)]},
+        "metadata": {"name": ISB_CHILD, "ownerReferences": [reference_to(child, controls=True)]},
         "spec": {"maxUnavailable": 1, "selector": {"matchLabels": selector}},
     }
     ns.create(DISRUPTION_BUDGET, budget, manager=_MANAGER)
@@ -193,16 +194,7 @@ def _create_child(
         "name": name or rollout.nth(PROMOTED),
         "labels": declared.get("labels", {}) | family | labels,
         "annotations": declared.get("annotations", {}) | annotations,
-        "ownerReferences": [_controller(parent)],
+        "ownerReferences": [reference_to(parent, controls=True)],
     }
     child = {"metadata": metadata, "spec": spec or _child_spec(rollout)}
     return rollout.ns.create(rollout.child_kind, child, manager=_MANAGER)
-
-
-def _controller(owner: Object) -> Object:
-    return {
-        **{key: owner[key] for key in ("apiVersion", "kind")},
-        **{key: owner["metadata"][key] for key in ("name", "uid")},
-        "controller": True,
-        "blockOwnerDeletion": True,
-    }
