@@ -35,14 +35,32 @@ tests:
   - {series: 'pipeline_rollout_sync_errors_total{job="half"}', values: 0+1x30}
   - {series: 'isb_service_rollout_syncs_total{job="half"}', values: 0+4x30}
   - {series: 'isb_service_rollout_sync_errors_total{job="half"}', values: 0+4x30}
+  - {series: 'monovertex_rollout_syncs_total{job="half"}', values: 0x30}
+  - {series: 'monovertex_rollout_sync_errors_total{job="half"}', values: 0x30}
+  - {series: 'numaflow_controller_rollout_syncs_total{job="half"}', values: 0x30}
+  - {series: 'numaflow_controller_rollout_sync_errors_total{job="half"}', values: 0x30}
+  - {series: 'numaflow_controller_syncs_total{job="half"}', values: 0x30}
+  - {series: 'numaflow_controller_sync_errors_total{job="half"}', values: 0x30}
   - {series: 'pipeline_rollout_syncs_total{job="few"}', values: 0+10x30}
   - {series: 'pipeline_rollout_sync_errors_total{job="few"}', values: 0+1x30}
   - {series: 'isb_service_rollout_syncs_total{job="few"}', values: 0x30}
   - {series: 'isb_service_rollout_sync_errors_total{job="few"}', values: 0x30}
+  - {series: 'monovertex_rollout_syncs_total{job="few"}', values: 0x30}
+  - {series: 'monovertex_rollout_sync_errors_total{job="few"}', values: 0x30}
+  - {series: 'numaflow_controller_rollout_syncs_total{job="few"}', values: 0x30}
+  - {series: 'numaflow_controller_rollout_sync_errors_total{job="few"}', values: 0x30}
+  - {series: 'numaflow_controller_syncs_total{job="few"}', values: 0x30}
+  - {series: 'numaflow_controller_sync_errors_total{job="few"}', values: 0x30}
   - {series: 'pipeline_rollout_syncs_total{job="idle"}', values: 7x30}
   - {series: 'pipeline_rollout_sync_errors_total{job="idle"}', values: 7x30}
   - {series: 'isb_service_rollout_syncs_total{job="idle"}', values: 0x30}
   - {series: 'isb_service_rollout_sync_errors_total{job="idle"}', values: 0x30}
+  - {series: 'monovertex_rollout_syncs_total{job="idle"}', values: 0x30}
+  - {series: 'monovertex_rollout_sync_errors_total{job="idle"}', values: 0x30}
+  - {series: 'numaflow_controller_rollout_syncs_total{job="idle"}', values: 0x30}
+  - {series: 'numaflow_controller_rollout_sync_errors_total{job="idle"}', values: 0x30}
+  - {series: 'numaflow_controller_syncs_total{job="idle"}', values: 0x30}
+  - {series: 'numaflow_controller_sync_errors_total{job="idle"}', values: 0x30}
   alert_rule_test:
   - {alertname: TrimtabPassesFail, eval_time: 10m, exp_alerts: []}
   - alertname: TrimtabPassesFail
@@ -69,15 +87,40 @@ tests:
     values: 1x20
   - series: numaplane_isb_services_rollout_health{isbservice="sick", promoted_child_failure="true"}
     values: 1x20
+  - {series: 'numaplane_monovertex_rollout_health{monovertex="bad", phase="Failed"}', values: 1x20}
+  - series: numaplane_monovertex_rollout_health{monovertex="sick", promoted_child_failure="true"}
+    values: 1x20
+  - {series: 'numaflow_controller_rollout_health{numaflowcontroller="bad", phase="Failed"}', values: 1x20}
+  - {series: 'numaflow_controller_health{numaflowcontroller="good", child_healthy="true"}', values: 1x20}
+  - {series: 'numaflow_controller_health{numaflowcontroller="sick", child_healthy="false"}', values: 1x20}
   promql_expr_test:
   - *quiet
   - <<: *quiet
     eval_time: 11m
     exp_samples:
+    - {labels: '{alertname="TrimtabMonoVertexFailed", monovertex="bad"}', value: 1}
+    - {labels: '{alertname="TrimtabMonoVertexFailed", monovertex="sick"}', value: 1}
+    - {labels: '{alertname="TrimtabControllerFailed", numaflowcontroller="bad"}', value: 1}
+    - {labels: '{alertname="TrimtabControllerFailed", numaflowcontroller="sick"}', value: 1}
     - {labels: '{alertname="TrimtabPipelineFailed", namespace="n", pipeline="bad"}', value: 1}
     - {labels: '{alertname="TrimtabPipelineFailed", pipeline="sick"}', value: 1}
     - {labels: '{alertname="TrimtabISBServiceFailed", isbservice="bad"}', value: 1}
     - {labels: '{alertname="TrimtabISBServiceFailed", isbservice="sick"}', value: 1}
+
+- name: a failed trial and a kept Pipeline, but no trial that is under way or soon replaced
+  interval: 1m
+  input_series:
+  - *leader
+  - {series: 'trimtab_rollout_on_trial{name="failed", reason="Failed"}', values: 1x20}
+  - {series: 'trimtab_rollout_on_trial{name="slow", reason="Assessing"}', values: 1x20}
+  - {series: 'trimtab_rollout_on_trial{name="mended", reason="Failed"}', values: 1x2 stale}
+  - {series: 'trimtab_rollout_keeps_undrained{name="kept"}', values: 1x20}
+  promql_expr_test:
+  - {<<: *quiet, eval_time: 4m}
+  - <<: *quiet
+    exp_samples:
+    - {labels: '{alertname="TrimtabTrialFailed", name="failed"}', value: 1}
+    - {labels: '{alertname="TrimtabPipelineKeptUndrained", name="kept"}', value: 1}
 
 - name: a blocked upgrade, across a change of leader
   interval: 1m

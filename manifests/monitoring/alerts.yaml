@@ -27,8 +27,15 @@ spec:
         sum by (job) (
           rate(pipeline_rollout_sync_errors_total[10m])
           + rate(isb_service_rollout_sync_errors_total[10m])
+          + rate(monovertex_rollout_sync_errors_total[10m])
+          + rate(numaflow_controller_rollout_sync_errors_total[10m])
+          + rate(numaflow_controller_sync_errors_total[10m])
         ) / sum by (job) (
-          rate(pipeline_rollout_syncs_total[10m]) + rate(isb_service_rollout_syncs_total[10m])
+          rate(pipeline_rollout_syncs_total[10m])
+          + rate(isb_service_rollout_syncs_total[10m])
+          + rate(monovertex_rollout_syncs_total[10m])
+          + rate(numaflow_controller_rollout_syncs_total[10m])
+          + rate(numaflow_controller_syncs_total[10m])
         ) > 0.25
       for: 15m
       labels: {severity: warning}
@@ -59,6 +66,42 @@ spec:
       annotations:
         summary: ISBServiceRollout {{ $labels.namespace }}/{{ $labels.isbservice }} has failed.
         description: Its spec cannot be applied, or its ISB is unhealthy. Its status says which.
+    - alert: TrimtabMonoVertexFailed
+      expr: |
+        max by (namespace, monovertex) (
+          numaplane_monovertex_rollout_health{phase="Failed"}
+          or numaplane_monovertex_rollout_health{promoted_child_failure="true"}
+        )
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: MonoVertexRollout {{ $labels.namespace }}/{{ $labels.monovertex }} has failed.
+        description: Its spec cannot be applied, or its MonoVertex is unhealthy. Its status says which.
+    - alert: TrimtabControllerFailed
+      expr: |
+        max by (namespace, numaflowcontroller) (
+          numaflow_controller_rollout_health{phase="Failed"}
+          or numaflow_controller_health{child_healthy="false"}
+        )
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: NumaflowControllerRollout {{ $labels.namespace }}/{{ $labels.numaflowcontroller }} has failed.
+        description: Its version cannot be installed, or its Deployment is not ready. Its status says which.
+    - alert: TrimtabTrialFailed
+      expr: max by (kind, namespace, name) (trimtab_rollout_on_trial{reason="Failed"})
+      for: 5m
+      labels: {severity: warning}
+      annotations:
+        summary: The trial of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has failed.
+        description: The old spec goes on running. Fix the new one, revert it, or run `trimtab promote`.
+    - alert: TrimtabPipelineKeptUndrained
+      expr: max by (namespace, name) (trimtab_rollout_keeps_undrained)
+      for: 5m
+      labels: {severity: warning}
+      annotations:
+        summary: PipelineRollout {{ $labels.namespace }}/{{ $labels.name }} keeps an undrained Pipeline.
+        description: Its messages wait with no pods. The condition UndrainedPipelines gives the ways out.
     - alert: TrimtabUpgradeBlocked
       expr: max by (kind, namespace, name) (trimtab_rollout_upgrade_blocked)
       for: 5m

@@ -62,13 +62,14 @@ static const char *role_of(const json_t *entry, const json_t *child)
     return alone && streq(role, STATE_PROMOTED) ? NULL : role;
 }
 
-static void put_children(struct buf *out, const json_t *entry)
+static void put_children(struct buf *out, const json_t *entry, const char *separator)
 {
     if (json_str_at(entry, "version"))
         put(out, STYLE_PLAIN, "version %s, ", json_str_at(entry, "version"));
     JSON_EACH (child, json_at(entry, "children")) {
         const char *role = role_of(entry, child);
-        put(out, STYLE_PLAIN, "%s%s ", child_index > 0 ? ", " : "", json_str_at(child, "name"));
+        buf_puts(out, child_index > 0 ? separator : "");
+        put(out, STYLE_PLAIN, "%s ", json_str_at(child, "name"));
         put(out, STYLE_FAINT, "%s", str_or(json_str_at(child, "phase"), "new"));
         if (role)
             put(out, STYLE_FAINT, " (%s)", role);
@@ -123,7 +124,9 @@ static void put_row(const struct tree *tree, const char *branch, const char *ind
     put_cell(tree->out, STYLE_BOLD, tree->width - text_width(branch), name);
     buf_puts(tree->out, "  ");
     put_cell(tree->out, style_of(entry), STATE_COLUMN, json_str_at(entry, "state"));
-    put_children(tree->out, entry);
+    size_t gap = tree->width + strlen("  ") + STATE_COLUMN - text_width(indent);
+    AUTO_FREE char *below = xasprintf("\n%s%*s", indent, (int)gap, "");
+    put_children(tree->out, entry, below);
     buf_putc(tree->out, '\n');
     put_notes(tree->out, indent, entry, tree->now);
 }
@@ -274,7 +277,7 @@ void overview_put_detail(struct buf *out, const json_t *entry, const json_t *spe
     buf_puts(out, ": ");
     put(out, style_of(entry), "%s", json_str_at(entry, "state"));
     buf_puts(out, "\n  ");
-    put_children(out, entry);
+    put_children(out, entry, ", ");
     if (json_at(entry, "isb"))
         put(out, STYLE_PLAIN, ", on ISB %s", json_str_at(entry, "isb"));
     buf_putc(out, '\n');

@@ -62,12 +62,13 @@ static json_t *settings_of(const struct rollout_kind *kind, const json_t *rollou
                      object_or_empty(json_at(metadata, "annotations")));
 }
 
-/* What steers Trimtab, and reaches no child. */
+/* What steers Trimtab, and reaches no child. Only known members, as a misspelt `riders` could hold
+ * a Secret. */
 static json_t *policy_of(const struct rollout_kind *kind, const json_t *rollout)
 {
-    json_t *spec = object_or_empty(json_at(rollout, "spec"));
-    json_remove_at(spec, kind->definition);
-    json_remove_at(spec, "riders");
+    (void)kind;
+    json_t *spec = json_pack("{s:O*, s:O*}", "strategy", json_at(rollout, "spec", "strategy"),
+                             "heal", json_at(rollout, "spec", "heal"));
     return json_pack("{s:{s:o, s:{s:{s:s*, s:s*}}}}", "rollout", "spec", spec, "metadata",
                      "annotations", ANNOTATION_SUSPEND, k8s_annotation(rollout, ANNOTATION_SUSPEND),
                      ANNOTATION_ALLOW_LOSS, k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS));

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import dropwhile, groupby
 
 import pytest
 
@@ -11,7 +10,7 @@ from tests.cluster.kinds import ISB, ISB_ROLLOUT, PIPELINE, PIPELINE_ROLLOUT, ST
 from tests.cluster.objects import Object, condition, describe, dig, has_phase
 from tests.cluster.programs import Simulator
 from tests.e2e.harness import specs
-from tests.e2e.harness.argocd import argocd_health, offers_data_loss
+from tests.e2e.harness.argocd import argocd_health, assert_shown, offers_data_loss, since_the_edit
 from tests.e2e.harness.journal import Journal, Step, has_rolled_out
 from tests.e2e.harness.messages import stall
 from tests.e2e.harness.namespace import Namespace
@@ -30,25 +29,6 @@ from tests.e2e.harness.specs import DESIRED_PHASE, IMAGE, ISB_NAME, RPU, VERSION
 RECORDED = (PIPELINE_ROLLOUT, ISB_ROLLOUT, PIPELINE, ISB, STATEFUL_SET)
 
 pytestmark = pytest.mark.usefixtures("simulator", "operator")
-
-
-def since_the_edit(journal: Journal, rollout: Rollout) -> list[Step]:
-    """The rollout's steps, from its creation or the first change of its spec."""
-    return [
-        *dropwhile(
-            lambda it: it.before.get("spec") == it.after["spec"], journal.steps(rollout.kind)
-        )
-    ]
-
-
-def assert_shown(journal: Journal, rollout: Rollout, *expected: str) -> None:
-    """ArgoCD showed just these, in this order."""
-    __tracebackhide__ = True
-    states = [step.after for step in since_the_edit(journal, rollout)]
-    shown = tuple(health for health, _ in groupby(map(argocd_health, states)))
-    assert shown == expected, "\n".join(
-        f"{argocd_health(state)}: {dig(state, 'status', 'message')}" for state in states
-    )
 
 
 def pipeline_is_done(step: Step) -> bool:

@@ -6,14 +6,16 @@ import textwrap
 import pytest
 import yaml
 
-from tests.cluster.kinds import PIPELINE_ROLLOUT
-from tests.cluster.objects import Object, dig
+from tests.cluster.kinds import PIPELINE_ROLLOUT, SECRET
+from tests.cluster.objects import Object, dig, load_objects
 from tests.cluster.paths import MANIFESTS, NUMAFLOW_DATA, TOOLS
 from tests.cluster.wait import wait_until
 from tests.e2e.harness.cli import Cli, assert_golden, manifest, stream
+from tests.e2e.harness.controllers import ControllerRollout
 from tests.e2e.harness.manifests import run
 from tests.e2e.harness.namespace import Namespace
-from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout
+from tests.e2e.harness.riders import rider
+from tests.e2e.harness.rollouts import IsbRollout, MonoVertexRollout, PipelineRollout
 from tests.e2e.harness.specs import RPU, numaflow_examples
 
 EXAMPLES = MANIFESTS / "examples"
@@ -128,7 +130,30 @@ def test_validate_places_every_problem(cli: Cli) -> None:
 
 
 def test_the_examples_are_valid(cli: Cli) -> None:
-    assert cli("validate", "-f", EXAMPLES) == "4 rollouts valid\n"
+    declared = [it for path in EXAMPLES.glob("*.yaml") for it in load_objects(path)]
+    count = sum(it["kind"].endswith("Rollout") for it in declared)
+    assert cli("validate", "-f", EXAMPLES) == f"{count} rollouts valid\n"
+
+
+def test_every_kind_is_validated_and_hashed(cli: Cli) -> None:
+    secret = rider(SECRET, "{{.vertex-name}}", stringData={"token": "hush"})
+    bad = stream(
+        manifest(MonoVertexRollout, edits={"sink": None}),
+        manifest(ControllerRollout, edits={"version": 1.5}),
+        manifest(PipelineRollout, riders=[secret], strategy={"upgradeStrategy": "canary"}),
+    )
+    report = cli.json("validate", "-f", "-", stdin=bad, status=1)
+    assert {(it["line"], it["path"].partition(".definition")[0]) for it in report["problems"]} == {
+        (1, "spec.monoVertex.spec.sink"),
+        (2, "spec.controller.version"),
+        (3, "spec.riders[0]"),
+        (3, "spec.strategy.upgradeStrategy"),
+    }
+    assert "hush" not in str(report)
+
+    versions = (manifest(ControllerRollout, edits={"version": it}) for it in ("1", "2"))
+    hashed = cli.json("hash", "-f", "-", stdin=stream(manifest(MonoVertexRollout), *versions))
+    assert len({it["hash"] for it in hashed["rollouts"]}) == 3
 
 
 @pytest.mark.parametrize(
@@ -159,8 +184,6 @@ def test_no_rollout_is_skipped_in_silence(cli: Cli) -> None:
 
     assert 'no kind "ISBRollout"' in cli.fails("hash", "-f", "-", stdin=isb(kind="ISBRollout"))
     assert "needs metadata.name" in cli.fails("hash", "-f", "-", stdin=isb(metadata={}))
-    unserved = cli.run("hash", "-f", "-", stdin=isb(kind="NumaflowControllerRollout"))
-    assert "<stdin>:1: skipped NumaflowControllerRollout" in unserved.stderr
 
 
 def plain_pipeline(spec: Object, **metadata: object) -> Object:
@@ -178,7 +201,8 @@ def test_wrap_keeps_what_was_declared(cli: Cli) -> None:
         annotations=annotations,
     )
     isb = plain_pipeline(IsbRollout.default_spec) | {"kind": "InterStepBufferService"}
-    source = stream(isb, live | {"status": {"phase": "Running"}}, yaml.safe_load(OTHER_KIND))
+    mono = plain_pipeline(MonoVertexRollout.default_spec) | {"kind": "MonoVertex"}
+    source = stream(isb, live | {"status": {"phase": "Running"}}, yaml.safe_load(OTHER_KIND), mono)
 
     result = cli.run("wrap", "-f", "-", stdin=source)
 
@@ -207,7 +231,11 @@ def test_what_wrap_writes_reads_back_the_same(cli: Cli) -> None:
 
 
 def test_numaflows_examples_wrap_and_validate(cli: Cli) -> None:
-    examples = numaflow_examples("Pipeline") | numaflow_examples("InterStepBufferService")
+    examples = [
+        it
+        for kind in ("Pipeline", "MonoVertex", "InterStepBufferService")
+        for it in numaflow_examples(kind)
+    ]
     if not examples:
         pytest.skip(f"Numaflow's examples are not in {NUMAFLOW_DATA}")
     wrapped = cli.run("wrap", "-f", NUMAFLOW_DATA / "examples").stdout

@@ -5,17 +5,15 @@ import signal
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import groupby
-from pathlib import Path
 
 import pytest
 
-from tests.cluster import kinds
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.kinds import ISB, ISB_ROLLOUT, PIPELINE, PIPELINE_ROLLOUT, VERTEX, Kind
 from tests.cluster.objects import Object, dig
 from tests.cluster.programs import Operator, Simulator
 from tests.cluster.wait import wait_until
-from tests.e2e.harness.cli import Cli, manifest, steps, stream
+from tests.e2e.harness.cli import Cli, account, manifest, steps, stream
 from tests.e2e.harness.config import set_change_rules, set_namespace_strategy
 from tests.e2e.harness.journal import Journal
 from tests.e2e.harness.namespace import Namespace
@@ -37,12 +35,9 @@ from tests.e2e.harness.specs import (
     Edits,
     pipeline_spec,
 )
-from tests.e2e.harness.traffic import Traffic
 from tests.e2e.harness.webhook import DeniedError, mutating_webhook
 
 PLAN = ("plan", "-f", "-")
-ROLE = Kind("rbac.authorization.k8s.io/v1", "Role", "roles")
-ROLE_BINDING = Kind("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings")
 RISKY: Edits = {IMAGE: "cat:v2"}
 WRITES = {"Create", "Update", "Replace"}
 
@@ -191,29 +186,6 @@ def test_it_follows_the_clusters_config_and_annotations(
     set_change_rules(ns.plane, pipeline={"recreate": [{"path": "spec.limits"}]})
     set_namespace_strategy(ns, "no-strategy")
     assert steps_of({"limits.readBatchSize": 1}) == ["Undrained", "Replace"]
-
-
-def account(ns: Namespace, name: str, *verbs: str) -> tuple[Path, Traffic]:
-    """The kubeconfig and the requests of one who has `verbs` on custom resources, and no more."""
-    metadata = {"metadata": {"name": name}}
-    groups = [PIPELINE.group, PIPELINE_ROLLOUT.group]
-    ns.create(kinds.SERVICE_ACCOUNT, metadata)
-    ns.create(
-        ROLE, metadata | {"rules": [{"apiGroups": groups, "resources": ["*"], "verbs": verbs}]}
-    )
-    binding: Object = {
-        "roleRef": {"kind": "Role", "name": name},
-        "subjects": [{"kind": "ServiceAccount", "name": name}],
-    }
-    ns.create(ROLE_BINDING, metadata | binding)
-    user = f"system:serviceaccount:{ns.name}:{name}"
-    access = {"namespace": ns.name, "verb": "list", "group": groups[0], "resource": "pipelines"}
-    review = {"spec": {"user": user, "resourceAttributes": access}}
-    wait_until(
-        lambda: ns.plane.api.create(kinds.ACCESS_REVIEW, review)["status"]["allowed"], "the role"
-    )
-    token = ns.plane.service_account_token(ns.name, name)
-    return ns.plane.credentials.token_kubeconfig(name, token), Traffic(ns.plane.audit, user)
 
 
 def test_it_writes_nothing_and_needs_only_to_read(cli: Cli, pipeline: PipelineRollout) -> None:

@@ -4,7 +4,16 @@ import pytest
 
 from tests.cluster.objects import Object
 from tests.cluster.paths import MANIFESTS, REPOSITORY
-from tests.e2e.harness.cli import Cli, assert_golden, manifest, steps, stream
+from tests.e2e.harness.cli import (
+    FILES,
+    Cli,
+    assert_golden,
+    declare,
+    global_config,
+    manifest,
+    planned,
+    steps,
+)
 from tests.e2e.harness.rollouts import ALLOW_DATA_LOSS, INSTANCE, IsbRollout, PipelineRollout
 from tests.e2e.harness.specs import (
     DESIRED_PHASE,
@@ -20,7 +29,6 @@ from tests.e2e.harness.specs import (
 )
 
 ENV = "vertices[cat].udf.container.env"
-FILES = ("plan", "-f", "new.json", "--from", "old.json")
 
 
 def pipeline(name: str, edits: Edits | None = None, **fields: object) -> Object:
@@ -29,17 +37,6 @@ def pipeline(name: str, edits: Edits | None = None, **fields: object) -> Object:
 
 def isb(name: str, edits: Edits | None = None) -> Object:
     return manifest(IsbRollout, name, edits)
-
-
-def declare(cli: Cli, old: list[Object], new: list[Object]) -> None:
-    (cli.home / "old.json").write_text(stream(*old))
-    (cli.home / "new.json").write_text(stream(*new))
-
-
-def planned(cli: Cli, old: list[Object], new: list[Object]) -> Object:
-    """The entry of the last rollout."""
-    declare(cli, old, new)
-    return dict(cli.json(*FILES, status=1)["rollouts"][-1])
 
 
 @pytest.mark.parametrize("output", ["text", "markdown"])
@@ -123,12 +120,7 @@ def test_another_instance_is_not_called_safe(cli: Cli) -> None:
 
 
 def test_config_maps_among_the_files_count(cli: Cli) -> None:
-    config = {
-        "apiVersion": "v1",
-        "kind": "ConfigMap",
-        "metadata": {"name": "numaplane-controller-config"},
-        "data": {"config.yaml": "defaultUpgradeStrategy: no-strategy"},
-    }
+    config = global_config(defaultUpgradeStrategy="no-strategy")
     entry = planned(cli, [pipeline("a")], [config, pipeline("a", {IMAGE: "cat:v2"})])
     assert steps(entry) == ["Undrained", "Update"]
 

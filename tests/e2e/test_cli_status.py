@@ -1,4 +1,4 @@
-"""`trimtab status`, `suspend` and `resume`.
+"""`trimtab status`, `promote`, `suspend` and `resume`.
 
 The views are drawn from statuses that the tests write, so that no operator moves them.
 """
@@ -10,9 +10,18 @@ from datetime import datetime, timedelta, timezone
 from tests.cluster.kinds import EVENT
 from tests.cluster.objects import Object, dig
 from tests.e2e.harness.cli import Cli, assert_golden
+from tests.e2e.harness.controllers import ControllerRollout
 from tests.e2e.harness.namespace import Namespace
-from tests.e2e.harness.rollouts import PARENT, SUSPEND, IsbRollout, PipelineRollout, Rollout
+from tests.e2e.harness.rollouts import (
+    PARENT,
+    SUSPEND,
+    IsbRollout,
+    MonoVertexRollout,
+    PipelineRollout,
+    Rollout,
+)
 from tests.e2e.harness.specs import IMAGE, ISB_NAME, RPU, pipeline_spec
+from tests.e2e.harness.trials import FORCE_PROMOTE, STATE, label, report_key
 
 # Both are shown with the same number of characters for twenty minutes.
 SINCE = timedelta(hours=-2, minutes=-30)
@@ -28,7 +37,7 @@ def condition(type_: str, reason: str, message: str = "") -> Object:
     return fields | {"lastTransitionTime": timestamp(SINCE)}
 
 
-def report(rollout: Rollout, *conditions: Object, **status: object) -> None:
+def report(rollout: Rollout, /, *conditions: Object, **status: object) -> None:
     """Write the status of a healthy rollout, but for these conditions and fields."""
     healthy = {
         "observedGeneration": 1,
@@ -38,14 +47,21 @@ def report(rollout: Rollout, *conditions: Object, **status: object) -> None:
     rollout.ns.patch_status(rollout.kind, rollout.name, healthy | status)
 
 
+def stage_child(rollout: Rollout, number: int, phase: str, role: str) -> None:
+    stored, name = rollout.get(), rollout.nth(number)
+    owner = {key: stored[key] for key in ("apiVersion", "kind")}
+    owner |= {key: stored["metadata"][key] for key in ("name", "uid")}
+    labels = {PARENT: rollout.name, STATE: role}
+    metadata = {"name": name, "labels": labels, "ownerReferences": [owner]}
+    spec = stored["spec"][rollout.key]["spec"]
+    rollout.ns.create(rollout.child_kind, {"metadata": metadata, "spec": spec})
+    rollout.ns.patch_status(rollout.child_kind, name, {"phase": phase})
+
+
 def stage(rollout: Rollout, child_phase: str, *conditions: Object, **status: object) -> None:
-    """Like `report`, with a child."""
-    name = f"{rollout.name}-0"
-    spec = rollout.get()["spec"][rollout.key]["spec"]
-    child = {"metadata": {"name": name, "labels": {PARENT: rollout.name}}, "spec": spec}
-    rollout.ns.create(rollout.child_kind, child)
-    rollout.ns.patch_status(rollout.child_kind, name, {"phase": child_phase})
-    report(rollout, *conditions, child={"name": name}, **status)
+    """Like `report`, with a promoted child."""
+    stage_child(rollout, 0, child_phase, "promoted")
+    report(rollout, *conditions, child={"name": rollout.nth(0)}, **status)
 
 
 def stage_upgrade(ns: Namespace) -> None:
@@ -94,6 +110,75 @@ def test_the_views(cli: Cli, ns: Namespace) -> None:
     IsbRollout.create(other)
     everywhere = cli.json("status", "-A")["rollouts"]
     assert {it["namespace"] for it in everywhere} == {ns.name, other.name}
+
+
+def stage_trial(rollout: Rollout, message: str, *conditions: Object, **assessment: object) -> None:
+    """Its second child is on trial, and the record holds a spec with a secret."""
+    since, trial = timestamp(SINCE), rollout.nth(1)
+    secret = {"group": "", "version": "v1", "kind": "Secret"}
+    held = {"hash": "h", "spec": {"env": [{"name": "TOKEN", "value": "hush"}]}}
+    stage(
+        rollout,
+        "Running",
+        *conditions,
+        phase="Pending",
+        message=message,
+        upgradeInProgress="Progressive",
+        trial={"name": trial, "since": since, "cause": "its image changes", "held": held},
+        progressiveStatus={
+            report_key(rollout): {"name": trial, "basicAssessmentStartTime": since} | assessment
+        },
+        riders=[{"groupVersionKind": secret, "name": f"token-{rollout.nth(0)}"}],
+    )
+    stage_child(rollout, 1, "Running", "trial")
+
+
+def test_the_views_of_trials_and_the_other_kinds(cli: Cli, ns: Namespace) -> None:
+    cli = cli.on(ns)
+    orders, clicks = PipelineRollout.create(ns, "orders"), PipelineRollout.create(ns, "clicks")
+    stage_trial(orders, "Waiting for its health", trialWindowStartTime=timestamp(SINCE))
+    kept = condition("UndrainedPipelines", "DrainIncomplete", "Pipeline clicks-1 is kept")
+    stage(clicks, "Running", kept)
+    stage_child(clicks, 1, "Paused", "recyclable-expired")
+    stage_child(clicks, 2, "Pausing", "recyclable")
+    analysis = {"analysisRunName": "monovertex-judged-1", "phase": "Running"}
+    stage_trial(MonoVertexRollout.create(ns, "judged"), "Waiting for its run", analysis=analysis)
+    failure = {"assessmentResult": "Failure", "failureReasons": ["it has 0 of 2 pods ready"]}
+    stage_trial(MonoVertexRollout.create(ns, "bad"), "Its trial has failed", **failure)
+    controller = ControllerRollout.create(ns)
+    stuck = condition("ChildResourcesHealthy", "Degraded") | {"status": "False"}
+    report(controller, conditions=[stuck], message="Its pod has not started")
+
+    names = ("orders", "monovertex/judged", "bad", "controller/numaflow-controller")
+    views = [cli("status"), *(cli("status", name).partition("\nGraph")[0] for name in names)]
+    assert_golden("status-trials.txt", normalised("\n".join(views), ns))
+    assert_golden("status-trials.json", normalised(cli("status", "bad", "-o", "json"), ns))
+    assert "hush" not in cli("status", "-o", "json") + "".join(views)
+    assert "MonoVertexRollout bad is Failed" in cli.run("status", "--wait", status=1).stderr
+
+
+def test_promote_says_why_it_cannot(cli: Cli, ns: Namespace) -> None:
+    cli = cli.on(ns)
+    assert "no rollout twin" in cli.fails("promote", "twin")
+    pipeline, mono = PipelineRollout.create(ns, "twin"), MonoVertexRollout.create(ns, "twin")
+    assert "pipelinerollouts/twin or monovertexrollouts/twin" in cli.fails("promote", "twin")
+    assert "has not yet seen" in cli.fails("promote", "pipeline/twin")
+    stage(pipeline, "Running")
+    assert "has no trial" in cli.fails("promote", "pipeline/twin")
+    assert "never has a trial" in cli.fails("promote", ControllerRollout.create(ns).name)
+
+    stage_trial(mono, "Its trial has failed", assessmentResult="Failure")
+    cli("suspend", "monovertex/twin")
+    assert "is suspended" in cli.fails("promote", "monovertex/twin")
+    assert not label(ns.get(mono.child_kind, "twin-1"), FORCE_PROMOTE)
+    cli("resume", "monovertex/twin")
+    assert cli.json("promote", "monovertex/twin")["child"] == "twin-1"
+    assert label(ns.get(mono.child_kind, "twin-1"), FORCE_PROMOTE) == "true"
+    # No operator runs here, so `--wait` would otherwise end on the old verdict.
+    assert cli.json("status", "monovertex/twin")["rollouts"][0]["state"] == "Progressing"
+
+    ns.delete(mono.child_kind, "twin-1")
+    assert "does not exist yet" in cli.fails("promote", "monovertex/twin")
 
 
 def graph(*edges: str) -> Object:

@@ -8,12 +8,14 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.cluster.kinds import CONTROLLER
 from tests.cluster.objects import Object
 from tests.cluster.paths import MANIFESTS, TOOLS
 from tests.cluster.programs import Operator
 from tests.cluster.wait import wait_until
+from tests.e2e.harness.controllers import ControllerRollout
 from tests.e2e.harness.manifests import kustomize, only, run, selects
-from tests.e2e.harness.rollouts import SUSPEND, PipelineRollout
+from tests.e2e.harness.rollouts import SUSPEND, MonoVertexRollout, PipelineRollout
 
 MONITORING = MANIFESTS / "monitoring"
 PROMTOOL = TOOLS / "promtool"
@@ -90,6 +92,10 @@ def test_a_scrape_is_well_formed_and_has_all_that_is_queried(
     pipeline.edit_child({"vertices[in].source.generator.rpu": 77})
     pipeline.wait_event("DriftHealed")
     pipeline.annotate(SUSPEND)
+    MonoVertexRollout.create(pipeline.ns).wait_phase("Deployed")
+    ControllerRollout.create(pipeline.ns).wait_phase("Failed")
+    pipeline.ns.create(CONTROLLER, {"metadata": {"name": "alone"}, "spec": {"version": "9"}})
+    wait_until(lambda: operator.series("numaflow_controller_health"), "a NumaflowController")
     wait_until(lambda: "trimtab_rollout_suspended{" in operator.metrics(), "a suspended rollout")
     scrape = operator.metrics()
 

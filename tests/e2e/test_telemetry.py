@@ -15,26 +15,39 @@ from pathlib import Path
 import pytest
 
 from tests.cluster.host import LOOPBACK
-from tests.cluster.paths import PROGRAMS, REPOSITORY
+from tests.cluster.paths import PROGRAMS, REPOSITORY, TOOLS
 from tests.cluster.programs import Operator, Simulator
 from tests.cluster.wait import TIMEOUT, wait_until
 from tests.e2e.harness.config import set_global_config
+from tests.e2e.harness.controllers import NEW_VERSION, ControllerRollout, controllers_enabled
+from tests.e2e.harness.manifests import run
 from tests.e2e.harness.messages import stall, unstall
+from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.proxy import Call, Proxy, Reply
 from tests.e2e.harness.rollouts import (
     ALLOW_DATA_LOSS,
     MEDDLER,
     SUSPEND,
     IsbRollout,
+    MonoVertexRollout,
     PipelineRollout,
+    deploy,
 )
 from tests.e2e.harness.specs import GRACE, IMAGE, ISB_NAME, RPU, VERSION, pipeline_spec
 from tests.e2e.harness.traffic import Traffic
+from tests.e2e.harness.trials import (
+    deploy_progressive,
+    fail_trial,
+    force_promote,
+    set_image,
+    wait_trial,
+)
 
 PIPELINES, ISBS = PipelineRollout.kind.name, IsbRollout.kind.name
 HEALTH = "numaplane_pipeline_rollout_health"
 PAUSING = "numaflow_pipeline_system_pausing_seconds"
-COUNTERS = ("heals", "upgrades", "undrained_upgrades", "blocked_upgrades")
+COUNTERS: tuple[str, ...] = ("heals", "upgrades", "undrained_upgrades", "blocked_upgrades")
+COUNTERS += ("trials", "passed_trials", "forced_trials", "failed_trials")
 
 
 def counted(operator: Operator, kind: str = PIPELINES) -> dict[str, float]:
@@ -171,6 +184,78 @@ def test_series_go_with_their_rollout(isb: IsbRollout, operator: Operator) -> No
         rollout.delete()
 
     wait_until(lambda: ns.name not in operator.metrics(), "them to go", explain=operator.metrics)
+
+
+@pytest.mark.settings(pipeline={"maxRecyclableDurationMinutes": 0})
+def test_the_metrics_follow_trials_and_keep_only_the_latest(
+    isb: IsbRollout, operator: Operator, simulator: Simulator
+) -> None:
+    ns = isb.ns
+    pipeline = deploy_progressive(ns, PipelineRollout, edits={GRACE: 1})
+    mono = deploy_progressive(ns, MonoVertexRollout)
+    started, completed = (
+        f"numaplane_monovertex_progressive_{it}" for it in ("started", "completed")
+    )
+    stall(simulator, pipeline)
+    set_image(pipeline, "good:v2")
+
+    fail_trial(mono, "mono-1")
+    wait_series(operator, "trimtab_rollout_on_trial", name="mono", reason="Failed")
+    wait_series(operator, "numaplane_monovertex_rollout_health", progressive_failure="true")
+    wait_series(
+        operator, completed, name="mono-1", success="false", resource_health_success="false"
+    )
+    set_image(mono, "good:v3")
+    wait_series(operator, "trimtab_rollout_on_trial", name="mono", reason="Assessing")
+    wait_series(operator, started, rollout_name="mono", name="mono-2")
+    assert (operator.series(started), operator.series(completed)) == ([1], [])
+    wait_trial(mono, "mono-2")
+    force_promote(mono, "mono-2")
+    wait_series(operator, completed, name="mono-2", success="true", forced_success="true")
+    mono.wait_event("TrialForced", "Warning")
+    assert counted(operator, mono.kind.name) == {
+        "trials": 2,
+        "failed_trials": 1,
+        "forced_trials": 1,
+    }
+
+    wait_series(operator, "trimtab_rollout_keeps_undrained", kind=PIPELINES, name="hello")
+    incomplete = {"drain_result": "DrainIncomplete", "drain_complete": "false"}
+    wait_series(operator, "progressive_pipeline_drains", pipeline_rollout="hello", **incomplete)
+    wait_series(operator, "numaplane_pipeline_progressive_completed", forced_success="false")
+    assert counted(operator) == {"trials": 1, "passed_trials": 1}
+    assert operator.series("monovertex_rollouts_running", namespace=ns.name) == [1]
+    run(TOOLS / "promtool", "check", "metrics", stdin=operator.metrics())
+
+    for rollout in (pipeline, mono, isb):
+        rollout.delete()
+    wait_until(lambda: ns.name not in operator.metrics(), "them to go", explain=operator.metrics)
+
+
+def test_the_metrics_follow_a_controller(
+    ns: Namespace, idle_operator: Operator, simulator: Simulator
+) -> None:
+    with controllers_enabled(ns.plane):
+        operator = idle_operator
+        operator.start()
+        controller = ControllerRollout.settled(ns)
+        pipeline = deploy(ns, edits={GRACE: 600})
+        about = {"namespace": ns.name, "numaflowcontroller": controller.name, "phase": "Deployed"}
+        wait_series(operator, "numaflow_controller_rollout_health", **about)
+        wait_series(operator, "numaflow_controller_health", child_healthy="true", **about)
+
+        stall(simulator, pipeline)
+        controller.update({"version": NEW_VERSION})
+        wait_series(operator, "numaflow_controller_rollout_paused_seconds", name=controller.name)
+        assert operator.series("numaflow_controller_rollouts_running", version=NEW_VERSION) == [1]
+        assert operator.series("numaflow_controller_rollouts_running") == [1]
+
+        for rollout in (pipeline, IsbRollout(ns), controller):
+            rollout.delete()
+        wait_until(
+            lambda: ns.name not in operator.metrics(), "them to go", explain=operator.metrics
+        )
+        operator.stop()
 
 
 def test_the_manual_lists_what_is_served_and_the_counts_are_true(

@@ -39,3 +39,19 @@ spec:
         to: cat
       - from: cat
         to: out
+---
+apiVersion: numaplane.numaproj.io/v1alpha1
+kind: MonoVertexRollout
+metadata:
+  name: plain
+spec:
+  monoVertex:
+    spec:
+      source:
+        generator:
+          rpu: 5
+          duration: 1s
+      sink:
+        udsink:
+          container:
+            image: sink:v1

@@ -13,15 +13,21 @@ from contextlib import contextmanager, suppress
 from copy import deepcopy
 from pathlib import Path
 
+from tests.cluster import kinds
 from tests.cluster.host import isolated_environment
 from tests.cluster.objects import Object
 from tests.cluster.paths import PROGRAMS, REPOSITORY
-from tests.cluster.wait import TIMEOUT
+from tests.cluster.wait import TIMEOUT, wait_until
+from tests.e2e.harness import manifests
+from tests.e2e.harness.config import GLOBAL_CONFIG
+from tests.e2e.harness.controllers import ControllerRollout
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.rollouts import Rollout
 from tests.e2e.harness.specs import Edits, edit
+from tests.e2e.harness.traffic import Traffic
 
 GOLDEN = REPOSITORY / "tests" / "e2e" / "golden"
+FILES = ("plan", "-f", "new.json", "--from", "old.json")
 
 
 def assert_golden(name: str, text: str) -> None:
@@ -36,11 +42,12 @@ def manifest(
     kind: type[Rollout], name: str | None = None, edits: Edits | None = None, **fields: object
 ) -> Object:
     """A rollout as a file has it. `edits` are to the child's spec; `fields` are its own."""
+    spec = edit(deepcopy(kind.default_spec), edits or {})
     return {
         "apiVersion": kind.kind.api_version,
         "kind": kind.kind.name,
         "metadata": {"name": name or kind.default_name},
-        "spec": {kind.key: {"spec": edit(deepcopy(kind.default_spec), edits or {})}} | fields,
+        "spec": {kind.key: spec if kind is ControllerRollout else {"spec": spec}} | fields,
     }
 
 
@@ -51,6 +58,48 @@ def stream(*objects: Object) -> str:
 def steps(entry: Object) -> list[str]:
     """The names of the steps in an entry of `plan -o json`."""
     return [each["step"] for each in entry["steps"]]
+
+
+def global_config(**settings: object) -> Object:
+    """Trimtab's own ConfigMap, as a file has it."""
+    data = {"config.yaml": json.dumps(settings)}
+    return manifests.manifest(kinds.CONFIG_MAP, GLOBAL_CONFIG, data=data)
+
+
+def declare(cli: Cli, old: list[Object], new: list[Object]) -> None:
+    """Write the files that `FILES` compares."""
+    (cli.home / "old.json").write_text(stream(*old))
+    (cli.home / "new.json").write_text(stream(*new))
+
+
+def planned(cli: Cli, old: list[Object], new: list[Object]) -> Object:
+    """The entry of the last rollout."""
+    declare(cli, old, new)
+    return dict(cli.json(*FILES, status=1)["rollouts"][-1])
+
+
+def account(ns: Namespace, name: str, *verbs: str) -> tuple[Path, Traffic]:
+    """The kubeconfig and the requests of one who has `verbs` on custom resources, and no more."""
+    metadata = {"metadata": {"name": name}}
+    groups = [kinds.PIPELINE.group, kinds.PIPELINE_ROLLOUT.group]
+    ns.create(kinds.SERVICE_ACCOUNT, metadata)
+    ns.create(
+        kinds.ROLE,
+        metadata | {"rules": [{"apiGroups": groups, "resources": ["*"], "verbs": verbs}]},
+    )
+    binding: Object = {
+        "roleRef": {"kind": "Role", "name": name},
+        "subjects": [{"kind": "ServiceAccount", "name": name}],
+    }
+    ns.create(kinds.ROLE_BINDING, metadata | binding)
+    user = f"system:serviceaccount:{ns.name}:{name}"
+    access = {"namespace": ns.name, "verb": "list", "group": groups[0], "resource": "pipelines"}
+    review = {"spec": {"user": user, "resourceAttributes": access}}
+    wait_until(
+        lambda: ns.plane.api.create(kinds.ACCESS_REVIEW, review)["status"]["allowed"], "the role"
+    )
+    token = ns.plane.service_account_token(ns.name, name)
+    return ns.plane.credentials.token_kubeconfig(name, token), Traffic(ns.plane.audit, user)
 
 
 class Cli:
