@@ -89,6 +89,8 @@ def test_its_pipelines_are_drained_for_the_whole_of_an_upgrade(
         controller.update({"version": NEW_VERSION})
         wait_version(controller, NEW_VERSION)
         controller.wait_step("Deploying")
+        assert "unmanaged" in controller.wait_event("UnmanagedPipelines", "Warning")
+        assert NAME in busy[0].wait_event("PausedForController")
         operator.kill()
         operator.start()
         traffic.settle()
@@ -97,10 +99,8 @@ def test_its_pipelines_are_drained_for_the_whole_of_an_upgrade(
             pipeline.wait_settled(f"{pipeline.name}-0")
 
     (update,) = (step for step in journal.updates(DEPLOYMENT) if step.name == NAME)
-    assert {name_of(each) for each in update.existing(PIPELINE) if is_drained(each)} == {
-        "a-0",
-        "b-0",
-    }
+    drained = {name_of(each) for each in update.existing(PIPELINE) if is_drained(each)}
+    assert drained == {"a-0", "b-0"}
     for steps in (journal.pauses(), journal.resumes()):
         assert sorted(step.name for step in steps) == ["a-0", "b-0"]
     for pause in journal.pauses():
@@ -109,8 +109,6 @@ def test_its_pipelines_are_drained_for_the_whole_of_an_upgrade(
         assert runs(resume.world[DEPLOYMENT, NAME], NEW_VERSION)
 
     assert mono.child()["metadata"]["generation"] == 1
-    assert "unmanaged" in controller.wait_event("UnmanagedPipelines", "Warning")
-    assert NAME in busy[0].wait_event("PausedForController")
     controller.wait_condition(PAUSING, "False", "NoPause")
     times = controller.status()["pauseRequestStatus"]
     assert times["lastPauseBeginTime"] <= times["lastPauseEndTime"]
@@ -174,6 +172,8 @@ def test_a_failed_version_releases_the_pause_and_going_back_recovers(plane: Cont
         wait_version(controller, OLD_VERSION)
         controller.wait_settled()
         pipeline.wait_settled("hello-0")
+        if gives_up:
+            assert "a controller that is down" in controller.wait_event("Undrained", "Warning")
 
     in_namespaces(plane, {"it fails": True, "it never gets ready": False}, run)
 

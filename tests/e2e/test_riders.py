@@ -147,7 +147,8 @@ def test_riders_follow_vertices_and_replacements(ns: Namespace) -> None:
     pipeline.update(pipeline_spec("cat", "dog"))
     assert_ridden("hello-0", "in", "cat", "dog", "out")
     pipeline.update(edit(pipeline_spec("cat"), TO_REDUCE))
-    ns.wait_gone(DISRUPTION_BUDGET, "budget-hello-0-in")
+    for name in ("in", "cat", "dog", "out"):
+        ns.wait_gone(DISRUPTION_BUDGET, f"budget-hello-0-{name}")
     assert_ridden("hello-1", "in", "cat", "out")
     pipeline.configure(riders=None)
     assert_ridden("hello-1")
