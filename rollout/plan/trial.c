@@ -38,11 +38,15 @@ const char *trial_obstacle(struct planner *p)
     return NULL;
 }
 
+static const char *own_schedule(const struct planner *p)
+{
+    return json_str_at(p->rollout, "spec", "strategy", "progressive", "assessmentSchedule");
+}
+
 struct schedule trial_schedule(const struct planner *p)
 {
     struct schedule schedule = p->config->settings.schedules[p->kind->id];
-    schedule_parse(json_str_at(p->rollout, "spec", "strategy", "progressive", "assessmentSchedule"),
-                   &schedule);
+    schedule_parse(own_schedule(p), &schedule);
     return schedule;
 }
 
@@ -228,6 +232,10 @@ static void begin(struct planner *p)
     note_idleness(p);
     planner_announce(p, NORMAL, "TrialStarted", "Trying %s %s beside %s: %s", p->kind->noun, name,
                      k8s_name(p->child), p->change.cause);
+    if (!str_empty(own_schedule(p)) && !schedule_parse(own_schedule(p), &(struct schedule){0}))
+        planner_announce(p, WARNING, "InvalidSchedule",
+                         "spec.strategy.progressive.assessmentSchedule must be four numbers of "
+                         "seconds, such as \"10,200,60,10\"; the default is used");
     planner_wait(p, "Creating", 0, "Creating %s %s", p->kind->noun, name);
     p->halted = true;
 }

@@ -230,10 +230,12 @@ static void assess_isb(struct planner *p, msec_t start)
                              planner_list(p, moves.failed)));
     else if (healthy && json_array_size(moves.awaited) == 0)
         promote(p, NULL);
+    else if (healthy)
+        planner_wait(p, "Assessing", 0, "Waiting for PipelineRollout %s to move to %s",
+                     planner_list(p, moves.awaited), title(p));
     else if (json_at(trial_report(p), "basicAssessmentResult"))
-        planner_wait(p, "Assessing", 0,
-                     "Waiting for %s to be healthy with PipelineRollout %s on it", title(p),
-                     planner_list(p, moves.awaited));
+        planner_wait(p, "Assessing", 0, "Waiting for %s to be healthy again: %s", title(p),
+                     p->trial.health.detail);
     else if (planner_overdue(p, deadline))
         fail(p, planner_text(p, "it was not healthy within %s (%s)",
                              duration_format(p->deadlines->deploy).text, p->trial.health.detail));
