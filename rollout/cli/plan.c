@@ -17,7 +17,27 @@ struct declarations {
     json_t *rollouts;      /* by plural, then by "namespace/name"; as text, to save memory */
     json_t *problems;      /* of the invalid ones, which are left out */
     struct forecaster *configured; /* takes the ConfigMaps among them, unless it is NULL */
+    const json_t *checked;         /* like `rollouts`: what is known to be valid; or NULL */
 };
+
+static int add_rollout(const struct declarations *declarations, const struct manifest *manifest,
+                       struct error *err)
+{
+    const json_t *object = manifest->object;
+    const char *plural = manifest->kind->resource.plural;
+    AUTO_FREE char *key = xasprintf("%s/%s", k8s_namespace(object), str_or(k8s_name(object), ""));
+    AUTO_BUF struct buf text = {0};
+    json_write(&text, object);
+    json_t *twin = json_at(declarations->checked, plural, key);
+    bool same = streq(json_string_value(twin), text.data);
+    if (!same && !manifest_check(manifest, declarations->problems))
+        return 0;
+    if (json_at(declarations->rollouts, plural, key))
+        return error_set(err, "%s %s is declared twice", manifest->kind->resource.kind, key);
+    json_put_at(declarations->rollouts, same ? json_incref(twin) : json_string_nocheck(text.data),
+                plural, key);
+    return 0;
+}
 
 static int declare(void *context, const struct manifest *manifest, struct error *err)
 {
@@ -34,17 +54,7 @@ static int declare(void *context, const struct manifest *manifest, struct error 
     if (shared_flags.namespace && !streq(k8s_namespace(object), shared_flags.namespace))
         return error_set(err, "it is in namespace %s, but -n says %s", k8s_namespace(object),
                          shared_flags.namespace);
-    if (!manifest_check(manifest, declarations->problems))
-        return 0;
-
-    AUTO_FREE char *key = xasprintf("%s/%s", k8s_namespace(object), k8s_name(object));
-    const char *plural = manifest->kind->resource.plural;
-    if (json_at(declarations->rollouts, plural, key))
-        return error_set(err, "%s %s is declared twice", manifest->kind->resource.kind, key);
-    AUTO_BUF struct buf text = {0};
-    json_write(&text, object);
-    json_put_at(declarations->rollouts, json_string(text.data), plural, key);
-    return 0;
+    return add_rollout(declarations, manifest, err);
 }
 
 static int read_new(struct declarations *new, struct error *err)
@@ -108,11 +118,13 @@ static int plan_kind(const struct comparison *comparison, const struct rollout_k
                      json_t *entries, struct error *err)
 {
     JSON_EACH_MEMBER (key, text, json_at(comparison->new, kind->resource.plural)) {
+        if (is_untouched(comparison, kind, key)) {
+            json_array_append_new(entries,
+                                  report_unchanged(kind, span_of(json_string_value(text))));
+            continue;
+        }
         AUTO_JSON json_t *rollout = json_parse(span_of(json_string_value(text)), NULL);
-        AUTO_JSON json_t *found =
-            is_untouched(comparison, kind, key)
-                ? json_pack("{s:O, s:O}", "stored", rollout, "applied", rollout)
-                : forecast(comparison->forecaster, kind, rollout, err);
+        AUTO_JSON json_t *found = forecast(comparison->forecaster, kind, rollout, err);
         if (!found)
             return -1;
         json_array_append_new(entries, report_entry(kind, found, show_env));
@@ -161,7 +173,8 @@ static json_t *make_report(struct session *session, struct error *err)
     AUTO_JSON json_t *parts = json_pack("[{}, [], {}, []]");
     struct declarations new = {namespace, json_array_get(parts, 0), json_array_get(parts, 1),
                                session ? NULL : &forecaster};
-    struct declarations old = {namespace, json_array_get(parts, 2), json_array_get(parts, 3)};
+    struct declarations old = {namespace, json_array_get(parts, 2), json_array_get(parts, 3),
+                               .checked = new.rollouts};
     if (read_new(&new, err) < 0 || (!session && read_old(&old, err) < 0))
         return NULL;
     return compare(&forecaster, old.rollouts, new.rollouts, err);

@@ -1,5 +1,6 @@
 #include "rollout/cli/report.h"
 
+#include "core/parse.h"
 #include "core/text.h"
 #include "heal/diff.h"
 #include "heal/path.h"
@@ -183,7 +184,7 @@ json_t *report_entry(const struct rollout_kind *kind, const json_t *found, bool 
     JSON_EACH (difference, json_at(found, "differences"))
         add_change(entry, difference, json_str_at(difference, "class"),
                    json_str_at(difference, "rule"), show_env);
-    if (!creates && json_at(found, "stored") != rollout)
+    if (!creates)
         add_other_changes(entry, kind, found, show_env);
     json_put_at(entry, report_riders(json_at(found, "stored"), rollout), "riders");
     add_plan(entry, found);
@@ -192,6 +193,13 @@ json_t *report_entry(const struct rollout_kind *kind, const json_t *found, bool 
         json_put_at(entry, graph_of(json_at(found, "before"), rollout_spec(kind, rollout)),
                     "graph");
     return entry;
+}
+
+json_t *report_unchanged(const struct rollout_kind *kind, struct span rollout)
+{
+    AUTO_JSON json_t *head =
+        json_pack("{s:o}", "metadata", json_parse(scan_at(rollout, "metadata"), NULL));
+    return entry_new(kind, head, "none", CHANGE_NONE);
 }
 
 json_t *report_deletion(const struct rollout_kind *kind, const json_t *rollout, json_t *buffers)

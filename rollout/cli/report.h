@@ -2,11 +2,13 @@
  * are drawn from. docs/cli.md describes it. */
 #pragma once
 
+#include "core/scan.h"
 #include "rollout/plan/kinds.h"
 
 /* New entries for its list "rollouts". `found` is from forecast(), and `buffers`, whose reference
  * is taken, from forecast_deletion(). */
 json_t *report_entry(const struct rollout_kind *kind, const json_t *found, bool show_env);
+json_t *report_unchanged(const struct rollout_kind *kind, struct span rollout);
 json_t *report_deletion(const struct rollout_kind *kind, const json_t *rollout, json_t *buffers);
 
 /* A new array for an entry's "riders". Either rollout may be NULL. */
