@@ -14,6 +14,7 @@ from tests.e2e.harness.argocd import (
     assert_shown,
     offers_deletion,
     offers_force_promote,
+    since_the_edit,
 )
 from tests.e2e.harness.controllers import (
     NEW_VERSION,
@@ -74,7 +75,8 @@ def passes(rollout: WorkloadRollout) -> None:
         wait_shown(rollout, "Healthy")
 
     assert ever_shown(journal, rollout) == {"Progressing", "Healthy"}
-    healthy = (it for it in journal.states(rollout.kind) if argocd_health(it) == "Healthy")
+    states = (step.after for step in since_the_edit(journal, rollout))
+    healthy = (it for it in states if argocd_health(it) == "Healthy")
     assert {it["status"]["child"]["name"] for it in healthy} == {rollout.nth(1)}
 
 
