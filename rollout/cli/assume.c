@@ -1,6 +1,5 @@
 #include "rollout/cli/assume.h"
 
-#include "heal/subset.h"
 #include "rollout/plan/check.h"
 #include "rollout/plan/manifest.h"
 #include "rollout/plan/riders.h"
@@ -44,29 +43,17 @@ json_t *assume_inventory(const struct rollout_kind *kind, const json_t *rollout)
     return entries;
 }
 
-/* As an item of a list, with the marks by which the planner knows what it has written. */
-static json_t *as_listed(const json_t *manifest, const char *owner)
-{
-    json_t *item = json_deep_copy(manifest);
-    json_object_del(item, "apiVersion");
-    json_object_del(item, "kind");
-    AUTO_JSON json_t *shape = subset_shape(item);
-    AUTO_BUF struct buf text = {0};
-    hash_canonical_form(shape, &text);
-    k8s_set_label(item, LABEL_TRACKING, owner);
-    k8s_set_annotation(item, ANNOTATION_HASH, hash_json(manifest).text);
-    k8s_set_annotation(item, ANNOTATION_APPLIED, text.data);
-    return item;
-}
-
 static json_t *list_riders(const struct proposal *proposal, const struct k8s_resource *resource)
 {
     AUTO_JSON json_t *manifests = riders_of(proposal->kind, proposal->stored);
     json_t *items = json_array();
-    JSON_EACH (manifest, manifests)
-        if (streq(json_str_at(manifest, "kind"), resource->kind))
-            json_array_append_new(items,
-                                  as_listed(manifest, assume_child_name(proposal->stored).text));
+    JSON_EACH (manifest, manifests) {
+        if (!streq(json_str_at(manifest, "kind"), resource->kind))
+            continue;
+        json_t *item = json_deep_copy(manifest);
+        manifest_stamp(item, manifest, assume_child_name(proposal->stored).text);
+        json_array_append_new(items, item);
+    }
     return json_pack("{s:o}", "items", items);
 }
 

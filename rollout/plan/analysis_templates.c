@@ -136,11 +136,11 @@ static bool fill_argument(struct planner *p, json_t *argument, const json_t *bui
         json_put_at(argument, json_incref(json_at(given, "valueFrom")), "valueFrom");
     }
     const char *path = json_str_at(argument, "valueFrom", "fieldRef", "fieldPath");
-    if (path || json_at(built_in, name)) {
-        json_put_at(
-            argument,
-            json_string(json_at(built_in, name) ? json_str_at(built_in, name) : field_of(p, path)),
-            "value");
+    if (json_at(built_in, name) || path) {
+        json_put_at(argument,
+                    json_string(json_at(built_in, name) ? json_str_at(built_in, name)
+                                                        : field_of(p, str_or(path, ""))),
+                    "value");
         json_remove_at(argument, "valueFrom");
     }
     return has_value(argument) ||

@@ -1,5 +1,6 @@
 #include "rollout/plan/manifest.h"
 
+#include "heal/subset.h"
 #include "k8s/discovery.h"
 
 #include <string.h>
@@ -61,6 +62,25 @@ json_t *manifest_new(const json_t *definition, const char *name)
     if (streq(json_str_at(manifest, "kind"), "Secret"))
         fold_string_data(manifest);
     return manifest;
+}
+
+json_t *manifest_body(const json_t *manifest)
+{
+    json_t *body = json_copy((json_t *)manifest);
+    json_object_del(body, "apiVersion");
+    json_object_del(body, "kind");
+    return body;
+}
+
+void manifest_stamp(json_t *object, const json_t *manifest, const char *owner)
+{
+    AUTO_JSON json_t *body = manifest_body(manifest);
+    AUTO_JSON json_t *shape = subset_shape(body);
+    AUTO_BUF struct buf text = {0};
+    hash_canonical_form(shape, &text);
+    k8s_set_label(object, LABEL_TRACKING, owner);
+    k8s_set_annotation(object, ANNOTATION_HASH, hash_json(manifest).text);
+    k8s_set_annotation(object, ANNOTATION_APPLIED, text.data);
 }
 
 const char *manifest_title(struct planner *p, const json_t *manifest)

@@ -10,6 +10,13 @@ void manifest_validate(const json_t *definition, struct problems *problems);
  * finalizers or status. */
 json_t *manifest_new(const json_t *definition, const char *name);
 
+/* The part of it that is compared, as a new value. The items of a list have no apiVersion or kind.
+ */
+json_t *manifest_body(const json_t *manifest);
+
+/* Marks `object` as having been written from this manifest, for the owner of this name. */
+void manifest_stamp(json_t *object, const json_t *manifest, const char *owner);
+
 /* "Kind name". */
 const char *manifest_title(struct planner *p, const json_t *manifest);
 

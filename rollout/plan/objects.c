@@ -104,14 +104,6 @@ struct difference {
     bool known;
 };
 
-static json_t *body_of(struct planner *p, const json_t *manifest)
-{
-    json_t *body = planner_keep(p, json_copy((json_t *)manifest));
-    json_object_del(body, "apiVersion"); /* the items of a list have neither */
-    json_object_del(body, "kind");
-    return body;
-}
-
 static void add_patch(json_t *patch, const json_t *more)
 {
     JSON_EACH_MEMBER (key, member, more) {
@@ -166,7 +158,7 @@ static bool is_normal_form(struct planner *p, const struct member *member, const
 static struct difference compare(struct planner *p, struct object_set *set, const json_t *manifest,
                                  const struct member *member)
 {
-    const json_t *body = body_of(p, manifest);
+    const json_t *body = planner_keep(p, manifest_body(manifest));
     const char *applied = k8s_annotation(member->live, ANNOTATION_APPLIED);
     const json_t *shape = applied ? planner_keep(p, json_parse(span_of(applied), NULL)) : NULL;
     struct hash hash = hash_json(manifest);
@@ -208,11 +200,7 @@ static json_t *bookkeeping(struct planner *p, const struct object_set *set, cons
     json_t *draft =
         planner_keep(p, json_pack("{s:o*}", "metadata", json_deep_copy(json_at(live, "metadata"))));
     AUTO_JSON json_t *before = json_deep_copy(draft);
-    AUTO_BUF struct buf shape = {0};
-    hash_canonical_form(planner_keep(p, subset_shape(body_of(p, manifest))), &shape);
-    k8s_set_label(draft, LABEL_TRACKING, k8s_name(set->owner));
-    k8s_set_annotation(draft, ANNOTATION_HASH, hash_json(manifest).text);
-    k8s_set_annotation(draft, ANNOTATION_APPLIED, shape.data);
+    manifest_stamp(draft, manifest, k8s_name(set->owner));
     if (set->bond == OWNER_UNNAMED)
         json_remove_at(draft, "metadata", "ownerReferences");
     else if (!json_find(owners_of(live), "uid", k8s_uid(set->owner)))
@@ -273,8 +261,9 @@ static void correct(struct planner *p, struct object_set *set, const json_t *man
 {
     const char *drift = NULL;
     if (difference->verdict == VERDICT_DRIFT) {
-        drift = describe_drift(p, manifest, member->live,
-                               planner_keep(p, diff_json(difference->part, body_of(p, manifest))));
+        drift = describe_drift(
+            p, manifest, member->live,
+            planner_keep(p, diff_json(difference->part, planner_keep(p, manifest_body(manifest)))));
         if (!drift_may_heal(p, drift, false))
             return;
     }

@@ -39,7 +39,7 @@ from tests.e2e.harness.manifests import manifest, numaplane_objects, reference_t
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.planes import SYSTEM_NAMESPACE
-from tests.e2e.harness.riders import TRACKING, assert_restart_only_looks, owner_of, wait_value
+from tests.e2e.harness.riders import TRACKING, owner_of, wait_value
 from tests.e2e.harness.rollouts import (
     ALLOW_DATA_LOSS,
     INSTANCE,
@@ -52,7 +52,7 @@ from tests.e2e.harness.rollouts import (
     name_of,
 )
 from tests.e2e.harness.specs import edit, read
-from tests.e2e.harness.traffic import Traffic
+from tests.e2e.harness.traffic import Traffic, assert_at_rest
 
 NAME = ControllerRollout.default_name
 HEALTHY = "ChildResourcesHealthy"
@@ -109,7 +109,7 @@ def test_the_real_definition_is_installed_healed_and_pruned(
         assert owner_of(obj)["controller"]
     traffic.settle()
     assert not rollout.events("DriftHealed")
-    assert_restart_only_looks(operator, traffic)
+    assert_at_rest(operator, traffic)
 
     # What the server and Numaflow's own programs fill in stays.
     secret = {"data": {"admin.password": "c2VjcmV0"}}

@@ -13,21 +13,10 @@ from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import side_by_side
 from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout, Rollout, deploy
 from tests.e2e.harness.specs import IMAGE, ISB_NAME, RPU, numaflow_examples, read
-from tests.e2e.harness.traffic import Traffic
+from tests.e2e.harness.traffic import Traffic, assert_at_rest
 from tests.e2e.harness.webhook import mutating_webhook
 
 pytestmark = pytest.mark.usefixtures("simulator")
-
-
-def assert_at_rest(operator: Operator, traffic: Traffic) -> None:
-    """It is silent now, and after a restart it does no more than list and watch."""
-    traffic.settle()
-    traffic.assert_silent()
-    operator.stop()
-    traffic.mark()
-    operator.start()
-    traffic.settle()
-    assert not [each for each in traffic.requests() if each.verb not in ("list", "watch")]
 
 
 def test_settled_rollouts_are_silent(

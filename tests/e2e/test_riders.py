@@ -19,7 +19,6 @@ from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.riders import (
     PERMITTED,
     TRACKING,
-    assert_restart_only_looks,
     autoscaler,
     budget,
     listed,
@@ -40,7 +39,7 @@ from tests.e2e.harness.rollouts import (
     name_of,
 )
 from tests.e2e.harness.specs import TO_REDUCE, edit, pipeline_spec
-from tests.e2e.harness.traffic import Traffic
+from tests.e2e.harness.traffic import Traffic, assert_at_rest
 from tests.e2e.harness.trials import (
     ENDLESS,
     QUICK,
@@ -197,7 +196,7 @@ def test_what_the_server_makes_of_a_rider_is_no_drift(
         "cpu": "1",
         "memory": "1Gi",
     }
-    assert_restart_only_looks(operator, traffic)
+    assert_at_rest(operator, traffic)
     assert not mono.events("DriftHealed")
 
     ns.edit(DEPLOYMENT, name, lambda it: edit(it, {CONTROLLER_IMAGE: "side:other"}))
@@ -340,7 +339,7 @@ def test_the_autoscaler_is_back_after_a_revert_and_at_rest_after_a_failure(
 
     fail_trial(mono, "mono-2")
     ns.wait_for(AUTOSCALER, "scaler-mono-0")
-    assert_restart_only_looks(operator, traffic)
+    assert_at_rest(operator, traffic)
     assert not mono.events("DriftHealed")
 
 

@@ -3,11 +3,9 @@
 from tests.cluster import kinds
 from tests.cluster.kinds import Kind
 from tests.cluster.objects import Object, dig
-from tests.cluster.programs import Operator
 from tests.e2e.harness.manifests import manifest
 from tests.e2e.harness.rollouts import PREFIX, Rollout
 from tests.e2e.harness.specs import read
-from tests.e2e.harness.traffic import Traffic
 
 TRACKING = f"{PREFIX}tracking-id"
 
@@ -56,15 +54,3 @@ def owner_of(obj: Object) -> Object:
     """Its only owner reference."""
     [reference] = obj["metadata"]["ownerReferences"]
     return dict(reference)
-
-
-def assert_restart_only_looks(operator: Operator, traffic: Traffic) -> None:
-    """It is silent now, and after a restart it does no more than discover, list and watch."""
-    traffic.settle()
-    traffic.assert_silent()
-    operator.stop()
-    traffic.mark()
-    operator.start()
-    traffic.settle()
-    about_objects = (each for each in traffic.requests() if each.resource)
-    assert not [each for each in about_objects if each.verb not in ("list", "watch")]

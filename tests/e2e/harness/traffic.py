@@ -4,6 +4,7 @@ import time
 
 from tests.cluster.audit import AuditLog, Request
 from tests.cluster.credentials import OPERATOR
+from tests.cluster.programs import Operator
 from tests.cluster.wait import wait_until
 
 # Some ten times what the operator takes to react, even under the sanitizers.
@@ -57,3 +58,15 @@ class Traffic:
 
     def _arrived(self) -> list[Request]:
         return self._audit.peek(self._mark, self.user)
+
+
+def assert_at_rest(operator: Operator, traffic: Traffic) -> None:
+    """It is silent now, and after a restart it does no more than discover, list and watch."""
+    traffic.settle()
+    traffic.assert_silent()
+    operator.stop()
+    traffic.mark()
+    operator.start()
+    traffic.settle()
+    about_objects = (each for each in traffic.requests() if each.resource)
+    assert not [each for each in about_objects if each.verb not in ("list", "watch")]
