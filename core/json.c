@@ -158,6 +158,16 @@ void json_merge_patch(json_t *target, const json_t *patch)
     }
 }
 
+void json_combine_patches(json_t *patch, const json_t *more)
+{
+    JSON_EACH_MEMBER (key, member, more) {
+        if (json_is_object(member) && json_is_object(json_at(patch, key)))
+            json_combine_patches(json_at(patch, key), member);
+        else
+            json_object_set_new(patch, key, json_deep_copy(member));
+    }
+}
+
 json_t *json_merge_diff(const json_t *from, const json_t *to)
 {
     json_t *patch = json_object();

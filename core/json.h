@@ -66,5 +66,8 @@ void json_write(struct buf *out, const json_t *value);
 /* Applies an RFC 7386 merge patch to the object `target`, in place. */
 void json_merge_patch(json_t *target, const json_t *patch);
 
+/* Makes the merge patch `patch` do what `more` does as well. */
+void json_combine_patches(json_t *patch, const json_t *more);
+
 /* A new merge patch that turns the object `from` into the object `to`. */
 json_t *json_merge_diff(const json_t *from, const json_t *to);

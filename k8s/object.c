@@ -65,9 +65,14 @@ bool k8s_is_observed(const json_t *object)
     return object && json_int_at(object, "status", "observedGeneration") >= k8s_generation(object);
 }
 
+const json_t *k8s_owners(const json_t *object)
+{
+    return json_at(object, "metadata", "ownerReferences");
+}
+
 const json_t *k8s_controller(const json_t *object)
 {
-    const json_t *owners = json_at(object, "metadata", "ownerReferences");
+    const json_t *owners = k8s_owners(object);
     JSON_EACH (owner, owners)
         if (json_true_at(owner, "controller"))
             return owner;
@@ -94,7 +99,7 @@ void k8s_set_owner(json_t *object, const struct k8s_resource *resource, const js
                    bool controls)
 {
     json_t *owners = json_array();
-    const json_t *present = json_at(object, "metadata", "ownerReferences");
+    const json_t *present = k8s_owners(object);
     JSON_EACH (other, present)
         if (!streq(json_str_at(other, "uid"), k8s_uid(owner)))
             json_array_append(owners, other);

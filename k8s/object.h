@@ -23,6 +23,8 @@ bool k8s_has_finalizer(const json_t *object, const char *finalizer);
 /* Whether `status.observedGeneration` has caught up with the object. */
 bool k8s_is_observed(const json_t *object);
 
+const json_t *k8s_owners(const json_t *object);
+
 /* The ownerReference marked as controller. */
 const json_t *k8s_controller(const json_t *object);
 bool k8s_is_controlled_by(const json_t *object, const json_t *owner);

@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-/* Templates are not watched. */
-#define RETRY_DELAY (30 * SECOND)
-
 enum {
     /* Each takes a round of the pass to read, if it is named by the one before. */
     TEMPLATE_LIMIT = 16
@@ -24,7 +21,7 @@ PRINTF(2, 3) static bool refuse(struct planner *p, const char *format, ...)
     planner_fail(p, "InvalidAnalysis", "spec.strategy.analysis: %s",
                  planner_vtext(p, format, args));
     va_end(args);
-    planner_wake_at(p, p->now + RETRY_DELAY);
+    planner_wake_at(p, p->now + UNWATCHED_POLL);
     return false;
 }
 

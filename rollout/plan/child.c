@@ -4,7 +4,7 @@
 #include "heal/ignore.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/drain.h"
-#include "rollout/plan/family.h"
+#include "rollout/plan/names.h"
 #include "rollout/plan/pins.h"
 
 json_t *child_applied(struct planner *p, const json_t *child)
@@ -144,7 +144,7 @@ struct step *child_update(struct planner *p)
 
 struct step *child_create(struct planner *p)
 {
-    const char *name = family_reserve_name(p);
+    const char *name = name_reserve(p);
     return name ? child_create_named(p, name) : NULL;
 }
 

@@ -2,6 +2,7 @@
 #include "rollout/plan/child.h"
 #include "rollout/plan/drift.h"
 #include "rollout/plan/family.h"
+#include "rollout/plan/names.h"
 #include "rollout/plan/pins.h"
 #include "rollout/plan/stages.h"
 
@@ -98,7 +99,7 @@ static json_t *assess_replacement(struct planner *p, const struct comparison *co
 {
     if (p->isb.obstacle)
         return assess(p, comparison, wanted_content(p, k8s_name(p->child), &p->target).compared);
-    const char *name = family_next_name(p);
+    const char *name = name_next(p);
     if (!name || !may_delete_child(p))
         return NULL;
     json_t *note;

@@ -22,16 +22,6 @@ void family_retire(struct planner *p, const json_t *record, const char *reason);
 const json_t *family_parent(struct planner *p, const struct rollout_kind *kind,
                             const json_t *child);
 
-/* The name that the rollout's next child gets, or NULL after failing the rollout. */
-const char *family_next_name(struct planner *p);
-
-bool family_name_is_free(struct planner *p, const char *name);
-void family_spend_name(struct planner *p, const char *name);
-
-/* Like family_next_name(), and records it in status, so that a pass that dies leaves no stray
- * child. */
-const char *family_reserve_name(struct planner *p);
-
 /* When the child's present generation was first seen, by the `status.child` of its rollout. */
 msec_t child_changed_at(const json_t *child, const json_t *record, msec_t now);
 msec_t own_child_changed_at(const struct planner *p);

@@ -5,9 +5,6 @@
 
 #include <string.h>
 
-/* CRDs are not watched. */
-#define RETRY_DELAY (30 * SECOND)
-
 void manifest_validate(const json_t *definition, struct problems *problems)
 {
     const char *name = json_str_at(definition, "metadata", "name");
@@ -130,7 +127,7 @@ static bool is_allowed(struct planner *p, const json_t *manifest, const char *co
         planner_fail(p, "UnknownKind",
                      "%s: the cluster has no kind %s in %s; correct it, or install its CRD", field,
                      kind, json_str_at(manifest, "apiVersion"));
-        planner_wake_at(p, p->now + RETRY_DELAY);
+        planner_wake_at(p, p->now + UNWATCHED_POLL);
     }
     return resource && !resource->cluster_scoped;
 }

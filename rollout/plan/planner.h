@@ -13,6 +13,10 @@
 #include "rollout/plan/api.h"
 #include "rollout/plan/plan.h"
 
+/* How soon a rollout that has failed for something unwatched looks again: a CRD, a template, a
+ * right, or somebody else's object. */
+#define UNWATCHED_POLL (30 * SECOND)
+
 /* What is fixed when a child is born, and changes only by replacing it. */
 struct placement {
     const char *isb;        /* a Pipeline's ISB */

@@ -68,7 +68,8 @@ static bool names_instance(struct span holder, const json_t *controller_spec)
 }
 
 /* The rollouts of a kind that ask for this controller, or have a child that it serves. */
-static json_t *served_rollouts(struct planner *p, const struct rollout_kind *kind, const json_t *controller_spec)
+static json_t *served_rollouts(struct planner *p, const struct rollout_kind *kind,
+                               const json_t *controller_spec)
 {
     json_t *served = planner_keep(p, json_array());
     const json_t *names = planner_names(p, store_of_rollouts(kind), NULL);
@@ -76,7 +77,8 @@ static json_t *served_rollouts(struct planner *p, const struct rollout_kind *kin
         struct span rollout = planner_peek(p, store_of_rollouts(kind), json_string_value(name));
         struct span child = scan_at(rollout, "status", "child");
         if (names_instance(scan_at(rollout, "spec", kind->definition), controller_spec) ||
-            (child.start && streq(str_or(name_of(scan_at(child, "instance")).text, NULL), controller_instance(controller_spec))))
+            (child.start && streq(str_or(name_of(scan_at(child, "instance")).text, NULL),
+                                  controller_instance(controller_spec))))
             json_array_append(served, name);
     }
     return served;
@@ -88,10 +90,12 @@ bool controller_is_unused(struct planner *p, const json_t *spec)
         const json_t *names = served_rollouts(p, kind, spec);
         if (json_array_size(names) == 0)
             continue;
-        planner_wait(p, "ControllerInUse", 0,
-                     "Numaflow's controller stays while %s %s needs it. Delete that first, or leave "
-                     "it without a controller by the annotation " ANNOTATION_ALLOW_LOSS "=true on the NumaflowControllerRollout",
-                     kind->resource.kind, planner_list(p, names));
+        planner_wait(
+            p, "ControllerInUse", 0,
+            "Numaflow's controller stays while %s %s needs it. Delete that first, or leave "
+            "it without a controller by the annotation " ANNOTATION_ALLOW_LOSS
+            "=true on the NumaflowControllerRollout",
+            kind->resource.kind, planner_list(p, names));
         return false;
     }
     return true;
@@ -101,12 +105,14 @@ struct platform_users platform_users_of(struct planner *p, const json_t *child)
 {
     const json_t *lists = planner_keep(p, json_pack("[[], [], [], [], []]"));
     struct platform_users users = {json_array_get(lists, 0), json_array_get(lists, 1),
-                              json_array_get(lists, 2), json_array_get(lists, 3),
-                              json_array_get(lists, 4)};
+                                   json_array_get(lists, 2), json_array_get(lists, 3),
+                                   json_array_get(lists, 4)};
     bool on_isb = p->kind == ISB_ROLLOUT;
-    const json_t *names = planner_names(p, STORE_PIPELINES, on_isb ? isb_tag(k8s_name(child)).text : NULL);
+    const json_t *names =
+        planner_names(p, STORE_PIPELINES, on_isb ? isb_tag(k8s_name(child)).text : NULL);
     JSON_EACH (name, names)
-        if (on_isb || names_instance(planner_peek(p, STORE_PIPELINES, json_string_value(name)), json_at(child, "spec")))
+        if (on_isb || names_instance(planner_peek(p, STORE_PIPELINES, json_string_value(name)),
+                                     json_at(child, "spec")))
             count_pipeline(p, &users, json_string_value(name));
     return users;
 }
@@ -122,7 +128,9 @@ json_t *platform_users_all(struct planner *p, const struct platform_users *users
 
 json_t *platform_dependants(struct planner *p)
 {
-    json_t *names = p->kind == ISB_ROLLOUT ? planner_names(p, STORE_PIPELINE_ROLLOUTS, k8s_name(p->rollout)) : served_rollouts(p, PIPELINE_ROLLOUT, json_at(p->child, "spec"));
+    json_t *names = p->kind == ISB_ROLLOUT
+                        ? planner_names(p, STORE_PIPELINE_ROLLOUTS, k8s_name(p->rollout))
+                        : served_rollouts(p, PIPELINE_ROLLOUT, json_at(p->child, "spec"));
     for (size_t i = json_array_size(names); i-- > 0;)
         if (is_terminating(planner_peek(p, STORE_PIPELINE_ROLLOUTS,
                                         json_string_value(json_array_get(names, i)))))

@@ -4,8 +4,8 @@
  * The request for a pause is `status.upgrade.id`. Each attempt has a new one, so that an answer to
  * an earlier request is never taken for one to this. */
 #include "rollout/plan/child.h"
-#include "rollout/plan/survey.h"
 #include "rollout/plan/stages.h"
+#include "rollout/plan/survey.h"
 #include "rollout/plan/upgrade.h"
 
 static void apply(struct planner *p)
@@ -110,9 +110,11 @@ static void carry_out(struct planner *p)
     const json_t *exposed = platform_users_all(p, &users);
     enum strategy strategy = config_strategy(p->config, p->rollout);
     const char *why = strategy == STRATEGY_PAUSE_AND_DRAIN ? "a controller that is down rules out"
-                      : strategy == STRATEGY_NONE ? "no-strategy skips" : NULL;
+                      : strategy == STRATEGY_NONE          ? "no-strategy skips"
+                                                           : NULL;
     if (why && json_array_size(exposed) > 0 && p->change.class != CHANGE_REPLACE)
-        upgrade_record_undrained(p, planner_text(p, "%s the drain of %s", why, planner_list(p, exposed)));
+        upgrade_record_undrained(
+            p, planner_text(p, "%s the drain of %s", why, planner_list(p, exposed)));
     apply(p);
 }
 

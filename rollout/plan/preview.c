@@ -6,8 +6,8 @@
 #include "rollout/plan/analysis.h"
 #include "rollout/plan/child.h"
 #include "rollout/plan/drain.h"
-#include "rollout/plan/family.h"
 #include "rollout/plan/manifest.h"
+#include "rollout/plan/names.h"
 #include "rollout/plan/pins.h"
 #include "rollout/plan/platform.h"
 #include "rollout/plan/riders.h"
@@ -94,7 +94,7 @@ static void preview_write(struct planner *p)
         add_step(p, "Update", "Update %s %s in place", p->kind->noun, k8s_name(p->child));
         return;
     }
-    const char *name = str_or(family_next_name(p), "another");
+    const char *name = str_or(name_next(p), "another");
     add_step(p, "Replace",
              p->kind == ISB_ROLLOUT ? "Beside %s %s, create %s" : "Delete %s %s and create %s",
              p->kind->noun, k8s_name(p->child), name);
@@ -194,7 +194,7 @@ static void preview_assessment(struct planner *p, const char *name)
 
 static void preview_trial(struct planner *p)
 {
-    const char *name = str_or(family_next_name(p), "another");
+    const char *name = str_or(name_next(p), "another");
     if (p->isb.obstacle)
         preview_obstacle(p);
     add_step(p, "Trial", "Beside %s %s, create %s%s", p->kind->noun, k8s_name(p->child), name,
@@ -249,7 +249,7 @@ static bool preview_standing_trial(struct planner *p)
 
 static void preview_creation(struct planner *p)
 {
-    const char *name = family_next_name(p);
+    const char *name = name_next(p);
     if (!name)
         return;
     json_t *note;

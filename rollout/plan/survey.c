@@ -27,8 +27,7 @@ static bool has_answered(const struct planner *p, const json_t *pipeline, const 
     bool paused = pipeline_wants_pause(json_at(pipeline, "spec"));
     if (rollout_is_suspended(rollout, p->now))
         return paused || !pipeline_has_ingested(pipeline);
-    return paused &&
-           upgrade_request_is_in(p, k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR));
+    return paused && upgrade_request_is_in(p, k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR));
 }
 
 static void block(struct planner *p, struct survey *survey, const json_t *rollout,
@@ -120,7 +119,8 @@ struct survey survey_take(struct planner *p, const struct platform_users *users)
     for (size_t i = 0; i < json_array_size(names) && !survey.blocker; i++) {
         const char *name = json_string_value(json_array_get(names, i));
         AUTO_JSON json_t *pipeline = load(p, STORE_PIPELINES, name);
-        AUTO_JSON json_t *rollout = load(p, STORE_PIPELINE_ROLLOUTS, platform_user_parent(p, name).text);
+        AUTO_JSON json_t *rollout =
+            load(p, STORE_PIPELINE_ROLLOUTS, platform_user_parent(p, name).text);
         survey_pipeline(p, &survey, pipeline, rollout);
     }
     if (!rollout_allows_loss(p->rollout)) {

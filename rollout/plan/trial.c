@@ -6,11 +6,12 @@
 #include "rollout/numaflow/scale.h"
 #include "rollout/plan/analysis.h"
 #include "rollout/plan/child.h"
-#include "rollout/plan/family.h"
 #include "rollout/plan/follow.h"
+#include "rollout/plan/names.h"
 #include "rollout/plan/pins.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/trial_record.h"
+#include "rollout/plan/trial_scale.h"
 #include "rollout/plan/upgrade.h"
 
 enum {
@@ -79,7 +80,7 @@ static bool spec_has_moved(const struct planner *trial)
 static bool supply_child(const struct planner *p, struct planner *trial)
 {
     const char *name = json_str_at(trial->status, "name");
-    if (!json_at(trial->status, "pendingChild") || !family_name_is_free(trial, name))
+    if (!json_at(trial->status, "pendingChild") || !name_is_free(trial, name))
         return planner_confirm(trial, p->kind->child, name, NULL);
     if (!p->valid || p->suspended)
         return false;
@@ -224,10 +225,10 @@ static void begin(struct planner *p)
     bool counted = trial_name_in(p->kind, p->known) && json_at(last, "scaleValues") &&
                    streq(json_str_at(last, "name"), k8s_name(p->child));
     const json_t *pods = p->kind->pauses && !counted ? count_pods(p) : NULL;
-    const char *name = family_next_name(p);
+    const char *name = name_next(p);
     if (!name || (p->kind->pauses && !counted && !pods) || !analysis_is_possible(p, name))
         return;
-    family_spend_name(p, name);
+    name_spend(p, name);
     trial_begin(p, name, pods);
     note_idleness(p);
     planner_announce(p, NORMAL, "TrialStarted", "Trying %s %s beside %s: %s", p->kind->noun, name,

@@ -20,10 +20,6 @@ json_t *trial_report(const struct planner *p);
 bool trial_stands(const struct planner *p);
 bool trial_has_failed(const struct planner *p);
 
-/* The pins of the promoted child and of the trial, or NULL. */
-const json_t *trial_promoted_pins(struct planner *p);
-const json_t *trial_own_pins(struct planner *p);
-
 /* Whether the rollout's spec, apart from scale, is one that has failed a trial. */
 bool trial_spec_has_failed(struct planner *p);
 

@@ -6,10 +6,9 @@ import pytest
 
 from tests.cluster.api import Api
 from tests.cluster.control_plane import ControlPlane
-from tests.cluster.errors import MissingDataError
 from tests.cluster.kinds import CONFIG_MAP, EVENT
 from tests.cluster.objects import Object, load_objects
-from tests.cluster.paths import NUMAPLANE_DATA
+from tests.cluster.paths import numaplane_file
 from tests.cluster.programs import Operator
 from tests.cluster.wait import wait_until
 from tests.e2e.harness.config import (
@@ -22,6 +21,7 @@ from tests.e2e.harness.config import (
 )
 from tests.e2e.harness.journal import Journal
 from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.numaplane import install_config
 from tests.e2e.harness.parallel import side_by_side
 from tests.e2e.harness.planes import SYSTEM_NAMESPACE
 from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout, deploy, name_of
@@ -158,15 +158,10 @@ def test_the_system_namespace_can_be_chosen(ns: Namespace, idle_operator: Operat
 
 
 def test_numaplanes_own_config_maps_are_understood(ns: Namespace, idle_operator: Operator) -> None:
-    if not NUMAPLANE_DATA.is_dir():
-        raise MissingDataError(f"Numaplane's ConfigMaps are not in {NUMAPLANE_DATA}")
-    system = ns.within(SYSTEM_NAMESPACE)
-    homes = {"controller-config": system, "usde-config": system, "namespace-level-config": ns}
-    created = []
-    for file, home in homes.items():
-        (config,) = load_objects(NUMAPLANE_DATA / "config" / f"{file}.yaml")
-        config["metadata"].pop("namespace", None)
-        created.append(home.create(CONFIG_MAP, config)["metadata"]["uid"])
+    (own,) = load_objects(numaplane_file("config", "namespace-level-config.yaml"))
+    del own["metadata"]["namespace"]
+    configs = [ns.create(CONFIG_MAP, own), *install_config(ns.plane)]
+    created = [each["metadata"]["uid"] for each in configs]
     idle_operator.start()
 
     pipeline = deploy(ns)

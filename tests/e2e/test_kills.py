@@ -53,6 +53,12 @@ TRIALS = {
     "failure": Upgrade(PipelineRollout, {IMAGE: "crash:v2"}, STRICT),
 }
 
+# A window starts again after a restart that takes long, so with one no run would get to its end.
+TRIALS_AT_ONCE = {
+    "promotion": Upgrade(PipelineRollout, {IMAGE: "cat:v2"}, "0,600,0,1"),
+    "failure": TRIALS["failure"],
+}
+
 # Not Vertices: clearing their replicas is done anew by each run, until one gets to resume.
 LASTING = (
     *("pipelinerollouts", "pipelinerollouts/status", "pipelines"),
@@ -150,16 +156,19 @@ class TrialRun(Run):
         assert ("hello-1" in promoted_during(self.journal, self._pipeline)) != self._fails
 
 
+def new_run(proxy: Proxy, simulator: Simulator, upgrade: Upgrade) -> Run:
+    return (TrialRun if upgrade.schedule else Run)(proxy, simulator, upgrade)
+
+
 @pytest.mark.parametrize("upgrade", (UPGRADES | TRIALS).values(), ids=UPGRADES | TRIALS)
 def test_a_kill_after_each_write(
     proxy: Proxy, proxied_operator: Operator, simulator: Simulator, upgrade: Upgrade
 ) -> None:
-    new_run = partial(TrialRun if upgrade.schedule else Run, proxy, simulator, upgrade)
-    undisturbed = new_run()
+    undisturbed = new_run(proxy, simulator, upgrade)
     undisturbed.start(counter := WriteCounter())
     expected = undisturbed.finish()
     points = {f"after write {number}": number for number in range(1, counter.count + 1)}
-    runs = side_by_side(points, lambda number: (new_run(), Cut(number)))
+    runs = side_by_side(points, lambda number: (new_run(proxy, simulator, upgrade), Cut(number)))
 
     def run_until_cut(pair: tuple[Run, Cut]) -> None:
         run, cut = pair
@@ -185,11 +194,11 @@ def test_a_kill_after_every_write(
     proxy: Proxy, proxied_operator: Operator, simulator: Simulator
 ) -> None:
     """Each run of the operator gets a single write into each of the upgrades."""
-    runs = side_by_side(UPGRADES, lambda upgrade: Run(proxy, simulator, upgrade))
-    references = side_by_side(UPGRADES, lambda upgrade: Run(proxy, simulator, upgrade))
+    runs = side_by_side(UPGRADES | TRIALS_AT_ONCE, partial(new_run, proxy, simulator))
+    references = side_by_side(UPGRADES | TRIALS_AT_ONCE, partial(new_run, proxy, simulator))
     for reference in references.values():
         reference.start(WriteCounter())
-    expected = side_by_side(references, Run.finish)
+    expected = side_by_side(references, lambda run: run.finish())
 
     with ExitStack() as recording:
         cuts = {run: Cut(1, LASTING) for run in runs.values()}
@@ -210,6 +219,6 @@ def test_a_kill_after_every_write(
         proxied_operator.kill()
         proxy.faults.clear()
         proxied_operator.start()
-        assert side_by_side(runs, Run.finish) == expected
+        assert side_by_side(runs, lambda run: run.finish()) == expected
 
-    side_by_side(runs, Run.assert_was_safe)
+    side_by_side(runs, lambda run: run.assert_was_safe())

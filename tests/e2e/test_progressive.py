@@ -357,6 +357,15 @@ def test_drift_is_healed_on_both_children(plane: ControlPlane) -> None:
     for_both_kinds(plane, check)
 
 
+def test_a_malformed_schedule_gives_way_to_the_default(ns: Namespace) -> None:
+    rollout = deploy_progressive(ns, MonoVertexRollout, "10,soon")
+    set_image(rollout, "good:v2")
+    assert "assessmentSchedule" in rollout.wait_event("InvalidSchedule", "Warning")
+    waiting = rollout.wait_status(lambda it: it["waiting"]["deadline"], "assessing")["waiting"]
+    times = waiting | wait_report(rollout, "basicAssessmentStartTime")
+    assert seconds_between(times, "basicAssessmentStartTime", "deadline") == 200
+
+
 def test_a_reduce_is_not_run_twice(ns: Namespace) -> None:
     pipeline = deploy(ns, edits=TO_REDUCE, strategy=progressive())
     with Journal(ns) as journal:

@@ -78,7 +78,7 @@ def test_it_passes_once_every_pipeline_has(ns: Namespace, simulator: Simulator) 
 
         set_schedule(first, QUICK)
         wait_promotion(first, "first-1")
-        status = isb.wait_message("with PipelineRollout second on it")
+        status = isb.wait_message("PipelineRollout second to move")
         assert (status["phase"], status["upgradeInProgress"]) == ("Pending", "Progressive")
 
         set_schedule(second, QUICK)

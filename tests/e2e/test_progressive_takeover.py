@@ -6,6 +6,7 @@ from tests.cluster.control_plane import ControlPlane
 from tests.cluster.objects import load_objects
 from tests.cluster.paths import numaplane_file
 from tests.cluster.programs import Operator, Simulator
+from tests.cluster.wait import wait_until
 from tests.e2e.harness import numaplane
 from tests.e2e.harness.analysis import ANALYSIS_RUN, end_run
 from tests.e2e.harness.messages import assert_nothing_lost
@@ -70,7 +71,7 @@ def test_a_trial_goes_on_where_numaplane_left_it(
             wait_failure(rollout, new)
         else:
             wait_report(rollout, "trialWindowStartTime")
-        assert states(rollout) == {old: "promoted", new: "trial"}
+        wait_until(lambda: states(rollout) == {old: "promoted", new: "trial"}, "today's labels")
         pods = [{(3, 5)}, {(0, 0)}] if fate == "failed" else [{(1, 1)}, {(2, 2)}]
         assert list(map(bounds, rollout.children())) == pods
         assert not rollout.events("DriftHealed")
@@ -102,7 +103,7 @@ def test_the_trial_of_an_isb_goes_on_too(
 
     idle_operator.start()
     wait_report(pipeline, "trialWindowStartTime")
-    isb.wait_message("with PipelineRollout hello on it")
+    isb.wait_message("PipelineRollout hello to move")
     set_schedule(pipeline, QUICK)
 
     assert wait_promotion(pipeline, pipeline.nth(TRIAL))["spec"][ISB_NAME] == isb.nth(TRIAL)

@@ -69,7 +69,8 @@ def leave_mono_vertex_settled(ns: Namespace, edits: Edits) -> MonoVertexRollout:
 def leave_on_trial(rollout: Rollout, *, failed: bool = False, isb: str = ISB_CHILD) -> None:
     """Try the rollout's spec beside its child, which has `SCALE` throughout unless it is an ISB."""
     old, new = rollout.nth(PROMOTED), rollout.nth(TRIAL)
-    labels, annotations = {STATE: "trial"} | ({RESULT: "failed"} if failed else {}), {}
+    state = "in-progress" if isinstance(rollout, MonoVertexRollout) else "trial"  # Older, newer.
+    labels, annotations = {STATE: state} | ({RESULT: "failed"} if failed else {}), {}
     result = "Failure" if failed else "Unknown"
     trial: Object = {"name": new, "assessmentResult": result, "initializationComplete": True}
     trial |= {"basicAssessmentStartTime": _now(), "basicAssessmentResult": result}
@@ -113,11 +114,11 @@ def leave_on_trial(rollout: Rollout, *, failed: bool = False, isb: str = ISB_CHI
     rollout.ns.patch_status(rollout.kind, rollout.name, status)
 
 
-def install_config(plane: ControlPlane) -> None:
+def install_config(plane: ControlPlane) -> list[Object]:
     """Create the two ConfigMaps that Numaplane's install comes with."""
-    for name in ("controller-config", "usde-config"):
-        (config,) = load_objects(numaplane_file("config", f"{name}.yaml"))
-        plane.api.within(SYSTEM_NAMESPACE).create(CONFIG_MAP, config)
+    files = (numaplane_file("config", f"{it}-config.yaml") for it in ("controller", "usde"))
+    system = plane.api.within(SYSTEM_NAMESPACE)
+    return [system.create(CONFIG_MAP, load_objects(file)[0]) for file in files]
 
 
 def set_phase(pipeline: PipelineRollout, phase: str) -> None:
