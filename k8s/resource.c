@@ -28,6 +28,13 @@ static const struct {
     [K8S_DISCOVER] = {"get", "GET"},
 };
 
+bool k8s_refusal_is_immutable(int status, const char *message)
+{
+    return status == HTTP_UNPROCESSABLE && message &&
+           (strstr(message, "immutable") || strstr(message, "cannot change") ||
+            strstr(message, "may not change"));
+}
+
 bool k8s_request_writes(const struct k8s_request *request)
 {
     return request->verb != K8S_GET && request->verb != K8S_LIST && request->verb != K8S_DISCOVER &&

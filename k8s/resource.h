@@ -57,6 +57,9 @@ static inline bool http_succeeded(int status)
     return status >= 200 && status < 300;
 }
 
+/* Whether a refusal says that a field cannot be changed in place. */
+bool k8s_refusal_is_immutable(int status, const char *message);
+
 /* Whether the request, if it succeeds, changes what the server stores. */
 bool k8s_request_writes(const struct k8s_request *request);
 

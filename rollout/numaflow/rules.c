@@ -63,6 +63,30 @@ const char *rules_match(const json_t *rules, const json_t *difference)
     return NULL;
 }
 
+static void extract(const json_t *value, const json_t *rule, size_t at, json_t *found)
+{
+    const json_t *keys = json_at(rule, "keys");
+    if (at == json_array_size(keys)) {
+        bool whole = json_true_at(rule, "subfields") || !json_is_object(value);
+        json_array_append_new(
+            found, json_pack("[O, O]", json_at(rule, "text"), whole ? value : json_true()));
+        return;
+    }
+    JSON_EACH (item, value)
+        extract(item, rule, at, found);
+    JSON_EACH_MEMBER (key, member, value)
+        if (is_key(keys, at, key) && !json_is_null(member))
+            extract(member, rule, at + 1, found);
+}
+
+json_t *rules_extract(const json_t *rules, const json_t *spec)
+{
+    json_t *found = json_array();
+    JSON_EACH (rule, rules)
+        extract(spec, rule, 0, found);
+    return found;
+}
+
 static void add_each(json_t *rules, const char *stem, const char *const *parents,
                      const char *const *keys, bool subfields)
 {

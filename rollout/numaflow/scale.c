@@ -65,10 +65,16 @@ bool scale_is_fixed(const json_t *spec, const json_t *workload)
 }
 
 /* Without autoscaling, Numaflow ignores the maximum. */
+int64_t scale_most_pods(const json_t *workload)
+{
+    const json_t *scale = json_at(workload, "scale");
+    return json_true_at(scale, "disabled") ? INT64_MAX
+                                           : json_int_or(json_at(scale, "max"), INT64_MAX);
+}
+
 bool scale_is_zero(const json_t *workload)
 {
-    return json_int_or(json_at(workload, "scale", "max"), 1) == 0 &&
-           !json_true_at(workload, "scale", "disabled");
+    return scale_most_pods(workload) == 0;
 }
 
 static bool is_running_source(const json_t *workload)

@@ -23,6 +23,8 @@ void scale_add_patterns(json_t *patterns);
 /* Whether Numaflow would refuse bounds on it: an ordered vertex has a pod for each partition. */
 bool scale_is_fixed(const json_t *spec, const json_t *workload);
 
+/* INT64_MAX if its bounds set no limit. */
+int64_t scale_most_pods(const json_t *workload);
 bool scale_is_zero(const json_t *workload);
 
 /* Whether no source may have a pod. */

@@ -96,9 +96,6 @@ static void delete_children(struct planner *p, const json_t *children)
         free_from_numaflow(p, child);
     if (p->kind->id == KIND_ISB && !rollout_allows_loss(p->rollout) && !isb_is_unused(p, children))
         return;
-    if (p->kind == CONTROLLER_ROLLOUT && !rollout_allows_loss(p->rollout) &&
-        !controller_is_unused(p, json_at(json_array_get(children, 0), "spec")))
-        return;
     JSON_EACH (child, children) {
         if (k8s_deleted_at(child))
             await_removal(p, child);
@@ -118,15 +115,34 @@ static bool no_child_is_left(struct planner *p)
            planner_confirm_all(p, p->kind->child, planner_text(p, LABEL_PARENT "=%s", name), NULL);
 }
 
+/* Nothing else can lift Numaflow's finalizers, so until then a bad version can still be taken back.
+ */
+static bool controller_has_to_stay(struct planner *p, const json_t *children)
+{
+    static stage_fn *const stages[] = {plan_check, plan_check_definition, plan_compare,
+                                       plan_platform_upgrade, NULL};
+    const json_t *child = json_array_get(children, 0);
+    if (p->kind != CONTROLLER_ROLLOUT || !child || rollout_allows_loss(p->rollout) ||
+        controller_is_unused(p, json_at(child, "spec")))
+        return false;
+    if (p->child)
+        planner_run(p, stages);
+    else
+        upgrade_end(p);
+    return true;
+}
+
 void plan_deletion(struct planner *p)
 {
     p->pending = true;
-    upgrade_end(p);
     json_t *children = planner_keep(p, json_copy((json_t *)p->others));
     json_array_append(children, (json_t *)p->child);
     json_array_append(children, (json_t *)p->trial.child);
 
     bool orphans = k8s_has_finalizer(p->rollout, "orphan");
+    if (!orphans && controller_has_to_stay(p, children))
+        return;
+    upgrade_end(p);
     if (!orphans && json_array_size(children) > 0)
         delete_children(p, children);
     else if (orphans || (no_child_is_left(p) && (!p->kind->uses_isb || await_cleanup(p))))

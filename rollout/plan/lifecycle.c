@@ -100,7 +100,7 @@ static bool clear_replicas(struct planner *p)
                                           json_pack("{s:{s:s*}, s:{s:n}}", "metadata", "uid",
                                                     k8s_uid(vertex), "spec", "replicas"));
         if (step)
-            step->may_be_gone = true;
+            step->takes_stale = true;
     }
     return list != NULL;
 }

@@ -65,11 +65,21 @@ static const char *describe_drift(struct planner *p, const json_t *manifest, con
                         manifest_title(p, manifest), str_or(manager, "an unknown writer"));
 }
 
-static bool is_immutable(const struct answer *refusal)
+/* Nothing is deleted for the sake of an object that the server would not take either. */
+static bool may_recreate(struct planner *p, const struct object_set *set, const json_t *manifest,
+                         const struct member *member, const struct answer *refusal)
 {
-    return refusal && refusal->status == HTTP_UNPROCESSABLE &&
-           (strstr(refusal->problem, "immutable") || strstr(refusal->problem, "cannot change") ||
-            strstr(refusal->problem, "may not change"));
+    if (!set->recreates || !refusal || !k8s_refusal_is_immutable(refusal->status, refusal->problem))
+        return false;
+    const struct answer *answer =
+        planner_probe(p,
+                      (struct k8s_request){K8S_CREATE, member->resource, .name = k8s_name(manifest),
+                                           .body = manifest, .dry_run = true},
+                      NULL);
+    if (answer && answer->problem)
+        planner_report_refusal(p, planner_text(p, "create %s anew", manifest_title(p, manifest)),
+                               answer);
+    return answer && !answer->problem;
 }
 
 static void correct(struct planner *p, struct object_set *set, const json_t *manifest,
@@ -86,7 +96,7 @@ static void correct(struct planner *p, struct object_set *set, const json_t *man
     json_combine_patches(difference->patch, bookkeeping(p, set, manifest, member->live));
     if (json_object_size(difference->patch) == 0)
         return;
-    bool recreates = set->recreates && is_immutable(difference->refusal);
+    bool recreates = may_recreate(p, set, manifest, member, difference->refusal);
     struct step *step =
         plan_write(p, recreates ? K8S_DELETE : K8S_PATCH, member->resource, k8s_name(manifest),
                    recreates ? k8s_delete_options(member->live)
@@ -113,6 +123,8 @@ static json_t *keep_one(struct planner *p, struct object_set *set, const json_t 
         return json_deep_copy(stored);
 
     struct member member = objects_find(p, set, manifest);
+    if (member.state == MEMBER_UNKNOWN)
+        return json_deep_copy(stored);
     json_t *entry = manifest_entry(manifest);
     json_object_update_missing(entry, (json_t *)stored);
     if (member.state == MEMBER_ABSENT) {
@@ -177,8 +189,26 @@ static void prune_unlisted(struct planner *p, struct object_set *set, const json
     }
 }
 
+/* Templates can give two objects one name, and each would undo the other for ever. */
+static bool names_are_distinct(struct planner *p, const struct object_set *set)
+{
+    AUTO_JSON json_t *keys = json_object();
+    JSON_EACH (manifest, set->manifests) {
+        const char *key = objects_entry_key(p, planner_keep(p, manifest_entry(manifest)));
+        if (json_at(keys, key)) {
+            planner_fail(p, "InvalidSpec", "%s is declared twice; rename one",
+                         manifest_title(p, manifest));
+            return false;
+        }
+        json_put_at(keys, json_true(), key);
+    }
+    return true;
+}
+
 void objects_keep(struct planner *p, struct object_set *set)
 {
+    if (!names_are_distinct(p, set))
+        return;
     json_t *listed = planner_keep(p, json_object());
     JSON_EACH (manifest, set->manifests) {
         json_t *entry = keep_one(p, set, manifest);

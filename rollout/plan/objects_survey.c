@@ -13,9 +13,7 @@ static void report_unreadable(struct planner *p, const struct object_set *set,
         planner_fail(p, "Forbidden", "Trimtab may not read %s in %s; %s", resource->plural,
                      resource->api_version, set->no_rights);
     else
-        planner_fail(p, "UnknownKind",
-                     "The API server does not list %s in %s (%d); install its CRD",
-                     resource->plural, resource->api_version, refusal->status);
+        planner_report_refusal(p, planner_text(p, "read %s", resource->plural), refusal);
     planner_wake_at(p, p->now + UNWATCHED_POLL);
 }
 
@@ -35,7 +33,9 @@ static const json_t *labelled(struct planner *p, struct object_set *set,
         const char *owner = k8s_name(set->owner);
         struct sighting seen = follow_owned(p, resource, LABEL_TRACKING,
                                             planner_text(p, LABEL_TRACKING "=%s", owner), owner);
-        if (seen.refusal)
+        if (seen.refusal && seen.refusal->status == HTTP_NOT_FOUND) /* gone with their CRD */
+            seen.objects = planner_keep(p, json_object());
+        else if (seen.refusal)
             report_unreadable(p, set, resource, seen.refusal);
         json_object_set(set->seen, key, seen.objects ? (json_t *)seen.objects : json_null());
     }

@@ -209,7 +209,9 @@ static void reread(struct pass *pass)
 static void fail(struct pass *pass, int status, const char *problem)
 {
     const struct k8s_request *request = &pass->step->request;
-    AUTO_FREE char *code = xasprintf("the API server answered %d", status);
+    AUTO_FREE char *code =
+        xasprintf("the API server answered %d%s", status,
+                  k8s_refusal_is_immutable(status, problem) ? ", as a field is immutable" : "");
     note_problem(pass, xasprintf("cannot %s %s %s: %s", k8s_verb_name(request->verb),
                                  request->resource->kind, str_or(request->name, "objects"),
                                  status == HTTP_NO_REPLY ? problem : code));
@@ -238,7 +240,7 @@ void pass_reply(struct pass *pass, int status, struct span body, const char *pro
     enum k8s_verb verb = pass->step->request.verb;
     bool absent = status == HTTP_NOT_FOUND && verb != K8S_CREATE;
     bool stale = absent || status == HTTP_CONFLICT;
-    if (http_succeeded(status) || (stale && pass->step->may_be_gone) ||
+    if (http_succeeded(status) || (stale && pass->step->takes_stale) ||
         (absent &&
          (verb == K8S_GET || verb == K8S_LIST || verb == K8S_DISCOVER || verb == K8S_DELETE)))
         succeed(pass, status, body);

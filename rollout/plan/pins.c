@@ -8,6 +8,7 @@
 #include "rollout/plan/check.h"
 #include "rollout/plan/child.h"
 #include "rollout/plan/drift.h"
+#include "rollout/plan/family.h"
 #include "rollout/plan/stages.h"
 
 bool pins_are_on(const json_t *child)
@@ -131,6 +132,64 @@ bool pins_are_met(struct planner *p)
     return are_written(p) && (!p->pins || json_array_size(edits(p)) == 0);
 }
 
+/* Numaflow leaves a Vertex at the replicas that a pin gave it, if its own bounds allow those, and
+ * with autoscaling off nothing raises them again. So a pin goes back up before it is lifted.
+ * Returns those pins, or NULL if none has to. */
+static const json_t *landing_pins(struct planner *p)
+{
+    json_t *draft = child_draft(p);
+    pins_apply(p, draft);
+    const json_t *history = json_at(p->status, "progressiveStatus", "historicalPodCount");
+    AUTO_JSON json_t *live = scale_workloads(json_at(p->child, "spec"));
+    AUTO_JSON json_t *lifted = scale_workloads(json_at(draft, "spec"));
+    json_t *pins = planner_keep(p, json_object());
+    bool raises = false;
+    JSON_EACH_MEMBER (name, workload, lifted) {
+        const json_t *scale = json_at(live, name, "scale");
+        int64_t pinned = json_int_at(scale, "max");
+        int64_t pods = MIN(MAX(json_int_at(history, name), 1), scale_most_pods(workload));
+        if (!scale_is_zero(workload) && (!scale || json_equal(scale, json_at(workload, "scale"))))
+            continue;
+        json_put_at(pins, json_integer(MAX(pods, scale_is_zero(workload) ? 0 : pinned)), name);
+        raises |= pods > pinned;
+    }
+    return raises ? pins : NULL;
+}
+
+/* Whether Numaflow has passed the last pins on to the Vertices, or has had its time for that. */
+static bool have_landed(struct planner *p)
+{
+    msec_t deadline = own_child_changed_at(p) + p->deadlines->pause_margin;
+    if (numaflow_has_deployed(p->child) || numaflow_has_refused(p->child) ||
+        planner_overdue(p, deadline))
+        return true;
+    planner_wait(p, "Scaling", deadline, "Waiting for Numaflow to scale Pipeline %s back",
+                 k8s_name(p->child));
+    return false;
+}
+
+static struct step *write_pins(struct planner *p)
+{
+    const json_t *pins = p->pins;
+    if (!pins && p->kind->uses_isb && !pipeline_wants_pause(json_at(p->child, "spec"))) {
+        pins = landing_pins(p);
+        if (!pins && !have_landed(p))
+            return NULL;
+    }
+    json_t *draft = child_draft(p);
+    if (pins)
+        apply(p, draft, pins);
+    else
+        pins_apply(p, draft);
+    /* An autoscaler takes minutes to wake a MonoVertex that a pin has brought down to none. */
+    if (!pins && p->kind->autoscaled &&
+        json_int_or(json_at(draft, "spec", p->kind->autoscaled), 1) == 0 &&
+        !json_true_at(draft, "spec", "scale", "disabled"))
+        json_remove_at(draft, "spec", p->kind->autoscaled);
+    planner_wait(p, "Scaling", 0, "Scaling %s %s", p->kind->noun, k8s_name(p->child));
+    return child_write_patch(p, draft, child_applied(p, p->child));
+}
+
 void plan_pins(struct planner *p)
 {
     if (!p->child || p->child_edited || pins_are_met(p))
@@ -146,10 +205,7 @@ void plan_pins(struct planner *p)
     p->pending = true;
     if (p->suspended || lifecycle_forbids_edits(p))
         return;
-    json_t *draft = child_draft(p);
-    pins_apply(p, draft);
-    struct step *step = child_write_patch(p, draft, child_applied(p, p->child));
+    struct step *step = write_pins(p);
     if (drift)
         drift_heals(step, drift);
-    planner_wait(p, "Scaling", 0, "Scaling %s %s", p->kind->noun, k8s_name(p->child));
 }

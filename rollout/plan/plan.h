@@ -32,7 +32,7 @@ struct step {
     json_t *events;     /* [{"warning", "reason", "message"}], to be recorded if it succeeds */
     bool heals;
     msec_t drain_time; /* of the drain whose end this status records, or 0 */
-    bool may_be_gone;  /* its object is not cached, and need not exist */
+    bool takes_stale;  /* a conflict, or the object's absence, is as good as success */
     struct step *prev, *next;
 };
 

@@ -176,8 +176,8 @@ struct hash planner_hash(struct planner *p, const json_t *object, const char *qu
  * holds the reply. */
 const struct answer *planner_ask(struct planner *p, struct k8s_request request, const json_t *note);
 
-/* Likewise for a read whose refusal the caller explains. It keeps the reply, if there is one, and
- * is asked again whenever `epoch` is new. */
+/* Likewise for a read or a dry run whose refusal the caller explains. It keeps the reply, if there
+ * is one, and is asked again whenever `epoch` is new. */
 const struct answer *planner_probe(struct planner *p, struct k8s_request request,
                                    const char *epoch);
 

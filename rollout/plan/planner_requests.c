@@ -95,7 +95,12 @@ const struct answer *planner_ask(struct planner *p, struct k8s_request request, 
 
 const struct answer *planner_probe(struct planner *p, struct k8s_request request, const char *epoch)
 {
-    return ask(p, request, planner_keep(p, json_object()), epoch, true);
+    const struct answer *answer = ask(p, request, planner_keep(p, json_object()), epoch, true);
+    /* The server finds a name taken only after it has found the object valid. */
+    for (struct step *question = p->questions; question; question = question->next)
+        question->takes_stale |=
+            question->request.verb == K8S_CREATE && question->request.body == request.body;
+    return answer;
 }
 
 bool planner_confirm(struct planner *p, const struct k8s_resource *resource, const char *name,

@@ -212,7 +212,7 @@ static bool trial_goes_on(struct planner *p)
     const json_t *record = json_at(p->status, "trial");
     const char *hash = json_str_at(record, "hash");
     const char *isb = json_str_at(trial_report(p), "interStepBufferServiceName");
-    if (!trial_is_asked_for(p) || (json_at(record, "unscaledHash") && !trial_tries_this_spec(p)))
+    if (!trial_is_asked_for(p) || (json_at(record, "codeHash") && !trial_tries_this_spec(p)))
         return false;
     return streq(isb, p->target.isb) &&
            (!hash || streq(hash, p->spec_hash.text) || trial_user_is_idle(p));

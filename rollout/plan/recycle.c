@@ -5,6 +5,7 @@
  * sources, and runs "with" the spec of a promoted Pipeline if that is named. While "Parked" it has
  * none, and waits for a promoted Pipeline that it has not tried. */
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/numaflow/scale.h"
 #include "rollout/plan/child.h"
 #include "rollout/plan/drain.h"
 #include "rollout/plan/family.h"
@@ -12,6 +13,7 @@
 #include "rollout/plan/stages.h"
 #include "rollout/plan/trial.h"
 #include "rollout/plan/trial_record.h"
+#include "rollout/plan/upgrade.h"
 
 enum {
     PERCENT = 100
@@ -72,7 +74,10 @@ static const json_t *drain_pins(struct planner *p, const json_t *spec)
                            ? (json_int_at(history, name) * scale_factor(p) + PERCENT - 1) / PERCENT
                            : json_int_at(json_find(declared, "name", name), "scale", "min");
         if (!json_at(pins, name))
-            json_put_at(pins, json_integer(MAX(pods, 1)), name);
+            json_put_at(
+                pins,
+                json_integer(scale_is_zero(json_find(declared, "name", name)) ? 0 : MAX(pods, 1)),
+                name);
     }
     return pins;
 }
@@ -183,18 +188,13 @@ static const char *cause_of(struct planner *old)
 
 static void discard(struct planner *p, struct planner *old, const char *why)
 {
-    json_t *identity = planner_keep(p, json_string(k8s_uid(old->child)));
-    if (!json_true_at(old->status, "discarded")) {
-        json_t *message = json_message("Deleting Pipeline %s undrained, as %s. Messages in its "
-                                       "buffers are lost",
-                                       k8s_name(old->child), why);
-        planner_announce(p, WARNING, "Undrained", "%s", json_string_value(message));
-        json_put_at(p->status,
-                    json_pack("{s:o, s:O*, s:o}", "time", json_time(p->now), "change", identity,
-                              "message", message),
-                    "undrained");
-        json_put_at(old->status, json_true(), "discarded");
-    }
+    if (!json_true_at(old->status, "discarded"))
+        upgrade_record_loss(
+            p, k8s_uid(old->child),
+            planner_text(p,
+                         "Deleting Pipeline %s undrained, as %s. Messages in its buffers are lost",
+                         k8s_name(old->child), why));
+    json_put_at(old->status, json_true(), "discarded");
     child_delete(old, old->child);
 }
 

@@ -111,7 +111,7 @@ static void keep_during_trial(struct planner *p)
         json_at(trial_promoted_in(p->kind, p->status), "scaleValues", k8s_name(p->child));
     if (share && json_array_size(saved) > 0)
         json_put_at(share, json_deep_copy(json_array_get(saved, 0)), "originalHPADefinition");
-    if (!p->pins)
+    if (!p->pins && manifests_are_allowed(p, saved, "permittedRiders", "status.trial.autoscalers"))
         json_array_extend(manifests, saved);
     objects_keep(p, &set);
 }

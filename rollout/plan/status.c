@@ -111,10 +111,10 @@ static void report_health(struct planner *p)
         message = str_or(p->wait.message, "A change is yet to be applied");
     }
     const char *reason = rows[state].reason;
-    if (reason[0] == ' ')
-        reason = p->kind->reason_stem ? planner_text(p, "%s%s", p->kind->reason_stem, reason + 1)
-                 : state == HEALTH_FAILED ? "Degraded"
-                                          : "Progressing";
+    if (reason[0] == ' ' && p->kind->reason_stem)
+        reason = planner_text(p, "%s%s", p->kind->reason_stem, reason + 1);
+    else if (reason[0] == ' ')
+        reason = state == HEALTH_FAILED ? "Degraded" : "Progressing";
     set_condition(p, CONDITION_HEALTHY, rows[state].status, reason, message);
 }
 

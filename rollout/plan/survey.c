@@ -113,8 +113,8 @@ struct survey survey_take(struct planner *p, const struct platform_users *users)
     struct survey survey = {.awaited = planner_keep(p, json_array()),
                             .undrained = planner_keep(p, json_array())};
     json_t *names = planner_keep(p, json_copy(users->managed));
-    if (p->change.class !=
-        CHANGE_REPLACE) /* which leaves them their ISB for as long as they need it */
+    /* A replacement leaves those their ISB for as long as they need it. */
+    if (p->change.class != CHANGE_REPLACE)
         json_array_extend(names, users->beside);
     for (size_t i = 0; i < json_array_size(names) && !survey.blocker; i++) {
         const char *name = json_string_value(json_array_get(names, i));

@@ -173,11 +173,22 @@ static void abandon(struct planner *p, bool replaced, const char *why)
     p->halted = true;
 }
 
+/* A stop must not wait along with the change that it has come with. */
+static const json_t *pins_of_waiting_stop(struct planner *p)
+{
+    bool waits =
+        change_class_parse(json_str_at(p->known, "pendingChange", "class")) > CHANGE_DIRECT &&
+        config_strategy(p->config, p->rollout) == STRATEGY_PROGRESSIVE;
+    bool stopped =
+        p->kind->pauses && p->valid && scale_stops_sources(rollout_spec(p->kind, p->rollout));
+    return p->child && waits && stopped ? pins_at_zero(p, json_at(p->child, "spec"), true) : NULL;
+}
+
 void plan_trial(struct planner *p)
 {
     trial_adopt(p);
     if (!trial_stands(p)) {
-        pins_set(p, NULL);
+        pins_set(p, pins_of_waiting_stop(p));
         return;
     }
     if (!p->child) {

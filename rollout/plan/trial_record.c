@@ -1,8 +1,6 @@
 #include "rollout/plan/trial_record.h"
 
-#include "heal/ignore.h"
-#include "rollout/numaflow/scale.h"
-#include "rollout/plan/check.h"
+#include "rollout/numaflow/rules.h"
 #include "rollout/plan/family.h"
 #include "rollout/plan/trial_scale.h"
 #include "rollout/plan/upgrade.h"
@@ -53,14 +51,12 @@ bool trial_has_failed(const struct planner *p)
     return trial_has_failed_in(p->kind, p->status);
 }
 
-static json_t *unscaled_hash(struct planner *p)
+/* Of the code and the routes alone, so that no direct change makes a failed spec pass for new. */
+static json_t *code_hash(struct planner *p)
 {
-    AUTO_JSON json_t *content = json_deep_copy(rollout_spec(p->kind, p->rollout));
-    AUTO_JSON json_t *ignore = rollout_ignored_paths(p->kind, NULL);
-    scale_add_patterns(ignore);
-    ignore_strip(content, ignore);
     const json_t *riders = json_at(p->rollout, "spec", "riders");
-    AUTO_JSON json_t *tried = json_pack("[s]", hash_spec(content).text);
+    AUTO_JSON json_t *tried = rules_extract(json_at(p->config->built_in_rules, p->kind->rules_key),
+                                            rollout_spec(p->kind, p->rollout));
     JSON_EACH (rider, riders)
         if (json_true_at(rider, "progressive"))
             json_array_append(tried, rider);
@@ -69,17 +65,17 @@ static json_t *unscaled_hash(struct planner *p)
 
 bool trial_spec_has_failed(struct planner *p)
 {
-    return json_has_string(json_at(p->status, "failedSpecs"), json_string_value(unscaled_hash(p)));
+    return json_has_string(json_at(p->status, "failedSpecs"), json_string_value(code_hash(p)));
 }
 
 bool trial_tries_this_spec(struct planner *p)
 {
-    return json_equal(json_at(p->status, "trial", "unscaledHash"), unscaled_hash(p));
+    return json_equal(json_at(p->status, "trial", "codeHash"), code_hash(p));
 }
 
 static void remember_outcome(struct planner *p, bool failed)
 {
-    const json_t *tried = json_at(p->status, "trial", "unscaledHash");
+    const json_t *tried = json_at(p->status, "trial", "codeHash");
     const json_t *earlier = json_at(p->status, "failedSpecs");
     AUTO_JSON json_t *hashes = json_array();
     if (failed)
@@ -103,7 +99,7 @@ void trial_begin(struct planner *p, const char *name, const json_t *pods)
     if (change->verdict != VERDICT_DRIFT)
         json_put_at(record, json_incref(held), "held");
     if (!streq(json_str_at(held, "hash"), p->spec_hash.text) || change->by_rider)
-        json_put_at(record, json_incref(unscaled_hash(p)), "unscaledHash");
+        json_put_at(record, json_incref(code_hash(p)), "codeHash");
     json_put_at(record, json_deep_copy(json_at(p->known, "trial", "autoscalers")), "autoscalers");
     if (!trial_spec_has_failed(p))
         json_put_at(record, json_true(), "neverRan");
@@ -137,7 +133,7 @@ void trial_adopt(struct planner *p)
     json_t *record = json_pack("{s:s, s:s, s:o, s:o}", "name", name, "cause", "Numaplane began it",
                                "since", json_time(p->now), "held", trial_content_to_hold(p));
     json_put_at(p->status, record, "trial");
-    json_put_at(record, json_incref(unscaled_hash(p)), "unscaledHash");
+    json_put_at(record, json_incref(code_hash(p)), "codeHash");
     trial_allot_pods(p);
     if (trial_has_failed(p))
         remember_outcome(p, true);

@@ -20,7 +20,7 @@ json_t *trial_report(const struct planner *p);
 bool trial_stands(const struct planner *p);
 bool trial_has_failed(const struct planner *p);
 
-/* Whether the rollout's spec, apart from scale, is one that has failed a trial. */
+/* Whether the rollout's spec, apart from what is direct, is one that has failed a trial. */
 bool trial_spec_has_failed(struct planner *p);
 
 /* Whether it is that of the trial that stands. */

@@ -18,7 +18,7 @@ static const char *title(struct planner *p)
     return planner_text(p, "%s %s", p->kind->noun, trial_name_in(p->kind, p->status));
 }
 
-/* Forcing an ISB forces the moves of its pipelines, or they could never leave the old one. */
+/* Forcing an ISB forces the moves of its pipelines, but not a new spec that one brings along. */
 static const char *forced_with_isb(struct planner *p)
 {
     const char *isb = json_str_at(p->status, "trial", "child", "isb");
@@ -26,7 +26,9 @@ static const char *forced_with_isb(struct planner *p)
     const json_t *report = trial_report_in(ISB_ROLLOUT, json_at(rollout, "status"));
     bool moves = report && rollout == p->isb.requester && streq(json_str_at(report, "name"), isb) &&
                  !streq(isb, p->home.isb);
-    return moves ? json_str_at(report, "forcedSuccessReason") : NULL;
+    return moves && !json_at(p->status, "trial", "codeHash")
+               ? json_str_at(report, "forcedSuccessReason")
+               : NULL;
 }
 
 static const char *reason_to_skip(struct planner *p)
@@ -205,9 +207,14 @@ static void assess_workload(struct planner *p, const struct schedule *schedule, 
     if (!streq(json_str_at(trial_report(p), "basicAssessmentResult"), "Success"))
         return;
     struct analysis analysis = analysis_follow(p);
+    /* A trial that has broken down meanwhile leaves its analysis nothing to measure. */
+    const json_t *faults = analysis.doubt ? find_faults(p, schedule->interval) : NULL;
+    if (json_array_size(faults) > 0)
+        analysis.failure = planner_text(p, "%s, and it is no longer healthy (%s)", analysis.doubt,
+                                        planner_list(p, faults));
     if (analysis.failure) {
         fail(p, analysis.failure);
-    } else if (analysis.passed && !p->failure && p->trial.settled) {
+    } else if (analysis.passed && !p->failure && !p->halted && p->trial.settled) {
         if (analysis.doubt)
             planner_announce(p, WARNING, "AnalysisInconclusive",
                              "%s is promoted though %s. To fail such a trial, set "

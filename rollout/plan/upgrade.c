@@ -176,24 +176,28 @@ void upgrade_report_block(struct planner *p)
     planner_wait(p, "UpgradeBlocked", 0, "%s", p->blocked);
 }
 
+void upgrade_record_loss(struct planner *p, const char *change, const char *message)
+{
+    if (streq(change, json_str_at(p->known, "undrained", "change")))
+        return;
+    planner_announce(p, WARNING, "Undrained", "%s", message);
+    json_put_at(p->status,
+                json_pack("{s:o, s:s*, s:o}", "time", json_time(p->now), "change", change,
+                          "message", json_message("%s", message)),
+                "undrained");
+}
+
 void upgrade_record_undrained(struct planner *p, const char *what)
 {
     /* The same change can come up again, but not on the same generation of the same child. */
-    json_t *change =
-        planner_keep(p, json_sprintf("%s/%lld/%s", k8s_uid(p->child),
-                                     (long long)k8s_generation(p->child), p->spec_hash.text));
-    if (json_equal(change, json_at(p->known, "undrained", "change")))
-        return;
-    json_t *message =
-        json_message("Going on with a change of class %s (%s), though %s. %s",
-                     change_class_name(p->change.class), p->change.cause, what,
-                     p->change.class >= CHANGE_DESTRUCTIVE ? "Messages in its buffers may be lost"
-                                                           : "The messages stay in their buffers");
-    planner_announce(p, WARNING, "Undrained", "%s", json_string_value(message));
-    json_put_at(p->status,
-                json_pack("{s:o, s:O*, s:o}", "time", json_time(p->now), "change", change,
-                          "message", message),
-                "undrained");
+    upgrade_record_loss(p,
+                        planner_text(p, "%s/%lld/%s", k8s_uid(p->child),
+                                     (long long)k8s_generation(p->child), p->spec_hash.text),
+                        planner_text(p, "Going on with a change of class %s (%s), though %s. %s",
+                                     change_class_name(p->change.class), p->change.cause, what,
+                                     p->change.class >= CHANGE_DESTRUCTIVE
+                                         ? "Messages in its buffers may be lost"
+                                         : "The messages stay in their buffers"));
 }
 
 bool upgrade_deploy_is_overdue(struct planner *p, msec_t *ret_deadline)

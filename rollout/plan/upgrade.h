@@ -66,6 +66,9 @@ void upgrade_record_undrained(struct planner *p, const char *what);
  * until it recovers; if not, `ret_deadline` says until when it has. */
 bool upgrade_deploy_is_overdue(struct planner *p, msec_t *ret_deadline);
 
+/* Owns up to a loss, once for each `change`, which tells it from any other. */
+void upgrade_record_loss(struct planner *p, const char *change, const char *message);
+
 /* Plans the update of the child in place, with its Event. */
 void upgrade_write(struct planner *p);
 

@@ -232,10 +232,12 @@ def test_an_edited_definition_takes_effect(ns: Namespace) -> None:
     for path in ("spec.selector.matchLabels.app", "spec.template.metadata.labels.app"):
         edit(objects[DEPLOYMENT], {path: "renamed"})
     edit(objects[ROLE], {"metadata.name": "renamed"})
+    objects[SECRET]["type"] = "example.test/own"
     edit(objects[ROLE_BINDING], {"roleRef.name": "renamed"})
     redefine(ns, objects)
     wait_value(rollout, DEPLOYMENT, NAME, "spec.selector.matchLabels.app", "renamed")
     wait_value(rollout, ROLE_BINDING, NAME, "roleRef.name", "renamed")
+    wait_value(rollout, SECRET, "added", "type", "example.test/own")
     rollout.wait_settled()
     kept = metadata_of(rollout, "uid").items() & before.items()
     assert [key for key, _ in kept] == [(CONFIG_MAP, NAME)]
@@ -248,7 +250,10 @@ def test_a_definition_that_breaks_or_goes_removes_nothing(ns: Namespace) -> None
     before = metadata_of(rollout, "uid")
     refused = tiny_definition(OLD_VERSION)
     edit(refused[DEPLOYMENT], {"spec.replicas": -1})
+    misspelt = tiny_definition(OLD_VERSION)
+    edit(misspelt[DEPLOYMENT], {"spec.selector.matchLabels.app": "typo"})
     troubles: dict[str, tuple[dict[Kind, Object] | str, str]] = {
+        "anew": (misspelt, OLD_VERSION),
         "the only templates are": ("kind: {{ .Kind }}", OLD_VERSION),
         "it has no objects": ("# nothing", OLD_VERSION),
         "has no definition": (tiny_definition(NEW_VERSION), NEW_VERSION),

@@ -399,3 +399,15 @@ def test_a_destructive_change_loses_nothing(isb: IsbRollout, simulator: Simulato
     pipeline.update(pipeline_spec("dog"))
     assert has_phase(wait_promotion(pipeline, "hello-1"), "Running")
     assert_nothing_lost(simulator, isb.ns)
+
+
+def test_vertices_that_do_not_autoscale_get_their_pods_back(ns: Namespace) -> None:
+    """Numaflow keeps a Vertex's replicas wherever its bounds allow them, and a pin left none."""
+    fixed = {f"vertices[{name}].scale": {"disabled": True} for name in ("in", "cat", "out")}
+    pipeline = deploy_progressive(ns, PipelineRollout, ENDLESS, edits=fixed)
+    set_image(pipeline, "crash:v2")
+    ns.wait_for(VERTEX, "hello-0-cat", lambda it: it["spec"]["replicas"] == 0, "pinned to none")
+    fail_trial(pipeline, "hello-1")
+    for name in ("in", "cat", "out"):
+        vertex = ns.wait_for(VERTEX, f"hello-0-{name}", lambda it: it["spec"]["scale"]["disabled"])
+        assert vertex["spec"]["replicas"] == 1

@@ -20,6 +20,7 @@ from tests.e2e.harness.trials import (
     SUCCEEDED,
     assert_as_declared,
     deploy_progressive,
+    fail_trial,
     force_promote,
     label,
     promoted_during,
@@ -181,3 +182,16 @@ def test_an_isb_that_pauses_instead_drains_both_children_of_a_trial(
     set_schedule(pipeline, QUICK)
     assert_as_declared(pipeline, wait_promotion(pipeline, "hello-1"))
     assert_nothing_lost(simulator, ns)
+
+
+def test_forcing_it_forces_no_spec_of_a_pipeline(ns: Namespace) -> None:
+    isb = deploy_progressive(ns, IsbRollout)
+    pipeline = deploy_progressive(ns, PipelineRollout)
+    fail_trial(pipeline, "hello-1")
+    isb.configure(strategy={"progressive": {"forcePromote": True}})
+    isb.update({VERSION: NEW_VERSION})
+    wait_report(isb, "forcedSuccess", True)
+    wait_report(pipeline, "name", "hello-2")
+    set_schedule(pipeline, STRICT)
+    wait_failure(pipeline, "hello-2")
+    assert pipeline.status()["child"]["name"] == "hello-0"

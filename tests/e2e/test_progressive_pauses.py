@@ -9,8 +9,14 @@ from tests.cluster.objects import Object, dig, has_phase
 from tests.cluster.programs import Simulator
 from tests.e2e.harness.journal import Journal
 from tests.e2e.harness.messages import assert_nothing_lost
-from tests.e2e.harness.rollouts import PipelineRollout, WorkloadRollout, desired_phase
-from tests.e2e.harness.specs import without_lifecycle
+from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.rollouts import (
+    MonoVertexRollout,
+    PipelineRollout,
+    WorkloadRollout,
+    desired_phase,
+)
+from tests.e2e.harness.specs import ISB_NAME, without_lifecycle
 from tests.e2e.harness.traffic import Traffic
 from tests.e2e.harness.trials import (
     QUICK,
@@ -19,6 +25,7 @@ from tests.e2e.harness.trials import (
     STRICT,
     SUCCEEDED,
     assert_as_declared,
+    deploy_progressive,
     fail_trial,
     for_both_kinds,
     image_of,
@@ -152,3 +159,26 @@ def test_a_change_while_halted_is_promoted_unassessed(plane: ControlPlane) -> No
         assert_as_declared(rollout, rollout.wait_settled(rollout.nth(1)))
 
     for_both_kinds(plane, *(partial(check, halt=each) for each in HALTS))
+
+
+def test_no_direct_change_makes_a_failed_spec_pass_for_new(ns: Namespace) -> None:
+    mono = deploy_progressive(ns, MonoVertexRollout)
+    fail_trial(mono, "mono-1")
+    mono.pause()
+    mono.update({"limits": {"readBatchSize": 77}})
+    mono.wait_status(lambda it: it["observedGeneration"], "up to date")
+    ns.delete(mono.child_kind, "mono-1")
+    wait_trial(mono, "mono-2")
+    mono.wait_message("no longer paused or stopped")
+    assert states(mono) == {"mono-0": "promoted", "mono-2": "trial"}
+
+
+def test_a_stop_does_not_wait_with_a_change_that_cannot_begin(ns: Namespace) -> None:
+    pipeline, stop = deploy_progressive(ns, PipelineRollout), Stop()
+    pipeline.update({ISB_NAME: "missing"})
+    pipeline.wait_message("Waiting for ISB missing")
+    stop.begin(pipeline)
+    wait_halted(pipeline, stop, 0)
+    stop.end(pipeline)
+    pipeline.update({ISB_NAME: "default"})
+    assert_as_declared(pipeline, pipeline.wait_settled("hello-0"))

@@ -197,3 +197,16 @@ def test_only_a_lasting_failure_ends_a_drain(
     wait_promotion(pipeline, NEW)
     pipeline.wait_event("ForceDrain")
     assert_nothing_lost(simulator, ns)
+
+
+def test_a_vertex_that_the_user_has_stopped_gets_no_pods_for_a_drain(
+    ns: Namespace, simulator: Simulator
+) -> None:
+    pipeline = deploy_progressive(ns, PipelineRollout, edits={GRACE: 600})
+    stall(simulator, pipeline)
+    pipeline.update({IMAGE: "good:v2", "vertices[out].scale": {"min": 0, "max": 0}})
+    assert [dig(each, "max") for each in scales(ns.wait_phase(PIPELINE, OLD, "Pausing"))] == [
+        0,
+        2,
+        0,
+    ]

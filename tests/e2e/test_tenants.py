@@ -93,6 +93,7 @@ def test_a_bad_rider_fails_its_rollout_alone_and_removes_nothing(ns: Namespace) 
         "riders[0].definition.metadata.name": [budget("../escape")],
         "riders[0].definition.apiVersion": [rider(Kind("policy/v1/../..", "Any", ""), "any")],
         "another rider of this kind has it": [budget(), budget()],
+        "is declared twice": [budget("x-{{.monovertex-name}}"), budget("x-mono-0")],
         "spec.maxUnavailable": [budget(unavailable=-1)],
     }
     with Journal(ns, DISRUPTION_BUDGET, mono.child_kind) as journal:
@@ -256,6 +257,10 @@ def test_missing_rights_and_kinds_are_named_and_can_be_supplied() -> None:
         controller, unwanted = (ControllerRollout.create(each) for each in (ns, Namespace(plane)))
 
         assert forbidden.wait_message("may not read secrets")["phase"] == "Failed"
+        forbidden.configure(riders=[autoscaler(MonoVertexRollout)])
+        forbidden.wait_settled()
+        forbidden.configure(riders=[rider(SECRET, "key")])
+        forbidden.wait_message("may not read secrets")
         unknown.wait_message("install its CRD")
         for each in (controller, unwanted):
             status = each.wait_message("manifests/components/controller-rollouts")

@@ -86,7 +86,8 @@ void users_apply(struct world *world, const struct declaration *declaration)
         api_delete(world->api, GIT, &kind->resource, declaration->name);
         return;
     }
-    if (k8s_deleted_at(stored))
+    if (k8s_deleted_at(stored) &&
+        kind != CONTROLLER_ROLLOUT) /* which may have to be mended to go */
         return;
     json_t *rollout = stored ? json_deep_copy(stored)
                              : k8s_object_new(&kind->resource, NAMESPACE, declaration->name);
