@@ -50,7 +50,8 @@ static void follow_settings(struct planner *p, struct edit *edit)
 
     /* With no record of what was applied, the child has either been adopted or lost that too. */
     const char *last = json_str_at(edit->applied, "settings");
-    if (last ? streq(last, wanted.hash.text) : json_at(p->known, "child", "hash") != NULL) {
+    bool had_record = p->role == ROLE_PROMOTED && json_at(p->known, "child", "hash");
+    if (last ? streq(last, wanted.hash.text) : had_record) {
         const json_t *differences = planner_keep(p, diff_json(live, expected));
         const char *drift = drift_describe(p, planner_list(p, drift_paths(p, differences)),
                                            drift_manager(p, differences, NULL));

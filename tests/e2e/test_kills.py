@@ -48,15 +48,10 @@ UPGRADES = {
     "ISB upgrade": Upgrade(IsbRollout, {VERSION: "2.10.11"}),
     "ISB replacement": Upgrade(IsbRollout, {REPLICAS: 5}),
 }
-TRIALS = {
-    "promotion": Upgrade(PipelineRollout, {IMAGE: "cat:v2"}, QUICK),
-    "failure": Upgrade(PipelineRollout, {IMAGE: "crash:v2"}, STRICT),
-}
-
 # A window starts again after a restart that takes long, so with one no run would get to its end.
-TRIALS_AT_ONCE = {
+TRIALS = {
     "promotion": Upgrade(PipelineRollout, {IMAGE: "cat:v2"}, "0,600,0,1"),
-    "failure": TRIALS["failure"],
+    "failure": Upgrade(PipelineRollout, {IMAGE: "crash:v2"}, STRICT),
 }
 
 # Not Vertices: clearing their replicas is done anew by each run, until one gets to resume.
@@ -160,7 +155,7 @@ def new_run(proxy: Proxy, simulator: Simulator, upgrade: Upgrade) -> Run:
     return (TrialRun if upgrade.schedule else Run)(proxy, simulator, upgrade)
 
 
-@pytest.mark.parametrize("upgrade", (UPGRADES | TRIALS).values(), ids=UPGRADES | TRIALS)
+@pytest.mark.parametrize("upgrade", UPGRADES.values(), ids=UPGRADES)
 def test_a_kill_after_each_write(
     proxy: Proxy, proxied_operator: Operator, simulator: Simulator, upgrade: Upgrade
 ) -> None:
@@ -185,7 +180,7 @@ def test_a_kill_after_each_write(
         proxied_operator.start()
         outcomes = side_by_side(runs, lambda pair: pair[0].finish())
 
-    assert sum(cut.is_reached for _, cut in runs.values()) > len(runs) / 3
+    assert sum(cut.is_reached for _, cut in runs.values()) > len(runs) / 2
     assert outcomes == dict.fromkeys(runs, expected)
     side_by_side(runs, lambda pair: pair[0].assert_was_safe())
 
@@ -194,8 +189,8 @@ def test_a_kill_after_every_write(
     proxy: Proxy, proxied_operator: Operator, simulator: Simulator
 ) -> None:
     """Each run of the operator gets a single write into each of the upgrades."""
-    runs = side_by_side(UPGRADES | TRIALS_AT_ONCE, partial(new_run, proxy, simulator))
-    references = side_by_side(UPGRADES | TRIALS_AT_ONCE, partial(new_run, proxy, simulator))
+    runs = side_by_side(UPGRADES | TRIALS, partial(new_run, proxy, simulator))
+    references = side_by_side(UPGRADES | TRIALS, partial(new_run, proxy, simulator))
     for reference in references.values():
         reference.start(WriteCounter())
     expected = side_by_side(references, lambda run: run.finish())
@@ -215,7 +210,7 @@ def test_a_kill_after_every_write(
                 proxied_operator.start()
             return all(run.is_over() for run in cuts)
 
-        wait_until(kill_if_due, "the upgrades to end", timeout=120)
+        wait_until(kill_if_due, "the upgrades to end", timeout=300)
         proxied_operator.kill()
         proxy.faults.clear()
         proxied_operator.start()

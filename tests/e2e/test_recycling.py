@@ -70,7 +70,7 @@ def test_it_drains_behind_stopped_sources_on_a_share_of_its_pods(
     assert read(draining["spec"], GRACE) == 1000
     assert label(draining, STATE) == "recyclable"
     assert annotation(draining, f"{PREFIX}recyclable-start-time")
-    assert OLD in pipeline.wait_phase("Deployed")["message"]
+    assert pipeline.wait_message(f"retired Pipeline {OLD}")["phase"] == "Deployed"
 
     with Journal(ns) as journal:
         annotate_old(ns, RATE_ANNOTATION, None)
