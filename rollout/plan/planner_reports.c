@@ -87,7 +87,7 @@ static int rank_of(const char *reason)
         return 1;
     if (str_in(reason, "ChildUnready", "ChildOverdue", "ChildFailed"))
         return 2;
-    if (str_in(reason, "Assessing", "Analysing", "TrialHeld", "TrialFailed"))
+    if (str_in(reason, "Assessing", "Analysing", "TrialHeld", "TrialFailed", "DeletionOverdue"))
         return 3;
     if (streq(reason, "Suspended"))
         return 5;

@@ -84,6 +84,9 @@ static bool supply_child(const struct planner *p, struct planner *trial)
         return planner_confirm(trial, p->kind->child, name, NULL);
     if (!p->valid || p->suspended)
         return false;
+    /* Where it goes also depends on where the promoted child is, which a fork does not know. */
+    trial->target = p->target;
+    trial->isb.obstacle = p->isb.obstacle;
     if (spec_has_moved(trial) ||
         !streq(trial->target.isb, json_str_at(trial_report(p), "interStepBufferServiceName")))
         return true;

@@ -10,7 +10,7 @@ from tests.e2e.harness.journal import Journal, is_drained
 from tests.e2e.harness.messages import assert_flowing, assert_nothing_lost
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout
-from tests.e2e.harness.specs import ISB_NAME, VERSION, isb_spec, read
+from tests.e2e.harness.specs import ISB_NAME, REPLICAS, VERSION, isb_spec, read
 from tests.e2e.harness.traffic import Traffic
 from tests.e2e.harness.trials import (
     ENDLESS,
@@ -195,3 +195,12 @@ def test_forcing_it_forces_no_spec_of_a_pipeline(ns: Namespace) -> None:
     set_schedule(pipeline, STRICT)
     wait_failure(pipeline, "hello-2")
     assert pipeline.status()["child"]["name"] == "hello-0"
+
+
+def test_a_trial_runs_on_the_old_isb_while_its_replacement_is_not_ready(ns: Namespace) -> None:
+    pipeline, isb = deploy_progressive(ns, PipelineRollout), IsbRollout(ns)
+    isb.configure(strategy={"upgradeStrategy": "no-strategy"})
+    isb.update({VERSION: "broken", REPLICAS: 5})
+    isb.wait_message("ISB default-1")
+    set_image(pipeline, "good:v2")
+    assert wait_promotion(pipeline, "hello-1")["spec"][ISB_NAME] == "default-0"

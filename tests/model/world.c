@@ -2,6 +2,10 @@
 
 #include "core/table.h"
 
+enum {
+    TRACE_LIMIT = 1 << 20
+};
+
 struct happening {
     msec_t when;
     happening_fn *happen;
@@ -47,6 +51,7 @@ void world_run_for(struct world *world, msec_t duration)
         world->agenda = happening->next;
         world->now = happening->when;
         happening->happen(world, data);
+        world_require(world, world->trace.length < TRACE_LIMIT, "something goes on for ever");
     }
     world->now = end;
 }
