@@ -21,15 +21,14 @@ struct rollout_kind {
     enum kind_id id;
     struct k8s_resource resource;
     const struct k8s_resource *child;
-    const char *noun;       /* the child in a message */
-    const char *definition; /* the member of `spec` that holds the child's metadata and spec */
-    bool bare;              /* that member, or `spec` if there is none, is the spec itself */
-    const char *variable;   /* K in the templates {{.K-name}} and {{.K-namespace}}, or NULL */
-    const char *rules_key;  /* in the ConfigMap of change rules */
-    const char
-        *reason_stem;       /* of its health's reasons, such as PipelineFailed; NULL for Degraded */
-    const char *finalizer;  /* that Numaflow puts on the child, or NULL */
-    const char *autoscaled; /* a member of the child's spec that is its autoscaler's, or NULL */
+    const char *noun;        /* the child in a message */
+    const char *definition;  /* the member of `spec` that holds the child's metadata and spec */
+    bool bare;               /* that member, or `spec` if there is none, is the spec itself */
+    const char *variable;    /* K in the templates {{.K-name}} and {{.K-namespace}}, or NULL */
+    const char *rules_key;   /* in the ConfigMap of change rules */
+    const char *reason_stem; /* as in the reason PipelineFailed; NULL for Degraded */
+    const char *finalizer;   /* that Numaflow puts on the child, or NULL */
+    const char *autoscaled;  /* a member of the child's spec that is its autoscaler's, or NULL */
     const char *paused_condition;
     struct {
         const char *upgrading, *promoted; /* members of `status.progressiveStatus` */

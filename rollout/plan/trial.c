@@ -6,6 +6,7 @@
 #include "rollout/numaflow/scale.h"
 #include "rollout/plan/analysis.h"
 #include "rollout/plan/child.h"
+#include "rollout/plan/drift.h"
 #include "rollout/plan/follow.h"
 #include "rollout/plan/names.h"
 #include "rollout/plan/pins.h"
@@ -52,20 +53,21 @@ struct schedule trial_schedule(const struct planner *p)
 }
 
 /* A spec that is broken says nothing about a stop, so the last word stands. */
+static bool is_stopped(const struct planner *p)
+{
+    return p->valid ? p->kind->pauses && scale_stops_sources(rollout_spec(p->kind, p->rollout))
+                    : json_true_at(p->status, "trial", "stopped");
+}
+
 bool trial_user_is_idle(const struct planner *p)
 {
-    bool stopped = p->valid ? scale_stops_sources(rollout_spec(p->kind, p->rollout))
-                            : json_true_at(p->status, "trial", "stopped");
-    return p->pause.user || (p->kind->pauses && stopped);
+    return p->pause.user || is_stopped(p);
 }
 
 static void note_idleness(struct planner *p)
 {
     json_t *record = json_at(p->status, "trial");
-    if (p->valid && p->kind->pauses)
-        json_put_at(record,
-                    scale_stops_sources(rollout_spec(p->kind, p->rollout)) ? json_true() : NULL,
-                    "stopped");
+    json_put_at(record, is_stopped(p) ? json_true() : NULL, "stopped");
     if (!trial_user_is_idle(p))
         json_remove_at(record, "neverRan");
 }
@@ -81,7 +83,10 @@ static bool supply_child(const struct planner *p, struct planner *trial)
 {
     const char *name = json_str_at(trial->status, "name");
     if (!json_at(trial->status, "pendingChild") || !name_is_free(trial, name))
-        return planner_confirm(trial, p->kind->child, name, NULL);
+        return planner_confirm(trial, p->kind->child, name, NULL) &&
+               drift_may_heal(trial,
+                              planner_text(trial, "%s %s, which was deleted", p->kind->noun, name),
+                              true);
     if (!p->valid || p->suspended)
         return false;
     /* Where it goes also depends on where the promoted child is, which a fork does not know. */
@@ -90,10 +95,14 @@ static bool supply_child(const struct planner *p, struct planner *trial)
     if (spec_has_moved(trial) ||
         !streq(trial->target.isb, json_str_at(trial_report(p), "interStepBufferServiceName")))
         return true;
-    if (trial->isb.obstacle)
+    if (trial->isb.obstacle) {
         await_isb(trial);
-    else
-        child_create_named(trial, name);
+        return false;
+    }
+    /* Or a writer that spoils each trial would get new ones without end. */
+    struct step *step = child_create_named(trial, name);
+    if (step)
+        step->heals = json_true_at(trial->status, "heals");
     return false;
 }
 
@@ -182,9 +191,8 @@ static const json_t *pins_of_waiting_stop(struct planner *p)
     bool waits =
         change_class_parse(json_str_at(p->known, "pendingChange", "class")) > CHANGE_DIRECT &&
         config_strategy(p->config, p->rollout) == STRATEGY_PROGRESSIVE;
-    bool stopped =
-        p->kind->pauses && p->valid && scale_stops_sources(rollout_spec(p->kind, p->rollout));
-    return p->child && waits && stopped ? pins_at_zero(p, json_at(p->child, "spec"), true) : NULL;
+    return p->child && waits && is_stopped(p) ? pins_at_zero(p, json_at(p->child, "spec"), true)
+                                              : NULL;
 }
 
 void plan_trial(struct planner *p)

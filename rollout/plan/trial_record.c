@@ -95,6 +95,9 @@ void trial_begin(struct planner *p, const char *name, const json_t *pods)
                   p->spec_hash.text, "class", change_class_name(change->class), "cause",
                   change->cause, "paths", change->paths, "since", json_time(p->now));
     json_put_at(p->status, record, "trial");
+    if (change->verdict == VERDICT_DRIFT ||
+        streq(json_str_at(p->known, "trial", "hash"), p->spec_hash.text))
+        json_put_at(record, json_true(), "heals");
     /* A trial that undoes a hand edit has no business in keeping that edit. */
     if (change->verdict != VERDICT_DRIFT)
         json_put_at(record, json_incref(held), "held");

@@ -66,11 +66,11 @@ bool upgrade_is_approaching(const struct planner *p)
     return step == STEP_PAUSING || step == STEP_RETRYING || step == STEP_BLOCKED;
 }
 
-bool upgrade_controller_is_down(const struct planner *p)
+/* Such a controller pauses nothing, so waiting for it would keep a bad version in place. */
+static bool controller_is_down(const struct planner *p)
 {
-    return p->kind == CONTROLLER_ROLLOUT &&
-           (json_true_at(p->status, "child", "overdue") ||
-            streq(json_str_at(k8s_condition(p->child, CONDITION_HEALTHY), "reason"), "Degraded"));
+    return json_true_at(p->status, "child", "overdue") ||
+           streq(json_str_at(k8s_condition(p->child, CONDITION_HEALTHY), "reason"), "Degraded");
 }
 
 bool upgrade_needs_drain(const struct planner *p)
@@ -79,7 +79,7 @@ bool upgrade_needs_drain(const struct planner *p)
                                    : p->kind->pauses;
     enum strategy strategy = config_strategy(p->config, p->rollout);
     bool drains = p->kind == CONTROLLER_ROLLOUT
-                      ? strategy == STRATEGY_PAUSE_AND_DRAIN && !upgrade_controller_is_down(p)
+                      ? strategy == STRATEGY_PAUSE_AND_DRAIN && !controller_is_down(p)
                       : strategy != STRATEGY_NONE;
     return p->change.class > CHANGE_DIRECT && !empty && drains;
 }

@@ -39,10 +39,6 @@ bool upgrade_is_approaching(const struct planner *p);
 /* Whether the child is still the one that the upgrade set out to change. */
 bool upgrade_wrote_nothing(struct planner *p, const json_t *status);
 
-/* Whether this is the rollout of a controller that cannot pause anything. Waiting for it would keep
- * a bad version from being taken back. */
-bool upgrade_controller_is_down(const struct planner *p);
-
 /* Whether the change has to wait for pipelines to pause and drain. */
 bool upgrade_needs_drain(const struct planner *p);
 

@@ -7,9 +7,11 @@ import pytest
 from tests.cluster.objects import Object, condition
 from tests.cluster.wait import wait_until
 from tests.e2e.harness.journal import Journal
-from tests.e2e.harness.rollouts import MEDDLER, PipelineRollout
+from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.rollouts import MEDDLER, MonoVertexRollout, PipelineRollout
 from tests.e2e.harness.specs import RPU
 from tests.e2e.harness.traffic import Traffic
+from tests.e2e.harness.trials import ENDLESS, deploy_progressive, set_image, states, wait_trial
 
 FIGHT_COUNT = 3
 
@@ -76,3 +78,15 @@ def test_a_quiet_period_forgets_the_fight(pipeline: PipelineRollout) -> None:
 
     assert not meets_back_off()
     assert not meets_back_off()
+
+
+@pytest.mark.usefixtures("simulator", "operator")
+@pytest.mark.settings(heal={"fightCount": 2, "fightWindow": "1h", "backoff": "1h"})
+def test_a_writer_that_deletes_every_trial_gets_only_a_few(ns: Namespace) -> None:
+    mono = deploy_progressive(ns, MonoVertexRollout, ENDLESS)
+    set_image(mono, "good:v2")
+    for number in (1, 2, 3):
+        wait_trial(mono, mono.nth(number))
+        ns.delete(mono.child_kind, mono.nth(number))
+    assert "mono-3, which was deleted" in mono.wait_condition("Drifted", "True", "BackingOff")
+    assert states(mono) == {"mono-0": "promoted"}
