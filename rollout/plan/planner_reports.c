@@ -85,7 +85,7 @@ static int rank_of(const char *reason)
         return 0;
     if (str_in(reason, "Moving", "OldISBInUse", "Recycling")) /* these can stand for long */
         return 1;
-    if (str_in(reason, "ChildUnready", "ChildOverdue", "ChildFailed"))
+    if (str_in(reason, "Scaling", "ChildUnready", "ChildOverdue", "ChildFailed"))
         return 2;
     if (str_in(reason, "Assessing", "Analysing", "TrialHeld", "TrialFailed", "DeletionOverdue"))
         return 3;

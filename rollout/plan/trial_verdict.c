@@ -1,5 +1,4 @@
-/* Judges a trial: by its health over a window and then by analysis, or for an ISB by its pipelines.
- */
+/* Judges a trial: by its health over a window and then by analysis, or an ISB by its pipelines. */
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/analysis.h"
 #include "rollout/plan/follow.h"
@@ -61,10 +60,7 @@ static void promote(struct planner *p, const char *forced)
 
 static void report_failure(struct planner *p)
 {
-    json_t *promoted = trial_promoted_in(p->kind, p->status);
-    json_object_del(promoted, "scaleValues");
-    if (p->kind->pauses && promoted && pins_are_met(p))
-        json_put_at(promoted, json_true(), "scaleValuesRestoredToOriginal");
+    json_object_del(trial_promoted_in(p->kind, p->status), "scaleValues");
     p->trial.failure = planner_text(
         p,
         "The trial of %s has failed, and %s stays: %s. Fix the spec, revert it, or overrule this "
@@ -269,13 +265,23 @@ static void assess(struct planner *p)
     }
 }
 
+/* Before the verdict, as the round that fails a trial still has the pins of a running one. */
+static void report_scale(struct planner *p)
+{
+    json_t *promoted = trial_promoted_in(p->kind, p->status);
+    if (!pins_are_met(p))
+        return;
+    if (p->trial.settled)
+        json_put_at(trial_report(p), json_true(), "initializationComplete");
+    if (p->kind->pauses && promoted && trial_has_failed(p))
+        json_put_at(promoted, json_true(), "scaleValuesRestoredToOriginal");
+}
+
 void plan_trial_verdict(struct planner *p)
 {
     if (!trial_stands(p) || !p->trial.child)
         return;
-    json_t *report = trial_report(p);
-    if (p->trial.settled && pins_are_met(p))
-        json_put_at(report, json_true(), "initializationComplete");
+    report_scale(p);
 
     bool may_decide = !p->trial.outdated && !p->suspended;
     const char *forced = may_decide ? reason_to_skip(p) : NULL;
@@ -287,6 +293,6 @@ void plan_trial_verdict(struct planner *p)
         report_failure(p);
     else if (trial_user_is_idle(p) || p->trial.interrupted || p->suspended)
         stop_clock(p);
-    else if (may_decide && json_true_at(report, "initializationComplete"))
+    else if (may_decide && json_true_at(trial_report(p), "initializationComplete"))
         assess(p);
 }

@@ -251,8 +251,9 @@ def _reports_failed_trial(rollout: Object) -> bool:
 
 
 def _keeps_running(pipeline: Object) -> bool:
+    """Not by its phase, which is Failed for a moment when a write to a Vertex conflicts."""
     has_pods = all(vertex["scale"]["min"] > 0 for vertex in pipeline["spec"]["vertices"])
-    return has_pods and pipeline["status"]["phase"] == "Running"
+    return has_pods and dig(pipeline, "spec", "lifecycle", "desiredPhase") != "Paused"
 
 
 def _is_drained(pipeline: Object) -> bool:

@@ -44,10 +44,12 @@ from tests.e2e.harness.trials import (
     for_both_kinds,
     force_promote,
     image_of,
+    report,
     set_image,
     set_schedule,
     wait_failure,
     wait_promotion,
+    wait_report,
     wait_trial,
 )
 
@@ -165,6 +167,11 @@ def test_the_other_buttons_and_an_isbs_trial(plane: ControlPlane, simulator: Sim
             assert offers_force_promote(wait_failure(isb, "default-1"))
             wait_shown(isb, "Degraded")
             force_promote(isb, "default-1")
+            wait_report(isb, "forcedSuccess", True)
+            name = report(pipeline)["name"]
+            failed = wait_failure(pipeline, name)
+            assert offers_force_promote(failed), "its own new image takes a button of its own"
+            force_promote(pipeline, name)
             pipeline.wait_status(lambda it: it["child"]["isb"] == "default-1", "moved")
             wait_shown(isb, "Healthy")
         assert "Unknown" not in ever_shown(journal, isb) | ever_shown(journal, pipeline)

@@ -113,8 +113,12 @@ def has_rolled_out(stateful_set: Object, version: str) -> bool:
 
 
 def assert_updated_while_paused(update: Step, *, drained: bool = True) -> None:
-    assert is_paused(update.before), f"updated while not Paused:\n{describe(update.before)}"
-    assert is_drained(update.before) or not drained, f"not drained:\n{describe(update.before)}"
+    before = update.before
+    has_drained = desired_phase(before) == "Paused" and dig(before, "status", "drainedOnPause")
+    # A conflict on a Vertex shows a drained Pipeline as Failed for a moment, and starts no pod.
+    stumbled = has_drained and has_phase(before, "Failed")
+    assert is_paused(before) or stumbled, f"updated while not Paused:\n{describe(before)}"
+    assert has_drained or not drained, f"not drained:\n{describe(before)}"
     assert desired_phase(update.after) == "Paused", "the update dropped the pause"
 
 
