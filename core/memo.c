@@ -5,13 +5,17 @@
 
 #include <xxhash.h>
 
+/* Costs are estimates of a tree's memory, in bytes. */
 enum {
-    /* Of text, and enough for the passes that are in flight. */
-    BUDGET = 192 << 10,
+    VALUE_COST = 128,
+    /* So that a few dozen entries at most are searched. */
+    LEAST_COST = 8 << 10,
+    /* Enough for the passes that are in flight. */
+    BUDGET = 1536 << 10,
     /* What one pass reads stays until it ends, however large. */
     ENTRIES_OF_A_PASS = 20,
-    /* So that a few dozen entries at most are searched. */
-    LEAST_COST = 1 << 10,
+    /* And then this much of it, as passes come in bursts. It holds a pipeline of 500 vertices. */
+    BUDGET_BETWEEN_PASSES = 8 << 20,
 };
 
 struct entry {
@@ -53,20 +57,20 @@ void memo_free(struct memo *memo)
 
 void memo_trim(struct memo *memo)
 {
-    shrink_to(memo, BUDGET, 0);
+    shrink_to(memo, BUDGET_BETWEEN_PASSES, 0);
 }
 
 /* Every value but the first follows a comma or a bracket. */
-static bool has_too_many_values(struct span text)
+static size_t count_values(struct span text)
 {
     size_t values = 0;
-    for (size_t i = 0; i < text.length && text.length > MEMO_VALUE_LIMIT; i++) {
+    for (size_t i = 0; i < text.length; i++) {
         char c = text.start[i];
         if (c == '"')
             i += MAX(scan_value((struct span){text.start + i, text.length - i}), 1) - 1;
         values += c == ',' || c == '[' || c == '{';
     }
-    return values > MEMO_VALUE_LIMIT;
+    return values;
 }
 
 /* `flaw` is left alone unless there is one. */
@@ -81,7 +85,8 @@ static json_t *parse_member(struct memo *memo, struct span text, struct error *f
             return json_incref(entry->value);
         }
     }
-    if (has_too_many_values(text)) {
+    size_t values = count_values(text);
+    if (values > MEMO_VALUE_LIMIT) {
         error_set(flaw, "holds more than %d values; make it smaller", MEMO_VALUE_LIMIT);
         return NULL;
     }
@@ -89,7 +94,8 @@ static json_t *parse_member(struct memo *memo, struct span text, struct error *f
     if (flaw->message[0])
         return value;
     entry = xmalloc(sizeof *entry);
-    *entry = (struct entry){hash, MAX(text.length, LEAST_COST), json_incref(value)};
+    size_t cost = MAX(text.length + values * VALUE_COST, LEAST_COST);
+    *entry = (struct entry){hash, cost, json_incref(value)};
     DL_APPEND(memo->entries, entry);
     memo->cost += entry->cost;
     memo->count++;

@@ -18,7 +18,7 @@ struct memo;
 struct memo *memo_new(void);
 void memo_free(struct memo *memo);
 
-/* The last few members are kept whatever their size, until this is called. */
+/* The last few members are kept whatever their size, until this holds them to a few MiB. */
 void memo_trim(struct memo *memo);
 
 /* Like json_parse() for an object, but its members must never be changed. One that is past the

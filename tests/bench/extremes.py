@@ -55,23 +55,34 @@ def measure_huge() -> Figures:
     """The CPU time to create and heal one pipeline, at a quarter of the size and at all of it."""
     shapes = {"125_vertices": (125, 0), "500_vertices": (500, 0)}
     shapes |= {"250_kb": (12, 250_000), "1_mb": (12, 1_000_000)}
-    figures: Figures = {}
     with fresh_site() as site, running(site, "trimtab") as contender:
         probes = fleet("probe", 100)
         site.populate(probes)
-        for shape, size in shapes.items():
-            costs = [_cost(site, contender, f"p{size[0]}-{size[1]}-{n}", size) for n in range(3)]
-            figures[f"cpu_ms_{shape}"] = statistics.median(costs)
+        rounds = [
+            {
+                f"cpu_ms_{shape}": _cost(site, contender, f"p{size[0]}-{size[1]}-{number}", size)
+                for shape, size in shapes.items()
+            }
+            for number in range(7)
+        ]
+        figures = {key: statistics.median(each[key] for each in rounds) for key in rounds[0]}
         journal = site.journal()
         with heals.editing(site, probes, gap=0.05):
-            _cost(site, contender, "wide", shapes["500_vertices"])
-            _cost(site, contender, "heavy", shapes["1_mb"])
+            _create_and_heal(site, "wide", shapes["500_vertices"])
+            _create_and_heal(site, "heavy", shapes["1_mb"])
         figures["slowest_heal_s"] = max(heals.latencies(journal))
     return figures
 
 
 def _cost(site: Site, contender: Contender, name: str, size: tuple[int, int]) -> float:
-    member, cpu = Member("probe-0", name, 0), contender.cpu()
+    cpu = contender.cpu()
+    _create_and_heal(site, name, size)
+    contender.wait_idle()
+    return (contender.cpu() - cpu) * 1000
+
+
+def _create_and_heal(site: Site, name: str, size: tuple[int, int]) -> None:
+    member = Member("probe-0", name, 0)
     rollout = rollout_of(name, pipeline_spec(name, *size))
     api = site.api.within(member.namespace)
     api.create(kinds.PIPELINE_ROLLOUT, rollout)
@@ -79,7 +90,6 @@ def _cost(site: Site, contender: Contender, name: str, size: tuple[int, int]) ->
     api.patch(kinds.PIPELINE, member.child, {"spec": {"limits": {"readBatchSize": 7}}})
     heals.wait_healed(site, member)
     api.wait_for(kinds.PIPELINE_ROLLOUT, name, is_settled)
-    return (contender.cpu() - cpu) * 1000
 
 
 def measure_churn(minutes: float) -> Figures:

@@ -32,11 +32,10 @@ def wait_healed(site: Site, member: Member) -> None:
 
 
 def edit_in_turn(site: Site, members: list[Member], gap: float) -> None:
-    """Far enough apart for each heal to have the machine to itself."""
+    """One at a time, so that no heal waits in line. The gap keeps our polling out of its way."""
     for member in members:
         edit(site, member)
         time.sleep(gap)
-    for member in members:
         wait_healed(site, member)
 
 

@@ -69,7 +69,8 @@ def _create(
 def _heal(site: Site, contender: Contender, members: list[Member]) -> Figures:
     site.wait_quiet()
     journal, cpu = site.journal(), contender.cpu()
-    heals.edit_in_turn(site, members, gap=0.1)
+    heals.edit_in_turn(site, members, gap=0.5)
+    site.wait_quiet()
     return {
         "heal_cpu_ms": (contender.cpu() - cpu) / len(members) * 1000,
         "heal_ms": statistics.median(heals.latencies(journal)) * 1000,

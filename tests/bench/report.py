@@ -155,7 +155,8 @@ def _shown(amount: float | None, unit: str) -> str:
 
 
 def table(results: Results) -> str:
-    title = f"At {Medians(results).large:,} rollouts"
+    size = Medians(results).large
+    title = f"At {size:,} rollouts" if size else "Measure"
     lines = [[title, "Trimtab", "Numaplane", "Ratio", "Target", ""], ["---"] * 6]
     for entry in summary(results):
         figures = [_shown(entry[key], entry["unit"]) for key in ("trimtab", "numaplane")]

@@ -51,6 +51,7 @@ _UNDEFINED_CONTROLLER = {
     "spec": {"controller": {"version": "0"}},
 }
 _SETTINGS = {"logLevel": "INFO", "defaultUpgradeStrategy": "pause-and-drain"}
+_IDLE_CPU_SECONDS = 0.002
 _SIMULATOR_FLAGS = ("--no-vertices", "--daemon-delay=0s", "--pod-delay=0s")
 
 # It reads its settings and its namespace from fixed paths.
@@ -188,6 +189,16 @@ class Contender:
 
     def cpu(self) -> float:
         return records.cpu_seconds(self.process.pid)
+
+    def wait_idle(self) -> None:
+        """Until it has used no CPU time to speak of for a second."""
+
+        def probe() -> bool:
+            before = self.cpu()
+            time.sleep(1)
+            return self.cpu() - before < _IDLE_CPU_SECONDS
+
+        wait_until(probe, "the operator to be idle", timeout=PATIENCE)
 
     def resident(self) -> float:
         return records.memory_mib(self.process.pid, "VmRSS")
