@@ -5,6 +5,7 @@
 #include "rollout/numaflow/api.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const char *const pipeline_conditions[] = {"VerticesHealthy", "DaemonServiceHealthy",
                                                   "SideInputsManagersHealthy", NULL};
@@ -39,6 +40,13 @@ static const json_t *first_with(const json_t *object, const char *const *types, 
     return NULL;
 }
 
+/* Numaflow calls an object Failed when one of its own writes meets a conflict, as that of a Vertex
+ * often does, and succeeds a few milliseconds later. */
+static bool is_conflict(const json_t *condition)
+{
+    return strstr(str_or(json_str_at(condition, "message"), ""), "the object has been modified");
+}
+
 /* The rows that every kind's table starts with. HEALTH_GOOD means that none applies. */
 static struct health trouble(const json_t *object, const char *const *types)
 {
@@ -50,6 +58,8 @@ static struct health trouble(const json_t *object, const char *const *types)
     if (condition)
         return from_condition(HEALTH_PROGRESSING, condition);
     condition = first_with(object, build_conditions, "status", "False");
+    if (is_conflict(condition))
+        return from_condition(HEALTH_PROGRESSING, condition);
     if (streq(numaflow_phase(object), "Failed"))
         return condition ? from_condition(HEALTH_FAILED, condition)
                          : health_of(HEALTH_FAILED, "%s",
@@ -88,10 +98,21 @@ struct health mono_vertex_health(const json_t *mono_vertex)
                                                   : health;
 }
 
-struct health isb_health(const json_t *isb, const json_t *stateful_set)
+/* Numaflow calls pods that are still starting unavailable, and looks for the StatefulSet that it
+ * has just created in a cache that does not have it yet. */
+static bool may_be_starting(const json_t *isb)
+{
+    const char *reason = json_str_at(k8s_condition(isb, isb_conditions[0]), "reason");
+    return !streq(numaflow_phase(isb), "Failed") &&
+           str_in(reason, "Unavailable", "GetStatefulSetFailed");
+}
+
+struct health isb_health(const json_t *isb, const json_t *stateful_set, bool has_run)
 {
     const char *phase = numaflow_phase(isb);
     struct health health = trouble(isb, isb_conditions);
+    if (!has_run && may_be_starting(isb) && health.state == HEALTH_FAILED)
+        health.state = HEALTH_PROGRESSING;
     if (health.state != HEALTH_GOOD)
         return health;
     if (streq(phase, "Pending") || first_with(isb, isb_conditions, "status", "Unknown"))

@@ -21,8 +21,8 @@ struct health {
 struct health pipeline_health(const json_t *pipeline);
 struct health mono_vertex_health(const json_t *mono_vertex);
 
-/* `stateful_set` is NULL if the ISB has none yet. */
-struct health isb_health(const json_t *isb, const json_t *stateful_set);
+/* `stateful_set` is NULL if the ISB has none yet. `has_run` if this generation has been healthy. */
+struct health isb_health(const json_t *isb, const json_t *stateful_set, bool has_run);
 
 /* Of the Deployment of Numaflow's controller, which may be NULL; and of the NumaflowController that
  * reports on it. */

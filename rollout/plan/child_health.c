@@ -7,15 +7,8 @@
 static struct health health_of_isb(struct planner *p)
 {
     AUTO_FREE char *name = numaflow_stateful_set_name(k8s_name(p->child));
-    struct health health = isb_health(p->child, planner_get(p, STORE_STATEFUL_SETS, name));
     bool rolled = json_int_at(p->status, "child", "rolled") == k8s_generation(p->child);
-
-    /* Numaflow calls pods that are still starting unavailable, and looks for the StatefulSet that
-     * it has just created in a cache that does not have it yet. */
-    const json_t *pods = k8s_condition(p->child, "ChildrenResourcesHealthy");
-    if (health.state == HEALTH_FAILED && !rolled && !streq(numaflow_phase(p->child), "Failed") &&
-        str_in(json_str_at(pods, "reason"), "Unavailable", "GetStatefulSetFailed"))
-        health.state = HEALTH_PROGRESSING;
+    struct health health = isb_health(p->child, planner_get(p, STORE_STATEFUL_SETS, name), rolled);
 
     /* Numaflow reports a new generation healthy from its own cache, before the roll has begun, and
      * our copy of the StatefulSet may be as old. */

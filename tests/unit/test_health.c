@@ -9,6 +9,7 @@
 #define UNOBSERVED "metadata.generation = 3"
 #define DEPLOYED "status.conditions[1]"
 #define CHILDREN "status.conditions[2]"
+#define CONFLICT "the object has been modified"
 #define FAILING(condition) condition ".status = 'False'; " condition ".message = words"
 #define RUNNING(children)                                                                          \
     "metadata: {generation: 2}\n"                                                                  \
@@ -46,6 +47,8 @@ TEST(a_pipelines_health_is_the_first_row_that_matches)
         {FAILING(CHILDREN) "; " CHILDREN ".reason = Progressing; status.phase = Failed",
          HEALTH_PROGRESSING, "VerticesHealthy: words"},
         {FAILING(DEPLOYED) "; status.phase = Failed", HEALTH_FAILED, "Deployed: words"},
+        {FAILING(DEPLOYED) "; status.phase = Failed; " DEPLOYED ".message = " CONFLICT,
+         HEALTH_PROGRESSING, "Deployed: " CONFLICT},
         {"status.phase = Failed; status.message = words", HEALTH_FAILED, "words"},
         {FAILING(CHILDREN) "; status.phase = Paused", HEALTH_FAILED, "VerticesHealthy: words"},
         {CHILDREN " = {type: DaemonServiceHealthy, status: 'False', reason: Why}", HEALTH_FAILED,
@@ -80,7 +83,7 @@ TEST(an_isbs_health_is_the_first_row_that_matches)
     EACH_ROW (row, rows) {
         AUTO_JSON json_t *isb = edited(running_isb, row->edits);
         struct health why;
-        expect_health(row, isb_health(isb, set));
+        expect_health(row, isb_health(isb, set, true));
         expect(isb_accepts_pipelines(isb, &why) == (row->state == HEALTH_GOOD), "%s", row->edits);
     }
 }
@@ -91,13 +94,21 @@ TEST(an_isb_progresses_until_its_pods_have_rolled)
                                              "status.updatedReplicas = 2",
                                              "status.readyReplicas = ~"};
     AUTO_JSON json_t *isb = yaml(running_isb);
-    assert_int_equal(isb_health(isb, NULL).state, HEALTH_PROGRESSING);
+    assert_int_equal(isb_health(isb, NULL, true).state, HEALTH_PROGRESSING);
     EACH_ROW (edits, unfinished) {
         AUTO_JSON json_t *set = edited(rolled_set, *edits);
-        struct health health = isb_health(isb, set);
+        struct health health = isb_health(isb, set, true);
         expect(health.state == HEALTH_PROGRESSING && !stateful_set_has_rolled(set), "%s", *edits);
         assert_contains(health.detail, "StatefulSet set is rolling: of 3 pods");
     }
+}
+
+TEST(unavailable_pods_fail_an_isb_only_once_it_has_run)
+{
+    AUTO_JSON json_t *isb =
+        edited(running_isb, FAILING(CHILDREN) "; " CHILDREN ".reason = Unavailable");
+    assert_int_equal(isb_health(isb, NULL, false).state, HEALTH_PROGRESSING);
+    assert_int_equal(isb_health(isb, NULL, true).state, HEALTH_FAILED);
 }
 
 TEST(an_absent_or_departing_isb_takes_no_pipelines)
@@ -199,6 +210,7 @@ TEST(names_are_derived_as_numaflow_derives_them)
 RUN_TESTS(cmocka_unit_test(a_pipelines_health_is_the_first_row_that_matches),
           cmocka_unit_test(an_isbs_health_is_the_first_row_that_matches),
           cmocka_unit_test(an_isb_progresses_until_its_pods_have_rolled),
+          cmocka_unit_test(unavailable_pods_fail_an_isb_only_once_it_has_run),
           cmocka_unit_test(an_absent_or_departing_isb_takes_no_pipelines),
           cmocka_unit_test(only_the_current_generation_is_deployed_or_refused),
           cmocka_unit_test(scale_and_lifecycle_decide_what_can_flow),
