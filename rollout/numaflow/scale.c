@@ -11,6 +11,20 @@ json_t *scale_workloads(const json_t *spec)
                                    : pipeline_vertices(spec);
 }
 
+bool scale_is_manual(const json_t *workload)
+{
+    return json_true_at(workload, "scale", "disabled");
+}
+
+bool scale_has_manual_vertex(const json_t *spec)
+{
+    const json_t *vertices = json_at(spec, "vertices");
+    JSON_EACH (vertex, vertices)
+        if (scale_is_manual(vertex))
+            return true;
+    return false;
+}
+
 static void copy_bounds(json_t *to, const json_t *from)
 {
     for (size_t i = 0; i < COUNT(bound_keys); i++)
@@ -25,7 +39,7 @@ json_t *scale_bounds(const json_t *workload)
     json_t *bounds = json_object();
     copy_bounds(bounds, scale);
     /* Once the autoscaler has been let in, nothing else would put this back. */
-    if (json_true_at(scale, "disabled"))
+    if (scale_is_manual(workload))
         json_put_at(bounds, json_incref(json_at(workload, "replicas")), "replicas");
     return bounds;
 }
@@ -68,8 +82,7 @@ bool scale_is_fixed(const json_t *spec, const json_t *workload)
 int64_t scale_most_pods(const json_t *workload)
 {
     const json_t *scale = json_at(workload, "scale");
-    return json_true_at(scale, "disabled") ? INT64_MAX
-                                           : json_int_or(json_at(scale, "max"), INT64_MAX);
+    return scale_is_manual(workload) ? INT64_MAX : json_int_or(json_at(scale, "max"), INT64_MAX);
 }
 
 bool scale_is_zero(const json_t *workload)

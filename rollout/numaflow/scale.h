@@ -11,6 +11,10 @@
 /* A new object of the spec's workloads by name. They are the spec's own, not copies. */
 json_t *scale_workloads(const json_t *spec);
 
+/* Whether autoscaling is off. */
+bool scale_is_manual(const json_t *workload);
+bool scale_has_manual_vertex(const json_t *spec);
+
 /* New values. The first is JSON null for a workload with no `scale`. */
 json_t *scale_bounds(const json_t *workload);
 json_t *scale_bounds_of_exactly(int64_t pods);

@@ -1,5 +1,6 @@
 /* Pausing and resuming a child. A MonoVertex does either at once; a Pipeline has traps. */
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/numaflow/scale.h"
 #include "rollout/plan/child.h"
 #include "rollout/plan/drain.h"
 #include "rollout/plan/drift.h"
@@ -85,16 +86,26 @@ static bool resumes_fast(struct planner *p, const json_t *applied)
            (!p->kind->uses_isb || pipeline_has_ingested(p->child));
 }
 
-/* Lets each vertex start again from its minimum. Returns false while they are unknown. */
-static bool clear_replicas(struct planner *p)
+/* Lets each vertex start again from its minimum. Returns false while they are unknown.
+ *
+ * A `fast` resume leaves them as they are, with one exception. Numaflow gives no replicas to a
+ * vertex that is added or rescaled during a pause, and only an autoscaler would raise that. */
+static bool clear_replicas(struct planner *p, bool fast)
 {
+    bool manual = scale_has_manual_vertex(json_at(p->child, "spec"));
+    if (fast && !manual)
+        return true;
+    if (manual && !k8s_is_observed(p->child) &&
+        await_numaflow(p, "NumaflowBehind", "catch up with"))
+        return false;
     const char *selector = follow_vertex_labels(p, k8s_name(p->child));
     const struct answer *list =
         planner_ask(p, (struct k8s_request){K8S_LIST, &numaflow_vertices, .selector = selector},
                     planner_keep(p, json_object()));
     const json_t *vertices = list ? json_at(list->object, "items") : NULL;
     JSON_EACH (vertex, vertices) {
-        if (json_int_or(json_at(vertex, "spec", "replicas"), 1) == 1) /* the default */
+        int64_t replicas = json_int_or(json_at(vertex, "spec", "replicas"), 1); /* the default */
+        if (replicas == 1 || (fast && (replicas > 0 || !scale_is_manual(json_at(vertex, "spec")))))
             continue;
         struct step *step = planner_write(p, K8S_PATCH, &numaflow_vertices, k8s_name(vertex),
                                           json_pack("{s:{s:s*}, s:{s:n}}", "metadata", "uid",
@@ -115,7 +126,7 @@ static bool may_flip(struct planner *p, bool to_paused, const json_t *applied)
         return true;
     if (to_paused)
         return p->pause.user || lifecycle_has_resumed(p);
-    return lifecycle_pause_is_acknowledged(p) && (resumes_fast(p, applied) || clear_replicas(p));
+    return lifecycle_pause_is_acknowledged(p) && clear_replicas(p, resumes_fast(p, applied));
 }
 
 /* Numaflow is woken by a label, and old versions needed that to finish a pause. */
@@ -161,8 +172,8 @@ static const char *describe_hand_edit(struct planner *p)
 static void reset_replicas(const struct planner *p, json_t *draft)
 {
     const json_t *declared = p->held ? p->held : rollout_spec(p->kind, p->rollout);
-    bool fixed = json_true_at(draft, "spec", "scale", "disabled");
-    json_put_at(draft, fixed ? json_incref(json_at(declared, p->kind->autoscaled)) : NULL, "spec",
+    bool manual = scale_is_manual(json_at(draft, "spec"));
+    json_put_at(draft, manual ? json_incref(json_at(declared, p->kind->autoscaled)) : NULL, "spec",
                 p->kind->autoscaled);
 }
 

@@ -133,8 +133,8 @@ bool pins_are_met(struct planner *p)
 }
 
 /* Numaflow leaves a Vertex at the replicas that a pin gave it, if its own bounds allow those, and
- * with autoscaling off nothing raises them again. So a pin goes back up before it is lifted.
- * Returns those pins, or NULL if none has to. */
+ * with autoscaling off nothing raises them again. So a pin goes back up before it is lifted,
+ * which has that effect only on a running Pipeline. Returns those pins, or NULL if none has to. */
 static const json_t *landing_pins(struct planner *p)
 {
     json_t *draft = child_draft(p);
@@ -173,7 +173,7 @@ static struct step *write_pins(struct planner *p)
     const json_t *pins = p->pins;
     if (!pins && p->kind->uses_isb && !pipeline_wants_pause(json_at(p->child, "spec"))) {
         pins = landing_pins(p);
-        if (!pins && !have_landed(p))
+        if (pins ? !lifecycle_has_resumed(p) : !have_landed(p))
             return NULL;
     }
     json_t *draft = child_draft(p);
@@ -184,7 +184,7 @@ static struct step *write_pins(struct planner *p)
     /* An autoscaler takes minutes to wake a MonoVertex that a pin has brought down to none. */
     if (!pins && p->kind->autoscaled &&
         json_int_or(json_at(draft, "spec", p->kind->autoscaled), 1) == 0 &&
-        !json_true_at(draft, "spec", "scale", "disabled"))
+        !scale_is_manual(json_at(draft, "spec")))
         json_remove_at(draft, "spec", p->kind->autoscaled);
     planner_wait(p, "Scaling", 0, "Scaling %s %s", p->kind->noun, k8s_name(p->child));
     return child_write_patch(p, draft, child_applied(p, p->child));

@@ -8,13 +8,14 @@ from functools import partial
 import pytest
 
 from tests.cluster.control_plane import ControlPlane
-from tests.cluster.kinds import VERTEX
+from tests.cluster.kinds import PIPELINE, VERTEX
 from tests.cluster.objects import Object, condition, dig, has_phase
 from tests.cluster.programs import Operator, Simulator
 from tests.e2e.harness.config import set_change_rules, set_namespace_strategy
 from tests.e2e.harness.journal import Journal, assert_one_safe_upgrade
 from tests.e2e.harness.messages import assert_flowing, assert_nothing_lost, busy_pipeline
 from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.rollouts import (
     MEDDLER,
     IsbRollout,
@@ -401,13 +402,32 @@ def test_a_destructive_change_loses_nothing(isb: IsbRollout, simulator: Simulato
     assert_nothing_lost(simulator, isb.ns)
 
 
-def test_vertices_that_do_not_autoscale_get_their_pods_back(ns: Namespace) -> None:
+def test_vertices_that_do_not_autoscale_get_their_pods_back(plane: ControlPlane) -> None:
     """Numaflow keeps a Vertex's replicas wherever its bounds allow them, and a pin left none."""
-    fixed = {f"vertices[{name}].scale": {"disabled": True} for name in ("in", "cat", "out")}
-    pipeline = deploy_progressive(ns, PipelineRollout, ENDLESS, edits=fixed)
-    set_image(pipeline, "crash:v2")
-    ns.wait_for(VERTEX, "hello-0-cat", lambda it: it["spec"]["replicas"] == 0, "pinned to none")
-    fail_trial(pipeline, "hello-1")
-    for name in ("in", "cat", "out"):
-        vertex = ns.wait_for(VERTEX, f"hello-0-{name}", lambda it: it["spec"]["scale"]["disabled"])
-        assert vertex["spec"]["replicas"] == 1
+    names = ("in", "cat", "out")
+    fixed = {f"vertices[{name}].scale": {"disabled": True} for name in names}
+
+    def fail(pipeline: PipelineRollout) -> None:
+        fail_trial(pipeline, "hello-1")
+
+    def revert_while_paused(pipeline: PipelineRollout) -> None:
+        pipeline.pause()
+        pipeline.ns.wait_for(PIPELINE, "hello-0", lambda it: has_phase(it, "Paused"), "paused")
+        set_image(pipeline, image_of(pipeline, pipeline.ns.get(PIPELINE, "hello-0")))
+        pipeline.ns.wait_for(VERTEX, "hello-0-cat", is_unpinned, "unpinned")
+        pipeline.configure(strategy={"pauseResume": {"fastResume": True}})
+        pipeline.resume()
+        pipeline.ns.wait_for(PIPELINE, "hello-0", lambda it: has_phase(it, "Running"), "running")
+
+    def is_unpinned(vertex: Object) -> bool:
+        return bool(dig(vertex, "spec", "scale", "disabled"))
+
+    def check(ns: Namespace, end: Callable[[PipelineRollout], None]) -> None:
+        pipeline = deploy_progressive(ns, PipelineRollout, ENDLESS, edits=fixed)
+        set_image(pipeline, "crash:v2")
+        ns.wait_for(VERTEX, "hello-0-cat", lambda it: it["spec"]["replicas"] == 0, "pinned to none")
+        end(pipeline)
+        for name in names:
+            assert ns.wait_for(VERTEX, f"hello-0-{name}", is_unpinned)["spec"]["replicas"] == 1
+
+    in_namespaces(plane, {it.__name__: it for it in (fail, revert_while_paused)}, check)
