@@ -4,6 +4,7 @@ The proxy has the user act right after one of the operator's writes, before the 
 that the write has landed.
 """
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,11 +12,13 @@ import pytest
 
 from tests.cluster.kinds import ISB, PIPELINE
 from tests.cluster.programs import Simulator
+from tests.cluster.transport import ApiError
+from tests.cluster.wait import wait_until
 from tests.e2e.harness.journal import Journal, assert_updated_while_paused, is_drained
 from tests.e2e.harness.messages import BUSY_RATE, assert_nothing_lost, busy_pipeline
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
-from tests.e2e.harness.proxy import Proxy, Tripwire
+from tests.e2e.harness.proxy import Call, Proxy, Reply, Tripwire
 from tests.e2e.harness.rollouts import SUSPEND, IsbRollout, PipelineRollout, Rollout
 from tests.e2e.harness.specs import (
     ISB_NAME,
@@ -201,6 +204,31 @@ def test_a_suspension_during_an_isb_upgrade_freezes_that_child(
         rollout.annotate(SUSPEND, None)
 
     during_an_isb_upgrade(lambda ns: suspended(ns).annotate(SUSPEND), finish)
+
+
+def test_a_lost_update_of_an_isb_cannot_land_once_its_pipelines_resume(
+    proxy: Proxy, simulator: Simulator, ns: Namespace
+) -> None:
+    isb = IsbRollout.settled(ns)
+    pipeline = busy_pipeline(simulator, ns)
+    lost: list[Call] = []
+
+    def lose_updates(call: Call) -> Reply | None:
+        if call.is_write and (call.method, call.resource) == ("PUT", ISB.plural):
+            lost.append(call)
+            return None
+        return call.forward()
+
+    proxy.faults[ns.name] = lose_updates
+    isb.update({VERSION: "2.10.11"})
+    wait_until(lambda: lost, "the update of the ISB")
+    isb.annotate(SUSPEND)
+    isb.wait_condition("PausingPipelines", "False")
+    pipeline.wait_child_phase("Running")
+
+    for call in lost:
+        with pytest.raises(ApiError, match="the object has been modified"):
+            ns.transport.request("PUT", call.target, json.loads(call.body))
 
 
 @pytest.mark.parametrize("doomed", [PipelineRollout, IsbRollout])

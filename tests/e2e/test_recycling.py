@@ -1,5 +1,6 @@
 """Seeing a retired Pipeline out: it is deleted once it is empty, or once its user says so."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from tests.cluster.kinds import ISB, PIPELINE
 from tests.cluster.objects import Object, dig, has_condition
 from tests.cluster.programs import RATE_ANNOTATION, Operator, Simulator
+from tests.cluster.wait import wait_until
 from tests.e2e.harness.config import set_global_config
 from tests.e2e.harness.journal import Journal, is_drained
 from tests.e2e.harness.messages import assert_nothing_lost, stall
@@ -168,9 +170,12 @@ def test_only_a_lasting_failure_ends_a_drain(
 ) -> None:
     """numaplane#879. With these settings, giving up on the forced drain would delete it."""
 
+    def report(phase: str, until: Callable[[Object], object], goal: str) -> None:
+        """Again and again: a status that the simulator sent before it froze may still land."""
+        wait_until(lambda: until(ns.patch_status(PIPELINE, OLD, {"phase": phase})), goal)
+
     def report_failed() -> None:
-        ns.patch_status(PIPELINE, OLD, {"phase": "Failed"})
-        ns.wait_for(PIPELINE, OLD, lambda it: annotation(it, FAILING_SINCE), "seen to fail")
+        report("Failed", lambda it: annotation(it, FAILING_SINCE), "the failure to be seen")
 
     def set_patience(seconds: int) -> None:
         settings = {"keepUndrainedPipelines": False, "forceDrainFailureWaitDuration": seconds}
@@ -183,15 +188,14 @@ def test_only_a_lasting_failure_ends_a_drain(
     with simulator.frozen():
         report_failed()
         set_patience(1)
-        ns.wait_for(PIPELINE, OLD, lambda it: annotation(it, FORCE_STARTED), "given another spec")
+        report("Failed", lambda it: annotation(it, FORCE_STARTED), "another spec")
         set_patience(600)
 
     ns.wait_for(PIPELINE, OLD, lambda it: desired_phase(it) == "Paused", "asked to drain again")
     ns.wait_phase(PIPELINE, OLD, "Pausing")
     with simulator.frozen():
         report_failed()
-        ns.patch_status(PIPELINE, OLD, {"phase": "Pausing"})
-        ns.wait_for(PIPELINE, OLD, lambda it: not annotation(it, FAILING_SINCE), "seen to recover")
+        report("Pausing", lambda it: not annotation(it, FAILING_SINCE), "the recovery to be seen")
 
     annotate_old(ns, RATE_ANNOTATION, None)
     wait_promotion(pipeline, NEW)

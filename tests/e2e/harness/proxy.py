@@ -60,11 +60,11 @@ class Call:
         self.is_list = "limit" in query  # Of a cache. A pass reads without paging.
         self.is_write = handler.command != "GET" and "dryRun" not in query
         self._handler = handler
-        self._body = handler.read_body()
+        self.body = handler.read_body()
 
     def forward(self) -> Reply | None:
         """Have the API server act on it. A watch is relayed to its end, and leaves no reply."""
-        return self._handler.relay(self) if self.is_watch else self._handler.exchange(self._body)
+        return self._handler.relay(self) if self.is_watch else self._handler.exchange(self.body)
 
     def wait_until_abandoned(self) -> None:
         """Wait until the operator closes the connection."""
