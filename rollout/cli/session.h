@@ -36,6 +36,5 @@ struct target {
 int target_parse(const char *text, struct target *ret, struct error *err);
 bool target_matches(const struct target *target, const struct rollout_kind *kind, const char *name);
 
-/* The one rollout that a target with a name means, as a new value. It fills in the target's kind.
- */
+/* The one rollout that a target with a name means, as a new value. Fills in the target's kind. */
 json_t *target_fetch(struct session *session, struct target *target, struct error *err);

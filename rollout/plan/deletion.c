@@ -115,8 +115,7 @@ static bool no_child_is_left(struct planner *p)
            planner_confirm_all(p, p->kind->child, planner_text(p, LABEL_PARENT "=%s", name), NULL);
 }
 
-/* Nothing else can lift Numaflow's finalizers, so until then a bad version can still be taken back.
- */
+/* Nothing else can lift Numaflow's finalizers, so until then a bad version can be taken back. */
 static bool controller_has_to_stay(struct planner *p, const json_t *children)
 {
     static stage_fn *const stages[] = {plan_check, plan_check_definition, plan_compare,

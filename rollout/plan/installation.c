@@ -59,8 +59,7 @@ void plan_installation(struct planner *p)
 }
 
 /* A deletion in the foreground, which is ArgoCD's way, reaches it while its rollout still waits. It
- * then carries on, with objects that name no owner, as the garbage collector deletes any that do.
- */
+ * carries on with objects that name no owner, as the garbage collector deletes any that do. */
 static bool is_still_needed(struct planner *p)
 {
     if (!k8s_controller(p->rollout) ||

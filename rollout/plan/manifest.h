@@ -10,8 +10,7 @@ void manifest_validate(const json_t *definition, struct problems *problems);
  * finalizers or status. */
 json_t *manifest_new(const json_t *definition, const char *name);
 
-/* The part of it that is compared, as a new value. The items of a list have no apiVersion or kind.
- */
+/* What of it is compared, as a new value. The items of a list have no apiVersion or kind. */
 json_t *manifest_body(const json_t *manifest);
 
 /* Marks `object` as having been written from this manifest, for the owner of this name. */

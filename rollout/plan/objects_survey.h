@@ -16,8 +16,7 @@ struct difference {
 struct difference objects_compare(struct planner *p, struct object_set *set, const json_t *manifest,
                                   const struct member *member);
 
-/* Tells an entry of the inventory from others. An object is the same in every version of its kind.
- */
+/* Tells an entry of the inventory from others. An object is one in all versions of its kind. */
 const char *objects_entry_key(struct planner *p, const json_t *entry);
 
 /* The inventory as stored, by that key; and a manifest's entry in it, or NULL. */

@@ -3,8 +3,7 @@
 
 #include "rollout/plan/kinds.h"
 
-/* Records what is wrong with `spec.riders`, where the validator stands, for a child of this name.
- */
+/* Records what is wrong with `spec.riders`, where the validator stands, for a child so named. */
 void riders_check(const struct rollout_kind *kind, const json_t *rollout, const char *child,
                   struct problems *problems);
 

@@ -32,8 +32,7 @@ int64_t api_version(const struct api *api);
 /* Understands "key=value" terms and, as always true, any other. */
 bool api_selects(const char *selector, const json_t *object);
 
-/* Shorthands for writers that are never refused. They take the reference to `object` and `patch`.
- */
+/* Shorthands for writers that are never refused. They take over `object` and `patch`. */
 void api_put(struct api *api, const char *writer, const struct k8s_resource *resource,
              json_t *object);
 void api_patch(struct api *api, const char *writer, const struct k8s_resource *resource,
