@@ -22,6 +22,7 @@ struct item {
     enum state state;
     enum queue_priority priority;
     msec_t backoff;
+    msec_t failing_since;     /* if it has a backoff */
     msec_t due;               /* while DELAYED */
     size_t heap_at;           /* while DELAYED */
     struct group *group;      /* while READY */
@@ -222,7 +223,10 @@ void queue_done(struct queue *queue, const char *key, msec_t wake_at)
 void queue_retry(struct queue *queue, const char *key, msec_t now, msec_t wake_at)
 {
     struct item *item = find(queue, key);
-    item->backoff = item->backoff == 0 ? FIRST_RETRY : MIN(2 * item->backoff, LAST_RETRY);
+    if (item->backoff == 0)
+        item->failing_since = now;
+    msec_t longest = MIN(now - item->failing_since + FIRST_RETRY, LAST_RETRY);
+    item->backoff = MAX(MIN(2 * item->backoff, longest), FIRST_RETRY);
     msec_t due = now + item->backoff;
     give_back(queue, item, wake_at != 0 ? MIN(due, wake_at) : due);
 }

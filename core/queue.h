@@ -30,7 +30,8 @@ const char *queue_take(struct queue *queue, msec_t now);
 void queue_done(struct queue *queue, const char *key, msec_t wake_at);
 
 /* The work failed. The key comes up again after a delay that doubles from 10 ms to 5 minutes, or
- * at `wake_at` if that is not 0 and sooner. */
+ * at `wake_at` if that is not 0 and sooner. The delay grows no faster than time passes, so that a
+ * burst of additions during a short fault does not put off the recovery for minutes. */
 void queue_retry(struct queue *queue, const char *key, msec_t now, msec_t wake_at);
 
 /* When the earliest delayed key is due, or 0. */

@@ -294,8 +294,9 @@ def test_a_long_outage_is_waited_out_calmly(
 
     waits = [later - earlier for earlier, later in pairwise(attempts())]
     assert all(wait >= least for wait, least in zip(waits, (0.45, 0.95, 1.95), strict=False))
-    # A pass waits from 10 ms, doubling, and after a write that fails it reads the object.
-    assert len([call for call in refused if not call.is_watch]) <= 2 * (log2(lasted / 0.01) + 3)
+    # A pass waits from 10 ms, doubling, and after a write that fails it reads the object. A few
+    # more are woken by the last news before the cut.
+    assert len([call for call in refused if not call.is_watch]) <= 2 * (log2(lasted / 0.01) + 6)
     assert spent < lasted / 4
 
 

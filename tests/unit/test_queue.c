@@ -100,7 +100,17 @@ TEST(a_deadline_or_news_cuts_a_back_off_short)
     add(queue, "a", QUEUE_BULK);
     assert_int_equal(queue_next_due(queue), 0);
     queue_retry(queue, queue_take(queue, 101), 101, HOUR);
-    assert_int_equal(queue_next_due(queue), 121);
+    assert_int_equal(queue_next_due(queue), 112);
+}
+
+TEST(a_burst_of_news_does_not_lengthen_a_back_off)
+{
+    AUTO_QUEUE struct queue *queue = queue_new();
+    for (msec_t now = 1; now <= 30; now++) {
+        add(queue, "a", QUEUE_BULK);
+        queue_retry(queue, queue_take(queue, now), now, 0);
+    }
+    assert_int_equal(queue_next_due(queue), 30 + 39);
 }
 
 TEST(delayed_keys_come_up_exactly_when_due)
@@ -132,4 +142,5 @@ RUN_TESTS(cmocka_unit_test(a_key_is_queued_once_and_keeps_its_place),
           cmocka_unit_test(urgent_keys_cannot_starve_the_others),
           cmocka_unit_test(retries_double_up_to_a_cap_until_a_success),
           cmocka_unit_test(a_deadline_or_news_cuts_a_back_off_short),
+          cmocka_unit_test(a_burst_of_news_does_not_lengthen_a_back_off),
           cmocka_unit_test(delayed_keys_come_up_exactly_when_due))
