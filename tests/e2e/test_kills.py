@@ -23,8 +23,6 @@ from tests.e2e.harness.proxy import Cut, Proxy, WriteCounter
 from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout, Rollout
 from tests.e2e.harness.specs import IMAGE, REPLICAS, VERSION, Edits, pipeline_spec
 from tests.e2e.harness.trials import (
-    QUICK,
-    STRICT,
     assert_as_declared,
     bounds,
     deploy_progressive,
@@ -40,7 +38,7 @@ from tests.e2e.harness.trials import (
 class Upgrade:
     rollout_type: type[Rollout]
     edits: Edits
-    schedule: str | None = None  # Of its trial, if it has one.
+    passes: bool | None = None  # Its trial, if it has one.
 
 
 UPGRADES = {
@@ -48,10 +46,9 @@ UPGRADES = {
     "ISB upgrade": Upgrade(IsbRollout, {VERSION: "2.10.11"}),
     "ISB replacement": Upgrade(IsbRollout, {REPLICAS: 5}),
 }
-# A window starts again after a restart that takes long, so with one no run would get to its end.
 TRIALS = {
-    "promotion": Upgrade(PipelineRollout, {IMAGE: "cat:v2"}, "0,600,0,1"),
-    "failure": Upgrade(PipelineRollout, {IMAGE: "crash:v2"}, STRICT),
+    "promotion": Upgrade(PipelineRollout, {IMAGE: "cat:v2"}, passes=True),
+    "failure": Upgrade(PipelineRollout, {IMAGE: "crash:v2"}, passes=False),
 }
 
 # Not Vertices: clearing their replicas is done anew by each run, until one gets to resume.
@@ -112,8 +109,9 @@ class TrialRun(Run):
     """numaplane#602: a trial that passed must not be left with its record unfinished."""
 
     def _deploy(self) -> tuple[IsbRollout, PipelineRollout]:
-        schedule = self._upgrade.schedule or QUICK
-        self._fails = schedule == STRICT
+        self._fails = not self._upgrade.passes
+        # No window: each restart grants a whole one, so no run would get to a verdict.
+        schedule = "0,1,0,1" if self._fails else "0,600,0,1"
         self._pipeline = deploy_progressive(self.ns, PipelineRollout, schedule)
         return IsbRollout(self.ns), self._pipeline
 
@@ -152,7 +150,7 @@ class TrialRun(Run):
 
 
 def new_run(proxy: Proxy, simulator: Simulator, upgrade: Upgrade) -> Run:
-    return (TrialRun if upgrade.schedule else Run)(proxy, simulator, upgrade)
+    return (Run if upgrade.passes is None else TrialRun)(proxy, simulator, upgrade)
 
 
 @pytest.mark.parametrize("upgrade", UPGRADES.values(), ids=UPGRADES)

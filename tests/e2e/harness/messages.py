@@ -34,9 +34,14 @@ def unstall(pipeline: PipelineRollout) -> None:
 
 
 def assert_flowing(simulator: Simulator, ns: Namespace) -> None:
+    """A backlog may stay, as that of a failed trial does."""
     __tracebackhide__ = True
-    earlier = simulator.ledger(ns.name).produced
-    simulator.wait_ledger(ns.name, lambda it: it.delivered > earlier, "a new message to arrive")
+    earlier = simulator.ledger(ns.name)
+    simulator.wait_ledger(
+        ns.name,
+        lambda it: it.produced > earlier.produced and it.delivered > earlier.delivered,
+        "messages to enter and to arrive",
+    )
 
 
 def assert_nothing_lost(simulator: Simulator, ns: Namespace) -> None:
