@@ -90,7 +90,8 @@ static void note_pipeline(struct world *world, const struct api_change *change)
         json_put_at(notes, json_true(), "ingested");
     if (k8s_annotation(pipeline, ANNOTATION_MARKED_FOR_DELETION))
         json_put_at(notes, json_true(), "marked");
-    if (k8s_is_observed(pipeline) && k8s_condition_is_true(pipeline, "Deployed"))
+    if (!change->before ||
+        (k8s_is_observed(pipeline) && k8s_condition_is_true(pipeline, "Deployed")))
         json_put_at(notes, json_incref((json_t *)spec), "deployed");
 
     /* What a hand edit or a deletion destroys is not Trimtab's doing. */
@@ -192,7 +193,7 @@ static void judge_pipeline_write(struct world *world, const json_t *before, cons
 
     const json_t *notes = json_at(world->oracle->pipelines, name);
     bool deletes = (!after || k8s_deleted_at(after)) && !k8s_deleted_at(before);
-    const json_t *running = json_at(notes, "deployed") ? json_at(notes, "deployed") : old;
+    const json_t *running = json_at(notes, "deployed");
     enum risk risk =
         deletes ? RISK_LOSS : MIN(pipeline_risk(old, new), pipeline_risk(running, new));
     /* To force a drain is to let new code meet old messages. */

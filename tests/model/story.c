@@ -131,6 +131,26 @@ static bool is_as_declared(struct world *world, const struct declaration *declar
                 (spec.grace ? spec.grace : 30));
 }
 
+/* Whether Trimtab may leave the children as they are. */
+static bool is_hands_off(const struct world *world, const struct declaration *declaration)
+{
+    return declaration->suspended || declaration->warns || declaration->pipeline.invalid ||
+           k8s_deleted_at(rollout_of(world, declaration));
+}
+
+/* A stop is part of the new spec, and has to reach the child that is held on the old one too. */
+static void check_stop_reaches_trial(struct world *world, const struct declaration *declaration)
+{
+    const json_t *rollout = rollout_of(world, declaration);
+    if (!declaration->pipeline.stopped || !json_at(rollout, "status", "trial") ||
+        !declaration->kind->pauses || is_hands_off(world, declaration))
+        return;
+    JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child))
+        world_require(world,
+                      !k8s_is_controlled_by(child, rollout) || !numaflow_is_ingesting(world, name),
+                      "%s ingests though the user has stopped it", name);
+}
+
 static void check_one_is_promoted(struct world *world, const struct declaration *declaration)
 {
     const json_t *rollout = rollout_of(world, declaration);
@@ -138,11 +158,11 @@ static void check_one_is_promoted(struct world *world, const struct declaration 
     JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child))
         promoted += k8s_is_controlled_by(child, rollout) && !k8s_deleted_at(child) &&
                     streq(k8s_label(child, LABEL_STATE), STATE_PROMOTED);
-    bool hands_off = declaration->suspended || declaration->warns ||
-                     declaration->pipeline.invalid || k8s_deleted_at(rollout);
     const json_t *current =
         api_get(world->api, declaration->kind->child, users_child(world, declaration));
-    world_require(world, hands_off || promoted == (current && !k8s_deleted_at(current)),
+    world_require(world,
+                  is_hands_off(world, declaration) ||
+                      promoted == (current && !k8s_deleted_at(current)),
                   "%s has %d promoted children", declaration->name, promoted);
 }
 
@@ -159,6 +179,7 @@ static void check_all_is_stated(struct world *world)
         bool moving = declaration->kind == PIPELINE_ROLLOUT &&
                       json_at(rollout_of(world, isb_of(world, declaration)), "status", "waiting");
         check_one_is_promoted(world, declaration);
+        check_stop_reaches_trial(world, declaration);
         world_require(world, k8s_is_observed(rollout), "%s is not observed", declaration->name);
         world_require(world, stated || moving || is_as_declared(world, declaration),
                       "%s is not as declared, and does not say why", declaration->name);

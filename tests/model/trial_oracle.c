@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "k8s/object.h"
 #include "rollout/numaflow/api.h"
+#include "rollout/plan/analysis.h"
 #include "rollout/plan/api.h"
 #include "rollout/plan/stores.h"
 #include "tests/model/specs.h"
@@ -53,6 +54,10 @@ static void judge_promotion(struct world *world, json_t *notes, const struct rol
                   "a pause promoted %s, whose spec had failed", name);
     world_require(world, forced || json_true_at(notes, "meddled") || !spec_is_unhealthy(spec),
                   "%s passed though it cannot be healthy", name);
+    const char *run = json_str_at(report_of(kind, after), "analysis", "analysisRunName");
+    const json_t *analysis = run ? api_get(world->api, &argo_analysis_runs, run) : NULL;
+    world_require(world, forced || !streq(json_str_at(analysis, "status", "phase"), "Failed"),
+                  "%s passed though its analysis failed", name);
     if (json_equal(json_at(notes, "tried"), json_at(notes, "failed")))
         json_remove_at(notes, "failed");
 }
