@@ -213,7 +213,7 @@ spec:
                     description: For drift, the field manager that wrote those fields.
                     type: string
                   deployed:
-                    description: Whether Numaflow has deployed the spec that the child has now.
+                    description: Whether Numaflow has deployed a hand edit that is yet to be undone.
                     type: boolean
               upgradeInProgress:
                 description: PipelinePauseAndDrain during an upgrade, also one that is blocked.

@@ -2,6 +2,7 @@
 #include "rollout/plan/child.h"
 #include "rollout/plan/drift.h"
 #include "rollout/plan/family.h"
+#include "rollout/plan/follow.h"
 #include "rollout/plan/names.h"
 #include "rollout/plan/pins.h"
 #include "rollout/plan/stages.h"
@@ -182,6 +183,18 @@ static json_t *pending_change(struct planner *p, const struct comparison *compar
     return pending;
 }
 
+/* What gives away a hand edit that was deployed, and then overwritten before any pass saw it. */
+static bool runs_other_vertices(struct planner *p)
+{
+    const char *name = k8s_name(p->child);
+    const json_t *live = follow_once(p, &numaflow_vertices, follow_vertex_labels(p, name)).objects;
+    const json_t *wanted = json_at(wanted_content(p, name, &p->home).value, "vertices");
+    JSON_EACH_MEMBER (key, vertex, live)
+        if (!json_find(wanted, "name", json_str_at(vertex, "spec", "name")))
+            return true;
+    return json_object_size(live) > 0 && json_object_size(live) != json_array_size(wanted);
+}
+
 /* The class says what the change does to the live spec. After a hand edit, that is not what runs
  * unless Numaflow has deployed it. */
 static void weigh_hand_edit(struct planner *p, json_t *pending)
@@ -190,7 +203,9 @@ static void weigh_hand_edit(struct planner *p, json_t *pending)
     bool drift = change->verdict == VERDICT_DRIFT;
     if (drift && change->class == CHANGE_DIRECT)
         return;
-    if (numaflow_has_deployed(p->child))
+    bool in_doubt = drift && change->due && p->kind->uses_isb && numaflow_has_refused(p->child) &&
+                    !json_true_at(pending, "deployed");
+    if (numaflow_has_deployed(p->child) || (in_doubt && runs_other_vertices(p)))
         json_put_at(pending, json_true(), "deployed");
 
     msec_t deadline = own_child_changed_at(p) + p->deadlines->pause_margin;

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from tests.cluster.control_plane import ControlPlane
-from tests.cluster.kinds import ISB, PIPELINE
+from tests.cluster.kinds import ISB, PIPELINE, VERTEX
 from tests.cluster.objects import Object, dig
 from tests.cluster.programs import Operator, Simulator
 from tests.e2e.harness.journal import Journal, assert_updated_while_paused
@@ -21,7 +21,16 @@ from tests.e2e.harness.rollouts import (
     Rollout,
     deploy,
 )
-from tests.e2e.harness.specs import DESIRED_PHASE, GRACE, IMAGE, ISB_NAME, RPU, Edits, read
+from tests.e2e.harness.specs import (
+    DESIRED_PHASE,
+    GRACE,
+    IMAGE,
+    ISB_NAME,
+    RPU,
+    Edits,
+    pipeline_spec,
+    read,
+)
 from tests.e2e.harness.traffic import Traffic
 
 SCALE_MAX = "vertices[cat].scale.max"
@@ -86,6 +95,22 @@ def test_a_hand_edit_that_numaflow_refused_is_undone_at_once(
         wait_restored(pipeline, spec)
 
     assert not journal.pauses()
+
+
+def test_a_refused_hand_edit_does_not_hide_one_that_runs(
+    pipeline: PipelineRollout, operator: Operator
+) -> None:
+    operator.stop()
+    pipeline.edit_child(pipeline_spec("dog"))
+    pipeline.ns.wait_for(VERTEX, "hello-0-dog")
+    pipeline.ns.wait_gone(VERTEX, "hello-0-cat")
+    pipeline.edit_child({"edges": [{"from": "in", "to": "nowhere"}]})
+    pipeline.wait_child_phase("Failed")
+
+    operator.start()
+
+    assert "class destructive" in pipeline.wait_event("UpgradeStarted")
+    assert pipeline.ns.find(VERTEX, "hello-0-dog")
 
 
 def test_a_pause_by_hand_is_undone_with_advice(pipeline: PipelineRollout) -> None:

@@ -116,11 +116,14 @@ static bool may_lose(const struct world *world, const char *pipeline)
            has_consented(world, str_or(json_str_at(notes, "isb"), ""));
 }
 
+/* The buffers that a hand edit has dropped hold their messages until a Job deletes them. */
 static bool is_drained(struct world *world, const json_t *pipeline)
 {
+    bool rest_is_forfeit = json_true_at(world->oracle->pipelines, k8s_name(pipeline), "forfeit") &&
+                           json_true_at(pipeline, "status", "drainedOnPause");
     return spec_is_paused(json_at(pipeline, "spec")) &&
            !numaflow_is_ingesting(world, k8s_name(pipeline)) &&
-           numaflow_totals(world, k8s_name(pipeline)).buffered == 0;
+           (rest_is_forfeit || numaflow_totals(world, k8s_name(pipeline)).buffered == 0);
 }
 
 static bool has_had_its_chance(const struct world *world, const json_t *pipeline)
