@@ -271,9 +271,6 @@ spec:
                   manager:
                     description: For drift, the field manager that wrote those fields.
                     type: string
-                  deployed:
-                    description: Whether Numaflow has deployed a hand edit that is yet to be undone.
-                    type: boolean
               upgradeInProgress:
                 description: >-
                   PipelinePauseAndDrain or Progressive during an upgrade, also one that is blocked.

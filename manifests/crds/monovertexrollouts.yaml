@@ -313,9 +313,6 @@ spec:
                   manager:
                     description: For drift, the field manager that wrote those fields.
                     type: string
-                  deployed:
-                    description: Whether Numaflow has deployed a hand edit that is yet to be undone.
-                    type: boolean
               upgradeInProgress:
                 description: Progressive during a trial, also one that has failed.
                 type: string

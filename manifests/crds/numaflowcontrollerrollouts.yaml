@@ -212,9 +212,6 @@ spec:
                   manager:
                     description: For drift, the field manager that wrote those fields.
                     type: string
-                  deployed:
-                    description: Whether Numaflow has deployed a hand edit that is yet to be undone.
-                    type: boolean
               upgradeInProgress:
                 description: PipelinePauseAndDrain during an upgrade, also one that is blocked.
                 type: string

@@ -174,10 +174,8 @@ static json_t *pending_change(struct planner *p, const struct comparison *compar
         return json_at(p->status, "pendingChange");
 
     json_t *pending = assess_with_server(p, comparison);
-    if (pending) {
+    if (pending)
         json_put_at(pending, json_string(print.text), "fingerprint");
-        json_put_at(pending, json_incref(json_at(stored, "deployed")), "deployed");
-    }
     if (!p->halted)
         json_put_at(p->status, json_incref(pending), "pendingChange");
     return pending;
@@ -197,16 +195,17 @@ static bool runs_other_vertices(struct planner *p)
 
 /* The class says what the change does to the live spec. After a hand edit, that is not what runs
  * unless Numaflow has deployed it. */
-static void weigh_hand_edit(struct planner *p, json_t *pending)
+static void weigh_hand_edit(struct planner *p)
 {
+    json_t *record = json_at(p->status, "child");
     struct change *change = &p->change;
     bool drift = change->verdict == VERDICT_DRIFT;
     if (drift && change->class == CHANGE_DIRECT)
         return;
     bool in_doubt = drift && change->due && p->kind->uses_isb && numaflow_has_refused(p->child) &&
-                    !json_true_at(pending, "deployed");
+                    !json_true_at(record, "editDeployed");
     if (numaflow_has_deployed(p->child) || (in_doubt && runs_other_vertices(p)))
-        json_put_at(pending, json_true(), "deployed");
+        json_put_at(record, json_true(), "editDeployed");
 
     msec_t deadline = own_child_changed_at(p) + p->deadlines->pause_margin;
     if (!k8s_is_observed(p->child)) {
@@ -215,7 +214,7 @@ static void weigh_hand_edit(struct planner *p, json_t *pending)
             planner_wait(p, "NumaflowVerdict", deadline,
                          "Waiting to see whether Numaflow accepts a hand edit of %s %s",
                          p->kind->noun, k8s_name(p->child));
-    } else if (numaflow_has_refused(p->child) && drift && !json_true_at(pending, "deployed")) {
+    } else if (numaflow_has_refused(p->child) && drift && !json_true_at(record, "editDeployed")) {
         change->class = CHANGE_DIRECT;
     } else if (numaflow_has_refused(p->child) && change->class < CHANGE_DESTRUCTIVE) {
         change->class = CHANGE_DESTRUCTIVE;
@@ -254,7 +253,7 @@ static void decide(struct planner *p, json_t *pending, bool edited_by_hand)
     change->due = drift ? may_heal(p) : !p->suspended;
     p->pending |= change->due || !drift;
     if (drift || edited_by_hand)
-        weigh_hand_edit(p, pending);
+        weigh_hand_edit(p);
     if (change->due && change->class == CHANGE_REPLACE && p->isb.obstacle) {
         change->due = change->undecided = false;
         await_isb(p);
@@ -286,7 +285,9 @@ void plan_compare(struct planner *p)
         p->change.verdict = verdict_of(stamp_is_current(p), true);
         p->change.compared = true;
         if (!streq(json_str_at(record, "contentHash"), comparison.live_hash.text))
-            json_remove_at(record, "overdue"); /* new content gets new time */
+            json_remove_at(record, "overdue");           /* new content gets new time */
+        if (!p->held || numaflow_has_deployed(p->child)) /* what is held may be the edit itself */
+            json_remove_at(record, "editDeployed");
         json_put_at(record, json_string(p->spec_hash.text), "hash");
         json_put_at(record, json_string(comparison.live_hash.text), "contentHash");
         json_remove_at(p->status, "pendingChange");

@@ -18,6 +18,7 @@ from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.rollouts import (
     MEDDLER,
+    SUSPEND,
     IsbRollout,
     MonoVertexRollout,
     PipelineRollout,
@@ -431,3 +432,18 @@ def test_vertices_that_do_not_autoscale_get_their_pods_back(plane: ControlPlane)
             assert ns.wait_for(VERTEX, f"hello-0-{name}", is_unpinned)["spec"]["replicas"] == 1
 
     in_namespaces(plane, {it.__name__: it for it in (fail, revert_while_paused)}, check)
+
+
+def test_a_hand_edit_that_runs_behind_a_refused_one_is_undone_by_a_trial(ns: Namespace) -> None:
+    pipeline = deploy_progressive(ns, PipelineRollout, ENDLESS)
+    pipeline.annotate(SUSPEND)
+    pipeline.wait_condition("Suspended")
+    pipeline.edit_child({IMAGE: "edited:v2"})
+    pipeline.wait_status(lambda it: it["child"]["editDeployed"], "the edit to be seen running")
+    pipeline.edit_child({"edges": [{"from": "in", "to": "nowhere"}]})
+    pipeline.wait_child_phase("Failed")
+
+    pipeline.annotate(SUSPEND, None)
+
+    wait_trial(pipeline, "hello-1")
+    assert image_of(pipeline, ns.get(PIPELINE, "hello-0")) == "edited:v2"

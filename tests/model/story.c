@@ -142,7 +142,7 @@ static bool is_hands_off(const struct world *world, const struct declaration *de
 static void check_stop_reaches_trial(struct world *world, const struct declaration *declaration)
 {
     const json_t *rollout = rollout_of(world, declaration);
-    if (!declaration->pipeline.stopped || !json_at(rollout, "status", "trial") ||
+    if (!declaration->pipeline.idle || !json_at(rollout, "status", "trial") ||
         !declaration->kind->pauses || is_hands_off(world, declaration))
         return;
     JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child))
