@@ -14,7 +14,7 @@ import sys
 from contextlib import suppress
 
 from tests.cluster.errors import ClusterError
-from tests.cluster.paths import PLAYGROUND, REPOSITORY, TOOLS
+from tests.cluster.paths import PLAYGROUND, PROGRAMS, REPOSITORY, TOOLS
 from tests.cluster.process import Log
 from tests.cluster.stack import running_stack
 from tests.cluster.wait import wait_until
@@ -30,11 +30,10 @@ def up() -> None:
     if not _is_up():
         _start_supervisor()
     wait_until(_KUBECONFIG.exists, "the cluster to be ready", timeout=_START_TIMEOUT)
-    kubeconfig, tools, cache = (
-        shlex.quote(str(path)) for path in (_KUBECONFIG, TOOLS, PLAYGROUND / "kubectl-cache")
-    )
+    paths = (_KUBECONFIG, PROGRAMS, TOOLS, PLAYGROUND / "kubectl-cache")
+    kubeconfig, programs, tools, cache = (shlex.quote(str(path)) for path in paths)
     print(f"# The cluster is up, with logs in {PLAYGROUND}. `make down` stops it. To use it:")
-    print(f'export KUBECONFIG={kubeconfig} PATH={tools}:"$PATH" KUBECACHEDIR={cache}')
+    print(f'export KUBECONFIG={kubeconfig} PATH={programs}:{tools}:"$PATH" KUBECACHEDIR={cache}')
 
 
 def down() -> None:
