@@ -149,10 +149,17 @@ static bool is_live(void)
     return watching && terminal_is_interactive() && !output_is("json");
 }
 
-static void show(struct view *view, bool last)
+static void print_report(const json_t *entries)
+{
+    AUTO_JSON json_t *report = json_pack("{s:O}", "rollouts", entries);
+    print_json(report);
+}
+
+static void show(struct view *view)
 {
     AUTO_JSON json_t *entries = overview_new(view->cluster, &view->target);
-    bool progress = waiting && !watching && !output_is("json");
+    bool only_waiting = waiting && !watching;
+    bool progress = only_waiting && !output_is("json");
     JSON_EACH (entry, entries)
         if (view->target.name && !progress)
             refresh_events(view, entry);
@@ -160,9 +167,8 @@ static void show(struct view *view, bool last)
     bool live = is_live();
     bool news = !json_equal(entries, view->shown);
     AUTO_BUF struct buf out = {0};
-    AUTO_JSON json_t *report = json_pack("{s:O}", "rollouts", entries);
-    if (output_is("json") && (watching ? news : last))
-        print_json(report);
+    if (output_is("json") && !only_waiting && news)
+        print_report(entries);
     else if (progress)
         put_progress(&out, view->shown, entries);
     else if (!output_is("json") && (live || news))
@@ -233,7 +239,7 @@ static int follow_until_done(struct view *view)
         /* Each second at least, for the times that are shown. */
         view->changed = view->due = false;
         timer_after(view->timer, SECOND, on_timer);
-        show(view, false);
+        show(view);
         int code = waiting ? outcome(view, deadline) : STILL_WAITING;
         if (code != STILL_WAITING)
             return code;
@@ -257,8 +263,9 @@ static int follow(struct view *view)
     log_set_level(LOG_ERROR); /* a view that has lost its server must say so */
 
     int code = follow_until_done(view);
+    /* What decided the exit code, though the caches may have moved on since. */
     if (output_is("json") && !watching)
-        show(view, true);
+        print_report(view->shown);
     handle_free(TAKE(view->timer));
     stop_signals_close(&signals);
     for (size_t i = 0; i < SHOWN_STORES; i++)
@@ -280,7 +287,7 @@ static int look(struct view *view, struct error *err)
         return error_set(err, "there are no rollouts to wait for");
     if (watching || waiting)
         return follow(view);
-    show(view, true);
+    show(view);
     return EXIT_SUCCESS;
 }
 
