@@ -203,8 +203,10 @@ static void assess_workload(struct planner *p, const struct schedule *schedule, 
     if (!streq(json_str_at(trial_report(p), "basicAssessmentResult"), "Success"))
         return;
     struct analysis analysis = analysis_follow(p);
-    /* A trial that has broken down meanwhile leaves its analysis nothing to measure. */
-    const json_t *faults = analysis.doubt ? find_faults(p, schedule->interval) : NULL;
+    /* A trial that has broken down meanwhile leaves its analysis nothing to measure. While a bad
+     * spec holds up the promotion, looking would be polling without end. */
+    const json_t *faults =
+        analysis.doubt && !p->failure ? find_faults(p, schedule->interval) : NULL;
     if (json_array_size(faults) > 0)
         analysis.failure = planner_text(p, "%s, and it is no longer healthy (%s)", analysis.doubt,
                                         planner_list(p, faults));
