@@ -12,6 +12,7 @@
 #define CONFIG_DEFINITIONS "numaflow-controller-definitions"
 
 /* On rollouts. */
+#define ANNOTATION_ADOPT NUMAPLANE("adopt")
 #define ANNOTATION_ALLOW_LOSS NUMAPLANE("allow-data-loss")
 #define ANNOTATION_SUSPEND NUMAPLANE("suspend")
 

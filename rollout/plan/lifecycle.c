@@ -27,6 +27,12 @@ void lifecycle_answer_request(struct planner *p)
     p->pause.attempt = p->request.attempt;
 }
 
+int64_t lifecycle_grace_seconds(const struct planner *p)
+{
+    int64_t declared = pipeline_pause_grace(rollout_spec(p->kind, p->rollout)) / SECOND;
+    return p->pause.attempt > 1 ? MAX(declared, 1) << MIN(p->pause.attempt - 1, 8) : 0;
+}
+
 /* Numaflow stops a vertex that is edited during a pause at once, which would spoil the drain. */
 bool lifecycle_forbids_edits(struct planner *p)
 {

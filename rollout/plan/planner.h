@@ -51,6 +51,7 @@ struct change {
     bool by_rider;    /* and what changes is a rider */
     bool due;         /* it is to be carried out, on the path that its class demands */
     bool undecided;   /* its class depends on what Numaflow makes of a hand edit */
+    const char *loses_windows; /* a reduce vertex whose open windows no drain can save, or NULL */
 };
 
 enum role {

@@ -46,6 +46,8 @@ bool lifecycle_has_resumed(struct planner *p);
 /* Whether Numaflow would see a resume as one. Likewise. */
 bool lifecycle_pause_is_acknowledged(struct planner *p);
 
+/* The grace period that the child's pause needs, or 0 if the declared one will do. */
+int64_t lifecycle_grace_seconds(const struct planner *p);
 /* Has the child pause for as long as another rollout's upgrade asks for that. */
 void lifecycle_answer_request(struct planner *p);
 

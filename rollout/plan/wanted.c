@@ -5,6 +5,7 @@
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/child.h"
 #include "rollout/plan/render.h"
+#include "rollout/plan/stages.h"
 
 #define ISB_FIELD "interStepBufferServiceName"
 
@@ -73,11 +74,9 @@ static json_t *wanted_lifecycle(struct planner *p, const char *name)
     const json_t *spec = rollout_spec(p->kind, p->rollout);
     json_t *lifecycle =
         copy_without(p, rendered(p, json_at(spec, "lifecycle"), name), "desiredPhase");
-    if (p->pause.attempt > 1)
-        json_put_at(lifecycle,
-                    json_integer(MAX(pipeline_pause_grace(spec) / SECOND, 1)
-                                 << MIN(p->pause.attempt - 1, 8)),
-                    "pauseGracePeriodSeconds");
+    int64_t grace = lifecycle_grace_seconds(p);
+    if (grace)
+        json_put_at(lifecycle, json_integer(grace), "pauseGracePeriodSeconds");
     return json_incref(lifecycle);
 }
 
