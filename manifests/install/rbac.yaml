@@ -32,6 +32,10 @@ rules:
 - apiGroups: [numaflow.numaproj.io]
   resources: [interstepbufferservices, monovertices, pipelines]
   verbs: [get, list, watch, create, update, patch, delete]
+# To clear a `drainedOnPause` that Numaflow has left behind on a running Pipeline.
+- apiGroups: [numaflow.numaproj.io]
+  resources: [pipelines/status]
+  verbs: [patch]
 # Some clusters ask for these before an owner reference may block its owner's deletion.
 - apiGroups: [numaplane.numaproj.io]
   resources:

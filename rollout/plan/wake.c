@@ -71,6 +71,7 @@ static bool concerns_pipelines(const struct k8s_change *change)
            k8s_change_touches(change, "metadata", "generation") ||
            k8s_change_touches(change, "metadata", "annotations", ANNOTATION_ALLOW_LOSS) ||
            k8s_change_touches(change, "status", "child", "uid") ||
+           k8s_change_touches(change, "status", "consent") ||
            k8s_change_touches(change, "status", "pendingChild") ||
            k8s_change_touches(change, "status", "upgrade", "id") ||
            k8s_change_touches(change, "status", "progressiveStatus") ||
