@@ -3,6 +3,7 @@
 SANITIZED := build/asan
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 VENV := build/venv
+FUNCTIONS_VENV := build/venv-functions
 PYTHON := $(VENV)/bin/python
 SUBMAKE = $(MAKE) --no-print-directory -j$(JOBS)
 
@@ -55,8 +56,15 @@ soak: need-build ## The model test on 100,000 seeds
 test-e2e: sanitized need-cluster need-promtool ## Only the end-to-end tests; PYTEST_ARGS picks among them
 	TRIMTAB_BUILD=$(SANITIZED) $(PYTHON) -m pytest tests/e2e -n 3 --dist worksteal $(PYTEST_ARGS)
 
-test-numaflow: sanitized need-cluster ## Test against Numaflow's controller: NUMAFLOW_BIN=its binary
+test-numaflow: sanitized need-cluster ## Test against the real Numaflow: see docs/real-pods.md
+	@$(if $(NUMAFLOW_RS_BIN),$(SUBMAKE) $(FUNCTIONS_VENV)/ready)
 	TRIMTAB_BUILD=$(SANITIZED) tests/numaflow/isolate.sh $(PYTHON) -m pytest tests/numaflow $(PYTEST_ARGS)
+
+# Numaflow's SDK, for the user's containers on real pods.
+$(FUNCTIONS_VENV)/ready: tests/numaflow/requirements.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
 
 bench: need-cluster ## Measure; NUMAPLANE_BIN adds Numaplane, BENCH_ARGS=--help says more
 	@$(SUBMAKE) programs $(BUILD)/bare-client

@@ -2,7 +2,7 @@
 
 Kubernetes' own workload controllers run, so only the kubelet needs a stand-in. It runs nothing and
 judges a pod by its images, with the simulator's words: one with "crash" in it is in
-CrashLoopBackOff, and one with "pending" or "broken" never starts.
+CrashLoopBackOff, and one with "pending" or "broken" never starts. For pods that do run, see node/.
 """
 
 import threading
@@ -27,15 +27,16 @@ _POLL = 0.1
 
 @contextmanager
 def running_workloads(plane: ControlPlane) -> Iterator[None]:
-    with _workload_controllers(plane), _kubelet(plane.api):
+    with workload_controllers(plane), _kubelet(plane.api):
         yield
 
 
 @contextmanager
-def _workload_controllers(plane: ControlPlane) -> Iterator[None]:
+def workload_controllers(plane: ControlPlane, *more: str) -> Iterator[None]:
     flags = [
         f"--kubeconfig={plane.kubeconfig}",
-        f"--controllers={_CONTROLLERS}",
+        f"--controllers={','.join([_CONTROLLERS, *more])}",
+        "--kube-api-qps=200",
         "--leader-elect=false",
         "--secure-port=0",
     ]

@@ -1,0 +1,66 @@
+"""Changes to a pipeline whose reduce has open windows, which no buffer's count shows.
+
+A window closes only when a later message comes, so there is an open one at every moment.
+"""
+
+from tests.cluster.objects import has_condition
+from tests.e2e.harness.journal import Journal
+from tests.e2e.harness.rollouts import ALLOW_DATA_LOSS
+from tests.e2e.harness.specs import read
+from tests.numaflow.messages.case import BACKLOG, Case
+from tests.numaflow.messages.specs import (
+    CLAIM,
+    EMPTY_DIR,
+    IMAGE,
+    RATE,
+    WINDOW_SECONDS,
+    reduce,
+    slow,
+)
+
+# What stands in a window counts as backlog too, and some must be left for the buffer.
+WITH_A_WINDOW = BACKLOG + RATE * WINDOW_SECONDS // 2
+
+
+def test_reduce_on_a_claim_and_an_image_change(case: Case) -> None:
+    rollout = case.pipeline("http", reduce(CLAIM), backlog=WITH_A_WINDOW)
+
+    with Journal(case.ns) as journal:
+        rollout.update({IMAGE: "stamp:v2"})
+        case.settle(rollout, "hello-0")
+
+    assert not case.assert_all_arrive().warnings
+    assert journal.pauses()
+    assert rollout.child_value(IMAGE) == "stamp:v2"
+
+
+def test_reduce_on_empty_dir_and_an_image_change(case: Case) -> None:
+    """A pause would take the reduce's pod, and its windows with it."""
+    rollout = case.pipeline("http", reduce(EMPTY_DIR), backlog=WITH_A_WINDOW)
+
+    with Journal(case.ns) as journal:
+        rollout.update({IMAGE: "stamp:v2"})
+        case.settle(rollout, "hello-0")
+
+    case.assert_all_arrive()
+    assert not journal.pauses()
+    assert rollout.child_value(IMAGE) == "stamp:v2"
+
+
+def test_removed_reduce_waits_for_consent(case: Case) -> None:
+    rollout = case.pipeline("http", reduce(CLAIM), backlog=WITH_A_WINDOW)
+
+    def has_reduce() -> bool:
+        return bool(read(rollout.child()["spec"], "vertices[reduce]"))
+
+    rollout.update(case.spec(slow()))
+    case.wait(
+        lambda: has_condition(rollout.get(), "UpgradeBlocked") or not has_reduce(), "a decision"
+    )
+
+    case.assert_all_arrive()
+    assert has_reduce()
+
+    rollout.annotate(ALLOW_DATA_LOSS)
+    case.settle(rollout, "hello-0")
+    assert not has_reduce()

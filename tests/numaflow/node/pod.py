@@ -1,0 +1,230 @@
+"""A pod's life: its containers in their order, its status, and its graceful deletion."""
+
+import shutil
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from http import HTTPStatus
+from pathlib import Path
+
+from tests.cluster.api import Api
+from tests.cluster.objects import Object
+from tests.cluster.transport import ApiError
+from tests.numaflow.node.container import Container, timestamp
+from tests.numaflow.node.images import Images
+from tests.numaflow.node.inputs import environment, prepare_volume
+from tests.numaflow.node.network import GATEWAY, Host, new_host, resolver_config
+from tests.numaflow.node.sandbox import Sandbox
+from tests.numaflow.workloads import POD
+
+NODE_NAME = "node"
+
+# How the server says that the pod has gone, or that another has taken its name.
+_OUTDATED = (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT)
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What all pods share. `faults` has the node's own failures, by the namespace that they hit."""
+
+    api: Api
+    images: Images
+    storage: Path
+    logs: Path
+    faults: dict[str, str] = field(default_factory=dict)
+
+
+class Pod:
+    def __init__(self, machine: Machine, obj: Object) -> None:
+        self.metadata: Object = obj["metadata"]
+        self.spec: Object = obj["spec"]
+        self.namespace: str = self.metadata["namespace"]
+        self.name: str = self.metadata["name"]
+        self.hostname: str = self.spec.get("hostname", self.name)[:63]
+        self.address = ""  # While it has none, it is behind no Service and reports nothing.
+        self._machine = machine
+        self._api = machine.api.within(self.namespace)
+        self._directory: Path = machine.storage / self.metadata["uid"]
+        self._logs = machine.logs / self.namespace
+        self._inits: list[Container] = []
+        self._mains: list[Container] = []
+        self._phase, self._start_time = "Pending", timestamp()
+        self._reported: Object = {}
+        self._reporting = threading.Lock()
+        self._deadline: float | None = None
+        self._ending = threading.Event()
+        self._life = self.spawn(self._live)
+
+    @property
+    def is_terminating(self) -> bool:
+        return self._ending.is_set()
+
+    @property
+    def is_ready(self) -> bool:
+        lasting = [each for each in self._inits if not each.completes] + self._mains
+        return self._phase == "Running" and all(each.is_ready for each in lasting)
+
+    def terminate(self, grace: float) -> None:
+        if not self.is_terminating:
+            self._deadline = time.monotonic() + grace
+            self._ending.set()
+
+    def abandon(self) -> None:
+        """Kill its processes and tell nobody, so that no controller replaces it."""
+        self._deadline = None
+        self._ending.set()
+        for container in self._inits + self._mains:
+            container.kill()
+        self._life.join()
+
+    def note(self, news: str) -> None:
+        with (self._logs / "node.log").open("a") as log:
+            print(f"{datetime.now():%H:%M:%S.%f}"[:-3], f"{self.name}: {news}", file=log)
+
+    def spawn(self, work: Callable[[], object]) -> threading.Thread:
+        def guarded() -> None:
+            try:
+                work()
+            except Exception:
+                self._machine.faults.setdefault(self.namespace, traceback.format_exc())
+
+        thread = threading.Thread(target=guarded, name=self.name, daemon=True)
+        thread.start()
+        return thread
+
+    def report(self) -> None:
+        with self._reporting:
+            status = self._status()
+            if self.address and status != self._reported and not self._is_abandoned:
+                self._reported = status
+                # With the UID, the server refuses it for a later pod of the same name.
+                patch = {"metadata": {"uid": self.metadata["uid"]}, "status": status}
+                self._request("PATCH", patch, "status")
+
+    @property
+    def _is_abandoned(self) -> bool:
+        return self.is_terminating and self._deadline is None
+
+    def _live(self) -> None:
+        self._logs.mkdir(exist_ok=True)
+        # The server deletes a pod that is bound to no node at once, with no grace period.
+        binding = {"metadata": {"name": self.name}, "target": {"kind": "Node", "name": NODE_NAME}}
+        self._request("POST", binding, "binding")
+        with new_host() as host:
+            self._prepare(host)
+            starter = self.spawn(self._start)
+            self._ending.wait()
+            self._stop()
+            starter.join()
+            self._conclude()
+            with self._reporting:
+                self.address = ""
+        shutil.rmtree(self._directory, ignore_errors=True)
+        if not self._is_abandoned:
+            # Only now, since Numaflow asks about a drain as soon as no source has a Pod.
+            uid = self.metadata["uid"]
+            self._request("DELETE", {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}})
+            self.note("gone")
+
+    def _prepare(self, host: Host) -> None:
+        """Make its containers, once every Secret, ConfigMap and claim that they need exists."""
+        self.address = host.address
+        while not self.is_terminating:
+            try:
+                return self._make_containers(host)
+            except ApiError as error:
+                if error.code != HTTPStatus.NOT_FOUND:
+                    raise
+                self.note(error.message)
+                self._ending.wait(1)
+        return None
+
+    def _make_containers(self, host: Host) -> None:
+        images, storage = self._machine.images, self._machine.storage
+        volumes = {
+            each["name"]: prepare_volume(self._api, each, self._directory, storage)
+            for each in self.spec.get("volumes", [])
+        }
+        etc = {f"/etc/{name}": self._directory / f"etc.{name}" for name in ("hosts", "resolv.conf")}
+        etc["/etc/hosts"].write_text(f"127.0.0.1 localhost\n{host.address} {self.hostname}\n")
+        etc["/etc/resolv.conf"].write_text(resolver_config(self.namespace))
+        pod = {"metadata": self.metadata, "spec": self.spec, "status": {"podIP": host.address}}
+
+        def container(spec: Object, completes: bool) -> Container:
+            mounts = {it["mountPath"]: volumes[it["name"]] for it in spec.get("volumeMounts", [])}
+            env = environment(self._api, pod, spec)
+            log = self._logs / f"{self.name}.{spec['name']}.log"
+            sandbox = Sandbox(host, self.hostname, images.files(), etc | mounts, env, log)
+            return Container(self, spec, images, sandbox, completes=completes)
+
+        # A sidecar is an init container that has a restart policy of its own.
+        inits = self.spec.get("initContainers", [])
+        self._inits = [container(each, "restartPolicy" not in each) for each in inits]
+        is_job = self.spec["restartPolicy"] != "Always"
+        self._mains = [container(each, is_job) for each in self.spec["containers"]]
+
+    def _start(self) -> None:
+        for container in self._inits:
+            runner = self.spawn(container.keep_running)
+            if container.completes:
+                runner.join()
+            while runner.is_alive() and not container.is_started:
+                runner.join(0.05)
+        if not self.is_terminating:
+            self._phase = "Running"
+            for runner in [self.spawn(each.keep_running) for each in self._mains]:
+                runner.join()
+        if not self.is_terminating:  # A Job's pod has done its work.
+            self._conclude()
+
+    def _stop(self) -> None:
+        """Sidecars go last, and in reverse: `numa` needs its function while it finishes a batch."""
+        self.note("terminating")
+        deadline = self._deadline or 0
+        first = self._mains + [each for each in self._inits if each.completes]
+        for stopper in [self.spawn(partial(each.stop, deadline)) for each in first]:
+            stopper.join()
+        for container in reversed(self._inits):
+            container.stop(deadline)
+
+    def _conclude(self) -> None:
+        succeeded = self._mains and all(each.has_succeeded for each in self._mains)
+        self._phase = "Succeeded" if succeeded else "Failed"
+        self.report()
+
+    def _status(self) -> Object:
+        facts = {
+            "PodScheduled": True,
+            "Initialized": self._phase != "Pending",
+            "ContainersReady": self.is_ready,
+            "Ready": self.is_ready,
+        }
+        earlier = {(it["type"], it["status"]): it for it in self._reported.get("conditions", [])}
+        conditions = [
+            earlier.get((type_, str(holds)))
+            or {"type": type_, "status": str(holds), "lastTransitionTime": timestamp()}
+            for type_, holds in facts.items()
+        ]
+        return {
+            "phase": self._phase,
+            "conditions": conditions,
+            "startTime": self._start_time,
+            "hostIP": GATEWAY,
+            "podIP": self.address,
+            "podIPs": [{"ip": self.address}],
+            "initContainerStatuses": [each.status() for each in self._inits],
+            "containerStatuses": [each.status() for each in self._mains],
+        }
+
+    def _request(self, method: str, body: Object, *subresource: str) -> None:
+        path = POD.path(self.namespace, self.name, *subresource)
+        form = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        try:
+            self._api.transport.request(method, path, body, content_type=form)
+        except ApiError as error:
+            if error.code not in _OUTDATED and "metadata.uid" not in error.message:
+                raise
