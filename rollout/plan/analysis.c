@@ -55,12 +55,6 @@ static void create_run(struct planner *p, const char *name)
                   "AnalysisStarted", "Created AnalysisRun %s", name);
 }
 
-static struct analysis inconclusive(const struct planner *p, const char *what)
-{
-    return p->config->settings.fails_inconclusive_analysis ? (struct analysis){.failure = what}
-                                                           : (struct analysis){true, .doubt = what};
-}
-
 static struct analysis read_run(struct planner *p, const json_t *run, json_t *record)
 {
     const char *phase = str_or(json_str_at(run, "status", "phase"), "");
@@ -71,16 +65,15 @@ static struct analysis read_run(struct planner *p, const json_t *run, json_t *re
     if (streq(phase, "Successful"))
         return (struct analysis){true};
     const char *outcome = planner_text(p, "AnalysisRun %s ended as %s", k8s_name(run), phase);
-    if (streq(phase, "Failed"))
-        return (struct analysis){.failure = outcome};
     if (ended)
-        return inconclusive(p, outcome);
+        return (struct analysis){.failure = outcome};
 
     msec_t timeout = p->config->settings.analysis_timeout;
     msec_t deadline = MAX(time_at(record, "startTime"), k8s_created_at(run)) + timeout;
     if (planner_overdue(p, deadline))
-        return inconclusive(p, planner_text(p, "AnalysisRun %s did not end within %s",
-                                            k8s_name(run), duration_format(timeout).text));
+        return (struct analysis){.failure =
+                                     planner_text(p, "AnalysisRun %s did not end within %s",
+                                                  k8s_name(run), duration_format(timeout).text)};
     planner_wait(p, "Analysing", deadline, "Waiting for AnalysisRun %s to judge %s %s",
                  k8s_name(run), p->kind->noun, k8s_name(p->trial.child));
     return (struct analysis){0};

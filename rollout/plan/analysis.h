@@ -6,11 +6,10 @@
 extern const struct k8s_resource argo_analysis_runs, argo_analysis_templates,
     argo_cluster_analysis_templates;
 
-/* With neither of the first two, it is still awaited. */
+/* With neither, it is still awaited. One that ends in doubt has failed. */
 struct analysis {
     bool passed;
     const char *failure; /* as a clause */
-    const char *doubt;   /* about one that has passed, likewise; or NULL */
 };
 
 /* Whether the rollout asks for analysis. */

@@ -203,23 +203,10 @@ static void assess_workload(struct planner *p, const struct schedule *schedule, 
     if (!streq(json_str_at(trial_report(p), "basicAssessmentResult"), "Success"))
         return;
     struct analysis analysis = analysis_follow(p);
-    /* A trial that has broken down meanwhile leaves its analysis nothing to measure. While a bad
-     * spec holds up the promotion, looking would be polling without end. */
-    const json_t *faults =
-        analysis.doubt && !p->failure ? find_faults(p, schedule->interval) : NULL;
-    if (json_array_size(faults) > 0)
-        analysis.failure = planner_text(p, "%s, and it is no longer healthy (%s)", analysis.doubt,
-                                        planner_list(p, faults));
-    if (analysis.failure) {
+    if (analysis.failure)
         fail(p, analysis.failure);
-    } else if (analysis.passed && !p->failure && !p->halted && p->trial.settled) {
-        if (analysis.doubt)
-            planner_announce(p, WARNING, "AnalysisInconclusive",
-                             "%s is promoted though %s. To fail such a trial, set "
-                             "progressive.failOnInconclusiveAnalysis",
-                             title(p), analysis.doubt);
+    else if (analysis.passed && !p->halted)
         promote(p, NULL);
-    }
 }
 
 static void assess_isb(struct planner *p, msec_t start)

@@ -59,7 +59,6 @@ def test_the_run_decides(plane: ControlPlane, traffic: Traffic) -> None:
         end_run(ns, name, phase)
         if phase == "Successful":
             wait_promotion(rollout, new)
-            assert not rollout.events("AnalysisInconclusive")
         else:
             wait_failure(rollout, new)
             assert f"{name} ended as Failed" in rollout.status()["message"]
@@ -72,31 +71,19 @@ def test_the_run_decides(plane: ControlPlane, traffic: Traffic) -> None:
     traffic.assert_silent()
 
 
-@pytest.mark.parametrize("fails", [False, True], ids=["by default", "if so configured"])
-def test_a_run_without_an_answer_promotes_or_fails(
-    plane: ControlPlane, operator: Operator, fails: bool
-) -> None:
+def test_a_run_without_an_answer_fails_the_trial(plane: ControlPlane, operator: Operator) -> None:
     def check(ns: Namespace, phase: str | None) -> None:
         rollout = deploy_progressive(ns, MonoVertexRollout)
         name = try_with(rollout, create_template(ns))
         if phase:
             end_run(ns, name, phase)
         cause = f"ended as {phase}" if phase else "did not end within 1s"
-        if fails:
-            wait_failure(rollout, "mono-1")
-            assert cause in rollout.status()["message"]
-        else:
-            wait_promotion(rollout, "mono-1")
-            assert cause in rollout.wait_event("AnalysisInconclusive", "Warning")
+        wait_failure(rollout, "mono-1")
+        assert cause in rollout.status()["message"]
 
-    def configure(**more: object) -> None:
-        own = {"failOnInconclusiveAnalysis": True} if fails else {}
-        set_global_config(plane, {"progressive": {**own, **more}})
-        operator.restart()
-
-    configure()
     in_namespaces(plane, {each: each for each in ("Error", "Inconclusive")}, check)
-    configure(analysisRunTimeout=1)
+    set_global_config(plane, {"progressive": {"analysisRunTimeout": 1}})
+    operator.restart()
     check(Namespace(plane), None)
 
 

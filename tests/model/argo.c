@@ -15,8 +15,8 @@ void argo_install(struct world *world)
 
 static void conclude(struct world *world, json_t *name)
 {
-    static const char *const phases[] = {"Successful", "Successful", "Successful",
-                                         "Failed",     "Error",      "Running"};
+    static const char *const phases[] = {"Successful",   "Successful", "Successful", "Successful",
+                                         "Inconclusive", "Failed",     "Error",      "Running"};
     AUTO_JSON json_t *patch =
         json_pack("{s:{s:s}}", "status", "phase", world_choose(world, phases));
     api_serve(world->api, ARGO,

@@ -56,8 +56,9 @@ static void judge_promotion(struct world *world, json_t *notes, const struct rol
                   "%s passed though it cannot be healthy", name);
     const char *run = json_str_at(report_of(kind, after), "analysis", "analysisRunName");
     const json_t *analysis = run ? api_get(world->api, &argo_analysis_runs, run) : NULL;
-    world_require(world, forced || !streq(json_str_at(analysis, "status", "phase"), "Failed"),
-                  "%s passed though its analysis failed", name);
+    world_require(
+        world, forced || !analysis || streq(json_str_at(analysis, "status", "phase"), "Successful"),
+        "%s passed though its analysis did not", name);
     if (json_equal(json_at(notes, "tried"), json_at(notes, "failed")))
         json_remove_at(notes, "failed");
 }
