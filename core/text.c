@@ -61,6 +61,18 @@ bool str_to_natural(const char *text, int64_t *ret)
     return true;
 }
 
+void str_join_lines(char *text)
+{
+    for (const char *rest = text; rest;) {
+        size_t breaks = strspn(rest, "\r\n");
+        rest += breaks;
+        if (breaks > 0 && *rest)
+            *text++ = ' ';
+        *text++ = *rest;
+        rest = *rest ? rest + 1 : NULL;
+    }
+}
+
 size_t utf8_length(const char *text, size_t available)
 {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};

@@ -24,5 +24,8 @@ bool str_list_has(const char *list, const char *item);
 /* Parses the whole of `text` as an unsigned decimal that fits in 63 bits. */
 bool str_to_natural(const char *text, int64_t *ret);
 
+/* Makes one line of `text`, in place: each run of line ends becomes a space, or goes at the end. */
+void str_join_lines(char *text);
+
 /* The number of bytes in the UTF-8 character at `text`, or 0 if there is no valid one. */
 size_t utf8_length(const char *text, size_t available);

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "k8s/credentials.h"
 #include "k8s/endpoint.h"
+#include "k8s/service.h"
 #include "k8s/transport.h"
 
 #define REQUEST_SILENCE (70 * SECOND) /* the server gives up after 60 s */
@@ -28,6 +29,7 @@ struct k8s_client {
     struct credentials *credentials;
     struct transport *transport;
     char *agent;
+    const char *service_access;
     struct k8s_call *calls;
     enum contact contact;
     uint64_t request_count;
@@ -39,6 +41,8 @@ struct k8s_call {
     const char *method;
     const char *content_type; /* NULL without a body */
     char *target;
+    bool to_service;  /* then its fate says nothing about the API server */
+    char *direct_url; /* if it does not go through that at all */
     struct buf body;
     k8s_data_fn *data;
     k8s_reply_fn *done;
@@ -88,6 +92,7 @@ void k8s_cancel(struct k8s_call *call)
     DL_DELETE(call->client->calls, call);
     buf_free(&call->body);
     free(call->target);
+    free(call->direct_url);
     free(call);
 }
 
@@ -105,7 +110,7 @@ static void complete(struct k8s_call *call, int status, const char *problem)
     else
         error_set(&described, "HTTP status %d", status);
 
-    if (status == HTTP_UNAUTHORIZED)
+    if (status == HTTP_UNAUTHORIZED && !call->to_service)
         note_contact(call->client, CONTACT_REFUSED, described.message);
     k8s_reply_fn *done = call->done;
     void *context = call->context;
@@ -165,6 +170,12 @@ static void on_transfer_done(struct transfer *transfer, const char *problem)
     timer_after(call->retry_timer, delay, on_retry);
 }
 
+static void on_service_done(struct transfer *transfer, const char *problem)
+{
+    struct k8s_call *call = (struct k8s_call *)transfer;
+    complete(call, problem ? HTTP_NO_REPLY : status_of(call), problem);
+}
+
 static void on_transfer_data(struct transfer *transfer)
 {
     struct k8s_call *call = (struct k8s_call *)transfer;
@@ -177,36 +188,46 @@ static void on_transfer_data(struct transfer *transfer)
         complete(call, HTTP_NO_REPLY, "broken off");
 }
 
-static void send_now(struct k8s_call *call)
+static void address_to_server(struct k8s_call *call, CURL *easy)
 {
     struct k8s_client *client = call->client;
+    endpoint_apply(&client->endpoint, easy, call->target);
+    if (client->endpoint.host_header)
+        call->headers = curl_slist_append(call->headers, client->endpoint.host_header);
+    call->credential = credentials_apply(client->credentials, easy, &call->headers);
+    client->request_count++;
+}
+
+static void send_now(struct k8s_call *call)
+{
     CURL *easy = call->transfer.easy = curl_easy_init();
     if (!easy)
         out_of_memory();
-    endpoint_apply(&client->endpoint, easy, call->target);
-    curl_easy_setopt(easy, CURLOPT_USERAGENT, client->agent);
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, call->client->agent);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method);
+    if (call->to_service)
+        curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)SERVICE_TIME_LIMIT);
 
     call->headers = curl_slist_append(NULL, "Accept: application/json");
-    if (client->endpoint.host_header)
-        call->headers = curl_slist_append(call->headers, client->endpoint.host_header);
     if (call->content_type) {
         call->headers = curl_slist_append(call->headers, call->content_type);
         call->headers = curl_slist_append(call->headers, "Expect:");
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, call->body.data);
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body.length);
     }
-    call->credential = credentials_apply(client->credentials, easy, &call->headers);
+    if (call->direct_url)
+        service_apply(easy, call->direct_url);
+    else
+        address_to_server(call, easy);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, call->headers);
 
-    client->request_count++;
     log_debug("%s %s", call->method, call->target);
-    transfer_start(client->transport, &call->transfer);
+    transfer_start(call->client->transport, &call->transfer);
 }
 
 static void send_when_ready(struct k8s_call *call)
 {
-    call->awaits_credential = !credentials_ready(call->client->credentials);
+    call->awaits_credential = !call->direct_url && !credentials_ready(call->client->credentials);
     if (!call->awaits_credential)
         send_now(call);
 }
@@ -237,7 +258,9 @@ static struct k8s_call *call_new(struct k8s_client *client, const char *method, 
                                  k8s_reply_fn *done, void *context)
 {
     struct k8s_call *call = xmalloc(sizeof *call);
-    *call = (struct k8s_call){.transfer = {.silence = REQUEST_SILENCE, .on_done = on_transfer_done},
+    *call = (struct k8s_call){.transfer = {.silence = REQUEST_SILENCE,
+                                           .limit = TRANSFER_LIMIT,
+                                           .on_done = on_transfer_done},
                               .client = client,
                               .method = method,
                               .target = xstrdup(target),
@@ -258,6 +281,12 @@ struct k8s_call *k8s_send(struct k8s_client *client, const struct k8s_request *r
     const char *method = k8s_verb_method(request->verb);
     struct k8s_call *call = call_new(client, method, buf_text(&target), done, context);
     call->transfer.only_once = k8s_request_writes(request);
+    if (request->verb == K8S_CALL) {
+        call->to_service = true;
+        call->direct_url = service_url(client->service_access, request);
+        call->transfer.limit = SERVICE_REPLY_LIMIT;
+        call->transfer.on_done = on_service_done;
+    }
     if (request->body) {
         /* With a body, a DELETE takes its options from there alone. */
         AUTO_JSON json_t *body = json_copy((json_t *)request->body);
@@ -310,6 +339,11 @@ void k8s_client_free(struct k8s_client *client)
     endpoint_free(&client->endpoint);
     free(client->agent);
     free(client);
+}
+
+void k8s_client_set_service_access(struct k8s_client *client, const char *access)
+{
+    client->service_access = access;
 }
 
 uv_loop_t *k8s_client_loop(const struct k8s_client *client)

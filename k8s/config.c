@@ -77,6 +77,7 @@ static int load(const char *file, const char *context, struct k8s_config *config
     const char *port = str_or(getenv("KUBERNETES_SERVICE_PORT"), NULL);
     if (!file && !list && !context && host && port) {
         load_in_cluster(host, port, config);
+        config->in_cluster = true;
         return 0;
     }
 

@@ -10,6 +10,7 @@ struct k8s_config {
     char *tls_server_name;
     char *proxy_url;
     bool insecure;
+    bool in_cluster; /* it is that of the pod that this runs in */
     char *ca_file, *ca_pem;
     char *cert_file, *cert_pem;
     char *key_file, *key_pem;

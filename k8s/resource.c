@@ -1,5 +1,7 @@
 #include "k8s/resource.h"
 
+#include "core/text.h"
+
 #include <string.h>
 
 const struct k8s_resource k8s_api_resources = {"v1", "APIResourceList", "apiresources", true};
@@ -11,6 +13,7 @@ const struct k8s_resource k8s_events = {"v1", "Event", "events"};
 const struct k8s_resource k8s_jobs = {"batch/v1", "Job", "jobs"};
 const struct k8s_resource k8s_leases = {"coordination.k8s.io/v1", "Lease", "leases"};
 const struct k8s_resource k8s_namespaces = {"v1", "Namespace", "namespaces", true};
+const struct k8s_resource k8s_services = {"v1", "Service", "services"};
 const struct k8s_resource k8s_stateful_sets = {"apps/v1", "StatefulSet", "statefulsets"};
 
 static const struct {
@@ -26,6 +29,7 @@ static const struct {
     [K8S_PATCH_STATUS] = {"patch the status of", "PATCH"},
     [K8S_DELETE] = {"delete", "DELETE"},
     [K8S_DISCOVER] = {"get", "GET"},
+    [K8S_CALL] = {"call", "GET"},
 };
 
 bool k8s_refusal_is_immutable(int status, const char *message)
@@ -37,8 +41,7 @@ bool k8s_refusal_is_immutable(int status, const char *message)
 
 bool k8s_request_writes(const struct k8s_request *request)
 {
-    return request->verb != K8S_GET && request->verb != K8S_LIST && request->verb != K8S_DISCOVER &&
-           !request->dry_run;
+    return !streq(k8s_verb_method(request->verb), "GET") && !request->dry_run;
 }
 
 const char *k8s_verb_name(enum k8s_verb verb)
@@ -66,9 +69,11 @@ void k8s_request_path(const struct k8s_request *request, struct buf *out)
     buf_putc(out, '/');
     buf_puts(out, resource->plural);
     if (request->verb != K8S_LIST && request->verb != K8S_CREATE) {
-        buf_putc(out, '/');
+        buf_puts(out, request->verb == K8S_CALL ? "/https:" : "/");
         buf_put_url(out, request->name);
     }
+    if (request->verb == K8S_CALL)
+        buf_printf(out, ":%d/proxy%s", request->port, request->route);
     if (request->verb == K8S_UPDATE_STATUS || request->verb == K8S_PATCH_STATUS)
         buf_puts(out, "/status");
 }

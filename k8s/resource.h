@@ -12,7 +12,8 @@ struct k8s_resource {
 };
 
 extern const struct k8s_resource k8s_api_resources, k8s_config_maps, k8s_deployments,
-    k8s_disruption_budgets, k8s_events, k8s_jobs, k8s_leases, k8s_namespaces, k8s_stateful_sets;
+    k8s_disruption_budgets, k8s_events, k8s_jobs, k8s_leases, k8s_namespaces, k8s_services,
+    k8s_stateful_sets;
 
 enum k8s_verb {
     K8S_GET,
@@ -24,6 +25,7 @@ enum k8s_verb {
     K8S_PATCH_STATUS, /* likewise */
     K8S_DELETE,       /* the body is DeleteOptions */
     K8S_DISCOVER,     /* of k8s_api_resources; the name is a checked apiVersion */
+    K8S_CALL,         /* of k8s_services: an HTTPS GET of what stands behind one */
 };
 
 /* Borrows everything that it points to. */
@@ -35,6 +37,8 @@ struct k8s_request {
     const char *selector;  /* of labels, in a list; or NULL */
     const json_t *body;
     bool dry_run;
+    int port;          /* of a call */
+    const char *route; /* likewise: a path, already encoded */
 };
 
 enum {

@@ -52,8 +52,8 @@ static const char *problem_of(struct transfer *transfer, CURLcode result)
     if (result == CURLE_ABORTED_BY_CALLBACK)
         return "the connection closed before the reply";
     if (result == CURLE_WRITE_ERROR)
-        snprintf(transfer->detail, sizeof transfer->detail, "the reply is larger than %d MiB",
-                 TRANSFER_LIMIT >> 20);
+        snprintf(transfer->detail, sizeof transfer->detail, "the reply is larger than %zu MiB",
+                 transfer->limit >> 20);
     return str_or(transfer->detail, curl_easy_strerror(result));
 }
 
@@ -147,7 +147,7 @@ static size_t on_bytes(char *bytes, size_t size, size_t count, void *owner)
 {
     struct transfer *transfer = owner;
     struct transport *transport = transfer->transport;
-    if (!transport || transfer->received.length + size * count > TRANSFER_LIMIT)
+    if (!transport || transfer->received.length + size * count > transfer->limit)
         return 0;
     buf_add(&transfer->received, bytes, size * count);
     transfer->heard_at = clock_steady();

@@ -11,17 +11,18 @@
 #include <stdbool.h>
 #include <uv.h>
 
-/* Of what a transfer may hold unconsumed. */
+/* Of what a transfer from the API server may hold unconsumed. */
 enum {
     TRANSFER_LIMIT = 256 << 20
 };
 
 struct transport;
 
-/* Belongs to the caller, who sets the first five members and releases `easy` and `received`. */
+/* Belongs to the caller, who sets the first six members and releases `easy` and `received`. */
 struct transfer {
     CURL *easy;
     msec_t silence;                             /* give up when nothing has arrived for this long */
+    size_t limit;                               /* or when more than this is held unconsumed */
     bool only_once;                             /* the request must not be repeated unseen */
     void (*on_data)(struct transfer *transfer); /* may consume `received`; may be NULL */
     void (*on_done)(struct transfer *transfer, const char *problem); /* NULL for none */

@@ -1,4 +1,6 @@
 #include "core/log.h"
+#include "core/text.h"
+#include "k8s/client.h"
 #include "k8s/object.h"
 #include "rollout/cli/command.h"
 #include "rollout/operator/operator.h"
@@ -18,6 +20,8 @@ static const struct flag flags[] = {
      "Serve only this namespace. May be repeated."},
     {"watch-silence", FLAG_DURATION, &options.watch_silence, "TIME",
      "How long a silent watch is trusted (90s)."},
+    {"daemon-access", FLAG_STRING, &options.daemon_access, "WAY",
+     "The way to Numaflow's daemons: direct (in a pod), proxy, or a URL."},
     {"leader-elect", FLAG_BOOL, &options.leader_elect, NULL, "Act only while holding the Lease."},
     {"lease-name", FLAG_STRING, &options.lease_name, "NAME",
      "Its name (numaplane-controller-lock)."},
@@ -40,6 +44,11 @@ static int check_options(struct error *err)
                 err, "--watch-namespace takes the name of one namespace; repeat it for more");
     if (options.watch_silence < 3 * SECOND || options.watch_silence > HOUR)
         return error_set(err, "--watch-silence must be from 3s to 1h");
+    const char *access = options.daemon_access;
+    if (access && !str_in(access, K8S_ACCESS_DIRECT, K8S_ACCESS_PROXY) &&
+        !str_starts(access, "http://") && !str_starts(access, "https://"))
+        return error_set(err, "--daemon-access must be direct, proxy, or the URL of a proxy "
+                              "such as http://127.0.0.1:8001");
     if (!k8s_is_dns_name(options.lease_name))
         return error_set(err, "--lease-name must be lower-case letters, digits, '-' and '.'");
     if (options.lease_duration < SECOND || options.lease_duration > HOUR ||

@@ -20,6 +20,7 @@ PRINTF(2, 3) static struct health health_of(enum health_state state, const char 
     va_start(args, format);
     vsnprintf(health.detail, sizeof health.detail, format, args);
     va_end(args);
+    str_join_lines(health.detail);
     return health;
 }
 

@@ -54,6 +54,16 @@ msec_t pipeline_pause_grace(const json_t *spec)
     return MIN(MAX(seconds, 0), LONGEST_GRACE_SECONDS) * SECOND;
 }
 
+/* A JetStream source ignores SIGTERM. Its pod is killed after 30 s, and takes a moment to go. */
+msec_t pipeline_source_linger(const json_t *spec)
+{
+    const json_t *vertices = json_at(spec, "vertices");
+    JSON_EACH (vertex, vertices)
+        if (json_at(vertex, "source", "jetstream") && !scale_is_zero(vertex))
+            return 35 * SECOND;
+    return 0;
+}
+
 bool pipeline_can_ingest(const json_t *spec)
 {
     return !pipeline_wants_pause(spec) && !scale_stops_sources(spec);

@@ -23,6 +23,9 @@ const char *pipeline_isb_name(const json_t *spec);
 bool pipeline_wants_pause(const json_t *spec);
 msec_t pipeline_pause_grace(const json_t *spec);
 
+/* How long its sources go on ingesting once they have been told to stop. */
+msec_t pipeline_source_linger(const json_t *spec);
+
 /* Whether it is not paused and has a source that may run. */
 bool pipeline_can_ingest(const json_t *spec);
 

@@ -175,6 +175,9 @@ static int start(struct process *process, const struct k8s_config *config, struc
         return -1;
 
     log_info("Trimtab " TRIMTAB_VERSION " is starting, on %s", config->server);
+    k8s_client_set_service_access(
+        process->client,
+        str_or(options->daemon_access, config->in_cluster ? K8S_ACCESS_DIRECT : K8S_ACCESS_PROXY));
     process->recorder = k8s_recorder_new(process->client, FIELD_MANAGER);
     k8s_recorder_hold(process->recorder, true);
     process->telemetry = telemetry_new();

@@ -9,6 +9,7 @@ struct operator_options {
     const char *system_namespace;
     const char *metrics_address, *probe_address; /* "0" for no listener */
     struct string_list namespaces;               /* none for all */
+    const char *daemon_access; /* as in k8s/client.h; NULL to go by where it runs */
     msec_t watch_silence;
     bool leader_elect;
     const char *lease_name;

@@ -2,6 +2,7 @@
 
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/family.h"
+#include "rollout/plan/proof.h"
 #include "rollout/plan/upgrade.h"
 
 bool pipeline_has_ingested(const json_t *pipeline)
@@ -13,20 +14,33 @@ bool pipeline_has_ingested(const json_t *pipeline)
            pipeline_can_ingest(json_at(pipeline, "spec"));
 }
 
-/* A resume takes the stamp off first, and Numaflow can write back a stale status after it. So
- * without the stamp, neither the phase nor the flag proves that the sources are down. */
-static bool pause_stands(const json_t *pipeline)
-{
-    return k8s_is_observed(pipeline) && k8s_annotation(pipeline, NUMAFLOW_PAUSE_STAMP);
-}
-
-static struct drain timed_out(struct planner *p, const json_t *spec)
+static struct drain timed_out(struct planner *p, const json_t *spec, int64_t left)
 {
     const char *stopped = pipeline_stopped_vertex(spec);
     const char *why = stopped ? planner_text(p, ", as vertex %s is scaled to zero", stopped) : "";
-    return (struct drain){DRAIN_FAILED,
-                          planner_text(p, "did not drain within its grace period of %s%s",
-                                       duration_format(pipeline_pause_grace(spec)).text, why)};
+    const char *rest = left ? planner_text(p, " (%lld messages are left)", (long long)left) : "";
+    return (struct drain){
+        DRAIN_FAILED, planner_text(p, "did not drain within its grace period of %s%s%s",
+                                   duration_format(pipeline_pause_grace(spec)).text, why, rest)};
+}
+
+static struct drain claimed(struct planner *p, const json_t *pipeline, const json_t *record,
+                            msec_t patience)
+{
+    enum proof proof = proof_of(pipeline, record);
+    int64_t left = proof_messages_left(pipeline, record);
+    if (proof == PROOF_HOLDS)
+        return (struct drain){DRAIN_DONE};
+    if (left > 0)
+        return timed_out(p, json_at(pipeline, "spec"), left);
+
+    msec_t since = MAX(child_changed_at(pipeline, record, p->now), p->input->cluster->active_since);
+    if (upgrade_step(p) != STEP_NONE)
+        since = MAX(since, upgrade_step_began(p));
+    if (proof == PROOF_PENDING && !planner_overdue(p, since + patience))
+        return (struct drain){DRAIN_WAITING, NULL, since + patience};
+    return (struct drain){DRAIN_FAILED, "is marked as drained, but that may date from an earlier "
+                                        "pause, and its daemon gives no count"};
 }
 
 static struct drain failing(struct planner *p, msec_t since, struct drain otherwise)
@@ -49,11 +63,10 @@ struct drain drain_of(struct planner *p, const json_t *pipeline, const json_t *r
     msec_t patience = pipeline_pause_grace(spec) + p->deadlines->pause_margin;
     if (!pipeline_wants_pause(spec))
         return (struct drain){DRAIN_WAITING, NULL, upgrade_step_began(p) + patience};
-    if (pause_stands(pipeline) && json_true_at(pipeline, "status", "drainedOnPause") &&
-        str_in(phase, "Paused", "Failed"))
-        return (struct drain){DRAIN_DONE};
+    if (drain_is_claimed(pipeline))
+        return claimed(p, pipeline, record, patience);
     if (pause_stands(pipeline) && streq(phase, "Paused"))
-        return timed_out(p, spec);
+        return timed_out(p, spec, proof_messages_left(pipeline, record));
 
     msec_t asked_at = child_changed_at(pipeline, record, p->now);
     struct drain drain = {DRAIN_WAITING, NULL, asked_at + patience};
@@ -69,6 +82,7 @@ struct drain drain_of(struct planner *p, const json_t *pipeline, const json_t *r
 
 struct drain drain_of_own_child(struct planner *p)
 {
+    proof_seek(p);
     bool retry = upgrade_attempt(p->status) > 1 || p->role == ROLE_RETIRED;
     return drain_of(p, p->child, json_at(p->status, "child"), retry);
 }

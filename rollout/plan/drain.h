@@ -1,6 +1,7 @@
 /* How far a Pipeline has drained, and what that allows.
  *
- * Paused is not drained: Numaflow also says Paused when its grace period runs out. */
+ * Paused is not drained: Numaflow also says Paused when its grace period runs out. Nor is its
+ * word for a drain taken unchecked: see proof.h. */
 #pragma once
 
 #include "rollout/plan/planner.h"
@@ -39,6 +40,7 @@ bool pipeline_has_ingested(const json_t *pipeline);
  * of this pause. Wakes the planner at the deadline. */
 struct drain drain_of(struct planner *p, const json_t *pipeline, const json_t *record, bool retry);
 
+/* This one seeks proof of a drain that is claimed, and so may halt the round. */
 struct drain drain_of_own_child(struct planner *p);
 
 /* Why the Pipeline is not drained, as a clause. */

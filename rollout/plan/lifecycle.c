@@ -6,6 +6,7 @@
 #include "rollout/plan/drift.h"
 #include "rollout/plan/family.h"
 #include "rollout/plan/follow.h"
+#include "rollout/plan/proof.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/upgrade.h"
 
@@ -27,10 +28,19 @@ void lifecycle_answer_request(struct planner *p)
     p->pause.attempt = p->request.attempt;
 }
 
+/* Numaflow counts it from the moment that it tells the sources to stop, not from when they have. */
 int64_t lifecycle_grace_seconds(const struct planner *p)
 {
-    int64_t declared = pipeline_pause_grace(rollout_spec(p->kind, p->rollout)) / SECOND;
-    return p->pause.attempt > 1 ? MAX(declared, 1) << MIN(p->pause.attempt - 1, 8) : 0;
+    const json_t *declared = rollout_spec(p->kind, p->rollout);
+    const struct pause *pause = &p->pause;
+    if (!pause->user && !pause->upgrade)
+        return 0;
+    int64_t linger = pipeline_source_linger(p->child ? json_at(p->child, "spec") : NULL) / SECOND;
+    if (!pause->grace_seconds && pause->attempt <= 1 && !linger)
+        return 0;
+    int64_t seconds =
+        pause->grace_seconds ? pause->grace_seconds : pipeline_pause_grace(declared) / SECOND;
+    return linger + (pause->attempt > 1 ? MAX(seconds, 1) << MIN(pause->attempt - 1, 8) : seconds);
 }
 
 /* Numaflow stops a vertex that is edited during a pause at once, which would spoil the drain. */
@@ -41,6 +51,8 @@ bool lifecycle_forbids_edits(struct planner *p)
         return p->kind->uses_isb;
     /* The user's pause goes first, unless it is a hand edit that keeps it from being made. */
     if (!paused && !(p->pause.user && !json_at(child_applied(p, p->child), "pause")))
+        return false;
+    if (drain_is_claimed(p->child))
         return false;
     struct drain drain = drain_of_own_child(p);
     if (drain.state != DRAIN_WAITING)
@@ -139,10 +151,11 @@ static bool may_flip(struct planner *p, bool to_paused, const json_t *applied)
 static void watch_over_pause(struct planner *p, json_t *draft)
 {
     const char *name = k8s_name(p->child);
-    if (streq(numaflow_phase(p->child), "Paused") || p->suspended)
+    if (streq(numaflow_phase(p->child), "Paused") || drain_is_claimed(p->child) || p->suspended)
         return;
     msec_t grace_ends = own_child_changed_at(p) + pipeline_pause_grace(json_at(p->child, "spec"));
-    if (planner_overdue(p, grace_ends + p->deadlines->pause_margin / 2))
+    /* On an ISB that is not healthy, it fails however often it is woken. */
+    if (!p->isb.obstacle && planner_overdue(p, grace_ends + p->deadlines->pause_margin / 2))
         k8s_set_label(draft, LABEL_NUDGE,
                       planner_text(p, "%lld", (long long)k8s_generation(p->child)));
     if (streq(numaflow_phase(p->child), "Failed"))
@@ -196,9 +209,9 @@ const char *lifecycle_follow(struct planner *p, json_t *draft, json_t *applied)
 
     if (flips && !wanted && p->kind->autoscaled && !resumes_fast(p, applied))
         reset_replicas(p, draft);
-    if (flips && p->pause.grace_seconds)
-        json_put_at(draft, json_integer(p->pause.grace_seconds), "spec", "lifecycle",
-                    "pauseGracePeriodSeconds");
+    int64_t grace = flips ? lifecycle_grace_seconds(p) : 0;
+    if (grace)
+        json_put_at(draft, json_integer(grace), "spec", "lifecycle", "pauseGracePeriodSeconds");
     if (live == wanted || flips)
         set_phase(draft, applied, wanted_for);
     if (!live && !wanted && is_half_paused(p->child))

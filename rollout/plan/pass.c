@@ -179,6 +179,7 @@ static void remember(struct pass *pass, int status, struct span body, const char
         answer->object = memo_parse(pass->cluster->memo, body, NULL);
         answer->note = json_incref((json_t *)step->note);
     }
+    str_join_lines(answer->problem);
     LL_PREPEND(pass->answers, answer);
 }
 
@@ -188,7 +189,9 @@ static void succeed(struct pass *pass, int status, struct span body)
     feed_cache(pass, status, body);
     if (step != &pass->reread)
         remember(pass, status, body, NULL);
-    pass->heals = step->request.verb == K8S_PATCH_STATUS ? 0 : pass->heals + step->heals;
+    bool reports = step->request.verb == K8S_PATCH_STATUS &&
+                   step->request.resource == &pass->key.kind->resource;
+    pass->heals = reports ? 0 : pass->heals + step->heals;
     pass->created |= step->request.verb == K8S_CREATE && !step->request.dry_run;
     pass->drain_time += step->drain_time;
     JSON_EACH (event, step->events)
@@ -240,7 +243,8 @@ void pass_reply(struct pass *pass, int status, struct span body, const char *pro
     enum k8s_verb verb = pass->step->request.verb;
     bool absent = status == HTTP_NOT_FOUND && verb != K8S_CREATE;
     bool stale = absent || status == HTTP_CONFLICT;
-    if (http_succeeded(status) || (stale && pass->step->takes_stale) ||
+    /* A Service that does not answer is a fact to plan with, and no reason to try again. */
+    if (http_succeeded(status) || verb == K8S_CALL || (stale && pass->step->takes_stale) ||
         (absent &&
          (verb == K8S_GET || verb == K8S_LIST || verb == K8S_DISCOVER || verb == K8S_DELETE)))
         succeed(pass, status, body);

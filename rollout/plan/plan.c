@@ -17,7 +17,7 @@ static void plan_finalizer(struct planner *p)
 /* What every kind with numbered children does before and after its own way of upgrading. */
 #define LOOK                                                                                       \
     plan_check, plan_check_riders, plan_find_child, plan_user_pause, plan_health, plan_isb_link,   \
-        plan_requests
+        plan_requests, plan_proof
 #define DECIDE plan_trial, plan_compare, plan_riders_change, plan_trial_change
 #define TEND plan_pins, plan_settings, plan_budget, plan_riders
 

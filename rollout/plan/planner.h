@@ -46,11 +46,11 @@ struct change {
     enum verdict verdict;
     enum change_class class;
     const char *paths, *cause, *manager;
-    bool compared;    /* the above are known */
-    bool wants_trial; /* though it is direct */
-    bool by_rider;    /* and what changes is a rider */
-    bool due;         /* it is to be carried out, on the path that its class demands */
-    bool undecided;   /* its class depends on what Numaflow makes of a hand edit */
+    bool compared;             /* the above are known */
+    bool wants_trial;          /* though it is direct */
+    bool by_rider;             /* and what changes is a rider */
+    bool due;                  /* it is to be carried out, on the path that its class demands */
+    bool undecided;            /* its class depends on what Numaflow makes of a hand edit */
     const char *loses_windows; /* a reduce vertex whose open windows no drain can save, or NULL */
 };
 
@@ -112,7 +112,7 @@ struct planner {
     struct pause {
         bool user, upgrade;
         int64_t attempt;       /* each after the first doubles the grace period */
-        int64_t grace_seconds; /* to be written along with the pause, or 0 */
+        int64_t grace_seconds; /* in place of the declared grace period, or 0 */
     } pause;
 
     /* The outcome. */

@@ -283,7 +283,8 @@ static msec_t see_out(struct planner *p, struct planner *old)
 
 static void recycle_pipeline(struct planner *p, const json_t *pipeline, json_t *kept)
 {
-    static stage_fn *const stages[] = {plan_record_child, plan_isb_link, plan_requests, NULL};
+    static stage_fn *const stages[] = {plan_record_child, plan_isb_link, plan_requests, plan_proof,
+                                       NULL};
     struct deadlines deadlines = *p->deadlines;
     deadlines.failure = p->config->settings.recycling.failure_wait;
     struct planner old =

@@ -1,6 +1,7 @@
 /* Keeps everything of a child but its content in line, with at most one patch: its settings, its
  * `desiredPhase`, its owner and its bookkeeping. */
 #include "heal/diff.h"
+#include "rollout/numaflow/api.h"
 #include "rollout/plan/child.h"
 #include "rollout/plan/drift.h"
 #include "rollout/plan/stages.h"
@@ -124,7 +125,8 @@ void plan_settings(struct planner *p)
         drift_heals(step, edit.healed);
     if (phase_healed)
         drift_heals(step, phase_healed);
-    if (k8s_label(step->request.body, LABEL_NUDGE))
+    /* One that is Failed may well have paused before it failed. */
+    if (k8s_label(step->request.body, LABEL_NUDGE) && !streq(numaflow_phase(p->child), "Failed"))
         step_announce(step, WARNING, "PauseNudged",
                       "Pipeline %s is past its grace period and not Paused; waking Numaflow's "
                       "controller through a label",

@@ -12,6 +12,7 @@ stage_fn plan_user_pause;
 stage_fn plan_health;
 stage_fn plan_isb_link;
 stage_fn plan_requests;
+stage_fn plan_proof;
 stage_fn plan_trial;
 stage_fn plan_compare;
 stage_fn plan_riders_change;

@@ -142,8 +142,8 @@ static bool compare_child(const struct planner *p, struct planner *trial)
 
 static void tend(struct planner *p)
 {
-    static stage_fn *const before[] = {plan_record_child, plan_health, plan_isb_link, plan_requests,
-                                       NULL};
+    static stage_fn *const before[] = {plan_record_child, plan_health, plan_isb_link,
+                                       plan_requests,     plan_proof,  NULL};
     static stage_fn *const after[] = {plan_pins, plan_settings, plan_budget, plan_riders, NULL};
     const json_t *pins = trial_own_pins(p);
     struct planner trial = planner_fork(p, ROLE_TRIAL, p->trial.child, JSON_PATH("trial"));

@@ -30,6 +30,11 @@ RATE_ANNOTATION = "sim.trimtab.test/rate"
 ProgramT = TypeVar("ProgramT", bound="Program")
 
 
+def _daemon_address(plane: ControlPlane) -> str:
+    """Where the simulator answers for the daemons. The port is the plane's, so no other has it."""
+    return f"127.0.0.2:{plane.port}"
+
+
 class Program(ABC):
     """A program of ours that can be run again and again. Every run's end is checked.
 
@@ -146,6 +151,7 @@ class Operator(Program):
             *(PROGRAMS / "trimtab", "run"),
             *("--metrics-bind-address", f"{LOOPBACK}:{self.metrics_port}"),
             *("--health-probe-bind-address", f"{LOOPBACK}:{self.probe_port}"),
+            *("--daemon-access", f"http://{_daemon_address(self.plane)}"),
         ]
 
     def is_ready(self) -> bool:
@@ -203,7 +209,10 @@ class Simulator(Program):
         return wait_until(probe, what, explain=lambda: str(self.ledger(namespace)))
 
     def _command(self) -> list[str | Path]:
-        return [PROGRAMS / "numaflow-sim", "--ledger-file", self._ledger_file]
+        return [
+            *(PROGRAMS / "numaflow-sim", "--ledger-file", self._ledger_file),
+            *("--daemon-address", _daemon_address(self.plane)),
+        ]
 
     def is_ready(self) -> bool:
         return re.search(r"\bready\b", self.process.log.text()) is not None

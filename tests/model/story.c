@@ -61,7 +61,8 @@ static void upset_numaflow(struct world *world)
                                   .daemon_down = choice == 1,
                                   .stuck_pause = choice == 2 ? 2 : 0,
                                   .vertex_conflict = choice == 3,
-                                  .skip_job = choice == 4};
+                                  .skip_job = choice == 4,
+                                  .stale_flag = faults->stale_flag};
     if (choice == 5)
         numaflow->down_until = world->now + world_between(world, SECOND, 3 * MINUTE);
     world_say(world, "fault", "Numaflow: %s", names[choice]);

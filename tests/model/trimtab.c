@@ -5,6 +5,7 @@
 #include "rollout/numaflow/api.h"
 #include "rollout/plan/api.h"
 #include "rollout/plan/pass.h"
+#include "tests/model/numaflow.h"
 #include "tests/model/platform.h"
 
 enum {
@@ -28,6 +29,7 @@ struct trimtab {
     msec_t delivered_at[STORE_COUNT]; /* a watch keeps its order */
     msec_t followed_at;               /* likewise, for all interests */
     bool polls;                       /* it gets no watch of Vertices */
+    bool blind;                       /* it reaches no daemon */
     int64_t undelivered;
     msec_t turn_at;
 };
@@ -69,7 +71,10 @@ static void on_event(void *context, const json_t *rollout, bool warning, const c
 static json_t *pack_request(const struct runner *runner, const struct k8s_request *request)
 {
     const struct trimtab *trimtab = runner->world->trimtab;
-    return json_pack("{s:I, s:i, s:i, s:s, s:s*, s:s*, s:o*, s:b}", "life",
+    AUTO_BUF struct buf path = {0};
+    if (request->verb == K8S_CALL)
+        k8s_request_path(request, &path);
+    return json_pack("{s:s*, s:I, s:i, s:i, s:s, s:s*, s:s*, s:o*, s:b}", "path", path.data, "life",
                      (json_int_t)trimtab->life, "runner", (int)(runner - trimtab->runners), "verb",
                      (int)request->verb, "plural", request->resource->plural, "name", request->name,
                      "selector", request->selector, "body", json_deep_copy(request->body), "dryRun",
@@ -85,6 +90,11 @@ static int serve(struct world *world, const json_t *sent, struct buf *reply)
                                   json_str_at(sent, "selector"),
                                   json_at(sent, "body"),
                                   json_true_at(sent, "dryRun")};
+    if (request.verb == K8S_CALL)
+        return world->trimtab->blind
+                   ? HTTP_NO_REPLY
+                   : sim_serve_daemon(world->numaflow->sim, json_str_at(sent, "path"), world->now,
+                                      reply);
     if (request.verb == K8S_DISCOVER) {
         platform_discover(request.name, reply);
         return HTTP_OK;
@@ -335,6 +345,7 @@ struct trimtab *trimtab_new(struct world *world)
     world_after(world, 0, start, NULL);
     struct trimtab *trimtab = xcalloc(1, sizeof *trimtab);
     trimtab->polls = world_percent(world, 20);
+    trimtab->blind = world_percent(world, 30);
     return trimtab;
 }
 

@@ -156,11 +156,12 @@ static bool is_connected(const struct flow *flow, const struct flow_worker *work
 
 static int64_t allowance(const struct flow *flow, const struct flow_worker *worker, msec_t now)
 {
-    msec_t from = MAX(flow->now, worker->settles_at);
-    if (!worker->running || from >= now || !is_connected(flow, worker))
+    msec_t from = worker->lingers ? flow->now : MAX(flow->now, worker->settles_at);
+    msec_t to = worker->lingers ? MIN(now, worker->settles_at) : now;
+    if (!(worker->running || worker->lingers) || from >= to || !is_connected(flow, worker))
         return 0;
     struct flow_pace rate = {flow->rate, SECOND};
-    return count_between(produces(worker) ? worker->pace : rate, from, now);
+    return count_between(produces(worker) ? worker->pace : rate, from, to);
 }
 
 static void take_in(struct flow *flow, const struct flow_station *station, struct messages *hand)

@@ -31,6 +31,7 @@ struct flow_worker {
     json_t *inputs, *outputs; /* lists of buffer names */
     struct flow_pace pace;    /* of a source; the others work at the flow's rate */
     bool running;
+    bool lingers;      /* it is not running, yet works until it has gone */
     msec_t settles_at; /* when its pods have started, or gone */
 };
 

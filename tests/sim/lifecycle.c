@@ -123,11 +123,23 @@ static void resume(struct sim_pipeline *pipeline)
         if (slow)
             json_put_at(patch, json_null(), "spec", "replicas");
     }
+    if (pass->options->faults.stale_flag && json_true_at(pass->status, "drainedOnPause"))
+        pipeline->memory->flag_returns_at = pass->now + pass->options->pause_delay;
     json_remove_at(pass->status, "drainedOnPause");
     sim_set_phase(pass, "Running", NULL);
 }
 
-void sim_pipeline_follow_lifecycle(struct sim_pipeline *pipeline)
+/* A pass that works from a cached status, older than the resume, does this to the real one. */
+static void write_flag_back(struct sim_pipeline *pipeline)
+{
+    struct sim_memory *memory = pipeline->memory;
+    if (!memory->flag_returns_at || !sim_has_come(pipeline->pass, memory->flag_returns_at))
+        return;
+    json_put_at(pipeline->pass->status, json_true(), "drainedOnPause");
+    memory->flag_returns_at = 0;
+}
+
+static void follow_lifecycle(struct sim_pipeline *pipeline)
 {
     struct sim_pass *pass = pipeline->pass;
     bool pause = sim_wants_pause(pass->object);
@@ -145,6 +157,12 @@ void sim_pipeline_follow_lifecycle(struct sim_pipeline *pipeline)
         begin_pause(pipeline);
     else
         await_drain(pipeline);
+}
+
+void sim_pipeline_follow_lifecycle(struct sim_pipeline *pipeline)
+{
+    follow_lifecycle(pipeline);
+    write_flag_back(pipeline);
 }
 
 static const json_t *deletion_grace(const json_t *object)

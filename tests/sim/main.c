@@ -9,13 +9,18 @@ enum {
 };
 
 static struct sim_options options;
-static const char *kubeconfig, *ledger_file;
+static const char *kubeconfig;
+static struct sim_outlets outlets;
 static bool help;
 
 static const struct flag flags[] = {
     {"kubeconfig", FLAG_STRING, &kubeconfig, "FILE", "How to reach the API server."},
-    {"ledger-file", FLAG_STRING, &ledger_file, "FILE",
+    {"ledger-file", FLAG_STRING, &outlets.ledger_file, "FILE",
      "Write the count of messages here, as JSON, on SIGUSR1 and at exit."},
+    {"daemon-address", FLAG_STRING, &outlets.daemon_address, "ADDRESS",
+     "Serve the daemons' counts here, under the API server's paths for Services."},
+    {"source-linger", FLAG_DURATION, &options.source_linger, "TIME",
+     "For a JetStream source, which goes on ingesting, to go (500ms)."},
     {"pod-delay", FLAG_DURATION, &options.pod_delay, "TIME",
      "For a Vertex's pods to start or to go (100ms)."},
     {"daemon-delay", FLAG_DURATION, &options.daemon_delay, "TIME",
@@ -48,6 +53,8 @@ static const struct flag flags[] = {
      "Numaflow #2057: the same from a Pipeline's Nth pause on."},
     {"fault-skip-job", FLAG_BOOL, &options.faults.skip_job, NULL,
      "Numaflow #2083: a topology edit fails once and gets no buffer Job."},
+    {"fault-stale-flag", FLAG_BOOL, &options.faults.stale_flag, NULL,
+     "A moment after each resume, drainedOnPause is written back."},
     {"fault-vertex-conflict", FLAG_BOOL, &options.faults.vertex_conflict, NULL,
      "One Vertex write of each topology edit fails, after the Jobs were created."},
     {"help", FLAG_BOOL, &help, NULL, "Show this text.", 'h'},
@@ -71,7 +78,7 @@ static int run(struct error *err)
     struct k8s_config config;
     if (k8s_config_load(kubeconfig, NULL, &config, err) < 0)
         return -1;
-    int result = sim_shell_run(&config, &options, ledger_file, err);
+    int result = sim_shell_run(&config, &options, &outlets, err);
     k8s_config_free(&config);
     return result;
 }

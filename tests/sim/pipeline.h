@@ -14,6 +14,7 @@ struct sim_memory {
     msec_t daemon_ready_at;
     int64_t pauses;
     msec_t stamped_at;             /* when the last of them began */
+    msec_t flag_returns_at;        /* when a fault writes `drainedOnPause` back, or 0 */
     int64_t conflicted_generation; /* the last one that a fault has failed */
     UT_hash_handle hh;
 };

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/log.h"
 #include "core/loop.h"
+#include "core/server.h"
 #include "k8s/watch.h"
 
 #include <errno.h>
@@ -29,7 +30,8 @@ struct shell {
     uv_timer_t *timer;
     struct stop_signals stop_signals;
     uv_signal_t *ledger_signal;
-    const char *ledger_file;
+    struct sim_outlets outlets;
+    struct server *daemons;
     int64_t ledger_sequence;
     bool ready;
 };
@@ -121,13 +123,14 @@ static void on_synced(void *context)
 /* Through a rename, so that a reader never sees half a file. */
 static int write_ledger(struct shell *shell, struct error *err)
 {
-    if (!shell->ledger_file)
+    if (!shell->outlets.ledger_file)
         return 0;
     AUTO_JSON json_t *report = ledger_report(sim_ledger(shell->sim), clock_wall());
     json_put_at(report, json_integer(++shell->ledger_sequence), "sequence");
-    AUTO_FREE char *draft = xasprintf("%s.new", shell->ledger_file);
-    if (json_dump_file(report, draft, JSON_COMPACT) < 0 || rename(draft, shell->ledger_file) < 0)
-        return error_set(err, "cannot write %s: %s", shell->ledger_file, strerror(errno));
+    AUTO_FREE char *draft = xasprintf("%s.new", shell->outlets.ledger_file);
+    if (json_dump_file(report, draft, JSON_COMPACT) < 0 ||
+        rename(draft, shell->outlets.ledger_file) < 0)
+        return error_set(err, "cannot write %s: %s", shell->outlets.ledger_file, strerror(errno));
     return 0;
 }
 
@@ -177,8 +180,17 @@ static void stop(struct shell *shell)
     stop_signals_close(&shell->stop_signals);
 }
 
+static void serve_daemons(void *context, const char *path, struct server_reply *reply)
+{
+    const struct shell *shell = context;
+    reply->status = sim_serve_daemon(shell->sim, path, clock_wall(), &reply->body);
+}
+
 static int serve(struct shell *shell, const struct k8s_config *config, struct error *err)
 {
+    const char *address = shell->outlets.daemon_address;
+    if (address && !(shell->daemons = server_new(&shell->loop, address, serve_daemons, shell, err)))
+        return -1;
     shell->client = k8s_client_new(&shell->loop, config, "numaflow-sim", err);
     if (!shell->client)
         return -1;
@@ -190,14 +202,15 @@ static int serve(struct shell *shell, const struct k8s_config *config, struct er
 }
 
 int sim_shell_run(const struct k8s_config *config, const struct sim_options *options,
-                  const char *ledger_file, struct error *err)
+                  const struct sim_outlets *outlets, struct error *err)
 {
-    struct shell shell = {.ledger_file = ledger_file};
+    struct shell shell = {.outlets = *outlets};
     int code = uv_loop_init(&shell.loop);
     if (code < 0)
         return error_set(err, "cannot start the event loop: %s", uv_strerror(code));
     shell.sim = sim_new(options, on_change, &shell);
     int result = serve(&shell, config, err);
+    server_free(shell.daemons);
     sim_free(shell.sim);
     if (loop_close(&shell.loop) < 0 && result == 0)
         return error_set(err, "a handle was left open");

@@ -4,7 +4,12 @@
 #include "k8s/config.h"
 #include "tests/sim/sim.h"
 
-/* Returns after SIGINT or SIGTERM. Unless `ledger_file` is NULL, the ledger is written there on
- * SIGUSR1 and before returning. Borrows its arguments. */
+/* Each may be NULL. */
+struct sim_outlets {
+    const char *ledger_file; /* written on SIGUSR1 and before returning */
+    const char *daemon_address;
+};
+
+/* Returns after SIGINT or SIGTERM. Borrows its arguments. */
 int sim_shell_run(const struct k8s_config *config, const struct sim_options *options,
-                  const char *ledger_file, struct error *err);
+                  const struct sim_outlets *outlets, struct error *err);

@@ -9,6 +9,7 @@
 
 const struct sim_options sim_defaults = {
     .pod_delay = 100,
+    .source_linger = 500,
     .daemon_delay = 100,
     .job_delay = 50,
     .job_ttl = 500,

@@ -35,23 +35,25 @@ struct sim_faults {
     bool daemon_down;     /* #1992: no answer about a drain, and no timeout either */
     int64_t stuck_pause;  /* #2057: the same from a Pipeline's Nth pause on; 0 for never */
     bool skip_job;        /* #2083: a topology edit fails once and gets no buffer Job */
+    bool stale_flag;      /* a moment after a resume, `drainedOnPause` is written back */
     bool vertex_conflict; /* a topology edit fails once, after its Jobs were created */
 };
 
 struct sim_options {
-    msec_t pod_delay;    /* for a Vertex's pods to start or to go */
-    msec_t daemon_delay; /* for a new daemon to get ready */
-    msec_t job_delay;    /* for a Job to run */
-    msec_t job_ttl;      /* from then until it is removed */
-    msec_t roll_delay;   /* for a StatefulSet's roll to start, and then for each pod */
-    msec_t pause_delay;  /* between a pause's stamp and the phase Pausing */
-    msec_t poll;         /* between looks at a drain */
-    msec_t max_backoff;  /* between tries after a failure */
-    int64_t vertex_rate; /* messages a second that a UDF or a sink moves */
-    int64_t source_rate; /* messages a second from a source that is no generator */
-    bool no_vertices;    /* no Vertices, no Jobs and so no messages: for benchmarks */
-    bool all_instances;  /* also serve objects that name a controller instance */
-    bool mute_daemon;    /* no answer about a drain, so every pause times out undrained */
+    msec_t pod_delay;     /* for a Vertex's pods to start or to go */
+    msec_t source_linger; /* for a JetStream source, which ingests until it is killed, to go */
+    msec_t daemon_delay;  /* for a new daemon to get ready */
+    msec_t job_delay;     /* for a Job to run */
+    msec_t job_ttl;       /* from then until it is removed */
+    msec_t roll_delay;    /* for a StatefulSet's roll to start, and then for each pod */
+    msec_t pause_delay;   /* between a pause's stamp and the phase Pausing */
+    msec_t poll;          /* between looks at a drain */
+    msec_t max_backoff;   /* between tries after a failure */
+    int64_t vertex_rate;  /* messages a second that a UDF or a sink moves */
+    int64_t source_rate;  /* messages a second from a source that is no generator */
+    bool no_vertices;     /* no Vertices, no Jobs and so no messages: for benchmarks */
+    bool all_instances;   /* also serve objects that name a controller instance */
+    bool mute_daemon;     /* no answer about a drain, so every pause times out undrained */
     struct sim_faults faults;
 };
 
@@ -74,6 +76,10 @@ struct k8s_cache *sim_cache(const struct sim *sim, enum sim_kind kind);
 struct ledger *sim_ledger(const struct sim *sim);
 
 const struct k8s_resource *sim_resource(enum sim_kind kind);
+
+/* Answers a GET, by the API server's path for a Service, as a Pipeline's daemon would. Returns the
+ * status, and appends the body. */
+int sim_serve_daemon(struct sim *sim, const char *path, msec_t now, struct buf *body);
 
 /* Finds the kind that a name such as "Vertex" stands for. */
 bool sim_kind_parse(const char *name, enum sim_kind *ret);

@@ -287,6 +287,16 @@ void sim_step_vertex(struct sim_pass *pass)
         sim_write_status(pass);
 }
 
+/* A JetStream source ignores SIGTERM. `last` is the worker that this one replaces, or NULL. */
+static void let_linger(const struct sim *sim, struct flow_worker *worker,
+                       const struct flow_worker *last, msec_t now)
+{
+    if (!last || worker->running || !(last->running || (last->lingers && last->settles_at > now)))
+        return;
+    worker->lingers = true;
+    worker->settles_at = last->lingers ? last->settles_at : now + sim->options->source_linger;
+}
+
 static void start_worker(struct sim *sim, const json_t *vertex, const char *pipeline, msec_t now)
 {
     const json_t *spec = json_at(vertex, "spec");
@@ -300,7 +310,10 @@ static void start_worker(struct sim *sim, const json_t *vertex, const char *pipe
     struct flow_worker worker = sim_vertex_worker(sim, vertex, now);
     worker.inputs = inputs;
     worker.outputs = outputs;
-    flow_put_worker(ledger_flow(sim->ledger, k8s_namespace(vertex), pipeline, now), &worker);
+    struct flow *flow = ledger_flow(sim->ledger, k8s_namespace(vertex), pipeline, now);
+    if (json_at(spec, "source", "jetstream"))
+        let_linger(sim, &worker, flow_worker(flow, worker.name), now);
+    flow_put_worker(flow, &worker);
     if (sim->started)
         return;
     /* The Job that made its buffers ran before the simulator was there to see it. */
@@ -320,7 +333,7 @@ void sim_observe_vertex(struct sim *sim, const struct k8s_change *change, msec_t
     const char *after = pipeline_of(change->tags_after);
     if (streq(before, after) && !sim_change_removes(change) && !k8s_change_touches(change, "spec"))
         return;
-    if (before)
+    if (before && !streq(before, after))
         flow_remove_worker(ledger_flow(sim->ledger, change->namespace, before, now), change->name);
     AUTO_JSON json_t *vertex = after ? json_parse(change->after, NULL) : NULL;
     if (vertex)

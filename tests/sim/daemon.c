@@ -1,0 +1,66 @@
+/* The route of a Pipeline's daemon that counts its buffers. */
+#include "core/text.h"
+#include "tests/sim/kinds.h"
+#include "tests/sim/numaflow.h"
+#include "tests/sim/pipeline.h"
+#include "tests/sim/vertex.h"
+
+#include <stdio.h>
+
+enum {
+    HTTP_UNAVAILABLE = 503
+};
+
+/* A new list, or NULL if a buffer is missing. */
+static json_t *count_buffers(const struct flow *flow, const json_t *pipeline)
+{
+    AUTO_JSON json_t *vertices = sim_vertices_wanted(pipeline, true);
+    AUTO_JSON json_t *names = sim_vertices_buffers(vertices);
+    AUTO_JSON json_t *buffers = json_array();
+    JSON_EACH (name, names) {
+        AUTO_JSON json_t *one = json_pack("[O]", name);
+        long long count = flow_backlog(flow, sim_isb_name(pipeline), one);
+        if (count < 0)
+            return NULL;
+        json_array_append_new(buffers,
+                              json_pack("{s:O, s:o, s:s}", "bufferName", name, "pendingCount",
+                                        json_sprintf("%lld", count), "ackPendingCount", "0"));
+    }
+    return TAKE(buffers);
+}
+
+static bool is_up(struct sim *sim, const json_t *pipeline, msec_t now)
+{
+    const struct sim_options *options = sim->options;
+    const struct sim_memory *memory = sim_memory(sim, k8s_namespace(pipeline), k8s_name(pipeline));
+    return !options->mute_daemon && !options->faults.daemon_down &&
+           streq(memory->daemon_hash.text, sim_daemon_hash(pipeline).text) &&
+           now >= memory->daemon_ready_at;
+}
+
+int sim_serve_daemon(struct sim *sim, const char *path, msec_t now, struct buf *body)
+{
+    char namespace[K8S_NAME_SIZE];
+    char service[K8S_NAME_SIZE];
+    char name[K8S_NAME_SIZE];
+    if (!str_ends(path, "/buffers") ||
+        sscanf(path,
+               "/api/v1/namespaces/%253[^/]/services/https:%253[^:]:4327"
+               "/proxy/api/v1/pipelines/%253[^/]",
+               namespace, service, name) != 3)
+        return HTTP_NOT_FOUND;
+
+    AUTO_FREE char *own_service = xasprintf("%s-daemon-svc", name);
+    AUTO_JSON json_t *pipeline = sim_get(sim, SIM_PIPELINE, namespace, name);
+    if (!pipeline || !streq(service, own_service))
+        return HTTP_NOT_FOUND;
+    if (!is_up(sim, pipeline, now))
+        return HTTP_UNAVAILABLE;
+
+    json_t *buffers = count_buffers(ledger_flow(sim->ledger, namespace, name, now), pipeline);
+    if (!buffers)
+        return HTTP_SERVER_ERROR;
+    AUTO_JSON json_t *reply = json_pack("{s:o}", "buffers", buffers);
+    json_write(body, reply);
+    return HTTP_OK;
+}
