@@ -68,6 +68,11 @@ def _namespace_for(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", f"{function[:40]} {parameters}".lower()).strip("-")
 
 
+def _minutes(test: pytest.Function) -> int:
+    marker = test.get_closest_marker("minutes")
+    return int(marker.args[0]) if marker else 0
+
+
 def _images() -> Images:
     if not (os.environ.get("NUMAFLOW_RS_BIN") or os.environ.get("NATS_SERVER_BIN")):
         pytest.skip("real pods need NUMAFLOW_RS_BIN and NATS_SERVER_BIN: see docs/real-pods.md")
@@ -85,7 +90,7 @@ def outcomes(request: pytest.FixtureRequest) -> Iterator[Outcomes]:
         for item in request.session.items
         if isinstance(item, pytest.Function) and item.path.parent == _HERE
     ]
-    tests.sort(key=lambda test: not test.get_closest_marker("long"))
+    tests.sort(key=_minutes, reverse=True)
     shutil.rmtree(_OUTPUT, ignore_errors=True)
     crds = [*rollout_crds(), *numaflow_crds("full" if NUMAFLOW_DATA.is_dir() else "builtin")]
     width = int(os.environ.get("SIDE_BY_SIDE") or 3 * len(os.sched_getaffinity(0)))

@@ -52,7 +52,7 @@ def test_removed_vertex(case: Case, source: Source, lag: float) -> None:
     assert not case.assert_all_arrive().warnings
 
 
-@pytest.mark.long
+@pytest.mark.minutes(4)
 @pytest.mark.parametrize("daemon_access", ["direct", "proxy"])
 def test_stale_drained_flag_then_removed_vertex(case: Case, daemon_access: str) -> None:
     """Numaflow can leave `drainedOnPause` true on a Pipeline that runs. Here it is planted."""

@@ -14,7 +14,7 @@ from tests.numaflow.messages.case import BACKLOG, DEEP_BACKLOG, Case, Source
     [
         ("jetstream", BACKLOG, "Background"),
         ("jetstream", BACKLOG, "Foreground"),
-        pytest.param("http", DEEP_BACKLOG, "Background", marks=pytest.mark.long),
+        pytest.param("http", DEEP_BACKLOG, "Background", marks=pytest.mark.minutes(3)),
     ],
     ids=["jetstream", "jetstream-foreground", "http-deep"],
 )

@@ -26,7 +26,7 @@ def test_move_to_another_isb(case: Case, source: Source) -> None:
     assert not case.assert_all_arrive().warnings
 
 
-@pytest.mark.long
+@pytest.mark.minutes(3)
 @pytest.mark.parametrize(
     ("source", "replicas", "lag"),
     [("http", 3, LAG), ("jetstream", 1, 0)],

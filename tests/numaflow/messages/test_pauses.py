@@ -7,7 +7,7 @@ from tests.numaflow.messages.case import LAG, Case, Source
 from tests.numaflow.messages.specs import RATE
 
 
-@pytest.mark.long
+@pytest.mark.minutes(9)
 @pytest.mark.parametrize(
     ("source", "rounds"),
     # A JetStream source takes 30 s to stop, every time.

@@ -11,7 +11,7 @@ from tests.numaflow.messages.case import SOURCES, Case, Source
 from tests.numaflow.messages.specs import BATCH, IMAGE
 
 
-@pytest.mark.long
+@pytest.mark.minutes(3)
 @pytest.mark.parametrize("source", SOURCES)
 def test_trial_that_passes(case: Case, source: Source) -> None:
     """The JetStream source names no consumer, and each vertex has a single pod."""
@@ -26,7 +26,7 @@ def test_trial_that_passes(case: Case, source: Source) -> None:
     assert not case.assert_all_arrive().warnings
 
 
-@pytest.mark.long
+@pytest.mark.minutes(3)
 @pytest.mark.parametrize("source", SOURCES)
 def test_trial_that_fails(case: Case, source: Source) -> None:
     rollout = case.pipeline(source, strategy=progressive(ENDLESS))

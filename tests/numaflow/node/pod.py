@@ -216,7 +216,11 @@ class Pod:
             "hostIP": GATEWAY,
             "podIP": self.address,
             "podIPs": [{"ip": self.address}],
-            "initContainerStatuses": [each.status() for each in self._inits],
+            # One that has done its work reads as ready, and Numaflow counts no pod until it does.
+            "initContainerStatuses": [
+                each.status() | {"ready": each.has_succeeded if each.completes else each.is_ready}
+                for each in self._inits
+            ],
             "containerStatuses": [each.status() for each in self._mains],
         }
 
