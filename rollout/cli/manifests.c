@@ -67,6 +67,15 @@ static json_t *locate(const struct manifest *manifest, const json_t *path)
     return located;
 }
 
+const struct rollout_kind *manifest_wrapper(const struct manifest *manifest)
+{
+    for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT; kind++)
+        if (!kind->bare && streq(json_str_at(manifest->object, "kind"), kind->child->kind) &&
+            streq(json_str_at(manifest->object, "apiVersion"), kind->child->api_version))
+            return kind;
+    return NULL;
+}
+
 int manifest_line(const struct manifest *manifest, const json_t *path)
 {
     AUTO_JSON json_t *located = locate(manifest, path);

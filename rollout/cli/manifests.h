@@ -33,6 +33,9 @@ enum emptiness {
 int manifests_read(const struct string_list *paths, enum emptiness emptiness, manifest_fn *visit,
                    void *context, struct error *err);
 
+/* The kind of rollout whose child the object could be, or NULL. */
+const struct rollout_kind *manifest_wrapper(const struct manifest *manifest);
+
 /* The line of the value at `path`, which may be NULL, or of its nearest ancestor that exists. */
 int manifest_line(const struct manifest *manifest, const json_t *path);
 

@@ -5,28 +5,26 @@
 #include "rollout/cli/manifests.h"
 #include "rollout/cli/terminal.h"
 #include "rollout/numaflow/api.h"
+#include "rollout/plan/api.h"
+#include "rollout/plan/deployers.h"
 
-static const struct rollout_kind *wrapper_of(const json_t *object)
+/* A deployer sees only the rollout, so a guard must be there, and a child must not look like one of
+ * its objects. What only a live object has is dropped too, for the output of `kubectl get`. */
+static void share_out_metadata(json_t *rollout, json_t *definition, const json_t *object,
+                               const char *field)
 {
-    for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT; kind++)
-        if (!kind->bare && streq(json_str_at(object, "kind"), kind->child->kind) &&
-            streq(json_str_at(object, "apiVersion"), kind->child->api_version))
-            return kind;
-    return NULL;
-}
-
-/* Without what only a live object has, so that the output of `kubectl get` can be wrapped. */
-static void copy_metadata(json_t *definition, const json_t *object, const char *field)
-{
-    JSON_EACH_MEMBER (key, value, json_at(object, "metadata", field))
-        if (!str_in(key, LAST_APPLIED, NUMAFLOW_PAUSE_STAMP))
-            json_put_at(definition, json_incref(value), "metadata", field, key);
+    JSON_EACH_MEMBER (key, value, json_at(object, "metadata", field)) {
+        enum deployer_key meaning = deployer_key_of(key);
+        if (meaning != DEPLOYER_TRACKING && !streq(key, NUMAFLOW_PAUSE_STAMP))
+            json_put_at(meaning == DEPLOYER_GUARD ? rollout : definition, json_incref(value),
+                        "metadata", field, key);
+    }
 }
 
 static int wrap(void *rollouts, const struct manifest *manifest, struct error *err)
 {
     const json_t *object = manifest->object;
-    const struct rollout_kind *kind = wrapper_of(object);
+    const struct rollout_kind *kind = manifest_wrapper(manifest);
     if (!kind) {
         complain("%s:%d: skipped %s %s", manifest->file, manifest_line(manifest, NULL),
                  json_str_at(object, "kind"), str_or(k8s_name(object), "without a name"));
@@ -35,12 +33,13 @@ static int wrap(void *rollouts, const struct manifest *manifest, struct error *e
     if (str_empty(k8s_name(object)) || !json_is_object(json_at(object, "spec")))
         return error_set(err, "a %s needs metadata.name and a spec", kind->child->kind);
 
-    json_t *definition = json_object();
-    copy_metadata(definition, object, "labels");
-    copy_metadata(definition, object, "annotations");
-    json_put_at(definition, json_incref(json_at(object, "spec")), "spec");
     json_t *rollout = k8s_object_new(&kind->resource, NULL, k8s_name(object));
     json_put_at(rollout, json_string(k8s_namespace(object)), "metadata", "namespace");
+    k8s_set_annotation(rollout, ANNOTATION_ADOPT, k8s_name(object));
+    json_t *definition = json_object();
+    share_out_metadata(rollout, definition, object, "labels");
+    share_out_metadata(rollout, definition, object, "annotations");
+    json_put_at(definition, json_incref(json_at(object, "spec")), "spec");
     json_put_at(rollout, definition, "spec", kind->definition);
     json_array_append_new(rollouts, rollout);
     return 0;
@@ -74,12 +73,14 @@ const struct command command_wrap = {
     .name = "wrap",
     .summary = "Turn plain Numaflow manifests into rollouts",
     .usage = "-f FILE [FLAGS]",
-    .description = "Prints a rollout for each Pipeline, MonoVertex and InterStepBufferService.\n"
-                   "Comments are not kept. A rollout creates a child of its own, NAME-0: drain\n"
-                   "and delete what is already running before you apply its rollout.\n"
-                   "\n"
-                   "Example:\n"
-                   "  trimtab wrap -f pipeline.yaml > rollout.yaml",
+    .description =
+        "Prints a rollout for each Pipeline, MonoVertex and InterStepBufferService.\n"
+        "Each adopts the object of its name with no restart, or creates NAME-0 if there\n"
+        "is none. Guards such as sync waves go onto the rollout; tracking labels and\n"
+        "comments are dropped. Keep your deployer from pruning the plain object.\n"
+        "\n"
+        "Example:\n"
+        "  trimtab wrap -f pipeline.yaml > rollout.yaml",
     .flags = (const struct flag[]){FLAGS_OF_FILES,
                                    FLAG_OF_OUTPUT("yaml, the default, or json."),
                                    {NULL}},

@@ -192,12 +192,28 @@ def plain_pipeline(spec: Object, **metadata: object) -> Object:
 
 
 def test_wrap_keeps_what_was_declared(cli: Cli) -> None:
-    annotations = {"kubectl.kubernetes.io/last-applied-configuration": "{}", "note": "on"}
+    """Guards go onto the rollout, and what a deployer tracks its objects by goes nowhere."""
+    annotations = {
+        "note": "on",
+        "argocd.argoproj.io/sync-options": "Prune=false",
+        "argocd.argoproj.io/sync-wave": "2",
+        "helm.sh/resource-policy": "keep",
+        "argocd.argoproj.io/tracking-id": "shop:numaflow.numaproj.io/Pipeline:shop/plain",
+        "meta.helm.sh/release-name": "shop",
+        "kubectl.kubernetes.io/last-applied-configuration": "{}",
+    }
+    labels = {
+        "team": "a",
+        "kustomize.toolkit.fluxcd.io/prune": "disabled",
+        "kustomize.toolkit.fluxcd.io/name": "shop",
+        "app.kubernetes.io/instance": "shop",
+        "app.kubernetes.io/managed-by": "Helm",
+    }
     live = plain_pipeline(
         PipelineRollout.default_spec,
         namespace="shop",
         uid="1",
-        labels={"team": "a"},
+        labels=labels,
         annotations=annotations,
     )
     isb = plain_pipeline(IsbRollout.default_spec) | {"kind": "InterStepBufferService"}

@@ -2,6 +2,8 @@ apiVersion: numaplane.numaproj.io/v1alpha1
 kind: ISBServiceRollout
 metadata:
   name: plain
+  annotations:
+    numaplane.numaproj.io/adopt: plain
 spec:
   interStepBufferService:
     spec:
@@ -13,6 +15,13 @@ kind: PipelineRollout
 metadata:
   name: plain
   namespace: shop
+  annotations:
+    numaplane.numaproj.io/adopt: plain
+    argocd.argoproj.io/sync-options: Prune=false
+    argocd.argoproj.io/sync-wave: "2"
+    helm.sh/resource-policy: keep
+  labels:
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   pipeline:
     metadata:
@@ -44,6 +53,8 @@ apiVersion: numaplane.numaproj.io/v1alpha1
 kind: MonoVertexRollout
 metadata:
   name: plain
+  annotations:
+    numaplane.numaproj.io/adopt: plain
 spec:
   monoVertex:
     spec:

@@ -1,0 +1,11 @@
+/* Deployers, such as ArgoCD, Flux, Helm and kubectl, read and write labels and annotations on the
+ * objects that they apply. This file knows what those keys are for. */
+#pragma once
+
+enum deployer_key {
+    DEPLOYER_NONE,     /* the key is no deployer's */
+    DEPLOYER_GUARD,    /* its author tells the deployer how, when or whether to apply and prune */
+    DEPLOYER_TRACKING, /* the deployer marks the object as its own, to prune when it leaves Git */
+};
+
+enum deployer_key deployer_key_of(const char *key);
