@@ -114,10 +114,22 @@ static void assume_isb(struct forecaster *forecaster, const json_t *rollout)
     struct name its_instance =
         name_of(scan_at(assumed, "metadata", "annotations", NUMAFLOW_INSTANCE));
     if (peek(forecaster, STORE_ISB_ROLLOUTS, namespace, name).start ||
+        scan_at(assumed, "spec").start ||
         (assumed.start && streq(its_instance.text, str_or(instance, ""))))
         return;
     AUTO_JSON json_t *isb = k8s_object_new(&numaflow_isbs, namespace, name);
     k8s_set_annotation(isb, NUMAFLOW_INSTANCE, instance);
+    place_running(forecaster, STORE_ISBS, isb);
+}
+
+/* All that is known of an assumed ISB's spec is what a rollout that adopts it says. */
+static void assume_adoptee_is_as_declared(struct forecaster *forecaster, const json_t *rollout)
+{
+    AUTO_JSON json_t *isb = fetch(forecaster, STORE_ISBS, k8s_namespace(rollout),
+                                  k8s_annotation(rollout, ANNOTATION_ADOPT));
+    if (!isb || json_at(isb, "spec"))
+        return;
+    json_put_at(isb, json_deep_copy(rollout_spec(ISB_ROLLOUT, rollout)), "spec");
     place_running(forecaster, STORE_ISBS, isb);
 }
 
@@ -231,13 +243,23 @@ static json_t *as_applied(struct forecaster *forecaster, const struct rollout_ki
     json_remove_at(applied, "status", "pendingChange");
     if (!stored)
         give_identity(forecaster, applied);
-    for (const char *const *key = JSON_PATH(ANNOTATION_SUSPEND, ANNOTATION_ALLOW_LOSS); *key;
-         key++) {
+    for (const char *const *key =
+             JSON_PATH(ANNOTATION_SUSPEND, ANNOTATION_ALLOW_LOSS, ANNOTATION_ADOPT);
+         *key; key++) {
         const char *value = k8s_annotation(rollout, *key);
         if (value || (k8s_annotation(stored, *key) && was_declared(forecaster, kind, stored, *key)))
             k8s_set_annotation(applied, *key, value);
     }
     return applied;
+}
+
+/* So that later rollouts find it taken, and pipelines find their ISB. */
+static void take_adoptee(struct forecaster *forecaster, const struct rollout_kind *kind,
+                         json_t *rollout, const json_t *child)
+{
+    json_put_at(rollout, json_pack("{s:s, s:s}", "name", k8s_name(child), "uid", k8s_uid(child)),
+                "status", "child");
+    place(forecaster, store_of_rollouts(kind), rollout);
 }
 
 static json_t *look_ahead(struct forecaster *forecaster, const struct rollout_kind *kind,
@@ -248,11 +270,15 @@ static json_t *look_ahead(struct forecaster *forecaster, const struct rollout_ki
         return NULL;
     if (!forecaster->session && kind->uses_isb)
         assume_isb(forecaster, rollout);
+    if (!forecaster->session && kind == ISB_ROLLOUT)
+        assume_adoptee_is_as_declared(forecaster, rollout);
     AUTO_JSON json_t *stored =
         fetch(forecaster, store_of_rollouts(kind), namespace, k8s_name(rollout));
     AUTO_JSON json_t *applied = as_applied(forecaster, kind, stored, rollout);
     json_t *found = preview(forecaster, &(struct proposal){kind, stored, applied}, err);
     if (found) {
+        if (json_at(found, "adopted"))
+            take_adoptee(forecaster, kind, applied, json_at(found, "adopted"));
         json_put_at(found, TAKE(stored), "stored");
         json_put_at(found, TAKE(applied), "applied");
     }
@@ -304,8 +330,11 @@ json_t *forecast(struct forecaster *forecaster, const struct rollout_kind *kind,
 json_t *forecast_deletion(const struct forecaster *forecaster, const struct rollout_kind *kind,
                           const json_t *rollout)
 {
-    AUTO_JSON json_t *child = fetch(forecaster, store_of_children(kind), k8s_namespace(rollout),
-                                    assume_child_name(rollout).text);
+    const char *namespace = k8s_namespace(rollout);
+    AUTO_JSON json_t *deployed =
+        fetch(forecaster, store_of_rollouts(kind), namespace, k8s_name(rollout));
+    AUTO_JSON json_t *child = fetch(forecaster, store_of_children(kind), namespace,
+                                    assume_child_name(deployed ? deployed : rollout).text);
     json_t *buffers = json_array();
     preview_lost_buffers(child, NULL, buffers);
     return buffers;
@@ -329,10 +358,19 @@ int forecaster_deploy(struct forecaster *forecaster, const struct rollout_kind *
     }
     /* That a file says Paused does not mean that the pipeline has never run. */
     json_t *child = json_at(found, "created");
+    if (!child)
+        return 0; /* it has adopted one */
     if (kind->uses_isb)
         k8s_set_annotation(child, ANNOTATION_REQUIRES_DRAIN, "true");
     place_running(forecaster, store_of_children(kind), child);
     return 0;
+}
+
+void forecaster_run_plain(struct forecaster *forecaster, const struct rollout_kind *kind,
+                          json_t *object)
+{
+    if (k8s_is_dns_name(k8s_name(object)) && json_is_object(json_at(object, "spec")))
+        place_running(forecaster, store_of_children(kind), object);
 }
 
 int forecaster_configure(struct forecaster *forecaster, const json_t *config_map, struct error *err)

@@ -27,6 +27,10 @@ int forecaster_configure(struct forecaster *forecaster, const json_t *config_map
 int forecaster_deploy(struct forecaster *forecaster, const struct rollout_kind *kind,
                       const json_t *rollout, struct error *err);
 
+/* Likewise for a plain object of this kind's children, which it changes. Those come first. */
+void forecaster_run_plain(struct forecaster *forecaster, const struct rollout_kind *kind,
+                          json_t *object);
+
 /* What applying `rollout` would do, as a new value: the planner's preview, with the rollout as it
  * is now "stored" and as it would be once "applied". Pipelines that are forecast after their
  * platform meet its change. */

@@ -17,6 +17,7 @@ struct declarations {
     json_t *rollouts;      /* by plural, then by "namespace/name"; as text, to save memory */
     json_t *problems;      /* of the invalid ones, which are left out */
     struct forecaster *configured; /* takes the ConfigMaps among them, unless it is NULL */
+    struct forecaster *running;    /* takes the plain Numaflow objects among them, likewise */
     const json_t *checked;         /* like `rollouts`: what is known to be valid; or NULL */
 };
 
@@ -47,6 +48,8 @@ static int declare(void *context, const struct manifest *manifest, struct error 
         json_put_at(object, json_string(declarations->namespace), "metadata", "namespace");
     if (declarations->configured && streq(json_str_at(object, "kind"), k8s_config_maps.kind))
         return forecaster_configure(declarations->configured, object, err);
+    if (declarations->running && manifest_wrapper(manifest))
+        forecaster_run_plain(declarations->running, manifest_wrapper(manifest), object);
     if (!manifest->kind)
         return 0;
     if (!k8s_is_dns_name(k8s_namespace(object)))
@@ -174,7 +177,7 @@ static json_t *make_report(struct session *session, struct error *err)
     struct declarations new = {namespace, json_array_get(parts, 0), json_array_get(parts, 1),
                                session ? NULL : &forecaster};
     struct declarations old = {namespace, json_array_get(parts, 2), json_array_get(parts, 3),
-                               .checked = new.rollouts};
+                               .running = &forecaster, .checked = new.rollouts};
     if (read_new(&new, err) < 0 || (!session && read_old(&old, err) < 0))
         return NULL;
     return compare(&forecaster, old.rollouts, new.rollouts, err);

@@ -7,6 +7,7 @@
 #include "k8s/object.h"
 #include "rollout/cli/secrets.h"
 #include "rollout/numaflow/api.h"
+#include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/api.h"
 
 enum {
@@ -99,6 +100,19 @@ static void add_other_changes(json_t *entry, const struct rollout_kind *kind, co
         add_change(entry, difference, "none", "changes only what Trimtab does", show_env);
 }
 
+/* Metadata is only added to, and the server fills in most of `lifecycle`. That leaves the pause. */
+static void add_changes_to_adoptee(json_t *entry, const struct rollout_kind *kind,
+                                   const json_t *found, bool show_env)
+{
+    bool was_paused = pipeline_wants_pause(json_at(found, "adopted", "spec"));
+    if (was_paused == pipeline_wants_pause(rollout_spec(kind, json_at(found, "applied"))))
+        return;
+    AUTO_JSON json_t *difference =
+        json_pack("{s:[s, s], s:s, s:s}", "path", "lifecycle", "desiredPhase", "before",
+                  was_paused ? "Paused" : "Running", "after", was_paused ? "Running" : "Paused");
+    add_change(entry, difference, "direct", "safe while running", show_env);
+}
+
 static void add_graph_items(json_t *graph, const char *list, const json_t *spec, const char *mark)
 {
     AUTO_BUF struct buf name = {0};
@@ -152,6 +166,8 @@ static const char *action_of(const json_t *entry, const json_t *found)
         json_array_size(json_at(entry, "changes")) + json_array_size(json_at(entry, "riders"));
     if (json_at(found, "created"))
         return "create";
+    if (json_at(found, "adopted"))
+        return "adopt";
     if (json_true_at(found, "heals") && changes == json_array_size(json_at(found, "differences")))
         return "heal";
     return changes > 0 || json_at(found, "class") ? "update" : "none";
@@ -166,7 +182,7 @@ static void add_plan(json_t *entry, const json_t *found)
          *key; key++)
         if (json_at(found, *key))
             json_put_at(entry, json_incref(json_at(found, *key)), *key);
-    if (json_at(found, "created") || json_at(found, "class"))
+    if (json_at(found, "created") || json_at(found, "adopted") || json_at(found, "class"))
         return;
     if (updates_settings)
         add_step(entry, "Update", "Update the child's lifecycle or metadata in place");
@@ -180,11 +196,15 @@ json_t *report_entry(const struct rollout_kind *kind, const json_t *found, bool 
 {
     const json_t *rollout = json_at(found, "applied");
     bool creates = json_at(found, "created");
-    json_t *entry = entry_new(kind, rollout, "none", creates ? CHANGE_DIRECT : CHANGE_NONE);
+    bool adopts = json_at(found, "adopted");
+    json_t *entry =
+        entry_new(kind, rollout, "none", creates || adopts ? CHANGE_DIRECT : CHANGE_NONE);
     JSON_EACH (difference, json_at(found, "differences"))
         add_change(entry, difference, json_str_at(difference, "class"),
                    json_str_at(difference, "rule"), show_env);
-    if (!creates)
+    if (adopts)
+        add_changes_to_adoptee(entry, kind, found, show_env);
+    else if (!creates)
         add_other_changes(entry, kind, found, show_env);
     json_put_at(entry, report_riders(json_at(found, "stored"), rollout), "riders");
     add_plan(entry, found);
@@ -254,6 +274,8 @@ void report_put_value(struct buf *out, const json_t *value)
 const char *report_word(const json_t *entry)
 {
     const char *action = json_str_at(entry, "action");
+    if (streq(action, "adopt") && json_array_size(json_at(entry, "changes")) == 0)
+        return "adopted";
     if (str_in(action, "none", "create", "delete"))
         return streq(action, "none") ? "unchanged" : streq(action, "create") ? "new" : "deleted";
     return streq(json_str_at(entry, "class"), "none") ? "policy only" : json_str_at(entry, "class");
@@ -266,7 +288,7 @@ void report_put_summary(struct buf *out, const json_t *report)
                json_array_size(entries) == 1 ? "" : "s");
     const char *separator = ": ";
     for (const char *const *word = JSON_PATH("replace", "destructive", "deleted", "risky", "direct",
-                                             "new", "policy only", "unchanged");
+                                             "new", "adopted", "policy only", "unchanged");
          *word; word++) {
         size_t count = 0;
         JSON_EACH (entry, entries)

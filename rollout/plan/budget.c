@@ -7,12 +7,12 @@ static json_t *wanted_spec(const json_t *isb)
                      "app.kubernetes.io/component", "isbsvc", NUMAFLOW_ISB_NAME, k8s_name(isb));
 }
 
-static void create(struct planner *p)
+static void create(struct planner *p, const char *name)
 {
-    json_t *budget = k8s_object_new(&k8s_disruption_budgets, p->namespace, k8s_name(p->child));
+    json_t *budget = k8s_object_new(&k8s_disruption_budgets, p->namespace, name);
     k8s_set_controller(budget, p->kind->child, p->child);
     json_put_at(budget, wanted_spec(p->child), "spec");
-    planner_write(p, K8S_CREATE, &k8s_disruption_budgets, k8s_name(p->child), budget);
+    planner_write(p, K8S_CREATE, &k8s_disruption_budgets, name, budget);
 }
 
 static void correct(struct planner *p, const json_t *budget)
@@ -29,9 +29,11 @@ void plan_budget(struct planner *p)
 {
     if (p->kind != ISB_ROLLOUT || !p->child || p->suspended)
         return;
-    const json_t *budget = planner_get(p, STORE_BUDGETS, k8s_name(p->child));
-    if (!budget)
-        create(p);
+    struct name name = budget_name(k8s_name(p->child));
+    const json_t *budget = planner_get(p, STORE_BUDGETS, name.text);
+    /* An adopted ISB may bring a budget along, and a pod that is under two cannot be evicted. */
+    if (json_array_size(planner_names(p, STORE_BUDGETS, k8s_name(p->child))) == 0)
+        create(p, name.text);
     else if (k8s_is_controlled_by(budget, p->child))
         correct(p, budget);
 }

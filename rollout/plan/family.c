@@ -30,15 +30,27 @@ const json_t *family_record_of(const json_t *rollout, const json_t *child)
     return NULL;
 }
 
-static bool belongs(const json_t *child, const json_t *rollout)
+/* It may be an earlier rollout of that name, whose finalizer was removed by force or which has been
+ * restored from a backup. */
+static bool names_as_parent(const struct rollout_kind *kind, const json_t *child,
+                            const json_t *rollout)
+{
+    const json_t *controller = k8s_controller(child);
+    if (!controller)
+        return streq(k8s_label(child, LABEL_PARENT), k8s_name(rollout));
+    return streq(json_str_at(controller, "name"), k8s_name(rollout)) &&
+           streq(json_str_at(controller, "kind"), kind->resource.kind) &&
+           str_starts(json_str_at(controller, "apiVersion"), NUMAPLANE(""));
+}
+
+static bool belongs(const struct rollout_kind *kind, const json_t *child, const json_t *rollout)
 {
     if (k8s_is_controlled_by(child, rollout))
         return true;
     /* To orphan them, the garbage collector takes the reference off the children. */
     if (k8s_deleted_at(rollout))
         return false;
-    return family_record_of(rollout, child) ||
-           (!k8s_controller(child) && streq(k8s_label(child, LABEL_PARENT), k8s_name(rollout)));
+    return family_record_of(rollout, child) || names_as_parent(kind, child, rollout);
 }
 
 /* Numaplane relabels its trial before it records the promotion. */
@@ -58,7 +70,7 @@ static enum claim claim_of(const json_t *child, const json_t *rollout)
         return CLAIM_RESERVED;
     if (is_recorded(child, rollout))
         return CLAIM_RECORDED;
-    if (streq(state, STATE_PROMOTED) || streq(k8s_name(child), k8s_name(rollout)))
+    if (streq(state, STATE_PROMOTED) || (!state && streq(k8s_name(child), k8s_name(rollout))))
         return CLAIM_PROMOTED;
     return state ? CLAIM_NONE : CLAIM_UNLABELLED;
 }
@@ -74,17 +86,41 @@ static bool outranks(const json_t *child, const json_t *rival, const json_t *rol
     return names_since(child, rollout) < names_since(rival, rollout);
 }
 
+static void add_candidate(struct planner *p, const struct rollout_kind *kind, json_t *names,
+                          const char *name)
+{
+    if (name && !json_has_string(names, name) &&
+        planner_peek(p, store_of_children(kind), name).start)
+        json_array_append_new(names, json_string(name));
+}
+
+/* An adopted child that has lost its label is found through status alone. */
+static const json_t *candidates_of(struct planner *p, const struct rollout_kind *kind,
+                                   const json_t *rollout)
+{
+    json_t *names = planner_names(p, store_of_children(kind), k8s_name(rollout));
+    add_candidate(p, kind, names, json_str_at(rollout, "status", "child", "name"));
+    JSON_EACH_MEMBER (name, record, json_at(rollout, "status", "retired"))
+        add_candidate(p, kind, names, name);
+    json_sort_strings(names);
+    json_t *candidates = planner_keep(p, json_array());
+    JSON_EACH (name, names)
+        json_array_append(
+            candidates, (json_t *)planner_get(p, store_of_children(kind), json_string_value(name)));
+    return candidates;
+}
+
 const json_t *family_of(struct planner *p, const struct rollout_kind *kind, const json_t *rollout,
                         json_t *others)
 {
-    const json_t *candidates = planner_tagged(p, store_of_children(kind), k8s_name(rollout));
+    const json_t *candidates = candidates_of(p, kind, rollout);
     const json_t *current = NULL;
     JSON_EACH (child, candidates)
-        if (belongs(child, rollout) && !is_on_trial(kind, child, rollout) &&
+        if (belongs(kind, child, rollout) && !is_on_trial(kind, child, rollout) &&
             outranks(child, current, rollout))
             current = child;
     JSON_EACH (child, candidates)
-        if (others && child != current && belongs(child, rollout) &&
+        if (others && child != current && belongs(kind, child, rollout) &&
             (k8s_deleted_at(child) || !is_on_trial(kind, child, rollout)))
             json_array_append(others, child);
     return current;
@@ -96,18 +132,30 @@ const json_t *family_trial(struct planner *p, const struct rollout_kind *kind,
     const json_t *child =
         planner_get(p, store_of_children(kind), trial_name_in(kind, json_at(rollout, "status")));
     bool alive = child && !k8s_deleted_at(child);
-    return alive && belongs(child, rollout) && is_on_trial(kind, child, rollout) ? child : NULL;
+    return alive && belongs(kind, child, rollout) && is_on_trial(kind, child, rollout) ? child
+                                                                                       : NULL;
 }
 
 const json_t *family_parent(struct planner *p, const struct rollout_kind *kind, const json_t *child)
 {
     if (!child)
         return NULL;
-    struct name by_name = parent_name(k8s_name(child));
-    const json_t *rollout = planner_get(p, store_of_rollouts(kind), by_name.text);
-    if (!rollout)
-        rollout = planner_get(p, store_of_rollouts(kind), k8s_label(child, LABEL_PARENT));
-    return rollout && belongs(child, rollout) ? rollout : NULL;
+    json_t *names = planner_names(p, store_of_rollouts(kind), adoptee_tag(k8s_name(child)).text);
+    json_array_append_new(names, json_string(parent_name(k8s_name(child)).text));
+    json_array_append_new(names, json_string(k8s_label(child, LABEL_PARENT)));
+    JSON_EACH (name, names) {
+        const json_t *rollout = planner_get(p, store_of_rollouts(kind), json_string_value(name));
+        if (rollout && belongs(kind, child, rollout))
+            return rollout;
+    }
+    return NULL;
+}
+
+bool family_has_had(const struct planner *p, const char *child)
+{
+    return streq(parent_name(child).text, k8s_name(p->rollout)) ||
+           streq(child, str_or(k8s_annotation(p->rollout, ANNOTATION_ADOPT), NULL)) ||
+           streq(child, json_str_at(p->rollout, "status", "child", "name"));
 }
 
 msec_t child_changed_at(const json_t *child, const json_t *record, msec_t now)

@@ -22,6 +22,9 @@ void family_retire(struct planner *p, const json_t *record, const char *reason);
 const json_t *family_parent(struct planner *p, const struct rollout_kind *kind,
                             const json_t *child);
 
+/* Whether a child of this name, which may be gone, is or was this rollout's. */
+bool family_has_had(const struct planner *p, const char *child);
+
 /* When the child's present generation was first seen, by the `status.child` of its rollout. */
 msec_t child_changed_at(const json_t *child, const json_t *record, msec_t now);
 msec_t own_child_changed_at(const struct planner *p);

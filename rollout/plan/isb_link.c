@@ -48,6 +48,16 @@ static const json_t *offered_isb(struct planner *p, const json_t *rollout)
     return family_of(p, ISB_ROLLOUT, rollout, NULL);
 }
 
+/* An ISB whose rollout is being deleted takes no newcomer, which would keep it from going, or go
+ * with it. A pipeline that is on it already can still be upgraded, replaced and healed. */
+static bool turns_away(struct planner *p, const json_t *rollout)
+{
+    if (!k8s_deleted_at(rollout))
+        return false;
+    const char *home = str_or(p->home.isb, json_str_at(p->rollout, "status", "child", "isb"));
+    return family_parent(p, ISB_ROLLOUT, planner_get(p, STORE_ISBS, home)) != rollout;
+}
+
 /* `rollout` is the ISBServiceRollout that the spec names, or NULL. */
 static void find_target(struct planner *p, const json_t *rollout)
 {
@@ -56,7 +66,15 @@ static void find_target(struct planner *p, const json_t *rollout)
     p->target.isb = isb ? k8s_name(isb) : named;
     p->target.isb_parent = named;
 
-    if (!isb && rollout)
+    const json_t *parent = rollout ? rollout : family_parent(p, ISB_ROLLOUT, isb);
+    if (turns_away(p, parent))
+        p->isb.obstacle =
+            planner_text(p,
+                         "ISB %s: ISBServiceRollout %s is being deleted, and takes no "
+                         "new pipeline; apply it again once it is gone, or name "
+                         "another ISB",
+                         named, k8s_name(parent));
+    else if (!isb && rollout)
         p->isb.obstacle = planner_text(p, "ISBServiceRollout %s to create its ISB", named);
     else if (!isb)
         p->isb.obstacle = planner_text(p,

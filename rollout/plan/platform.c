@@ -1,5 +1,7 @@
 #include "rollout/plan/platform.h"
 
+#include "rollout/plan/family.h"
+
 static bool is_terminating(struct span object)
 {
     return scan_at(object, "metadata", "deletionTimestamp").start != NULL;
@@ -28,11 +30,26 @@ static bool is_beside(struct span labels, const char *name, const char *parent, 
             scan_at(status, "retired", name).start);
 }
 
+struct parentage {
+    const char *child;
+    struct name parent;
+};
+
+static void note_adopter(void *context, const char *namespace, const char *name, struct span text)
+{
+    (void)namespace, (void)name;
+    struct parentage *parentage = context;
+    if (rollout_has_child(text, parentage->child))
+        parentage->parent = name_of(scan_at(text, "metadata", "name"));
+}
+
 struct name platform_user_parent(const struct planner *p, const char *pipeline)
 {
-    struct name parent = parent_name(pipeline);
-    if (planner_peek(p, STORE_PIPELINE_ROLLOUTS, parent.text).start)
-        return parent;
+    struct parentage parentage = {pipeline, parent_name(pipeline)};
+    k8s_cache_each(cluster_cache(p->input->cluster, STORE_PIPELINE_ROLLOUTS), p->namespace,
+                   adoptee_tag(pipeline).text, note_adopter, &parentage);
+    if (planner_peek(p, STORE_PIPELINE_ROLLOUTS, parentage.parent.text).start)
+        return parentage.parent;
     return name_of(
         scan_at(planner_peek(p, STORE_PIPELINES, pipeline), "metadata", "labels", LABEL_PARENT));
 }
@@ -126,15 +143,46 @@ json_t *platform_users_all(struct planner *p, const struct platform_users *users
     return all;
 }
 
+static json_t *rollouts_on_isb(struct planner *p)
+{
+    const char *name = k8s_name(p->rollout);
+    struct span rollout = planner_peek(p, STORE_ISB_ROLLOUTS, name);
+    json_t *names = planner_names(p, STORE_PIPELINE_ROLLOUTS, name);
+    struct k8s_tags adoptees = {.count = 0};
+    rollout_adoptees(rollout, &adoptees);
+    for (size_t i = 0; i < adoptees.count; i++) {
+        const char *isb = adoptee_of_tag(adoptees.tag[i]);
+        if (streq(isb, name) || !rollout_has_child(rollout, isb))
+            continue;
+        const json_t *more = planner_names(p, STORE_PIPELINE_ROLLOUTS, isb);
+        JSON_EACH (other, more)
+            if (!json_has_string(names, json_string_value(other)))
+                json_array_append(names, other);
+        json_sort_strings(names);
+    }
+    return names;
+}
+
+/* Such a rollout waits for the deletion of the ISB's to end, and must not hold that up in turn. */
+static bool is_turned_away(const struct planner *p, struct span rollout)
+{
+    struct span status = scan_at(rollout, "status");
+    struct name home = name_of(scan_at(status, "child", "isb"));
+    return p->kind == ISB_ROLLOUT && k8s_deleted_at(p->rollout) &&
+           !scan_at(status, "pendingChild").start && !family_has_had(p, home.text);
+}
+
 json_t *platform_dependants(struct planner *p)
 {
     json_t *names = p->kind == ISB_ROLLOUT
-                        ? planner_names(p, STORE_PIPELINE_ROLLOUTS, k8s_name(p->rollout))
+                        ? rollouts_on_isb(p)
                         : served_rollouts(p, PIPELINE_ROLLOUT, json_at(p->child, "spec"));
-    for (size_t i = json_array_size(names); i-- > 0;)
-        if (is_terminating(planner_peek(p, STORE_PIPELINE_ROLLOUTS,
-                                        json_string_value(json_array_get(names, i)))))
+    for (size_t i = json_array_size(names); i-- > 0;) {
+        struct span rollout =
+            planner_peek(p, STORE_PIPELINE_ROLLOUTS, json_string_value(json_array_get(names, i)));
+        if (is_terminating(rollout) || is_turned_away(p, rollout))
             json_array_remove(names, i);
+    }
     return names;
 }
 

@@ -23,7 +23,7 @@ struct name platform_user_parent(const struct planner *p, const char *pipeline);
 json_t *platform_users_all(struct planner *p, const struct platform_users *users);
 
 /* The PipelineRollouts that name this rollout or run on one of its children, and are not being
- * deleted. */
+ * deleted. Once an ISB's rollout is being deleted, to name it is not enough. */
 json_t *platform_dependants(struct planner *p);
 
 /* How those that name it have fared in moving to its trial ISB. Arrays of their names. */

@@ -9,6 +9,8 @@
 #include <string.h>
 
 #define ISB_TAG_PREFIX "isb:"
+#define ADOPTEE_TAG_PREFIX "adoptee:"
+#define BUDGET_SUFFIX "-jetstream"
 #define CLEANUP_INFIX "-cln-"
 
 enum store store_of_rollouts(const struct rollout_kind *kind)
@@ -42,16 +44,44 @@ struct name parent_name(const char *child)
     return name_before(child, dash && str_to_natural(dash + 1, &(int64_t){0}) ? dash : NULL);
 }
 
+static struct name joined(const char *head, const char *tail)
+{
+    struct name name;
+    size_t room = sizeof name.text - 1;
+    snprintf(name.text, sizeof name.text, "%.*s", (int)room, head);
+    strncat(name.text, tail, room - strlen(name.text));
+    return name;
+}
+
+static const char *after_prefix(const char *text, const char *prefix)
+{
+    return str_starts(text, prefix) ? text + strlen(prefix) : NULL;
+}
+
 struct name isb_tag(const char *isb)
 {
-    struct name tag;
-    snprintf(tag.text, sizeof tag.text, ISB_TAG_PREFIX "%.240s", isb);
-    return tag;
+    return joined(ISB_TAG_PREFIX, isb);
 }
 
 const char *isb_of_tag(const char *tag)
 {
-    return str_starts(tag, ISB_TAG_PREFIX) ? tag + strlen(ISB_TAG_PREFIX) : NULL;
+    return after_prefix(tag, ISB_TAG_PREFIX);
+}
+
+struct name adoptee_tag(const char *child)
+{
+    return joined(ADOPTEE_TAG_PREFIX, child);
+}
+
+const char *adoptee_of_tag(const char *tag)
+{
+    return after_prefix(tag, ADOPTEE_TAG_PREFIX);
+}
+
+/* Either form can be told from the names of the cluster's other budgets, which are not cached. */
+struct name budget_name(const char *isb)
+{
+    return joined(isb, parent_name(isb).text[0] ? "" : BUDGET_SUFFIX);
 }
 
 static struct name own_name(struct span text)
@@ -118,10 +148,50 @@ static bool trim_job(struct buf *text)
     return cleaned_pipeline(own_name(span_of_buf(text)).text).text[0] && trim_bookkeeping(text);
 }
 
+static void index_budget(struct span text, struct k8s_tags *tags)
+{
+    struct name name = own_name(text);
+    struct span selected = scan_at(text, "spec", "selector", "matchLabels", NUMAFLOW_ISB_NAME);
+    k8s_tags_add(tags, name_of(selected).text);
+    if (parent_name(name.text).text[0])
+        k8s_tags_add(tags, name.text);
+    else if (str_ends(name.text, BUDGET_SUFFIX))
+        k8s_tags_add(tags, name_before(name.text, strrchr(name.text, '-')).text);
+}
+
 static bool trim_budget(struct buf *text)
 {
+    struct k8s_tags isbs = {.count = 0};
+    index_budget(span_of_buf(text), &isbs);
     scan_cut_path(text, JSON_PATH("status"));
-    return parent_name(own_name(span_of_buf(text)).text).text[0] && trim_bookkeeping(text);
+    return isbs.count > 0 && trim_bookkeeping(text);
+}
+
+static void tag_if_adoptee(const char *rollout, struct span child, struct k8s_tags *tags)
+{
+    struct name name = name_of(child);
+    if (name.text[0] && !streq(parent_name(name.text).text, rollout))
+        k8s_tags_add(tags, adoptee_tag(name.text).text);
+}
+
+void rollout_adoptees(struct span rollout, struct k8s_tags *tags)
+{
+    struct span metadata = scan_at(rollout, "metadata");
+    struct span status = scan_at(rollout, "status");
+    struct name name = name_of(scan_at(metadata, "name"));
+    tag_if_adoptee(name.text, scan_at(metadata, "annotations", ANNOTATION_ADOPT), tags);
+    tag_if_adoptee(name.text, scan_at(status, "child", "name"), tags);
+    struct span retired = scan_at(status, "retired");
+    for (struct span child, record; scan_member(&retired, &child, &record);)
+        tag_if_adoptee(name.text, child, tags);
+}
+
+bool rollout_has_child(struct span rollout, const char *child)
+{
+    struct span status = scan_at(rollout, "status");
+    struct span current = scan_at(status, "child");
+    return scan_at(status, "retired", child).start ||
+           (span_is_string(scan_at(current, "name"), child) && !scan_at(current, "deleted").start);
 }
 
 static void tag_with_home(struct span record, struct k8s_tags *tags)
@@ -135,6 +205,7 @@ static void index_pipeline_rollout(struct span text, struct k8s_tags *tags)
 {
     struct span named = scan_at(text, "spec", "pipeline", "spec", "interStepBufferServiceName");
     struct span status = scan_at(text, "status");
+    rollout_adoptees(text, tags);
     k8s_tags_add(tags, str_or(name_of(named).text, NUMAFLOW_DEFAULT_ISB));
     tag_with_home(status, tags);
     for (struct span key, value; scan_member(&status, &key, &value);) {
@@ -170,7 +241,7 @@ static void index_controller(struct span text, struct k8s_tags *tags)
 
 static void index_stateful_set(struct span text, struct k8s_tags *tags)
 {
-    k8s_tags_add(tags, parent_name(label_of(text, NUMAFLOW_ISB_NAME).text).text);
+    k8s_tags_add(tags, label_of(text, NUMAFLOW_ISB_NAME).text);
 }
 
 static void index_job(struct span text, struct k8s_tags *tags)
@@ -184,9 +255,10 @@ static void index_job(struct span text, struct k8s_tags *tags)
 const struct store_info store_infos[STORE_COUNT] = {
     [STORE_PIPELINE_ROLLOUTS] = {&rollout_kinds[KIND_PIPELINE].resource, trim_bookkeeping,
                                  index_pipeline_rollout, NO_OWN_CRD},
-    [STORE_ISB_ROLLOUTS] = {&rollout_kinds[KIND_ISB].resource, trim_bookkeeping, NULL, NO_OWN_CRD},
+    [STORE_ISB_ROLLOUTS] = {&rollout_kinds[KIND_ISB].resource, trim_bookkeeping, rollout_adoptees,
+                            NO_OWN_CRD},
     [STORE_MONO_VERTEX_ROLLOUTS] = {&rollout_kinds[KIND_MONO_VERTEX].resource, trim_bookkeeping,
-                                    NULL, NO_OWN_CRD},
+                                    rollout_adoptees, NO_OWN_CRD},
     [STORE_CONTROLLER_ROLLOUTS] = {&rollout_kinds[KIND_CONTROLLER].resource, trim_bookkeeping, NULL,
                                    NO_OWN_CRD},
     [STORE_PIPELINES] = {&numaflow_pipelines, trim_child, index_pipeline, NO_NUMAFLOW_CRD},
@@ -197,7 +269,7 @@ const struct store_info store_infos[STORE_COUNT] = {
     [STORE_STATEFUL_SETS] = {&k8s_stateful_sets, trim_stateful_set, index_stateful_set,
                              .labels = NUMAFLOW_ISB_SETS},
     [STORE_JOBS] = {&k8s_jobs, trim_job, index_job, .labels = NUMAFLOW_JOBS},
-    [STORE_BUDGETS] = {&k8s_disruption_budgets, trim_budget, index_child},
+    [STORE_BUDGETS] = {&k8s_disruption_budgets, trim_budget, index_budget},
     [STORE_GLOBAL_CONFIG] = {&k8s_config_maps, trim_bookkeeping,
                              .fields = "metadata.name=" GLOBAL_CONFIG_NAME},
     [STORE_LABELLED_CONFIG] = {&k8s_config_maps, trim_bookkeeping,

@@ -50,6 +50,19 @@ static void wake_tagged(struct waker waker, const char *namespace, const char *t
     k8s_cache_each(rollouts_of(&waker), namespace, tag, wake_rollout, &waker);
 }
 
+/* The rollouts that have adopted an object of this name, or ask to. */
+static void wake_adopters(struct waker waker, const char *namespace, const char *child)
+{
+    wake_tagged(waker, namespace, adoptee_tag(child).text);
+}
+
+/* For when the child's name is all that is known of it. */
+static void wake_parents(struct waker waker, const char *namespace, const char *child)
+{
+    wake_named(waker, namespace, parent_name(child).text);
+    wake_adopters(waker, namespace, child);
+}
+
 void cluster_wake_all(const struct cluster *cluster, const char *namespace)
 {
     for (size_t i = 0; i < PLANNED_KIND_COUNT; i++)
@@ -88,10 +101,16 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
     switch (store) {
     case STORE_PIPELINE_ROLLOUTS:
         wake_named(waiting_isb, change->namespace, tag);
+        wake_adopters(waiting_isb, change->namespace, tag);
+        break;
+    case STORE_ISB_ROLLOUTS:
+        if (concerns_pipelines(change))
+            wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_BULK}, change->namespace,
+                        adoptee_of_tag(tag));
         break;
     case STORE_PIPELINES:
         if (isb_of_tag(tag))
-            wake_named(waiting_isb, change->namespace, parent_name(isb_of_tag(tag)).text);
+            wake_parents(waiting_isb, change->namespace, isb_of_tag(tag));
         else
             wake_named(pipeline, change->namespace, tag);
         break;
@@ -107,11 +126,15 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
         break;
     case STORE_JOBS:
         pipeline.only_if_waiting = true;
-        wake_named(pipeline, change->namespace, parent_name(tag).text);
+        wake_parents(pipeline, change->namespace, tag);
         wake_tagged(waiting_isb, change->namespace, NULL);
         break;
+    case STORE_STATEFUL_SETS:
+    case STORE_BUDGETS:
+        wake_parents(isb, change->namespace, tag);
+        break;
     default:
-        wake_named(isb, change->namespace, tag);
+        break;
     }
 }
 
@@ -142,6 +165,12 @@ void cluster_wake(const struct cluster *cluster, enum store store, const struct 
         struct waker itself = {cluster, &rollout_kinds[i], QUEUE_BULK};
         if (store == store_of_rollouts(itself.kind))
             wake_named(itself, change->namespace, change->name);
+        if (!itself.kind->bare && store == store_of_children(itself.kind)) {
+            /* A rollout minds a plain object of its own name too. */
+            wake_named(itself, change->namespace, change->name);
+            wake_adopters((struct waker){cluster, itself.kind, priority}, change->namespace,
+                          change->name);
+        }
     }
     if (store == STORE_ISBS || (store == STORE_ISB_ROLLOUTS && concerns_pipelines(change)))
         wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_BULK}, change->namespace,
