@@ -11,7 +11,23 @@ resources:
 - crds/numaflowcontrollerrollouts.yaml
 - crds/numaflowcontrollers.yaml
 - crds/pipelinerollouts.yaml
+- install/guard.yaml
 - install/namespace.yaml
 - install/rbac.yaml
 - install/user-roles.yaml
 - operator
+configurations:
+- install/references.yaml
+# What outlives an uninstall. Deployers that heed these leave it alone, and never meet the guard.
+patches:
+- target:
+    kind: CustomResourceDefinition|Namespace|ValidatingAdmissionPolicy|ValidatingAdmissionPolicyBinding
+  patch: |
+    apiVersion: v1
+    kind: Any
+    metadata:
+      name: any
+      annotations:
+        argocd.argoproj.io/sync-options: Prune=false,Delete=false
+        helm.sh/resource-policy: keep
+        kustomize.toolkit.fluxcd.io/prune: disabled

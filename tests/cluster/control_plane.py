@@ -75,6 +75,9 @@ class ControlPlane:
         """Install the system namespace, and the operator's ServiceAccount with its rights."""
         install = MANIFESTS / "install"
         self.kubectl("apply", "-f", install / "namespace.yaml", "-f", install / "rbac.yaml")
+        self.wait_operator_authorized()
+
+    def wait_operator_authorized(self) -> None:
         wait_until(
             lambda: all(self._operator_may("get", kind) for kind in (kinds.PIPELINE, kinds.LEASE)),
             "the operator's role bindings to take effect",

@@ -1,6 +1,7 @@
 """The manifests: the install, the overlays that the manual shows, and the examples for ArgoCD."""
 
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
 from copy import deepcopy
@@ -17,13 +18,22 @@ from tests.cluster.errors import ClusterError
 from tests.cluster.kinds import Kind
 from tests.cluster.objects import Object, load_objects
 from tests.cluster.paths import MANIFESTS, PROGRAMS, REPOSITORY
+from tests.cluster.programs import Operator
 from tests.cluster.wait import wait_until
-from tests.e2e.harness.config import GLOBAL_CONFIG
+from tests.e2e.harness.config import GLOBAL_CONFIG, set_global_config
 from tests.e2e.harness.controllers import COMPONENT, INSTALLED_KINDS
+from tests.e2e.harness.journal import Journal
 from tests.e2e.harness.manifests import container_of, kustomize, manifest, may, only, run, selects
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.planes import SYSTEM_NAMESPACE
-from tests.e2e.harness.rollouts import IsbRollout, MonoVertexRollout, PipelineRollout, Rollout
+from tests.e2e.harness.rollouts import (
+    IsbRollout,
+    MonoVertexRollout,
+    PipelineRollout,
+    Rollout,
+    deploy,
+)
+from tests.e2e.harness.traffic import Traffic
 
 ARGOCD = MANIFESTS / "examples" / "argocd"
 
@@ -157,6 +167,81 @@ class TestOnACluster:
             assert_selects_its_pods(one, only(one, "Deployment")["spec"]["template"])
             pod = only(other, "Deployment")["spec"]["template"]
             assert not any(selects(selector, pod) for selector in selectors(one))
+
+
+def refusals(plane: ControlPlane, *arguments: str | Path) -> int:
+    """How many objects the guard keeps from this command of kubectl's."""
+    try:
+        plane.kubectl(*arguments)
+    except ClusterError as error:
+        return str(error).count("kept on purpose")
+    return 0
+
+
+@pytest.mark.private_plane
+@pytest.mark.usefixtures("simulator")
+def test_uninstalling_leaves_pipelines_running(
+    plane: ControlPlane, operator: Operator, traffic: Traffic
+) -> None:
+    def wait_guarded(count: int) -> None:
+        trial = ("delete", "-k", MANIFESTS, "--dry-run=server", "--ignore-not-found")
+        wait_until(lambda: refusals(plane, *trial) == count, f"{count} objects to be guarded")
+
+    guarded = len(rollout_crds()) + 1
+    plane.kubectl("apply", "-k", MANIFESTS)
+    set_global_config(plane, {"logLevel": "info"})
+    ns = Namespace(plane)
+    pipeline = deploy(ns)
+    wait_guarded(guarded)
+    traffic.settle()
+    operator.stop()
+
+    with Journal(ns, kinds.PIPELINE, kinds.ISB) as journal:
+        for _ in range(2):
+            assert refusals(plane, "delete", "-k", MANIFESTS) == guarded
+        system = plane.api.within(SYSTEM_NAMESPACE)
+        assert not system.names(kinds.DEPLOYMENT)
+        assert GLOBAL_CONFIG in system.names(kinds.CONFIG_MAP)
+
+        plane.kubectl("apply", "-k", MANIFESTS)
+        plane.wait_operator_authorized()
+        operator.start()
+        traffic.settle()
+        pipeline.wait_settled("hello-0")
+    assert not journal.updates() + journal.pauses() + journal.deletions() + journal.steps(kinds.ISB)
+    wait_guarded(guarded)
+
+    manual = (REPOSITORY / "docs" / "install.md").read_text()
+    [script] = re.findall(r"### Removing everything.*?```sh\n(.*?)```", manual, re.S)
+    *first, last = (shlex.split(line)[1:] for line in script.splitlines())
+    for command in first:
+        plane.kubectl(*command)
+    operator.stop()
+    wait_guarded(0)
+    plane.kubectl(*last, "--wait=false")
+    for crd in rollout_crds():
+        plane.api.wait_gone(kinds.CRD, crd["metadata"]["name"])
+    assert "deletionTimestamp" in plane.api.get(kinds.NAMESPACE, SYSTEM_NAMESPACE)["metadata"]
+    assert not ns.get(kinds.PIPELINE, "hello-0")["metadata"].keys() & {
+        "deletionTimestamp",
+        "ownerReferences",
+    }
+
+
+def test_what_is_guarded_is_not_pruned_in_any_namespace(tmp_path: Path) -> None:
+    shutil.copytree(MANIFESTS, tmp_path / "trimtab")
+    (tmp_path / "kustomization.yaml").write_text("{resources: [trimtab], namespace: mine}")
+    built = kustomize(tmp_path)
+    rules = only(built, "ValidatingAdmissionPolicy")["spec"]["matchConstraints"]["resourceRules"]
+
+    guarded = {name for rule in rules for name in rule["resourceNames"]}
+    assert guarded == {"mine", *(crd["metadata"]["name"] for crd in rollout_crds())}
+    kept = {
+        obj["metadata"]["name"]
+        for obj in built
+        if "kustomize.toolkit.fluxcd.io/prune" in obj["metadata"].get("annotations", {})
+    }
+    assert kept == guarded | {"trimtab-guard"}
 
 
 def selectors(objects: list[Object]) -> list[Object]:
