@@ -191,3 +191,58 @@ bool quantity_is_valid(const char *text)
         return false;
     return number > 0 || suffix[1] != '-' || exponent <= 9;
 }
+
+static void drop_trailing_zeros(struct quantity *quantity)
+{
+    for (; quantity->digits != 0 && quantity->digits % 10 == 0; quantity->exponent++)
+        quantity->digits /= 10;
+    if (quantity->digits == 0)
+        quantity->exponent = 0;
+}
+
+/* `suffix` is a valid one. */
+static bool apply_suffix(struct quantity *quantity, const char *suffix)
+{
+    static const char decimal[] = "num kMGTPE";
+    static const char binary[] = "KMGTPE";
+    if (!*suffix)
+        return true;
+    if (!suffix[1]) {
+        quantity->exponent += 3 * (strchr(decimal, *suffix) - strchr(decimal, ' '));
+        return true;
+    }
+    if (suffix[1] == 'i') {
+        quantity->notation = NOTATION_BINARY;
+        int64_t factor = INT64_C(1) << (10 * (strchr(binary, *suffix) - binary + 1));
+        return !__builtin_mul_overflow(quantity->digits, factor, &quantity->digits);
+    }
+    quantity->notation = NOTATION_EXPONENT;
+    long long exponent = strtoll(suffix + 1, NULL, 10);
+    if (exponent < INT32_MIN || exponent > INT32_MAX)
+        return false;
+    quantity->exponent += exponent;
+    return true;
+}
+
+bool quantity_parse(const char *text, struct quantity *ret)
+{
+    if (!quantity_is_valid(text))
+        return false;
+    int sign = *text == '-' ? -1 : 1;
+    text += *text == '-' || *text == '+';
+    struct quantity quantity = {0};
+    for (bool fraction = false; isdigit((unsigned char)*text) || *text == '.'; text++) {
+        quantity.exponent -= fraction;
+        if (*text == '.')
+            fraction = true;
+        else if (__builtin_mul_overflow(quantity.digits, 10, &quantity.digits) ||
+                 __builtin_add_overflow(quantity.digits, sign * (*text - '0'), &quantity.digits))
+            return false;
+    }
+    drop_trailing_zeros(&quantity);
+    if (!apply_suffix(&quantity, text))
+        return false;
+    drop_trailing_zeros(&quantity);
+    *ret = quantity;
+    return true;
+}

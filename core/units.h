@@ -31,3 +31,16 @@ struct short_text duration_format(msec_t duration);
 
 /* Whether `text` is a Kubernetes quantity, such as "500m" or "1Gi". */
 bool quantity_is_valid(const char *text);
+
+/* `digits` times ten to the `exponent`. Equal amounts have equal members, whatever the notation. */
+struct quantity {
+    int64_t digits, exponent;
+    enum notation {
+        NOTATION_DECIMAL,  /* 500m, 2, 1G */
+        NOTATION_BINARY,   /* 1Gi */
+        NOTATION_EXPONENT, /* 1e9 */
+    } notation;
+};
+
+/* Fails also for a valid quantity with more significant digits than fit. */
+bool quantity_parse(const char *text, struct quantity *ret);

@@ -127,3 +127,9 @@ json_t *diff_json(const json_t *before, const json_t *after)
     diff_values(&differ, before, after);
     return differ.found;
 }
+
+bool diff_is_empty(const json_t *before, const json_t *after)
+{
+    AUTO_JSON json_t *differences = diff_json(before, after);
+    return json_array_size(differences) == 0;
+}

@@ -11,5 +11,8 @@
  * "reordered": true}. */
 json_t *diff_json(const json_t *before, const json_t *after);
 
+/* Whether that array would be empty. Either value may be NULL. */
+bool diff_is_empty(const json_t *before, const json_t *after);
+
 /* Writes an item's `name`, or "from->to" for an edge, into `out`. Returns false if it has none. */
 bool diff_item_name(const json_t *item, struct buf *out);

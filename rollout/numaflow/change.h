@@ -7,7 +7,7 @@ enum change_class {
     CHANGE_NONE,
     CHANGE_DIRECT,      /* safe while running */
     CHANGE_RISKY,       /* new code or routes meet old messages */
-    CHANGE_DESTRUCTIVE, /* deletes a buffer or strands state */
+    CHANGE_DESTRUCTIVE, /* would lose messages, leave them unread or read them again */
     CHANGE_REPLACE,     /* cannot be done in place; destructive too */
 };
 
@@ -21,25 +21,29 @@ struct change_rules {
     const json_t *risky;
     const json_t *replace;
     const json_t *progressive; /* direct, but worth a trial where the strategy has them */
-    bool built_in;             /* then an added partition is risky too, which no path can say */
+    bool built_in;             /* `risky` is, so the risky hazards count too */
 };
 
 /* Owns its members; release it with assessment_free(). */
 struct assessment {
     enum change_class class;
-    json_t *differences; /* as from diff_json(), each with its "class" and its "rule" */
-    json_t *hazards;     /* [{"path", "class", "rule"}] that the specs' structure implies */
-    const char
-        *trial_rule; /* the first progressive rule that it touches, or NULL; the rules' own */
+    json_t *differences;    /* as from diff_json(), each with its "class" and its "rule" */
+    json_t *hazards;        /* [{"path", "class", "rule"}] that the specs' structure implies */
+    const char *trial_rule; /* the first progressive rule that it touches; the rules' own */
+    char *loses_windows;    /* a reduce vertex whose open windows go, though it is made in place */
 };
 
-/* Finds the hazards in going from one spec to another, through assessment_add_hazard(). NULL
- * stands for a kind that has none. */
-typedef void hazards_fn(const json_t *before, const json_t *after, const struct change_rules *rules,
-                        struct assessment *assessment);
-hazards_fn pipeline_hazards, isb_hazards;
+/* Finds the hazards in going from one spec to another: see hazards.h. NULL stands for a kind that
+ * has none. */
+struct transition;
+typedef void hazards_fn(const struct transition *change);
+hazards_fn pipeline_hazards, mono_vertex_hazards, isb_hazards;
 
-/* The specs have no `lifecycle`. The result shares values with them. */
+/* For a Pipeline whose sources will not run again, so that where they would read is no matter. */
+hazards_fn stopped_pipeline_hazards;
+
+/* The specs have no `lifecycle`, and are compared by their meaning. The result shares values with
+ * them. */
 struct assessment assess_change(const json_t *before, const json_t *after, hazards_fn *hazards,
                                 const struct change_rules *rules);
 void assessment_free(struct assessment *assessment);

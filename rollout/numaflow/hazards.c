@@ -1,121 +1,176 @@
-/* The hazards that follow from how Numaflow works, which no configuration can switch off. */
-#include "rollout/numaflow/change.h"
+/* The hazards of changing a Pipeline or a MonoVertex, and in particular those to its buffers. */
+#include "rollout/numaflow/hazards.h"
 
 #include "core/text.h"
 #include "heal/diff.h"
+#include "heal/path.h"
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/numaflow/scale.h"
 
 enum {
-    DEFAULT_ISB_REPLICAS = 3
+    DEFAULT_BUFFER_LENGTH = 30000,
+    DEFAULT_USAGE_PERCENT = 80,
+    PERCENT = 100,
+    STREAM_MAX_MESSAGES = 100000, /* in the configuration that Numaflow ships */
 };
 
-static bool differ(const json_t *before, const json_t *after)
+json_t *workload_path_of(const char *name, const char *const *keys)
 {
-    AUTO_JSON json_t *differences = diff_json(before, after);
-    return json_array_size(differences) > 0;
+    json_t *path = name ? json_pack("[s, [s]]", "vertices", name) : json_array();
+    for (; *keys; keys++)
+        path_push_key(path, *keys);
+    return path;
 }
 
-static json_t *vertex_path(const char *name, const char *key)
+static void shape_hazards(const struct transition *change, const struct workload_pair *vertex)
 {
-    return json_pack("[s, [s], s*]", "vertices", name, key);
-}
-
-static void reduce_hazards(const char *name, const json_t *before, const json_t *after,
-                           struct assessment *assessment)
-{
-    static const struct {
-        const char *key;
-        enum change_class class;
-        const char *rule;
-    } fields[] = {
-        {"storage", CHANGE_REPLACE, "changes its storage"},
-        {"window", CHANGE_DESTRUCTIVE, "changes its window, which strands the open ones"},
-        {"keyed", CHANGE_DESTRUCTIVE, "changes its keying, which strands the open windows"},
-    };
-    if (vertex_buffer_count(before) != vertex_buffer_count(after))
-        assessment_add_hazard(assessment, vertex_path(name, "partitions"), CHANGE_REPLACE,
-                              "reduce vertex %s changes its partitions", name);
-    for (size_t i = 0; i < COUNT(fields); i++) {
-        const json_t *old = json_at(before, "udf", "groupBy", fields[i].key);
-        const json_t *new = json_at(after, "udf", "groupBy", fields[i].key);
-        if (differ(json_is_false(old) ? NULL : old, json_is_false(new) ? NULL : new))
-            assessment_add_hazard(
-                assessment,
-                json_pack("[s, [s], s, s, s]", "vertices", name, "udf", "groupBy", fields[i].key),
-                fields[i].class, "reduce vertex %s %s", name, fields[i].rule);
-    }
-}
-
-static void vertex_hazards(const char *name, const json_t *before, const json_t *after,
-                           const struct change_rules *rules, struct assessment *assessment)
-{
-    if (!after) {
-        if (vertex_buffer_count(before) > 0)
-            assessment_add_hazard(assessment, vertex_path(name, NULL), CHANGE_DESTRUCTIVE,
-                                  "vertex %s is removed, with its buffers", name);
-    } else if (vertex_type_of(before) != vertex_type_of(after)) {
-        assessment_add_hazard(assessment, vertex_path(name, NULL), CHANGE_REPLACE,
+    const char *name = vertex->name;
+    int64_t before = vertex_buffer_count(vertex->before);
+    int64_t after = vertex_buffer_count(vertex->after);
+    if (vertex_type_of(vertex->before) != vertex_type_of(vertex->after))
+        assessment_add_hazard(change->assessment, workload_path(name, NULL), CHANGE_REPLACE,
                               "vertex %s changes its type", name);
-    } else if (vertex_type_of(before) == VERTEX_REDUCE) {
-        reduce_hazards(name, before, after, assessment);
-    } else if (vertex_buffer_count(after) < vertex_buffer_count(before)) {
-        assessment_add_hazard(assessment, vertex_path(name, "partitions"), CHANGE_DESTRUCTIVE,
-                              "vertex %s loses partitions, with their buffers", name);
-    } else if (vertex_buffer_count(after) > vertex_buffer_count(before) && rules->built_in) {
-        assessment_add_hazard(assessment, vertex_path(name, "partitions"), CHANGE_RISKY,
+    else if (after != before && vertex_type_of(vertex->before) == VERTEX_REDUCE)
+        assessment_add_hazard(change->assessment, workload_path(name, "partitions"), CHANGE_REPLACE,
+                              "reduce vertex %s changes its partitions", name);
+    else if (after < before)
+        assessment_add_hazard(change->assessment, workload_path(name, "partitions"),
+                              CHANGE_DESTRUCTIVE, "vertex %s loses partitions, with their buffers",
+                              name);
+    else if (after > before && change->rules->built_in)
+        assessment_add_hazard(change->assessment, workload_path(name, "partitions"), CHANGE_RISKY,
                               "vertex %s gains partitions", name);
-    }
 }
 
-void pipeline_hazards(const json_t *before, const json_t *after, const struct change_rules *rules,
-                      struct assessment *assessment)
+/* For a member that a vertex inherits from the Pipeline, so that it may have changed in either. */
+static void add_inherited(const struct transition *change, const char *name,
+                          const char *const *keys, enum change_class class, const char *what)
 {
-    if (!streq(pipeline_isb_name(before), pipeline_isb_name(after)))
-        assessment_add_hazard(assessment, json_pack("[s]", "interStepBufferServiceName"),
-                              CHANGE_REPLACE, "it moves to ISB %s", pipeline_isb_name(after));
-
-    AUTO_JSON json_t *old = pipeline_vertices(before);
-    AUTO_JSON json_t *new = pipeline_vertices(after);
-    JSON_EACH_MEMBER (name, vertex, old)
-        vertex_hazards(name, vertex, json_object_get(new, name), rules, assessment);
+    assessment_add_hazard(change->assessment, workload_path_of(name, keys), class, "vertex %s %s",
+                          name, what);
+    assessment_add_hazard(change->assessment, workload_path_of(NULL, keys), class, "vertex %s %s",
+                          name, what);
 }
 
-static int64_t replicas_of(const json_t *jetstream)
+static double limit_of(const json_t *spec, const json_t *vertex, const char *key, double fallback)
 {
-    return json_int_or(json_at(jetstream, "replicas"), DEFAULT_ISB_REPLICAS);
+    const json_t *own = json_at(vertex, "limits", key);
+    const json_t *limit = own ? own : json_at(spec, "limits", key);
+    return limit ? json_number_value(limit) : fallback;
 }
 
-/* The buffers themselves go with the pod, and Numaflow makes them only for a new Pipeline. */
-static void restart_hazards(const json_t *before, const json_t *after,
-                            struct assessment *assessment)
+/* How many unread messages its buffers take before their writers wait. */
+static double fill_limit(const json_t *spec, const json_t *vertex)
 {
-    AUTO_JSON json_t *differences = diff_json(before, after);
-    JSON_EACH (difference, differences) {
-        const char *key = json_string_value(json_array_get(json_at(difference, "path"), 0));
-        /* These three go into a ConfigMap and leave the pods alone. */
-        if (!str_in(key, "settings", "bufferConfig", "encryption"))
-            assessment_add_hazard(assessment, json_pack("[s, s*]", "jetstream", key),
-                                  CHANGE_REPLACE,
-                                  "its only replica restarts, and has no persistence");
-    }
+    return limit_of(spec, vertex, "bufferMaxLength", DEFAULT_BUFFER_LENGTH) *
+           limit_of(spec, vertex, "bufferUsageLimit", DEFAULT_USAGE_PERCENT) / PERCENT;
 }
 
-void isb_hazards(const json_t *before, const json_t *after, const struct change_rules *rules,
-                 struct assessment *assessment)
+static void overflow_hazards(const struct transition *change, const struct workload_pair *vertex)
 {
-    (void)rules;
-    const json_t *old = json_at(before, "jetstream");
-    const json_t *new = json_at(after, "jetstream");
-    if (!old != !new) {
-        assessment_add_hazard(assessment, json_array(), CHANGE_REPLACE, "its type changes");
+    const char *what = "may buffer more than the 100000 messages after which a stream drops the "
+                       "oldest";
+    double limit = fill_limit(change->after, vertex->after);
+    if (vertex_buffer_count(vertex->after) == 0 || limit <= STREAM_MAX_MESSAGES ||
+        limit <= fill_limit(change->before, vertex->before))
         return;
+    add_inherited(change, vertex->name, JSON_PATH("limits", "bufferMaxLength"), CHANGE_DESTRUCTIVE,
+                  what);
+    add_inherited(change, vertex->name, JSON_PATH("limits", "bufferUsageLimit"), CHANGE_DESTRUCTIVE,
+                  what);
+}
+
+static void reading_hazards(const struct transition *change, const struct workload_pair *vertex)
+{
+    if (!change->rules->built_in)
+        return;
+    if (scale_is_fixed(change->before, vertex->before) !=
+        scale_is_fixed(change->after, vertex->after))
+        add_inherited(change, vertex->name, JSON_PATH("ordered"), CHANGE_RISKY,
+                      "changes whether it is ordered, and so how its messages are routed");
+    if (!diff_is_empty(json_at(vertex->before, "sideInputs"), json_at(vertex->after, "sideInputs")))
+        assessment_add_hazard(change->assessment, workload_path(vertex->name, "sideInputs"),
+                              CHANGE_RISKY, "vertex %s gets other side inputs", vertex->name);
+}
+
+static bool discards(const json_t *edge)
+{
+    return streq(json_str_at(edge, "onFull"), "discardLatest");
+}
+
+/* A backlog behind a full buffer would be thrown away as soon as the new pods start. */
+static void edge_hazards(const struct transition *change)
+{
+    AUTO_BUF struct buf name = {0};
+    AUTO_JSON json_t *waiting = json_object();
+    const json_t *before = json_at(change->before, "edges");
+    const json_t *after = json_at(change->after, "edges");
+    JSON_EACH (edge, before)
+        if (!discards(edge) && diff_item_name(edge, &name))
+            json_object_set(waiting, name.data, edge);
+    JSON_EACH (edge, after)
+        if (discards(edge) && diff_item_name(edge, &name) && json_object_get(waiting, name.data))
+            assessment_add_hazard(change->assessment,
+                                  json_pack("[s, [s], s]", "edges", name.data, "onFull"),
+                                  CHANGE_DESTRUCTIVE,
+                                  "edge %s starts to discard messages when it is full", name.data);
+}
+
+static void storage_hazards(const struct transition *change)
+{
+    const char *isb = pipeline_isb_name(change->after);
+    if (!streq(pipeline_isb_name(change->before), isb))
+        assessment_add_hazard(change->assessment, json_pack("[s]", "interStepBufferServiceName"),
+                              CHANGE_REPLACE, "it moves to ISB %s", isb);
+    const char *const *codec = JSON_PATH("interStepBuffer", "compression", "type");
+    if (!diff_is_empty(json_at_path(change->before, codec), json_at_path(change->after, codec)))
+        assessment_add_hazard(change->assessment, workload_path_of(NULL, codec), CHANGE_DESTRUCTIVE,
+                              "its compression changes, so buffered messages cannot be read");
+}
+
+static void vertex_hazards(const struct transition *change, bool with_sources)
+{
+    AUTO_JSON json_t *before = pipeline_vertices(change->before);
+    AUTO_JSON json_t *after = pipeline_vertices(change->after);
+    JSON_EACH_MEMBER (name, old, before) {
+        const struct workload_pair vertex = {name, old, json_object_get(after, name)};
+        if (!vertex.after && vertex_buffer_count(old) > 0)
+            assessment_add_hazard(change->assessment, workload_path(name, NULL), CHANGE_DESTRUCTIVE,
+                                  "vertex %s is removed, with its buffers", name);
+        if (!vertex.after)
+            continue;
+        shape_hazards(change, &vertex);
+        overflow_hazards(change, &vertex);
+        reading_hazards(change, &vertex);
+        sink_hazards(change, &vertex);
+        if (with_sources)
+            source_hazards(change, &vertex);
     }
-    if (replicas_of(old) != replicas_of(new))
-        assessment_add_hazard(assessment, json_pack("[s, s]", "jetstream", "replicas"),
-                              CHANGE_REPLACE, "its replicas change");
-    if (differ(json_at(old, "persistence"), json_at(new, "persistence")))
-        assessment_add_hazard(assessment, json_pack("[s, s]", "jetstream", "persistence"),
-                              CHANGE_REPLACE, "its persistence changes");
-    if (replicas_of(old) == 1 && !json_at(old, "persistence"))
-        restart_hazards(old, new, assessment);
+}
+
+static void hazards_of_pipeline(const struct transition *change, bool with_sources)
+{
+    storage_hazards(change);
+    vertex_hazards(change, with_sources);
+    edge_hazards(change);
+    window_hazards(change);
+    if (with_sources)
+        renamed_source_hazards(change);
+}
+
+void pipeline_hazards(const struct transition *change)
+{
+    hazards_of_pipeline(change, true);
+}
+
+void stopped_pipeline_hazards(const struct transition *change)
+{
+    hazards_of_pipeline(change, false);
+}
+
+void mono_vertex_hazards(const struct transition *change)
+{
+    const struct workload_pair workload = {NULL, change->before, change->after};
+    source_hazards(change, &workload);
+    sink_hazards(change, &workload);
 }

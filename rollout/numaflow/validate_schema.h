@@ -1,4 +1,4 @@
-/* The types that Numaflow v1.8.3 decodes a spec into. Internal to validation.
+/* The types that Numaflow v1.8.3 decodes a spec into. For validation, and for meaning.c.
  *
  * An object type lists its fields, separated by spaces:
  *
@@ -11,6 +11,7 @@
  * row. No type contains itself, which bounds the depth of a walk. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct object_type {
@@ -26,3 +27,11 @@ struct schema {
 };
 
 extern const struct schema numaflow_schema, kubernetes_schema;
+
+/* The type of a field, or NULL for an unknown one. It points into a list of fields, so it may end
+ * at a space; the other two functions take such a name. */
+const char *schema_field_type(const struct object_type *type, const char *key);
+bool schema_type_is(const char *listed, const char *name);
+
+/* NULL if there is no such object type. */
+const struct object_type *schema_object_type(const char *name);

@@ -120,57 +120,6 @@ static bool check_scalar(const struct place *place, const struct scalar_type *ty
     return refuse(place, "must be %s", type->description);
 }
 
-/* Compares a type's name in a list of fields, which ends at a space, with one on its own. */
-static int compare_names(const char *listed, const char *name)
-{
-    for (; *name && *listed == *name; name++)
-        listed++;
-    return (*listed == ' ' ? '\0' : *listed) - *name;
-}
-
-static int compare_to_type(const void *listed, const void *type)
-{
-    return compare_names(listed, ((const struct object_type *)type)->name);
-}
-
-static const struct object_type *find_in(const struct schema *schema, const char *name)
-{
-    return bsearch(name, schema->types, schema->count, sizeof *schema->types, compare_to_type);
-}
-
-static const struct object_type *find_object_type(const char *name)
-{
-    const struct object_type *type = find_in(&numaflow_schema, name);
-    return type ? type : find_in(&kubernetes_schema, name);
-}
-
-/* The type that `fields` gives to the plain word `key`, or NULL. */
-static const char *listed_type(const char *fields, const char *key)
-{
-    size_t length = strlen(key);
-    for (const char *at = fields; (at = strstr(at, key)); at++) {
-        bool starts_name = at == fields || at[-1] == ' ' || at[-1] == ',';
-        if (starts_name && (at[length] == '\0' || strchr(" ,:", at[length]))) {
-            at += strcspn(at, " :");
-            return *at == ':' ? at + 1 : "string";
-        }
-    }
-    return NULL;
-}
-
-/* NULL for an unknown field. */
-static const char *field_type(const struct object_type *type, const char *key)
-{
-    if (!*key || strpbrk(key, " ,:"))
-        return NULL;
-    for (; type; type = type->embeds ? find_object_type(type->embeds) : NULL) {
-        const char *found = listed_type(type->fields, key);
-        if (found)
-            return found;
-    }
-    return NULL;
-}
-
 static bool check_list(const struct place *list, const char *item_type)
 {
     if (!json_is_array(list->value))
@@ -189,7 +138,7 @@ static bool check_members(const struct place *object, const struct object_type *
         return refuse(object, "must be an object, not %s", json_type_name(object->value));
     bool valid = true;
     JSON_EACH_MEMBER (key, value, object->value) {
-        const char *member_type = value_type ? value_type : field_type(type, key);
+        const char *member_type = value_type ? value_type : schema_field_type(type, key);
         const struct place member = {value, object, key, 0, object->problems};
         if (member_type)
             valid &= check_types(&member, member_type);
@@ -206,7 +155,7 @@ bool check_types(const struct place *place, const char *type)
     if (*type == '{')
         return check_members(place, NULL, type + strlen("{}"));
     for (size_t i = 0; i < COUNT(scalar_types); i++)
-        if (compare_names(type, scalar_types[i].name) == 0)
+        if (schema_type_is(type, scalar_types[i].name))
             return check_scalar(place, &scalar_types[i]);
-    return check_members(place, find_object_type(type), NULL);
+    return check_members(place, schema_object_type(type), NULL);
 }

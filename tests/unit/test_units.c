@@ -118,9 +118,35 @@ TEST(quantities_are_read_as_kubernetes_reads_them)
         expect(!quantity_is_valid(*text), "accepted \"%s\"", *text);
 }
 
+TEST(a_quantity_is_the_same_amount_in_any_notation)
+{
+    static const struct {
+        const char *text;
+        struct quantity amount;
+    } rows[] = {
+        {"1Gi", {1073741824, 0, NOTATION_BINARY}},
+        {"1024.0Mi", {1073741824, 0, NOTATION_BINARY}},
+        {"0.5Ki", {512, 0, NOTATION_BINARY}},
+        {"1500m", {15, -1}},
+        {"+1.50", {15, -1}},
+        {"-2E", {-2, 18}},
+        {"20E-1", {2, 0, NOTATION_EXPONENT}},
+        {"0k", {0, 0}},
+    };
+    struct quantity found;
+    EACH_ROW (row, rows)
+        expect(quantity_parse(row->text, &found) && found.digits == row->amount.digits &&
+                   found.exponent == row->amount.exponent && found.notation == row->amount.notation,
+               "%s", row->text);
+    for (const char *const *text = JSON_PATH("1GB", "9Ei", "99999999999999999999", "1e9999999999");
+         *text; text++)
+        expect(!quantity_parse(*text, &found), "accepted \"%s\"", *text);
+}
+
 RUN_TESTS(cmocka_unit_test(timestamps_follow_rfc_3339),
           cmocka_unit_test(timestamps_are_written_in_utc),
           cmocka_unit_test(durations_are_read_as_go_reads_them),
           cmocka_unit_test(other_durations_are_refused),
           cmocka_unit_test(durations_are_written_to_the_second),
-          cmocka_unit_test(quantities_are_read_as_kubernetes_reads_them))
+          cmocka_unit_test(quantities_are_read_as_kubernetes_reads_them),
+          cmocka_unit_test(a_quantity_is_the_same_amount_in_any_notation))
