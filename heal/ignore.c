@@ -10,7 +10,8 @@
 struct match {
     json_t *patterns; /* those with steps left; NULL if there are none */
     size_t depth;
-    bool whole; /* one of them ends here */
+    bool whole;  /* one of them ends here */
+    bool choice; /* the value is one */
 };
 
 #define AUTO_MATCH CLEANUP(match_free)
@@ -18,6 +19,12 @@ struct match {
 static void match_free(struct match *match)
 {
     json_decref(match->patterns);
+}
+
+void ignore_mark_choice(json_t *pattern, size_t position)
+{
+    json_array_set_new(pattern, position,
+                       json_pack("{s:O}", "choice", json_array_get(pattern, position)));
 }
 
 static void match_add(struct match *match, json_t *pattern)
@@ -34,9 +41,14 @@ static void match_add(struct match *match, json_t *pattern)
 static struct match match_member(const struct match *object, const char *key)
 {
     struct match member = {.depth = object->depth + 1};
-    JSON_EACH (pattern, object->patterns)
-        if (streq(json_string_value(json_array_get(pattern, object->depth)), key))
+    JSON_EACH (pattern, object->patterns) {
+        const json_t *step = json_array_get(pattern, object->depth);
+        const char *choice = json_str_at(step, "choice");
+        if (streq(choice ? choice : json_string_value(step), key)) {
             match_add(&member, pattern);
+            member.choice |= choice != NULL;
+        }
+    }
     return member;
 }
 
@@ -84,7 +96,7 @@ static void strip(json_t *value, const struct match *match)
     json_object_foreach_safe (value, next, key, inner) {
         AUTO_MATCH struct match member = match_member(match, key);
         strip(inner, &member);
-        if (member.whole || (member.patterns && is_empty(inner)))
+        if (member.whole || (member.patterns && !member.choice && is_empty(inner)))
             json_object_del(value, key);
     }
 }
@@ -104,8 +116,9 @@ static void overlay_member(json_t *object, const json_t *live, const char *key,
     if (member.whole) {
         json_put_at(object, json_deep_copy(theirs), key);
     } else if (json_at(object, key)) {
-        overlay(json_at(object, key), theirs, &member);
-    } else if (theirs && member.patterns) {
+        if (theirs || !member.choice)
+            overlay(json_at(object, key), theirs, &member);
+    } else if (theirs && member.patterns && !member.choice) {
         AUTO_JSON json_t *fresh = json_is_array(theirs) ? json_array() : json_object();
         overlay(fresh, theirs, &member);
         if (!is_empty(fresh))

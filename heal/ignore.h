@@ -3,10 +3,15 @@
 
 #include "core/json.h"
 
-/* For comparing: removes what the patterns match, and objects on the way that are then empty, so
- * that `scale: {max: 3}` without `scale.max` equals no `scale` at all. */
+/* Marks the key at that position of a pattern as a choice: an object that says something by being
+ * there at all, as `generator: {}` does. What lies inside it may be ignored, but not that. */
+void ignore_mark_choice(json_t *pattern, size_t position);
+
+/* For comparing: removes what the patterns match, and objects on the way that are then empty and
+ * no choice, so that `scale: {max: 3}` without `scale.max` equals no `scale` at all. */
 void ignore_strip(json_t *spec, const json_t *patterns);
 
 /* For writing: makes `spec` agree with `live` wherever a pattern matches, absence included. A list
- * item that `live` lacks keeps its own values, having no others to take. */
+ * item or a choice that `live` lacks keeps its own values, having no others to take, and one that
+ * `spec` lacks stays away. */
 void ignore_overlay(json_t *spec, const json_t *live, const json_t *patterns);

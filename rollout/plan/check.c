@@ -1,6 +1,8 @@
 #include "rollout/plan/check.h"
 
+#include "heal/ignore.h"
 #include "heal/path.h"
+#include "rollout/numaflow/meaning.h"
 #include "rollout/plan/config_global.h"
 #include "rollout/plan/render.h"
 #include "rollout/plan/riders.h"
@@ -57,8 +59,13 @@ json_t *rollout_ignored_paths(const struct rollout_kind *kind, const json_t *rol
 {
     json_t *patterns = kind->autoscaled ? json_pack("[[s]]", kind->autoscaled) : json_array();
     const json_t *texts = json_at(rollout, "spec", "heal", "ignore");
-    JSON_EACH (text, texts)
-        json_array_append_new(patterns, parse_pattern(text, &(struct error){0}));
+    JSON_EACH (text, texts) {
+        json_t *pattern = parse_pattern(text, &(struct error){0});
+        JSON_EACH (step, pattern)
+            if (spec_key_is_choice(json_string_value(step)))
+                ignore_mark_choice(pattern, step_index);
+        json_array_append_new(patterns, pattern);
+    }
     return patterns;
 }
 

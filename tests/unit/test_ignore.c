@@ -153,6 +153,29 @@ TEST(overlaying_takes_what_matches_from_the_live_spec)
     }
 }
 
+TEST(a_choice_comes_and_goes_with_the_declared_spec)
+{
+    static const struct {
+        const char *spec, *live, *written;
+    } rows[] = {
+        {"s: {gen: {rpu: 1}}", "s: {gen: {rpu: 9}}", "s: {gen: {rpu: 9}}"},
+        {"s: {http: {}}", "s: {gen: {rpu: 9}}", "s: {http: {}}"},
+        {"s: {gen: {rpu: 1}}", "s: {http: {}}", "s: {gen: {rpu: 1}}"},
+        {"{}", "s: {gen: {rpu: 9}}", "{}"},
+    };
+    AUTO_JSON json_t *patterns = patterns_of("s.gen.rpu");
+    ignore_mark_choice(json_array_get(patterns, 0), 1);
+    EACH_ROW (row, rows) {
+        AUTO_JSON json_t *spec = yaml(row->spec);
+        AUTO_JSON json_t *live = yaml(row->live);
+        ignore_overlay(spec, live, patterns);
+        expect_yaml(row->spec, spec, row->written);
+    }
+    AUTO_JSON json_t *spec = yaml("s: {gen: {rpu: 9}}");
+    ignore_strip(spec, patterns);
+    assert_yaml(spec, "s: {gen: {}}");
+}
+
 static json_t *random_patterns(uint64_t *seed)
 {
     static const char *const steps[] = {".a", ".b", ".c", ".d", "[*]", "[a]", "[b]"};
@@ -211,5 +234,6 @@ RUN_TESTS(cmocka_unit_test(paths_are_read_and_written_alike),
           cmocka_unit_test(any_path_survives_the_round_trip),
           cmocka_unit_test(stripping_removes_what_matches_and_what_that_empties),
           cmocka_unit_test(overlaying_takes_what_matches_from_the_live_spec),
+          cmocka_unit_test(a_choice_comes_and_goes_with_the_declared_spec),
           cmocka_unit_test(stripping_does_not_depend_on_spelling),
           cmocka_unit_test(an_overlay_changes_only_what_is_ignored_and_settles))
