@@ -26,8 +26,7 @@ data:
       - {kind: Pipeline, schedule: "10,200,60,10"}
       - {kind: MonoVertex, schedule: "10,200,60,10"}
       - {kind: InterStepBufferService, schedule: "0,0,0,10"}
-      analysisRunTimeout: 1200          # seconds
-      failOnInconclusiveAnalysis: false # if true, a run with no verdict fails the trial
+      analysisRunTimeout: 1200 # seconds
     featureFlagDisableAnalysisRunsForPipeline: false
     pipeline: # for one that a trial has retired
       recycleScaleFactor: 50             # percent of its pods to drain with

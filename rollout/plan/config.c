@@ -9,14 +9,18 @@
 
 #include <string.h>
 
+#define ROLE_RULES "usde-config"
+#define ROLE_STRATEGY "namespace-level-config"
+
 void config_init(struct config *config, const char *system_namespace)
 {
-    *config = (struct config){xstrdup(system_namespace),
-                              settings_new(),
-                              json_object(),
-                              json_object(),
-                              json_object(),
-                              json_object()};
+    *config = (struct config){.system_namespace = xstrdup(system_namespace),
+                              .settings = settings_new(),
+                              .built_in_rules = json_object(),
+                              .rules = json_object(),
+                              .strategies = json_object(),
+                              .definitions = json_object(),
+                              .unread = json_pack("{s:{}, s:{}}", ROLE_RULES, ROLE_STRATEGY)};
     for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT; kind++)
         json_put_at(config->built_in_rules, kind->risky_rules(), kind->rules_key);
 }
@@ -28,6 +32,8 @@ void config_free(struct config *config)
     json_decref(config->rules);
     json_decref(config->strategies);
     json_decref(config->definitions);
+    json_decref(config->global_problem);
+    json_decref(config->unread);
     json_decref(config->settings.kind_lists);
     *config = (struct config){0};
 }
@@ -59,15 +65,25 @@ static int read_document(const json_t *config_map, const char *key, reader_fn *r
                      text.data);
 }
 
+static json_t *describe_unread(const char *namespace, const char *name, const struct error *err)
+{
+    return json_message("ConfigMap %s/%s cannot be read: %s", namespace, name, err->message);
+}
+
 int config_load_global(struct config *config, const json_t *config_map, struct error *err)
 {
     struct settings settings = settings_new();
+    json_decref(TAKE(config->global_problem));
     if (read_document(config_map, "config.yaml", settings_read, &settings, err) < 0) {
         json_decref(settings.kind_lists);
+        if (!config->has_global)
+            config->global_problem =
+                describe_unread(config->system_namespace, GLOBAL_CONFIG_NAME, err);
         return -1;
     }
     json_decref(config->settings.kind_lists);
     config->settings = settings;
+    config->has_global = config_map != NULL;
     return 0;
 }
 
@@ -93,13 +109,14 @@ static void read_rule_lists(const json_t *document, void *ret, struct problems *
         else if (!json_is_array(entries) && !json_is_null(entries))
             problem_at(problems, NULL, "must be a list, not %s", json_type_name(entries));
 
-        json_t *rules = json_array();
+        AUTO_JSON json_t *rules = json_array();
         JSON_EACH (entry, entries) {
             path_push_index(problems->path, entry_index);
             read_rule(entry, rules, problems);
             path_pop(problems->path);
         }
-        json_put_at(ret, rules, name);
+        /* Only `[]` empties a list. A key with nothing after it is more likely a slip. */
+        json_put_at(ret, json_is_null(entries) ? NULL : TAKE(rules), name);
         path_pop(problems->path);
     }
 }
@@ -167,12 +184,12 @@ static void file_under(json_t *by_namespace, const char *namespace, const char *
         json_remove_at(by_namespace, namespace);
 }
 
-int config_load_labelled(struct config *config, const char *namespace, const char *name,
+static int load_labelled(struct config *config, const char *namespace, const char *name,
                          const json_t *config_map, struct error *err)
 {
     const char *role = k8s_label(config_map, LABEL_CONFIG);
     const char *strategy = NULL;
-    if (streq(role, "namespace-level-config"))
+    if (streq(role, ROLE_STRATEGY))
         strategy = str_or(json_str_at(config_map, "data", "upgradeStrategy"), NULL);
     if (strategy && !strategy_parse(strategy, &(enum strategy){0}))
         return error_set(err, "upgradeStrategy: line 1: must be " STRATEGY_NAMES);
@@ -184,7 +201,7 @@ int config_load_labelled(struct config *config, const char *namespace, const cha
     /* Rules hold for the whole cluster, so a tenant's namespace cannot set them. */
     if (streq(namespace, config->system_namespace)) {
         json_t *rules = NULL;
-        if (streq(role, "usde-config") && !(rules = read_rules(config_map, err)))
+        if (streq(role, ROLE_RULES) && !(rules = read_rules(config_map, err)))
             return -1;
         json_put_at(config->rules, rules, name);
     }
@@ -193,14 +210,101 @@ int config_load_labelled(struct config *config, const char *namespace, const cha
     return 0;
 }
 
+static json_t *unread_record(const char *namespace, const char *name, const json_t *config_map,
+                             const struct error *err)
+{
+    json_t *keys = json_array();
+    JSON_EACH_MEMBER (key, text, json_at(config_map, "data"))
+        json_array_append_new(keys, json_string(key));
+    return json_pack("{s:o, s:o}", "problem", describe_unread(namespace, name, err), "keys", keys);
+}
+
+int config_load_labelled(struct config *config, const char *namespace, const char *name,
+                         const json_t *config_map, struct error *err)
+{
+    int result = load_labelled(config, namespace, name, config_map, err);
+    JSON_EACH_MEMBER (role, unread, config->unread) {
+        const json_t *last_good = streq(role, ROLE_RULES)
+                                      ? json_at(config->rules, name)
+                                      : json_at(config->strategies, namespace, name);
+        bool is_unread =
+            result < 0 && !last_good && streq(role, k8s_label(config_map, LABEL_CONFIG));
+        file_under(unread, namespace, name,
+                   is_unread ? unread_record(namespace, name, config_map, err) : NULL);
+    }
+    return result;
+}
+
 /* Of several ConfigMaps for one purpose, the first by name counts, whichever arrived first. */
-static const json_t *first_by_name(const json_t *by_name)
+static const char *first_name(const json_t *by_name)
 {
     const char *first = NULL;
     JSON_EACH_MEMBER (name, value, by_name)
         if (!first || strcmp(name, first) < 0)
             first = name;
+    return first;
+}
+
+static const json_t *first_by_name(const json_t *by_name)
+{
+    const char *first = first_name(by_name);
     return first ? json_at(by_name, first) : NULL;
+}
+
+/* The record of the ConfigMap that would count, if that one is unread. */
+static const json_t *first_if_unread(const json_t *unread, const json_t *read)
+{
+    const char *first = first_name(unread);
+    const char *rival = first_name(read);
+    return first && (!rival || strcmp(first, rival) < 0) ? json_at(unread, first) : NULL;
+}
+
+bool config_is_unread(const struct config *config, const json_t *config_map)
+{
+    const char *name = str_or(k8s_name(config_map), "");
+    if (streq(name, GLOBAL_CONFIG_NAME))
+        return config->global_problem != NULL;
+    return json_at(config->unread, str_or(k8s_label(config_map, LABEL_CONFIG), ""),
+                   str_or(k8s_namespace(config_map), ""), name) != NULL;
+}
+
+const char *config_global_problem(const struct config *config)
+{
+    return json_string_value(config->global_problem);
+}
+
+static const char *own_strategy(const json_t *rollout)
+{
+    return json_str_at(rollout, "spec", "strategy", "upgradeStrategy");
+}
+
+const char *config_strategy_problem(const struct config *config, const json_t *rollout)
+{
+    if (own_strategy(rollout))
+        return NULL;
+    const char *namespace = str_or(k8s_namespace(rollout), "");
+    const json_t *local = json_at(config->strategies, namespace);
+    const json_t *unread =
+        first_if_unread(json_at(config->unread, ROLE_STRATEGY, namespace), local);
+    if (unread)
+        return json_str_at(unread, "problem");
+    return local ? NULL : config_global_problem(config);
+}
+
+static const char *rules_problem(const struct config *config, const struct rollout_kind *kind)
+{
+    const json_t *unread = first_if_unread(
+        json_at(config->unread, ROLE_RULES, config->system_namespace), config->rules);
+    return json_has_string(json_at(unread, "keys"), kind->rules_key)
+               ? json_str_at(unread, "problem")
+               : NULL;
+}
+
+const char *config_problem(const struct config *config, const struct rollout_kind *kind,
+                           const json_t *rollout)
+{
+    return str_or(config_global_problem(config),
+                  str_or(rules_problem(config, kind), config_strategy_problem(config, rollout)));
 }
 
 const json_t *config_definition(const struct config *config, const char *namespace,
@@ -214,19 +318,27 @@ const json_t *config_definition(const struct config *config, const char *namespa
 
 enum strategy config_strategy(const struct config *config, const json_t *rollout)
 {
+    if (config_strategy_problem(config, rollout)) {
+        const json_t *status = json_at(rollout, "status");
+        bool on_trial = json_at(status, "trial") ||
+                        streq(json_str_at(status, "upgradeInProgress"), UPGRADE_PROGRESSIVE);
+        return on_trial ? STRATEGY_PROGRESSIVE : STRATEGY_PAUSE_AND_DRAIN;
+    }
     enum strategy strategy = config->settings.strategy;
     const json_t *local = json_at(config->strategies, str_or(k8s_namespace(rollout), ""));
     strategy_parse(json_string_value(first_by_name(local)), &strategy);
-    strategy_parse(json_str_at(rollout, "spec", "strategy", "upgradeStrategy"), &strategy);
+    strategy_parse(own_strategy(rollout), &strategy);
     return strategy;
 }
 
 struct change_rules config_rules(const struct config *config, const struct rollout_kind *kind)
 {
     const json_t *lists = json_at(first_by_name(config->rules), kind->rules_key);
-    if (!lists)
-        return (struct change_rules){json_at(config->built_in_rules, kind->rules_key),
-                                     .built_in = true};
-    return (struct change_rules){json_at(lists, "dataLoss"), json_at(lists, "recreate"),
-                                 json_at(lists, "progressive")};
+    const json_t *risky = json_at(lists, "dataLoss");
+    return (struct change_rules){
+        .risky = risky ? risky : json_at(config->built_in_rules, kind->rules_key),
+        .replace = json_at(lists, "recreate"),
+        .progressive = json_at(lists, "progressive"),
+        .built_in = !risky,
+    };
 }

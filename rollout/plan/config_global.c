@@ -248,8 +248,6 @@ static void read_progressive(const json_t *document, struct settings *settings,
                    problems);
     read_time(document, "progressive.analysisRunTimeout", SECOND, &settings->analysis_timeout,
               problems);
-    read_flag(document, "progressive.failOnInconclusiveAnalysis",
-              &settings->fails_inconclusive_analysis, problems);
     read_flag(document, "featureFlagDisableAnalysisRunsForPipeline",
               &settings->no_pipeline_analysis, problems);
     read_time(document, "pipeline.maxRecyclableDurationMinutes", MINUTE, &recycling->expiry,

@@ -39,7 +39,7 @@ struct settings {
     } fight;
     struct schedule schedules[KIND_COUNT];
     msec_t analysis_timeout;
-    bool fails_inconclusive_analysis, no_pipeline_analysis;
+    bool no_pipeline_analysis;
     struct recycling {
         msec_t expiry, failure_wait;
         int64_t scale_factor;

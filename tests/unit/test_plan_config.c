@@ -35,7 +35,11 @@ TEST(a_broken_global_config_names_its_line_and_changes_nothing)
     CLEANUP(config_free) struct config config;
     config_init(&config, "system");
     struct error err;
-    assert_int_equal(load_global(&config, "deadlines: {deploy: 90s}\nunknown: 1", &err), 0);
+    assert_int_equal(load_global(&config,
+                                 "deadlines: {deploy: 90s}\nunknown: 1\n"
+                                 "progressive: {failOnInconclusiveAnalysis: false}",
+                                 &err),
+                     0);
     EACH_ROW (row, rows) {
         expect(load_global(&config, row->text, &err) < 0, "%s was accepted", row->text);
         assert_contains(err.message, row->problem);
@@ -87,6 +91,62 @@ TEST(rules_come_from_the_system_namespace_alone)
     assert_true(config_rules(&config, ISB_ROLLOUT).built_in);
 }
 
+TEST(only_a_data_loss_list_replaces_the_built_in_one)
+{
+    static const struct {
+        const char *lists;
+        bool built_in;
+    } rows[] = {{"recreate: [{path: spec.limits}]", true},
+                {"dataLoss:", true},
+                {"", true},
+                {"dataLoss: []", false}};
+    CLEANUP(config_free) struct config config;
+    config_init(&config, "system");
+    EACH_ROW (row, rows) {
+        load_labelled(&config, "system", "r", "usde-config", "pipeline", row->lists,
+                      &(struct error){0});
+        struct change_rules rules = config_rules(&config, PIPELINE_ROLLOUT);
+        expect(rules.built_in == row->built_in &&
+                   (json_array_size(rules.risky) > 0) == row->built_in,
+               "%s", row->lists);
+    }
+}
+
+TEST(a_config_map_without_good_values_concerns_those_that_it_would_govern)
+{
+    CLEANUP(config_free) struct config config;
+    config_init(&config, "system");
+    struct error err;
+    AUTO_JSON json_t *tenant = yaml("metadata: {namespace: ns}");
+    AUTO_JSON json_t *neighbour = yaml("metadata: {namespace: other}");
+    AUTO_JSON json_t *decided =
+        yaml("{metadata: {namespace: ns}, spec: {strategy: {upgradeStrategy: no-strategy}}}");
+    const char *role = "namespace-level-config";
+
+    load_global(&config, "defaultUpgradeStrategy: no-strategy", &err);
+    load_labelled(&config, "ns", "b", role, "upgradeStrategy", "progresive", &err);
+    assert_contains(config_problem(&config, ISB_ROLLOUT, tenant),
+                    "ConfigMap ns/b cannot be read: upgradeStrategy");
+    assert_int_equal(config_strategy(&config, tenant), STRATEGY_PAUSE_AND_DRAIN);
+    assert_null(config_problem(&config, ISB_ROLLOUT, neighbour));
+    assert_null(config_problem(&config, ISB_ROLLOUT, decided));
+    load_labelled(&config, "ns", "a", role, "upgradeStrategy", "progressive", &err);
+    assert_null(config_problem(&config, ISB_ROLLOUT, tenant));
+
+    load_labelled(&config, "ns", "r", "usde-config", "pipeline", "[", &err);
+    assert_null(config_problem(&config, PIPELINE_ROLLOUT, tenant));
+    load_labelled(&config, "system", "r", "usde-config", "pipeline", "[", &err);
+    assert_contains(config_problem(&config, PIPELINE_ROLLOUT, decided), "system/r");
+    assert_null(config_problem(&config, ISB_ROLLOUT, decided));
+    config_load_labelled(&config, "system", "r", NULL, &err);
+
+    load_global(&config, "[", &err);
+    assert_null(config_problem(&config, PIPELINE_ROLLOUT, decided));
+    config_load_global(&config, NULL, &err);
+    load_global(&config, "[", &err);
+    assert_contains(config_problem(&config, PIPELINE_ROLLOUT, decided), "config.yaml: line");
+}
+
 TEST(numaplanes_own_config_loads)
 {
     need_shared_data();
@@ -104,4 +164,6 @@ TEST(numaplanes_own_config_loads)
 RUN_TESTS(cmocka_unit_test(a_broken_global_config_names_its_line_and_changes_nothing),
           cmocka_unit_test(the_nearest_choice_of_strategy_wins),
           cmocka_unit_test(rules_come_from_the_system_namespace_alone),
+          cmocka_unit_test(only_a_data_loss_list_replaces_the_built_in_one),
+          cmocka_unit_test(a_config_map_without_good_values_concerns_those_that_it_would_govern),
           cmocka_unit_test(numaplanes_own_config_loads))
