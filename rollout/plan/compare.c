@@ -1,21 +1,26 @@
 /* Compares the child's content with what is expected, and finds the class of any change. */
+#include "heal/ignore.h"
+#include "rollout/numaflow/consumer.h"
+#include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/child.h"
 #include "rollout/plan/drift.h"
 #include "rollout/plan/family.h"
 #include "rollout/plan/follow.h"
+#include "rollout/plan/lineage.h"
 #include "rollout/plan/names.h"
 #include "rollout/plan/pins.h"
 #include "rollout/plan/stages.h"
+#include "rollout/plan/upgrade.h"
 
 enum {
     STORED_PATHS = 20
 };
 
 struct comparison {
-    struct wanted wanted; /* of the child in its present place */
-    const json_t *live;
-    struct hash live_hash;
+    struct wanted wanted;  /* of the child in its present place */
+    struct hash live_hash; /* of what is compared with that */
     struct change_rules rules;
+    const char *unread; /* a ConfigMap that would govern the change and cannot be read, or NULL */
 };
 
 static bool changes_instance(const struct planner *p)
@@ -35,13 +40,32 @@ static bool stamp_is_current(const struct planner *p)
     return streq(stamp, p->spec_hash.text) && !moves(p);
 }
 
-/* A new `status.pendingChange`. */
-static json_t *assess(struct planner *p, const struct comparison *comparison,
-                      const json_t *expected)
+/* Ignored paths included, since a hazard may hang on one: a lone replica, a reduce's storage. */
+static const json_t *what_runs(struct planner *p)
 {
+    json_t *content = planner_keep(p, json_deep_copy(wanted_content_of(p, p->child)));
+    consumers_spell_out(content, k8s_name(p->child));
+    return content;
+}
+
+static const json_t *what_would_run(struct planner *p, const json_t *content, const char *name)
+{
+    json_t *written = planner_keep(p, json_deep_copy(content));
+    ignore_overlay(written, json_at(p->child, "spec"), p->ignore);
+    if (p->kind->uses_isb)
+        json_put_at(written, json_string(pipeline_isb_name(written)), "interStepBufferServiceName");
+    consumers_spell_out(written, name);
+    return written;
+}
+
+/* A new `status.pendingChange`, for going to `content` in the child called `name`. */
+static json_t *assess(struct planner *p, const struct comparison *comparison, const json_t *content,
+                      const char *name)
+{
+    const json_t *before = what_runs(p);
     CLEANUP(assessment_free)
-    struct assessment assessment =
-        assess_change(comparison->live, expected, p->kind->hazards, &comparison->rules);
+    struct assessment assessment = assess_change(before, what_would_run(p, content, name),
+                                                 p->kind->hazards, &comparison->rules);
     json_t *paths = drift_paths(p, assessment.differences);
     if (changes_instance(p)) {
         assessment_add_hazard(&assessment, json_array(), CHANGE_REPLACE,
@@ -60,7 +84,23 @@ static json_t *assess(struct planner *p, const struct comparison *comparison,
                      p->input->preview ? assessment.differences : NULL));
     if (assessment.trial_rule && assessment.class == CHANGE_DIRECT)
         json_put_at(pending, json_message("%s changes", assessment.trial_rule), "trialCause");
+    const char *reduce = assessment.class == CHANGE_REPLACE ? pipeline_reduce_vertex(before) : NULL;
+    json_put_at(pending, json_string(str_or(assessment.loses_windows, reduce)), "losesWindows");
     return pending;
+}
+
+/* Without the server's defaults. */
+static json_t *assess_as_declared(struct planner *p, const struct comparison *comparison,
+                                  const struct placement *where)
+{
+    const char *name = k8s_name(p->child);
+    return assess(p, comparison, wanted_content(p, name, where).value, name);
+}
+
+static json_t *assess_reply(struct planner *p, const struct comparison *comparison,
+                            const json_t *reply)
+{
+    return assess(p, comparison, wanted_content_of(p, reply), k8s_name(reply));
 }
 
 static enum change_class class_of(const json_t *pending)
@@ -99,7 +139,7 @@ static json_t *assess_replacement(struct planner *p, const struct comparison *co
                                   const struct answer *in_place)
 {
     if (p->isb.obstacle)
-        return assess(p, comparison, wanted_content(p, k8s_name(p->child), &p->target).compared);
+        return assess_as_declared(p, comparison, &p->target);
     const char *name = name_next(p);
     if (!name || !may_delete_child(p))
         return NULL;
@@ -108,7 +148,7 @@ static json_t *assess_replacement(struct planner *p, const struct comparison *co
     const struct answer *answer = dry_run(p, K8S_CREATE, name, child, note);
     if (!answer || answer->problem)
         return answer ? refused(p, answer) : NULL;
-    json_t *pending = assess(p, comparison, wanted_part_of(p, &comparison->wanted, answer->object));
+    json_t *pending = assess_reply(p, comparison, answer->object);
     return !in_place || class_of(pending) == CHANGE_REPLACE ? pending : refused(p, in_place);
 }
 
@@ -129,7 +169,7 @@ static json_t *assess_by_dry_run(struct planner *p, const struct comparison *com
                 wanted_note(p, &comparison->wanted, NULL));
     if (!refusal)
         return NULL;
-    const json_t *guess = assess(p, comparison, comparison->wanted.compared);
+    const json_t *guess = assess_as_declared(p, comparison, &p->home);
     return class_of(guess) == CHANGE_REPLACE ? assess_replacement(p, comparison, refusal)
                                              : refused(p, refusal);
 }
@@ -140,42 +180,55 @@ static json_t *assess_with_server(struct planner *p, const struct comparison *co
 {
     if (moves(p))
         return assess_replacement(p, comparison, NULL);
-    const json_t *expected = wanted_as_stored(p, &comparison->wanted);
-    if (expected) {
-        json_t *pending = assess(p, comparison, expected);
+    const json_t *reply = wanted_reply(p, &comparison->wanted);
+    if (reply) {
+        json_t *pending = assess_reply(p, comparison, reply);
         bool possible =
             class_of(pending) != CHANGE_REPLACE || assess_replacement(p, comparison, NULL);
         return possible ? pending : NULL;
     }
     json_t *plain = is_edit_of_verbatim_spec(p, comparison)
-                        ? assess(p, comparison, comparison->wanted.compared)
+                        ? assess_as_declared(p, comparison, &p->home)
                         : NULL;
     return class_of(plain) == CHANGE_DIRECT ? plain : assess_by_dry_run(p, comparison);
 }
 
-/* Covers all that an assessment depends on. */
-static struct hash fingerprint(const struct planner *p, const struct comparison *comparison)
+/* Covers all that an assessment depends on, apart from the rules. */
+static struct hash fingerprint(struct planner *p, const struct comparison *comparison)
 {
-    AUTO_JSON json_t *inputs = json_pack(
-        "[s, s, s?, s?, b, O?, O?, O?]", comparison->wanted.hash.text, comparison->live_hash.text,
-        p->target.isb, p->target.instance, p->isb.obstacle != NULL,
-        comparison->rules.built_in ? NULL : comparison->rules.risky, comparison->rules.replace,
-        comparison->rules.progressive);
+    json_t *whole = json_array_size(p->ignore) > 0 ? wanted_content_of(p, p->child) : NULL;
+    if (whole && p->kind->autoscaled)
+        json_remove_at(whole, p->kind->autoscaled);
+    AUTO_JSON json_t *inputs =
+        json_pack("[s, s, s?, s?, b, O?]", comparison->wanted.hash.text, comparison->live_hash.text,
+                  p->target.isb, p->target.instance, p->isb.obstacle != NULL, whole);
     return hash_json(inputs);
 }
 
-/* The assessment is kept in status, so that a change that waits costs no requests. */
+static struct hash rules_hash(const struct change_rules *rules)
+{
+    AUTO_JSON json_t *lists = json_pack("[O?, O?, O?]", rules->built_in ? NULL : rules->risky,
+                                        rules->replace, rules->progressive);
+    return hash_json(lists);
+}
+
+/* The assessment is kept in status, so that a change that waits costs no requests. One that was
+ * made by the real rules stands while those cannot be read; only such a one has "rules". */
 static json_t *pending_change(struct planner *p, const struct comparison *comparison)
 {
     struct hash print = fingerprint(p, comparison);
+    struct hash rules = rules_hash(&comparison->rules);
     const json_t *stored = json_at(p->known, "pendingChange");
     if (streq(json_str_at(stored, "fingerprint"), print.text) &&
+        (comparison->unread || streq(json_str_at(stored, "rules"), rules.text)) &&
         !streq(json_str_at(p->rollout, "status", "phase"), "Failed"))
         return json_at(p->status, "pendingChange");
 
     json_t *pending = assess_with_server(p, comparison);
-    if (pending)
+    if (pending) {
         json_put_at(pending, json_string(print.text), "fingerprint");
+        json_put_at(pending, comparison->unread ? NULL : json_string(rules.text), "rules");
+    }
     if (!p->halted)
         json_put_at(p->status, json_incref(pending), "pendingChange");
     return pending;
@@ -216,6 +269,7 @@ static void weigh_hand_edit(struct planner *p)
                          p->kind->noun, k8s_name(p->child));
     } else if (numaflow_has_refused(p->child) && drift && !json_true_at(record, "editDeployed")) {
         change->class = CHANGE_DIRECT;
+        change->loses_windows = NULL;
     } else if (numaflow_has_refused(p->child) && change->class < CHANGE_DESTRUCTIVE) {
         change->class = CHANGE_DESTRUCTIVE;
         change->cause = "Numaflow refused a hand edit, so which buffers exist is not known";
@@ -233,12 +287,27 @@ static bool may_heal(struct planner *p)
     return drift_may_heal(p, description, false);
 }
 
-static void decide(struct planner *p, json_t *pending, bool edited_by_hand)
+/* An upgrade that began on settings that could be read is seen through. Nothing else begins. */
+static void await_config(struct planner *p, const char *unread, const json_t *pending)
 {
     struct change *change = &p->change;
-    const char *trial_cause = config_strategy(p->config, p->rollout) == STRATEGY_PROGRESSIVE
-                                  ? json_str_at(pending, "trialCause")
-                                  : NULL;
+    bool under_way = upgrade_is_approaching(p) && json_at(pending, "rules");
+    bool needs_care =
+        change->class > CHANGE_DIRECT || (change->wants_trial && change->verdict != VERDICT_DRIFT);
+    if (!change->due || !needs_care || under_way)
+        return;
+    change->due = change->undecided = false;
+    planner_wait(p, "InvalidConfig", 0, "A change of class %s (%s) waits, as %s",
+                 change_class_name(change->class), change->cause, unread);
+}
+
+static void decide(struct planner *p, const struct comparison *comparison, json_t *pending,
+                   bool edited_by_hand)
+{
+    struct change *change = &p->change;
+    bool may_try = config_strategy(p->config, p->rollout) == STRATEGY_PROGRESSIVE ||
+                   config_strategy_problem(p->config, p->rollout);
+    const char *trial_cause = may_try ? json_str_at(pending, "trialCause") : NULL;
     planner_keep(p, json_incref(pending)); /* status may drop it */
     *change = (struct change){
         .verdict = verdict_of(stamp_is_current(p), false),
@@ -248,12 +317,15 @@ static void decide(struct planner *p, json_t *pending, bool edited_by_hand)
         .manager = json_str_at(pending, "manager"),
         .compared = true,
         .wants_trial = trial_cause != NULL,
+        .loses_windows = json_str_at(pending, "losesWindows"),
     };
     bool drift = change->verdict == VERDICT_DRIFT;
     change->due = drift ? may_heal(p) : !p->suspended;
     p->pending |= change->due || !drift;
     if (drift || edited_by_hand)
         weigh_hand_edit(p);
+    if (comparison->unread)
+        await_config(p, comparison->unread, pending);
     if (change->due && change->class == CHANGE_REPLACE && p->isb.obstacle) {
         change->due = change->undecided = false;
         await_isb(p);
@@ -264,6 +336,7 @@ void plan_compare(struct planner *p)
 {
     if (!p->child)
         return;
+    lineage_record(p);
     if (!p->valid) {
         json_remove_at(p->status, "pendingChange");
         return;
@@ -274,11 +347,12 @@ void plan_compare(struct planner *p)
         return;
     }
     struct comparison comparison = {wanted_content(p, k8s_name(p->child), &p->home)};
-    comparison.live = wanted_part_of(p, &comparison.wanted, p->child);
+    const json_t *live = wanted_part_of(p, &comparison.wanted, p->child);
     const char *question = planner_text(p, "content on %s without %s", str_or(p->home.isb, ""),
                                         hash_json(p->ignore).text);
-    comparison.live_hash = planner_hash(p, p->child, question, comparison.live);
+    comparison.live_hash = planner_hash(p, p->child, question, live);
     comparison.rules = config_rules(p->config, p->kind);
+    comparison.unread = config_problem(p->config, p->kind, p->rollout);
 
     json_t *record = json_at(p->status, "child");
     if (wanted_is_met(p, &comparison.wanted, comparison.live_hash) && !moves(p)) {
@@ -296,5 +370,6 @@ void plan_compare(struct planner *p)
     json_t *pending = pending_change(p, &comparison);
     const char *last_in_sync = json_str_at(record, "contentHash");
     if (pending)
-        decide(p, pending, last_in_sync && !streq(last_in_sync, comparison.live_hash.text));
+        decide(p, &comparison, pending,
+               last_in_sync && !streq(last_in_sync, comparison.live_hash.text));
 }

@@ -4,6 +4,7 @@
 #include "heal/ignore.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/child.h"
+#include "rollout/plan/lineage.h"
 #include "rollout/plan/render.h"
 #include "rollout/plan/stages.h"
 
@@ -35,12 +36,15 @@ static const json_t *rendered(struct planner *p, const json_t *value, const char
 
 struct wanted wanted_content(struct planner *p, const char *name, const struct placement *where)
 {
-    const json_t *spec = p->held ? p->held : rendered(p, rollout_spec(p->kind, p->rollout), name);
-    json_t *content = copy_without(p, spec, "lifecycle");
+    const json_t *declared = p->held ? p->held : rollout_spec(p->kind, p->rollout);
+    const json_t *spec = p->held ? p->held : rendered(p, declared, name);
+    const json_t *patches = lineage_patches(p, declared, spec, name);
+    json_t *content = copy_without(p, lineage_apply(p, spec, patches), "lifecycle");
     if (p->kind->uses_isb)
         json_put_at(content, json_string(where->isb), ISB_FIELD);
-    const char *question = planner_text(p, "content of %s/%s on %s without %zu", p->namespace, name,
-                                        str_or(where->isb, ""), json_array_size(p->ignore));
+    const char *question =
+        planner_text(p, "content of %s/%s on %s with %s without %zu", p->namespace, name,
+                     str_or(where->isb, ""), hash_json(patches).text, json_array_size(p->ignore));
     const json_t *compared = without_ignored(p, content);
     return (struct wanted){PART_CONTENT, content, compared,
                            p->held ? hash_json(compared)
@@ -125,17 +129,20 @@ static const json_t *settings_of(struct planner *p, const json_t *wanted, const 
     return settings;
 }
 
-const json_t *wanted_part_of(struct planner *p, const struct wanted *wanted, const json_t *object)
+json_t *wanted_content_of(struct planner *p, const json_t *object)
 {
-    if (wanted->part == PART_SETTINGS)
-        return settings_of(p, wanted->value, object);
-
     json_t *content = copy_without(p, json_at(object, "spec"), "lifecycle");
     /* Its messages are on its own ISB whatever a hand edit says, so that edit is put back as a
      * setting. Replacing the Pipeline would drain the wrong buffers. */
     if (p->kind->uses_isb && object == p->child)
         json_put_at(content, json_string(p->home.isb), ISB_FIELD);
-    return without_ignored(p, content);
+    return content;
+}
+
+const json_t *wanted_part_of(struct planner *p, const struct wanted *wanted, const json_t *object)
+{
+    return wanted->part == PART_SETTINGS ? settings_of(p, wanted->value, object)
+                                         : without_ignored(p, wanted_content_of(p, object));
 }
 
 json_t *wanted_note(struct planner *p, const struct wanted *wanted, json_t *note)
@@ -146,14 +153,20 @@ json_t *wanted_note(struct planner *p, const struct wanted *wanted, json_t *note
     return note;
 }
 
-const json_t *wanted_as_stored(struct planner *p, const struct wanted *wanted)
+const json_t *wanted_reply(const struct planner *p, const struct wanted *wanted)
 {
     const struct answer *answer;
     LL_FOREACH (p->input->answers, answer)
         if (answer->object && json_int_at(answer->note, "role") == p->role &&
             streq(json_str_at(answer->note, part_names[wanted->part]), wanted->hash.text))
-            return wanted_part_of(p, wanted, answer->object);
+            return answer->object;
     return NULL;
+}
+
+const json_t *wanted_as_stored(struct planner *p, const struct wanted *wanted)
+{
+    const json_t *reply = wanted_reply(p, wanted);
+    return reply ? wanted_part_of(p, wanted, reply) : NULL;
 }
 
 static json_t *pairing(struct hash wanted, struct hash stored)

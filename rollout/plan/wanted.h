@@ -28,10 +28,15 @@ struct wanted wanted_settings(struct planner *p, const char *name, const struct 
 /* That part of an object, in the form in which it is compared. */
 const json_t *wanted_part_of(struct planner *p, const struct wanted *wanted, const json_t *object);
 
+/* The content of an object with its ignored paths, in a copy of the top level. */
+json_t *wanted_content_of(struct planner *p, const json_t *object);
+
 /* Adds to `note`, or to a new one if that is NULL, that its request carries `wanted`. */
 json_t *wanted_note(struct planner *p, const struct wanted *wanted, json_t *note);
 
-/* The part as the server has stored or would store it, if a reply in this pass shows that. */
+/* The object as the server has stored or would store it with `wanted`, if a reply in this pass
+ * shows that; and that part of it. */
+const json_t *wanted_reply(const struct planner *p, const struct wanted *wanted);
 const json_t *wanted_as_stored(struct planner *p, const struct wanted *wanted);
 
 /* Whether a live part with this hash is known to be what the server makes of `wanted`. */
