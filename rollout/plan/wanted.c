@@ -34,6 +34,14 @@ static const json_t *rendered(struct planner *p, const json_t *value, const char
     return planner_keep(p, render_for_child(value, p->kind, p->namespace, name));
 }
 
+/* An adopted Pipeline may leave the default ISB unnamed. Naming it would restart every pod, and
+ * Numaflow's webhook takes it for a move and refuses it. */
+static bool leaves_isb_unnamed(const struct planner *p, const char *name, const char *isb)
+{
+    return streq(name, k8s_name(p->child)) && streq(isb, NUMAFLOW_DEFAULT_ISB) &&
+           str_empty(json_str_at(p->child, "spec", ISB_FIELD));
+}
+
 struct wanted wanted_content(struct planner *p, const char *name, const struct placement *where)
 {
     const json_t *declared = p->held ? p->held : rollout_spec(p->kind, p->rollout);
@@ -46,6 +54,8 @@ struct wanted wanted_content(struct planner *p, const char *name, const struct p
         planner_text(p, "content of %s/%s on %s with %s without %zu", p->namespace, name,
                      str_or(where->isb, ""), hash_json(patches).text, json_array_size(p->ignore));
     const json_t *compared = without_ignored(p, content);
+    if (leaves_isb_unnamed(p, name, where->isb))
+        content = copy_without(p, content, ISB_FIELD);
     return (struct wanted){PART_CONTENT, content, compared,
                            p->held ? hash_json(compared)
                                    : planner_hash(p, p->rollout, question, compared)};
@@ -134,8 +144,10 @@ json_t *wanted_content_of(struct planner *p, const json_t *object)
     json_t *content = copy_without(p, json_at(object, "spec"), "lifecycle");
     /* Its messages are on its own ISB whatever a hand edit says, so that edit is put back as a
      * setting. Replacing the Pipeline would drain the wrong buffers. */
-    if (p->kind->uses_isb && object == p->child)
-        json_put_at(content, json_string(p->home.isb), ISB_FIELD);
+    if (p->kind->uses_isb)
+        json_put_at(content,
+                    json_string(object == p->child ? p->home.isb : pipeline_isb_name(content)),
+                    ISB_FIELD);
     return content;
 }
 
