@@ -136,7 +136,8 @@ TEST(no_child_is_written_while_status_does_not_stick)
 TEST(a_status_that_lacks_fields_is_made_whole)
 {
     put(STORE_PIPELINE_ROLLOUTS, ROLLOUT("", "pendingChild: '', child: {uid: p-0}"));
-    put(STORE_PIPELINES, CHILD("p-0", "promoted"));
+    put(STORE_PIPELINES,
+        "{metadata: {name: p-0, uid: p-0}, spec: {interStepBufferServiceName: default}}");
     assert_string_equal(
         json_str_at(next(K8S_UPDATE, "p-0")->body, "spec", "interStepBufferServiceName"),
         "default");
