@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import http.client
 import json
-import subprocess
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -15,7 +14,6 @@ from typing import Any, Literal, TypeVar
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.kinds import PIPELINE, SERVICE
 from tests.cluster.objects import Object, describe, dig, is_settled
-from tests.cluster.paths import PROGRAMS
 from tests.cluster.programs import Operator
 from tests.cluster.transport import UNREACHABLE
 from tests.cluster.wait import TIMEOUT, wait_until
@@ -92,10 +90,7 @@ class Case:
 
     def start_operator(self, daemon_access: str = "direct", *, wait: bool = True) -> None:
         """By default as it runs inside a cluster, where it calls each daemon's Service itself."""
-        flags = [f"--watch-namespace={self.ns.name}"]
-        usage = subprocess.run([PROGRAMS / "trimtab", "run", "--help"], capture_output=True).stdout
-        if b"--daemon-access" in usage:
-            flags.append(f"--daemon-access={daemon_access}")
+        flags = f"--watch-namespace={self.ns.name}", f"--daemon-access={daemon_access}"
         self.operator.start(*flags, wait=wait)
 
     # Setting up

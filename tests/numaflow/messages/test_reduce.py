@@ -3,6 +3,8 @@
 A window closes only when a later message comes, so there is an open one at every moment.
 """
 
+import pytest
+
 from tests.cluster.objects import has_condition
 from tests.e2e.harness.journal import Journal
 from tests.e2e.harness.rollouts import ALLOW_DATA_LOSS
@@ -45,6 +47,22 @@ def test_reduce_on_empty_dir_and_an_image_change(case: Case) -> None:
     case.assert_all_arrive()
     assert not journal.pauses()
     assert rollout.child_value(IMAGE) == "stamp:v2"
+
+
+@pytest.mark.minutes(3)
+def test_reduce_behind_a_jetstream_source(case: Case) -> None:
+    """The source is killed with a batch in hand, which its stream gives out again 30 s later.
+
+    If newer messages have moved the watermark on by then, the reduce drops that batch as late.
+    """
+    rollout = case.pipeline("jetstream", reduce(CLAIM), backlog=WITH_A_WINDOW)
+    # At the trickle the source spends its time waiting for a batch to fill, with some in hand.
+    case.producer.backlog = 0
+
+    rollout.update({IMAGE: "stamp:v2"})
+    case.settle(rollout, "hello-0")
+
+    assert not case.assert_all_arrive().warnings
 
 
 def test_removed_reduce_waits_for_consent(case: Case) -> None:

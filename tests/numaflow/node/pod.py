@@ -77,8 +77,7 @@ class Pod:
         """Kill its processes and tell nobody, so that no controller replaces it."""
         self._deadline = None
         self._ending.set()
-        for container in self._inits + self._mains:
-            container.kill()
+        self._kill()  # It may be waiting out a grace period already.
         self._life.join()
 
     def note(self, news: str) -> None:
@@ -135,13 +134,13 @@ class Pod:
         self.address = host.address
         while not self.is_terminating:
             try:
-                return self._make_containers(host)
+                self._make_containers(host)
+                return
             except ApiError as error:
                 if error.code != HTTPStatus.NOT_FOUND:
                     raise
                 self.note(error.message)
                 self._ending.wait(1)
-        return None
 
     def _make_containers(self, host: Host) -> None:
         images, storage = self._machine.images, self._machine.storage
@@ -183,13 +182,19 @@ class Pod:
 
     def _stop(self) -> None:
         """Sidecars go last, and in reverse: `numa` needs its function while it finishes a batch."""
+        if (deadline := self._deadline) is None:
+            self._kill()
+            return
         self.note("terminating")
-        deadline = self._deadline or 0
         first = self._mains + [each for each in self._inits if each.completes]
         for stopper in [self.spawn(partial(each.stop, deadline)) for each in first]:
             stopper.join()
         for container in reversed(self._inits):
             container.stop(deadline)
+
+    def _kill(self) -> None:
+        for container in self._inits + self._mains:
+            container.kill()
 
     def _conclude(self) -> None:
         succeeded = self._mains and all(each.has_succeeded for each in self._mains)
