@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import http.client
 import json
 import subprocess
+from base64 import b64encode
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http import HTTPStatus
 from pathlib import Path
 
 from tests.cluster import crds as crd_sets
@@ -21,7 +24,7 @@ from tests.cluster.paths import MANIFESTS, REPOSITORY, TOOLS
 from tests.cluster.probe import answers_ok
 from tests.cluster.process import Process
 from tests.cluster.transport import UNREACHABLE, ApiError, Transport
-from tests.cluster.wait import wait_until
+from tests.cluster.wait import TIMEOUT, wait_until
 
 _ETCD = "etcd"
 _API_SERVER = "kube-apiserver"
@@ -104,6 +107,19 @@ class ControlPlane:
     def restart_api_server(self) -> None:
         self.stop_api_server()
         self.start_api_server()
+
+    def restore(self, kind: Kind, obj: Object) -> None:
+        """Put an object into etcd, as from a backup: the API would renew its UID and generation."""
+        metadata = obj["metadata"]
+        is_custom = "." in kind.group
+        group = [kind.group] if is_custom else []
+        key = "/".join(["/registry", *group, kind.plural, metadata["namespace"], metadata["name"]])
+        pair = {"key": key, "value": json.dumps(obj)}
+        body = json.dumps({name: b64encode(text.encode()).decode() for name, text in pair.items()})
+        with closing(http.client.HTTPConnection(LOOPBACK, self._etcd_port, TIMEOUT)) as etcd:
+            etcd.request("POST", "/v3/kv/put", body)
+            if (reply := etcd.getresponse()).status != HTTPStatus.OK:
+                raise ClusterError(f"etcd refused {key}: {reply.read().decode()}")
 
     def service_account_token(self, namespace: str, name: str) -> str:
         path = kinds.SERVICE_ACCOUNT.path(namespace, name, "token")

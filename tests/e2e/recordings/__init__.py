@@ -1,0 +1,1 @@
+"""What earlier versions of Trimtab stored, and the means to record that."""
