@@ -1,6 +1,7 @@
 #include "rollout/plan/family.h"
 
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/plan/lineage.h"
 #include "rollout/plan/names.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/trial_record.h"
@@ -201,6 +202,7 @@ static void record_child(struct planner *p)
     json_remove_at(p->status, "pendingChild");
     p->home.isb = json_str_at(record, "isb");
     p->home.instance = json_str_at(record, "instance");
+    lineage_record(p);
 }
 
 void plan_record_child(struct planner *p)
