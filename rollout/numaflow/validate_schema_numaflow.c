@@ -63,9 +63,11 @@ static const struct object_type types[] = {
     {"OnlyIfUsed", "thresholdPercentage:uint32"},
     {"Ordered", "enabled:bool"},
     {"Persistence", "storageClassName accessMode volumeSize:quantity"},
-    {"PipelineSpec", "interStepBufferServiceName vertices:[]Vertex edges:[]Edge "
-                     "lifecycle:Lifecycle limits:Limits watermark:Watermark templates:Templates "
-                     "sideInputs:[]SideInput interStepBuffer:InterStepBuffer ordered:Ordered"},
+    {"PipelineLimits", "", "Limits"}, /* apart, as only these have defaults */
+    {"PipelineSpec",
+     "interStepBufferServiceName vertices:[]Vertex edges:[]Edge "
+     "lifecycle:Lifecycle limits:PipelineLimits watermark:Watermark templates:Templates "
+     "sideInputs:[]SideInput interStepBuffer:InterStepBuffer ordered:Ordered"},
     {"PodTemplate", "priorityClassName serviceAccountName runtimeClassName dnsPolicy "
                     "metadata:Metadata nodeSelector:{}string tolerations:[]Toleration "
                     "securityContext:PodSecurityContext imagePullSecrets:[]NameRef priority:int32 "
