@@ -29,6 +29,7 @@ GROUP_BY = "vertices[cat].udf.groupBy"
 PARTITIONS = "vertices[cat].partitions"
 SPEC = pipeline_spec("cat")
 CONDITION = {"conditions": {"tags": {"values": ["even"]}}}
+REDUCE: Edits = {**TO_REDUCE, f"{GROUP_BY}.storage": {"persistentVolumeClaim": {}}}
 RESOURCES = {"limits": {"cpu": "1"}}
 
 pytestmark = pytest.mark.usefixtures("simulator", "operator")
@@ -38,6 +39,7 @@ pytestmark = pytest.mark.usefixtures("simulator", "operator")
 class Change:
     edits: Edits
     start: Edits = field(default_factory=dict)
+    loses_windows: bool = False
 
 
 PIPELINE_CHANGES: dict[str, Mapping[str, Change]] = {
@@ -46,6 +48,7 @@ PIPELINE_CHANGES: dict[str, Mapping[str, Change]] = {
         "scale": Change({"vertices[cat].scale": {"min": 2, "max": 4}}),
         "limits": Change({"limits.readBatchSize": 10}),
         "resources": Change({f"{CONTAINER}.resources": RESOURCES}),
+        "respelt window": Change({f"{GROUP_BY}.window.fixed.length": "1m"}, start=TO_REDUCE),
         "order": Change({key: items[::-1] for key, items in SPEC.items()}),
     },
     "risky": {
@@ -62,12 +65,13 @@ PIPELINE_CHANGES: dict[str, Mapping[str, Change]] = {
         "removed vertex": Change(pipeline_spec()),
         "renamed vertex": Change(pipeline_spec("dog")),
         "fewer partitions": Change({PARTITIONS: 1}, start={PARTITIONS: 2}),
-        "window": Change({f"{GROUP_BY}.window.fixed.length": "5s"}, start=TO_REDUCE),
+        "window": Change({f"{GROUP_BY}.window.fixed.length": "5s"}, start=REDUCE),
+        "compression": Change({"interStepBuffer.compression.type": "lz4"}),
     },
     "replace": {
         "type of vertex": Change(TO_REDUCE),
-        "partitions of a reduce": Change({PARTITIONS: 2}, start=TO_REDUCE),
-        "storage": Change({f"{GROUP_BY}.storage": {"no_store": {}}}, start=TO_REDUCE),
+        "partitions of a reduce": Change({PARTITIONS: 2}, REDUCE, loses_windows=True),
+        "storage": Change({f"{GROUP_BY}.storage": {"no_store": {}}}, REDUCE, loses_windows=True),
     },
 }
 
@@ -79,6 +83,7 @@ ISB_CHANGES: dict[str, tuple[str, Change]] = {
         "replace",
         Change({"jetstream.nodeSelector": {"disk": "ssd"}}, start={REPLICAS: 1}),
     ),
+    "encryption": ("replace", Change({"jetstream.encryption": True})),
     "replicas": ("replace", Change({REPLICAS: 5})),
     "persistence": ("replace", Change({"jetstream.persistence.volumeSize": "1Gi"})),  # numaflow#716
 }
@@ -102,7 +107,8 @@ def assert_replaced(journal: Journal) -> None:
 @pytest.mark.parametrize("class_", PIPELINE_CHANGES)
 def test_a_change_to_a_pipeline(plane: ControlPlane, class_: str) -> None:
     def check(ns: Namespace, change: Change) -> None:
-        pipeline = deploy(ns, edits=change.start)
+        consent = {"ppnd": {"onUndrained": "Proceed"}} if change.loses_windows else None
+        pipeline = deploy(ns, edits=change.start, strategy=consent)
         with Journal(ns, PIPELINE, PIPELINE_ROLLOUT) as journal:
             pipeline.update(change.edits)
             child = pipeline.wait_settled("hello-1" if class_ == "replace" else "hello-0")

@@ -28,6 +28,7 @@ from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout, deploy, name
 from tests.e2e.harness.specs import IMAGE, RPU, TO_REDUCE, VERSION, Edits, pipeline_spec
 
 PAUSE, NO_PAUSE = "pause-and-drain", "no-strategy"
+GROUP_BY = TO_REDUCE["vertices[cat].udf.groupBy"]
 BROKEN_YAML = "logLevel: info\nlist: [1, 2\n"
 
 pytestmark = pytest.mark.usefixtures("simulator")
@@ -122,12 +123,12 @@ def test_change_rules_replace_the_risky_list_and_add_to_the_replace_list(
     set_change_rules(plane, pipeline=rules)
     wait_path(pipeline, NO_PAUSE)
     assert path_taken(pipeline, {"watermark.disabled": True}) == "replace"
-    assert path_taken(pipeline, TO_REDUCE) == "replace"
     assert path_taken(pipeline, pipeline_spec("dog")) == PAUSE, "it deletes a buffer"
 
     set_change_rules(plane, pipeline=BROKEN_YAML)
     assert "line " in wait_complaint(plane.api.within(SYSTEM_NAMESPACE), CHANGE_RULES)
     assert path_taken(pipeline, {RPU: 10}) == PAUSE
+    assert path_taken(pipeline, {"vertices[dog].udf.groupBy": GROUP_BY}) == "replace"
 
 
 @pytest.mark.parametrize(
@@ -139,7 +140,7 @@ def test_change_rules_replace_the_risky_list_and_add_to_the_replace_list(
     ],
     ids=["duration", "strategy", "syntax"],
 )
-def test_a_bad_value_at_the_start_is_named_and_the_defaults_serve(
+def test_a_bad_value_at_the_start_is_named_and_holds_changes_until_it_is_mended(
     ns: Namespace, idle_operator: Operator, config: str, words: list[str]
 ) -> None:
     set_global_config(ns.plane, config)
@@ -147,7 +148,15 @@ def test_a_bad_value_at_the_start_is_named_and_the_defaults_serve(
 
     complaint = wait_complaint(ns.within(SYSTEM_NAMESPACE), GLOBAL_CONFIG)
     assert not [each for each in words if each not in complaint], complaint
-    assert path_taken(deploy(ns)) == PAUSE
+
+    pipeline = deploy(ns)
+    with Journal(ns) as journal:
+        pipeline.update({IMAGE: "cat:v2"})
+        pipeline.wait_message(f"ConfigMap {SYSTEM_NAMESPACE}/{GLOBAL_CONFIG} cannot be read")
+        assert pipeline.child_value(IMAGE) == "cat:v1"
+        set_global_config(ns.plane, {"defaultUpgradeStrategy": NO_PAUSE})
+        pipeline.wait_child_value(IMAGE, "cat:v2")
+    assert not journal.pauses()
 
 
 def test_the_system_namespace_can_be_chosen(ns: Namespace, idle_operator: Operator) -> None:
