@@ -54,6 +54,15 @@ static void check_name_length(struct planner *p, const char *name)
     refuse(p, "InvalidSpec", planner_text(p, "For %s %s, %s", p->kind->noun, name, text.data));
 }
 
+/* Whether its controller is a rollout that is gone, as after a finalizer was removed by force. */
+static bool is_left_behind(struct planner *p, const json_t *object)
+{
+    const char *rollout = family_controller_name(p->kind, object);
+    return k8s_is_dns_name(rollout) &&
+           !planner_peek(p, store_of_rollouts(p->kind), rollout).start &&
+           planner_confirm(p, &p->kind->resource, rollout, NULL);
+}
+
 /* "Kind name" of whoever has the object, or NULL. */
 static const char *owner_of(struct planner *p, const json_t *object)
 {
@@ -61,9 +70,10 @@ static const char *owner_of(struct planner *p, const json_t *object)
     const json_t *controller = k8s_controller(object);
     if (rollout)
         return planner_text(p, "%s %s", p->kind->resource.kind, k8s_name(rollout));
-    return controller ? planner_text(p, "%s %s", str_or(json_str_at(controller, "kind"), ""),
-                                     str_or(json_str_at(controller, "name"), ""))
-                      : NULL;
+    if (!controller || is_left_behind(p, object))
+        return NULL;
+    return planner_text(p, "%s %s", str_or(json_str_at(controller, "kind"), ""),
+                        str_or(json_str_at(controller, "name"), ""));
 }
 
 /* Or its deployer would go on taking it for an object that has left Git, and prune it. */
@@ -72,6 +82,16 @@ static void drop_tracking(json_t *patch, const json_t *object, const char *field
     JSON_EACH_MEMBER (key, value, json_at(object, "metadata", field))
         if (deployer_key_of(key) == DEPLOYER_TRACKING)
             json_put_at(patch, json_null(), "metadata", field, key);
+}
+
+static void drop_controller(json_t *patch, const json_t *object)
+{
+    json_t *others = json_array();
+    const json_t *owners = k8s_owners(object);
+    JSON_EACH (owner, owners)
+        if (owner != k8s_controller(object))
+            json_array_append(others, owner);
+    json_put_at(patch, others, "metadata", "ownerReferences");
 }
 
 static void take(struct planner *p, const json_t *object)
@@ -84,6 +104,8 @@ static void take(struct planner *p, const json_t *object)
     json_t *patch = k8s_patch_for(object, json_object());
     drop_tracking(patch, object, "labels");
     drop_tracking(patch, object, "annotations");
+    if (k8s_controller(object))
+        drop_controller(patch, object);
     k8s_set_label(patch, LABEL_PARENT, k8s_name(p->rollout));
     k8s_set_label(patch, LABEL_STATE, STATE_PROMOTED);
     step_announce(planner_write(p, K8S_PATCH, p->kind->child, k8s_name(object), patch), NORMAL,

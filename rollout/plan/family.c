@@ -31,17 +31,21 @@ const json_t *family_record_of(const json_t *rollout, const json_t *child)
     return NULL;
 }
 
+const char *family_controller_name(const struct rollout_kind *kind, const json_t *child)
+{
+    const json_t *controller = k8s_controller(child);
+    bool is_rollout = streq(json_str_at(controller, "kind"), kind->resource.kind) &&
+                      str_starts(json_str_at(controller, "apiVersion"), NUMAPLANE(""));
+    return is_rollout ? json_str_at(controller, "name") : NULL;
+}
+
 /* It may be an earlier rollout of that name, whose finalizer was removed by force or which has been
  * restored from a backup. */
 static bool names_as_parent(const struct rollout_kind *kind, const json_t *child,
                             const json_t *rollout)
 {
-    const json_t *controller = k8s_controller(child);
-    if (!controller)
-        return streq(k8s_label(child, LABEL_PARENT), k8s_name(rollout));
-    return streq(json_str_at(controller, "name"), k8s_name(rollout)) &&
-           streq(json_str_at(controller, "kind"), kind->resource.kind) &&
-           str_starts(json_str_at(controller, "apiVersion"), NUMAPLANE(""));
+    return streq(k8s_name(rollout), k8s_controller(child) ? family_controller_name(kind, child)
+                                                          : k8s_label(child, LABEL_PARENT));
 }
 
 static bool belongs(const struct rollout_kind *kind, const json_t *child, const json_t *rollout)

@@ -22,6 +22,9 @@ void family_retire(struct planner *p, const json_t *record, const char *reason);
 const json_t *family_parent(struct planner *p, const struct rollout_kind *kind,
                             const json_t *child);
 
+/* The name in the child's controller reference, if that is to a rollout of this kind; or NULL. */
+const char *family_controller_name(const struct rollout_kind *kind, const json_t *child);
+
 /* Whether a child of this name, which may be gone, is or was this rollout's. */
 bool family_has_had(const struct planner *p, const char *child);
 
