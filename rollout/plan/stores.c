@@ -151,8 +151,8 @@ static bool trim_job(struct buf *text)
 static void index_budget(struct span text, struct k8s_tags *tags)
 {
     struct name name = own_name(text);
-    struct span selected = scan_at(text, "spec", "selector", "matchLabels", NUMAFLOW_ISB_NAME);
-    k8s_tags_add(tags, name_of(selected).text);
+    struct span selected = scan_at(text, "spec", "selector", "matchLabels");
+    k8s_tags_add(tags, name_of(scan_at(selected, NUMAFLOW_ISB_NAME)).text);
     if (parent_name(name.text).text[0])
         k8s_tags_add(tags, name.text);
     else if (str_ends(name.text, BUDGET_SUFFIX))
