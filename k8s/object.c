@@ -101,7 +101,9 @@ void k8s_set_owner(json_t *object, const struct k8s_resource *resource, const js
     json_t *owners = json_array();
     const json_t *present = k8s_owners(object);
     JSON_EACH (other, present)
-        if (!streq(json_str_at(other, "uid"), k8s_uid(owner)))
+        if (!streq(json_str_at(other, "uid"), k8s_uid(owner)) &&
+            !(streq(json_str_at(other, "kind"), resource->kind) &&
+              streq(json_str_at(other, "name"), k8s_name(owner))))
             json_array_append(owners, other);
     json_t *flag = controls ? json_true() : NULL;
     json_array_append_new(owners, json_pack("{s:s, s:s, s:s, s:s?, s:o*, s:o*}", "apiVersion",

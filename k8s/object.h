@@ -33,7 +33,8 @@ bool k8s_is_controlled_by(const json_t *object, const json_t *owner);
 void k8s_set_label(json_t *object, const char *key, const char *value);
 void k8s_set_annotation(json_t *object, const char *key, const char *value);
 
-/* Adds a reference to `owner`, which is of the kind `resource`. */
+/* Adds a reference to `owner`, which is of the kind `resource`, in place of any to an earlier
+ * object of its name. */
 void k8s_set_owner(json_t *object, const struct k8s_resource *resource, const json_t *owner,
                    bool controls);
 void k8s_set_controller(json_t *object, const struct k8s_resource *resource, const json_t *owner);

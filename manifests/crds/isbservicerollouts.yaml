@@ -314,6 +314,28 @@ spec:
                   message:
                     description: What was not drained, why, and what that means for its messages.
                     type: string
+              consent:
+                description: >-
+                  The value of the annotation numaplane.numaproj.io/allow-data-loss, and what it
+                  still covers. With an empty list it has been used up.
+                type: object
+                properties:
+                  value:
+                    description: The annotation's value.
+                    type: string
+                  covers:
+                    description: What it consents to. Absent until something is pending.
+                    type: array
+                    items: {type: string}
+              retried:
+                description: The last value of the annotation numaplane.numaproj.io/retry.
+                type: string
+              steering:
+                description: >-
+                  Which direct changes came along with a change that is tried or waits, and so stay
+                  with it.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               waiting:
                 description: What is awaited, if anything. The message says more.
                 type: object
@@ -368,12 +390,6 @@ spec:
                 description: Children that are on their way out, by name.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
-              failedSpecs:
-                description: >-
-                  Hashes of the last specs that failed a trial. None of them is promoted unassessed
-                  for being paused.
-                type: array
-                items: {type: string}
               riders:
                 description: The promoted child's riders.
                 type: array

@@ -267,6 +267,9 @@ spec:
                   hash:
                     description: The spec hash that it was last seen to match.
                     type: string
+                  origin:
+                    description: The child after which its JetStream consumers are named.
+                    type: string
                   failedSince:
                     description: When its present failure began.
                     type: string
@@ -316,6 +319,15 @@ spec:
               upgradeInProgress:
                 description: Progressive during a trial, also one that has failed.
                 type: string
+              retried:
+                description: The last value of the annotation numaplane.numaproj.io/retry.
+                type: string
+              steering:
+                description: >-
+                  Which direct changes came along with a change that is tried or waits, and so stay
+                  with it.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               waiting:
                 description: What is awaited, if anything. The message says more.
                 type: object
@@ -373,12 +385,6 @@ spec:
                 description: Children that are on their way out, by name.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
-              failedSpecs:
-                description: >-
-                  Hashes of the last specs that failed a trial. None of them is promoted unassessed
-                  for being paused.
-                type: array
-                items: {type: string}
               riders:
                 description: The promoted child's riders.
                 type: array

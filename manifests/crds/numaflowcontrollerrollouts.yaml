@@ -254,6 +254,22 @@ spec:
                   message:
                     description: What was not drained, why, and what that means for its messages.
                     type: string
+              consent:
+                description: >-
+                  The value of the annotation numaplane.numaproj.io/allow-data-loss, and what it
+                  still covers. With an empty list it has been used up.
+                type: object
+                properties:
+                  value:
+                    description: The annotation's value.
+                    type: string
+                  covers:
+                    description: What it consents to. Absent until something is pending.
+                    type: array
+                    items: {type: string}
+              retried:
+                description: The last value of the annotation numaplane.numaproj.io/retry.
+                type: string
               waiting:
                 description: What is awaited, if anything. The message says more.
                 type: object

@@ -301,6 +301,9 @@ spec:
                   isb:
                     description: The InterStepBufferService that holds its buffers.
                     type: string
+                  origin:
+                    description: The child after which its JetStream consumers are named.
+                    type: string
                   failedSince:
                     description: When its present failure began.
                     type: string
@@ -392,6 +395,40 @@ spec:
                   message:
                     description: What was not drained, why, and what that means for its messages.
                     type: string
+              consent:
+                description: >-
+                  The value of the annotation numaplane.numaproj.io/allow-data-loss, and what it
+                  still covers. With an empty list it has been used up.
+                type: object
+                properties:
+                  value:
+                    description: The annotation's value.
+                    type: string
+                  covers:
+                    description: What it consents to. Absent until something is pending.
+                    type: array
+                    items: {type: string}
+              retried:
+                description: The last value of the annotation numaplane.numaproj.io/retry.
+                type: string
+              steering:
+                description: >-
+                  Which direct changes came along with a change that is tried or waits, and so stay
+                  with it.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              backlog:
+                description: Pipelines that stand still and may have messages in their buffers.
+                type: object
+                properties:
+                  pipelines:
+                    description: Since when each has, by name.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  expiresAt:
+                    description: When JetStream will have discarded the messages of the first.
+                    type: string
+                    format: date-time
               waiting:
                 description: What is awaited, if anything. The message says more.
                 type: object
@@ -446,12 +483,6 @@ spec:
                 description: Children that are on their way out, by name.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
-              failedSpecs:
-                description: >-
-                  Hashes of the last specs that failed a trial. None of them is promoted unassessed
-                  for being paused.
-                type: array
-                items: {type: string}
               riders:
                 description: The promoted child's riders.
                 type: array

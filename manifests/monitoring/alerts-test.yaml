@@ -122,6 +122,18 @@ tests:
     - {labels: '{alertname="TrimtabTrialFailed", name="failed"}', value: 1}
     - {labels: '{alertname="TrimtabPipelineKeptUndrained", name="kept"}', value: 1}
 
+- name: a backlog that expires within two days, but not one that has most of its three
+  interval: 1m
+  input_series:
+  - *leader
+  - {series: 'trimtab_rollout_backlog_expiry_timestamp_seconds{name="soon"}', values: 169200x20}
+  - {series: 'trimtab_rollout_backlog_expiry_timestamp_seconds{name="later"}', values: 259200x20}
+  promql_expr_test:
+  - {<<: *quiet, eval_time: 4m}
+  - <<: *quiet
+    exp_samples:
+    - {labels: '{alertname="TrimtabBacklogExpires", name="soon"}', value: 1}
+
 - name: a blocked upgrade, across a change of leader
   interval: 1m
   input_series:

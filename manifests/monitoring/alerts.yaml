@@ -102,6 +102,15 @@ spec:
       annotations:
         summary: PipelineRollout {{ $labels.namespace }}/{{ $labels.name }} keeps an undrained Pipeline.
         description: Its messages wait with no pods. The condition UndrainedPipelines gives the ways out.
+    - alert: TrimtabBacklogExpires
+      expr: |
+        min by (namespace, name) (trimtab_rollout_backlog_expiry_timestamp_seconds) - time()
+        < 48 * 3600
+      for: 10m
+      labels: {severity: critical}
+      annotations:
+        summary: PipelineRollout {{ $labels.namespace }}/{{ $labels.name }} will lose messages to their age.
+        description: JetStream discards them within {{ $value | humanizeDuration }}. Resume or drain what status.backlog names.
     - alert: TrimtabUpgradeBlocked
       expr: max by (kind, namespace, name) (trimtab_rollout_upgrade_blocked)
       for: 5m

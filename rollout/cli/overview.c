@@ -5,6 +5,7 @@
 #include "k8s/object.h"
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/plan/consent.h"
 #include "rollout/plan/trial_record.h"
 
 struct survey {
@@ -25,7 +26,7 @@ static const char *state_of(const struct rollout_kind *kind, const json_t *rollo
     if (!k8s_is_observed(rollout))
         return "Progressing";
     /* An annotation moves no generation, so status may not have caught up with the consent. */
-    if (k8s_condition_is_true(rollout, CONDITION_BLOCKED) && !rollout_allows_loss(rollout))
+    if (k8s_condition_is_true(rollout, CONDITION_BLOCKED) && !consent_is_unseen(rollout))
         return "Blocked";
     /* Nor does a label on a child. */
     if (streq(phase, "Failed") || (trial_has_failed_in(kind, status) && !forced))

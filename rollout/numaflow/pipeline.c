@@ -59,9 +59,16 @@ msec_t pipeline_source_linger(const json_t *spec)
 {
     const json_t *vertices = json_at(spec, "vertices");
     JSON_EACH (vertex, vertices)
-        if (json_at(vertex, "source", "jetstream") && !scale_is_zero(vertex))
+        if (json_at(vertex, "source", "jetstream"))
             return 35 * SECOND;
     return 0;
+}
+
+/* Numaflow leaves its consumer the default `ackWait` of 30 s. */
+msec_t pipeline_source_rest(const json_t *spec)
+{
+    msec_t linger = pipeline_source_linger(spec);
+    return linger && pipeline_reduce_vertex(spec) ? linger + 30 * SECOND : 0;
 }
 
 bool pipeline_can_ingest(const json_t *spec)

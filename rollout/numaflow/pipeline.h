@@ -26,6 +26,9 @@ msec_t pipeline_pause_grace(const json_t *spec);
 /* How long its sources go on ingesting once they have been told to stop. */
 msec_t pipeline_source_linger(const json_t *spec);
 
+/* How long after that they must stay stopped, for no message to come too late for a reduce. */
+msec_t pipeline_source_rest(const json_t *spec);
+
 /* Whether it is not paused and has a source that may run. */
 bool pipeline_can_ingest(const json_t *spec);
 

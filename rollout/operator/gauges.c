@@ -21,6 +21,7 @@ enum family {
     SUSPENDED,
     WAITING,
     UNDRAINED,
+    EXPIRY,
     FAMILY_COUNT,
 };
 
@@ -87,6 +88,9 @@ static const struct metric families[FAMILY_COUNT] = {
     [WAITING] = OWN_METRIC("trimtab_rollout_waiting_seconds", "How long a rollout has waited."),
     [UNDRAINED] = GAUGE("trimtab_rollout_last_undrained_timestamp_seconds",
                         "When a change last went ahead undrained.", "kind", "namespace", "name"),
+    [EXPIRY] = GAUGE("trimtab_rollout_backlog_expiry_timestamp_seconds",
+                     "When JetStream discards the messages of a Pipeline that stands still.",
+                     "kind", "namespace", "name"),
 };
 
 /* A family's samples must stay together, and each rollout is read only once. */
@@ -204,6 +208,15 @@ static void add_state(struct scrape *scrape, const struct subject *subject, enum
             value);
 }
 
+static void add_time(struct scrape *scrape, const struct subject *subject, enum family family,
+                     struct span time)
+{
+    msec_t when = timestamp_parse(name_of(time).text);
+    if (when)
+        add(scrape, family, LABELS(scrape->kind->resource.kind, subject->namespace, subject->name),
+            (double)when / (double)SECOND);
+}
+
 static void add_states(struct scrape *scrape, const struct subject *subject)
 {
     add_state(scrape, subject, ON_TRIAL, condition_with(subject, CONDITION_TRIAL, "Unknown"), 1);
@@ -215,11 +228,8 @@ static void add_states(struct scrape *scrape, const struct subject *subject)
 
     struct span waiting = scan_at(subject->status, "waiting");
     add_state(scrape, subject, WAITING, waiting, seconds_since(scrape, scan_at(waiting, "since")));
-    msec_t undrained = timestamp_parse(name_of(scan_at(subject->status, "undrained", "time")).text);
-    if (undrained)
-        add(scrape, UNDRAINED,
-            LABELS(scrape->kind->resource.kind, subject->namespace, subject->name),
-            (double)undrained / (double)SECOND);
+    add_time(scrape, subject, UNDRAINED, scan_at(subject->status, "undrained", "time"));
+    add_time(scrape, subject, EXPIRY, scan_at(subject->status, "backlog", "expiresAt"));
 }
 
 static void count_rollout(struct scrape *scrape, const struct subject *subject)

@@ -50,7 +50,7 @@ static void on_configured(void *context, const json_t *config_map, const char *p
         return;
     AUTO_FREE char *title =
         xasprintf("ConfigMap %s/%s", k8s_namespace(config_map), k8s_name(config_map));
-    AUTO_JSON json_t *message = json_message("%s. The last good values stay in force", problem);
+    AUTO_JSON json_t *message = json_message("%s", problem);
     AUTO_JSON json_t *about = k8s_reference(&k8s_config_maps, config_map);
     log_about(LOG_WARN, title, "InvalidConfig: %s", json_string_value(message));
     k8s_record(process->recorder, about, true, "InvalidConfig", json_string_value(message));

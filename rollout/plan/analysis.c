@@ -1,7 +1,6 @@
 #include "rollout/plan/analysis.h"
 
 #include "rollout/plan/follow.h"
-#include "rollout/plan/trial.h"
 #include "rollout/plan/trial_record.h"
 
 #define ARGO "argoproj.io/v1alpha1"
@@ -34,8 +33,7 @@ static const json_t *find_runs(struct planner *p, const char *trial)
 
 bool analysis_is_possible(struct planner *p, const char *trial)
 {
-    bool skipped = json_true_at(p->rollout, "spec", "strategy", "progressive", "forcePromote") ||
-                   trial_user_is_idle(p);
+    bool skipped = json_true_at(p->rollout, "spec", "strategy", "progressive", "forcePromote");
     return !analysis_is_wanted(p) || skipped ||
            (find_runs(p, trial) && analysis_merge_templates(p, trial));
 }

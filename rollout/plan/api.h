@@ -14,6 +14,7 @@
 /* On rollouts. */
 #define ANNOTATION_ADOPT NUMAPLANE("adopt")
 #define ANNOTATION_ALLOW_LOSS NUMAPLANE("allow-data-loss")
+#define ANNOTATION_RETRY NUMAPLANE("retry")
 #define ANNOTATION_SUSPEND NUMAPLANE("suspend")
 
 /* On children. */

@@ -4,6 +4,7 @@
 #include "heal/ignore.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/drain.h"
+#include "rollout/plan/guard.h"
 #include "rollout/plan/names.h"
 #include "rollout/plan/pins.h"
 
@@ -116,6 +117,7 @@ json_t *child_new(struct planner *p, const char *name, json_t **ret_note)
     json_put_at(child, json_copy((json_t *)content.value), "spec");
     json_merge_patch(child, settings.value);
     k8s_set_controller(child, &p->kind->resource, p->rollout);
+    guard_add(p, child);
     k8s_set_annotation(child, ANNOTATION_HASH, p->spec_hash.text);
 
     AUTO_JSON json_t *applied = json_object();

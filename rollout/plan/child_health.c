@@ -1,8 +1,11 @@
 /* The health of the current child, as Numaflow reports it. */
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/plan/pods.h"
 #include "rollout/plan/stages.h"
 
 #include <stdio.h>
+
+#define POD_POLL (10 * SECOND)
 
 static struct health health_of_isb(struct planner *p)
 {
@@ -26,6 +29,28 @@ static struct health health_of_workload(const struct planner *p)
     return health;
 }
 
+/* A generation has to have been seen with its pods ready, which is then on record, so that no
+ * Vertex is read at rest. A MonoVertex says for itself when it has none. */
+static void await_pods(struct planner *p)
+{
+    json_t *record = json_at(p->status, "child");
+    if (json_int_at(record, "ready") == k8s_generation(p->child) &&
+        (p->kind->uses_isb || json_int_at(p->child, "status", "readyReplicas") > 0))
+        return;
+
+    /* Once that is overdue, it is left to a watch or to the next news of the child. */
+    json_t *faults = planner_keep(p, json_array());
+    bool known =
+        pods_find_faults(p, p->child, json_true_at(record, "overdue") ? 0 : POD_POLL, faults);
+    if (known && json_array_size(faults) == 0) {
+        json_put_at(record, json_integer(k8s_generation(p->child)), "ready");
+        return;
+    }
+    p->health.state = HEALTH_PROGRESSING;
+    snprintf(p->health.detail, sizeof p->health.detail, "%s",
+             known ? planner_list(p, faults) : "its Vertices cannot be read");
+}
+
 static struct health health_of_none(const struct planner *p)
 {
     struct health health = {HEALTH_PROGRESSING};
@@ -43,4 +68,7 @@ void plan_health(struct planner *p)
         p->health = health_of_none(p);
     else
         p->health = p->kind->health ? health_of_workload(p) : health_of_isb(p);
+    if (p->health.state == HEALTH_GOOD && p->kind->pauses && p->role == ROLE_PROMOTED &&
+        !k8s_deleted_at(p->rollout))
+        await_pods(p);
 }

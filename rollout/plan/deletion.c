@@ -1,9 +1,17 @@
-/* Deleting a rollout. Whatever the order in which rollouts are deleted, pipelines go first, then
- * their clean-up, then the ISB that both need, and last the controller that serves them all. */
+/* Deleting a rollout. Whatever the order in which rollouts are deleted, pipelines drain and go
+ * first, then their clean-up, then the ISB that both need, and last the controller that serves them
+ * all. */
 #include "rollout/plan/child.h"
+#include "rollout/plan/consent.h"
+#include "rollout/plan/family.h"
+#include "rollout/plan/guard.h"
+#include "rollout/plan/pins.h"
 #include "rollout/plan/platform.h"
 #include "rollout/plan/stages.h"
+#include "rollout/plan/trial.h"
+#include "rollout/plan/trial_record.h"
 #include "rollout/plan/upgrade.h"
+#include "rollout/plan/windows.h"
 
 bool await_removal(struct planner *p, const json_t *child)
 {
@@ -30,8 +38,7 @@ static bool job_has_ended(const json_t *job)
 
 static bool concerns(const struct planner *p, const json_t *job)
 {
-    return !p->kind->uses_isb ||
-           streq(parent_name(cleaned_pipeline(k8s_name(job)).text).text, k8s_name(p->rollout));
+    return !p->kind->uses_isb || family_has_had(p, cleaned_pipeline(k8s_name(job)).text);
 }
 
 bool await_cleanup(struct planner *p)
@@ -68,9 +75,10 @@ static bool isb_is_unused(struct planner *p, const json_t *children)
     if (names.length == 0)
         return await_cleanup(p);
     planner_wait(p, "ISBInUse", 0,
-                 "Its ISB stays while in use by %s. Delete or move them, or accept losing their "
-                 "messages with the annotation " ANNOTATION_ALLOW_LOSS "=true",
-                 names.data);
+                 "Its ISB stays while in use by %s. Delete or move them; keep the ISB by deleting "
+                 "this rollout again with --cascade=orphan, and then applying it; or accept losing "
+                 "their messages with %s",
+                 names.data, consent_instruction(p));
     return false;
 }
 
@@ -92,9 +100,8 @@ static void free_from_numaflow(struct planner *p, const json_t *child)
 
 static void delete_children(struct planner *p, const json_t *children)
 {
-    JSON_EACH (child, children)
-        free_from_numaflow(p, child);
-    if (p->kind->id == KIND_ISB && !rollout_allows_loss(p->rollout) && !isb_is_unused(p, children))
+    if (p->kind->id == KIND_ISB && consent_to_change(p) != CONSENT_AT_ONCE &&
+        !isb_is_unused(p, children))
         return;
     JSON_EACH (child, children) {
         if (k8s_deleted_at(child))
@@ -121,7 +128,7 @@ static bool controller_has_to_stay(struct planner *p, const json_t *children)
     static stage_fn *const stages[] = {plan_check, plan_check_definition, plan_compare,
                                        plan_platform_upgrade, NULL};
     const json_t *child = json_array_get(children, 0);
-    if (p->kind != CONTROLLER_ROLLOUT || !child || rollout_allows_loss(p->rollout) ||
+    if (p->kind != CONTROLLER_ROLLOUT || !child || consent_to_change(p) == CONSENT_AT_ONCE ||
         controller_is_unused(p, json_at(child, "spec")))
         return false;
     if (p->child)
@@ -131,20 +138,89 @@ static bool controller_has_to_stay(struct planner *p, const json_t *children)
     return true;
 }
 
+static void drain_promoted(struct planner *p)
+{
+    static stage_fn *const stages[] = {plan_pipeline_upgrade, plan_pins, plan_settings, NULL};
+    p->change =
+        (struct change){VERDICT_UPDATE, CHANGE_DESTRUCTIVE, .cause = "the rollout is being deleted",
+                        .due = true, .loses_windows = windows_open_in(p->child)};
+    pins_set(p, pins_of_waiting_stop(p));
+    planner_run(p, stages);
+}
+
+/* One that waits for a spec to drain on will get none, as no other is going to be promoted. */
+static void report_undrained_retired(struct planner *p)
+{
+    if (p->blocked || !p->parked)
+        return;
+    p->blocked = planner_text(p,
+                              "The deletion of the rollout is held back: the retired %s. Drain and "
+                              "delete it, keep it by deleting the rollout again with "
+                              "--cascade=orphan, or accept losing messages with %s",
+                              p->parked, consent_instruction(p));
+    if (!k8s_condition_is_true(p->rollout, CONDITION_BLOCKED))
+        planner_announce(p, WARNING, "UpgradeBlocked", "%s", p->blocked);
+    if (upgrade_step(p) == STEP_NONE) /* for ArgoCD to offer its button */
+        upgrade_enter(p, STEP_BLOCKED);
+    planner_wait(p, "UpgradeBlocked", 0, "%s", p->blocked);
+}
+
+/* Returns whether any Pipeline is yet to be deleted. */
+static bool drain_pipelines(struct planner *p)
+{
+    if (!p->child && !p->trial.child && !json_at(p->status, "retired"))
+        return false;
+    trial_adopt(p);
+    if (trial_stands(p)) {
+        trial_end(p, false, "the rollout is being deleted");
+        return true;
+    }
+    if (p->child)
+        drain_promoted(p);
+    if (!p->halted)
+        plan_recycling(p);
+    if (!p->halted)
+        report_undrained_retired(p);
+    return true;
+}
+
+/* Neither a flaw in the spec nor a suspension stands in the way of a deletion. */
+void plan_deletion_start(struct planner *p)
+{
+    plan_check(p);
+    p->failure = NULL;
+    p->suspended = false;
+}
+
+static void let_go(struct planner *p)
+{
+    planner_write(p, K8S_PATCH, &p->kind->resource, k8s_name(p->rollout),
+                  k8s_finalizer_patch(p->rollout, ROLLOUT_FINALIZER, false));
+}
+
 void plan_deletion(struct planner *p)
 {
     p->pending = true;
+    bool orphans = k8s_has_finalizer(p->rollout, "orphan");
+    bool released = guard_release(p, orphans);
+    if (orphans) {
+        upgrade_end(p);
+        if (released)
+            let_go(p);
+        return;
+    }
+
     json_t *children = planner_keep(p, json_copy((json_t *)p->others));
     json_array_append(children, (json_t *)p->child);
     json_array_append(children, (json_t *)p->trial.child);
-
-    bool orphans = k8s_has_finalizer(p->rollout, "orphan");
-    if (!orphans && controller_has_to_stay(p, children))
+    JSON_EACH (child, children)
+        free_from_numaflow(p, child);
+    if (controller_has_to_stay(p, children) || (p->kind->uses_isb && drain_pipelines(p)))
         return;
+
     upgrade_end(p);
-    if (!orphans && json_array_size(children) > 0)
+    if (json_array_size(children) > 0)
         delete_children(p, children);
-    else if (orphans || (no_child_is_left(p) && (!p->kind->uses_isb || await_cleanup(p))))
-        planner_write(p, K8S_PATCH, &p->kind->resource, k8s_name(p->rollout),
-                      k8s_finalizer_patch(p->rollout, ROLLOUT_FINALIZER, false));
+    else if (released && no_child_is_left(p) && (!p->kind->uses_isb || await_cleanup(p)))
+        let_go(p);
 }

@@ -93,21 +93,6 @@ const char *drain_describe(struct planner *p, const json_t *pipeline, const stru
                         str_or(drain->cause, "has not drained, and loss is allowed"));
 }
 
-static const char *policy_of(const json_t *rollout)
-{
-    return json_str_at(rollout, "spec", "strategy", "ppnd", "onUndrained");
-}
-
-enum consent drain_consent(const json_t *rollout, const json_t *isb_rollout)
-{
-    if (rollout_allows_loss(rollout) || rollout_allows_loss(isb_rollout))
-        return CONSENT_AT_ONCE;
-    const char *policy = str_or(policy_of(rollout), policy_of(isb_rollout));
-    if (streq(policy, "Hold"))
-        return CONSENT_HOLD;
-    return streq(policy, "Proceed") ? CONSENT_PROCEED : CONSENT_AUTO;
-}
-
 enum ruling drain_ruling(const struct drain *drain, enum change_class class, enum consent consent)
 {
     if (drain->state == DRAIN_NEEDLESS || drain->state == DRAIN_DONE)

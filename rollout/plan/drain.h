@@ -4,7 +4,7 @@
  * word for a drain taken unchecked: see proof.h. */
 #pragma once
 
-#include "rollout/plan/planner.h"
+#include "rollout/plan/consent.h"
 
 enum drain_state {
     DRAIN_NEEDLESS, /* it has never been able to ingest */
@@ -17,13 +17,6 @@ struct drain {
     enum drain_state state;
     const char *cause; /* why it has failed, to follow the Pipeline's name */
     msec_t deadline;   /* when the wait becomes a failure */
-};
-
-enum consent {
-    CONSENT_AUTO,
-    CONSENT_HOLD,
-    CONSENT_PROCEED,
-    CONSENT_AT_ONCE, /* the annotation: proceed, and do not wait for the pause */
 };
 
 enum ruling {
@@ -45,9 +38,5 @@ struct drain drain_of_own_child(struct planner *p);
 
 /* Why the Pipeline is not drained, as a clause. */
 const char *drain_describe(struct planner *p, const json_t *pipeline, const struct drain *drain);
-
-/* A pipeline's own choice. For a change of its ISB, that rollout's choice fills in; otherwise
- * `isb_rollout` is NULL. */
-enum consent drain_consent(const json_t *rollout, const json_t *isb_rollout);
 
 enum ruling drain_ruling(const struct drain *drain, enum change_class class, enum consent consent);

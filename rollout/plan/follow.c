@@ -53,7 +53,8 @@ static struct sighting follow(struct planner *p, struct selection selection, con
         sighting.objects = objects;
     } else {
         sighting = follow_once(p, selection.resource, listed);
-        planner_wake_at(p, p->now + poll);
+        if (poll)
+            planner_wake_at(p, p->now + poll);
     }
     /* A watch of what cannot be listed would only fill the log. */
     if (sighting.objects) {

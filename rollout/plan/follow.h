@@ -8,7 +8,8 @@ struct sighting {
     const struct answer *refusal; /* why not, unless the round is halted; 404 if there is no kind */
 };
 
-/* A Pipeline's Vertices. Until a watch runs, the rollout is woken after `poll`. */
+/* A Pipeline's Vertices. Until a watch runs, the rollout is woken after `poll`, unless that is 0.
+ */
 struct sighting follow_vertices(struct planner *p, const char *pipeline, msec_t poll);
 
 /* The objects that carry `labels`, as long as `owner` names their owner; others may be among them.

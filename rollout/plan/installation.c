@@ -1,5 +1,6 @@
 /* A NumaflowController: the objects of its definition, and the health of its Deployment. It is the
  * child of a NumaflowControllerRollout, and is planned for like a rollout itself. */
+#include "rollout/plan/consent.h"
 #include "rollout/plan/definition.h"
 #include "rollout/plan/objects.h"
 #include "rollout/plan/platform.h"
@@ -66,7 +67,7 @@ static bool is_still_needed(struct planner *p)
         !planner_confirm(p, &CONTROLLER_ROLLOUT->resource, k8s_name(p->rollout), NULL))
         return p->halted;
     const json_t *parent = parent_of(p);
-    return k8s_deleted_at(parent) && !rollout_allows_loss(parent) &&
+    return k8s_deleted_at(parent) && !consent_covers_deletion(parent) &&
            !controller_is_unused(p, request_of(p));
 }
 

@@ -46,6 +46,19 @@ static void wake(const struct interest *interest, const char *key, enum queue_pr
         hooks->wake(hooks->context, key, priority);
 }
 
+struct adoption {
+    const struct interest *interest;
+    const struct rollout_kind *kind;
+};
+
+static void wake_adopter(void *context, const char *namespace, const char *name, struct span text)
+{
+    (void)text;
+    const struct adoption *adoption = context;
+    AUTO_FREE char *key = rollout_key_format(adoption->kind, namespace, name);
+    wake(adoption->interest, key, QUEUE_BULK);
+}
+
 static void wake_owners(const struct interest *interest, const struct k8s_change *change,
                         const struct k8s_tags *tags)
 {
@@ -54,6 +67,10 @@ static void wake_owners(const struct interest *interest, const struct k8s_change
             AUTO_FREE char *key =
                 rollout_key_format(&rollout_kinds[kind], change->namespace, tags->tag[i]);
             wake(interest, key, QUEUE_BULK);
+            k8s_cache_each(
+                cluster_cache(interest->cluster, store_of_rollouts(&rollout_kinds[kind])),
+                change->namespace, adoptee_tag(tags->tag[i]).text, wake_adopter,
+                &(struct adoption){interest, &rollout_kinds[kind]});
         }
     }
 }

@@ -23,6 +23,7 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .trial = {"upgradingPipelineStatus", "promotedPipelineStatus"},
         .pauses = true,
         .uses_isb = true,
+        .holds_messages = true,
         .health = pipeline_health,
         .validate = validate_pipeline,
         .hazards = pipeline_hazards,
@@ -39,6 +40,7 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .reason_stem = "ISBSvc",
         .finalizer = NUMAFLOW("isbsvc-controller"),
         .trial = {"upgradingISBServiceStatus", "promotedISBServiceStatus"},
+        .holds_messages = true,
         .is_platform = true,
         .validate = validate_isb,
         .hazards = isb_hazards,
@@ -59,6 +61,7 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .pauses = true,
         .health = mono_vertex_health,
         .validate = validate_mono_vertex,
+        .hazards = mono_vertex_hazards,
         .risky_rules = rules_risky_for_mono_vertices,
     },
     {
@@ -94,11 +97,6 @@ const json_t *rollout_spec(const struct rollout_kind *kind, const json_t *rollou
 const json_t *rollout_metadata(const struct rollout_kind *kind, const json_t *rollout)
 {
     return kind->bare ? NULL : json_at(rollout, "spec", kind->definition, "metadata");
-}
-
-bool rollout_allows_loss(const json_t *rollout)
-{
-    return streq(k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS), "true");
 }
 
 bool rollout_is_suspended(const json_t *rollout, msec_t now)

@@ -35,6 +35,7 @@ struct rollout_kind {
     } trial;
     bool pauses; /* its child has `lifecycle.desiredPhase`, and workloads that scale */
     bool uses_isb;
+    bool holds_messages;
     bool is_platform; /* pipelines run on its child, and pause for its upgrades */
     struct health (*health)(const json_t *child); /* NULL if that takes more than the child */
     void (*validate)(const json_t *spec, size_t name_length, struct problems *problems);
@@ -53,8 +54,6 @@ extern const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT];
 /* The child's spec and metadata as the user wrote them. Borrowed; NULL if absent. */
 const json_t *rollout_spec(const struct rollout_kind *kind, const json_t *rollout);
 const json_t *rollout_metadata(const struct rollout_kind *kind, const json_t *rollout);
-
-bool rollout_allows_loss(const json_t *rollout);
 
 /* A value of the annotation that is neither a boolean nor a time suspends too: its writer wanted
  * hands off. */

@@ -9,6 +9,29 @@
 #include "rollout/plan/proof.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/upgrade.h"
+#include "rollout/plan/windows.h"
+
+/* Stopping the sources does what a pause is for, and leaves the reduce its pods. */
+static void spare_windows(struct planner *p)
+{
+    const char *reduce = windows_lost_by_pause(p->child);
+    if (!p->pause.user || !reduce)
+        return;
+    if (consent_to_pause(p) >= CONSENT_PROCEED) {
+        if (!p->suspended)
+            windows_record_loss(p, "Pausing", reduce);
+        return;
+    }
+    p->pause.user = false;
+    p->pause.only_stops_for = reduce;
+    p->pending = true;
+    planner_wait(
+        p, "WindowsOpen", 0,
+        "Pipeline %s has its sources stopped in place of a pause, which would drop the open "
+        "windows of reduce vertex %s, as its storage is no claim. Resume it, or accept "
+        "losing them with %s",
+        k8s_name(p->child), reduce, consent_instruction(p));
+}
 
 /* A spec that is broken may have lost its `lifecycle` by mistake, which must not end a pause. */
 void plan_user_pause(struct planner *p)
@@ -19,7 +42,9 @@ void plan_user_pause(struct planner *p)
     if (p->valid || str_in(phase, "Paused", "Running"))
         p->pause.user = streq(phase, "Paused");
     else
-        p->pause.user = streq(json_str_at(child_applied(p, p->child), "pause"), "user");
+        p->pause.user = streq(json_str_at(child_applied(p, p->child), "pause"), "user") ||
+                        streq(json_str_at(p->known, "waiting", "reason"), "WindowsOpen");
+    spare_windows(p);
 }
 
 void lifecycle_answer_request(struct planner *p)
@@ -35,7 +60,8 @@ int64_t lifecycle_grace_seconds(const struct planner *p)
     const struct pause *pause = &p->pause;
     if (!pause->user && !pause->upgrade)
         return 0;
-    int64_t linger = pipeline_source_linger(p->child ? json_at(p->child, "spec") : NULL) / SECOND;
+    int64_t linger =
+        pipeline_source_linger(p->child ? json_at(p->child, "spec") : declared) / SECOND;
     if (!pause->grace_seconds && pause->attempt <= 1 && !linger)
         return 0;
     int64_t seconds =
@@ -134,6 +160,23 @@ static bool clear_replicas(struct planner *p, bool fast)
     return list != NULL;
 }
 
+/* JetStream offers the batch that a killed source had in hand only after a while. A source that is
+ * back sooner reads newer messages first, and a reduce then drops that batch as late. */
+static bool source_may_return(struct planner *p)
+{
+    msec_t rest = pipeline_source_rest(json_at(p->child, "spec"));
+    msec_t paused_at = timestamp_parse(k8s_annotation(p->child, NUMAFLOW_PAUSE_STAMP));
+    if (!rest || !paused_at || !pipeline_has_ingested(p->child) ||
+        planner_overdue(p, paused_at + rest))
+        return true;
+    p->pending = true;
+    planner_wait(p, "Redelivery", paused_at + rest,
+                 "Keeping Pipeline %s paused until JetStream offers its source's last batch again, "
+                 "which a reduce would otherwise drop as late",
+                 k8s_name(p->child));
+    return false;
+}
+
 static bool may_flip(struct planner *p, bool to_paused, const json_t *applied)
 {
     if (p->suspended) {
@@ -144,7 +187,8 @@ static bool may_flip(struct planner *p, bool to_paused, const json_t *applied)
         return true;
     if (to_paused)
         return p->pause.user || lifecycle_has_resumed(p);
-    return lifecycle_pause_is_acknowledged(p) && clear_replicas(p, resumes_fast(p, applied));
+    return lifecycle_pause_is_acknowledged(p) && source_may_return(p) &&
+           clear_replicas(p, resumes_fast(p, applied));
 }
 
 /* Numaflow is woken by a label, and old versions needed that to finish a pause. */

@@ -135,6 +135,12 @@ static bool is_allowed(struct planner *p, const json_t *manifest, const char *co
 bool manifests_are_allowed(struct planner *p, const json_t *manifests, const char *config_key,
                            const char *field)
 {
+    const char *unread = config_global_problem(p->config);
+    if (unread && json_array_size(manifests) > 0) {
+        planner_fail(p, "InvalidConfig", "%s: which kinds are permitted is not known, as %s", field,
+                     unread);
+        return false;
+    }
     bool allowed = true;
     JSON_EACH (manifest, manifests)
         allowed &= is_allowed(p, manifest, config_key, field);

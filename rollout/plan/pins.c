@@ -43,8 +43,8 @@ static const json_t *note_on(struct planner *p, const json_t *child)
     return text ? planner_keep(p, json_parse(span_of(text), NULL)) : NULL;
 }
 
-/* What a workload goes back to. A child that Numaplane has pinned has no note, and what it has now
- * is not what was declared. */
+/* What a workload goes back to: what is declared for this child, where anything still is, or else
+ * what it had. */
 static json_t *original_bounds(struct planner *p, const json_t *workloads)
 {
     const json_t *noted = json_at(note_on(p, p->child), "original");
@@ -53,10 +53,9 @@ static json_t *original_bounds(struct planner *p, const json_t *workloads)
         scale_workloads(is_declared ? rollout_spec(p->kind, p->rollout) : p->held);
     json_t *originals = planner_keep(p, json_object());
     JSON_EACH_MEMBER (name, workload, workloads) {
-        json_t *bounds = json_incref(json_object_get(noted, name));
-        if (!bounds)
-            bounds = scale_bounds(json_at(declared, name) ? json_at(declared, name) : workload);
-        json_object_set_new(originals, name, bounds);
+        json_t *bounds = json_at(declared, name) ? scale_bounds(json_at(declared, name))
+                                                 : json_incref(json_object_get(noted, name));
+        json_object_set_new(originals, name, bounds ? bounds : scale_bounds(workload));
     }
     return originals;
 }
@@ -111,8 +110,12 @@ json_t *pins_lifted(struct planner *p)
 
 static bool are_written(struct planner *p)
 {
-    return p->pins ? streq(json_str_at(note_on(p, p->child), "pins"), hash_json(p->pins).text)
-                   : !pins_are_on(p->child);
+    if (!p->pins)
+        return !pins_are_on(p->child);
+    const json_t *note = note_on(p, p->child);
+    AUTO_JSON json_t *workloads = scale_workloads(json_at(p->child, "spec"));
+    return streq(json_str_at(note, "pins"), hash_json(p->pins).text) &&
+           json_equal(json_at(note, "original"), original_bounds(p, workloads));
 }
 
 /* Where the child has been edited since, apart from what the user leaves to others. */

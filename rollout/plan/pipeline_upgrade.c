@@ -1,10 +1,12 @@
-/* Carries a change of a Pipeline out, by pause-and-drain where its class demands that. */
+/* Carries a change or the deletion of a Pipeline out, by pause-and-drain where its class demands
+ * that. */
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/child.h"
 #include "rollout/plan/drain.h"
 #include "rollout/plan/family.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/upgrade.h"
+#include "rollout/plan/windows.h"
 
 static bool child_is_paused(const struct planner *p)
 {
@@ -21,10 +23,14 @@ static void hold_still(struct planner *p)
     p->pause.attempt = step == STEP_PAUSING ? upgrade_attempt(p->status) : 0;
 }
 
+/* The promoted Pipeline goes last, as the retired ones may have to drain on its spec. */
 static void apply(struct planner *p)
 {
     hold_still(p);
-    upgrade_apply(p);
+    if (!k8s_deleted_at(p->rollout))
+        upgrade_apply(p);
+    else if (!json_at(p->status, "retired"))
+        child_delete(p, p->child);
 }
 
 /* Once an upgrade has been promised a paused pipeline, no spec is written until it lets go. */
@@ -58,24 +64,39 @@ static void await_drain(struct planner *p, const struct drain *drain)
     if (!child_is_paused(p) && !lifecycle_has_resumed(p))
         return;
     planner_wait(
-        p, "Draining", drain->deadline,
-        "Waiting for Pipeline %s to pause and drain%s, before a change of class %s: %s",
+        p, "Draining", drain->deadline, "Waiting for Pipeline %s to pause and drain%s, before %s",
         k8s_name(p->child),
         attempt > 1 ? planner_text(p, " (attempt %d of %d)", (int)attempt, UPGRADE_ATTEMPTS) : "",
-        change_class_name(p->change.class), p->change.cause);
+        upgrade_title(p));
 }
 
-static void pause_and_drain(struct planner *p)
+/* No drain saves them, so nothing is paused until the user has agreed. */
+static void hold_for_windows(struct planner *p, const char *reduce)
+{
+    upgrade_begin(p);
+    if (upgrade_step(p) != STEP_BLOCKED)
+        upgrade_hold_for_windows(p, windows_describe_loss(p, p->child, reduce));
+    upgrade_report_block(p);
+}
+
+/* `reduce` is a vertex whose windows the user has agreed to lose, or NULL. */
+static void pause_and_drain(struct planner *p, const char *reduce)
 {
     const char *name = k8s_name(p->child);
-    if (upgrade_begin(p))
-        planner_announce(p, NORMAL, "UpgradeStarted",
-                         "Pausing Pipeline %s for a change of class %s: %s", name,
-                         change_class_name(p->change.class), p->change.cause);
+    if (upgrade_begin(p)) {
+        planner_announce(p, NORMAL, "UpgradeStarted", "Pausing Pipeline %s for %s", name,
+                         upgrade_title(p));
+        json_put_at(p->status, reduce ? json_true() : NULL, "upgrade", "losesWindows");
+        if (reduce)
+            windows_record_loss(p, k8s_deleted_at(p->rollout) ? "Deleting" : "Changing", reduce);
+    }
 
+    /* Who had to give up windows has not asked to give up the buffers too, if they can drain. */
+    enum consent consent = consent_to_change(p);
+    if (json_true_at(p->status, "upgrade", "losesWindows"))
+        consent = MIN(consent, CONSENT_PROCEED);
     struct drain drain = drain_of_own_child(p);
-    enum ruling ruling =
-        drain_ruling(&drain, p->change.class, drain_consent(p->rollout, p->isb.mover));
+    enum ruling ruling = drain_ruling(&drain, p->change.class, consent);
     const char *cause = drain_describe(p, p->child, &drain);
     if (ruling == RULING_GO_UNDRAINED)
         upgrade_record_undrained(p, cause);
@@ -101,16 +122,34 @@ static void pause_and_drain(struct planner *p)
                      "Resuming Pipeline %s, to try draining it again", name);
 }
 
-static void carry_out(struct planner *p)
+static void skip_drain(struct planner *p)
 {
-    if (upgrade_needs_drain(p)) {
-        pause_and_drain(p);
-        return;
-    }
-    enum drain_state drain = drain_of_own_child(p).state;
-    if (drain != DRAIN_NEEDLESS && drain != DRAIN_DONE && !p->isb.home_is_gone)
+    const char *spared = upgrade_spared_reduce(p);
+    const char *lost = windows_lost_by_change(p);
+    if (lost)
+        windows_record_loss(p, "Changing", lost);
+    if (spared)
+        upgrade_record_undrained(
+            p, planner_text(p,
+                            "Pipeline %s is not paused, as that would drop the open windows of "
+                            "reduce vertex %s",
+                            k8s_name(p->child), spared));
+    else if (drain_of_own_child(p).state != DRAIN_DONE)
         upgrade_record_undrained(p, "no-strategy skips the drain");
     apply(p);
+}
+
+static void carry_out(struct planner *p)
+{
+    const char *reduce = upgrade_reduce_at_stake(p);
+    if (upgrade_has_nothing_to_lose(p))
+        apply(p);
+    else if (!upgrade_needs_drain(p))
+        skip_drain(p);
+    else if (reduce && consent_to_change(p) < CONSENT_PROCEED)
+        hold_for_windows(p, reduce);
+    else
+        pause_and_drain(p, reduce);
 }
 
 static void start_resuming(struct planner *p, const char *reason, const char *why)

@@ -1,5 +1,6 @@
 #include "rollout/plan/plan.h"
 
+#include "rollout/plan/adoption.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/upgrade.h"
 
@@ -16,31 +17,38 @@ static void plan_finalizer(struct planner *p)
 
 /* What every kind with numbered children does before and after its own way of upgrading. */
 #define LOOK                                                                                       \
-    plan_check, plan_check_riders, plan_find_child, plan_user_pause, plan_health, plan_isb_link,   \
-        plan_requests, plan_proof
+    plan_check, plan_check_riders, plan_find_child, plan_adoption, plan_retry, plan_user_pause,    \
+        plan_health, plan_isb_link, plan_requests, plan_proof
 #define DECIDE plan_trial, plan_compare, plan_riders_change, plan_trial_change
 #define TEND plan_pins, plan_settings, plan_budget, plan_riders
 
-#define DELETION STAGES(plan_find_child, plan_health, plan_deletion, plan_platform_fence)
+#define DELETION                                                                                   \
+    STAGES(plan_deletion_start, plan_find_child, plan_retry, plan_user_pause, plan_health,         \
+           plan_isb_link, plan_requests, plan_proof, plan_consent, plan_deletion,                  \
+           plan_platform_fence, plan_backlog)
 #define PREVIEW                                                                                    \
-    STAGES(plan_check, plan_check_riders, plan_find_child, plan_user_pause, plan_isb_link,         \
-           plan_requests, plan_preview_start, plan_compare, plan_riders_change, plan_preview)
+    STAGES(plan_check, plan_check_riders, plan_find_child, plan_adoption, plan_user_pause,         \
+           plan_isb_link, plan_requests, plan_preview_start, plan_compare, plan_riders_change,     \
+           plan_preview, plan_adoption_preview)
 
 static const struct {
     stage_fn *const *alive, *const *deleted, *const *previewed;
 } stages[PLANNED_KIND_COUNT] = {
-    [KIND_PIPELINE] = {STAGES(plan_finalizer, LOOK, DECIDE, plan_pipeline_upgrade, TEND,
-                              plan_recycling, plan_trial_verdict),
+    [KIND_PIPELINE] = {STAGES(plan_finalizer, LOOK, DECIDE, plan_consent, plan_steering,
+                              plan_pipeline_upgrade, TEND, plan_recycling, plan_backlog,
+                              plan_trial_verdict),
                        DELETION, PREVIEW},
-    [KIND_MONO_VERTEX] = {STAGES(plan_finalizer, LOOK, DECIDE, plan_plain_upgrade, TEND,
-                                 plan_recycling, plan_trial_verdict),
+    [KIND_MONO_VERTEX] = {STAGES(plan_finalizer, LOOK, DECIDE, plan_steering, plan_plain_upgrade,
+                                 TEND, plan_recycling, plan_trial_verdict),
                           DELETION, PREVIEW},
-    [KIND_ISB] = {STAGES(plan_finalizer, LOOK, DECIDE, plan_isb_retirement, plan_platform_upgrade,
-                         plan_platform_fence, TEND, plan_trial_verdict),
+    [KIND_ISB] = {STAGES(plan_finalizer, LOOK, DECIDE, plan_adopted_isb, plan_isb_retirement,
+                         plan_consent, plan_steering, plan_platform_upgrade, plan_platform_fence,
+                         TEND, plan_trial_verdict),
                   DELETION, PREVIEW},
     [KIND_CONTROLLER] = {STAGES(plan_finalizer, plan_check, plan_check_definition, plan_find_child,
-                                plan_health, plan_compare, plan_platform_upgrade,
-                                plan_platform_fence, plan_settings, plan_installation_failure),
+                                plan_retry, plan_health, plan_compare, plan_consent,
+                                plan_platform_upgrade, plan_platform_fence, plan_settings,
+                                plan_installation_failure),
                          DELETION,
                          STAGES(plan_check, plan_check_definition, plan_find_child, plan_compare,
                                 plan_preview)},
@@ -76,9 +84,12 @@ static bool lists_more(const struct planner *p, const char *inventory)
 /* What a later pass needs in order to finish, or to own up to, what this one starts. */
 static bool intent_is_stored(const struct planner *p)
 {
-    const char *const *const paths[] = {JSON_PATH("upgrade"),   JSON_PATH("pendingChild"),
-                                        JSON_PATH("undrained"), JSON_PATH("progressiveStatus"),
-                                        JSON_PATH("retired"),   JSON_PATH("trial", "autoscalers")};
+    const char *const *const paths[] = {
+        JSON_PATH("upgrade"),          JSON_PATH("pendingChild"),
+        JSON_PATH("undrained"),        JSON_PATH("progressiveStatus"),
+        JSON_PATH("retired"),          JSON_PATH("trial", "autoscalers"),
+        JSON_PATH("trial", "salvage"), JSON_PATH("consent", "covers"),
+        JSON_PATH("retried")};
     for (size_t i = 0; i < COUNT(paths); i++)
         if (!same(json_at_path(p->known, paths[i]), json_at_path(p->status, paths[i])))
             return false;

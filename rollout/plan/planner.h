@@ -39,6 +39,7 @@ struct pause_request {
     const char *ids;        /* their identities, with commas between; NULL if none stands */
     const char *requesters; /* for messages */
     int64_t attempt;
+    json_t *upgrading; /* an array of their rollouts, also those that ask for nothing just now */
 };
 
 /* How the child's spec, apart from `lifecycle`, differs from the expected one. */
@@ -64,10 +65,12 @@ enum role {
 struct trial {
     const json_t *child; /* NULL if there is none, or only one that is being deleted */
     struct health health;
-    bool outdated;       /* it is not what the rollout now asks for */
-    bool interrupted;    /* paused for another rollout's upgrade */
-    bool settled;        /* nothing is left to write to it */
-    const char *failure; /* for status */
+    bool outdated;         /* it is not what the rollout now asks for */
+    bool interrupted;      /* paused for another rollout's upgrade */
+    bool settled;          /* nothing is left to write to it */
+    const char *failure;   /* for status */
+    const char *leftovers; /* likewise: what has become of the messages that it took */
+    bool strands;          /* they are not drained, and not being drained */
 };
 
 struct wait {
@@ -111,8 +114,9 @@ struct planner {
     bool retiring; /* a replaced ISB is on its way out */
     struct pause {
         bool user, upgrade;
-        int64_t attempt;       /* each after the first doubles the grace period */
-        int64_t grace_seconds; /* in place of the declared grace period, or 0 */
+        const char *only_stops_for; /* the reduce vertex whose windows keep the user's from it */
+        int64_t attempt;            /* each after the first doubles the grace period */
+        int64_t grace_seconds;      /* in place of the declared grace period, or 0 */
     } pause;
 
     /* The outcome. */
@@ -125,6 +129,7 @@ struct planner {
     struct wait wait;
     const char *remark;  /* the message, if nothing has failed or is awaited */
     const char *blocked; /* why the upgrade is */
+    const char *parked;  /* a retired Pipeline that waits undrained, and why; or NULL */
     const char *kept;    /* which undrained Pipelines are, or NULL */
     struct {
         const char *text, *reason;

@@ -25,6 +25,16 @@ static void ask_for_pause(struct planner *p)
     json_put_at(p->status, json_string(k8s_version(p->rollout)), "upgrade", "id");
 }
 
+/* Whether the vertices on it keep their pods, which have its `bufferConfig` in their environment.
+ */
+static bool spares_pods(const struct planner *p)
+{
+    const char *const *path = JSON_PATH("jetstream", "bufferConfig");
+    return p->kind == ISB_ROLLOUT && p->change.class == CHANGE_RISKY &&
+           streq(json_string_value(json_at_path(json_at(p->child, "spec"), path)),
+                 json_string_value(json_at_path(rollout_spec(p->kind, p->rollout), path)));
+}
+
 static void begin(struct planner *p, const struct platform_users *users)
 {
     const json_t *blocker = json_at(p->status, "upgrade", "blocker");
@@ -35,6 +45,7 @@ static void begin(struct planner *p, const struct platform_users *users)
     if (!upgrade_begin(p))
         return;
     ask_for_pause(p);
+    json_put_at(p->status, spares_pods(p) ? json_true() : NULL, "upgrade", "sparesPods");
     planner_announce(p, NORMAL, "UpgradeStarted",
                      "Pausing the pipelines on %s %s for a change of class %s: %s", p->kind->noun,
                      k8s_name(p->child), change_class_name(p->change.class), p->change.cause);
@@ -67,7 +78,10 @@ static void await_pipelines(struct planner *p, const struct platform_users *user
 {
     struct survey survey = survey_take(p, users);
     if (survey.blocker) {
-        upgrade_hold(p, survey.cause, survey.may_retry);
+        if (survey.for_windows)
+            upgrade_hold_for_windows(p, survey.cause);
+        else
+            upgrade_hold(p, survey.cause, survey.may_retry);
         json_put_at(p->status,
                     json_pack("{s:s, s:s}", "name", survey.blocker, "digest",
                               survey_blocker_digest(p, survey.blocker).text),

@@ -15,6 +15,7 @@
 #include "rollout/plan/trial.h"
 #include "rollout/plan/trial_record.h"
 #include "rollout/plan/upgrade.h"
+#include "rollout/plan/windows.h"
 
 enum {
     LISTED_BUFFERS = 1000
@@ -50,7 +51,7 @@ static void list_buffers(struct planner *p, const json_t *pipeline, const json_t
 
 static const char *if_undrained(const struct planner *p)
 {
-    enum consent consent = drain_consent(p->rollout, p->isb.mover);
+    enum consent consent = consent_to_change(p);
     if (drain_ruling(&(struct drain){DRAIN_FAILED}, p->change.class, consent) == RULING_HOLD)
         return p->pause.user ? "block" : "resume and try again, three times in all, then block";
     return p->change.class >= CHANGE_DESTRUCTIVE ? "go on, and lose what is in the buffers"
@@ -114,17 +115,37 @@ static void preview_drain(struct planner *p, const json_t *after)
                  name, duration_format(pipeline_pause_grace(after)).text, if_undrained(p));
 }
 
+static void preview_windows(struct planner *p, const char *reduce, bool needs_consent)
+{
+    if (needs_consent)
+        add_step(p, "Blocked",
+                 "Wait for consent to losing the open windows of reduce vertex %s, by %s", reduce,
+                 consent_instruction(p));
+    else
+        add_step(p, "Undrained", "Lose the open windows of reduce vertex %s, with a Warning",
+                 reduce);
+}
+
 static void preview_pipeline(struct planner *p, const json_t *after)
 {
-    bool drains = upgrade_needs_drain(p) && !rollout_allows_loss(p->rollout);
+    const char *spared = upgrade_spared_reduce(p);
+    const char *reduce = upgrade_reduce_at_stake(p);
+    bool drains = upgrade_needs_drain(p) && (reduce || consent_to_change(p) != CONSENT_AT_ONCE);
     list_buffers(p, p->child, p->change.class == CHANGE_REPLACE ? NULL : after);
     if (p->request.ids)
         add_step(p, p->isb.request ? "PausedForISB" : "PausedForController",
                  "Pause while %s upgrades", p->request.requesters);
     if (p->change.class == CHANGE_REPLACE && p->isb.obstacle)
         preview_obstacle(p);
+    if (reduce)
+        preview_windows(p, reduce, drains && consent_to_change(p) < CONSENT_PROCEED);
     if (drains)
         preview_drain(p, after);
+    else if (spared)
+        add_step(p, "Undrained",
+                 "Skip the drain, with a Warning, as a pause would drop the open "
+                 "windows of reduce vertex %s",
+                 spared);
     else if (p->change.class > CHANGE_DIRECT && pipeline_has_ingested(p->child))
         add_step(p, "Undrained", "Skip the drain, with a Warning");
     preview_write(p);
@@ -141,7 +162,7 @@ static void preview_platform(struct planner *p)
     bool drains = upgrade_needs_drain(p);
     if (drains) {
         json_put_at(p->preview, json_incref(users.rollouts), "pausedPipelines");
-        if (rollout_allows_loss(p->rollout))
+        if (consent_to_change(p) == CONSENT_AT_ONCE)
             add_step(p, "Pausing", "Ask its pipelines to pause, without waiting for them");
         else
             add_step(p, "Pausing",
@@ -175,11 +196,12 @@ static void preview_assessment(struct planner *p, const char *name)
     struct schedule schedule = trial_schedule(p);
     if (promotion_is_forced(p))
         add_step(p, "Unassessed", "Skip the assessment, as forcePromote is set");
-    else if (trial_user_is_idle(p) && trial_spec_has_failed(p))
-        add_step(p, "Wait",
-                 "Assess it once the rollout runs again, as this spec has failed before");
+    else if (trial_user_is_idle(p) &&
+             streq(k8s_annotation(p->child, ANNOTATION_HASH), p->spec_hash.text))
+        add_step(p, "Unassessed",
+                 "Skip the assessment, as this spec runs already and ingests nothing");
     else if (trial_user_is_idle(p))
-        add_step(p, "Unassessed", "Skip the assessment, as the rollout is paused or stopped");
+        add_step(p, "Wait", "Assess it once the rollout is no longer paused or stopped");
     else if (!p->kind->pauses)
         add_step(p, "Assess",
                  "Move each of its pipelines to %s by its own strategy. If the trial of one fails, "
@@ -207,17 +229,6 @@ static void preview_trial(struct planner *p)
              p->kind->uses_isb ? "drain and delete" : "delete", k8s_name(p->child));
 }
 
-static bool trial_goes_on(struct planner *p)
-{
-    const json_t *record = json_at(p->status, "trial");
-    const char *hash = json_str_at(record, "hash");
-    const char *isb = json_str_at(trial_report(p), "interStepBufferServiceName");
-    if (!trial_is_asked_for(p) || (json_at(record, "codeHash") && !trial_tries_this_spec(p)))
-        return false;
-    return streq(isb, p->target.isb) &&
-           (!hash || streq(hash, p->spec_hash.text) || trial_user_is_idle(p));
-}
-
 /* For what has to be done though the promoted child's content stays. */
 static void count_as_direct(struct planner *p, const char *cause)
 {
@@ -232,11 +243,15 @@ static bool preview_standing_trial(struct planner *p)
     const char *name = trial_name_in(p->kind, p->status);
     if (!name)
         return false;
-    if (!trial_goes_on(p)) {
+    if (!trial_is_asked_for(p) || trial_is_outdated(p)) {
         add_step(p, "Retire", "End the trial of %s, and retire it", name);
         count_as_direct(p, "it ends a trial");
         return false;
     }
+    if (!streq(str_or(json_str_at(p->status, "trial", "hash"), p->spec_hash.text),
+               p->spec_hash.text))
+        add_step(p, "Update", "Make the direct changes to %s and %s in place", k8s_name(p->child),
+                 name);
     if (promotion_is_forced(p))
         add_step(p, "Promote", "Promote %s, as forcePromote is set", name);
     else
@@ -301,9 +316,16 @@ static void preview_child(struct planner *p)
     const json_t *after = rollout_spec(p->kind, p->rollout);
     if (p->suspended)
         add_step(p, "Wait", "Wait until the rollout is no longer suspended");
+    if (streq(p->wait.reason, "InvalidConfig"))
+        add_step(p, "Wait", "Wait, as %s", config_problem(p->config, p->kind, p->rollout));
     if (!p->child && p->valid)
         preview_creation(p);
 
+    if (p->pause.only_stops_for)
+        add_step(p, "Blocked",
+                 "Stop its sources, and pause it only with consent to losing the open "
+                 "windows of reduce vertex %s",
+                 p->pause.only_stops_for);
     bool goes_on = p->change.compared && preview_standing_trial(p);
 
     /* Drift that is left standing is no part of what applying this spec does. */

@@ -10,27 +10,12 @@
 #include "rollout/plan/drain.h"
 #include "rollout/plan/family.h"
 #include "rollout/plan/pins.h"
+#include "rollout/plan/redrain.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/trial.h"
 #include "rollout/plan/trial_record.h"
 #include "rollout/plan/upgrade.h"
-
-enum {
-    PERCENT = 100
-};
-
-static bool is_listed(const struct planner *p, const char *annotation, const char *name)
-{
-    return str_list_has(k8s_annotation(p->child, annotation), name);
-}
-
-static const char *list_with(struct planner *p, const char *annotation, const char *name)
-{
-    const char *list = k8s_annotation(p->child, annotation);
-    return !name || is_listed(p, annotation, name)
-               ? list
-               : planner_text(p, "%s%s,", str_or(list, ""), name);
-}
+#include "rollout/plan/windows.h"
 
 static bool is_draining(const struct planner *old)
 {
@@ -56,56 +41,11 @@ static void open_record(struct planner *old)
                 "step");
 }
 
-static int64_t scale_factor(const struct planner *p)
-{
-    const json_t *own = json_at(p->rollout, "spec", "strategy", "recycleStrategy", "scaleFactor");
-    return MAX(json_int_or(own, p->config->settings.recycling.scale_factor), 1);
-}
-
-static const json_t *drain_pins(struct planner *p, const json_t *spec)
-{
-    const json_t *history = json_at(p->status, "progressiveStatus", "historicalPodCount");
-    const json_t *declared = json_at(rollout_spec(p->kind, p->rollout), "vertices");
-    json_t *pins = pins_at_zero(p, spec, true);
-    const json_t *vertices = json_at(spec, "vertices");
-    JSON_EACH (vertex, vertices) {
-        const char *name = str_or(json_str_at(vertex, "name"), "");
-        int64_t pods = json_at(history, name)
-                           ? (json_int_at(history, name) * scale_factor(p) + PERCENT - 1) / PERCENT
-                           : json_int_at(json_find(declared, "name", name), "scale", "min");
-        if (!json_at(pins, name))
-            json_put_at(
-                pins,
-                json_integer(scale_is_zero(json_find(declared, "name", name)) ? 0 : MAX(pods, 1)),
-                name);
-    }
-    return pins;
-}
-
-/* With fewer pods it needs longer. */
-static int64_t drain_grace_seconds(const struct planner *p)
-{
-    int64_t seconds = pipeline_pause_grace(rollout_spec(p->kind, p->rollout)) / SECOND;
-    return (seconds * PERCENT + scale_factor(p) - 1) / scale_factor(p);
-}
-
-/* The rollout's content for the retired Pipeline, on its own ISB. NULL if that would delete a
- * buffer, or if it is not known which buffers there are. */
-static const json_t *promoted_content(struct planner *old)
-{
-    const json_t *content = wanted_content(old, k8s_name(old->child), &old->home).value;
-    CLEANUP(assessment_free)
-    struct assessment assessment = assess_change(json_at(old->child, "spec"), content,
-                                                 pipeline_hazards, &(struct change_rules){0});
-    bool safe = assessment.class < CHANGE_DESTRUCTIVE && k8s_is_observed(old->child) &&
-                !numaflow_has_refused(old->child);
-    return safe ? content : NULL;
-}
-
 static bool promoted_is_usable(const struct planner *p)
 {
-    return p->child && p->change.compared && p->change.class == CHANGE_NONE && !trial_stands(p) &&
-           !trial_user_is_idle(p);
+    bool settled =
+        k8s_deleted_at(p->rollout) || (p->change.compared && p->change.class == CHANGE_NONE);
+    return p->child && settled && !trial_stands(p) && !trial_user_is_idle(p);
 }
 
 static void park(struct planner *old, const char *cause)
@@ -118,9 +58,9 @@ static void consider_forcing(struct planner *p, struct planner *old)
 {
     const char *promoted = k8s_name(p->child);
     if (!promoted_is_usable(p) || streq(json_str_at(old->status, "with"), promoted) ||
-        is_listed(old, ANNOTATION_FORCE_COMPLETED, promoted))
+        str_list_has(k8s_annotation(old->child, ANNOTATION_FORCE_COMPLETED), promoted))
         return;
-    if (!promoted_content(old) && has_failed_trial(old)) {
+    if (!redrain_content(p, old) && has_failed_trial(old)) {
         park(old, "has failed its trial, and the promoted spec would delete one of its buffers");
         return;
     }
@@ -136,21 +76,9 @@ static void force(struct planner *p, struct planner *old, const char *with)
         json_remove_at(old->status, "with");
         return;
     }
-    if (pipeline_wants_pause(json_at(old->child, "spec")) && !lifecycle_pause_is_acknowledged(old))
-        return;
-    json_t *draft = child_draft(old);
-    const json_t *content = promoted_content(old);
-    if (content)
-        json_put_at(draft, json_copy((json_t *)content), "spec");
-    json_put_at(draft, json_pack("{s:s}", "desiredPhase", "Running"), "spec", "lifecycle");
-    old->pins = drain_pins(p, json_at(draft, "spec"));
-    pins_apply(old, draft);
-    k8s_set_annotation(draft, ANNOTATION_FORCE_STARTED,
-                       list_with(old, ANNOTATION_FORCE_STARTED, with));
-    json_t *applied = child_applied(old, old->child);
-    json_object_del(applied, "pause");
+    const json_t *content = redrain_content(p, old);
     if (content || !has_failed_trial(old))
-        step_announce(child_write_patch(old, draft, applied), NORMAL, "ForceDrainStarted",
+        step_announce(redrain_start(p, old, content, with), NORMAL, "ForceDrainStarted",
                       "Draining Pipeline %s again, on %s spec", k8s_name(old->child),
                       content ? "the promoted" : "its own");
     else
@@ -160,7 +88,7 @@ static void force(struct planner *p, struct planner *old, const char *with)
 static void attempt(struct planner *p, struct planner *old, const struct drain *drain)
 {
     const char *with = json_str_at(old->status, "with");
-    if (with && !is_listed(old, ANNOTATION_FORCE_STARTED, with))
+    if (with && !redrain_has_started(old, with))
         force(p, old, with);
     else if (drain->state == DRAIN_FAILED)
         park(old, drain->cause);
@@ -212,6 +140,9 @@ static bool dispose(struct planner *p, struct planner *old, const struct drain *
                       name);
     else if (streq(k8s_annotation(old->child, ANNOTATION_MARKED_FOR_DELETION), "true"))
         discard(p, old, "it is marked for deletion");
+    else if (k8s_deleted_at(p->rollout) &&
+             consent_to_change(p) >= (is_draining(old) ? CONSENT_AT_ONCE : CONSENT_PROCEED))
+        discard(p, old, "its rollout is being deleted, and loss is allowed");
     else if (expired && !p->config->settings.recycling.keeps_undrained)
         discard(p, old, "it has expired and keepUndrainedPipelines is false");
     else
@@ -241,14 +172,14 @@ static void pause_and_scale(struct planner *p, struct planner *old, bool expired
     const json_t *spec = json_at(old->child, "spec");
     const char *with = json_str_at(old->status, "with");
     bool draining = is_draining(old);
-    if (draining && with && !is_listed(old, ANNOTATION_FORCE_STARTED, with) && !old->request.ids)
+    if (draining && with && !redrain_has_started(old, with) && !old->request.ids)
         return;
-    old->pins = draining ? drain_pins(p, spec) : pins_at_zero(p, spec, false);
-    old->pause.upgrade = true;
-    old->pause.grace_seconds = drain_grace_seconds(p);
-    json_put_at(old->status,
-                json_string(list_with(old, ANNOTATION_FORCE_COMPLETED, draining ? NULL : with)),
-                "tried");
+    old->pins = draining ? redrain_pins(p, spec) : pins_at_zero(p, spec, false);
+    redrain_pause(p, old, with != NULL);
+    json_put_at(
+        old->status,
+        json_string(redrain_list_with(old, ANNOTATION_FORCE_COMPLETED, draining ? NULL : with)),
+        "tried");
     /* A drain that is under way keeps the pods that it has. */
     if (!draining || !pipeline_wants_pause(spec))
         plan_pins(old);
@@ -267,7 +198,10 @@ static msec_t see_out(struct planner *p, struct planner *old)
     bool held = trial_user_is_idle(p) || old->request.ids || p->suspended;
     msec_t expiry = kept ? 0 : run_clock(old, held);
     struct drain drain = kept ? (struct drain){DRAIN_FAILED} : drain_of_own_child(old);
-    if (p->suspended)
+    if (drain.state == DRAIN_DONE && windows_open_in(old->child))
+        drain =
+            (struct drain){DRAIN_FAILED, "has a reduce vertex, whose open windows would be lost"};
+    if (p->suspended || old->halted || old->child_edited)
         return 0;
     if (!kept && !is_draining(old) && !held)
         consider_forcing(p, old);
@@ -298,6 +232,8 @@ static void recycle_pipeline(struct planner *p, const json_t *pipeline, json_t *
         old.wait = p->wait;
     }
     planner_join(p, &old);
+    if (!is_draining(&old) && !old.child_edited && !old.request.ids)
+        p->parked = cause_of(&old);
 
     if (streq(k8s_label(pipeline, LABEL_STATE), STATE_KEPT))
         json_array_append_new(kept, json_string(k8s_name(pipeline)));

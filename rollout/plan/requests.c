@@ -1,14 +1,34 @@
 /* Finds the upgrades that ask a Pipeline to pause: its ISB's, and its controller's. */
+#include "rollout/plan/consent.h"
 #include "rollout/plan/platform.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/upgrade.h"
+#include "rollout/plan/windows.h"
+
+/* A pause that would drop windows takes consent, and is left out where it can be. The upgrade
+ * learns that for itself: see survey.c. */
+static bool declines(struct planner *p, const json_t *rollout)
+{
+    const char *reduce = windows_lost_by_pause(p->child);
+    if (!reduce)
+        return false;
+    if (consent_to_upgrade(p, p->rollout, rollout) < CONSENT_PROCEED ||
+        (json_true_at(rollout, "status", "upgrade", "sparesPods") &&
+         windows_outlast_restart(p->child)))
+        return true;
+    if (p->role == ROLE_PROMOTED && !p->suspended)
+        windows_record_loss(p, "Pausing", reduce);
+    return false;
+}
 
 static void add_request(struct planner *p, const struct rollout_kind *kind, const json_t *rollout)
 {
     struct pause_request *request = &p->request;
     const json_t *status = json_at(rollout, "status");
     const char *id = upgrade_request_of(status);
-    if (!id)
+    if (upgrade_step_of(status) != STEP_NONE)
+        json_array_append(request->upgrading, (json_t *)rollout);
+    if (!id || declines(p, rollout))
         return;
     const char *title = planner_text(p, "%s %s", kind->resource.kind, k8s_name(rollout));
     request->requesters =
@@ -32,6 +52,7 @@ void plan_requests(struct planner *p)
     if (!p->kind->uses_isb)
         return;
     const json_t *controllers = planner_names(p, STORE_CONTROLLER_ROLLOUTS, NULL);
+    p->request.upgrading = planner_keep(p, json_array());
     add_request(p, ISB_ROLLOUT, p->isb.requester);
     JSON_EACH (name, controllers)
         if (upgrades_own_controller(p, json_string_value(name)))

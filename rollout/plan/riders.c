@@ -128,7 +128,8 @@ void plan_riders(struct planner *p)
     }
     struct object_set set = set_of(p, wanted_riders(p, false, p->role == ROLE_PROMOTED));
     /* What is about to be tried must not reach the child that is there. */
-    if (p->change.undecided || (trial_is_asked_for(p) && !trial_obstacle(p)))
+    if (p->change.undecided || config_strategy_problem(p->config, p->rollout) ||
+        (trial_is_asked_for(p) && !trial_obstacle(p)))
         set.only_kind = "";
     objects_keep(p, &set);
 }

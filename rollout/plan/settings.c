@@ -4,6 +4,7 @@
 #include "rollout/numaflow/api.h"
 #include "rollout/plan/child.h"
 #include "rollout/plan/drift.h"
+#include "rollout/plan/guard.h"
 #include "rollout/plan/stages.h"
 
 struct edit {
@@ -73,6 +74,8 @@ static void claim(struct planner *p, json_t *draft)
     if (!k8s_is_controlled_by(p->child, p->rollout) && !p->suspended &&
         planner_confirm(p, &p->kind->resource, k8s_name(p->rollout), k8s_version(p->child)))
         k8s_set_controller(draft, &p->kind->resource, p->rollout);
+    if (k8s_is_controlled_by(draft, p->rollout))
+        guard_add(p, draft);
 }
 
 /* A stamp that was removed by hand is still on record, and so gives no other verdict. */

@@ -125,6 +125,15 @@ static void time_pause(struct planner *p, const char *field, const char *type, b
                     paused ? "lastPauseBeginTime" : "lastPauseEndTime");
 }
 
+/* `text`, which may be NULL, and when the messages that it speaks of are lost. */
+static const char *with_expiry(struct planner *p, const char *text)
+{
+    const char *expiry = json_str_at(p->status, "backlog", "expiresAt");
+    return text && expiry
+               ? planner_text(p, "%s. JetStream discards the messages by %s", text, expiry)
+               : text;
+}
+
 static void report_pause(struct planner *p)
 {
     const char *phase = numaflow_phase(p->child);
@@ -139,6 +148,8 @@ static void report_pause(struct planner *p)
     const char *message = p->kind->uses_isb ? planner_text(p, "%s is %s, and%s drained",
                                                            child_title(p), phase, drained)
                                             : planner_text(p, "%s is %s", child_title(p), phase);
+    if (json_at(p->status, "backlog", "pipelines", str_or(k8s_name(p->child), "")))
+        message = with_expiry(p, message);
     set_condition(p, type, paused ? "True" : "False", reason, paused ? message : "");
     if (paused)
         p->remark = message;
@@ -238,6 +249,7 @@ static void report_conditions(struct planner *p)
         report_pause_request(p);
     report_drift(p);
     set_alarm(p, CONDITION_BLOCKED, "Undrained", p->blocked, "NotBlocked");
+    p->kept = with_expiry(p, p->kept);
     set_alarm(p, CONDITION_KEPT, "DrainIncomplete", p->kept, "NoneKept");
     p->remark = str_or(p->kept, p->remark);
     report_selector(p);

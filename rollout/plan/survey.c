@@ -4,6 +4,7 @@
 #include "rollout/plan/drain.h"
 #include "rollout/plan/family.h"
 #include "rollout/plan/upgrade.h"
+#include "rollout/plan/windows.h"
 
 static void await(struct survey *survey, const char *name, msec_t deadline)
 {
@@ -41,7 +42,7 @@ static void block(struct planner *p, struct survey *survey, const json_t *rollou
 static void judge_drain(struct planner *p, struct survey *survey, const json_t *pipeline,
                         const json_t *rollout, const struct drain *drain, enum change_class class)
 {
-    enum ruling ruling = drain_ruling(drain, class, drain_consent(rollout, p->rollout));
+    enum ruling ruling = drain_ruling(drain, class, consent_to_upgrade(p, rollout, p->rollout));
     if (ruling == RULING_WAIT)
         await(survey, k8s_name(pipeline), drain->deadline);
     else if (ruling == RULING_GO_UNDRAINED)
@@ -49,14 +50,38 @@ static void judge_drain(struct planner *p, struct survey *survey, const json_t *
                               json_message("%s", drain_describe(p, pipeline, drain)));
     else if (ruling == RULING_HOLD)
         block(p, survey, rollout, drain_describe(p, pipeline, drain),
-              !rollout_is_suspended(rollout, p->now) &&
+              !rollout_is_suspended(rollout, p->now) && !windows_lost_by_pause(pipeline) &&
                   !pipeline_wants_pause(rollout_spec(PIPELINE_ROLLOUT, rollout)));
+}
+
+/* Returns whether its windows settle the matter. */
+static bool judge_windows(struct planner *p, struct survey *survey, const json_t *pipeline,
+                          const json_t *rollout)
+{
+    bool is_replaced = p->change.class == CHANGE_REPLACE && !p->kind->bare;
+    const char *reduce = is_replaced ? windows_open_in(pipeline) : windows_lost_by_pause(pipeline);
+    if (!reduce)
+        return false;
+    if (json_true_at(p->status, "upgrade", "sparesPods") && windows_outlast_restart(pipeline)) {
+        const char *cause = planner_text(
+            p, "is not paused, as that would drop the open windows of reduce vertex %s", reduce);
+        judge_drain(p, survey, pipeline, rollout, &(struct drain){DRAIN_FAILED, cause},
+                    CHANGE_RISKY);
+        return true;
+    }
+    if (consent_to_upgrade(p, rollout, p->rollout) >= CONSENT_PROCEED)
+        return false;
+    block(p, survey, rollout, windows_describe_loss(p, pipeline, reduce), false);
+    survey->for_windows = true;
+    return true;
 }
 
 static void survey_pipeline(struct planner *p, struct survey *survey, const json_t *pipeline,
                             const json_t *rollout)
 {
     const json_t *record = family_record_of(rollout, pipeline);
+    if (judge_windows(p, survey, pipeline, rollout))
+        return;
     if (has_answered(p, pipeline, rollout)) {
         struct drain drain = drain_of(p, pipeline, record, upgrade_attempt(p->status) > 1);
         judge_drain(p, survey, pipeline, rollout, &drain, p->change.class);
@@ -123,7 +148,7 @@ struct survey survey_take(struct planner *p, const struct platform_users *users)
             load(p, STORE_PIPELINE_ROLLOUTS, platform_user_parent(p, name).text);
         survey_pipeline(p, &survey, pipeline, rollout);
     }
-    if (!rollout_allows_loss(p->rollout)) {
+    if (consent_to_change(p) != CONSENT_AT_ONCE) {
         survey_newcomers(p, &survey);
         survey_leavers(p, &survey, users->leaving);
     }
@@ -148,7 +173,8 @@ struct hash survey_blocker_digest(struct planner *p, const char *name)
         planner_wake_at(p, suspension_ends);
     const json_t *child = json_at(rollout, "status", "child");
     AUTO_JSON json_t *state = json_pack(
-        "[I, b, b, O?, O?]", (json_int_t)k8s_generation(rollout), rollout_allows_loss(rollout),
+        "[I, b, b, O?, O?]", (json_int_t)k8s_generation(rollout),
+        rollout && consent_to_upgrade(p, rollout, p->rollout) == CONSENT_AT_ONCE,
         rollout_is_suspended(rollout, p->now), json_at(child, "uid"), json_at(child, "hash"));
     return hash_json(state);
 }

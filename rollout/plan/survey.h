@@ -11,7 +11,7 @@ struct survey {
     /* The first pipeline that holds the change back, if any. */
     const char *blocker; /* its rollout */
     const char *cause;
-    bool may_retry;
+    bool may_retry, for_windows;
 };
 
 struct survey survey_take(struct planner *p, const struct platform_users *users);

@@ -10,7 +10,9 @@
 #include "rollout/plan/follow.h"
 #include "rollout/plan/names.h"
 #include "rollout/plan/pins.h"
+#include "rollout/plan/salvage.h"
 #include "rollout/plan/stages.h"
+#include "rollout/plan/steering.h"
 #include "rollout/plan/trial_record.h"
 #include "rollout/plan/trial_scale.h"
 #include "rollout/plan/upgrade.h"
@@ -106,37 +108,70 @@ static bool supply_child(const struct planner *p, struct planner *trial)
     return false;
 }
 
-/* Stopping a pipeline changes its spec, and must not swap its trial for one that goes untried. So
- * while the user is idle, only a change above direct makes a new spec. */
-static bool is_outdated(const struct planner *trial, bool idle)
+/* A direct change makes no new trial, so it cannot bring code that has failed another. */
+static bool is_outdated(const struct planner *trial)
 {
     const struct change *change = &trial->change;
     if (!trial->valid || trial->suspended || trial->failure)
         return false;
+    if (json_true_at(trial->status, "retry"))
+        return true;
     if (change->verdict == VERDICT_DRIFT)
         return change->due && !change->undecided && change->class > CHANGE_DIRECT;
-    return change->class > CHANGE_DIRECT ||
-           (!idle && (change->verdict == VERDICT_UPDATE || spec_has_moved(trial)));
+    return change->class > CHANGE_DIRECT || change->wants_trial;
 }
 
 /* Returns whether the trial is outdated. */
-static bool compare_child(const struct planner *p, struct planner *trial)
+static bool compare_child(struct planner *trial)
 {
-    struct change *change = &trial->change;
+    const json_t *live = trial->child;
+    trial->child = salvage_child_as_tried(trial);
     plan_compare(trial);
     plan_riders_change(trial);
-    if (trial->halted)
-        return false;
-    if (change->verdict == VERDICT_REFRESH && spec_has_moved(trial))
-        change->verdict = VERDICT_IN_SYNC; /* its scale is still that of the earlier spec */
-    else if (change->compared && change->class == CHANGE_NONE && !spec_has_moved(trial))
-        json_put_at(trial->status, json_string(trial->spec_hash.text), "hash");
+    trial->child = live;
+    return !trial->halted && is_outdated(trial);
+}
 
-    if (change->verdict == VERDICT_DRIFT && change->due && !change->undecided &&
-        change->class == CHANGE_DIRECT && !lifecycle_forbids_edits(trial))
+/* Returns whether the trial has just been found with a new spec. */
+static bool follow_direct_change(struct planner *trial)
+{
+    const struct change *change = &trial->change;
+    if (change->due && !change->undecided && change->class == CHANGE_DIRECT &&
+        !salvage_has_swapped_spec(trial) && !trial->child_edited && !lifecycle_forbids_edits(trial))
         upgrade_write(trial);
-    bool outdated = is_outdated(trial, trial_user_is_idle(p));
-    change->due &= change->verdict == VERDICT_DRIFT; /* a trial is never updated */
+    if (!change->compared || change->class != CHANGE_NONE)
+        return false;
+    bool has_moved = spec_has_moved(trial);
+    json_put_at(trial->status, json_string(trial->spec_hash.text), "hash");
+    return has_moved;
+}
+
+static void tend_child(struct planner *p, struct planner *trial, bool is_forced)
+{
+    p->trial.outdated = compare_child(trial);
+    if (p->trial.outdated || trial->halted)
+        return;
+    if (follow_direct_change(trial) && !trial_has_failed(p))
+        trial_restart_assessment(p);
+    if (trial_has_failed(p) && p->kind->uses_isb)
+        salvage_follow(p, trial, is_forced);
+}
+
+static struct planner fork_for_trial(struct planner *p)
+{
+    const json_t *pins = trial_own_pins(p);
+    struct planner trial = planner_fork(p, ROLE_TRIAL, p->trial.child, JSON_PATH("trial"));
+    pins_set(&trial, pins);
+    return trial;
+}
+
+bool trial_is_outdated(struct planner *p)
+{
+    static stage_fn *const stages[] = {plan_record_child, plan_isb_link, NULL};
+    struct planner trial = fork_for_trial(p);
+    planner_run(&trial, stages);
+    bool outdated = trial.child ? !trial.halted && compare_child(&trial) : spec_has_moved(&trial);
+    planner_join(p, &trial);
     return outdated;
 }
 
@@ -145,19 +180,21 @@ static void tend(struct planner *p)
     static stage_fn *const before[] = {plan_record_child, plan_health, plan_isb_link,
                                        plan_requests,     plan_proof,  NULL};
     static stage_fn *const after[] = {plan_pins, plan_settings, plan_budget, plan_riders, NULL};
-    const json_t *pins = trial_own_pins(p);
-    struct planner trial = planner_fork(p, ROLE_TRIAL, p->trial.child, JSON_PATH("trial"));
-    pins_set(&trial, pins);
+    bool is_forced = trial_reason_to_skip(p) != NULL;
+    struct planner trial = fork_for_trial(p);
     planner_run(&trial, before);
     if (trial.child && trial_has_failed(p))
         json_put_at(trial.status, json_string("failed"), "child", "result");
     lifecycle_answer_request(&trial);
-    if (!trial.halted)
-        p->trial.outdated = trial.child ? compare_child(p, &trial) : supply_child(p, &trial);
+    if (!trial.halted && trial.child)
+        tend_child(p, &trial, is_forced);
+    else if (!trial.halted)
+        p->trial.outdated = supply_child(p, &trial);
     planner_run(&trial, after);
     p->trial.health = trial.health;
     p->trial.interrupted = trial.pause.upgrade;
-    p->trial.settled = trial.child && !trial.child_edited && !trial.change.due;
+    p->trial.settled = trial.child && !trial.child_edited && !trial.change.due &&
+                       !salvage_has_swapped_spec(&trial);
     planner_join(p, &trial);
     trial_report_riders(p);
 }
@@ -174,8 +211,7 @@ static void hold_promoted(struct planner *p)
     p->isb.mover = NULL;
 }
 
-/* The children change places with the next round, once status has it. */
-static void abandon(struct planner *p, bool replaced, const char *why)
+void trial_end(struct planner *p, bool replaced, const char *why)
 {
     const char *name = planner_text(p, "%s", trial_name_in(p->kind, p->status));
     trial_abandon(p, replaced);
@@ -185,14 +221,14 @@ static void abandon(struct planner *p, bool replaced, const char *why)
     p->halted = true;
 }
 
-/* A stop must not wait along with the change that it has come with. */
-static const json_t *pins_of_waiting_stop(struct planner *p)
+const json_t *pins_of_waiting_stop(struct planner *p)
 {
     bool waits =
         change_class_parse(json_str_at(p->known, "pendingChange", "class")) > CHANGE_DIRECT &&
         config_strategy(p->config, p->rollout) == STRATEGY_PROGRESSIVE;
-    return p->child && waits && is_stopped(p) ? pins_at_zero(p, json_at(p->child, "spec"), true)
-                                              : NULL;
+    return p->child && ((waits && is_stopped(p)) || p->pause.only_stops_for)
+               ? pins_at_zero(p, json_at(p->child, "spec"), true)
+               : NULL;
 }
 
 void plan_trial(struct planner *p)
@@ -203,11 +239,12 @@ void plan_trial(struct planner *p)
         return;
     }
     if (!p->child) {
-        abandon(p, false, "the promoted one is gone");
+        trial_end(p, false, "the promoted one is gone");
         return;
     }
     p->pending = true;
     note_idleness(p);
+    steering_follow_trial(p);
     tend(p);
     hold_promoted(p);
     pins_set(p, trial_promoted_pins(p));
@@ -266,6 +303,8 @@ static void begin(struct planner *p)
 void plan_trial_change(struct planner *p)
 {
     struct change *change = &p->change;
+    /* The replacement would have the rollout's spec, which has yet to pass. */
+    change->due &= !p->held || change->class != CHANGE_REPLACE;
     if (!p->child || p->held)
         return;
     bool progressive = config_strategy(p->config, p->rollout) == STRATEGY_PROGRESSIVE;
@@ -280,8 +319,8 @@ void plan_trial_change(struct planner *p)
 
     bool decided = change->compared && !change->undecided && !p->suspended;
     if (trial_stands(p) && decided && (p->trial.outdated || !called_for))
-        abandon(p, called_for,
-                called_for ? "another takes its place" : "no change calls for it any more");
+        trial_end(p, called_for,
+                  called_for ? "another takes its place" : "no change calls for it any more");
     if (!trial_stands(p) && called_for && may_begin(p))
         begin(p);
     if (called_for || trial_stands(p))

@@ -2,12 +2,9 @@
 
 #include "rollout/numaflow/rules.h"
 #include "rollout/plan/family.h"
+#include "rollout/plan/steering.h"
 #include "rollout/plan/trial_scale.h"
 #include "rollout/plan/upgrade.h"
-
-enum {
-    REMEMBERED_FAILURES = 10
-};
 
 json_t *trial_report_in(const struct rollout_kind *kind, const json_t *status)
 {
@@ -51,41 +48,6 @@ bool trial_has_failed(const struct planner *p)
     return trial_has_failed_in(p->kind, p->status);
 }
 
-/* Of the code and the routes alone, so that no direct change makes a failed spec pass for new. */
-static json_t *code_hash(struct planner *p)
-{
-    const json_t *riders = json_at(p->rollout, "spec", "riders");
-    AUTO_JSON json_t *tried = rules_extract(json_at(p->config->built_in_rules, p->kind->rules_key),
-                                            rollout_spec(p->kind, p->rollout));
-    JSON_EACH (rider, riders)
-        if (json_true_at(rider, "progressive"))
-            json_array_append(tried, rider);
-    return planner_keep(p, json_string(hash_json(tried).text));
-}
-
-bool trial_spec_has_failed(struct planner *p)
-{
-    return json_has_string(json_at(p->status, "failedSpecs"), json_string_value(code_hash(p)));
-}
-
-bool trial_tries_this_spec(struct planner *p)
-{
-    return json_equal(json_at(p->status, "trial", "codeHash"), code_hash(p));
-}
-
-static void remember_outcome(struct planner *p, bool failed)
-{
-    const json_t *tried = json_at(p->status, "trial", "codeHash");
-    const json_t *earlier = json_at(p->status, "failedSpecs");
-    AUTO_JSON json_t *hashes = json_array();
-    if (failed)
-        json_array_append(hashes, (json_t *)tried);
-    JSON_EACH (hash, earlier)
-        if (!json_equal(hash, tried) && json_array_size(hashes) < REMEMBERED_FAILURES)
-            json_array_append(hashes, hash);
-    json_put_at(p->status, json_array_size(hashes) > 0 ? TAKE(hashes) : NULL, "failedSpecs");
-}
-
 void trial_begin(struct planner *p, const char *name, const json_t *pods)
 {
     const struct change *change = &p->change;
@@ -102,10 +64,9 @@ void trial_begin(struct planner *p, const char *name, const json_t *pods)
     if (change->verdict != VERDICT_DRIFT)
         json_put_at(record, json_incref(held), "held");
     if (!streq(json_str_at(held, "hash"), p->spec_hash.text) || change->by_rider)
-        json_put_at(record, json_incref(code_hash(p)), "codeHash");
+        json_put_at(record, json_string(p->spec_hash.text), "codeHash");
     json_put_at(record, json_deep_copy(json_at(p->known, "trial", "autoscalers")), "autoscalers");
-    if (!trial_spec_has_failed(p))
-        json_put_at(record, json_true(), "neverRan");
+    json_put_at(record, json_true(), "neverRan");
 
     json_put_at(p->status, json_pack("{s:s, s:s}", "name", name, "assessmentResult", "Unknown"),
                 "progressiveStatus", p->kind->trial.upgrading);
@@ -113,6 +74,7 @@ void trial_begin(struct planner *p, const char *name, const json_t *pods)
                 p->kind->trial.promoted);
     if (p->kind->pauses)
         trial_share_pods(p, held, pods);
+    steering_begin(p, json_at(held, "spec"));
     json_remove_at(p->status, "pendingChange");
 }
 
@@ -136,10 +98,21 @@ void trial_adopt(struct planner *p)
     json_t *record = json_pack("{s:s, s:s, s:o, s:o}", "name", name, "cause", "Numaplane began it",
                                "since", json_time(p->now), "held", trial_content_to_hold(p));
     json_put_at(p->status, record, "trial");
-    json_put_at(record, json_incref(code_hash(p)), "codeHash");
+    json_put_at(record, json_string(p->spec_hash.text), "codeHash");
     trial_allot_pods(p);
-    if (trial_has_failed(p))
-        remember_outcome(p, true);
+}
+
+void trial_restart_assessment(struct planner *p)
+{
+    static const char *const fields[] = {"basicAssessmentStartTime",
+                                         "basicAssessmentEndTime",
+                                         "basicAssessmentResult",
+                                         "analysis",
+                                         "trialWindowStartTime",
+                                         "failureReasons",
+                                         "childStatus"};
+    for (size_t i = 0; i < COUNT(fields); i++)
+        json_remove_at(trial_report(p), fields[i]);
 }
 
 void trial_report_riders(struct planner *p)
@@ -166,7 +139,6 @@ void trial_promote(struct planner *p, const char *forced)
     json_put_at(report, json_string("Success"), "assessmentResult");
     json_put_at(report, forced ? json_true() : NULL, "forcedSuccess");
     json_put_at(report, json_string(forced), "forcedSuccessReason");
-    remember_outcome(p, false);
     close_record(p);
     upgrade_end(p);
 }
@@ -175,7 +147,6 @@ void trial_fail(struct planner *p, const char *cause)
 {
     json_put_at(trial_report(p), json_string("Failure"), "assessmentResult");
     json_put_at(p->status, json_message("%s", cause), "trial", "failure");
-    remember_outcome(p, true);
 }
 
 void trial_abandon(struct planner *p, bool replaced)

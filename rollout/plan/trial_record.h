@@ -1,9 +1,9 @@
 /* The record of a trial in a rollout's status, and the moves that change nothing else.
  *
  * `progressiveStatus` has Numaplane's fields. `trial` has what Trimtab needs besides: the "held"
- * content of the promoted child, the trial's "pods", and the same bookkeeping for the trial child
- * as the top level has for the promoted one. Which child is which follows from status alone; their
- * labels only report it. */
+ * content of the promoted child, the trial's "pods", a "codeHash" if it brings a new spec, and the
+ * same bookkeeping for the trial child as the top level has for the promoted one. Which child is
+ * which follows from status alone; their labels only report it. */
 #pragma once
 
 #include "rollout/plan/planner.h"
@@ -20,18 +20,15 @@ json_t *trial_report(const struct planner *p);
 bool trial_stands(const struct planner *p);
 bool trial_has_failed(const struct planner *p);
 
-/* Whether the rollout's spec, apart from what is direct, is one that has failed a trial. */
-bool trial_spec_has_failed(struct planner *p);
-
-/* Whether it is that of the trial that stands. */
-bool trial_tries_this_spec(struct planner *p);
-
 /* Records a new trial. `pods` has the promoted child's for each workload, and is NULL if those of
  * the trial before are to be kept. */
 void trial_begin(struct planner *p, const char *name, const json_t *pods);
 
 /* Completes the record of a trial that Numaplane began. */
 void trial_adopt(struct planner *p);
+
+/* For when its pods have to start again. */
+void trial_restart_assessment(struct planner *p);
 
 void trial_report_riders(struct planner *p);
 

@@ -89,15 +89,26 @@ json_t *trial_content_to_hold(struct planner *p)
     return json_pack("{s:s, s:O}", "hash", str_or(stamp, hash_json(spec).text), "spec", spec);
 }
 
+/* How many pods there are to share. `counted` may be from before the bounds were changed, or from a
+ * pause. */
+static int64_t pods_within(const json_t *workload, int64_t counted)
+{
+    int64_t least = scale_is_manual(workload) ? 0 : json_int_at(workload, "scale", "min");
+    return MIN(MAX(MAX(counted, least), 1), scale_most_pods(workload));
+}
+
+/* The promoted child always keeps a pod, or a bad trial would be an outage. */
 static json_t *split(struct planner *p, const json_t *held_spec, const json_t *pods)
 {
     json_t *shares = json_object();
     AUTO_JSON json_t *workloads = scale_workloads(held_spec);
     JSON_EACH_MEMBER (name, workload, workloads) {
-        json_int_t count = MAX(json_int_at(pods, name), 0);
+        json_int_t counted = MAX(json_int_at(pods, name), 0);
+        json_int_t total = pods_within(workload, counted);
         json_put_at(shares,
-                    json_pack("{s:I, s:I, s:o}", "initial", count, "scaleTo", count / 2,
-                              "originalScaleMinMax", as_text(min_max_of(p, workload))),
+                    json_pack("{s:I, s:I, s:o}", "initial", counted, "scaleTo",
+                              MIN(MAX(total / 2, 1), total), "originalScaleMinMax",
+                              as_text(min_max_of(p, workload))),
                     share_key(p, name));
     }
     return shares;
@@ -110,7 +121,8 @@ static json_t *trial_pods(const struct planner *p, const json_t *shares)
     AUTO_JSON json_t *workloads = scale_workloads(rollout_spec(p->kind, p->rollout));
     JSON_EACH_MEMBER (name, workload, workloads) {
         const json_t *share = json_at(shares, share_key(p, name));
-        int64_t rest = json_int_at(share, "initial") - json_int_at(share, "scaleTo");
+        int64_t rest =
+            pods_within(workload, json_int_at(share, "initial")) - json_int_at(share, "scaleTo");
         json_put_at(pods, json_integer(scale_is_zero(workload) ? 0 : MAX(rest, 1)), name);
     }
     return pods;
@@ -142,7 +154,7 @@ static void report_declared_scale(struct planner *p, json_t *report)
 
 void trial_allot_pods(struct planner *p)
 {
-    if (p->kind->pauses && !scale_stops_sources(rollout_spec(p->kind, p->rollout)))
+    if (p->kind->pauses)
         json_put_at(p->status, trial_pods(p, shares_in(p, p->status)), "trial", "pods");
 }
 
@@ -155,4 +167,18 @@ void trial_share_pods(struct planner *p, const json_t *held, const json_t *pods)
         json_put_at(p->status, json_deep_copy(pods), "progressiveStatus", "historicalPodCount");
     trial_allot_pods(p);
     report_declared_scale(p, trial_report(p));
+}
+
+void trial_share_again(struct planner *p)
+{
+    const json_t *held_spec = json_at(p->status, "trial", "held", "spec");
+    const json_t *shares = shares_in(p, p->status);
+    if (!shares || !held_spec)
+        return;
+    AUTO_JSON json_t *pods = json_object();
+    AUTO_JSON json_t *workloads = scale_workloads(held_spec);
+    JSON_EACH_MEMBER (name, workload, workloads)
+        json_put_at(pods, json_incref(json_at(shares, share_key(p, name), "initial")), name);
+    json_put_at(trial_promoted_in(p->kind, p->status), split(p, held_spec, pods), "scaleValues");
+    trial_allot_pods(p);
 }

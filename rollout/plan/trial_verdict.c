@@ -1,16 +1,12 @@
 /* Judges a trial: by its health over a window and then by analysis, or an ISB by its pipelines. */
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/analysis.h"
-#include "rollout/plan/follow.h"
 #include "rollout/plan/pins.h"
 #include "rollout/plan/platform.h"
+#include "rollout/plan/pods.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/trial.h"
 #include "rollout/plan/trial_record.h"
-
-enum {
-    LISTED_FAULTS = 10
-};
 
 static const char *title(struct planner *p)
 {
@@ -30,13 +26,15 @@ static const char *forced_with_isb(struct planner *p)
                : NULL;
 }
 
-static const char *reason_to_skip(struct planner *p)
+const char *trial_reason_to_skip(struct planner *p)
 {
     if (k8s_label(p->trial.child, LABEL_FORCE_PROMOTE))
         return "force_promote";
     if (json_true_at(p->rollout, "spec", "strategy", "progressive", "forcePromote"))
         return "rollout_configuration";
-    if (json_true_at(p->status, "trial", "neverRan"))
+    /* While nothing is ingested nothing can be assessed, which only code that runs already can do
+     * without. */
+    if (json_true_at(p->status, "trial", "neverRan") && !json_at(p->status, "trial", "codeHash"))
         return "no_data_ingestion";
     return forced_with_isb(p);
 }
@@ -63,10 +61,12 @@ static void report_failure(struct planner *p)
     json_object_del(trial_promoted_in(p->kind, p->status), "scaleValues");
     p->trial.failure = planner_text(
         p,
-        "The trial of %s has failed, and %s stays: %s. Fix the spec, revert it, or overrule this "
-        "with `trimtab promote`",
+        "The trial of %s has failed, and %s stays: %s. %sFix the spec, revert it, try it again "
+        "with a "
+        "new value of the annotation " ANNOTATION_RETRY ", or overrule this with `trimtab promote`",
         title(p), k8s_name(p->child),
-        str_or(json_str_at(p->status, "trial", "failure"), "see status.progressiveStatus"));
+        str_or(json_str_at(p->status, "trial", "failure"), "see status.progressiveStatus"),
+        p->trial.leftovers ? planner_text(p, "%s. ", p->trial.leftovers) : "");
     planner_wait(p, "TrialFailed", 0, "%s", p->trial.failure);
 }
 
@@ -80,39 +80,19 @@ static void fail(struct planner *p, const char *cause)
     report_failure(p);
 }
 
-/* Pods have to start again afterwards, so the schedule does too. */
 static void stop_clock(struct planner *p)
 {
-    static const char *const fields[] = {"basicAssessmentStartTime",
-                                         "basicAssessmentEndTime",
-                                         "basicAssessmentResult",
-                                         "analysis",
-                                         "trialWindowStartTime",
-                                         "failureReasons",
-                                         "childStatus"};
-    for (size_t i = 0; i < COUNT(fields); i++)
-        json_remove_at(trial_report(p), fields[i]);
+    trial_restart_assessment(p);
     planner_wait(p, "TrialHeld", 0, "The trial of %s is assessed once %s", title(p),
                  p->trial.interrupted ? "the upgrade that pauses it is over"
                                       : "the rollout is no longer paused or stopped");
 }
 
-static void add_fault(json_t *faults, json_t *fault)
+static void await_schedule(struct planner *p)
 {
-    if (json_array_size(faults) < LISTED_FAULTS)
-        json_array_append(faults, fault);
-    json_decref(fault);
-}
-
-/* Numaflow takes pods that are Pending for healthy, so only their number tells. */
-static void check_pods(json_t *faults, const char *what, const json_t *object)
-{
-    long long ready = json_int_at(object, "status", "readyReplicas");
-    long long desired = json_int_at(object, "status", "desiredReplicas");
-    if (!k8s_is_observed(object))
-        add_fault(faults, json_message("Numaflow has not yet built %s", what));
-    else if (ready < desired)
-        add_fault(faults, json_message("%s has %lld of %lld pods ready", what, ready, desired));
+    trial_restart_assessment(p);
+    planner_wait(p, "InvalidConfig", 0, "The trial of %s is not assessed, as %s", title(p),
+                 config_global_problem(p->config));
 }
 
 /* What keeps the trial from being healthy now. NULL while that is not known. */
@@ -122,25 +102,13 @@ static json_t *find_faults(struct planner *p, msec_t poll)
     const json_t *conditions = json_at(child, "status", "conditions");
     json_t *faults = planner_keep(p, json_array());
     if (p->trial.health.state != HEALTH_GOOD)
-        add_fault(faults, json_message("%s", p->trial.health.detail));
+        json_array_append_new(faults, json_message("%s", p->trial.health.detail));
     JSON_EACH (condition, conditions)
         if (!streq(json_str_at(condition, "status"), "True") && json_array_size(faults) == 0)
-            add_fault(faults, json_message("%s is not True",
-                                           str_or(json_str_at(condition, "type"), "a condition")));
-    if (!p->kind->uses_isb) {
-        check_pods(faults, "it", child);
-        return faults;
-    }
-    struct sighting seen = follow_vertices(p, k8s_name(child), poll);
-    if (seen.refusal)
-        planner_report_refusal(p, "list Vertices", seen.refusal);
-    const json_t *vertices = json_at(child, "spec", "vertices");
-    JSON_EACH (vertex, vertices) {
-        const char *name = str_or(json_str_at(vertex, "name"), "");
-        check_pods(faults, planner_text(p, "vertex %s", name),
-                   json_at(seen.objects, planner_text(p, "%s-%s", k8s_name(child), name)));
-    }
-    return seen.objects ? faults : NULL;
+            json_array_append_new(
+                faults, json_message("%s is not True",
+                                     str_or(json_str_at(condition, "type"), "a condition")));
+    return pods_find_faults(p, child, poll, faults) ? faults : NULL;
 }
 
 static void note_faults(struct planner *p, json_t *faults)
@@ -273,7 +241,7 @@ void plan_trial_verdict(struct planner *p)
     report_scale(p);
 
     bool may_decide = !p->trial.outdated && !p->suspended;
-    const char *forced = may_decide ? reason_to_skip(p) : NULL;
+    const char *forced = may_decide ? trial_reason_to_skip(p) : NULL;
     if (forced)
         promote(p, forced);
     if (p->halted)
@@ -282,6 +250,8 @@ void plan_trial_verdict(struct planner *p)
         report_failure(p);
     else if (trial_user_is_idle(p) || p->trial.interrupted || p->suspended)
         stop_clock(p);
+    else if (config_global_problem(p->config))
+        await_schedule(p);
     else if (may_decide && json_true_at(trial_report(p), "initializationComplete"))
         assess(p);
 }

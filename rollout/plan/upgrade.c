@@ -5,6 +5,13 @@
 #include "rollout/plan/drift.h"
 #include "rollout/plan/family.h"
 #include "rollout/plan/stages.h"
+#include "rollout/plan/windows.h"
+
+#include <ctype.h>
+
+enum {
+    REMEMBERED_BYTES = 256 /* of the list of losses that have been owned up to */
+};
 
 static const char *const step_names[] = {
     [STEP_NONE] = "",
@@ -73,9 +80,37 @@ static bool controller_is_down(const struct planner *p)
            streq(json_str_at(k8s_condition(p->child, CONDITION_HEALTHY), "reason"), "Degraded");
 }
 
+/* Numaflow may have written nothing yet, or may not be there at all. */
+static bool was_never_built(const struct planner *p)
+{
+    return !json_at(p->child, "status", "phase") &&
+           !k8s_has_finalizer(p->child, p->kind->finalizer);
+}
+
+bool upgrade_has_nothing_to_lose(const struct planner *p)
+{
+    return !pipeline_has_ingested(p->child) ||
+           (p->isb.home_is_gone && !windows_open_in(p->child)) ||
+           (k8s_deleted_at(p->rollout) && was_never_built(p));
+}
+
+const char *upgrade_spared_reduce(const struct planner *p)
+{
+    bool may_skip = p->change.class == CHANGE_RISKY && consent_to_change(p) != CONSENT_HOLD;
+    return may_skip && !p->pause.user ? windows_lost_by_pause(p->child) : NULL;
+}
+
+const char *upgrade_reduce_at_stake(const struct planner *p)
+{
+    return str_or(windows_lost_by_change(p),
+                  upgrade_needs_drain(p) ? windows_lost_by_pause(p->child) : NULL);
+}
+
 bool upgrade_needs_drain(const struct planner *p)
 {
-    bool empty = p->kind->uses_isb ? !pipeline_has_ingested(p->child) || p->isb.home_is_gone
+    if (p->kind->uses_isb && k8s_deleted_at(p->rollout))
+        return !upgrade_has_nothing_to_lose(p);
+    bool empty = p->kind->uses_isb ? upgrade_has_nothing_to_lose(p) || upgrade_spared_reduce(p)
                                    : p->kind->pauses;
     enum strategy strategy = config_strategy(p->config, p->rollout);
     bool drains = p->kind == CONTROLLER_ROLLOUT
@@ -118,8 +153,10 @@ static json_t *terms(const struct planner *p)
 {
     AUTO_JSON json_t *terms =
         json_pack("[s, s?, s?, i, i, b, O?]", p->spec_hash.text, p->target.isb, p->target.instance,
-                  (int)p->change.class, (int)drain_consent(p->rollout, p->isb.mover), p->pause.user,
+                  (int)p->change.class, (int)consent_to_change(p), p->pause.user,
                   json_at(rollout_spec(p->kind, p->rollout), "lifecycle"));
+    if (k8s_deleted_at(p->rollout))
+        json_array_append_new(terms, json_string("deletion"));
     return json_string(hash_json(terms).text);
 }
 
@@ -138,15 +175,37 @@ bool upgrade_begin(struct planner *p)
     return fresh;
 }
 
+const char *upgrade_title(struct planner *p)
+{
+    if (p->kind->uses_isb && k8s_deleted_at(p->rollout))
+        return "the deletion of the rollout";
+    return planner_text(p, "a change of class %s (%s)", change_class_name(p->change.class),
+                        p->change.cause);
+}
+
+static const char *capitalized(struct planner *p, const char *text)
+{
+    return planner_text(p, "%c%s", toupper((unsigned char)*text), text + 1);
+}
+
+static const char *ways_out(const struct planner *p)
+{
+    bool may_drain = !json_true_at(p->status, "upgrade", "losesWindows");
+    if (!p->kind->uses_isb || !k8s_deleted_at(p->rollout))
+        return may_drain ? "Remove the cause and change the spec, raise "
+                           "lifecycle.pauseGracePeriodSeconds, revert the change"
+                         : "Revert the change";
+    return may_drain ? "Raise lifecycle.pauseGracePeriodSeconds, keep the Pipeline by deleting the "
+                       "rollout again with --cascade=orphan"
+                     : "Keep the Pipeline by deleting the rollout again with --cascade=orphan";
+}
+
 static const char *block_message(struct planner *p)
 {
-    return planner_text(
-        p,
-        "A change of class %s (%s) is held back: %s. Remove the cause and change the spec, raise "
-        "lifecycle.pauseGracePeriodSeconds, revert the change, or accept losing messages with the "
-        "annotation " ANNOTATION_ALLOW_LOSS "=true",
-        change_class_name(p->change.class), p->change.cause,
-        str_or(json_str_at(p->status, "upgrade", "cause"), "a drain failed"));
+    const char *cause = str_or(json_str_at(p->status, "upgrade", "cause"), "a drain failed");
+    return planner_text(p, "%s is held back: %s. %s, or accept losing messages with %s",
+                        capitalized(p, upgrade_title(p)), cause, ways_out(p),
+                        consent_instruction(p));
 }
 
 void upgrade_hold(struct planner *p, const char *cause, bool may_retry)
@@ -164,6 +223,12 @@ void upgrade_hold(struct planner *p, const char *cause, bool may_retry)
                          cause, (int)attempt + 1, UPGRADE_ATTEMPTS);
 }
 
+void upgrade_hold_for_windows(struct planner *p, const char *cause)
+{
+    json_put_at(p->status, json_true(), "upgrade", "losesWindows");
+    upgrade_hold(p, cause, false);
+}
+
 void upgrade_retry(struct planner *p)
 {
     json_put_at(p->status, json_integer(upgrade_attempt(p->status) + 1), "upgrade", "attempt");
@@ -176,13 +241,16 @@ void upgrade_report_block(struct planner *p)
     planner_wait(p, "UpgradeBlocked", 0, "%s", p->blocked);
 }
 
+/* One round can own up to several, so the last one before it is not enough to remember. */
 void upgrade_record_loss(struct planner *p, const char *change, const char *message)
 {
-    if (streq(change, json_str_at(p->known, "undrained", "change")))
+    const char *earlier = json_str_at(p->status, "undrained", "change");
+    if (str_list_has(earlier, change))
         return;
     planner_announce(p, WARNING, "Undrained", "%s", message);
     json_put_at(p->status,
-                json_pack("{s:o, s:s*, s:o}", "time", json_time(p->now), "change", change,
+                json_pack("{s:o, s:o, s:o}", "time", json_time(p->now), "change",
+                          json_sprintf("%s,%.*s", change, REMEMBERED_BYTES, str_or(earlier, "")),
                           "message", json_message("%s", message)),
                 "undrained");
 }
@@ -193,8 +261,7 @@ void upgrade_record_undrained(struct planner *p, const char *what)
     upgrade_record_loss(p,
                         planner_text(p, "%s/%lld/%s", k8s_uid(p->child),
                                      (long long)k8s_generation(p->child), p->spec_hash.text),
-                        planner_text(p, "Going on with a change of class %s (%s), though %s. %s",
-                                     change_class_name(p->change.class), p->change.cause, what,
+                        planner_text(p, "Going on with %s, though %s. %s", upgrade_title(p), what,
                                      p->change.class >= CHANGE_DESTRUCTIVE
                                          ? "Messages in its buffers may be lost"
                                          : "The messages stay in their buffers"));
@@ -250,7 +317,7 @@ static bool lost_child(const struct planner *p)
 static bool predecessors_are_gone(struct planner *p)
 {
     JSON_EACH (other, p->others) {
-        bool namesake = streq(k8s_name(other), k8s_name(p->rollout));
+        bool namesake = p->kind->bare && streq(k8s_name(other), k8s_name(p->rollout));
         if ((p->kind->uses_isb || namesake) && k8s_deleted_at(other) &&
             (!await_removal(p, other) || namesake))
             return false;

@@ -39,6 +39,18 @@ bool upgrade_is_approaching(const struct planner *p);
 /* Whether the child is still the one that the upgrade set out to change. */
 bool upgrade_wrote_nothing(struct planner *p, const json_t *status);
 
+/* Whether the Pipeline holds no message, in a buffer or a window. */
+bool upgrade_has_nothing_to_lose(const struct planner *p);
+
+/* The reduce vertex for whose windows' sake the change is made with no pause, or NULL. */
+const char *upgrade_spared_reduce(const struct planner *p);
+
+/* One whose windows would be lost, by the change or by its pause; or NULL. */
+const char *upgrade_reduce_at_stake(const struct planner *p);
+
+/* "a change of class ... (its cause)", or the deletion. */
+const char *upgrade_title(struct planner *p);
+
 /* Whether the change has to wait for pipelines to pause and drain. */
 bool upgrade_needs_drain(const struct planner *p);
 
@@ -52,6 +64,8 @@ bool upgrade_begin(struct planner *p);
 
 /* After a failed drain: goes to STEP_RETRYING, or to STEP_BLOCKED if no attempt is left. */
 void upgrade_hold(struct planner *p, const char *cause, bool may_retry);
+/* No drain saves those, so this goes to STEP_BLOCKED at once. */
+void upgrade_hold_for_windows(struct planner *p, const char *cause);
 void upgrade_retry(struct planner *p);
 void upgrade_report_block(struct planner *p);
 

@@ -38,7 +38,8 @@ static void pipeline_close(struct sim_pipeline *pipeline)
 
 static void count_vertices(struct sim_pass *pass)
 {
-    const json_t *entries = json_at(pass->object, "spec", "vertices");
+    const json_t *entries =
+        pass->options->no_vertices ? NULL : json_at(pass->object, "spec", "vertices");
     int roles[FLOW_SINK + 1] = {0};
     int reducers = 0;
     JSON_EACH (entry, entries) {

@@ -5,9 +5,7 @@ metadata:
   name: hello
   namespace: argocd
   finalizers:
-  # ArgoCD deletes in the foreground by default. Kubernetes then deletes a rollout's children at
-  # once, an ISB that is in use among them, and Trimtab cannot keep them in order.
-  - resources-finalizer.argocd.argoproj.io/background
+  - resources-finalizer.argocd.argoproj.io
 spec:
   project: default
   source:
@@ -24,4 +22,3 @@ spec:
       selfHeal: false
     syncOptions:
     - CreateNamespace=true
-    - PrunePropagationPolicy=background

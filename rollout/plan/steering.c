@@ -1,0 +1,190 @@
+#include "rollout/plan/steering.h"
+
+#include "core/text.h"
+#include "heal/apply.h"
+#include "heal/diff.h"
+#include "heal/ignore.h"
+#include "k8s/object.h"
+#include "rollout/numaflow/pipeline.h"
+#include "rollout/numaflow/rules.h"
+#include "rollout/plan/api.h"
+#include "rollout/plan/check.h"
+#include "rollout/plan/child.h"
+#include "rollout/plan/drift.h"
+#include "rollout/plan/pins.h"
+#include "rollout/plan/stages.h"
+#include "rollout/plan/trial_record.h"
+#include "rollout/plan/trial_scale.h"
+#include "rollout/plan/upgrade.h"
+
+#include <string.h>
+
+static struct assessment assess(const struct planner *p, const json_t *before, const json_t *after)
+{
+    struct change_rules rules = config_rules(p->config, p->kind);
+    return assess_change(before, after, p->kind->hazards, &rules);
+}
+
+static bool is_direct(const struct planner *p, const json_t *difference)
+{
+    return change_class_parse(json_str_at(difference, "class")) == CHANGE_DIRECT &&
+           !(trial_stands(p) &&
+             rules_match(config_rules(p->config, p->kind).progressive, difference));
+}
+
+static bool is_scale(const struct planner *p, const json_t *difference)
+{
+    const json_t *key = json_array_get(json_at(difference, "path"), p->kind->uses_isb ? 2 : 0);
+    return streq(json_string_value(key), "scale");
+}
+
+/* From `content` to the rollout's. The first are hashes, by which nothing is stored of a value. */
+struct parts {
+    json_t *above_direct; /* an array */
+    json_t *direct;       /* differences, by hash */
+};
+
+static struct parts split_change(struct planner *p, const json_t *content)
+{
+    AUTO_JSON json_t *ignore = rollout_ignored_paths(p->kind, p->rollout);
+    AUTO_JSON json_t *wanted =
+        json_deep_copy(wanted_content(p, k8s_name(p->child), &p->home).value);
+    ignore_overlay(wanted, content, ignore);
+    CLEANUP(assessment_free) struct assessment assessment = assess(p, content, wanted);
+
+    struct parts parts = {planner_keep(p, json_array()), planner_keep(p, json_object())};
+    JSON_EACH (difference, assessment.differences) {
+        if (json_true_at(difference, "reordered"))
+            continue;
+        AUTO_JSON json_t *identity =
+            json_pack("[O, O?]", json_at(difference, "path"), json_at(difference, "after"));
+        if (is_direct(p, difference))
+            json_object_set(parts.direct, hash_json(identity).text, difference);
+        else
+            json_array_append_new(parts.above_direct, json_string(hash_json(identity).text));
+    }
+    json_sort_strings(parts.above_direct);
+    return parts;
+}
+
+/* A change that an earlier Trimtab left under way keeps all that it has withheld, since taking over
+ * must restart nothing. */
+static bool is_inherited(const struct planner *p)
+{
+    return !json_at(p->known, "steering") &&
+           (trial_name_in(p->kind, p->known) || upgrade_step_of(p->known) != STEP_NONE);
+}
+
+static void note_change(struct planner *p, const struct parts *parts)
+{
+    struct hash change = hash_json(parts->above_direct);
+    if (streq(json_str_at(p->status, "steering", "change"), change.text))
+        return;
+    json_t *withheld = json_object();
+    JSON_EACH_MEMBER (hash, difference, parts->direct)
+        if (is_inherited(p) ||
+            (json_array_size(parts->above_direct) > 0 && !is_scale(p, difference)))
+            json_object_set_new(withheld, hash, json_true());
+    json_put_at(p->status, json_pack("{s:s, s:o}", "change", change.text, "withheld", withheld),
+                "steering");
+}
+
+/* A difference may be direct only along with one that is left out. */
+static bool stands_alone(const struct planner *p, const json_t *content, const json_t *steered)
+{
+    CLEANUP(assessment_free) struct assessment assessment = assess(p, content, steered);
+    CLEANUP(problems_free) struct problems problems = problems_new();
+    p->kind->validate(steered, strlen(k8s_name(p->child)), &problems);
+    return assessment.class == CHANGE_DIRECT && json_array_size(problems.found) == 0;
+}
+
+/* `content` with the direct changes that are due, or NULL if there are none. */
+static json_t *steer(struct planner *p, const json_t *content)
+{
+    struct parts parts = split_change(p, content);
+    note_change(p, &parts);
+    json_t *steered = planner_keep(p, json_deep_copy(content));
+    JSON_EACH_MEMBER (hash, difference, parts.direct)
+        if (!json_at(p->status, "steering", "withheld", hash))
+            diff_apply(steered, difference);
+    return stands_alone(p, content, steered) ? steered : NULL;
+}
+
+static bool is_due(const struct planner *p)
+{
+    return p->valid && !p->suspended &&
+           !streq(json_str_at(p->status, "steering", "steered"), p->rollout_hash.text);
+}
+
+static void finish(struct planner *p)
+{
+    json_put_at(p->status, json_string(p->rollout_hash.text), "steering", "steered");
+}
+
+void steering_begin(struct planner *p, const json_t *content)
+{
+    struct parts parts = split_change(p, content);
+    note_change(p, &parts);
+    json_remove_at(p->status, "steering", "steered");
+}
+
+void steering_follow_trial(struct planner *p)
+{
+    if (!is_due(p))
+        return;
+    json_t *record = json_at(p->status, "trial");
+    AUTO_JSON json_t *held = trial_content_to_hold(p);
+    /* A trial that undoes a hand edit holds nothing, until there is a new spec. */
+    bool is_new = !streq(json_str_at(record, "hash"), p->rollout_hash.text);
+    const json_t *steered = steer(p, json_at(held, "spec"));
+    if (steered && (is_new || json_at(record, "held")))
+        json_put_at(record,
+                    json_pack("{s:s, s:O}", "hash", hash_json(steered).text, "spec", steered),
+                    "held");
+    if (!is_inherited(p) || (is_new && json_at(record, "hash")))
+        trial_share_again(p);
+    finish(p);
+}
+
+static bool change_is_held_up(struct planner *p)
+{
+    enum upgrade_step step = upgrade_step(p);
+    return step == STEP_BLOCKED || step == STEP_RETRYING || !p->change.due;
+}
+
+/* The stamp says that the write has been made, and keeps it from passing for a hand edit. */
+static void write_steered(struct planner *p, json_t *steered, const char *stamp)
+{
+    json_t *draft = child_draft(p);
+    const json_t *differences = planner_keep(p, diff_json(wanted_content_of(p, p->child), steered));
+    json_put_at(steered, json_incref(json_at(draft, "spec", "lifecycle")), "lifecycle");
+    json_put_at(draft, json_incref(steered), "spec");
+    k8s_set_annotation(draft, ANNOTATION_HASH, stamp);
+    struct step *step = child_write_patch(p, draft, NULL);
+    step_announce(step, NORMAL, "Updated",
+                  "Updated %s of %s %s (class direct), while the rest waits",
+                  planner_list(p, drift_paths(p, differences)), p->kind->noun, k8s_name(p->child));
+    p->halted |= step != NULL;
+}
+
+/* For a change that has no trial, or none yet. */
+void plan_steering(struct planner *p)
+{
+    const struct change *change = &p->change;
+    if (trial_stands(p) || !change->compared)
+        return;
+    if (change->verdict != VERDICT_UPDATE || (change->class == CHANGE_DIRECT && change->due)) {
+        json_remove_at(p->status, "steering");
+        return;
+    }
+    if (!is_due(p) || change->undecided || pins_are_on(p->child))
+        return;
+
+    AUTO_JSON json_t *purpose = json_pack("[s, s]", "steered for", p->rollout_hash.text);
+    struct hash stamp = hash_json(purpose);
+    json_t *steered = steer(p, wanted_content_of(p, p->child));
+    if (!steered || streq(k8s_annotation(p->child, ANNOTATION_HASH), stamp.text))
+        finish(p);
+    else if (change_is_held_up(p) && !p->request.ids && !lifecycle_forbids_edits(p))
+        write_steered(p, steered, stamp.text);
+}
