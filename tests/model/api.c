@@ -5,24 +5,30 @@
 
 #include <string.h>
 
+#define COLLECTOR "collector"
+#define FOREGROUND "foregroundDeletion"
+
 struct api {
     struct world *world;
     bool defaults;
     api_change_fn *changed;
     json_t *objects; /* by plural, then by name */
     int64_t version;
+    json_t *kinds; /* a set of those that it has stored */
+    bool collects; /* the collector is about to run */
 };
 
 struct api *api_new(struct world *world, bool defaults, api_change_fn *changed)
 {
     struct api *api = xmalloc(sizeof *api);
-    *api = (struct api){world, defaults, changed, json_object(), 1};
+    *api = (struct api){world, defaults, changed, json_object(), 1, json_object()};
     return api;
 }
 
 void api_free(struct api *api)
 {
     json_decref(api->objects);
+    json_decref(api->kinds);
     free(api);
 }
 
@@ -72,32 +78,57 @@ static void apply_defaults(const char *plural, json_t *object)
         fill_in(vertex, json_string("RollingUpdate"), JSON_PATH("updateStrategy", "type"));
 }
 
-static const json_t *owner_of(const json_t *object)
+/* The collector never learns that an owner of an unknown kind is gone. */
+static bool owner_stands(const struct api *api, const json_t *reference)
 {
-    return json_array_get(json_at(object, "metadata", "ownerReferences"), 0);
+    bool kind_is_known = json_at(api->kinds, json_str_at(reference, "kind")) != NULL;
+    JSON_EACH_MEMBER (plural, objects, api->objects) {
+        const json_t *owner = json_at(objects, json_str_at(reference, "name"));
+        if (owner && streq(k8s_uid(owner), json_str_at(reference, "uid")))
+            return !k8s_deleted_at(owner) || !k8s_has_finalizer(owner, FOREGROUND);
+    }
+    return !kind_is_known;
 }
 
-static void collect_garbage(struct world *world, json_t *uid)
+static bool is_garbage(const struct api *api, const json_t *object)
 {
-    AUTO_JSON json_t *doomed = json_array();
-    JSON_EACH_MEMBER (plural, objects, world->api->objects)
-        JSON_EACH_MEMBER (name, object, objects)
-            if (streq(json_str_at(owner_of(object), "uid"), json_string_value(uid)))
-                json_array_append_new(doomed, json_pack("[s, s]", plural, name));
-    JSON_EACH (entry, doomed)
-        api_delete(world->api, "collector",
-                   &(struct k8s_resource){.plural = json_string_value(json_array_get(entry, 0))},
-                   json_string_value(json_array_get(entry, 1)));
-}
-
-static bool owner_is_gone(const struct api *api, const json_t *object)
-{
-    const json_t *owner = owner_of(object);
-    JSON_EACH_MEMBER (plural, objects, api->objects)
-        if (owner &&
-            streq(k8s_uid(json_at(objects, json_str_at(owner, "name"))), json_str_at(owner, "uid")))
+    JSON_EACH (reference, k8s_owners(object))
+        if (owner_stands(api, reference))
             return false;
-    return owner != NULL;
+    return json_array_size(k8s_owners(object)) > 0 && !k8s_deleted_at(object);
+}
+
+static bool has_outlasted_dependants(const struct api *api, const json_t *owner)
+{
+    if (!k8s_deleted_at(owner) || !k8s_has_finalizer(owner, FOREGROUND))
+        return false;
+    JSON_EACH_MEMBER (plural, objects, api->objects)
+        JSON_EACH_MEMBER (name, object, objects)
+            if (k8s_is_controlled_by(object, owner))
+                return false;
+    return true;
+}
+
+static void collect_garbage(struct world *world, json_t *data)
+{
+    (void)data;
+    struct api *api = world->api;
+    AUTO_JSON json_t *due = json_array();
+    api->collects = false;
+    JSON_EACH_MEMBER (plural, objects, api->objects)
+        JSON_EACH_MEMBER (name, object, objects)
+            if (is_garbage(api, object) || has_outlasted_dependants(api, object))
+                json_array_append_new(due,
+                                      json_pack("{s:s, s:O}", "plural", plural, "object", object));
+    JSON_EACH (entry, due) {
+        const struct k8s_resource resource = {.plural = json_str_at(entry, "plural")};
+        const json_t *object = json_at(entry, "object");
+        if (k8s_deleted_at(object))
+            api_patch(api, COLLECTOR, &resource, k8s_name(object),
+                      k8s_finalizer_patch(object, FOREGROUND, false));
+        else
+            api_delete(api, COLLECTOR, &resource, k8s_name(object));
+    }
 }
 
 static bool is_finalized(const json_t *object)
@@ -115,10 +146,11 @@ static void commit(struct api *api, const char *writer, const char *plural, json
     json_put_at(object, json_sprintf("%lld", (long long)++api->version), "metadata",
                 "resourceVersion");
     json_put_at(api->objects, gone ? NULL : json_incref(object), plural, k8s_name(object));
-    if (gone)
-        world_after(api->world, 20, collect_garbage, json_string(k8s_uid(object)));
-    else if (owner_is_gone(api, object))
-        world_after(api->world, 20, collect_garbage, json_incref(json_at(owner_of(object), "uid")));
+    json_put_at(api->kinds, json_true(), str_or(json_str_at(object, "kind"), ""));
+    if (!api->collects && (k8s_deleted_at(object) || (!before && is_garbage(api, object)))) {
+        api->collects = true;
+        world_after(api->world, 20, collect_garbage, NULL);
+    }
 
     AUTO_BUF struct buf text = {0};
     json_write(&text, object);
@@ -248,4 +280,13 @@ void api_delete(struct api *api, const char *writer, const struct k8s_resource *
                 const char *name)
 {
     api_serve(api, writer, &(struct k8s_request){K8S_DELETE, resource, NAMESPACE, name}, NULL);
+}
+
+void api_delete_in_foreground(struct api *api, const char *writer,
+                              const struct k8s_resource *resource, const char *name)
+{
+    const json_t *object = api_get(api, resource, name);
+    if (object && !k8s_deleted_at(object))
+        api_patch(api, writer, resource, name, k8s_finalizer_patch(object, FOREGROUND, true));
+    api_delete(api, writer, resource, name);
 }

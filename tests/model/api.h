@@ -1,5 +1,5 @@
 /* An API server in memory, for one namespace: resource versions, generations, the status
- * subresource, preconditions, dry runs, finalizers and background garbage collection. */
+ * subresource, preconditions, dry runs, finalizers and garbage collection. */
 #pragma once
 
 #include "k8s/resource.h"
@@ -39,3 +39,5 @@ void api_patch(struct api *api, const char *writer, const struct k8s_resource *r
                const char *name, json_t *patch);
 void api_delete(struct api *api, const char *writer, const struct k8s_resource *resource,
                 const char *name);
+void api_delete_in_foreground(struct api *api, const char *writer,
+                              const struct k8s_resource *resource, const char *name);

@@ -58,6 +58,7 @@ struct numaflow *numaflow_new(struct world *world)
     numaflow->options.pause_delay = world_between(world, 10, SECOND);
     numaflow->options.source_linger = 30 * SECOND;
     numaflow->options.faults.stale_flag = world_percent(world, 30);
+    numaflow->options.source_rate = 100;
     numaflow->options.poll = 4 * SECOND;
     numaflow->options.max_backoff = MINUTE;
     numaflow->sim = sim_new(&numaflow->options, on_change, world);

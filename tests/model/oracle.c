@@ -5,27 +5,31 @@
 #include "rollout/numaflow/api.h"
 #include "rollout/plan/api.h"
 #include "rollout/plan/stores.h"
+#include "tests/model/consents.h"
 #include "tests/model/numaflow.h"
+#include "tests/model/platform.h"
+#include "tests/model/source_oracle.h"
 #include "tests/model/specs.h"
+#include "tests/model/status_oracle.h"
 #include "tests/model/trial_oracle.h"
 #include "tests/model/trimtab.h"
 #include "tests/model/users.h"
 
 struct oracle {
-    /* By name: {"consented", "pausedAt", "suspendedAt"}. Consent that was once given counts for
-     * good, which spares asking what a stale view may have shown. */
+    /* By name: {"tried", "pausedAt", "suspendedAt", "deletedAt"}. */
     json_t *rollouts;
     /* By name: {"deployed": a spec, "ingested", "pausedAt", "meddledAt", "forfeit", "lost", "isb",
-     * "stray"}. */
+     * "stray", "excused"}. */
     json_t *pipelines;
-    json_t *trials;
+    json_t *trials, *consents, *sources;
     bool isb_forfeit; /* somebody has edited an ISB by hand */
 };
 
 struct oracle *oracle_new(void)
 {
     struct oracle *oracle = xmalloc(sizeof *oracle);
-    *oracle = (struct oracle){json_object(), json_object(), json_object()};
+    *oracle =
+        (struct oracle){json_object(), json_object(), json_object(), json_object(), json_object()};
     return oracle;
 }
 
@@ -34,6 +38,8 @@ void oracle_free(struct oracle *oracle)
     json_decref(oracle->rollouts);
     json_decref(oracle->pipelines);
     json_decref(oracle->trials);
+    json_decref(oracle->consents);
+    json_decref(oracle->sources);
     free(oracle);
 }
 
@@ -45,13 +51,11 @@ static const char *policy_of(const json_t *rollout)
 static void note_rollout(struct world *world, const json_t *rollout)
 {
     json_t *notes = world_notes_on(world->oracle->rollouts, k8s_name(rollout));
-    if (k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS) || streq(policy_of(rollout), "Proceed") ||
-        streq(json_str_at(rollout, "spec", "strategy", "upgradeStrategy"), "no-strategy"))
-        json_put_at(notes, json_true(), "consented");
     if (json_at(rollout, "spec", "strategy", "upgradeStrategy"))
         json_put_at(notes, json_true(), "tried");
     world_time_state(world, notes, "pausedAt",
                      spec_is_paused(json_at(rollout, "spec", "pipeline", "spec")));
+    world_time_state(world, notes, "deletedAt", k8s_deleted_at(rollout));
     world_time_state(world, notes, "suspendedAt",
                      k8s_annotation(rollout, ANNOTATION_SUSPEND) && !k8s_deleted_at(rollout));
 }
@@ -94,26 +98,48 @@ static void note_pipeline(struct world *world, const struct api_change *change)
         (k8s_is_observed(pipeline) && k8s_condition_is_true(pipeline, "Deployed")))
         json_put_at(notes, json_incref((json_t *)spec), "deployed");
 
-    /* What a hand edit or a deletion destroys is not Trimtab's doing. */
+    /* What a hand edit or a deletion by hand destroys is not Trimtab's doing. */
     bool by_hand = streq(change->writer, HAND);
-    const json_t *rollout = rollout_of(world, PIPELINE_ROLLOUT, k8s_name(pipeline));
+    if (spec_is_paused(spec) != spec_is_paused(json_at(change->before, "spec")))
+        json_put_at(notes, json_boolean(by_hand), "handPaused");
     if (by_hand && spec_is_paused(json_at(change->before, "spec")) && !spec_is_paused(spec))
         json_put_at(notes, json_integer(world->now), "meddledAt");
-    if ((by_hand && pipeline_risk(json_at(change->before, "spec"), spec) == RISK_LOSS) ||
-        (k8s_deleted_at(pipeline) && (by_hand || !rollout || k8s_deleted_at(rollout))))
+    if (by_hand && (pipeline_risk(json_at(change->before, "spec"), spec) == RISK_LOSS ||
+                    k8s_deleted_at(pipeline) || !change->after))
         json_put_at(notes, json_true(), "forfeit");
 }
 
-static bool has_consented(const struct world *world, const char *child)
+static bool has_consented(struct world *world, const char *child, const json_t *changer)
 {
-    return json_true_at(world->oracle->rollouts, parent_name(child).text, "consented");
+    return consents_use(world, world->oracle->consents, parent_name(child).text, changer);
 }
 
-static bool may_lose(const struct world *world, const char *pipeline)
+/* Whether what `changer` does may cost the Pipeline messages. From then on the ledger may show it.
+ */
+static bool may_lose(struct world *world, const char *pipeline, const json_t *changer)
 {
-    const json_t *notes = json_at(world->oracle->pipelines, pipeline);
-    return has_consented(world, pipeline) || json_true_at(notes, "marked") ||
-           has_consented(world, str_or(json_str_at(notes, "isb"), ""));
+    json_t *notes = json_at(world->oracle->pipelines, pipeline);
+    const json_t *isb = rollout_of(world, ISB_ROLLOUT, str_or(json_str_at(notes, "isb"), ""));
+    bool own = streq(k8s_name(changer), parent_name(pipeline).text);
+    bool agreed = json_true_at(notes, "marked") || has_consented(world, pipeline, changer) ||
+                  (own ? isb && !k8s_deleted_at(changer) &&
+                             consents_use(world, world->oracle->consents, k8s_name(isb), isb)
+                       : consents_use(world, world->oracle->consents, k8s_name(changer), changer));
+    if (agreed)
+        json_put_at(notes, json_true(), "excused");
+    return agreed;
+}
+
+/* No drain saves them, and a pause drops them unless they are on a claim. */
+static bool has_windows(const struct world *world, const json_t *pipeline, bool only_in_pods)
+{
+    const json_t *notes = json_at(world->oracle->pipelines, k8s_name(pipeline));
+    const json_t *reduce = spec_reduce(json_at(notes, "deployed"));
+    if (!reduce || !json_true_at(notes, "ingested") || json_true_at(notes, "forfeit"))
+        return false;
+    return json_at(reduce, "udf", "groupBy", "storage", "emptyDir")
+               ? !spec_is_paused(json_at(pipeline, "spec"))
+               : !only_in_pods;
 }
 
 /* The buffers that a hand edit has dropped hold their messages until a Job deletes them. */
@@ -126,12 +152,18 @@ static bool is_drained(struct world *world, const json_t *pipeline)
            (rest_is_forfeit || numaflow_totals(world, k8s_name(pipeline)).buffered == 0);
 }
 
-static bool has_had_its_chance(const struct world *world, const json_t *pipeline)
+/* The time to drain begins when the sources are down. */
+static bool has_had_its_chance(struct world *world, const json_t *pipeline)
 {
+    const json_t *spec = json_at(pipeline, "spec");
     const json_t *notes = json_at(world->oracle->pipelines, k8s_name(pipeline));
-    return spec_is_paused(json_at(pipeline, "spec")) &&
-           (str_in(numaflow_phase(pipeline), "Paused", "Failed") ||
-            world_has_held_for(world, notes, "pausedAt", MINUTE));
+    bool had_time =
+        !spec_stream(spec) || json_true_at(notes, "handPaused") ||
+        json_int_or(json_at(spec, "lifecycle", "pauseGracePeriodSeconds"), 30) * SECOND >
+            world->numaflow->options.source_linger;
+    return spec_is_paused(spec) && ((streq(numaflow_phase(pipeline), "Paused") && had_time) ||
+                                    streq(numaflow_phase(pipeline), "Failed") ||
+                                    world_has_held_for(world, notes, "pausedAt", MINUTE));
 }
 
 /* The table in docs/upgrades.md. `changer` is the rollout whose change it is. */
@@ -144,8 +176,9 @@ static void require_safe(struct world *world, const json_t *pipeline, enum risk 
         return;
     const char *policy = str_or(policy_of(rollout_of(world, PIPELINE_ROLLOUT, name)),
                                 str_or(policy_of(changer), "Auto"));
-    bool allowed = may_lose(world, name) || (risk == RISK_SOME && streq(policy, "Auto") &&
-                                             has_had_its_chance(world, pipeline));
+    bool allowed = (risk == RISK_SOME && streq(policy, "Auto") &&
+                    (has_had_its_chance(world, pipeline) || has_windows(world, pipeline, true))) ||
+                   may_lose(world, name, changer);
     world_require(world, allowed, "a %s change of %s met Pipeline %s, which was not safe",
                   risk == RISK_SOME ? "risky" : "destructive", k8s_name(changer), name);
     world_require(world, json_at(changer, "status", "undrained") != NULL,
@@ -158,12 +191,27 @@ static bool is_retired(const struct world *world, const char *pipeline)
            NULL;
 }
 
+static bool is_failed_trial(const json_t *rollout, const char *pipeline)
+{
+    const json_t *report =
+        json_at(rollout, "status", "progressiveStatus", "upgradingPipelineStatus");
+    return streq(json_str_at(report, "name"), pipeline) &&
+           streq(json_str_at(report, "assessmentResult"), "Failure");
+}
+
 /* Only a trial runs beside the promoted Pipeline. */
 static void judge_creation(struct world *world, const json_t *pipeline)
 {
     struct name parent = parent_name(k8s_name(pipeline));
     const json_t *status =
         json_at(rollout_of(world, PIPELINE_ROLLOUT, k8s_name(pipeline)), "status");
+    const char *isb = json_str_at(pipeline, "spec", "interStepBufferServiceName");
+    world_require(world,
+                  json_at(status, "child") ||
+                      !world_has_held_for(world,
+                                          json_at(world->oracle->rollouts, parent_name(isb).text),
+                                          "deletedAt", REACTION_TIME),
+                  "%s was started on an ISB that is being deleted", k8s_name(pipeline));
     const char *partner = json_at(status, "trial") ? json_str_at(status, "child", "name") : NULL;
     JSON_EACH_MEMBER (name, other, api_all(world->api, &numaflow_pipelines))
         world_require(world,
@@ -172,6 +220,48 @@ static void judge_creation(struct world *world, const json_t *pipeline)
                           json_true_at(world->oracle->pipelines, name, "stray") ||
                           !streq(parent_name(name).text, parent.text),
                       "%s was created beside %s", k8s_name(pipeline), name);
+}
+
+/* A pause is for whichever rollout asks for it. */
+static bool may_lose_windows(struct world *world, const json_t *pipeline, const json_t *rollout)
+{
+    const json_t *controller = api_get(world->api, &CONTROLLER_ROLLOUT->resource, CONTROLLER_NAME);
+    return may_lose(world, k8s_name(pipeline), rollout) ||
+           (controller && may_lose(world, k8s_name(pipeline), controller));
+}
+
+static void judge_windows(struct world *world, const json_t *before, const json_t *after,
+                          const json_t *rollout)
+{
+    const char *name = k8s_name(before);
+    const json_t *old = json_at(before, "spec");
+    const json_t *new = json_at(after, "spec");
+    const json_t *running = spec_reduce(json_at(world->oracle->pipelines, name, "deployed"));
+    bool removes = !after || k8s_deleted_at(after) || (spec_reduce(old) && !spec_reduce(new));
+    bool restarts = spec_is_paused(new) ||
+                    (spec_reduce(old) && !json_equal(spec_reduce(old), spec_reduce(new)) &&
+                     !json_equal(running, spec_reduce(new)));
+    if (k8s_deleted_at(before) || json_true_at(world->oracle->pipelines, name, "stray") ||
+        !((removes && has_windows(world, before, false)) ||
+          (restarts && has_windows(world, before, true))))
+        return;
+    world_count(world, "windows lost");
+    world_require(world, may_lose_windows(world, before, rollout),
+                  "%s lost its open windows without consent", name);
+    world_require(world, json_at(rollout, "status", "undrained") != NULL,
+                  "%s lost its open windows in silence", name);
+}
+
+/* A killed source's last batch is offered again 30 s later, and must come before newer messages. */
+static void judge_resume(struct world *world, const json_t *before, const json_t *after)
+{
+    const json_t *spec = json_at(after, "spec");
+    msec_t paused_at = timestamp_parse(k8s_annotation(before, NUMAFLOW_PAUSE_STAMP));
+    if (spec_stream(spec) && spec_reduce(spec) && !spec_is_stopped(spec) && paused_at &&
+        json_true_at(world->oracle->pipelines, k8s_name(after), "ingested"))
+        world_require(
+            world, world->now >= paused_at + world->numaflow->options.source_linger + 30 * SECOND,
+            "%s was resumed so soon that its reduce drops a batch", k8s_name(after));
 }
 
 static void judge_pipeline_write(struct world *world, const json_t *before, const json_t *after)
@@ -186,13 +276,17 @@ static void judge_pipeline_write(struct world *world, const json_t *before, cons
                                           json_at(world->oracle->rollouts, parent_name(name).text),
                                           "pausedAt", REACTION_TIME),
                       "the user's pause of %s was overridden", name);
+    if (before && after && spec_is_paused(old) && !spec_is_paused(new))
+        judge_resume(world, before, after);
     if (!before) {
         if (!is_stray(world, after))
             judge_creation(world, after);
         return;
     }
-    if (!rollout || k8s_deleted_at(rollout))
+    /* What Numaflow has never built has taken no message. The ledger shows if that is wrong. */
+    if (!rollout || (k8s_deleted_at(rollout) && !json_at(before, "status", "phase")))
         return;
+    judge_windows(world, before, after, rollout);
 
     const json_t *notes = json_at(world->oracle->pipelines, name);
     bool deletes = (!after || k8s_deleted_at(after)) && !k8s_deleted_at(before);
@@ -201,7 +295,7 @@ static void judge_pipeline_write(struct world *world, const json_t *before, cons
         deletes ? RISK_LOSS : MIN(pipeline_risk(old, new), pipeline_risk(running, new));
     /* To force a drain is to let new code meet old messages. */
     if (api_get(world->api, &numaflow_isbs, json_str_at(notes, "isb")) &&
-        (risk == RISK_LOSS || !is_retired(world, name)))
+        (risk == RISK_LOSS || !(is_retired(world, name) || is_failed_trial(rollout, name))))
         require_safe(world, before, risk, rollout);
     const char *isb = json_str_at(new, "interStepBufferServiceName");
     world_require(world,
@@ -240,7 +334,7 @@ static void judge_isb_write(struct world *world, const json_t *before, const jso
         /* Numaflow's finalizer keeps the ISB for a trial that came too late to be seen. */
         if (deletes && !world_has_held_for(world, notes, "createdAt", REACTION_TIME))
             continue;
-        world_require(world, !deletes || has_consented(world, k8s_name(before)),
+        world_require(world, !deletes || has_consented(world, k8s_name(before), rollout),
                       "ISB %s was deleted under %s", k8s_name(before), name);
         if (was_just_meddled_with(world, pipeline))
             json_put_at(notes, json_true(), "forfeit");
@@ -255,12 +349,12 @@ static void judge_controller_write(struct world *world, const json_t *before, co
     const json_t *rollout = api_get(world->api, &CONTROLLER_ROLLOUT->resource, k8s_name(before));
     if (after && k8s_deleted_at(after) && !k8s_deleted_at(before))
         JSON_EACH_MEMBER (name, other, api_all(world->api, &PIPELINE_ROLLOUT->resource))
-            world_require(world,
-                          json_true_at(world->oracle->rollouts, k8s_name(before), "consented") ||
-                              world->now - k8s_created_at(other) < REACTION_TIME,
-                          "the controller was deleted before %s", name);
+            world_require(
+                world,
+                world->now - k8s_created_at(other) < REACTION_TIME ||
+                    consents_use(world, world->oracle->consents, k8s_name(before), rollout),
+                "the controller was deleted before %s", name);
     if (!after || json_equal(json_at(before, "spec"), json_at(after, "spec")) ||
-        json_true_at(world->oracle->rollouts, k8s_name(before), "consented") ||
         json_true_at(world->oracle->rollouts, k8s_name(before), "tried"))
         return;
     if (json_true_at(rollout, "status", "child", "overdue") ||
@@ -300,9 +394,12 @@ void oracle_judge(struct world *world, const struct api_change *change)
     if (streq(change->writer, FIELD_MANAGER))
         judge_write(world, change);
     trial_oracle_judge(world, world->oracle->trials, change);
-    if (str_ends(change->plural, "rollouts") && change->after)
+    source_oracle_judge(world, world->oracle->sources, change);
+    status_oracle_judge(world, change);
+    if (str_ends(change->plural, "rollouts") && change->after) {
         note_rollout(world, change->after);
-    else if (streq(change->plural, numaflow_pipelines.plural))
+        consents_observe(world, world->oracle->consents, change);
+    } else if (streq(change->plural, numaflow_pipelines.plural))
         note_pipeline(world, change);
     else if (streq(change->plural, numaflow_isbs.plural) && streq(change->writer, HAND) &&
              change->after && !k8s_deleted_at(change->after))
@@ -319,7 +416,7 @@ void oracle_audit_ledger(struct world *world)
         world_say(world, "ledger", "%s has lost %lld messages", name, (long long)lost);
         world_count(world, "loss");
         world_require(world,
-                      may_lose(world, name) || json_true_at(notes, "forfeit") ||
+                      json_true_at(notes, "excused") || json_true_at(notes, "forfeit") ||
                           world->oracle->isb_forfeit,
                       "Pipeline %s lost messages without consent", name);
         json_put_at(notes, json_integer(lost), "lost");

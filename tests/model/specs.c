@@ -11,7 +11,7 @@ static json_t *middle_vertex(const struct pipeline_spec *spec, int index)
     if (index == 0 && spec->reduces)
         json_put_at(vertex,
                     json_pack("{s:{s:{s:s}}, s:{s:{}}}", "window", "fixed", "length", "10s",
-                              "storage", "emptyDir"),
+                              "storage", spec->claims ? "persistentVolumeClaim" : "emptyDir"),
                     "udf", "groupBy");
     return vertex;
 }
@@ -24,10 +24,20 @@ static void put_scale(json_t *workload, int pods, bool stopped)
         json_put_at(workload, json_pack("{s:i, s:i}", "min", pods, "max", 2 * pods), "scale");
 }
 
+static void put_source(json_t *workload, const struct pipeline_spec *spec)
+{
+    if (!spec->streams)
+        return;
+    json_put_at(workload, json_pack("{s:{s:s, s:s}}", "jetstream", "url", "nats", "stream", "s"),
+                "source");
+    json_put_at(workload, json_integer(spec->rpu), "priority");
+}
+
 json_t *mono_vertex_spec_json(const struct pipeline_spec *spec)
 {
     json_t *json = json_pack("{s:{s:{s:i}}, s:{s:{s:{s:s}}}}", "source", "generator", "rpu",
                              spec->rpu, "sink", "udsink", "container", "image", spec->image);
+    put_source(json, spec);
     put_scale(json, spec->pods, spec->idle);
     if (spec->paused)
         json_put_at(json, json_string("Paused"), "lifecycle", "desiredPhase");
@@ -40,6 +50,7 @@ json_t *pipeline_spec_json(const struct pipeline_spec *spec)
 {
     json_t *vertices =
         json_pack("[{s:s, s:{s:{s:i}}}]", "name", "in", "source", "generator", "rpu", spec->rpu);
+    put_source(json_array_get(vertices, 0), spec);
     for (int i = 0; i < MIN(spec->middle, (int)COUNT(middle_names)); i++)
         json_array_append_new(vertices, middle_vertex(spec, i));
     json_array_append_new(vertices, json_pack("{s:s, s:{s:{}}}", "name", "out", "sink", "log"));
@@ -108,9 +119,16 @@ bool spec_is_unhealthy(const json_t *spec)
            streq(json_str_at(spec, "jetstream", "version"), "broken");
 }
 
-bool spec_reduces(const json_t *spec)
+const json_t *spec_reduce(const json_t *spec)
 {
-    return json_at(json_array_get(json_at(spec, "vertices"), 1), "udf", "groupBy") != NULL;
+    const json_t *vertex = json_array_get(json_at(spec, "vertices"), 1);
+    return json_at(vertex, "udf", "groupBy") ? vertex : NULL;
+}
+
+const json_t *spec_stream(const json_t *spec)
+{
+    const json_t *first = json_array_get(json_at(spec, "vertices"), 0);
+    return json_at(first ? first : spec, "source", "jetstream");
 }
 
 static bool differ_at(const json_t *a, const json_t *b, const char *const *path)
@@ -157,7 +175,7 @@ bool spec_covers(const json_t *live, const json_t *wanted)
             return false;
     JSON_EACH_MEMBER (key, value, live)
         if (!json_at(wanted, key) &&
-            !str_in(key, "limits", "updateStrategy", "lifecycle", "replicas"))
+            !str_in(key, "limits", "updateStrategy", "lifecycle", "replicas", "consumer"))
             return false;
     return json_is_object(live);
 }
@@ -170,7 +188,9 @@ void pipeline_describe(const json_t *spec, struct buf *out)
         if (image)
             buf_printf(out, ":%s%s", image, json_at(vertex, "udf", "groupBy") ? ":reduce" : "");
         if (json_at(vertex, "source"))
-            buf_printf(out, ":%d", (int)json_int_at(vertex, "source", "generator", "rpu"));
+            buf_printf(out, ":%d",
+                       (int)json_int_or(json_at(vertex, "source", "generator", "rpu"),
+                                        -json_int_at(vertex, "priority")));
         if (json_at(vertex, "scale"))
             buf_printf(out, "[%d-%d]", (int)json_int_at(vertex, "scale", "min"),
                        (int)json_int_at(vertex, "scale", "max"));

@@ -16,6 +16,8 @@ struct pipeline_spec {
     const char *image;
     int rpu;
     bool reduces; /* the first middle vertex */
+    bool claims;  /* its storage, which otherwise goes with its pods */
+    bool streams; /* the source reads JetStream, and `rpu` is another direct field */
     bool stopped; /* the sink is scaled to zero */
     int pods;     /* the least that each vertex has; 0 for none given */
     bool idle;    /* the source is scaled to zero */
@@ -42,7 +44,10 @@ bool spec_is_paused(const json_t *spec);
 bool spec_is_stopped(const json_t *spec);
 bool spec_is_invalid(const json_t *spec);
 bool spec_is_unhealthy(const json_t *spec);
-bool spec_reduces(const json_t *spec);
+
+/* Its reduce vertex and its JetStream source, or NULL. Borrowed. */
+const json_t *spec_reduce(const json_t *spec);
+const json_t *spec_stream(const json_t *spec);
 
 enum risk pipeline_risk(const json_t *before, const json_t *after);
 enum risk isb_risk(const json_t *before, const json_t *after);

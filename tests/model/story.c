@@ -11,12 +11,16 @@
 #include "tests/model/numaflow.h"
 #include "tests/model/oracle.h"
 #include "tests/model/platform.h"
+#include "tests/model/status_oracle.h"
 #include "tests/model/trimtab.h"
 #include "tests/model/users.h"
 
 /* Longer than Numaflow's back-off. */
 #define QUIET_TIME (70 * SECOND)
 #define SETTLING_LIMIT (3 * HOUR)
+
+/* What a pause gets on top of its grace period, for a JetStream source to go. */
+#define SOURCE_KILL_SECONDS 35
 
 #define EACH_DECLARATION(declaration, world)                                                       \
     for (struct declaration * (declaration) = (world)->users->all;                                 \
@@ -129,7 +133,8 @@ static bool is_as_declared(struct world *world, const struct declaration *declar
            streq(json_str_at(lifecycle, "desiredPhase"), "Paused") == spec.paused &&
            (declaration->kind != PIPELINE_ROLLOUT ||
             json_int_or(json_at(lifecycle, "pauseGracePeriodSeconds"), 30) ==
-                (spec.grace ? spec.grace : 30));
+                (spec.grace ? spec.grace : 30) +
+                    (spec.paused && spec.streams ? SOURCE_KILL_SECONDS : 0));
 }
 
 /* Whether Trimtab may leave the children as they are. */
@@ -150,6 +155,29 @@ static void check_stop_reaches_trial(struct world *world, const struct declarati
         world_require(world,
                       !k8s_is_controlled_by(child, rollout) || !numaflow_is_ingesting(world, name),
                       "%s ingests though the user has stopped it", name);
+}
+
+/* Whatever is tried or waits, the scale that is declared is that of the child that runs. */
+static void check_scale_reaches_promoted(struct world *world, const struct declaration *declaration)
+{
+    const json_t *rollout = rollout_of(world, declaration);
+    const json_t *child =
+        api_get(world->api, declaration->kind->child, users_child(world, declaration));
+    if (declaration->kind != PIPELINE_ROLLOUT || !child || is_hands_off(world, declaration) ||
+        k8s_annotation(child, ANNOTATION_TEMPORARY_SCALE) || spec_reduce(json_at(child, "spec")) ||
+        k8s_condition_is_true(rollout, CONDITION_DRIFTED) ||
+        k8s_annotation(child, ANNOTATION_PAUSED_FOR) || k8s_deleted_at(child))
+        return;
+    AUTO_JSON json_t *wanted = users_spec(declaration);
+    JSON_EACH (vertex, json_at(child, "spec", "vertices")) {
+        const char *name = json_str_at(vertex, "name");
+        const json_t *declared = json_find(json_at(wanted, "vertices"), "name", name);
+        const json_t *scale = json_at(vertex, "scale");
+        world_require(world,
+                      !declared || scale == json_at(declared, "scale") ||
+                          json_equal(scale, json_at(declared, "scale")),
+                      "the scale of vertex %s has not reached %s", name, k8s_name(child));
+    }
 }
 
 static void check_one_is_promoted(struct world *world, const struct declaration *declaration)
@@ -181,6 +209,8 @@ static void check_all_is_stated(struct world *world)
                       json_at(rollout_of(world, isb_of(world, declaration)), "status", "waiting");
         check_one_is_promoted(world, declaration);
         check_stop_reaches_trial(world, declaration);
+        check_scale_reaches_promoted(world, declaration);
+        status_oracle_check_backlog(world, rollout);
         world_require(world, k8s_is_observed(rollout), "%s is not observed", declaration->name);
         world_require(world, stated || moving || is_as_declared(world, declaration),
                       "%s is not as declared, and does not say why", declaration->name);
@@ -206,7 +236,8 @@ static void mend(struct world *world)
 static bool is_stuck_on_purpose(const struct world *world, const struct declaration *declaration)
 {
     const json_t *rollout = rollout_of(world, declaration);
-    return k8s_condition_is_true(rollout, CONDITION_BLOCKED) || k8s_deleted_at(rollout);
+    return k8s_condition_is_true(rollout, CONDITION_BLOCKED) || k8s_deleted_at(rollout) ||
+           streq(json_str_at(rollout, "status", "waiting", "reason"), "WindowsOpen");
 }
 
 static bool any_pipeline_is_on_trial(const struct world *world)
@@ -229,8 +260,8 @@ static bool consent_where_blocked(struct world *world)
         any |= users_discard_retired(world, declaration);
         if (!is_stuck_on_purpose(world, declaration))
             continue;
-        any = declaration->allows_loss = true;
-        users_apply(world, declaration);
+        any = true;
+        users_consent_afresh(world, declaration);
     }
     return any;
 }
@@ -287,6 +318,22 @@ static void check_silence(struct world *world)
                   "a restart at rest wrote something, so a change had gone unnoticed");
 }
 
+/* Only where a Pipeline says that it is blocked: all else has to go by itself. */
+static void consent_to_deletions(struct world *world)
+{
+    bool any = false;
+    EACH_DECLARATION (declaration, world) {
+        if (declaration->kind != PIPELINE_ROLLOUT ||
+            !k8s_condition_is_true(rollout_of(world, declaration), CONDITION_BLOCKED))
+            continue;
+        any = true;
+        users_consent_afresh(world, declaration);
+    }
+    world_count(world, any ? "deletion held" : "deleted with no consent");
+    if (any)
+        settle(world, "consent to the deletions");
+}
+
 static void delete_everything(struct world *world)
 {
     size_t first = world_pick(world, DECLARATION_COUNT);
@@ -297,6 +344,7 @@ static void delete_everything(struct world *world)
         world_run_for(world, world_between(world, 0, 100));
     }
     settle(world, "deleting everything");
+    consent_to_deletions(world);
     const struct k8s_resource *kinds[] = {&PIPELINE_ROLLOUT->resource,
                                           &ISB_ROLLOUT->resource,
                                           &numaflow_pipelines,

@@ -83,7 +83,8 @@ void users_apply(struct world *world, const struct declaration *declaration)
     const struct rollout_kind *kind = declaration->kind;
     const json_t *stored = api_get(world->api, &kind->resource, declaration->name);
     if (!declaration->present) {
-        api_delete(world->api, GIT, &kind->resource, declaration->name);
+        (world->users->prunes && !kind->bare ? api_delete_in_foreground : api_delete)(
+            world->api, GIT, &kind->resource, declaration->name);
         return;
     }
     if (k8s_deleted_at(stored) &&
@@ -95,9 +96,24 @@ void users_apply(struct world *world, const struct declaration *declaration)
     say(world, declaration, spec);
     json_put_at(rollout, rollout_spec_of(declaration, spec), "spec");
     json_put_at(rollout, flag(declaration->warns, "Warn"), "spec", "heal", "mode");
-    k8s_set_annotation(rollout, ANNOTATION_ALLOW_LOSS, declaration->allows_loss ? "true" : NULL);
+    if (declaration->allows_loss != (k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS) != NULL))
+        k8s_set_annotation(rollout, ANNOTATION_ALLOW_LOSS,
+                           declaration->allows_loss ? "true" : NULL);
     k8s_set_annotation(rollout, ANNOTATION_SUSPEND, declaration->suspended ? "true" : NULL);
     api_put(world->api, GIT, &kind->resource, rollout);
+}
+
+void users_consent_afresh(struct world *world, struct declaration *declaration)
+{
+    const struct k8s_resource *resource = &declaration->kind->resource;
+    const json_t *rollout = api_get(world->api, resource, declaration->name);
+    const char *hash = json_str_at(rollout, "status", "specHash");
+    const char *value =
+        streq(k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS), "true") ? hash : "true";
+    declaration->allows_loss = true;
+    world_say(world, GIT, "%s allows loss, by %s", declaration->name, value);
+    api_patch(world->api, GIT, resource, declaration->name,
+              json_pack("{s:{s:{s:s}}}", "metadata", "annotations", ANNOTATION_ALLOW_LOSS, value));
 }
 
 const char *users_child(const struct world *world, const struct declaration *declaration)
@@ -153,6 +169,7 @@ struct users *users_new(struct world *world)
     static const int graces[] = {0, 0, 5, 60};
     struct users *users = xcalloc(1, sizeof *users);
     users->reckless = world_percent(world, 20);
+    users->prunes = world_percent(world, 50);
     bool tries = world_percent(world, 55);
     for (size_t i = 0; i < DECLARATION_COUNT; i++) {
         struct declaration *declaration = &users->all[i];
@@ -170,6 +187,9 @@ struct users *users_new(struct world *world)
         declaration->pipeline.middle = (int)world_pick(world, 3);
         declaration->pipeline.pods = (int)world_pick(world, 4);
         declaration->pipeline.paused = world_percent(world, 15);
+        declaration->pipeline.streams = world_percent(world, 25);
+        declaration->pipeline.claims = world_percent(world, 40);
+        declaration->pipeline.reduces = !declaration->progressive && world_percent(world, 15);
         declaration->pipeline.grace = world_choose(world, graces);
         declaration->earlier_pipeline = declaration->pipeline;
         declaration->earlier_isb = declaration->isb;
@@ -256,9 +276,13 @@ static void commit(struct world *world, struct declaration *declaration)
         vary_isb(world, &declaration->isb);
         /* What follows a failed trial has the most states. */
         if (declaration->progressive && world_percent(world, 20))
-            declaration->pipeline =
-                (struct pipeline_spec){MAX(before.pipeline.middle, 1), "crash", before.pipeline.rpu,
-                                       .pods = before.pipeline.pods, .isb = before.pipeline.isb};
+            declaration->pipeline = (struct pipeline_spec){MAX(before.pipeline.middle, 1),
+                                                           "crash",
+                                                           before.pipeline.rpu,
+                                                           .streams = before.pipeline.streams,
+                                                           .claims = before.pipeline.claims,
+                                                           .pods = before.pipeline.pods,
+                                                           .isb = before.pipeline.isb};
     }
     declaration->earlier_pipeline = before.pipeline;
     declaration->earlier_isb = before.isb;

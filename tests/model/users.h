@@ -30,6 +30,7 @@ struct declaration {
 struct users {
     struct declaration all[DECLARATION_COUNT]; /* the ISBs first */
     bool reckless;                             /* they may consent to loss */
+    bool prunes;                               /* they delete in the foreground, as ArgoCD does */
     bool has_forced;                           /* a trial, at any time */
 };
 
@@ -38,6 +39,9 @@ struct users *users_new(struct world *world);
 
 /* Applies a declaration. One whose last rollout is still being deleted waits for the next call. */
 void users_apply(struct world *world, const struct declaration *declaration);
+
+/* Sets the annotation for that to a value that it does not have, as status advises. */
+void users_consent_afresh(struct world *world, struct declaration *declaration);
 
 /* The child's spec in a declaration, as a new value. */
 json_t *users_spec(const struct declaration *declaration);
