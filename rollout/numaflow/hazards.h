@@ -1,7 +1,8 @@
 /* What the files that find hazards share. Internal to the assessment of a change.
  *
  * A hazard that is destructive or worse follows from how Numaflow works, and no configuration can
- * switch it off. A risky one is part of the built-in list, which `dataLoss` replaces. */
+ * switch it off. A risky one is part of the built-in list, which `dataLoss` replaces, unless it is
+ * a restart that only a pause makes safe. */
 #pragma once
 
 #include "rollout/numaflow/change.h"

@@ -7,6 +7,9 @@
 #include "rollout/numaflow/pod_inputs.h"
 #include "rollout/numaflow/scale.h"
 
+/* Twice JetStream's default wait for an acknowledgement. */
+#define REDELIVERY_NANOSECONDS (MINUTE * 1000000)
+
 static void note_loss(const struct transition *change, const char *name)
 {
     if (!change->assessment->loses_windows)
@@ -63,7 +66,8 @@ static bool idles_sooner(const json_t *before, const json_t *after)
         json_at(after, "initSourceDelay") &&
         (!json_at(before, "initSourceDelay") || falls(before, after, "initSourceDelay"));
     return starts_sooner || falls(before, after, "threshold") ||
-           falls(before, after, "stepInterval") || falls(after, before, "incrementBy");
+           falls(before, after, "stepInterval") ||
+           json_int_at(after, "incrementBy") > json_int_at(before, "incrementBy");
 }
 
 static void watermark_hazards(const struct transition *change, const char *reduce)
@@ -107,29 +111,87 @@ static json_t *inherited_from(const json_t *path)
     return source;
 }
 
-static void add_restart(const struct transition *change, const char *reduce, json_t *path)
+/* A new object with the paths of what restarts the pods of each of `names` that does restart. */
+static json_t *restarts_among(const struct transition *change, const json_t *names)
 {
-    assessment_add_hazard(
-        change->assessment, path, CHANGE_DESTRUCTIVE,
-        "reduce vertex %s restarts, and keeps its open windows on no volume claim", reduce);
-    note_loss(change, reduce);
+    json_t *restarts = json_object();
+    if (json_array_size(names) == 0)
+        return restarts;
+    AUTO_JSON json_t *before = pod_inputs_by_vertex(change->written_before, names);
+    AUTO_JSON json_t *after = pod_inputs_by_vertex(change->written_after, names);
+    JSON_EACH_MEMBER (name, inputs, before) {
+        AUTO_JSON json_t *differences = diff_json(inputs, json_object_get(after, name));
+        AUTO_JSON json_t *paths = json_array();
+        JSON_EACH (difference, differences) {
+            json_t *path = json_at(difference, "path");
+            json_array_append(paths, path);
+            if (streq(json_string_value(json_array_get(path, 0)), "vertices") &&
+                json_array_size(path) > 2)
+                json_array_append_new(paths, inherited_from(path));
+        }
+        if (json_array_size(paths) > 0)
+            json_object_set(restarts, name, paths);
+    }
+    return restarts;
 }
 
 /* `reduces` are the names of those whose windows go with their pods. */
 static void restart_hazards(const struct transition *change, const json_t *reduces)
 {
-    AUTO_JSON json_t *before = pod_inputs_by_vertex(change->written_before, reduces);
-    AUTO_JSON json_t *after = pod_inputs_by_vertex(change->written_after, reduces);
-    JSON_EACH_MEMBER (reduce, inputs, before) {
-        AUTO_JSON json_t *differences = diff_json(inputs, json_object_get(after, reduce));
-        JSON_EACH (difference, differences) {
-            json_t *path = json_at(difference, "path");
-            add_restart(change, reduce, json_incref(path));
-            if (streq(json_string_value(json_array_get(path, 0)), "vertices") &&
-                json_array_size(path) > 2)
-                add_restart(change, reduce, inherited_from(path));
-        }
+    AUTO_JSON json_t *restarts = restarts_among(change, reduces);
+    JSON_EACH_MEMBER (reduce, paths, restarts) {
+        note_loss(change, reduce);
+        JSON_EACH (path, paths)
+            assessment_add_hazard(
+                change->assessment, json_incref(path), CHANGE_DESTRUCTIVE,
+                "reduce vertex %s restarts, and keeps its open windows on no volume claim", reduce);
     }
+}
+
+/* A new object of the vertices whose messages reach a reduce. */
+static json_t *upstream_of_reduces(const json_t *spec, const json_t *vertices)
+{
+    AUTO_JSON json_t *feeders = json_object();
+    const json_t *edges = json_at(spec, "edges");
+    JSON_EACH (edge, edges)
+        json_put_at(feeders, json_true(), str_or(json_str_at(edge, "to"), ""),
+                    str_or(json_str_at(edge, "from"), ""));
+    AUTO_JSON json_t *queue = json_array();
+    JSON_EACH_MEMBER (name, vertex, vertices)
+        if (vertex_type_of(vertex) == VERTEX_REDUCE)
+            json_array_append_new(queue, json_string(name));
+    json_t *found = json_object();
+    JSON_EACH (name, queue)
+        JSON_EACH_MEMBER (feeder, value, json_at(feeders, json_string_value(name)))
+            if (!json_at(found, feeder) &&
+                json_object_set(found, feeder, json_at(vertices, feeder)) == 0)
+                json_array_append_new(queue, json_string(feeder));
+    return found;
+}
+
+static bool runs_on_jetstream(const json_t *vertex)
+{
+    return json_at(vertex, "source", "jetstream") && !scale_is_zero(vertex);
+}
+
+/* A JetStream source ignores SIGTERM. The batch in its hands when it is killed is delivered again
+ * after its successor has moved the watermark on, so only a pause that outlasts that saves it. */
+static void late_batch_hazards(const struct transition *change, const json_t *before,
+                               const json_t *after)
+{
+    if (json_int_at(change->after, "watermark", "maxDelay") >= REDELIVERY_NANOSECONDS)
+        return;
+    AUTO_JSON json_t *upstream = upstream_of_reduces(change->before, before);
+    AUTO_JSON json_t *sources = json_array();
+    JSON_EACH_MEMBER (name, vertex, upstream)
+        if (runs_on_jetstream(vertex) && runs_on_jetstream(json_at(after, name)))
+            json_array_append_new(sources, json_string(name));
+    AUTO_JSON json_t *restarts = restarts_among(change, sources);
+    JSON_EACH_MEMBER (source, paths, restarts)
+        JSON_EACH (path, paths)
+            assessment_add_hazard(
+                change->assessment, json_incref(path), CHANGE_RISKY,
+                "source %s restarts, and its last batch would come too late for a reduce", source);
 }
 
 void window_hazards(const struct transition *change)
@@ -152,8 +214,9 @@ void window_hazards(const struct transition *change)
             !scale_is_zero(old))
             json_array_append_new(fragile, json_string(name));
     }
-    if (survivor)
-        watermark_hazards(change, survivor);
-    if (json_array_size(fragile) > 0)
-        restart_hazards(change, fragile);
+    if (!survivor)
+        return;
+    watermark_hazards(change, survivor);
+    restart_hazards(change, fragile);
+    late_batch_hazards(change, before, after);
 }

@@ -66,8 +66,10 @@ TEST(some_changes_are_safe_while_running)
         {CHANGE_DIRECT, "[sum].scale.max = 0", .setup = "[sum].partitions = 2"},
         {CHANGE_DIRECT, "[sum].scale = {max: 1, disabled: true}", .setup = "[sum].partitions = 2"},
         {CHANGE_DIRECT, "[in].source.kafka.brokers = [b, c]", .setup = "[in].source = " KAFKA},
-        {CHANGE_DIRECT, "[in].source.jetstream.url = nats://b", .setup = "[in]." JETSTREAM},
-        {CHANGE_DIRECT, "[in].source.jetstream.deliver_policy = new", .setup = "[in]." JETSTREAM},
+        {CHANGE_DIRECT, "[in].source.jetstream.url = nats://b",
+         .setup = "[in]." JETSTREAM ";" NO_REDUCE},
+        {CHANGE_DIRECT, "[in].source.jetstream.deliver_policy = new",
+         .setup = "[in]." JETSTREAM ";" NO_REDUCE},
         {CHANGE_DIRECT, "[out].partitions = 1"},
         {CHANGE_DIRECT, "interStepBufferServiceName = default"},
         {CHANGE_DIRECT, "[sum].udf.groupBy.keyed = false", .setup = "[sum].udf.groupBy.keyed = ~"},
@@ -312,6 +314,23 @@ TEST(open_windows_go_with_their_vertex_or_with_pods_that_hold_them)
     }
 }
 
+TEST(restarting_a_jetstream_source_before_a_reduce_takes_a_pause)
+{
+#define READS "[in]." JETSTREAM
+    static const struct row rows[] = {
+        {CHANGE_RISKY, "[in].scale.max = 3",
+         "source in restarts, and its last batch would come too late for a reduce", READS},
+        {CHANGE_RISKY, "[cat].limits.readBatchSize = 5", .setup = READS},
+        {CHANGE_DIRECT, "[cat].scale.max = 3", .setup = READS},
+        {CHANGE_DIRECT, "[in].scale.max = 0", .setup = READS},
+        {CHANGE_DIRECT, "[in].scale.max = 3", .setup = READS "; watermark.maxDelay = 1m"},
+        {CHANGE_DIRECT, "[in].scale.max = 3", .setup = READS "; edges[0].to = out"},
+        {CHANGE_DIRECT, "[in].scale.max = 3", .setup = READS ";" NO_REDUCE},
+    };
+    EACH_ROW (row, rows)
+        expect_class(row, example_pipeline, pipeline_hazards, &(struct change_rules){0});
+}
+
 TEST(a_respelling_is_direct_under_any_rules)
 {
     static const struct row of_pipelines[] = {
@@ -470,6 +489,7 @@ RUN_TESTS(cmocka_unit_test(some_changes_are_safe_while_running),
           cmocka_unit_test(changes_to_an_isb), cmocka_unit_test(changes_to_a_mono_vertex),
           cmocka_unit_test(where_a_stopped_pipeline_would_read_is_no_hazard),
           cmocka_unit_test(open_windows_go_with_their_vertex_or_with_pods_that_hold_them),
+          cmocka_unit_test(restarting_a_jetstream_source_before_a_reduce_takes_a_pause),
           cmocka_unit_test(a_respelling_is_direct_under_any_rules),
           cmocka_unit_test(a_respelling_that_restarts_pods_counts_as_that_restart),
           cmocka_unit_test(each_difference_has_a_class_of_its_own),
