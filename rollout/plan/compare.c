@@ -6,7 +6,6 @@
 #include "rollout/plan/drift.h"
 #include "rollout/plan/family.h"
 #include "rollout/plan/follow.h"
-#include "rollout/plan/lineage.h"
 #include "rollout/plan/names.h"
 #include "rollout/plan/pins.h"
 #include "rollout/plan/stages.h"
@@ -336,7 +335,6 @@ void plan_compare(struct planner *p)
 {
     if (!p->child)
         return;
-    lineage_record(p);
     if (!p->valid) {
         json_remove_at(p->status, "pendingChange");
         return;

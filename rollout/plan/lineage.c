@@ -75,6 +75,10 @@ static const char *origin_of(struct planner *p)
     if (!origin)
         origin = str_or(json_str_at(promoted_record(p), "origin"),
                         str_or(json_str_at(promoted_record(p), "name"), k8s_name(p->child)));
+    /* What it was to adopt may have been pruned first. */
+    const char *adoptee = k8s_annotation(p->rollout, ANNOTATION_ADOPT);
+    if (!origin && adoptee && k8s_is_dns_name(adoptee))
+        origin = adoptee;
     /* A rollout that is made again goes on where it left off, also if its first name is taken. */
     return origin ? origin : planner_text(p, "%s-0", k8s_name(p->rollout));
 }

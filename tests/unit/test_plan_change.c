@@ -407,6 +407,15 @@ TEST(a_rollout_that_is_made_again_goes_on_with_its_first_consumer)
     assert_consumer("p-1", "numaflow-p-0-in-s");
 }
 
+TEST(a_plain_pipeline_that_went_before_its_adoption_hands_its_consumer_on)
+{
+    given(PIPELINE_ROLLOUT, PIPELINE, JETSTREAM, "{}");
+    k8s_set_annotation(rollout(), ANNOTATION_ADOPT, "old");
+    declare(JETSTREAM);
+    run();
+    assert_consumer("p-0", "numaflow-old-in-s");
+}
+
 TEST(a_consumer_may_be_set_and_removed)
 {
 #define NAMED(consumer) "source.jetstream.consumer = " consumer
@@ -475,6 +484,7 @@ RUN_TESTS(SERVED(an_ignored_path_hides_no_hazard),
           SERVED(a_child_that_is_found_keeps_its_consumer_and_hands_it_on),
           SERVED(a_consumer_outlasts_deletions_and_a_kill_at_any_write),
           SERVED(a_rollout_that_is_made_again_goes_on_with_its_first_consumer),
+          SERVED(a_plain_pipeline_that_went_before_its_adoption_hands_its_consumer_on),
           SERVED(a_consumer_may_be_set_and_removed),
           SERVED(a_change_of_consumer_is_classed_by_the_one_in_use),
           SERVED(a_trial_has_a_producer_name_of_its_own_and_keeps_it))
