@@ -11,7 +11,7 @@ from tests.cluster.objects import Object
 from tests.cluster.programs import Operator, Simulator
 from tests.e2e.harness.cli import FILES, Cli, declare, steps, stream
 from tests.e2e.harness.journal import Journal, assert_one_safe_upgrade, is_drained
-from tests.e2e.harness.manifests import manifest
+from tests.e2e.harness.manifests import manifest, reference_to
 from tests.e2e.harness.messages import assert_nothing_lost
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
@@ -118,6 +118,7 @@ def test_a_namesake_is_refused_until_it_is_adopted(ns: Namespace, cli: Cli) -> N
 
 
 @pytest.mark.usefixtures("operator")
+@pytest.mark.settings(permittedRiders="group=policy,kind=PodDisruptionBudget")
 def test_adopted_children_of_any_name_are_upgraded_tried_replaced_and_deleted(
     plane: ControlPlane, simulator: Simulator
 ) -> None:
@@ -151,6 +152,13 @@ def test_adopted_children_of_any_name_are_upgraded_tried_replaced_and_deleted(
         isb.ns.delete(DISRUPTION_BUDGET, "bus-jetstream")
         isb.ns.wait_for(DISRUPTION_BUDGET, "bus-jetstream")
 
+        rider = manifest(DISRUPTION_BUDGET, "rider", spec={"maxUnavailable": 1})
+        pipeline.configure(riders=[{"definition": rider}])
+        isb.ns.wait_for(DISRUPTION_BUDGET, "rider-other-7")
+        pipeline.wait_settled()
+        isb.ns.delete(DISRUPTION_BUDGET, "rider-other-7")
+        isb.ns.wait_for(DISRUPTION_BUDGET, "rider-other-7", timeout=20)  # Before the next poll.
+
     def try_image(_: IsbRollout, pipeline: PipelineRollout) -> None:
         pipeline.configure(strategy=progressive())
         pipeline.update({IMAGE: "cat:v2"})
@@ -159,6 +167,12 @@ def test_adopted_children_of_any_name_are_upgraded_tried_replaced_and_deleted(
     def replace(isb: IsbRollout, pipeline: PipelineRollout) -> None:
         isb.update({"jetstream.persistence": {"volumeSize": "1Gi"}})
         isb.wait_settled("main-0")
+        assert pipeline.wait_settled("hello-0")["spec"][ISB_NAME] == "main-0"
+
+    def try_isb(isb: IsbRollout, pipeline: PipelineRollout) -> None:
+        isb.configure(strategy=progressive())
+        isb.update({VERSION: "2.10.11"})
+        wait_promotion(isb, "main-0")
         assert pipeline.wait_settled("hello-0")["spec"][ISB_NAME] == "main-0"
 
     def check(ns: Namespace, act: Act) -> None:
@@ -170,7 +184,8 @@ def test_adopted_children_of_any_name_are_upgraded_tried_replaced_and_deleted(
         isb.wait_gone()
         assert not ns.names(PIPELINE) + ns.names(ISB)
 
-    in_namespaces(plane, {it.__name__: it for it in (upgrade, heal, try_image, replace)}, check)
+    acts = (upgrade, heal, try_image, try_isb, replace)
+    in_namespaces(plane, {act.__name__: act for act in acts}, check)
 
 
 @pytest.mark.usefixtures("operator")
@@ -230,3 +245,43 @@ def test_plan_sees_the_plain_objects_among_the_old_files(cli: Cli) -> None:
     del unannotated[1]["metadata"]["annotations"]
     declare(cli, old, unannotated)
     assert "Pipeline hello exists already" in cli.fails(*FILES)
+
+
+def test_a_rollout_takes_back_what_names_an_earlier_one_of_its_name(
+    pipeline: PipelineRollout, operator: Operator
+) -> None:
+    """As after a restore from a backup. The collector spares a child with an unknown owner."""
+    ns, stored = pipeline.ns, pipeline.get()
+    operator.stop()
+    ns.patch(pipeline.kind, "hello", {"metadata": {"finalizers": None}})
+    unknown = {"apiVersion": "example.test/v1", "kind": "Keeper", "name": "k", "uid": "k"}
+    pipeline.patch_child_metadata(ownerReferences=[reference_to(stored, controls=True), unknown])
+    pipeline.delete()
+    pipeline.wait_gone()
+
+    uid = PipelineRollout.create(ns).get()["metadata"]["uid"]
+    operator.start()
+
+    metadata = pipeline.wait_settled("hello-0")["metadata"]
+    assert [it["uid"] for it in metadata["ownerReferences"] if it.get("controller")] == [uid]
+    assert metadata["generation"] == 1
+
+
+@pytest.mark.usefixtures("simulator", "operator")
+def test_an_isb_that_brings_a_budget_gets_no_second(ns: Namespace) -> None:
+    start_isb(ns)
+    selector = {"matchLabels": {"numaflow.numaproj.io/isbsvc-name": "default"}}
+    spec = {"maxUnavailable": 1, "selector": selector}
+    ns.create(DISRUPTION_BUDGET, {"metadata": {"name": "mine"}, "spec": spec})
+    adopting(IsbRollout, ns, "default", "default").wait_settled("default")
+    assert ns.names(DISRUPTION_BUDGET) == ["mine"]
+
+    ns.delete(DISRUPTION_BUDGET, "mine")
+    ns.wait_for(DISRUPTION_BUDGET, "default-jetstream")
+
+
+def test_a_rollout_is_renamed_with_no_restart(pipeline: PipelineRollout) -> None:
+    renamed = adopting(PipelineRollout, pipeline.ns, "renamed", "hello-0")
+    renamed.wait_message("belongs to PipelineRollout hello")
+    pipeline.delete("Orphan")
+    assert renamed.wait_settled("hello-0")["metadata"]["generation"] == 1

@@ -9,11 +9,11 @@ from tests.cluster.api import Propagation
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.kinds import ISB, JOB, PIPELINE
 from tests.cluster.objects import Object, dig
-from tests.cluster.programs import Simulator
+from tests.cluster.programs import Operator, Simulator
 from tests.cluster.wait import wait_until
 from tests.e2e.harness.config import set_global_config
 from tests.e2e.harness.journal import Journal
-from tests.e2e.harness.messages import assert_nothing_lost
+from tests.e2e.harness.messages import assert_nothing_lost, busy_pipeline, stall
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.plain import PlainPipeline, is_settled
@@ -25,9 +25,10 @@ from tests.e2e.harness.rollouts import (
     deploy,
     name_of,
 )
-from tests.e2e.harness.specs import ISB_NAME, RPU, pipeline_spec
+from tests.e2e.harness.specs import DESIRED_PHASE, GRACE, ISB_NAME, RPU, pipeline_spec
 from tests.e2e.harness.traffic import Traffic
 
+BLOCKED = "UpgradeBlocked"
 HOLD = "example.com/hold"
 EVERY_KIND = (
     *(kinds.PIPELINE_ROLLOUT, kinds.ISB_ROLLOUT, PIPELINE, ISB),
@@ -78,13 +79,74 @@ def test_deletion_in_any_order_ends_cleanly(plane: ControlPlane) -> None:
                 rollout_type(ns).delete(propagation)
             wait_empty(ns)
         assert not [step for step in journal.steps() + journal.steps(ISB) if not step.before]
-        if propagation == "Background":  # In the foreground, Kubernetes itself deletes the ISB.
-            (deletion,) = journal.deletions(ISB)
-            assert not deletion.existing(PIPELINE)
-            assert any(map(is_unfinished_clean_up, journal.states(JOB)))
-            assert not any(map(is_unfinished_clean_up, deletion.existing(JOB)))
+        (deletion,) = journal.deletions(ISB)
+        assert not deletion.existing(PIPELINE)
+        assert any(map(is_unfinished_clean_up, journal.states(JOB)))
+        assert not any(map(is_unfinished_clean_up, deletion.existing(JOB)))
 
     in_namespaces(plane, cases, check)
+
+
+def test_a_backlog_is_drained_first_though_trimtab_was_away(
+    plane: ControlPlane, simulator: Simulator, operator: Operator
+) -> None:
+    """By then the garbage collector has done all that it would, and the three must still differ."""
+
+    def start(ns: Namespace, _: Propagation) -> PipelineRollout:
+        IsbRollout.settled(ns)
+        return busy_pipeline(simulator, ns, strategy={"upgradeStrategy": "no-strategy"})
+
+    manners: list[Propagation] = ["Background", "Foreground", "Orphan"]
+    pipelines = in_namespaces(plane, {each: each for each in manners}, start)
+    operator.stop()
+    for manner in manners:
+        pipelines[manner].delete(manner)
+    orphaned = pipelines.pop("Orphan")
+    orphaned.ns.wait_for(
+        orphaned.kind, "hello", lambda it: "orphan" not in it["metadata"]["finalizers"], "orphaning"
+    )
+
+    operator.start()
+    for pipeline in pipelines.values():
+        pipeline.wait_gone()
+        ledger = simulator.ledger(pipeline.ns.name)
+        assert (ledger.lost, ledger.delivered) == (0, ledger.produced)
+        assert not pipeline.ns.names(PIPELINE)
+    orphaned.wait_gone()
+    metadata = orphaned.ns.get(PIPELINE, "hello-0")["metadata"]
+    assert not metadata.keys() & {"ownerReferences", "deletionTimestamp"}
+
+
+def test_a_deletion_that_cannot_drain_is_held(plane: ControlPlane, simulator: Simulator) -> None:
+    def check(ns: Namespace, way_out: str) -> None:
+        pipeline = deploy(ns, edits={GRACE: 1})
+        stall(simulator, pipeline)
+        with Journal(ns) as journal:
+            pipeline.delete("Foreground")
+            assert "deletion of the rollout is held back" in pipeline.wait_condition(BLOCKED)
+            pipeline.wait_child_phase("Running")
+        assert len(journal.pauses()) == 3
+        assert simulator.ledger(ns.name).lost == 0
+
+        if way_out == "consent":
+            pipeline.annotate(ALLOW_DATA_LOSS)
+            assert "deletion" in pipeline.wait_event("Undrained", "Warning")
+            pipeline.wait_gone()
+        else:
+            pipeline.delete("Orphan")
+            pipeline.wait_gone()
+            PipelineRollout.create(ns).wait_settled("hello-0")
+
+    in_namespaces(plane, {each: each for each in ("consent", "keep")}, check)
+
+
+def test_a_pipeline_that_never_ingested_goes_at_once(isb: IsbRollout, simulator: Simulator) -> None:
+    pipeline = PipelineRollout.create(isb.ns, edits={DESIRED_PHASE: "Paused"})
+    pipeline.wait_settled()
+    with simulator.frozen():
+        pipeline.delete()
+        pipeline.wait_child(is_deleting, "deleted")
+    assert not pipeline.events("UpgradeStarted")
 
 
 def test_orphan_deletion_leaves_the_children_running(

@@ -140,23 +140,21 @@ def test_after_a_failure_the_bad_spec_is_not_promoted(plane: ControlPlane) -> No
     for_both_kinds(plane, *(partial(check, halt=each) for each in HALTS))
 
 
-def test_a_change_while_halted_is_promoted_unassessed(plane: ControlPlane) -> None:
-    """numaplane#708: an assessment would wait for ever."""
-
+def test_a_change_while_halted_waits_to_be_assessed(plane: ControlPlane) -> None:
     def check(rollout: WorkloadRollout, halt: Halt) -> None:
         halt.begin(rollout)
         rollout.wait_settled()
         with Journal(rollout.ns, rollout.child_kind) as journal:
+            set_schedule(rollout, QUICK)
             set_image(rollout, "good:v2")
-            child = wait_promotion(rollout, rollout.nth(1))
-        assert_as_declared(rollout, child)
-        for each in journal.states(rollout.child_kind):  # A drain runs with its source stopped.
-            assert halt.is_asked_of(each) or Stop().is_asked_of(each)
-        assert report(rollout)["forcedSuccessReason"] == "no_data_ingestion"
-        assert "no_data_ingestion" in rollout.wait_event("TrialForced", "Warning")
+            rollout.wait_message("no longer paused or stopped")
+        assert promoted_during(journal, rollout) <= {rollout.nth(0)}
+        assert all(map(halt.is_asked_of, journal.states(rollout.child_kind)))
 
         halt.end(rollout)
-        assert_as_declared(rollout, rollout.wait_settled(rollout.nth(1)))
+        child = wait_promotion(rollout, rollout.nth(1))
+        assert_as_declared(rollout, child)
+        assert label(child, RESULT) == "succeeded"
 
     for_both_kinds(plane, *(partial(check, halt=each) for each in HALTS))
 

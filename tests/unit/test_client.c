@@ -1,6 +1,7 @@
 /* k8s/client and k8s/transport, against a scripted server on loopback. */
 #include "core/loop.h"
 #include "k8s/client.h"
+#include "k8s/service.h"
 #include "k8s/transport.h"
 #include "tests/unit/support.h"
 
@@ -187,7 +188,7 @@ TEST(an_endless_reply_is_refused)
     rig_start(&rig, "127.0.0.1");
     /* Put there directly, and never touched, since receiving this much would be slow. */
     struct download download = {
-        {curl_easy_init(), MINUTE, .on_done = on_downloaded,
+        {curl_easy_init(), MINUTE, TRANSFER_LIMIT, .on_done = on_downloaded,
          .received = {xmalloc(TRANSFER_LIMIT), TRANSFER_LIMIT - 1, TRANSFER_LIMIT}},
         &rig};
     struct transport *transport = transport_new(&rig.loop);
@@ -198,6 +199,52 @@ TEST(an_endless_reply_is_refused)
     curl_easy_cleanup(download.transfer.easy);
     buf_free(&download.transfer.received);
     transport_free(transport);
+}
+
+static const struct k8s_request daemon_request = {
+    K8S_CALL, &k8s_services, "ns", "p-daemon-svc", .port = 4327, .route = "/counts"};
+
+TEST(a_service_is_called_by_its_name_in_the_cluster_or_through_a_proxy)
+{
+    AUTO_FREE char *direct = service_url(K8S_ACCESS_DIRECT, &daemon_request);
+    AUTO_FREE char *proxied = service_url("http://127.0.0.1:8001/", &daemon_request);
+    assert_string_equal(direct, "https://p-daemon-svc.ns.svc:4327/counts");
+    assert_string_equal(proxied, "http://127.0.0.1:8001/api/v1/namespaces/ns/services/"
+                                 "https:p-daemon-svc:4327/proxy/counts");
+    assert_null(service_url(K8S_ACCESS_PROXY, &daemon_request));
+}
+
+static void call_service(struct rig *rig)
+{
+    rig->config.token = xstrdup("s3cret");
+    rig_start(rig, "127.0.0.1");
+    k8s_client_set_service_access(rig->client, rig->config.server);
+    k8s_send(rig->client, &daemon_request, on_reply, rig);
+    assert_true(hear(rig));
+}
+
+TEST(a_service_gets_no_credential_and_little_room)
+{
+    static const char head[] = "HTTP/1.1 200 OK\r\n\r\n";
+    static const char filler[4096];
+    AUTO_RIG struct rig rig = {0};
+    call_service(&rig);
+    assert_null(strstr(rig.heard.data, "s3cret"));
+    assert_int_equal(write(rig.peer, head, strlen(head)), strlen(head));
+    while (!rig.done) {
+        send(rig.peer, filler, sizeof filler, MSG_DONTWAIT | MSG_NOSIGNAL);
+        uv_run(&rig.loop, UV_RUN_NOWAIT);
+    }
+    assert_string_equal(rig.problem.message, "the reply is larger than 1 MiB");
+}
+
+TEST(a_silent_service_is_given_up)
+{
+    AUTO_RIG struct rig rig = {0};
+    call_service(&rig);
+    await(&rig, -1);
+    assert_int_equal(rig.status, HTTP_NO_REPLY);
+    assert_contains(rig.problem.message, "timed out");
 }
 
 /* A test that waits for what never comes ends the program, and so fails. */
@@ -212,4 +259,7 @@ RUN_TESTS(cmocka_unit_test_setup(a_read_whose_reply_is_lost_is_sent_again, set_d
           cmocka_unit_test(a_write_whose_reply_is_lost_is_not),
           cmocka_unit_test(a_request_names_the_real_host_and_the_user),
           cmocka_unit_test(a_call_can_be_given_up_while_its_name_is_being_resolved),
+          cmocka_unit_test(a_service_is_called_by_its_name_in_the_cluster_or_through_a_proxy),
+          cmocka_unit_test(a_service_gets_no_credential_and_little_room),
+          cmocka_unit_test(a_silent_service_is_given_up),
           cmocka_unit_test(an_endless_reply_is_refused))
