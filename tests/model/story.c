@@ -157,7 +157,8 @@ static void check_stop_reaches_trial(struct world *world, const struct declarati
                       "%s ingests though the user has stopped it", name);
 }
 
-/* Whatever is tried or waits, the scale that is declared is that of the child that runs. */
+/* Whatever is tried or waits, the scale that is declared is that of the child that runs. Numaflow
+ * takes no part of a spec that a hand edit has made invalid, so nothing can reach such a one. */
 static void check_scale_reaches_promoted(struct world *world, const struct declaration *declaration)
 {
     const json_t *rollout = rollout_of(world, declaration);
@@ -166,7 +167,8 @@ static void check_scale_reaches_promoted(struct world *world, const struct decla
     if (declaration->kind != PIPELINE_ROLLOUT || !child || is_hands_off(world, declaration) ||
         k8s_annotation(child, ANNOTATION_TEMPORARY_SCALE) || spec_reduce(json_at(child, "spec")) ||
         k8s_condition_is_true(rollout, CONDITION_DRIFTED) ||
-        k8s_annotation(child, ANNOTATION_PAUSED_FOR) || k8s_deleted_at(child))
+        spec_is_invalid(json_at(child, "spec")) || k8s_annotation(child, ANNOTATION_PAUSED_FOR) ||
+        k8s_deleted_at(child))
         return;
     AUTO_JSON json_t *wanted = users_spec(declaration);
     JSON_EACH (vertex, json_at(child, "spec", "vertices")) {
