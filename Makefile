@@ -32,7 +32,7 @@ all: $(BUILD)/trimtab ## Build build/trimtab
 install: $(BUILD)/trimtab ## Install under DESTDIR and PREFIX
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/trimtab"
 	ln -sf trimtab "$(DESTDIR)$(PREFIX)/bin/kubectl-trimtab"
-	find LICENSE README.md docs manifests -type f \
+	find LICENSE README.md CHANGELOG.md docs manifests -type f \
 		-exec install -D -m 644 {} "$(DESTDIR)$(PREFIX)/share/trimtab/{}" \;
 
 uninstall: ## Undo install
