@@ -9,6 +9,7 @@
 #include "tests/model/numaflow.h"
 #include "tests/model/platform.h"
 #include "tests/model/source_oracle.h"
+#include "tests/model/spec_oracle.h"
 #include "tests/model/specs.h"
 #include "tests/model/status_oracle.h"
 #include "tests/model/trial_oracle.h"
@@ -374,7 +375,7 @@ static void judge_write(struct world *world, const struct api_change *change)
         world_require(world,
                       !world_has_held_for(
                           world,
-                          json_at(world->oracle->rollouts, parent_name(k8s_name(object)).text),
+                          json_at(world->oracle->rollouts, users_parent(k8s_name(object)).text),
                           "suspendedAt", REACTION_TIME),
                       "%s was written while its rollout was suspended", k8s_name(object));
     if (pipeline)
@@ -395,6 +396,7 @@ void oracle_judge(struct world *world, const struct api_change *change)
         judge_write(world, change);
     trial_oracle_judge(world, world->oracle->trials, change);
     source_oracle_judge(world, world->oracle->sources, change);
+    spec_oracle_judge(world, change);
     status_oracle_judge(world, change);
     if (str_ends(change->plural, "rollouts") && change->after) {
         note_rollout(world, change->after);

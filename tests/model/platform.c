@@ -6,6 +6,7 @@
 #include "tests/model/numaflow.h"
 
 #define KUBERNETES "kube"
+#define TYPO "defaultUpgradeStrategy: progresive"
 
 const struct k8s_resource model_accounts = {"v1", "ServiceAccount", "serviceaccounts"};
 const struct k8s_resource model_autoscalers = {"autoscaling/v2", "HorizontalPodAutoscaler",
@@ -33,8 +34,21 @@ void platform_install(struct world *world)
                    "     metadata: {name: " CONTROLLER_NAME "}}\n",
                    versions[i], i, versions[i]);
     put_config(world, "definitions", CONFIG_DEFINITIONS, text.data);
-    put_config(world, GLOBAL_CONFIG_NAME, NULL,
-               "permittedRiders: group=,kind=ServiceAccount;group=autoscaling,kind=");
+    platform_configure(world, false);
+}
+
+void platform_configure(struct world *world, bool with_typo)
+{
+    AUTO_FREE char *text =
+        xasprintf("permittedRiders: group=,kind=ServiceAccount;group=autoscaling,kind=\n%s",
+                  with_typo ? TYPO : "");
+    put_config(world, GLOBAL_CONFIG_NAME, NULL, text);
+}
+
+bool platform_has_typo(const struct world *world)
+{
+    const json_t *config_map = api_get(world->api, &k8s_config_maps, GLOBAL_CONFIG_NAME);
+    return str_ends(json_str_at(config_map, "data", "config.yaml"), TYPO);
 }
 
 void platform_discover(const char *api_version, struct buf *reply)

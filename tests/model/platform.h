@@ -15,3 +15,7 @@ void platform_observe(struct world *world, const struct api_change *change);
 
 /* Appends the reply to K8S_DISCOVER. */
 void platform_discover(const char *api_version, struct buf *reply);
+
+/* Writes the global ConfigMap, perhaps so that it cannot be read. */
+void platform_configure(struct world *world, bool with_typo);
+bool platform_has_typo(const struct world *world);

@@ -53,7 +53,9 @@ json_t *pipeline_spec_json(const struct pipeline_spec *spec)
     put_source(json_array_get(vertices, 0), spec);
     for (int i = 0; i < MIN(spec->middle, (int)COUNT(middle_names)); i++)
         json_array_append_new(vertices, middle_vertex(spec, i));
-    json_array_append_new(vertices, json_pack("{s:s, s:{s:{}}}", "name", "out", "sink", "log"));
+    json_array_append_new(vertices,
+                          json_pack("{s:s, s:{s:{}}, s:o*}", "name", "out", "sink", "log",
+                                    "partitions", spec->respelled ? json_integer(1) : NULL));
     JSON_EACH (vertex, vertices)
         put_scale(vertex, spec->pods,
                   json_at(vertex, "source") ? spec->idle
@@ -69,6 +71,8 @@ json_t *pipeline_spec_json(const struct pipeline_spec *spec)
 
     json_t *json = json_pack("{s:o, s:o, s:s}", "vertices", vertices, "edges", edges,
                              "interStepBufferServiceName", spec->isb);
+    json_put_at(json, spec->compresses ? json_string("gzip") : NULL, "interStepBuffer",
+                "compression", "type");
     json_put_at(json, spec->paused ? json_string("Paused") : NULL, "lifecycle", "desiredPhase");
     json_put_at(json, spec->grace ? json_integer(spec->grace) : NULL, "lifecycle",
                 "pauseGracePeriodSeconds");
@@ -79,8 +83,10 @@ json_t *isb_spec_json(const struct isb_spec *spec)
 {
     json_t *json = json_pack("{s:{s:s, s:i, s:i}}", "jetstream", "version", spec->version,
                              "replicas", spec->replicas, "priority", spec->priority);
-    json_put_at(json, spec->persistent ? json_string("1Gi") : NULL, "jetstream", "persistence",
-                "volumeSize");
+    if (spec->persistent)
+        json_put_at(json, json_string(spec->respelled ? "1024Mi" : "1Gi"), "jetstream",
+                    "persistence", "volumeSize");
+    json_put_at(json, spec->encrypted ? json_true() : NULL, "jetstream", "encryption");
     return json;
 }
 
@@ -140,6 +146,8 @@ static bool differ_at(const json_t *a, const json_t *b, const char *const *path)
 
 enum risk pipeline_risk(const json_t *before, const json_t *after)
 {
+    if (after && differ_at(before, after, JSON_PATH("interStepBuffer")))
+        return RISK_LOSS;
     enum risk risk = differ_at(before, after, JSON_PATH("edges")) ? RISK_SOME : RISK_NONE;
     JSON_EACH (old, json_at(before, "vertices")) {
         const json_t *new = json_find(json_at(after, "vertices"), "name", json_str_at(old, "name"));
@@ -158,6 +166,27 @@ enum risk isb_risk(const json_t *before, const json_t *after)
     if (fragile && differ_at(before, after, JSON_PATH("jetstream")))
         return RISK_LOSS;
     return differ_at(before, after, JSON_PATH("jetstream", "version")) ? RISK_SOME : RISK_NONE;
+}
+
+bool isb_needs_replacing(const json_t *before, const json_t *after)
+{
+    return differ_at(before, after, JSON_PATH("jetstream", "encryption")) ||
+           differ_at(before, after, JSON_PATH("jetstream", "replicas")) ||
+           !json_at(before, "jetstream", "persistence") !=
+               !json_at(after, "jetstream", "persistence") ||
+           isb_risk(before, after) == RISK_LOSS;
+}
+
+struct ignorable spec_ignorable(const json_t *spec)
+{
+    const json_t *first = json_array_get(json_at(spec, "vertices"), 0);
+    if (first)
+        return (struct ignorable){"vertices[in].source.generator.rpu",
+                                  json_at(first, "source", "generator"), "rpu"};
+    if (json_at(spec, "source"))
+        return (struct ignorable){"source.generator.rpu", json_at(spec, "source", "generator"),
+                                  "rpu"};
+    return (struct ignorable){"jetstream.replicas", json_at(spec, "jetstream"), "replicas"};
 }
 
 bool spec_covers(const json_t *live, const json_t *wanted)
@@ -195,6 +224,8 @@ void pipeline_describe(const json_t *spec, struct buf *out)
             buf_printf(out, "[%d-%d]", (int)json_int_at(vertex, "scale", "min"),
                        (int)json_int_at(vertex, "scale", "max"));
     }
+    if (json_at(spec, "interStepBuffer"))
+        buf_puts(out, " (gzip)");
     if (spec_is_invalid(spec))
         buf_puts(out, " (invalid)");
     buf_printf(out, " on %s, %s",

@@ -21,6 +21,8 @@ struct pipeline_spec {
     bool stopped; /* the sink is scaled to zero */
     int pods;     /* the least that each vertex has; 0 for none given */
     bool idle;    /* the source is scaled to zero */
+    bool compresses;
+    bool respelled; /* a default is written out */
     bool invalid;
     bool paused;
     int grace; /* in seconds; 0 for none given */
@@ -32,6 +34,8 @@ struct isb_spec {
     int replicas;
     bool persistent;
     int priority;
+    bool encrypted;
+    bool respelled; /* its volume's size is in another unit */
 };
 
 /* New values. */
@@ -51,6 +55,19 @@ const json_t *spec_stream(const json_t *spec);
 
 enum risk pipeline_risk(const json_t *before, const json_t *after);
 enum risk isb_risk(const json_t *before, const json_t *after);
+
+/* Whether the ISB could not read what it has stored, or Numaflow could not make the change. */
+bool isb_needs_replacing(const json_t *before, const json_t *after);
+
+/* The one path that users leave to others in a spec of this shape: as `heal.ignore` has it, and
+ * the object that holds it, which may be NULL, with its key there. */
+struct ignorable {
+    const char *path;
+    json_t *holder;
+    const char *key;
+};
+
+struct ignorable spec_ignorable(const json_t *spec);
 
 /* Whether `live` has all of `wanted`, and whatever else it has may be a default. */
 bool spec_covers(const json_t *live, const json_t *wanted);

@@ -6,7 +6,10 @@
 #include "rollout/plan/api.h"
 #include "rollout/plan/kinds.h"
 #include "tests/model/numaflow.h"
+#include "tests/model/platform.h"
 #include "tests/model/specs.h"
+
+#include <string.h>
 
 static bool has_pending_pods(const json_t *workload)
 {
@@ -34,10 +37,36 @@ static void judge_health(struct world *world, const struct rollout_kind *kind,
 
 void status_oracle_judge(struct world *world, const struct api_change *change)
 {
+    if (!streq(change->writer, FIELD_MANAGER) || !str_ends(change->plural, "rollouts"))
+        return;
     for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT; kind++)
-        if (kind->pauses && streq(change->plural, kind->resource.plural) &&
-            streq(change->writer, FIELD_MANAGER))
+        if (kind->pauses && streq(change->plural, kind->resource.plural))
             judge_health(world, kind, change->after);
+    const char *message = str_or(json_str_at(change->after, "status", "message"), "");
+    world_require(world, !strstr(message, "\\x"), "the message of %s has an escape in it",
+                  k8s_name(change->after));
+}
+
+/* Whether the Pipeline that the message names stands drained, whatever its phase. */
+static bool names_drained_pipeline(const struct world *world, const char *message)
+{
+    JSON_EACH_MEMBER (name, pipeline, api_all(world->api, &numaflow_pipelines))
+        if (strstr(message, name) && streq(numaflow_phase(pipeline), "Failed") &&
+            json_true_at(pipeline, "status", "drainedOnPause"))
+            return true;
+    return false;
+}
+
+void status_oracle_judge_event(struct world *world, const json_t *rollout, const char *reason,
+                               const char *message)
+{
+    world_require(world, !streq(reason, "PauseNudged") || !names_drained_pipeline(world, message),
+                  "%s warns of a pause that has drained", k8s_name(rollout));
+    /* The story restarts Trimtab with every typo, so it has no good settings to go by. */
+    bool starts = str_in(reason, "UpgradeStarted", "TrialStarted") && !k8s_deleted_at(rollout) &&
+                  !json_at(rollout, "status", "upgrade");
+    world_require(world, !starts || !platform_has_typo(world),
+                  "%s began a change on settings that cannot be read", k8s_name(rollout));
 }
 
 void status_oracle_check_backlog(struct world *world, const json_t *rollout)

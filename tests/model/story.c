@@ -73,6 +73,14 @@ static void upset_numaflow(struct world *world)
     world_count(world, names[choice]);
 }
 
+static void spoil_config(struct world *world)
+{
+    world_say(world, "fault", "the global ConfigMap has a typo, and Trimtab restarts");
+    world_count(world, "typo");
+    platform_configure(world, true);
+    trimtab_kill(world, SECOND);
+}
+
 static void stir(struct world *world)
 {
     /* From "before the first reply" to "after every deadline". */
@@ -84,6 +92,8 @@ static void stir(struct world *world)
     for (uint32_t steps = 2 + world_pick(world, 10); steps > 0; steps--) {
         if (world_percent(world, 6))
             upset_numaflow(world);
+        if (world_percent(world, 1))
+            spoil_config(world);
         users_act(world);
         world_run_for(world, world_between(world, 0, world_choose(world, gaps)));
     }
@@ -123,6 +133,10 @@ static bool is_as_declared(struct world *world, const struct declaration *declar
     struct declaration placed = *declaration;
     placed.pipeline.isb = str_or(users_child(world, isb_of(world, declaration)), "none");
     AUTO_JSON json_t *wanted = users_spec(&placed);
+    struct ignorable ignorable = spec_ignorable(wanted);
+    if (declaration->ignores && ignorable.holder)
+        json_object_set(ignorable.holder, ignorable.key,
+                        json_at(spec_ignorable(json_at(child, "spec")).holder, ignorable.key));
     if (declaration->kind->is_platform)
         return spec_covers(json_at(child, "spec"), wanted);
     const struct pipeline_spec spec = declaration->pipeline;
@@ -141,6 +155,7 @@ static bool is_as_declared(struct world *world, const struct declaration *declar
 static bool is_hands_off(const struct world *world, const struct declaration *declaration)
 {
     return declaration->suspended || declaration->warns || declaration->pipeline.invalid ||
+           (declaration->rider && platform_has_typo(world)) ||
            k8s_deleted_at(rollout_of(world, declaration));
 }
 
@@ -222,8 +237,10 @@ static void check_all_is_stated(struct world *world)
 /* The users take back whatever they did that could stand in the way. */
 static void mend(struct world *world)
 {
+    platform_configure(world, false);
     EACH_DECLARATION (declaration, world) {
-        declaration->present |= declaration->kind == ISB_ROLLOUT ||
+        declaration->adopts = declaration->namesake;
+        declaration->present |= declaration->namesake || declaration->kind == ISB_ROLLOUT ||
                                 (declaration->kind->bare && rollout_of(world, declaration));
         declaration->suspended = declaration->warns = false;
         declaration->pipeline.invalid = declaration->pipeline.stopped = false;
@@ -305,9 +322,26 @@ static void check_converged(struct world *world, const struct declaration *decla
                       "the source of %s is %s", name, idle ? "up" : "down");
     JSON_EACH_MEMBER (other, child, api_all(world->api, declaration->kind->child))
         world_require(world,
-                      !streq(parent_name(other).text, name) ||
+                      !streq(users_parent(other).text, name) ||
                           streq(other, users_child(world, declaration)),
                       "%s is left over", other);
+}
+
+static int64_t changes_begun(const struct world *world)
+{
+    return json_int_at(world->tally, "UpgradeStarted") + json_int_at(world->tally, "TrialStarted") +
+           json_int_at(world->tally, "Undrained") + json_int_at(world->tally, "Replaced");
+}
+
+static void check_respelling(struct world *world)
+{
+    int64_t before = changes_begun(world);
+    EACH_DECLARATION (declaration, world) {
+        declaration->pipeline.respelled = declaration->isb.respelled = true;
+        users_apply(world, declaration);
+    }
+    settle(world, "a respelling");
+    world_require(world, changes_begun(world) == before, "a respelling was taken for a change");
 }
 
 static void check_silence(struct world *world)
@@ -391,6 +425,8 @@ static void play(struct world *world)
             check_converged(world, declaration);
     world_count(world, all_alive ? "converged" : "ISB held for its pipelines");
     check_silence(world);
+    if (all_alive)
+        check_respelling(world);
     delete_everything(world);
 }
 

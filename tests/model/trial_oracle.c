@@ -121,7 +121,7 @@ static void judge_child(struct world *world, json_t *notes, const struct rollout
                         const struct api_change *change)
 {
     const json_t *rollout =
-        api_get(world->api, &kind->resource, parent_name(k8s_name(change->after)).text);
+        api_get(world->api, &kind->resource, users_parent(k8s_name(change->after)).text);
     const json_t *old = json_at(change->before, "spec");
     const json_t *new = json_at(change->after, "spec");
     if (streq(change->writer, HAND))
@@ -150,6 +150,6 @@ void trial_oracle_judge(struct world *world, json_t *notes, const struct api_cha
         if (streq(change->plural, kind->resource.plural))
             judge_rollout(world, world_notes_on(notes, name), kind, change->before, change->after);
         else if (streq(change->plural, kind->child->plural))
-            judge_child(world, world_notes_on(notes, parent_name(name).text), kind, change);
+            judge_child(world, world_notes_on(notes, users_parent(name).text), kind, change);
     }
 }

@@ -7,6 +7,7 @@
 #include "rollout/plan/pass.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/platform.h"
+#include "tests/model/status_oracle.h"
 
 enum {
     RUNNERS = 4
@@ -63,6 +64,7 @@ static void on_event(void *context, const json_t *rollout, bool warning, const c
     struct world *world = ((struct runner *)context)->world;
     world->trimtab->counts.events++;
     world_count(world, reason);
+    status_oracle_judge_event(world, rollout, reason, message);
     world_say(world, warning ? "Warning" : "Event", "%s %s: %s", k8s_name(rollout), reason,
               message);
 }

@@ -70,6 +70,8 @@ static json_t *rollout_spec_of(const struct declaration *declaration, json_t *sp
     json_t *whole =
         json_pack("{s:o}", kind->definition, kind->bare ? spec : json_pack("{s:o}", "spec", spec));
     json_put_at(whole, strategy_of(declaration), "strategy");
+    if (declaration->ignores)
+        json_put_at(whole, json_pack("[s]", spec_ignorable(spec).path), "heal", "ignore");
     if (declaration->rider && !kind->bare)
         json_put_at(whole,
                     json_pack("[o, o]", rider_of(&model_accounts, declaration->rider),
@@ -99,6 +101,7 @@ void users_apply(struct world *world, const struct declaration *declaration)
     if (declaration->allows_loss != (k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS) != NULL))
         k8s_set_annotation(rollout, ANNOTATION_ALLOW_LOSS,
                            declaration->allows_loss ? "true" : NULL);
+    k8s_set_annotation(rollout, ANNOTATION_ADOPT, declaration->adopts ? declaration->name : NULL);
     k8s_set_annotation(rollout, ANNOTATION_SUSPEND, declaration->suspended ? "true" : NULL);
     api_put(world->api, GIT, &kind->resource, rollout);
 }
@@ -121,6 +124,14 @@ const char *users_child(const struct world *world, const struct declaration *dec
     const json_t *rollout = api_get(world->api, &declaration->kind->resource, declaration->name);
     const char *name = json_str_at(rollout, "status", "child", "name");
     return api_get(world->api, declaration->kind->child, name) ? name : NULL;
+}
+
+struct name users_parent(const char *child)
+{
+    struct name parent = parent_name(child);
+    if (!parent.text[0])
+        snprintf(parent.text, sizeof parent.text, "%s", child);
+    return parent;
 }
 
 static const json_t *status_of(const struct world *world, const struct declaration *declaration)
@@ -164,6 +175,16 @@ static void name_declaration(struct declaration *declaration, size_t i)
         *declaration = (struct declaration){CONTROLLER_ROLLOUT, CONTROLLER_NAME};
 }
 
+static void apply_namesake(struct world *world, struct declaration *declaration)
+{
+    json_t *plain = k8s_object_new(declaration->kind->child, NAMESPACE, declaration->name);
+    json_put_at(plain, users_spec(declaration), "spec");
+    k8s_set_label(plain, TRACKING_LABEL, "app");
+    api_put(world->api, STRANGER, declaration->kind->child, plain);
+    declaration->namesake = true;
+    declaration->adopts = world_percent(world, 70);
+}
+
 struct users *users_new(struct world *world)
 {
     static const int graces[] = {0, 0, 5, 60};
@@ -193,13 +214,17 @@ struct users *users_new(struct world *world)
         declaration->pipeline.grace = world_choose(world, graces);
         declaration->earlier_pipeline = declaration->pipeline;
         declaration->earlier_isb = declaration->isb;
+        declaration->ignores = !declaration->kind->bare && world_percent(world, 20);
+        if (declaration->kind == MONO_VERTEX_ROLLOUT && declaration->present &&
+            world_percent(world, 40))
+            apply_namesake(world, declaration);
     }
     return users;
 }
 
 static void vary_pipeline(struct world *world, struct pipeline_spec *spec)
 {
-    uint32_t choice = world_pick(world, 23);
+    uint32_t choice = world_pick(world, 25);
     spec->invalid = choice == 0;
     if (choice < 7)
         spec->middle = (int)world_pick(world, 3);
@@ -217,19 +242,25 @@ static void vary_pipeline(struct world *world, struct pipeline_spec *spec)
         spec->pods = (int)world_pick(world, 4);
     else if (choice < 19)
         spec->idle = !spec->idle;
+    else if (choice < 20)
+        spec->compresses = !spec->compresses;
+    else if (choice < 21)
+        spec->streams = !spec->streams;
     else
         spec->paused = !spec->paused;
 }
 
 static void vary_isb(struct world *world, struct isb_spec *spec)
 {
-    uint32_t choice = world_pick(world, 10);
+    uint32_t choice = world_pick(world, 11);
     if (choice < 6)
         spec->version = world_choose(world, versions);
     else if (choice < 8)
         spec->priority++;
     else if (choice < 9)
         spec->replicas = spec->replicas == 1 ? 3 : 1;
+    else if (choice < 10)
+        spec->encrypted = !spec->encrypted;
     else
         spec->persistent = !spec->persistent;
 }
@@ -301,10 +332,14 @@ static json_t *hand_made_spec(struct world *world, const struct declaration *dec
     struct pipeline_spec varied = declaration->pipeline;
     vary_pipeline(world, &varied);
     varied.invalid = world_percent(world, 20);
+    varied.streams = declaration->pipeline.streams;
     json_t *spec = declaration->kind == PIPELINE_ROLLOUT ? pipeline_spec_json(&varied)
                                                          : mono_vertex_spec_json(&varied);
     json_remove_at(spec, "lifecycle");
     json_remove_at(spec, "interStepBufferServiceName");
+    /* A patch that names one kind of source has to take the other away. */
+    if (json_at(spec, "source"))
+        json_put_at(spec, json_null(), "source", varied.streams ? "generator" : "jetstream");
     return spec;
 }
 

@@ -1,12 +1,14 @@
 /* The people in the model: those who commit rollouts, and those who edit children by hand. */
 #pragma once
 
-#include "rollout/plan/kinds.h"
+#include "rollout/plan/stores.h"
 #include "tests/model/specs.h"
 #include "tests/model/world.h"
 
 #define GIT "git"
 #define HAND "hand"
+#define STRANGER "stranger" /* who applies a plain MonoVertex */
+#define TRACKING_LABEL "app.kubernetes.io/instance"
 
 enum {
     ISB_COUNT = 2,
@@ -24,6 +26,9 @@ struct declaration {
     const char *on_undrained;         /* or NULL */
     bool no_strategy, allows_loss, suspended, warns, fast;
     bool progressive, analysed, forces;
+    bool ignores;  /* the path of spec_ignorable() */
+    bool namesake; /* a plain object of its name was there first */
+    bool adopts;
     int rider; /* the content of its progressive rider; 0 for no riders at all */
 };
 
@@ -56,3 +61,6 @@ void users_act(struct world *world);
 
 /* The name of the rollout's current child, or NULL. Borrowed until the next write. */
 const char *users_child(const struct world *world, const struct declaration *declaration);
+
+/* The name of the rollout that an object of this name is, or would be, the child of. */
+struct name users_parent(const char *child);

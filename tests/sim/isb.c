@@ -59,7 +59,8 @@ static void set_unhealthy(struct sim_pass *pass, const char *reason, const char 
 }
 
 /* Numaflow can judge a new generation by a cached StatefulSet from before it, and call it healthy
- * before the roll has started. Ignoring a status that lags makes that moment last. */
+ * before the roll has started. Ignoring a status that lags makes that moment last. Some of its
+ * messages end in a line break. */
 static void check_health(struct sim_pass *pass, const json_t *set)
 {
     const json_t *status = json_at(set, "status");
@@ -68,9 +69,9 @@ static void check_health(struct sim_pass *pass, const json_t *set)
     else if (json_int_at(status, "observedGeneration") == 0)
         set_unhealthy(pass, "Progressing", "the StatefulSet has no pods yet");
     else if (!streq(json_str_at(status, "currentRevision"), json_str_at(status, "updateRevision")))
-        set_unhealthy(pass, "Progressing", "the StatefulSet is rolling");
+        set_unhealthy(pass, "Progressing", "the StatefulSet is rolling\n");
     else if (json_int_at(status, "readyReplicas") < json_int_at(status, "replicas"))
-        set_unhealthy(pass, "Unavailable", "some of the StatefulSet's pods are not ready");
+        set_unhealthy(pass, "Unavailable", "some of the StatefulSet's pods are not ready\n");
     else
         sim_set_condition(pass, CHILDREN_HEALTHY, true, "Healthy", NULL);
 }

@@ -50,6 +50,7 @@ TEST(a_pipelines_health_is_the_first_row_that_matches)
         {FAILING(DEPLOYED) "; status.phase = Failed; " DEPLOYED ".message = " CONFLICT,
          HEALTH_PROGRESSING, "Deployed: " CONFLICT},
         {"status.phase = Failed; status.message = words", HEALTH_FAILED, "words"},
+        {"status.phase = Failed; status.message = \"two\\nlines\\n\"", HEALTH_FAILED, "two lines"},
         {FAILING(CHILDREN) "; status.phase = Paused", HEALTH_FAILED, "VerticesHealthy: words"},
         {CHILDREN " = {type: DaemonServiceHealthy, status: 'False', reason: Why}", HEALTH_FAILED,
          "DaemonServiceHealthy: Why"},
