@@ -129,8 +129,9 @@ tests:
   - {series: 'trimtab_rollout_backlog_expiry_timestamp_seconds{name="soon"}', values: 169200x20}
   - {series: 'trimtab_rollout_backlog_expiry_timestamp_seconds{name="later"}', values: 259200x20}
   promql_expr_test:
-  - {<<: *quiet, eval_time: 4m}
+  - {<<: *quiet, eval_time: 9m}
   - <<: *quiet
+    eval_time: 11m
     exp_samples:
     - {labels: '{alertname="TrimtabBacklogExpires", name="soon"}', value: 1}
 

@@ -220,10 +220,17 @@ static void wind_up(struct planner *p)
         await_running(p);
 }
 
+/* A deletion that needs no drain does not wait for the upgrade of what it runs on. */
+static bool goes_at_once(const struct planner *p)
+{
+    return k8s_deleted_at(p->rollout) &&
+           (upgrade_has_nothing_to_lose(p) || consent_to_change(p) == CONSENT_AT_ONCE);
+}
+
 void plan_pipeline_upgrade(struct planner *p)
 {
     const struct change *change = &p->change;
-    if (p->request.ids && (!p->suspended || !p->child))
+    if (p->request.ids && (!p->suspended || !p->child) && !goes_at_once(p))
         follow_request(p);
     else if (change->undecided || (p->suspended && upgrade_step(p) != STEP_RESUMING))
         hold_still(p);

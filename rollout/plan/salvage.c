@@ -16,13 +16,14 @@
 
 enum salvage_step {
     SALVAGE_NONE,
+    SALVAGE_DUE,
     SALVAGE_DRAINING,
     SALVAGE_STUCK,
     SALVAGE_RESTORING,
     SALVAGE_OVER,
 };
 
-static const char *const step_names[] = {"", "Draining", "Stuck", "Restoring", "Over"};
+static const char *const step_names[] = {"", "Due", "Draining", "Stuck", "Restoring", "Over"};
 
 static enum salvage_step step_of(const struct planner *trial)
 {
@@ -96,6 +97,8 @@ static void begin(struct planner *p, struct planner *trial)
     if (drain == DRAIN_DONE) {
         json_put_at(trial->status, json_true(), "salvage", "drained");
         enter(trial, SALVAGE_OVER);
+    } else if (step_of(trial) == SALVAGE_NONE) { /* taking over must start no pod */
+        strand(p, trial, "it had failed before this version of Trimtab took over");
     } else if (!trial->change.due && usable_content(p, trial)) {
         json_put_at(trial->status, hash_spec_input(json_at(trial->child, "spec")), "salvage",
                     "tried");
@@ -160,7 +163,7 @@ static void make_way_for_promotion(struct planner *p, struct planner *trial)
 static void report(struct planner *p, struct planner *trial)
 {
     const json_t *record = json_at(trial->status, "salvage");
-    if (p->trial.strands || !record || json_true_at(record, "drained"))
+    if (p->trial.strands || step_of(trial) <= SALVAGE_DUE || json_true_at(record, "drained"))
         return;
     if (step_of(trial) == SALVAGE_DRAINING)
         p->trial.leftovers = "The messages that it took are being drained on the promoted spec";
@@ -175,6 +178,7 @@ void salvage_follow(struct planner *p, struct planner *trial, bool is_forced)
     bool has_started = redrain_has_started(trial, ATTEMPT);
     switch (step_of(trial)) {
     case SALVAGE_NONE:
+    case SALVAGE_DUE:
         if (!is_forced)
             begin(p, trial);
         break;

@@ -4,7 +4,7 @@
  * message: it is given the promoted spec with its sources stopped, is drained by a pause, and gets
  * its own spec back. `status.trial.salvage` has the "step", and that spec as "tried" meanwhile.
  *
- *   Draining -> Restoring -> Over
+ *   Due -> Draining -> Restoring -> Over
  *   Draining -> Stuck -> Restoring, if it is to be promoted
  */
 #pragma once

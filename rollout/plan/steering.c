@@ -4,6 +4,7 @@
 #include "heal/apply.h"
 #include "heal/diff.h"
 #include "heal/ignore.h"
+#include "heal/path.h"
 #include "k8s/object.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/numaflow/rules.h"
@@ -38,11 +39,45 @@ static bool is_scale(const struct planner *p, const json_t *difference)
     return streq(json_string_value(key), "scale");
 }
 
-/* From `content` to the rollout's. The first are hashes, by which nothing is stored of a value. */
+/* From `content` to the rollout's. */
 struct parts {
-    json_t *above_direct; /* an array */
-    json_t *direct;       /* differences, by hash */
+    json_t *above_direct; /* hashes, by which nothing is stored of a value */
+    json_t *direct;       /* differences */
 };
+
+static struct hash identity_of(const json_t *difference)
+{
+    AUTO_JSON json_t *identity =
+        json_pack("[O, O?]", json_at(difference, "path"), json_at(difference, "after"));
+    return hash_json(identity);
+}
+
+/* An object that comes or goes is one difference, and a later commit may add to it. So each of its
+ * members is withheld, or not, by itself. */
+static void add_leaves(json_t *leaves, const json_t *difference)
+{
+    const json_t *path = json_at(difference, "path");
+    const char *side = json_at(difference, "after") ? "after" : "before";
+    if (json_object_size(json_at(difference, side)) == 0 ||
+        !json_is_string(json_array_get(path, json_array_size(path) - 1))) {
+        json_object_set(leaves, identity_of(difference).text, (json_t *)difference);
+        return;
+    }
+    JSON_EACH_MEMBER (key, value, json_at(difference, side)) {
+        AUTO_JSON json_t *member =
+            json_pack("{s:o, s:O}", "path", json_copy((json_t *)path), side, value);
+        path_push_key(json_at(member, "path"), key);
+        add_leaves(leaves, member);
+    }
+}
+
+/* By their identities. */
+static const json_t *leaves_of(struct planner *p, const json_t *difference)
+{
+    json_t *leaves = planner_keep(p, json_object());
+    add_leaves(leaves, difference);
+    return leaves;
+}
 
 static struct parts split_change(struct planner *p, const json_t *content)
 {
@@ -52,16 +87,14 @@ static struct parts split_change(struct planner *p, const json_t *content)
     ignore_overlay(wanted, content, ignore);
     CLEANUP(assessment_free) struct assessment assessment = assess(p, content, wanted);
 
-    struct parts parts = {planner_keep(p, json_array()), planner_keep(p, json_object())};
+    struct parts parts = {planner_keep(p, json_array()), planner_keep(p, json_array())};
     JSON_EACH (difference, assessment.differences) {
         if (json_true_at(difference, "reordered"))
             continue;
-        AUTO_JSON json_t *identity =
-            json_pack("[O, O?]", json_at(difference, "path"), json_at(difference, "after"));
         if (is_direct(p, difference))
-            json_object_set(parts.direct, hash_json(identity).text, difference);
+            json_array_append(parts.direct, difference);
         else
-            json_array_append_new(parts.above_direct, json_string(hash_json(identity).text));
+            json_array_append_new(parts.above_direct, json_string(identity_of(difference).text));
     }
     json_sort_strings(parts.above_direct);
     return parts;
@@ -81,10 +114,13 @@ static void note_change(struct planner *p, const struct parts *parts)
     if (streq(json_str_at(p->status, "steering", "change"), change.text))
         return;
     json_t *withheld = json_object();
-    JSON_EACH_MEMBER (hash, difference, parts->direct)
-        if (is_inherited(p) ||
-            (json_array_size(parts->above_direct) > 0 && !is_scale(p, difference)))
-            json_object_set_new(withheld, hash, json_true());
+    JSON_EACH (difference, parts->direct) {
+        bool stays = is_inherited(p) ||
+                     (json_array_size(parts->above_direct) > 0 && !is_scale(p, difference));
+        const json_t *leaves = stays ? leaves_of(p, difference) : NULL;
+        JSON_EACH_MEMBER (identity, leaf, leaves)
+            json_object_set_new(withheld, identity, json_true());
+    }
     json_put_at(p->status, json_pack("{s:s, s:o}", "change", change.text, "withheld", withheld),
                 "steering");
 }
@@ -98,15 +134,30 @@ static bool stands_alone(const struct planner *p, const json_t *content, const j
     return assessment.class == CHANGE_DIRECT && json_array_size(problems.found) == 0;
 }
 
+static void apply_unless_withheld(struct planner *p, json_t *content, const json_t *difference)
+{
+    const json_t *leaves = leaves_of(p, difference);
+    const json_t *withheld = json_at(p->status, "steering", "withheld");
+    AUTO_JSON json_t *due = json_array();
+    JSON_EACH_MEMBER (identity, leaf, leaves)
+        if (!json_at(withheld, identity))
+            json_array_append(due, leaf);
+    if (json_array_size(due) == json_object_size(leaves)) {
+        diff_apply(content, difference); /* or an object that goes would stay, empty */
+        return;
+    }
+    JSON_EACH (leaf, due)
+        diff_apply(content, leaf);
+}
+
 /* `content` with the direct changes that are due, or NULL if there are none. */
 static json_t *steer(struct planner *p, const json_t *content)
 {
     struct parts parts = split_change(p, content);
     note_change(p, &parts);
     json_t *steered = planner_keep(p, json_deep_copy(content));
-    JSON_EACH_MEMBER (hash, difference, parts.direct)
-        if (!json_at(p->status, "steering", "withheld", hash))
-            diff_apply(steered, difference);
+    JSON_EACH (difference, parts.direct)
+        apply_unless_withheld(p, steered, difference);
     return stands_alone(p, content, steered) ? steered : NULL;
 }
 

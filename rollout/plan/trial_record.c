@@ -147,6 +147,8 @@ void trial_fail(struct planner *p, const char *cause)
 {
     json_put_at(trial_report(p), json_string("Failure"), "assessmentResult");
     json_put_at(p->status, json_message("%s", cause), "trial", "failure");
+    if (p->kind->uses_isb)
+        json_put_at(p->status, json_string("Due"), "trial", "salvage", "step");
 }
 
 void trial_abandon(struct planner *p, bool replaced)

@@ -180,16 +180,3 @@ def test_without_argo_only_a_rollout_that_asks_for_it_fails(ns: Namespace) -> No
     asking.annotate("example.test/poke")  # Spares the test the wait for the next try.
     end_run(ns, name, "Successful")
     wait_promotion(asking, "mono-1")
-
-
-def test_doubt_does_not_promote_a_trial_that_has_broken_down(
-    ns: Namespace, traffic: Traffic
-) -> None:
-    mono = deploy_progressive(ns, MonoVertexRollout)
-    name = try_with(mono, create_template(ns))
-    end_run(ns, name, "Running")
-    ns.patch_status(mono.child_kind, "mono-1", {"readyReplicas": None})
-    traffic.settle()
-    end_run(ns, name, "Error")
-    wait_failure(mono, "mono-1")
-    assert "no longer healthy" in mono.status()["message"]

@@ -51,6 +51,7 @@ from tests.e2e.harness.trials import (
     wait_promotion,
     wait_report,
     wait_trial,
+    wait_unready_promotion,
 )
 
 pytestmark = pytest.mark.usefixtures("simulator")
@@ -106,8 +107,8 @@ def fails_and_is_forced(rollout: WorkloadRollout) -> None:
 
         force_promote(rollout, rollout.nth(1))
 
-        assert not offers_force_promote(wait_promotion(rollout, rollout.nth(1)))
-        wait_shown(rollout, "Healthy")
+        assert not offers_force_promote(wait_unready_promotion(rollout, rollout.nth(1)))
+        wait_shown(rollout, "Progressing")
 
     assert "Unknown" not in ever_shown(journal, rollout)
 

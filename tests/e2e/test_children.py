@@ -15,7 +15,7 @@ from tests.e2e.harness.traffic import Traffic
 
 
 def owner_of(obj: Object) -> tuple[str, str, bool]:
-    (owner,) = obj["metadata"]["ownerReferences"]
+    (owner,) = (it for it in obj["metadata"]["ownerReferences"] if it["kind"] != "DrainGuard")
     return owner["kind"], owner["uid"], owner["controller"]
 
 

@@ -25,7 +25,14 @@ from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.riders import autoscaler, budget, permit, rider
 from tests.e2e.harness.rollouts import IsbRollout, MonoVertexRollout, PipelineRollout, deploy
 from tests.e2e.harness.specs import IMAGE, SINK_IMAGE, TO_REDUCE, VERSION, Edits, pipeline_spec
-from tests.e2e.harness.trials import ENDLESS, fail_trial, progressive, set_image, wait_trial
+from tests.e2e.harness.trials import (
+    ENDLESS,
+    fail_trial,
+    progressive,
+    set_image,
+    wait_trial,
+    wait_unready_promotion,
+)
 
 PLAN = ("plan", "-f", "-")
 TRIAL = ["Trial", "Assess", "Promote"]
@@ -167,8 +174,7 @@ def test_a_standing_trial_goes_on_or_ends(cli: Cli, ns: Namespace) -> None:
     entry = plan({SINK_IMAGE: "pending:v2"})
     assert messages(entry) == ["Leave the failed trial of mono-2 as it is"]
     cli.on(ns)("promote", "mono")
-    cli.on(ns)("status", "mono", "--wait")
-    rollout.wait_settled("mono-2")
+    wait_unready_promotion(rollout, "mono-2")
 
 
 @pytest.mark.usefixtures("simulator")

@@ -117,6 +117,7 @@ def test_a_backlog_is_drained_first_though_trimtab_was_away(
     assert not metadata.keys() & {"ownerReferences", "deletionTimestamp"}
 
 
+@pytest.mark.usefixtures("operator")
 def test_a_deletion_that_cannot_drain_is_held(plane: ControlPlane, simulator: Simulator) -> None:
     def check(ns: Namespace, way_out: str) -> None:
         pipeline = deploy(ns, edits={GRACE: 1})

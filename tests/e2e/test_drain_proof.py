@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tests.cluster.kinds import PIPELINE
+from tests.cluster.kinds import ISB, PIPELINE
 from tests.cluster.objects import dig
 from tests.cluster.programs import Operator, Simulator
 from tests.e2e.harness.journal import Journal
@@ -74,7 +74,7 @@ def test_the_time_to_drain_begins_when_a_jetstream_source_is_down(
 def test_a_drained_pipeline_is_not_nudged_while_its_isb_rolls(isb: IsbRollout) -> None:
     pipeline = PipelineRollout.settled(isb.ns, edits={GRACE: 1})
     isb.update({VERSION: "2.10.11"})
-    isb.wait_message("rolling")
+    isb.ns.wait_condition(ISB, "default-0", "ChildrenResourcesHealthy", "False")
     pipeline.patch_child_metadata(labels={"woken": "yes"})
     pipeline.wait_child_phase("Failed")
     isb.wait_settled()

@@ -8,14 +8,14 @@ from tests.e2e.harness.messages import unstall
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout, Rollout
-from tests.e2e.harness.specs import REPLICAS, RPU, TO_REDUCE, VERSION, Edits, pipeline_spec
+from tests.e2e.harness.specs import REPLICAS, RPU, TO_REDUCE_ON_CLAIM, VERSION, Edits, pipeline_spec
 
 SLOW_RATE = 100
 
 # All run on an ISB of one replica and no persistence, which a restart empties.
 CHANGES: dict[str, tuple[type[Rollout], Edits]] = {
     "a vertex is removed": (PipelineRollout, pipeline_spec()),
-    "the pipeline is replaced": (PipelineRollout, TO_REDUCE),
+    "the pipeline is replaced": (PipelineRollout, TO_REDUCE_ON_CLAIM),
     "the ISB is upgraded": (IsbRollout, {VERSION: "2.10.11"}),
     "the ISB is replaced": (IsbRollout, {REPLICAS: 3}),
 }

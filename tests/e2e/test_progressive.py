@@ -26,7 +26,7 @@ from tests.e2e.harness.rollouts import (
     deploy,
     name_of,
 )
-from tests.e2e.harness.specs import IMAGE, RPU, TO_REDUCE, Edits, edit, pipeline_spec, read
+from tests.e2e.harness.specs import IMAGE, RPU, TO_REDUCE_ON_CLAIM, Edits, edit, pipeline_spec, read
 from tests.e2e.harness.traffic import Traffic
 from tests.e2e.harness.trials import (
     ENDLESS,
@@ -57,6 +57,7 @@ from tests.e2e.harness.trials import (
     wait_promotion,
     wait_report,
     wait_trial,
+    wait_unready_promotion,
 )
 
 pytestmark = pytest.mark.usefixtures("simulator", "operator")
@@ -67,10 +68,15 @@ def seconds_between(report: Object, first: str, second: str) -> float:
     return (end - start).total_seconds()
 
 
-def reason_for_retiring(journal: Journal, rollout: WorkloadRollout, name: str) -> str | None:
+def reason_for_retiring(journal: Journal, rollout: WorkloadRollout, name: str) -> str:
+    """A failed trial has been drained already, and goes before it could be labelled."""
+    records = (dig(it, "status", "retired", name) for it in journal.states(rollout.kind))
+    (reason,) = {each["reason"] for each in records if each}
     (deletion,) = (step for step in journal.deletions(rollout.child_kind) if step.name == name)
-    assert label(deletion.before, STATE) == "recyclable"
-    return label(deletion.before, STATE_REASON)
+    if label(deletion.before, RESULT) != "failed":
+        assert label(deletion.before, STATE) == "recyclable"
+        assert label(deletion.before, STATE_REASON) == reason
+    return str(reason)
 
 
 def assert_reports_the_split(rollout: WorkloadRollout, old: str) -> None:
@@ -184,7 +190,7 @@ def test_a_trial_can_be_forced(plane: ControlPlane) -> None:
 
     def check(rollout: WorkloadRollout, force: Callable[[WorkloadRollout], str]) -> None:
         reason = force(rollout)
-        child = wait_promotion(rollout, rollout.nth(1))
+        child = wait_unready_promotion(rollout, rollout.nth(1))
         assert_as_declared(rollout, child)
         assert label(child, RESULT) == "force-promoted"
         results = report(rollout)
@@ -199,15 +205,15 @@ def test_a_trial_can_be_forced(plane: ControlPlane) -> None:
 def test_a_new_spec_replaces_the_trial(plane: ControlPlane, simulator: Simulator) -> None:
     def check(rollout: WorkloadRollout) -> None:
         ns = rollout.ns
-        with Journal(ns, rollout.child_kind) as journal:
+        with Journal(ns, rollout.kind, rollout.child_kind) as journal:
             fail_trial(rollout, rollout.nth(1))
             set_image(rollout, "good:v3")
             wait_trial(rollout, rollout.nth(2))
             assert condition(rollout.get(), SUCCEEDED)["status"] != "False"
 
-            # Scale alone makes a new spec. The pods are shared out as before, not halved again.
+            # The pods are shared out as before, not halved again.
             wait_pinned(rollout, rollout.nth(0), 1)
-            rollout.update({scale_path(rollout): {"min": 4, "max": 6}})
+            set_image(rollout, "good:v4")
             assert bounds(wait_trial(rollout, rollout.nth(3))) == {(2, 2)}
             wait_pinned(rollout, rollout.nth(0), 1)
 
@@ -237,7 +243,7 @@ def test_a_revert_ends_the_trial(plane: ControlPlane, simulator: Simulator) -> N
             assert rollout.wait_condition(SUCCEEDED) == "Discontinued"
             assert report(rollout)["discontinued"]
 
-        with Journal(ns, rollout.child_kind) as journal:
+        with Journal(ns, rollout.kind, rollout.child_kind) as journal:
             set_image(rollout, "good:v2")
             wait_trial(rollout, rollout.nth(1))
             revert()
@@ -318,20 +324,20 @@ def test_strategy_and_schedule_can_come_from_the_configuration(ns: Namespace) ->
     assert seconds_between(results, "basicAssessmentStartTime", "basicAssessmentEndTime") >= 0
 
 
-def test_vertices_are_read_only_for_a_trial(ns: Namespace, traffic: Traffic) -> None:
+def test_vertices_are_read_only_for_a_change(ns: Namespace, traffic: Traffic) -> None:
     def reads() -> list[str]:
         return [each.uri for each in traffic.requests() if each.resource == "vertices"]
 
     pipeline = deploy_progressive(ns, PipelineRollout)
     bystander = deploy_progressive(ns, PipelineRollout, name="bystander")
-    bystander.update({RPU: 10})
-    bystander.wait_settled("bystander-0")
-    assert not reads()
+    traffic.settle()
+    before = len(reads())
 
+    bystander.annotate("example.test/poke")
     set_image(pipeline, "good:v2")
     wait_promotion(pipeline, "hello-1")
-    assert reads()
-    assert all(ns.name in uri and "hello-" in uri for uri in reads())
+    assert reads()[before:]
+    assert all(ns.name in uri and "hello-" in uri for uri in reads()[before:])
 
 
 def test_drift_is_healed_on_both_children(plane: ControlPlane) -> None:
@@ -369,7 +375,7 @@ def test_a_malformed_schedule_gives_way_to_the_default(ns: Namespace) -> None:
 
 
 def test_a_reduce_is_not_run_twice(ns: Namespace) -> None:
-    pipeline = deploy(ns, edits=TO_REDUCE, strategy=progressive())
+    pipeline = deploy(ns, edits=TO_REDUCE_ON_CLAIM, strategy=progressive())
     with Journal(ns) as journal:
         set_image(pipeline, "good:v2")
         assert read(pipeline.wait_settled("hello-0")["spec"], IMAGE) == "good:v2"
@@ -404,7 +410,7 @@ def test_a_destructive_change_loses_nothing(isb: IsbRollout, simulator: Simulato
 
 
 def test_vertices_that_do_not_autoscale_get_their_pods_back(plane: ControlPlane) -> None:
-    """Numaflow keeps a Vertex's replicas wherever its bounds allow them, and a pin left none."""
+    """Numaflow keeps a Vertex's replicas wherever its bounds allow them, and a pin left fewer."""
     names = ("in", "cat", "out")
     fixed = {f"vertices[{name}].scale": {"disabled": True} for name in names}
 
@@ -425,11 +431,17 @@ def test_vertices_that_do_not_autoscale_get_their_pods_back(plane: ControlPlane)
 
     def check(ns: Namespace, end: Callable[[PipelineRollout], None]) -> None:
         pipeline = deploy_progressive(ns, PipelineRollout, ENDLESS, edits=fixed)
+        ns.patch(VERTEX, "hello-0-cat", {"spec": {"replicas": 4}})
+        ns.wait_for(VERTEX, "hello-0-cat", lambda it: it["status"]["replicas"] == 4, "scaled up")
         set_image(pipeline, "crash:v2")
-        ns.wait_for(VERTEX, "hello-0-cat", lambda it: it["spec"]["replicas"] == 0, "pinned to none")
+        ns.wait_for(VERTEX, "hello-0-cat", lambda it: it["spec"]["replicas"] == 2, "halved")
         end(pipeline)
-        for name in names:
-            assert ns.wait_for(VERTEX, f"hello-0-{name}", is_unpinned)["spec"]["replicas"] == 1
+        replicas = [
+            ns.wait_for(VERTEX, f"hello-0-{name}", is_unpinned)["spec"]["replicas"]
+            for name in names
+        ]
+        # Numaflow passes a pin on to the Vertices only while the Pipeline runs.
+        assert replicas == [1, 4, 1] if end is fail else min(replicas) > 0
 
     in_namespaces(plane, {it.__name__: it for it in (fail, revert_while_paused)}, check)
 

@@ -182,6 +182,7 @@ def test_series_go_with_their_rollout(isb: IsbRollout, operator: Operator) -> No
 
     for rollout in (crashing, invalid, waiting, drifted, isb):
         rollout.delete()
+    crashing.annotate(ALLOW_DATA_LOSS)
 
     wait_until(lambda: ns.name not in operator.metrics(), "them to go", explain=operator.metrics)
 
@@ -229,6 +230,7 @@ def test_the_metrics_follow_trials_and_keep_only_the_latest(
 
     for rollout in (pipeline, mono, isb):
         rollout.delete()
+    pipeline.annotate(ALLOW_DATA_LOSS)
     wait_until(lambda: ns.name not in operator.metrics(), "them to go", explain=operator.metrics)
 
 
@@ -252,6 +254,7 @@ def test_the_metrics_follow_a_controller(
 
         for rollout in (pipeline, IsbRollout(ns), controller):
             rollout.delete()
+        pipeline.annotate(ALLOW_DATA_LOSS)
         wait_until(
             lambda: ns.name not in operator.metrics(), "them to go", explain=operator.metrics
         )

@@ -30,6 +30,13 @@ TO_REDUCE: Edits = {
         "storage": {"emptyDir": {}},
     }
 }
+TO_REDUCE_ON_CLAIM: Edits = {
+    "vertices[cat].udf.groupBy": {
+        "window": {"fixed": {"length": "60s"}},
+        "keyed": True,
+        "storage": {"persistentVolumeClaim": {"volumeSize": "1Gi"}},
+    }
+}
 
 _STEP = re.compile(r"\[[^]]+\]|[^.[]+")
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.objects import Object, dig, has_condition
+from tests.cluster.wait import wait_until
 from tests.e2e.harness.journal import Journal
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
@@ -139,6 +140,16 @@ def wait_promotion(rollout: Rollout, name: str) -> Object:
     assert label(child, STATE) == "promoted"
     assert has_condition(rollout.get(), SUCCEEDED)
     return child
+
+
+def wait_unready_promotion(rollout: Rollout, name: str) -> Object:
+    """Likewise for a child whose pods never start, which is deployed and not healthy."""
+    __tracebackhide__ = True
+    wait_until(lambda: states(rollout) == {name: "promoted"}, f"{name} to be left alone")
+    rollout.wait_phase("Deployed")
+    assert "pods ready" in rollout.wait_condition("ChildResourcesHealthy", "False")
+    assert has_condition(rollout.get(), SUCCEEDED)
+    return rollout.child()
 
 
 def wait_failure(rollout: Rollout, name: str) -> Object:
