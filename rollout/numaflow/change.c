@@ -127,6 +127,7 @@ static void class_as_written(struct assessment *assessment, const json_t *meant)
     index_findings(index, meant);
     JSON_EACH (difference, assessment->differences) {
         const json_t *finding = finding_for(index, difference);
+        json_put_at(difference, finding ? NULL : json_true(), "respelled");
         if (finding)
             raise_class(assessment, difference, class_of(finding),
                         json_incref(json_at(finding, "rule")));

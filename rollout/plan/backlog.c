@@ -11,8 +11,11 @@
 
 static bool is_paused_undrained(const json_t *pipeline)
 {
-    return pipeline_wants_pause(json_at(pipeline, "spec")) && pipeline_has_ingested(pipeline) &&
-           str_in(numaflow_phase(pipeline), "Paused", "Failed") && !drain_is_claimed(pipeline);
+    const char *phase = numaflow_phase(pipeline);
+    if (!pipeline_wants_pause(json_at(pipeline, "spec"))) /* and Numaflow has yet to resume it */
+        return streq(phase, "Paused") && !json_true_at(pipeline, "status", "drainedOnPause");
+    return pipeline_has_ingested(pipeline) && str_in(phase, "Paused", "Failed") &&
+           !drain_is_claimed(pipeline);
 }
 
 /* `record` is the Pipeline's. Nothing in its buffers is younger than `stopped_at`, which may be 0

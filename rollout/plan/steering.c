@@ -89,7 +89,7 @@ static struct parts split_change(struct planner *p, const json_t *content)
 
     struct parts parts = {planner_keep(p, json_array()), planner_keep(p, json_array())};
     JSON_EACH (difference, assessment.differences) {
-        if (json_true_at(difference, "reordered"))
+        if (json_true_at(difference, "reordered") || json_true_at(difference, "respelled"))
             continue;
         if (is_direct(p, difference))
             json_array_append(parts.direct, difference);
@@ -203,19 +203,54 @@ static bool change_is_held_up(struct planner *p)
     return step == STEP_BLOCKED || step == STEP_RETRYING || !p->change.due;
 }
 
+static bool may_write(struct planner *p)
+{
+    return change_is_held_up(p) && !p->request.ids && !lifecycle_forbids_edits(p);
+}
+
+/* Returns the paths in which `steered` differs from the child, and their writer if asked. */
+static const char *paths_to(struct planner *p, const json_t *steered, const char **ret_manager)
+{
+    const json_t *differences = planner_keep(p, diff_json(wanted_content_of(p, p->child), steered));
+    if (ret_manager)
+        *ret_manager = drift_manager(p, differences, "spec");
+    return planner_list(p, drift_paths(p, differences));
+}
+
 /* The stamp says that the write has been made, and keeps it from passing for a hand edit. */
-static void write_steered(struct planner *p, json_t *steered, const char *stamp)
+static struct step *write_steered(struct planner *p, json_t *steered, const char *stamp)
 {
     json_t *draft = child_draft(p);
-    const json_t *differences = planner_keep(p, diff_json(wanted_content_of(p, p->child), steered));
     json_put_at(steered, json_incref(json_at(draft, "spec", "lifecycle")), "lifecycle");
     json_put_at(draft, json_incref(steered), "spec");
     k8s_set_annotation(draft, ANNOTATION_HASH, stamp);
     struct step *step = child_write_patch(p, draft, NULL);
-    step_announce(step, NORMAL, "Updated",
-                  "Updated %s of %s %s (class direct), while the rest waits",
-                  planner_list(p, drift_paths(p, differences)), p->kind->noun, k8s_name(p->child));
     p->halted |= step != NULL;
+    return step;
+}
+
+static void follow_commit(struct planner *p, json_t *steered, const char *stamp)
+{
+    if (!steered || streq(k8s_annotation(p->child, ANNOTATION_HASH), stamp)) {
+        finish(p);
+        json_put_at(p->status, json_string(hash_spec(json_at(p->child, "spec")).text), "steering",
+                    "content");
+    } else if (may_write(p)) {
+        const char *paths = paths_to(p, steered, NULL);
+        step_announce(write_steered(p, steered, stamp), NORMAL, "Updated",
+                      "Updated %s of %s %s (class direct), while the rest waits", paths,
+                      p->kind->noun, k8s_name(p->child));
+    }
+}
+
+/* The change that waits would undo the edit too, but nobody knows when. */
+static void heal_edit(struct planner *p, json_t *steered, const char *stamp)
+{
+    const char *manager;
+    const char *paths = paths_to(p, steered, &manager);
+    const char *drift = drift_describe(p, paths, manager);
+    if (change_is_held_up(p) && drift_may_heal(p, drift, false) && may_write(p))
+        drift_heals(write_steered(p, steered, stamp), drift);
 }
 
 /* For a change that has no trial, or none yet. */
@@ -228,14 +263,16 @@ void plan_steering(struct planner *p)
         json_remove_at(p->status, "steering");
         return;
     }
-    if (!is_due(p) || change->undecided || pins_are_on(p->child))
+    bool is_edited = !streq(json_str_at(p->status, "steering", "content"),
+                            hash_spec(json_at(p->child, "spec")).text);
+    if (p->suspended || change->undecided || pins_are_on(p->child) || !(is_due(p) || is_edited))
         return;
 
     AUTO_JSON json_t *purpose = json_pack("[s, s]", "steered for", p->rollout_hash.text);
     struct hash stamp = hash_json(purpose);
     json_t *steered = steer(p, wanted_content_of(p, p->child));
-    if (!steered || streq(k8s_annotation(p->child, ANNOTATION_HASH), stamp.text))
-        finish(p);
-    else if (change_is_held_up(p) && !p->request.ids && !lifecycle_forbids_edits(p))
-        write_steered(p, steered, stamp.text);
+    if (is_due(p))
+        follow_commit(p, steered, stamp.text);
+    else if (steered)
+        heal_edit(p, steered, stamp.text);
 }

@@ -2,7 +2,8 @@
  *
  * What was committed along with that change may only suit the new code, and stays with it. Scale
  * does not, since it says what is to run at all. `status.steering` has a hash of the "change",
- * those of the differences that are "withheld" for it, and the "spec" that has been "steered" for.
+ * those of the differences that are "withheld" for it, that of the spec that has been "steered"
+ * for, and that of the child's "content" after that.
  */
 #pragma once
 

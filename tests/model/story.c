@@ -166,10 +166,13 @@ static void check_stop_reaches_trial(struct world *world, const struct declarati
     if (!declaration->pipeline.idle || !json_at(rollout, "status", "trial") ||
         !declaration->kind->pauses || is_hands_off(world, declaration))
         return;
-    JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child))
-        world_require(world,
-                      !k8s_is_controlled_by(child, rollout) || !numaflow_is_ingesting(world, name),
+    JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child)) {
+        /* With Numaflow's controller down, to write the stop is all that can be done. */
+        bool stopped = world->numaflow->stopped ? spec_is_stopped(json_at(child, "spec"))
+                                                : !numaflow_is_ingesting(world, name);
+        world_require(world, !k8s_is_controlled_by(child, rollout) || stopped,
                       "%s ingests though the user has stopped it", name);
+    }
 }
 
 /* Whatever is tried or waits, the scale that is declared is that of the child that runs. Numaflow
