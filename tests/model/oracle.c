@@ -136,7 +136,7 @@ static bool has_windows(const struct world *world, const json_t *pipeline, bool 
 {
     const json_t *notes = json_at(world->oracle->pipelines, k8s_name(pipeline));
     const json_t *reduce = spec_reduce(json_at(notes, "deployed"));
-    if (!reduce || !json_true_at(notes, "ingested") || json_true_at(notes, "forfeit"))
+    if (!reduce || !json_true_at(notes, "ingested"))
         return false;
     return json_at(reduce, "udf", "groupBy", "storage", "emptyDir")
                ? !spec_is_paused(json_at(pipeline, "spec"))
@@ -243,6 +243,7 @@ static void judge_windows(struct world *world, const json_t *before, const json_
                     (spec_reduce(old) && !json_equal(spec_reduce(old), spec_reduce(new)) &&
                      !json_equal(running, spec_reduce(new)));
     if (k8s_deleted_at(before) || json_true_at(world->oracle->pipelines, name, "stray") ||
+        json_true_at(world->oracle->pipelines, name, "forfeit") ||
         !((removes && has_windows(world, before, false)) ||
           (restarts && has_windows(world, before, true))))
         return;
@@ -294,6 +295,8 @@ static void judge_pipeline_write(struct world *world, const json_t *before, cons
     const json_t *running = json_at(notes, "deployed");
     enum risk risk =
         deletes ? RISK_LOSS : MIN(pipeline_risk(old, new), pipeline_risk(running, new));
+    if (!deletes && spec_is_invalid(new)) /* Numaflow takes no part of it */
+        return;
     /* To force a drain is to let new code meet old messages. */
     if (api_get(world->api, &numaflow_isbs, json_str_at(notes, "isb")) &&
         (risk == RISK_LOSS || !(is_retired(world, name) || is_failed_trial(rollout, name))))
