@@ -15,6 +15,13 @@ COMPILE_FLAGS = -std=c11 -I. -D_GNU_SOURCE -DTRIMTAB_VERSION='"$(VERSION)"' $(WA
 	$(shell pkg-config --cflags $(LIBRARIES)) $(CPPFLAGS)
 LINK_FLAGS = $(LDFLAGS) -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lhttp_parser
 
+# System packages are installed only when one of these is asked for by name. Every other goal says
+# what it lacks, and stops.
+INSTALLING_GOALS := deps demo up test test-unit test-model test-e2e test-numaflow
+NEED_PACKAGES := tests/cluster/install-packages.sh \
+	$(if $(filter $(INSTALLING_GOALS),$(MAKECMDGOALS)),,--check)
+FOR := build
+
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 BASE_SOURCES := $(wildcard core/*.c k8s/*.c)
@@ -25,9 +32,12 @@ ROLLOUT := $(BUILD)/librollout.a
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all install uninstall clean help need-build
+.PHONY: all deps install uninstall clean help need-build
 
 all: $(BUILD)/trimtab ## Build build/trimtab
+
+deps: ## Install the packages that the build needs; FOR=packaging, test, fuzz or lint adds theirs
+	@$(NEED_PACKAGES) $(FOR)
 
 install: $(BUILD)/trimtab ## Install under DESTDIR and PREFIX
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/trimtab"
@@ -47,7 +57,7 @@ help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile */*.mk | expand -t 16
 
 need-build:
-	@tests/cluster/install-packages.sh build
+	@$(NEED_PACKAGES) build
 
 $(BUILD)/obj/%.o: %.c Makefile | need-build
 	@mkdir -p $(@D)

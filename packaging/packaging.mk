@@ -9,7 +9,7 @@ DIST := $(BUILD)/dist
 image: ## Build the container image IMAGE, with Docker or Podman
 	$(CONTAINER_ENGINE) build --tag "$(IMAGE)" .
 
-rootfs: $(BUILD)/trimtab need-packaging ## Stage the image's files in build/rootfs
+rootfs: need-packaging $(BUILD)/trimtab ## Stage the image's files in build/rootfs
 	rm -rf $(BUILD)/rootfs
 	packaging/stage-rootfs.sh $< $(BUILD)/rootfs
 
@@ -20,10 +20,10 @@ source-archive:
 	@mkdir -p $(DIST)
 	git archive --prefix=trimtab-$(VERSION)/ --output=$(DIST)/trimtab-$(VERSION).tar.gz HEAD
 
-deb: $(BUILD)/trimtab need-packaging ## Only the .deb, which needs no Git history
+deb: need-packaging $(BUILD)/trimtab ## Only the .deb, which needs no Git history
 	rm -rf $(BUILD)/deb
 	@$(MAKE) --no-print-directory install DESTDIR=$(BUILD)/deb PREFIX=/usr
 	packaging/build-deb.sh $(BUILD)/deb $(VERSION) $(DIST)
 
-need-packaging: need-build
-	@tests/cluster/install-packages.sh packaging
+need-packaging:
+	@$(NEED_PACKAGES) packaging

@@ -36,8 +36,8 @@ test-unit: sanitized ## Only the unit tests
 	@set -e; for test in $(UNIT_TESTS); do $(SANITIZED)/unit/$$test; done
 	@set -e; for it in $(FUZZ_TARGETS); do $(SANITIZED)/replay/$$it tests/fuzz/corpus/$$it/*; done
 
-fuzz: need-build ## Run libFuzzer on each parser for FUZZ_SECONDS; FUZZ_TARGETS picks among them
-	@tests/cluster/install-packages.sh fuzz
+fuzz: ## Run libFuzzer on each parser for FUZZ_SECONDS; FUZZ_TARGETS picks among them
+	@$(NEED_PACKAGES) fuzz
 	@$(SUBMAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
 		$(addprefix $(BUILD)/fuzz/fuzzers/,$(FUZZ_TARGETS))
 	@printf '%s\n' $(FUZZ_TARGETS) | xargs -P$(JOBS) -n1 tests/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS)
@@ -53,7 +53,9 @@ test-model: sanitized ## Only the model test
 soak: need-build ## The model test on 100,000 seeds
 	@$(call run_model,100000)
 
+# The tests of the packages skip on a system without dpkg.
 test-e2e: sanitized need-cluster need-promtool ## Only the end-to-end tests; PYTEST_ARGS picks among them
+	@$(if $(shell command -v dpkg),$(NEED_PACKAGES) packaging)
 	TRIMTAB_BUILD=$(SANITIZED) $(PYTHON) -m pytest tests/e2e -n 3 --dist worksteal $(PYTEST_ARGS)
 
 test-numaflow: sanitized need-cluster ## Test against the real Numaflow: see docs/real-pods.md
@@ -71,7 +73,7 @@ bench: need-cluster ## Measure; NUMAPLANE_BIN adds Numaplane, BENCH_ARGS=--help 
 	@NUMAPLANE_BIN='$(NUMAPLANE_BIN)' TRIMTAB_BUILD=$(BUILD) \
 		$(if $(NUMAPLANE_BIN),tests/numaflow/isolate.sh) $(PYTHON) -m tests.bench $(BENCH_ARGS)
 
-lint: need-lint ## Run the linters and the type checks
+lint: need-lint $(VENV)/lint-ready ## Run the linters and the type checks
 	clang-format --dry-run --Werror $(C_FILES)
 	$(SUBMAKE) BUILD=build/strict CFLAGS='-O2 -Werror' programs
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P$(JOBS) -I{} \
@@ -81,12 +83,12 @@ lint: need-lint ## Run the linters and the type checks
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 
-format: need-lint ## Format the C and the Python
+format: need-lint $(VENV)/lint-ready ## Format the C and the Python
 	clang-format -i $(C_FILES)
 	$(VENV)/bin/ruff format
 
-need-test: need-build
-	@tests/cluster/install-packages.sh test
+need-test:
+	@$(NEED_PACKAGES) test
 
 need-cluster: need-test $(VENV)/ready
 	@tests/cluster/install-control-plane.sh build/tools
@@ -94,8 +96,8 @@ need-cluster: need-test $(VENV)/ready
 need-promtool: need-test
 	@tests/cluster/install-promtool.sh build/tools
 
-need-lint: need-test $(VENV)/lint-ready
-	@tests/cluster/install-packages.sh lint
+need-lint:
+	@$(NEED_PACKAGES) lint
 
 $(VENV)/ready: tests/requirements.txt | need-test
 	python3 -m venv $(VENV)

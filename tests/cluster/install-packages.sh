@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Usage: install-packages.sh build|packaging|test|fuzz|lint...
+# Usage: install-packages.sh [--check] build|packaging|test|fuzz|lint...
 #
 # Installs what the groups need and this system lacks, from Debian's packages. It looks for the
-# programs and headers themselves, not for packages, so any system that has them passes.
+# programs and headers themselves, not for packages, so any system that has them passes. With
+# --check it installs nothing, and fails with the names of what is missing.
 set -euo pipefail
 
 missing=()
@@ -21,7 +22,7 @@ has_trust_store() { [[ -s /etc/ssl/certs/ca-certificates.crt || -s /etc/pki/tls/
 
 # need PACKAGE PROBE...
 need() {
-    "${@:2}" >/dev/null 2>&1 || missing+=("$1")
+    "${@:2}" >/dev/null 2>&1 || [[ " ${missing[*]} " == *" $1 "* ]] || missing+=("$1")
 }
 
 probe_build() {
@@ -59,6 +60,7 @@ probe_fuzz() {
 }
 
 probe_lint() {
+    probe_test
     need clang-format has_program clang-format
     need clang-tidy has_program clang-tidy
     need shellcheck has_program shellcheck
@@ -66,12 +68,23 @@ probe_lint() {
 
 find_missing() {
     missing=()
+    probe_build # Every group compiles.
     for group; do
         case $group in
-        build | packaging | test | fuzz | lint) "probe_$group" ;;
+        build) ;;
+        packaging | test | fuzz | lint) "probe_$group" ;;
         *) die "unknown group '$group'; choose from build, packaging, test, fuzz and lint" ;;
         esac
     done
+}
+
+# name_missing GROUP...
+name_missing() {
+    local target=deps
+    [[ $* == build ]] || target="deps FOR='$*'"
+    die "these packages are missing: ${missing[*]}
+On Debian or Ubuntu, run: make $target
+Elsewhere, install this system's equivalents."
 }
 
 install_missing() {
@@ -89,9 +102,15 @@ install_missing() {
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-(($# > 0)) || die "usage: $0 build|packaging|test|fuzz|lint..."
+only_check=false
+if [[ ${1:-} == --check ]]; then
+    only_check=true
+    shift
+fi
+(($# > 0)) || die "usage: $0 [--check] build|packaging|test|fuzz|lint..."
 find_missing "$@"
 ((${#missing[@]} > 0)) || exit 0
+if $only_check; then name_missing "$@"; fi
 install_missing
 find_missing "$@"
 ((${#missing[@]} == 0)) || die "installed, but still not found: ${missing[*]}"
