@@ -7,13 +7,13 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 LDFLAGS ?= -Wl,-z,relro,-z,now
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-LIBRARIES := libuv libcurl jansson yaml-0.1 libxxhash
+LIBRARIES := libuv libcurl jansson yaml-0.1 libxxhash libmicrohttpd
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wundef -Wno-missing-field-initializers
 # Recursive, so that pkg-config runs after the libraries have been installed.
 COMPILE_FLAGS = -std=c11 -I. -D_GNU_SOURCE -DTRIMTAB_VERSION='"$(VERSION)"' $(WARNINGS) \
 	$(shell pkg-config --cflags $(LIBRARIES)) $(CPPFLAGS)
-LINK_FLAGS = $(LDFLAGS) -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lhttp_parser
+LINK_FLAGS = $(LDFLAGS) -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES))
 
 # System packages are installed only when one of these is asked for by name. Every other goal says
 # what it lacks, and stops.

@@ -3,64 +3,47 @@
 #include "core/table.h"
 #include "core/text.h"
 
-#include <http_parser.h>
+#include <errno.h>
+#include <microhttpd.h>
 #include <unistd.h>
 
-/* Below the connection limit, so that one burst cannot push out a client before it is read. */
-enum {
-    BACKLOG = SERVER_CONNECTION_LIMIT / 2
-};
-
-/* Freed by its socket's close callback, which follows that of a write in flight. */
-struct connection {
-    uv_tcp_t socket;
-    struct server *server;
-    uv_timer_t *deadline;
-    http_parser parser;
-    struct buf target;
-    size_t received;
-    bool headers_read;
-    bool answered;
-    bool peer_done;
-    struct buf head, body; /* of the reply, until it is sent */
-    uv_write_t write;
-    uv_shutdown_t shutdown;
-    struct connection *prev, *next;
-};
-
+/* libmicrohttpd speaks HTTP and owns the sockets. It has no thread: the loop watches its epoll
+ * descriptor. Its own limits would turn new clients away and let a trickling one stay, so the
+ * limits on time, on connections and on unsent replies are kept here. */
 struct server {
-    uv_tcp_t *listener;
+    struct MHD_Daemon *daemon;
+    uv_poll_t *poll;
+    uv_timer_t *timer;
     server_handler_fn *handler;
     void *context;
     msec_t time_limit;
-    struct connection *connections; /* oldest first */
+    struct connection *connections; /* oldest first, without those that have been dropped */
     size_t connection_count;
-    char input[4096]; /* shared, since each read is parsed before the next */
 };
 
-static uv_stream_t *stream_of(struct connection *connection)
-{
-    return (uv_stream_t *)&connection->socket;
-}
+/* Lives from the daemon's accepting its socket to just before it closes that. */
+struct connection {
+    struct server *server;
+    int socket;
+    uv_timer_t *deadline; /* NULL once it has been dropped */
+    size_t unsent;        /* the size of its reply */
+    struct connection *prev, *next;
+};
 
-static void on_closed(uv_handle_t *socket)
+static void forget(struct connection *connection)
 {
-    struct connection *connection = socket->data;
-    buf_free(&connection->target);
-    buf_free(&connection->head);
-    buf_free(&connection->body);
-    free(connection);
-}
-
-static void drop(struct connection *connection)
-{
-    uv_handle_t *socket = (uv_handle_t *)&connection->socket;
-    if (uv_is_closing(socket))
+    if (!connection->deadline)
         return;
     DL_DELETE(connection->server->connections, connection);
     connection->server->connection_count--;
-    handle_free(connection->deadline);
-    uv_close(socket, on_closed);
+    handle_free(TAKE(connection->deadline));
+}
+
+/* The daemon has no call for this. It sees a hang-up, and closes the socket. */
+static void drop(struct connection *connection)
+{
+    forget(connection);
+    shutdown(connection->socket, SHUT_RDWR);
 }
 
 static void on_deadline(uv_timer_t *timer)
@@ -68,16 +51,28 @@ static void on_deadline(uv_timer_t *timer)
     drop(timer->data);
 }
 
-/* Closing a socket that has unread input resets it, which can lose the reply on its way. So only
- * our half is shut, and the client's end of input or the deadline does the rest. */
-static void on_written(uv_write_t *write, int status)
+static struct connection *admit(struct server *server, int socket)
 {
-    struct connection *connection = write->handle->data;
-    buf_free(&connection->head);
-    buf_free(&connection->body);
-    if (status < 0 || connection->peer_done ||
-        uv_shutdown(&connection->shutdown, stream_of(connection), NULL) < 0)
-        drop(connection);
+    if (server->connection_count == SERVER_CONNECTION_LIMIT)
+        drop(server->connections);
+    struct connection *connection = xmalloc(sizeof *connection);
+    *connection = (struct connection){server, socket, timer_new(server->timer->loop, connection)};
+    timer_after(connection->deadline, server->time_limit, on_deadline);
+    DL_APPEND(server->connections, connection);
+    server->connection_count++;
+    return connection;
+}
+
+static void on_connection(void *server, struct MHD_Connection *client, void **connection,
+                          enum MHD_ConnectionNotificationCode news)
+{
+    if (news == MHD_CONNECTION_NOTIFY_STARTED) {
+        int socket = MHD_get_connection_info(client, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        *connection = admit(server, socket);
+    } else {
+        forget(*connection);
+        free(*connection);
+    }
 }
 
 /* Drops the oldest of the clients that have not taken their replies. */
@@ -87,132 +82,69 @@ static void limit_unsent(struct server *server)
     struct connection *connection;
     struct connection *next;
     DL_FOREACH (server->connections, connection)
-        unsent += connection->body.length;
+        unsent += connection->unsent;
     DL_FOREACH_SAFE (server->connections, connection, next) {
-        if (unsent > SERVER_UNSENT_LIMIT && connection->body.length > 0) {
-            unsent -= connection->body.length;
+        if (unsent > SERVER_UNSENT_LIMIT && connection->unsent > 0) {
+            unsent -= connection->unsent;
             drop(connection);
         }
     }
 }
 
 /* Takes the reply's body. */
-static void send_reply(struct connection *connection, struct server_reply *reply)
+static enum MHD_Result send_reply(struct MHD_Connection *client, struct server_reply *reply)
 {
+    struct connection *connection =
+        MHD_get_connection_info(client, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     limit_unsent(connection->server);
-    connection->answered = true;
-    connection->body = reply->body;
-    buf_printf(&connection->head,
-               "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
-               "Allow: GET, HEAD\r\nConnection: close\r\n\r\n",
-               reply->status, http_status_str((enum http_status)reply->status), reply->content_type,
-               reply->body.length);
-    if (connection->parser.method == HTTP_HEAD)
-        buf_free(&connection->body);
+    connection->unsent = reply->body.length;
 
-    uv_buf_t parts[] = {{.base = connection->head.data, .len = connection->head.length},
-                        {.base = connection->body.data, .len = connection->body.length}};
-    if (uv_write(&connection->write, stream_of(connection), parts, COUNT(parts), on_written) < 0)
-        drop(connection);
+    struct MHD_Response *response = MHD_create_response_from_buffer(
+        connection->unsent, buf_take(&reply->body), MHD_RESPMEM_MUST_FREE);
+    if (!response)
+        out_of_memory();
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply->content_type);
+    MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+    enum MHD_Result result = MHD_queue_response(client, (unsigned)reply->status, response);
+    MHD_destroy_response(response);
+    return result;
 }
 
-static struct server_reply plain_reply(int status)
+/* Answers as soon as the headers are in, so a body is never read. */
+static enum MHD_Result
+on_request(void *owner, struct MHD_Connection *client, const char *path, const char *method,
+           const char *version, const char *body,
+           size_t *body_length, /* NOLINT(readability-non-const-parameter): it is prescribed */
+           void **state)
 {
-    return (struct server_reply){.status = status, .content_type = "text/plain; charset=utf-8"};
-}
-
-static void refuse(struct connection *connection, enum http_status status)
-{
-    struct server_reply reply = plain_reply((int)status);
-    buf_printf(&reply.body, "%s\n", http_status_str(status));
-    send_reply(connection, &reply);
-}
-
-static void answer(struct connection *connection)
-{
-    const char *target = buf_text(&connection->target);
-    struct http_parser_url url = {0};
-    if (connection->parser.method != HTTP_GET && connection->parser.method != HTTP_HEAD) {
-        refuse(connection, HTTP_STATUS_METHOD_NOT_ALLOWED);
-    } else if (http_parser_parse_url(target, connection->target.length, false, &url) != 0) {
-        refuse(connection, HTTP_STATUS_BAD_REQUEST);
+    (void)version, (void)body, (void)body_length, (void)state;
+    const struct server *server = owner;
+    struct server_reply reply = {MHD_HTTP_OK, "text/plain; charset=utf-8"};
+    if (str_in(method, MHD_HTTP_METHOD_GET, MHD_HTTP_METHOD_HEAD)) {
+        server->handler(server->context, path, &reply);
     } else {
-        AUTO_FREE char *path =
-            xstrndup(target + url.field_data[UF_PATH].off, url.field_data[UF_PATH].len);
-        struct server_reply reply = plain_reply(HTTP_STATUS_OK);
-        connection->server->handler(connection->server->context, str_or(path, "/"), &reply);
-        send_reply(connection, &reply);
+        reply.status = MHD_HTTP_METHOD_NOT_ALLOWED;
+        buf_puts(&reply.body, "Method Not Allowed\n");
     }
+    return send_reply(client, &reply);
 }
 
-static int on_target(http_parser *parser, const char *bytes, size_t length)
+/* The daemon takes one step for each client, and says when it has more to do. */
+static void run_daemon(uv_timer_t *timer)
 {
-    struct connection *connection = parser->data;
-    buf_add(&connection->target, bytes, length);
-    return 0;
+    const struct server *server = timer->data;
+    MHD_UNSIGNED_LONG_LONG delay;
+    MHD_run(server->daemon);
+    if (MHD_get_timeout(server->daemon, &delay) == MHD_YES)
+        timer_after(timer, (msec_t)delay, run_daemon);
 }
 
-/* Stops the parser: nothing after the headers matters. */
-static int on_headers_read(http_parser *parser)
+static void on_poll(uv_poll_t *poll, int status, int events)
 {
-    struct connection *connection = parser->data;
-    connection->headers_read = true;
-    return -1;
-}
-
-static void take_input(struct connection *connection, const char *bytes, size_t length)
-{
-    static const http_parser_settings settings = {.on_url = on_target,
-                                                  .on_headers_complete = on_headers_read};
-    length = MIN(length, SERVER_REQUEST_LIMIT - connection->received);
-    connection->received += length;
-    http_parser_execute(&connection->parser, &settings, bytes, length);
-    if (connection->headers_read)
-        answer(connection);
-    else if (connection->parser.http_errno != HPE_OK)
-        refuse(connection, HTTP_STATUS_BAD_REQUEST);
-    else if (connection->received == SERVER_REQUEST_LIMIT)
-        refuse(connection, HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE);
-}
-
-static void lend_input(uv_handle_t *socket, size_t suggested, uv_buf_t *ret)
-{
-    (void)suggested;
-    struct connection *connection = socket->data;
-    *ret = uv_buf_init(connection->server->input, sizeof connection->server->input);
-}
-
-static void on_read(uv_stream_t *socket, ssize_t length, const uv_buf_t *input)
-{
-    struct connection *connection = socket->data;
-    if (length == UV_EOF && connection->head.length > 0)
-        connection->peer_done = true; /* It may still be reading. */
-    else if (length < 0)
-        drop(connection);
-    else if (length > 0 && !connection->answered)
-        take_input(connection, input->base, (size_t)length);
-}
-
-static void on_connection(uv_stream_t *listener, int status)
-{
-    struct server *server = listener->data;
-    if (status < 0)
-        return;
-    if (server->connection_count == SERVER_CONNECTION_LIMIT)
-        drop(server->connections);
-
-    struct connection *connection = xcalloc(1, sizeof *connection);
-    uv_tcp_init(listener->loop, &connection->socket);
-    http_parser_init(&connection->parser, HTTP_REQUEST);
-    connection->socket.data = connection->parser.data = connection;
-    connection->server = server;
-    connection->deadline = timer_new(listener->loop, connection);
-    timer_after(connection->deadline, server->time_limit, on_deadline);
-    DL_APPEND(server->connections, connection);
-    server->connection_count++;
-    if (uv_accept(listener, stream_of(connection)) < 0 ||
-        uv_read_start(stream_of(connection), lend_input, on_read) < 0)
-        drop(connection);
+    (void)status, (void)events;
+    const struct server *server = poll->data;
+    run_daemon(server->timer);
 }
 
 static bool has_ipv6(void)
@@ -247,33 +179,55 @@ int server_address_parse(const char *address, struct sockaddr_storage *ret, stru
     return 0;
 }
 
-static int listen_on(uv_tcp_t *listener, const char *address, struct error *err)
+/* Returns a listening socket, or -1. The daemon would make one, but not say why it cannot. */
+static int listen_on(const char *address, struct error *err)
 {
-    struct sockaddr_storage parsed;
+    struct sockaddr_storage parsed = {0};
     if (server_address_parse(address, &parsed, err) < 0)
         return -1;
-    int result = uv_tcp_bind(listener, (struct sockaddr *)&parsed, 0);
-    if (result == 0)
-        result = uv_listen((uv_stream_t *)listener, BACKLOG, on_connection);
-    return result < 0 ? error_set(err, "%s", uv_strerror(result)) : 0;
+    int listener = socket(parsed.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (listener < 0)
+        return error_set(err, "%s", uv_strerror(-errno));
+    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){true}, sizeof(int));
+    if (parsed.ss_family == AF_INET6)
+        setsockopt(listener, IPPROTO_IPV6, IPV6_V6ONLY, &(int){false}, sizeof(int));
+    if (bind(listener, (struct sockaddr *)&parsed, sizeof parsed) == 0 &&
+        listen(listener, SERVER_CONNECTION_LIMIT) == 0)
+        return listener;
+    error_set(err, "%s", uv_strerror(-errno));
+    close(listener);
+    return -1;
+}
+
+static int start_daemon(struct server *server, const char *address, struct error *err)
+{
+    int listener = listen_on(address, err);
+    if (listener < 0)
+        return -1;
+    server->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL, 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+        (size_t)SERVER_REQUEST_LIMIT, MHD_OPTION_END);
+    return server->daemon ? 0 : error_set(err, "libmicrohttpd did not start");
 }
 
 struct server *server_new(uv_loop_t *loop, const char *address, server_handler_fn *handler,
                           void *context, struct error *err)
 {
     struct server *server = xmalloc(sizeof *server);
-    *server = (struct server){.listener = xmalloc(sizeof(uv_tcp_t)),
-                              .handler = handler,
-                              .context = context,
-                              .time_limit = SERVER_TIME_LIMIT};
-    uv_tcp_init(loop, server->listener);
-    server->listener->data = server;
-    if (listen_on(server->listener, address, err) < 0) {
+    *server =
+        (struct server){.handler = handler, .context = context, .time_limit = SERVER_TIME_LIMIT};
+    if (start_daemon(server, address, err) < 0) {
         error_wrap(err, "cannot listen on \"%s\"", address);
-        server_free(server);
+        free(server);
         return NULL;
     }
-    signal(SIGPIPE, SIG_IGN); /* libuv writes without MSG_NOSIGNAL. */
+    server->timer = timer_new(loop, server);
+    server->poll = xmalloc(sizeof *server->poll);
+    uv_poll_init(loop, server->poll,
+                 MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    server->poll->data = server;
+    uv_poll_start(server->poll, UV_READABLE, on_poll);
     return server;
 }
 
@@ -281,24 +235,15 @@ void server_free(struct server *server)
 {
     if (!server)
         return;
-    struct connection *connection;
-    struct connection *next;
-    DL_FOREACH_SAFE (server->connections, connection, next)
-        drop(connection);
-    handle_free(server->listener);
+    handle_free(server->poll); /* before its descriptor is closed */
+    handle_free(server->timer);
+    MHD_stop_daemon(server->daemon);
     free(server);
 }
 
 int server_port(const struct server *server)
 {
-    union {
-        struct sockaddr any;
-        struct sockaddr_in v4;
-        struct sockaddr_in6 v6;
-    } bound = {.v6 = {0}};
-    int size = sizeof bound;
-    uv_tcp_getsockname(server->listener, &bound.any, &size);
-    return ntohs(bound.any.sa_family == AF_INET ? bound.v4.sin_port : bound.v6.sin6_port);
+    return MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_BIND_PORT)->port;
 }
 
 void server_set_time_limit(struct server *server, msec_t limit)

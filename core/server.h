@@ -8,7 +8,7 @@
 #include "core/loop.h"
 
 enum {
-    SERVER_REQUEST_LIMIT = 16 << 10, /* bytes of request line and headers; more gets 431 */
+    SERVER_REQUEST_LIMIT = 16 << 10, /* bytes for the headers of a request and of its reply */
     SERVER_CONNECTION_LIMIT = 128,
     SERVER_UNSENT_LIMIT = 16 << 20, /* bytes held for clients, beside the newest reply */
 };
@@ -23,7 +23,7 @@ struct server_reply {
     struct buf body;
 };
 
-/* `path` has no query, and is borrowed. A handler must not free the server. */
+/* `path` is decoded, has no query, and is borrowed. A handler must not free the server. */
 typedef void server_handler_fn(void *context, const char *path, struct server_reply *reply);
 
 /* Reads "127.0.0.1:8080", "[::1]:8080", "localhost:8080", or ":8080" for every interface. */

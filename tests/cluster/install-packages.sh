@@ -34,8 +34,8 @@ probe_build() {
     need libjansson-dev has_library jansson
     need libyaml-dev has_library yaml-0.1
     need libxxhash-dev has_library libxxhash
+    need libmicrohttpd-dev has_library libmicrohttpd
     need uthash-dev has_header uthash.h
-    need libhttp-parser-dev has_header http_parser.h
 }
 
 probe_packaging() {
