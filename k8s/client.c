@@ -96,6 +96,14 @@ void k8s_cancel(struct k8s_call *call)
     free(call);
 }
 
+static int status_of(const struct k8s_call *call)
+{
+    long status = HTTP_NO_REPLY;
+    if (call->transfer.easy)
+        curl_easy_getinfo(call->transfer.easy, CURLINFO_RESPONSE_CODE, &status);
+    return (int)status;
+}
+
 static void complete(struct k8s_call *call, int status, const char *problem)
 {
     AUTO_BUF struct buf body = call->transfer.received;
@@ -112,19 +120,14 @@ static void complete(struct k8s_call *call, int status, const char *problem)
 
     if (status == HTTP_UNAUTHORIZED && !call->to_service)
         note_contact(call->client, CONTACT_REFUSED, described.message);
+    bool accepted = http_succeeded(status_of(call));
     k8s_reply_fn *done = call->done;
     void *context = call->context;
     k8s_cancel(call);
     done(context, &(struct k8s_reply){status,
                                       {buf_text(&body), body.length},
-                                      http_succeeded(status) ? NULL : described.message});
-}
-
-static int status_of(const struct k8s_call *call)
-{
-    long status = 0;
-    curl_easy_getinfo(call->transfer.easy, CURLINFO_RESPONSE_CODE, &status);
-    return (int)status;
+                                      http_succeeded(status) ? NULL : described.message,
+                                      accepted});
 }
 
 static void on_retry(uv_timer_t *timer)

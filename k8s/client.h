@@ -13,6 +13,7 @@ struct k8s_reply {
     int status; /* HTTP_NO_REPLY if the exchange broke off */
     struct span body;
     const char *problem; /* unless it succeeded: what went wrong, in a line */
+    bool accepted;       /* the server answered with success, even if that reply then broke off */
 };
 
 typedef void k8s_reply_fn(void *context, const struct k8s_reply *reply);

@@ -13,10 +13,7 @@
 #define PAGE_SIZE "500"
 #define FIRST_BACKOFF (SECOND / 4)
 #define LAST_BACKOFF (15 * SECOND) /* and up to as much again of jitter */
-#define WATCH_LIFE (5 * MINUTE)    /* likewise */
 #define LIST_SILENCE (70 * SECOND) /* the server gives up after 60 s */
-
-/* The server sends a bookmark about once a minute. */
 #define DEFAULT_SILENCE (90 * SECOND)
 
 struct k8s_watch {
@@ -163,17 +160,21 @@ static void on_page(void *context, const struct k8s_reply *reply)
 static void on_watch_end(void *context, const struct k8s_reply *reply)
 {
     struct k8s_watch *watch = context;
-    bool lasted = clock_steady() - watch->started >= SECOND;
-    bool opened = http_succeeded(reply->status);
+    /* A watch of a quiet kind may never have an event. That it stood is enough, however it ended.
+     */
+    bool stood = reply->accepted && !watch->failure && clock_steady() - watch->started >= SECOND;
+    bool worked = watch->progressed || stood;
     watch->call = NULL;
-    if (watch->progressed || (opened && lasted))
+    if (worked) {
         watch->backoff = 0;
+        recover(watch);
+    }
 
     if (watch->failure)
         fail(watch, watch->failure, watch->problem.message);
-    else if (!opened)
+    else if (!http_succeeded(reply->status))
         fail(watch, reply->status, reply->problem);
-    else if (!watch->progressed && !lasted)
+    else if (!worked)
         back_off(watch);
     else /* The end of a watch is routine. */
         timer_after(watch->timer, 0, on_timer);
@@ -210,8 +211,9 @@ static void start_watch(struct k8s_watch *watch)
     begin_request(watch, K8S_SPLIT_WATCH, &target);
     k8s_query_add(&target, "resourceVersion", watch->version);
     msec_t silence = watch->options.silence > 0 ? watch->options.silence : DEFAULT_SILENCE;
-    /* Where no bookmark would come in time, the server shows that it lives by ending the watch. */
-    msec_t life = silence < DEFAULT_SILENCE ? MAX(silence / 3, SECOND) : WATCH_LIFE;
+    /* No server owes us a bookmark, and none sends one while its version stands still. The one sign
+     * of life that it does owe is the end of the watch, so that must come before the silence. */
+    msec_t life = MAX(silence / 3, SECOND);
     buf_printf(&target, "&watch=true&allowWatchBookmarks=true&timeoutSeconds=%d",
                (int)(clock_jitter(life, life) / SECOND));
     watch->call = k8s_stream(watch->client, target.data, silence, on_data, on_watch_end, watch);

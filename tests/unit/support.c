@@ -73,3 +73,18 @@ uint32_t random_below(uint64_t *seed, uint32_t bound)
     *seed = *seed * 6364136223846793005U + 1442695040888963407U;
     return (uint32_t)(*seed >> 33) % bound;
 }
+
+static void note_timer(uv_handle_t *handle, void *context)
+{
+    msec_t *latest = context;
+    if (handle->type == UV_TIMER && uv_is_active(handle))
+        *latest = MAX(*latest, (msec_t)uv_timer_get_due_in((uv_timer_t *)handle));
+}
+
+msec_t time_to_last_timer(uv_loop_t *loop)
+{
+    msec_t latest = 0;
+    uv_update_time(loop);
+    uv_walk(loop, note_timer, &latest);
+    return latest;
+}

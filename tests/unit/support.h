@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/json.h"
+#include "core/loop.h"
 #include "core/text.h"
 
 #include <setjmp.h>
@@ -46,6 +47,10 @@ json_t *yaml_file(const char *path);
 
 /* Skips the test where SHARED_DATA is absent. Call it before allocating anything. */
 void need_shared_data(void);
+
+/* How long until the last of the loop's running timers fires, or 0 if none runs. With it a test
+ * can check a delay without sitting it out. */
+msec_t time_to_last_timer(uv_loop_t *loop);
 
 /* A number below `bound` from a seeded sequence that is the same on every machine. */
 uint32_t random_below(uint64_t *seed, uint32_t bound);

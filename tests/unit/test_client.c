@@ -1,8 +1,10 @@
-/* k8s/client and k8s/transport, against a scripted server on loopback. */
+/* k8s/client, k8s/transport and k8s/watch, against a scripted server on loopback. */
+#include "core/clock.h"
 #include "core/loop.h"
 #include "k8s/client.h"
 #include "k8s/service.h"
 #include "k8s/transport.h"
+#include "k8s/watch.h"
 #include "tests/unit/support.h"
 
 #include <netdb.h>
@@ -18,6 +20,8 @@ struct rig {
     uv_loop_t loop;
     struct k8s_config config;
     struct k8s_client *client;
+    struct k8s_cache *cache;
+    struct k8s_watch *watch;
     int listener, peer;
     int port;
     struct buf heard; /* the last request */
@@ -60,6 +64,8 @@ static void rig_start(struct rig *rig, const char *host)
 
 static void rig_free(struct rig *rig)
 {
+    k8s_watch_free(rig->watch);
+    k8s_cache_free(rig->cache);
     k8s_client_free(rig->client);
     assert_int_equal(loop_close(&rig->loop), 0);
     k8s_config_free(&rig->config);
@@ -108,10 +114,21 @@ static bool hear(struct rig *rig)
     return true;
 }
 
+static void say(struct rig *rig, const char *text)
+{
+    assert_int_equal(write(rig->peer, text, strlen(text)), strlen(text));
+}
+
+static void hang_up(struct rig *rig)
+{
+    close(rig->peer);
+    rig->peer = -1;
+}
+
 static void answer(struct rig *rig)
 {
     assert_true(hear(rig));
-    assert_int_equal(write(rig->peer, REPLY, strlen(REPLY)), strlen(REPLY));
+    say(rig, REPLY);
     await(rig, -1);
 }
 
@@ -123,8 +140,7 @@ static void lose_the_second_reply(struct rig *rig, enum k8s_verb verb)
     answer(rig);
     send_request(rig, verb);
     assert_true(hear(rig));
-    close(rig->peer);
-    rig->peer = -1;
+    hang_up(rig);
 }
 
 TEST(a_read_whose_reply_is_lost_is_sent_again)
@@ -225,12 +241,11 @@ static void call_service(struct rig *rig)
 
 TEST(a_service_gets_no_credential_and_little_room)
 {
-    static const char head[] = "HTTP/1.1 200 OK\r\n\r\n";
     static const char filler[4096];
     AUTO_RIG struct rig rig = {0};
     call_service(&rig);
     assert_null(strstr(rig.heard.data, "s3cret"));
-    assert_int_equal(write(rig.peer, head, strlen(head)), strlen(head));
+    say(&rig, "HTTP/1.1 200 OK\r\n\r\n");
     while (!rig.done) {
         send(rig.peer, filler, sizeof filler, MSG_DONTWAIT | MSG_NOSIGNAL);
         uv_run(&rig.loop, UV_RUN_NOWAIT);
@@ -245,6 +260,65 @@ TEST(a_silent_service_is_given_up)
     await(&rig, -1);
     assert_int_equal(rig.status, HTTP_NO_REPLY);
     assert_contains(rig.problem.message, "timed out");
+}
+
+/* Answers the list, and hears the first request to watch. */
+static void start_watching(struct rig *rig, msec_t silence)
+{
+    rig_start(rig, "127.0.0.1");
+    rig->cache = k8s_cache_new((struct k8s_cache_hooks){0});
+    rig->watch =
+        k8s_watch_start(rig->client, (struct k8s_watch_options){&k8s_leases, .silence = silence,
+                                                                .cache = rig->cache});
+    assert_true(hear(rig));
+    say(rig, "HTTP/1.0 200 OK\r\n\r\n{\"metadata\": {\"resourceVersion\": \"7\"}, \"items\": []}");
+    hang_up(rig);
+    assert_true(hear(rig));
+}
+
+TEST(a_watch_is_to_end_before_its_silence_would_be_taken_for_death)
+{
+    static const struct {
+        msec_t silence;
+        long most_seconds;
+    } rows[] = {{0, 60}, {30 * SECOND, 20}, {90 * SECOND, 60}, {6 * MINUTE, 240}};
+    EACH_ROW (row, rows) {
+        AUTO_RIG struct rig rig = {0};
+        start_watching(&rig, row->silence);
+        assert_contains(rig.heard.data, "&timeoutSeconds=");
+        const char *value = strchr(strstr(rig.heard.data, "&timeoutSeconds="), '=') + 1;
+        assert_in_range(strtol(value, NULL, 10), row->most_seconds / 2, row->most_seconds);
+    }
+}
+
+/* Breaks the reply off, and returns how long the client then means to wait. */
+static msec_t cut_and_get_pause(struct rig *rig)
+{
+    shutdown(rig->peer, SHUT_WR);
+    await(rig, rig->peer); /* for the client to close its side */
+    hang_up(rig);
+    return time_to_last_timer(&rig->loop);
+}
+
+TEST(a_watch_that_stood_without_an_event_ends_the_back_off)
+{
+    AUTO_RIG struct rig rig = {0};
+    start_watching(&rig, 0);
+    for (int failures = 0; failures < 2; failures++) {
+        say(&rig, "HTTP/1.0 401 Unauthorized\r\n\r\n");
+        hang_up(&rig);
+        assert_true(hear(&rig));
+    }
+
+    say(&rig, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n");
+    /* The period under test: only a watch that has lasted a second counts. */
+    for (msec_t until = clock_steady() + SECOND; clock_steady() < until; poll(NULL, 0, 10))
+        uv_run(&rig.loop, UV_RUN_NOWAIT);
+
+    /* The first pause is at most 0.5 s, and a third in a row at least 1 s. */
+    assert_in_range(cut_and_get_pause(&rig), 0, SECOND * 3 / 4);
+    assert_true(hear(&rig));
+    assert_contains(rig.heard.data, "resourceVersion=7&watch=true");
 }
 
 /* A test that waits for what never comes ends the program, and so fails. */
@@ -262,4 +336,6 @@ RUN_TESTS(cmocka_unit_test_setup(a_read_whose_reply_is_lost_is_sent_again, set_d
           cmocka_unit_test(a_service_is_called_by_its_name_in_the_cluster_or_through_a_proxy),
           cmocka_unit_test(a_service_gets_no_credential_and_little_room),
           cmocka_unit_test(a_silent_service_is_given_up),
+          cmocka_unit_test(a_watch_is_to_end_before_its_silence_would_be_taken_for_death),
+          cmocka_unit_test(a_watch_that_stood_without_an_event_ends_the_back_off),
           cmocka_unit_test(an_endless_reply_is_refused))
