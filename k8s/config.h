@@ -19,6 +19,9 @@ struct k8s_config {
     json_t *impersonation; /* header lines */
     json_t *exec;          /* the user's `exec` entry, with its command resolved */
     json_t *exec_cluster;  /* what the plugin is told about the cluster, if it asks */
+    /* False as loaded. A command sets it if a person is there to log in: the plugin then has no
+     * time limit, and gets standard input if that is a terminal and its interactiveMode allows. */
+    bool attended;
 };
 
 /* Loads `file` if it is not NULL, else the files in $KUBECONFIG, else the pod's service account,

@@ -119,7 +119,7 @@ struct credentials *credentials_new(uv_loop_t *loop, const struct k8s_config *co
     struct credentials *credentials = xmalloc(sizeof *credentials);
     *credentials =
         (struct credentials){loop, config, refreshed, context, .files_read_at = clock_steady()};
-    if (read_certificate_files(credentials, err) < 0 ||
+    if (exec_check(config, err) < 0 || read_certificate_files(credentials, err) < 0 ||
         (config->token && set_token(credentials, config->token, err) < 0) ||
         (config->token_file && read_token_file(credentials, err) < 0 && !config->token)) {
         credentials_free(credentials);

@@ -12,7 +12,7 @@ struct credentials;
 /* Told that the plugin has finished. `problem` is NULL if it gave a credential. */
 typedef void credentials_fn(void *context, const char *problem);
 
-/* Borrows `config`. Fails if a credential's file cannot be read. */
+/* Borrows `config`. Fails if a credential's file cannot be read, or its plugin cannot run. */
 struct credentials *credentials_new(uv_loop_t *loop, const struct k8s_config *config,
                                     credentials_fn *refreshed, void *context, struct error *err);
 void credentials_free(struct credentials *credentials);

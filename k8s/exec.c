@@ -8,7 +8,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define TIME_LIMIT MINUTE
+#define TIME_LIMIT MINUTE /* unless a person is there, who may take any time to log in */
+
+/* For the end of the output, once the plugin has exited. A browser that it has opened may keep the
+ * pipe for hours. */
+#define OUTPUT_GRACE SECOND
 
 enum {
     OUTPUT_LIMIT = 1 << 20
@@ -26,6 +30,23 @@ struct exec_run {
     struct error problem;
     char chunk[4096];
 };
+
+/* As in client-go, where v1beta1 may leave the mode out and so means IfAvailable. */
+static bool is_interactive(const struct k8s_config *config)
+{
+    return config->attended && isatty(STDIN_FILENO) &&
+           !streq(json_str_at(config->exec, "interactiveMode"), "Never");
+}
+
+int exec_check(const struct k8s_config *config, struct error *err)
+{
+    if (!streq(json_str_at(config->exec, "interactiveMode"), "Always") || is_interactive(config))
+        return 0;
+    return error_set(err,
+                     "exec plugin %s has interactiveMode Always, so only a command with a terminal "
+                     "on standard input can use it",
+                     json_str_at(config->exec, "command"));
+}
 
 void exec_cancel(struct exec_run *run)
 {
@@ -90,7 +111,9 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal)
         error_set(&run->problem, "killed by signal %d", signal);
     else if (status != 0)
         error_set(&run->problem, "exit status %d", (int)status);
-    if (!run->reading)
+    if (run->reading)
+        timer_after(run->timer, OUTPUT_GRACE, on_timer);
+    else
         conclude(run);
 }
 
@@ -136,9 +159,10 @@ static json_t *environment(const struct k8s_config *config)
         set_variable(env, str_or(json_str_at(entry, "name"), ""),
                      str_or(json_str_at(entry, "value"), ""));
 
-    AUTO_JSON json_t *info = json_pack(
-        "{s:O, s:s, s:{s:b, s:O*}}", "apiVersion", json_at(config->exec, "apiVersion"), "kind",
-        "ExecCredential", "spec", "interactive", false, "cluster", config->exec_cluster);
+    AUTO_JSON json_t *info =
+        json_pack("{s:O, s:s, s:{s:b, s:O*}}", "apiVersion", json_at(config->exec, "apiVersion"),
+                  "kind", "ExecCredential", "spec", "interactive", is_interactive(config),
+                  "cluster", config->exec_cluster);
     AUTO_BUF struct buf text = {0};
     json_write(&text, info);
     set_variable(env, "KUBERNETES_EXEC_INFO", buf_text(&text));
@@ -164,7 +188,7 @@ static int spawn(uv_loop_t *loop, struct exec_run *run, uv_file output)
     AUTO_FREE char **env = vector_of(variables);
 
     uv_stdio_container_t stdio[] = {
-        {.flags = UV_IGNORE},
+        {.flags = is_interactive(run->config) ? UV_INHERIT_FD : UV_IGNORE, .data.fd = STDIN_FILENO},
         {.flags = UV_INHERIT_FD, .data.fd = output},
         {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
     };
@@ -204,10 +228,12 @@ struct exec_run *exec_start(uv_loop_t *loop, const struct k8s_config *config, ex
     if (result < 0) {
         const char *hint = json_str_at(config->exec, "installHint");
         error_set(&run->problem, "%s%s%s", uv_strerror(result), hint ? "; " : "", hint ? hint : "");
-    } else {
-        run->running = true;
-        run->reading = uv_read_start((uv_stream_t *)run->pipe, on_alloc, on_read) == 0;
+        timer_after(run->timer, 0, on_timer);
+        return run;
     }
-    timer_after(run->timer, result < 0 ? 0 : TIME_LIMIT, on_timer);
+    run->running = true;
+    run->reading = uv_read_start((uv_stream_t *)run->pipe, on_alloc, on_read) == 0;
+    if (!config->attended)
+        timer_after(run->timer, TIME_LIMIT, on_timer);
     return run;
 }

@@ -10,6 +10,9 @@ typedef void exec_done_fn(void *context, const json_t *status, const char *probl
 
 struct exec_run;
 
+/* Fails if the config's plugin insists on a terminal that it cannot have. */
+int exec_check(const struct k8s_config *config, struct error *err);
+
 /* Borrows `config`. Calls `done` once, never before it returns, unless the run is cancelled. */
 struct exec_run *exec_start(uv_loop_t *loop, const struct k8s_config *config, exec_done_fn *done,
                             void *context);

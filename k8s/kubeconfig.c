@@ -254,9 +254,8 @@ static int read_exec(const json_t *exec, const json_t *cluster, struct k8s_confi
         return error_set(err, "exec needs a command");
     if (!str_in(version, EXEC_API "v1", EXEC_API "v1beta1"))
         return error_set(err, "exec.apiVersion must be " EXEC_API "v1 or v1beta1");
-    if (mode ? !str_in(mode, "Never", "IfAvailable") : streq(version, EXEC_API "v1"))
-        return error_set(err, "exec.interactiveMode must be Never or IfAvailable, as the plugin "
-                              "gets no terminal");
+    if (mode ? !str_in(mode, "Never", "IfAvailable", "Always") : streq(version, EXEC_API "v1"))
+        return error_set(err, "exec.interactiveMode must be Never, IfAvailable or Always");
 
     /* As in client-go, a credential that is written out wins over the plugin. */
     if (config->token || config->token_file || config->username || config->cert_file ||

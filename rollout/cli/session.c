@@ -8,6 +8,7 @@
 
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #define SILENCE_LIMIT MINUTE
 
@@ -25,6 +26,8 @@ int session_open(struct session *session, struct error *err)
         return error_set(err, "\"%s\" is not the name of a namespace", shared_flags.namespace);
     if (k8s_config_load(shared_flags.kubeconfig, shared_flags.context, &session->config, err) < 0)
         return -1;
+    /* With its input from a pipe, a plugin can still show a person where to log in. */
+    session->config.attended = isatty(STDIN_FILENO) || isatty(STDERR_FILENO);
     int result = uv_loop_init(&session->loop);
     if (result < 0)
         return error_set(err, "cannot start an event loop: %s", uv_strerror(result));

@@ -30,6 +30,7 @@ from tests.cluster.pki import Authority, KeyPair
 from tests.cluster.probe import answers_ok
 from tests.cluster.programs import Operator
 from tests.cluster.wait import wait_until
+from tests.e2e.harness.cli import Cli
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.rollouts import IsbRollout
 
@@ -462,3 +463,35 @@ def test_a_slow_plugin_holds_up_neither_probes_nor_a_stop(
 
     idle_operator.stop()
     assert not Path(f"/proc/{run['pid']}").exists()
+
+
+@pytest.mark.parametrize("mode", ["IfAvailable", "Always"])
+def test_a_person_logs_in_on_the_terminal(setup: Setup, ns: Namespace, mode: str) -> None:
+    plugin = Plugin(setup, 'echo Password: >&2; read -r word; [ "$word" = sesame ] && cat answer')
+    plugin.answer(token=setup.token)
+    setup.use(user={"exec": plugin.entry | {"interactiveMode": mode}})
+    cli = Cli(setup.directory).on(ns, setup.directory / "config")
+
+    with cli.in_terminal("status") as terminal:
+        terminal.expect("Password:")
+        terminal.enter("sesame")
+        assert terminal.finish() == 0
+
+    assert "No rollouts" in terminal.text
+    assert [run["info"]["spec"]["interactive"] for run in plugin.runs()] == [True]
+
+
+def test_a_plugin_that_needs_a_person_serves_neither_a_script_nor_the_operator(
+    setup: Setup,
+) -> None:
+    plugin = Plugin(setup)
+    setup.use(user={"exec": plugin.entry | {"interactiveMode": "Always"}})
+    cli = Cli(setup.directory, "--kubeconfig", setup.directory / "config")
+
+    assert "interactiveMode Always" in cli.fails("status")
+    with cli.in_terminal(
+        "run", "--metrics-bind-address=0", "--health-probe-bind-address=0"
+    ) as terminal:
+        assert terminal.finish() == 1
+    assert "interactiveMode Always" in terminal.text
+    assert not plugin.runs()

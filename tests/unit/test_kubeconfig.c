@@ -70,6 +70,8 @@ TEST(entries_are_read_as_client_go_reads_them)
         {SERVER, "exec: {" EXEC_BETA ", command: login}", "{" SERVER ", command: login}"},
         {SERVER, "exec: {" EXEC_V1 ", command: bin/login, interactiveMode: Never}",
          "{" SERVER ", command: /one/bin/login}"},
+        {SERVER, "exec: {" EXEC_V1 ", command: login, interactiveMode: Always}",
+         "{" SERVER ", command: login}"},
         {SERVER, "token: t, exec: {" EXEC_BETA ", command: login}", "{" SERVER ", token: t}"},
         {SERVER ", extensions: [{name: client.authentication.k8s.io/exec, extension: {a: 1}}]",
          "exec: {" EXEC_BETA ", command: login, provideClusterInfo: true}",
@@ -111,7 +113,8 @@ TEST(bad_entries_are_refused_without_showing_secrets)
         {SERVER, "exec: {" EXEC_BETA "}", "exec needs a command"},
         {SERVER, "exec: {" EXEC_V1 "alpha1, command: c}", "exec.apiVersion must be"},
         {SERVER, "exec: {" EXEC_V1 ", command: c}", "exec.interactiveMode must be"},
-        {SERVER, "exec: {" EXEC_BETA ", command: c, interactiveMode: Always}", "no terminal"},
+        {SERVER, "exec: {" EXEC_BETA ", command: c, interactiveMode: always}",
+         "Never, IfAvailable or Always"},
     };
     EACH_ROW (row, rows) {
         AUTO_FREE char *text = kubeconfig(row->cluster, row->user);

@@ -155,6 +155,7 @@ class Cli:
             [PROGRAMS / "trimtab", *arguments, *self._flags],
             env=self.environment,
             cwd=self.home,
+            stdin=theirs,
             stdout=theirs,
             stderr=theirs,
         ) as process:
@@ -182,6 +183,9 @@ class Terminal:
     def expect(self, text: str) -> None:
         while text not in self.text:
             assert self._read(), f"it ended without {text!r}:\n{self.text}"
+
+    def enter(self, line: str) -> None:
+        os.write(self._descriptor, f"{line}\n".encode())
 
     def finish(self) -> int:
         while self._read():
