@@ -1,7 +1,10 @@
 /* Which proxy the environment prescribes, by Go's rules. Internal to k8s/.
  *
- * libcurl's own differ: it heeds ALL_PROXY, knows no ports or wildcards in NO_PROXY, and would
- * match that against tls-server-name instead of the host that is dialled. */
+ * A kubeconfig that works for kubectl must work here, and CURLOPT_NOPROXY cannot do that. In
+ * libcurl 7.88 it matches no IPv6 network, no "*.domain" and no "host:port". It also judges the
+ * host in the URL, which under tls-server-name is not the one that is dialled, and libcurl offers
+ * no way to ask about another. So the choice is made here; all the talking to a proxy is libcurl's.
+ */
 #pragma once
 
 #include <stdbool.h>
