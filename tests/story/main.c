@@ -1,0 +1,58 @@
+/* This program tells the stories, each on a stage of its own, and reports those that fail. */
+#include "core/flags.h"
+#include "core/table.h"
+#include "tests/story/stage.h"
+
+#include <string.h>
+
+static struct story *stories;
+static const char *only = "";
+static bool shows_traces;
+
+static const struct flag flags[] = {
+    {"only", FLAG_STRING, &only, "TEXT", "Tell the stories with this in their title or file name."},
+    {"trace", FLAG_BOOL, &shows_traces, NULL, "Print each story's whole trace, skipped lines too."},
+    {NULL},
+};
+
+void story_register(struct story *story)
+{
+    LL_APPEND(stories, story);
+}
+
+static bool passes(const struct story *story)
+{
+    stage_open();
+    story->tell();
+    check_ending(story->place);
+    bool passed = !stage.world.failure;
+    if (shows_traces)
+        printf("%s\n%s\n", story->title, buf_text(&stage.world.trace));
+    if (!passed)
+        printf("FAILED: %s\n%s\n\n", story->title, stage.world.failure);
+    stage_close();
+    return passed;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    json_init();
+    setlinebuf(stdout);
+    struct error err;
+    if (flags_parse(flags, argv + 1, NULL, &err) < 0) {
+        fprintf(stderr, "%s\n", err.message);
+        flags_print_help(flags, stderr);
+        return EXIT_FAILURE;
+    }
+    int told = 0;
+    int passed = 0;
+    for (const struct story *story = stories; story; story = story->next) {
+        if (strstr(story->title, only) || strstr(story->place.file, only)) {
+            told++;
+            passed += passes(story);
+        }
+    }
+    printf("stories: %d of %d passed\n", passed, told);
+    return told > 0 && passed == told ? EXIT_SUCCESS : EXIT_FAILURE;
+}

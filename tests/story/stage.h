@@ -1,0 +1,36 @@
+/* The stage is the cluster that a story plays in: the model's API server and Numaflow, Trimtab, and
+ * a clock. There is one at a time, so that no step has to name it. */
+#pragma once
+
+#include "tests/story/story.h"
+#include "tests/story/trace.h"
+
+struct stage {
+    struct world world;
+    struct host *trimtab; /* NULL while it is stopped */
+    struct trace trace;
+    bool daemons_hidden;
+    bool expects_loss;
+    bool checked; /* the story has asserted something */
+};
+
+extern struct stage stage;
+
+void stage_open(void);
+void stage_close(void);
+
+/* Moves the clock on by a moment, in which the cluster acts and then Trimtab does all it can. */
+void stage_tick(void);
+
+/* Fails the story, unless it has failed before. Its further steps then let no time pass. */
+void stage_fail(struct place at, const char *format, ...) PRINTF(2, 3);
+
+/* Borrowed until the next write. */
+struct found {
+    const struct k8s_resource *resource;
+    const json_t *object; /* NULL if there is none */
+};
+
+/* By name, or by "Kind/name". The second fails the story if there is none. */
+struct found stage_find(const char *name);
+struct found stage_require(struct place at, const char *name);

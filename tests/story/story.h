@@ -1,0 +1,134 @@
+/* This header has the words that stories are told in.
+ *
+ * A story runs the real planner and the Numaflow simulator against an API server in memory. Its
+ * clock stands still between steps, so nobody reacts to a step until a later one lets time pass.
+ * trace.h says what the lines of a trace mean. A story also fails if it loses a
+ * message and does not say so.
+ *
+ * A `name` is an object's, or "Kind/name" where several share it. A `field` is "path=value", with
+ * the value in YAML and `null` for none. The path starts in Numaflow's spec, as in
+ * "vertices[cat].scale.max=3", or with a dot at the top of the object, as in
+ * ".status.phase=Failed". A field such as "in > cat > out" stands for a pipeline's vertices and
+ * edges: a generator, maps with images such as "cat:v1", and a log sink. tests/sim/sim.h lists the
+ * images and versions that misbehave. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Begins a story. Its body follows, in braces. */
+#define STORY(title) STORY_AT(title, __LINE__)
+
+/* What users do. */
+#define CREATE(kind, name, ...) user_creates(HERE, kind, name, LIST(__VA_ARGS__))
+#define APPLY(name, ...) user_edits(HERE, name, LIST(__VA_ARGS__))
+#define ANNOTATE(name, key, value) user_marks(HERE, name, "annotations", key, value)
+#define LABEL(name, key, value) user_marks(HERE, name, "labels", key, value)
+#define DELETE(name) user_deletes(HERE, name, NULL)
+#define DELETE_IN_FOREGROUND(name) user_deletes(HERE, name, "foregroundDeletion")
+#define DELETE_AND_ORPHAN(name) user_deletes(HERE, name, "orphan")
+#define CONFIGURE(global_settings) user_configures(global_settings)
+
+/* Consents for the spec that the rollout's status now has, by its hash. */
+#define CONSENT_BY_HASH(name) user_consents_by_hash(HERE, name)
+
+/* The same as APPLY, for an object that is no rollout. */
+#define HAND_EDIT APPLY
+
+/* What befalls the cluster. REPORT writes fields of an object's status, as its controller would. A
+ * stalled Pipeline moves no message, and has a backlog. */
+#define REPORT(name, ...) controller_reports(HERE, name, LIST(__VA_ARGS__))
+#define STALL(name) pipeline_stalls(HERE, name, true)
+#define UNSTALL(name) pipeline_stalls(HERE, name, false)
+#define NUMAFLOW_NOW(state) numaflow_turns(NUMAFLOW_##state)
+#define TRIMTAB_STOPS() trimtab_runs(false)
+#define TRIMTAB_STARTS() trimtab_runs(true)
+#define TRIMTAB_RESTARTS TRIMTAB_STARTS
+
+enum numaflow_state {
+    NUMAFLOW_IS_WELL,
+    NUMAFLOW_IS_DOWN,               /* its controller does nothing; pods go on */
+    NUMAFLOW_NEVER_ENDS_A_PAUSE,    /* it stays Pausing, even past the grace period */
+    NUMAFLOW_REVIVES_THE_FLAG,      /* it writes `drainedOnPause` back after a resume */
+    NUMAFLOW_BUILDS_NOTHING_PAUSED, /* so a Pipeline that is born paused stays Pausing */
+    NUMAFLOW_HIDES_ITS_DAEMONS,     /* from Trimtab, which then gets no counts */
+};
+
+/* Time passes until the trace has this many lines, which must be these. */
+#define EXPECT(...) expect_lines(HERE, LIST(__VA_ARGS__))
+
+/* This much time passes, and the trace stays empty. */
+#define EXPECT_NOTHING_FOR(duration) expect_silence(HERE, duration)
+
+/* Time passes until a line has this text, or until all has been quiet for a few seconds. The trace
+ * so far is dropped. */
+#define SKIP_TO(text) skip_to(HERE, text)
+#define SETTLE() skip_to_quiet(HERE)
+
+/* Once all has settled, this child delivers messages. */
+#define EXPECT_FLOW(name) expect_flow(HERE, name)
+
+/* By the end of the story, some are lost. */
+#define EXPECT_LOSS() expect_loss()
+
+/* These let no time pass. PLAN names the steps that `trimtab plan` would list for a rollout. In
+ * CHECK, "path~text" asks only that the value contain the text. */
+#define PLAN(name, steps) check_plan(HERE, name, steps)
+#define CHECK(name, ...) check_fields(HERE, name, LIST(__VA_ARGS__))
+#define CHECK_GONE(name) check_gone(HERE, name)
+#define CHECK_EVENT(reason, text) check_event(HERE, reason, text)
+
+/* The rest is what the words above stand for. */
+
+struct place {
+    const char *file;
+    int line;
+};
+
+struct story {
+    const char *title;
+    struct place place;
+    void (*tell)(void);
+    struct story *next;
+};
+
+#define HERE ((struct place){__FILE__, __LINE__})
+#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+#define STORY_AT(title, line) STORY_NUMBERED(title, line)
+#define STORY_NUMBERED(title, line)                                                                \
+    static void tell_##line(void);                                                                 \
+    __attribute__((constructor)) static void register_##line(void)                                 \
+    {                                                                                              \
+        static struct story story = {title, {__FILE__, line}, tell_##line};                        \
+        story_register(&story);                                                                    \
+    }                                                                                              \
+    static void tell_##line(void)
+
+void story_register(struct story *story);
+
+void user_creates(struct place at, const char *kind, const char *name, const char *const *fields);
+void user_edits(struct place at, const char *name, const char *const *fields);
+void user_marks(struct place at, const char *name, const char *marks, const char *key,
+                const char *value);
+void user_consents_by_hash(struct place at, const char *name);
+void user_deletes(struct place at, const char *name, const char *finalizer);
+void user_configures(const char *global_settings);
+void controller_reports(struct place at, const char *name, const char *const *fields);
+void pipeline_stalls(struct place at, const char *name, bool stalls);
+void numaflow_turns(enum numaflow_state state);
+void trimtab_runs(bool runs);
+
+void expect_lines(struct place at, const char *const *lines);
+void expect_silence(struct place at, const char *duration);
+void expect_flow(struct place at, const char *name);
+void expect_loss(void);
+void skip_to(struct place at, const char *text);
+void skip_to_quiet(struct place at);
+void check_plan(struct place at, const char *name, const char *steps);
+void check_fields(struct place at, const char *name, const char *const *fields);
+void check_gone(struct place at, const char *name);
+void check_event(struct place at, const char *reason, const char *text);
+
+/* What holds at the end of every story. */
+void check_ending(struct place at);

@@ -1,0 +1,94 @@
+/* These stories show that consent to a loss covers one change, and no other. */
+#include "tests/story/given.h"
+
+STORY("consent ends the wait for a drain")
+{
+    GIVEN_A_STALLED_PIPELINE(GRACE(3600));
+    APPLY("p", DESTRUCTIVE);
+    SETTLE();
+    CONSENT("p");
+    EXPECT("event p [UpgradeStarted] [Undrained!]",
+           "update p-0 spec=in>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+    CHECK_EVENT("Undrained", "may be lost");
+    EXPECT_LOSS();
+}
+
+STORY("consent that is given ahead is for the next change, be that a risky one under Hold")
+{
+    GIVEN_A_STALLED_PIPELINE(ON_UNDRAINED("Hold"));
+    CONSENT("p");
+    EXPECT_NOTHING_FOR("1h");
+    APPLY("p", RISKY);
+    PLAN("p", "Undrained, Update");
+    EXPECT("status p upgrade=Pausing [UpgradeStarted] [Undrained!]",
+           "update p-0 spec=in>cat:v2>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying",
+           "status p upgrade=none [Resuming] [UpgradeFinished]");
+}
+
+STORY("consent lets a replacement go ahead")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    CONSENT("p");
+    APPLY("p", REPLACING);
+    EXPECT("status p upgrade=Pausing [UpgradeStarted] [Undrained!]",
+           "delete p-0",
+           "status p upgrade=Deploying waiting=ChildDeleting",
+           "... p-0 is gone",
+           "create p-1 spec=in>cat:v1>out isb=isb-0 [Replaced]",
+           "status p waiting=Deploying");
+    EXPECT_LOSS();
+}
+
+/* It is left paused and undrained, so that what follows is blocked after one try. */
+static void given_consent_that_is_used_up(void)
+{
+    GIVEN_A_STALLED_PIPELINE("in > cat > dog > elk > out", GRACE(1));
+    CONSENT("p");
+    APPLY("p", PAUSED);
+    SETTLE();
+    APPLY("p", "in > cat > dog > out");
+    SETTLE();
+    CHECK("p", ".status.consent.covers=[]");
+}
+
+STORY("consent is used once, and the spec's hash gives it again")
+{
+    given_consent_that_is_used_up();
+    APPLY("p", "in > cat > out");
+    EXPECT("status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]");
+    CHECK("p", CONDITION("UpgradeBlocked", "message~allow-data-loss=v1-"));
+    CONSENT_BY_HASH("p");
+    EXPECT("status p upgrade=Pausing [UpgradeStarted] [Undrained!]",
+           "update p-0 spec=in>cat:v1>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+}
+
+STORY("a deletion needs consent of its own, given by setting the annotation anew")
+{
+    given_consent_that_is_used_up();
+    DELETE("p");
+    EXPECT("status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]");
+    ANNOTATE("p", "allow-data-loss", "false");
+    EXPECT_NOTHING_FOR("1m");
+    CONSENT("p");
+    EXPECT("status p upgrade=Pausing [UpgradeStarted] [Undrained!]",
+           "delete p-0",
+           "status p upgrade=none waiting=ChildDeleting");
+    EXPECT_LOSS();
+}
+
+STORY("a hash consents for its own spec alone")
+{
+    GIVEN_A_STALLED_PIPELINE(GRACE(1));
+    CONSENT_BY_HASH("p");
+    APPLY("p", PAUSED, DESTRUCTIVE);
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, not drained",
+           "status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]");
+    ANNOTATE("p", "retry", "once");
+    EXPECT("event p [UpgradeStarted] [UpgradeBlocked!]");
+    CHECK("p", ".status.upgrade.step=Blocked");
+}

@@ -1,0 +1,101 @@
+/* These stories fill in the table "What counts as drained" of docs/upgrades.md. */
+#include "tests/story/given.h"
+
+STORY("a flag that was seen off needs no count")
+{
+    GIVEN_A_PIPELINE();
+    NUMAFLOW_NOW(HIDES_ITS_DAEMONS);
+    APPLY("p", DESTRUCTIVE);
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "update p-0 spec=in>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+}
+
+STORY("a flag that was seen off is still refuted by a count")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    APPLY("p", DESTRUCTIVE);
+    SETTLE();
+    REPORT("p-0", "phase=Paused", "drainedOnPause=true");
+    EXPECT("... p-0 is Paused, drained",
+           "status p upgrade=Retrying waiting=Retrying [UpgradeRetrying!]",
+           "event p [DrainFlagCleared]",
+           "patch p-0 desiredPhase=Running");
+}
+
+/* The pause begins and ends while Trimtab is away, so it never sees the flag off. */
+static void pause_unseen(void)
+{
+    TRIMTAB_STOPS();
+    HAND_EDIT("p-0", PAUSED);
+    SKIP_TO("p-0 is Paused");
+    REPORT("p-0", "drainedOnPause=true");
+    APPLY("p", PAUSED, DESTRUCTIVE);
+    TRIMTAB_STARTS();
+}
+
+STORY("a flag that was never seen off is proved by a count of none")
+{
+    GIVEN_A_PIPELINE();
+    pause_unseen();
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "update p-0 spec=in>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+}
+
+STORY("a flag that was never seen off is refuted by a count")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    pause_unseen();
+    EXPECT("status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]",
+           "event p [DrainFlagCleared]");
+    CHECK("p", CONDITION("UpgradeBlocked", "message~messages are left"));
+}
+
+STORY("a flag that was never seen off proves nothing without a count")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    NUMAFLOW_NOW(HIDES_ITS_DAEMONS);
+    pause_unseen();
+    EXPECT("status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]");
+    CHECK("p", CONDITION("UpgradeBlocked", "message~gives no count"));
+}
+
+STORY("a flag that outlives a resume is cleared")
+{
+    GIVEN_A_PIPELINE();
+    NUMAFLOW_NOW(REVIVES_THE_FLAG);
+    APPLY("p", RISKY);
+    SKIP_TO("desiredPhase=Running");
+    EXPECT("... p-0 is Running",
+           "status p upgrade=none [UpgradeFinished]",
+           "event p [DrainFlagCleared]");
+    CHECK("p-0", ".status.drainedOnPause=null");
+}
+
+STORY("a JetStream source gets the time to be killed on top of the grace period")
+{
+    GIVEN_A_PIPELINE(JETSTREAM, GRACE(1));
+    APPLY("p", RISKY);
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused grace=36",
+           "... 30s later",
+           "... p-0 is Paused, drained",
+           "update p-0 spec=in>cat:v2>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying",
+           "status p upgrade=Resuming [Resuming]",
+           "patch p-0 desiredPhase=Running grace=1");
+}
+
+STORY("a drained pipeline that fails while its ISB rolls is not nudged")
+{
+    GIVEN_A_PIPELINE();
+    APPLY("isb", ISB_VERSION("broken"));
+    SKIP_TO("upgrade=Deploying");
+    SETTLE();
+    LABEL("p-0", "woken", "yes");
+    EXPECT("... p-0 is Failed");
+    EXPECT_NOTHING_FOR("4m");
+}

@@ -1,0 +1,192 @@
+/* These stories fill in the table "Reduce vertices" of docs/upgrades.md. */
+#include "tests/story/given.h"
+
+#define DOG_CHANGES "vertices[dog].udf.container.image=dog:v2"
+
+/* In both, `cat` reduces, and `dog` maps what comes of that. */
+static void given_windows_on_a_claim(void)
+{
+    GIVEN_A_PIPELINE("in > cat > dog > out", REDUCE(persistentVolumeClaim));
+}
+
+static void given_windows_that_go_with_their_pods(void)
+{
+    GIVEN_A_PIPELINE("in > cat > dog > out", REDUCE(emptyDir));
+}
+
+static void expect_a_block_with_no_pause(void)
+{
+    EXPECT("status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]");
+    EXPECT_NOTHING_FOR("1h");
+    CHECK("p", CONDITION("UpgradeBlocked", "message~open windows of reduce vertex cat"));
+}
+
+STORY("a reduce on a claim is drained as usual")
+{
+    given_windows_on_a_claim();
+    APPLY("p", RISKY);
+    PLAN("p", "Pausing, Update, Deploying, Resuming");
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "update p-0 spec=in>cat:v2>dog:v1>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+}
+
+STORY("a risky change that spares a reduce's pods is made with no pause")
+{
+    given_windows_that_go_with_their_pods();
+    APPLY("p", DOG_CHANGES);
+    PLAN("p", "Undrained, Update");
+    EXPECT("event p [Undrained!]",
+           "update p-0 spec=in>cat:v1>dog:v2>out [Updated]");
+    CHECK_EVENT("Undrained", "open windows of reduce vertex cat");
+}
+
+STORY("under Hold, even a change that spares a reduce's pods is held")
+{
+    given_windows_that_go_with_their_pods();
+    APPLY("p", DOG_CHANGES, ON_UNDRAINED("Hold"));
+    expect_a_block_with_no_pause();
+}
+
+STORY("a restart of a reduce needs consent, and its buffers are still drained")
+{
+    given_windows_that_go_with_their_pods();
+    APPLY("p", RISKY);
+    PLAN("p", "Blocked, Pausing, Update, Deploying, Resuming");
+    expect_a_block_with_no_pause();
+    CONSENT("p");
+    PLAN("p", "Undrained, Pausing, Update, Deploying, Resuming");
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted] [Undrained!]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "update p-0 spec=in>cat:v2>dog:v1>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+    CHECK_EVENT("Undrained", "are lost");
+}
+
+STORY("a destructive change elsewhere needs consent, as its pause drops the windows")
+{
+    GIVEN_A_PIPELINE("in > cat > dog > elk > out", REDUCE(emptyDir));
+    APPLY("p", "in > cat > dog > out");
+    expect_a_block_with_no_pause();
+}
+
+STORY("removing a reduce needs consent, even on a claim")
+{
+    given_windows_on_a_claim();
+    APPLY("p", "in > dog > out");
+    expect_a_block_with_no_pause();
+    CONSENT("p");
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted] [Undrained!]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "update p-0 spec=in>dog:v1>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+}
+
+STORY("deleting a reduce's rollout needs consent, even on a claim")
+{
+    given_windows_on_a_claim();
+    DELETE("p");
+    expect_a_block_with_no_pause();
+    CONSENT("p");
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted] [Undrained!]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "delete p-0",
+           "status p upgrade=none waiting=ChildDeleting");
+    CHECK_EVENT("Undrained", "are lost");
+}
+
+STORY("replacing a reduce's ISB needs consent, even on a claim")
+{
+    given_windows_on_a_claim();
+    APPLY("isb", ISB_REPLICAS(5));
+    EXPECT("status isb upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]");
+    CHECK("isb", CONDITION("UpgradeBlocked", "message~open windows of reduce vertex cat"));
+    CONSENT("isb");
+    SKIP_TO("p-0 is Paused, drained");
+    EXPECT("... StatefulSet/isbsvc-isb-1-js has rolled",
+           "status isb upgrade=Moving waiting=Moving [Moving]",
+           "status p upgrade=Pausing [UpgradeStarted] [Undrained!]",
+           "delete p-0",
+           "status p upgrade=Deploying waiting=ChildDeleting");
+    EXPECT_FLOW("p-1");
+    CHECK_EVENT("Undrained", "are lost");
+}
+
+STORY("a new version of the ISB drains a reduce on a claim")
+{
+    given_windows_on_a_claim();
+    APPLY("isb", ISB_VERSION("2.0"));
+    EXPECT("status isb upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "update isb-0 version=2.0 [Updated]",
+           "status isb upgrade=Deploying waiting=Deploying");
+}
+
+STORY("a new version of the ISB rolls under a reduce with an emptyDir")
+{
+    given_windows_that_go_with_their_pods();
+    APPLY("isb", ISB_VERSION("2.0"));
+    EXPECT("status isb upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "event isb [Undrained!]",
+           "update isb-0 version=2.0 [Updated]",
+           "status isb upgrade=Deploying waiting=Deploying",
+           "... StatefulSet/isbsvc-isb-0-js has rolled",
+           "status isb upgrade=none [UpgradeFinished]");
+}
+
+STORY("a new version of the ISB needs consent for a reduce that stores nothing")
+{
+    GIVEN_A_PIPELINE(REDUCE(no_store));
+    APPLY("isb", ISB_VERSION("2.0"));
+    EXPECT("status isb upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]");
+}
+
+STORY("a new version of the controller needs consent for a reduce with an emptyDir")
+{
+    GIVEN_A_CONTROLLER();
+    given_windows_that_go_with_their_pods();
+    APPLY(CONTROLLER, "version='2.2'");
+    EXPECT("status numaflow-controller upgrade=Blocked waiting=UpgradeBlocked"
+           " [UpgradeStarted] [UpgradeBlocked!]");
+}
+
+STORY("the user's pause only stops the sources of such a reduce, until there is consent")
+{
+    given_windows_that_go_with_their_pods();
+    APPLY("p", PAUSED);
+    EXPECT("patch p-0 pods=0,any,any,any",
+           "status p waiting=WindowsOpen");
+    CHECK("p", MESSAGE_HAS("sources stopped in place of a pause"));
+    CONSENT("p");
+    EXPECT("status p waiting=Draining [Undrained!]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "patch p-0 pods=any");
+    CHECK_EVENT("Undrained", "are lost");
+    APPLY("p", RUNNING);
+    EXPECT_FLOW("p-0");
+    CHECK("p-0", "vertices[in].scale=null");
+}
+
+STORY("a reduce behind a JetStream source stays paused until the last batch has come again")
+{
+    GIVEN_A_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim));
+    APPLY("p", RISKY);
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused grace=65",
+           "... 30s later",
+           "... p-0 is Paused, drained",
+           "update p-0 spec=in>cat:v2>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying",
+           "status p upgrade=Resuming waiting=Redelivery [Resuming]",
+           "patch p-0 grace=default",
+           "... 35s later",
+           "patch p-0 desiredPhase=Running");
+}

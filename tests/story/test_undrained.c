@@ -1,0 +1,313 @@
+/* These stories fill in the table "When a drain fails" of docs/upgrades.md, and try each way out of
+ * a hold. */
+#include "tests/story/given.h"
+
+STORY("Auto goes on with a risky change, whose messages stay in their buffers")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    APPLY("p", RISKY);
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "... 30s later",
+           "... p-0 is Paused, not drained",
+           "event p [Undrained!]",
+           "update p-0 spec=in>cat:v2>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+    CHECK_EVENT("Undrained", "p-0");
+    UNSTALL("p-0");
+    EXPECT_FLOW("p-0");
+}
+
+STORY("Auto holds a destructive change, and blocks it after three tries")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    APPLY("p", DESTRUCTIVE);
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "... 30s later",
+           "... p-0 is Paused, not drained",
+           "status p upgrade=Retrying waiting=Retrying [UpgradeRetrying!]",
+           "patch p-0 desiredPhase=Running",
+           "... p-0 is Running",
+           "status p upgrade=Pausing attempt=2 waiting=Draining",
+           "patch p-0 desiredPhase=Paused grace=60",
+           "... 1m later",
+           "... p-0 is Paused, not drained",
+           "status p upgrade=Retrying waiting=Retrying [UpgradeRetrying!]",
+           "patch p-0 desiredPhase=Running grace=default",
+           "... p-0 is Running",
+           "status p upgrade=Pausing attempt=3 waiting=Draining",
+           "patch p-0 desiredPhase=Paused grace=120",
+           "... 2m later",
+           "... p-0 is Paused, not drained",
+           "status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
+           "patch p-0 desiredPhase=Running grace=default");
+    EXPECT("... p-0 is Running");
+    EXPECT_NOTHING_FOR("1h");
+    CHECK("p", ".status.upgradeInProgress=PipelinePauseAndDrain",
+          CONDITION("UpgradeBlocked", "message~allow-data-loss"));
+    CHECK("p-0", "lifecycle.pauseGracePeriodSeconds=null");
+}
+
+static void first_drain_fails(const char *policy, const char *change)
+{
+    GIVEN_A_STALLED_PIPELINE(policy);
+    APPLY("p", change);
+    SKIP_TO("desiredPhase=Paused");
+}
+
+static void expect_a_hold(void)
+{
+    EXPECT("... 30s later",
+           "... p-0 is Paused, not drained",
+           "status p upgrade=Retrying waiting=Retrying [UpgradeRetrying!]",
+           "patch p-0 desiredPhase=Running");
+}
+
+STORY("Auto holds a replacement")
+{
+    first_drain_fails(ON_UNDRAINED("Auto"), REPLACING);
+    expect_a_hold();
+}
+
+STORY("Hold holds a risky change")
+{
+    first_drain_fails(ON_UNDRAINED("Hold"), RISKY);
+    expect_a_hold();
+}
+
+STORY("Hold holds a destructive change")
+{
+    first_drain_fails(ON_UNDRAINED("Hold"), DESTRUCTIVE);
+    expect_a_hold();
+}
+
+STORY("Hold holds a replacement")
+{
+    first_drain_fails(ON_UNDRAINED("Hold"), REPLACING);
+    expect_a_hold();
+}
+
+STORY("Proceed goes on with a risky change, after one drain")
+{
+    first_drain_fails(ON_UNDRAINED("Proceed"), RISKY);
+    EXPECT("... 30s later",
+           "... p-0 is Paused, not drained",
+           "event p [Undrained!]",
+           "update p-0 spec=in>cat:v2>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+}
+
+STORY("Proceed goes on with a destructive change, after one drain")
+{
+    first_drain_fails(ON_UNDRAINED("Proceed"), DESTRUCTIVE);
+    EXPECT("... 30s later",
+           "... p-0 is Paused, not drained",
+           "event p [Undrained!]",
+           "update p-0 spec=in>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+    EXPECT_LOSS();
+}
+
+STORY("Proceed goes on with a replacement, after one drain")
+{
+    first_drain_fails(ON_UNDRAINED("Proceed"), REPLACING);
+    EXPECT("... 30s later",
+           "... p-0 is Paused, not drained",
+           "event p [Undrained!]",
+           "delete p-0",
+           "status p upgrade=Deploying waiting=ChildDeleting");
+    EXPECT_LOSS();
+}
+
+STORY("a later try that drains goes ahead")
+{
+    first_drain_fails(ON_UNDRAINED("Auto"), DESTRUCTIVE);
+    expect_a_hold();
+    UNSTALL("p-0");
+    EXPECT("... p-0 is Running",
+           "status p upgrade=Pausing attempt=2 waiting=Draining",
+           "patch p-0 desiredPhase=Paused grace=60",
+           "... p-0 is Paused, drained",
+           "update p-0 spec=in>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying",
+           "patch p-0 grace=default");
+    SETTLE();
+    CHECK("p-0", "lifecycle.pauseGracePeriodSeconds=null");
+}
+
+STORY("a revert while Retrying ends the upgrade")
+{
+    first_drain_fails(ON_UNDRAINED("Auto"), DESTRUCTIVE);
+    expect_a_hold();
+    APPLY("p", "in > cat > out");
+    EXPECT("... p-0 is Running",
+           "status p upgrade=none [UpgradeCancelled] [UpgradeFinished]");
+}
+
+STORY("scale reaches a pipeline whose change is held")
+{
+    first_drain_fails(ON_UNDRAINED("Auto"), DESTRUCTIVE);
+    expect_a_hold();
+    APPLY("p", SCALE(in, 0, 0));
+    SETTLE();
+    CHECK("p-0", SCALE(in, 0, 0), IMAGE("cat:v1"));
+}
+
+STORY("a hold never resumes what the user has paused")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    APPLY("p", PAUSED);
+    SKIP_TO("not drained");
+    APPLY("p", DESTRUCTIVE);
+    EXPECT("status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]");
+    EXPECT_NOTHING_FOR("1h");
+    UNSTALL("p-0");
+    APPLY("p", RUNNING);
+    EXPECT("status p upgrade=Retrying waiting=Retrying [UpgradeStarted] [UpgradeRetrying!]",
+           "patch p-0 desiredPhase=Running",
+           "... p-0 is Running",
+           "status p upgrade=Pausing attempt=2 waiting=Draining",
+           "patch p-0 desiredPhase=Paused grace=60",
+           "... p-0 is Paused, drained",
+           "update p-0 spec=in>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying",
+           "patch p-0 grace=default");
+}
+
+STORY("a vertex that is scaled to zero is named as the cause")
+{
+    GIVEN_A_PIPELINE(SCALE(cat, 0, 0));
+    APPLY("p", "vertices[out].sink={blackhole: {}}");
+    SKIP_TO("[Undrained!]");
+    CHECK_EVENT("Undrained", "vertex cat ");
+}
+
+STORY("a pause that never ends is nudged, and then counts as undrained")
+{
+    GIVEN_A_PIPELINE();
+    NUMAFLOW_NOW(NEVER_ENDS_A_PAUSE);
+    APPLY("p", RISKY);
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "... 1m later",
+           "event p [PauseNudged!]",
+           "... 30s later",
+           "event p [Undrained!]",
+           "update p-0 spec=in>cat:v2>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+    CHECK("p-0", ".metadata.labels~numaplane.numaproj.io/nudge");
+    EXPECT_FLOW("p-0");
+}
+
+static void fails_while_pausing(void)
+{
+    GIVEN_A_STALLED_PIPELINE();
+    APPLY("p", RISKY, GRACE(600));
+    SETTLE();
+    NUMAFLOW_NOW(IS_DOWN);
+    REPORT("p-0", "phase=Failed");
+}
+
+STORY("a Pipeline that stays Failed counts as undrained")
+{
+    fails_while_pausing();
+    EXPECT("... p-0 is Failed",
+           "... 30s later",
+           "event p [Undrained!]",
+           "update p-0 spec=in>cat:v2>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+    CHECK_EVENT("Undrained", "ailed");
+}
+
+STORY("a short failure is waited out")
+{
+    fails_while_pausing();
+    EXPECT("... p-0 is Failed");
+    EXPECT_NOTHING_FOR("20s");
+    REPORT("p-0", "phase=Pausing");
+    EXPECT_NOTHING_FOR("1m");
+    UNSTALL("p-0");
+    NUMAFLOW_NOW(IS_WELL);
+    EXPECT("... p-0 is Paused, drained",
+           "update p-0 spec=in>cat:v2>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+}
+
+static void given_a_blocked_change(void)
+{
+    GIVEN_A_STALLED_PIPELINE(GRACE(1));
+    APPLY("p", DESTRUCTIVE);
+    SKIP_TO("upgrade=Blocked");
+    SETTLE();
+}
+
+STORY("a revert ends a block")
+{
+    given_a_blocked_change();
+    APPLY("p", "in > cat > out");
+    EXPECT("status p upgrade=none [UpgradeCancelled] [UpgradeFinished]");
+    CHECK("p", CONDITION("UpgradeBlocked", "status=False"));
+}
+
+STORY("a new spec ends a block")
+{
+    given_a_blocked_change();
+    UNSTALL("p-0");
+    APPLY("p", "in > dog > out");
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "update p-0 spec=in>dog:v1>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+    CHECK("p", CONDITION("UpgradeBlocked", "status=False"));
+}
+
+STORY("a retry ends a block, once for each value")
+{
+    given_a_blocked_change();
+    ANNOTATE("p", "retry", "1");
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused");
+    SKIP_TO("upgrade=Blocked");
+    SETTLE();
+    EXPECT_NOTHING_FOR("1h");
+}
+
+STORY("consent ends a block")
+{
+    given_a_blocked_change();
+    CONSENT("p");
+    EXPECT("status p upgrade=Pausing [UpgradeStarted] [Undrained!]",
+           "update p-0 spec=in>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying",
+           "status p upgrade=none [Resuming] [UpgradeFinished]");
+    CHECK("p", CONDITION("UpgradeBlocked", "status=False"));
+    EXPECT_LOSS();
+}
+
+STORY("Proceed ends a block")
+{
+    given_a_blocked_change();
+    APPLY("p", ON_UNDRAINED("Proceed"));
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, not drained",
+           "event p [Undrained!]",
+           "update p-0 spec=in>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+    EXPECT_LOSS();
+}
+
+STORY("a pause of the user's that drains ends a block")
+{
+    given_a_blocked_change();
+    UNSTALL("p-0");
+    APPLY("p", PAUSED, GRACE(30));
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused grace=30",
+           "... p-0 is Paused, drained",
+           "update p-0 spec=in>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying",
+           "status p upgrade=none [UpgradeFinished]");
+}
