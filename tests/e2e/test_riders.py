@@ -217,7 +217,9 @@ def test_only_our_own_objects_of_kinds_in_use_are_watched(ns: Namespace, traffic
     mono.wait_settled()
     MonoVertexRollout.settled(Namespace(ns.plane), riders=[autoscaler(MonoVertexRollout)])
     traffic.settle()
-    assert len([each for each in reads() if each.startswith("watch")]) == 1
+    # A watch is renewed from time to time, so count the paged list with which each one begins.
+    assert len([each for each in reads() if "limit=" in each]) == 1
+    assert any(each.startswith("watch") for each in reads())
     assert all("tracking-id" in each for each in reads())
 
 
