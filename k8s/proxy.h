@@ -3,8 +3,7 @@
  * A kubeconfig that works for kubectl must work here, and CURLOPT_NOPROXY cannot do that. In
  * libcurl 7.88 it matches no IPv6 network, no "*.domain" and no "host:port". It also judges the
  * host in the URL, which under tls-server-name is not the one that is dialled, and libcurl offers
- * no way to ask about another. So the choice is made here; all the talking to a proxy is libcurl's.
- */
+ * no way to ask about another. So the choice is made here, and libcurl does the rest. */
 #pragma once
 
 #include <stdbool.h>
