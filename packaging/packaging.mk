@@ -11,7 +11,7 @@ image: ## Build the container image IMAGE, with Docker or Podman
 
 rootfs: need-packaging $(BUILD)/trimtab ## Stage the image's files in build/rootfs
 	rm -rf $(BUILD)/rootfs
-	packaging/stage-rootfs.sh $< $(BUILD)/rootfs
+	packaging/stage-rootfs.sh $(BUILD)/trimtab $(BUILD)/rootfs
 
 dist: source-archive deb ## Build a source archive and a .deb in build/dist
 
