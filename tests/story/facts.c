@@ -51,15 +51,6 @@ static void read_drift(const json_t *rollout, struct buf *text)
         buf_puts(text, json_str_at(k8s_condition(rollout, CONDITION_DRIFTED), "reason"));
 }
 
-/* Left out are the waits for a write to be made or to take effect, which come with nearly all. */
-static void read_waiting(const json_t *rollout, struct buf *text)
-{
-    const char *reason = json_str_at(rollout, "status", "waiting", "reason");
-    if (reason && !str_in(reason, "Creating", "Updating", "Replacing", "Promoting", "Pausing",
-                          "Resuming", "Scaling", "NumaflowBehind", "ChildUnready"))
-        buf_puts(text, reason);
-}
-
 static const struct fact rollout_facts[] = {
     {"phase", .read = read_failure},
     {"upgrade", JSON_PATH("status", "upgrade", "step"), .unset = "none"},
@@ -68,7 +59,6 @@ static const struct fact rollout_facts[] = {
     {"verdict", .read = read_verdict},
     {"retired", .read = read_retired, "none"},
     {"drifted", .read = read_drift},
-    {"waiting", .read = read_waiting},
     {NULL},
 };
 

@@ -34,6 +34,8 @@
 #define PROGRESSIVE STRATEGY("progressive")
 #define SCHEDULE(text) ".spec.strategy.progressive.assessmentSchedule=" text
 #define MESSAGE_HAS(text) ".status.message~" text
+#define LABELLED(key, value) ".metadata.labels[\"numaplane.numaproj.io/" key "\"]=" value
+#define ANNOTATED(key, value) ".metadata.annotations[\"numaplane.numaproj.io/" key "\"]=" value
 #define CONDITION(type, field) ".status.conditions[" type "]." field
 
 #define CONSENT(name) ANNOTATE(name, "allow-data-loss", "true")

@@ -75,7 +75,7 @@ STORY("the user's pause is nudged if it never ends, and then takes changes")
            "... 30s later",
            "update p-0 batch=7 [Updated]");
     APPLY("p", RISKY);
-    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+    EXPECT("status p upgrade=Pausing [UpgradeStarted]",
            "... 1m later",
            "event p [PauseNudged!]",
            "... 30s later",

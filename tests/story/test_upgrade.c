@@ -87,7 +87,7 @@ STORY("a pipeline that has never ingested has nothing to drain")
     PLAN("p", "Update");
     EXPECT("update p-0 spec=in>cat:v2>out pods=any [Updated]");
     SETTLE();
-    CHECK("p-0", ".metadata.annotations[\"numaplane.numaproj.io/requires-drain\"]=true");
+    CHECK("p-0", ANNOTATED("requires-drain", "true"));
 }
 
 STORY("no-strategy skips the drain, and says so")

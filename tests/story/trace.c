@@ -11,13 +11,15 @@
 
 struct trace trace_new(struct world *world)
 {
-    return (struct trace){world, json_array(), json_array(), .quiet_since = world->now};
+    return (struct trace){world, json_array(), json_array(), json_object(),
+                          .quiet_since = world->now};
 }
 
 void trace_free(struct trace *trace)
 {
     json_decref(trace->lines);
     json_decref(trace->events);
+    json_decref(trace->waits);
 }
 
 msec_t trace_quiet_time(const struct trace *trace)
@@ -66,6 +68,19 @@ static const char *verb_of(const struct k8s_request *request, const struct api_c
     return releases ? "release" : verbs[request->verb];
 }
 
+/* Waits for a write to be made or to take effect come with nearly every one. They are not told, and
+ * neither is the return to the wait that they interrupt. */
+static void tell_wait(struct trace *trace, const json_t *rollout, struct buf *out)
+{
+    const char *reason = json_str_at(rollout, "status", "waiting", "reason");
+    if (str_in(reason, "Creating", "Updating", "Replacing", "Promoting", "Pausing", "Resuming",
+               "Scaling", "NumaflowBehind", "NumaflowVerdict", "ChildUnready"))
+        return;
+    if (reason && !streq(reason, json_str_at(trace->waits, k8s_uid(rollout))))
+        buf_printf(out, " waiting=%s", reason);
+    json_put_at(trace->waits, json_string(reason), k8s_uid(rollout));
+}
+
 static void tell_write(struct trace *trace, const struct api_change *change)
 {
     const struct k8s_resource *resource = trace->request->resource;
@@ -73,6 +88,8 @@ static void tell_write(struct trace *trace, const struct api_change *change)
     AUTO_BUF struct buf moves = {0};
     if (change->after)
         facts_tell_moves(resource, change->before, change->after, &moves);
+    if (change->after && catalog_is_rollout(resource))
+        tell_wait(trace, change->after, &moves);
     trace->write_is_told = moves.length > 0 || !str_in(verb, "patch", "status") ||
                            k8s_generation(change->before) != k8s_generation(change->after);
     AUTO_FREE char *title = title_of(resource, change->after ? change->after : change->before);

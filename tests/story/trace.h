@@ -16,6 +16,7 @@ struct trace {
     struct world *world;
     json_t *lines;                     /* that no step has taken yet */
     json_t *events;                    /* all so far: [{"reason", "message"}] */
+    json_t *waits;                     /* the reason last told, by a rollout's UID */
     const struct k8s_request *request; /* Trimtab's, while it is being served */
     bool write_is_told;                /* its last write has the last line */
     msec_t quiet_since;

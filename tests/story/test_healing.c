@@ -1,0 +1,217 @@
+/* These stories put hand edits back, or only report them, as docs/healing.md says. */
+#include "tests/story/given.h"
+
+#define WARN ".spec.heal.mode=Warn"
+#define BROKEN_EDGES "edges=[{from: in, to: nowhere}]"
+
+STORY("harmless drift is healed in place")
+{
+    GIVEN_A_PIPELINE();
+    HAND_EDIT("p-0", DIRECT);
+    EXPECT("update p-0 batch=default [DriftHealed]");
+    CHECK_EVENT("DriftHealed", "limits");
+    CHECK("p", CONDITION("Drifted", "status=False"));
+}
+
+STORY("risky drift is healed through a drain")
+{
+    GIVEN_A_PIPELINE();
+    HAND_EDIT("p-0", IMAGE("cat:hotfix"));
+    EXPECT("status p upgrade=Pausing drifted=Healing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "update p-0 spec=in>cat:v1>out [DriftHealed]",
+           "status p upgrade=Deploying waiting=Deploying",
+           "status p upgrade=Resuming [Resuming]",
+           "patch p-0 desiredPhase=Running",
+           "... p-0 is Running",
+           "status p upgrade=none [UpgradeFinished]");
+    CHECK_EVENT("DriftHealed", "vertices[cat].udf.container.image");
+}
+
+STORY("a hand edit that Numaflow refused is undone at once")
+{
+    GIVEN_A_PIPELINE();
+    HAND_EDIT("p-0", BROKEN_EDGES);
+    EXPECT("... p-0 is Failed",
+           "update p-0 [DriftHealed]",
+           "... p-0 is Running");
+}
+
+STORY("a refused hand edit does not hide one that runs")
+{
+    GIVEN_A_PIPELINE();
+    TRIMTAB_STOPS();
+    HAND_EDIT("p-0", "in > cat > dog > out");
+    SETTLE();
+    HAND_EDIT("p-0", BROKEN_EDGES);
+    SKIP_TO("p-0 is Failed");
+    TRIMTAB_STARTS();
+    EXPECT("status p upgrade=Pausing drifted=Healing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused");
+    CHECK_EVENT("UpgradeStarted", "class destructive");
+}
+
+STORY("a pause by hand is undone, with advice")
+{
+    GIVEN_A_PIPELINE();
+    HAND_EDIT("p-0", PAUSED);
+    EXPECT("... p-0 is Paused, drained",
+           "patch p-0 desiredPhase=Running [DriftHealed]",
+           "... p-0 is Running");
+    CHECK_EVENT("DriftHealed", "lifecycle.desiredPhase");
+    CHECK_EVENT("DriftHealed", "rollout");
+    EXPECT_FLOW("p-0");
+}
+
+STORY("a deleted Pipeline comes back under the next name, once it is gone")
+{
+    GIVEN_A_PIPELINE();
+    DELETE("p-0");
+    EXPECT("... p-0 is gone",
+           "status p drifted=Healing",
+           "create p-1 spec=in>cat:v1>out isb=isb-0 [DriftHealed]");
+}
+
+STORY("a deleted ISB comes back, and its pipeline follows")
+{
+    GIVEN_A_PIPELINE();
+    DELETE("isb-0");
+    SETTLE();
+    CHECK_EVENT("DriftHealed", "isb-0");
+    CHECK("p-1", "interStepBufferServiceName=isb-1");
+    CHECK_GONE("isb-0");
+    EXPECT_FLOW("p-1");
+}
+
+STORY("harmless drift of an ISB is healed in place")
+{
+    GIVEN_A_PIPELINE();
+    HAND_EDIT("isb-0", "jetstream.priorityClassName=high");
+    EXPECT("update isb-0 [DriftHealed]",
+           "... StatefulSet/isbsvc-isb-0-js has rolled");
+    CHECK_EVENT("DriftHealed", "jetstream.priorityClassName");
+    CHECK("isb-0", "jetstream={version: '1.0'}");
+}
+
+STORY("risky drift of an ISB is healed while its pipeline is drained")
+{
+    GIVEN_A_PIPELINE();
+    HAND_EDIT("isb-0", ISB_VERSION("2.0"));
+    EXPECT("status isb upgrade=Pausing drifted=Healing waiting=Draining [UpgradeStarted]",
+           "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "... p-0 is Failed",
+           "update isb-0 version=1.0 [DriftHealed]",
+           "status isb upgrade=Deploying waiting=Deploying");
+    CHECK_EVENT("DriftHealed", "jetstream.version");
+    SKIP_TO("p-0 is Running");
+    EXPECT_FLOW("p-0");
+}
+
+STORY("Warn reports drift and leaves it")
+{
+    GIVEN_A_PIPELINE(WARN);
+    HAND_EDIT("p-0", DIRECT);
+    EXPECT("status p drifted=WarnMode [DriftDetected!]");
+    EXPECT_NOTHING_FOR("1h");
+    PLAN("p", "");
+    APPLY("p", ".spec.heal.mode=Auto");
+    EXPECT("update p-0 batch=default [DriftHealed]");
+}
+
+STORY("Warn still rolls a change out, over the drift")
+{
+    GIVEN_A_PIPELINE(WARN);
+    HAND_EDIT("p-0", DIRECT);
+    SETTLE();
+    APPLY("p", RISKY);
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "update p-0 spec=in>cat:v2>out batch=default [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+}
+
+STORY("Warn leaves a deleted child gone until the spec changes")
+{
+    GIVEN_A_PIPELINE(WARN);
+    DELETE("p-0");
+    EXPECT("... p-0 is gone",
+           "status p drifted=WarnMode [DriftDetected!]");
+    EXPECT_NOTHING_FOR("1h");
+    CHECK("p", CONDITION("Drifted", "message~p-0"));
+    APPLY("p", DIRECT);
+    EXPECT("create p-1 spec=in>cat:v1>out isb=isb-0 batch=7 [Replaced]");
+}
+
+STORY("an ignored field keeps its live value through heals and changes")
+{
+    GIVEN_A_PIPELINE(SCALE(cat, 1, 2), ".spec.heal.ignore=['vertices[*].scale.max']");
+    HAND_EDIT("p-0", SCALE(cat, 1, 9));
+    EXPECT_NOTHING_FOR("1h");
+    HAND_EDIT("p-0", DIRECT);
+    EXPECT("update p-0 batch=default [DriftHealed]");
+    APPLY("p", RISKY);
+    SETTLE();
+    CHECK("p-0", RISKY, SCALE(cat, 1, 9));
+    APPLY("p", ".spec.heal=null");
+    EXPECT("update p-0 pods=any,1-2,any [DriftHealed]");
+}
+
+STORY("an ISB's rollout can warn, ignore and be suspended")
+{
+    GIVEN_AN_ISB(WARN, ".spec.heal.ignore=[jetstream.priority]");
+    HAND_EDIT("isb-0", "jetstream.priority=7", "jetstream.priorityClassName=high");
+    EXPECT("status isb drifted=WarnMode [DriftDetected!]",
+           "... StatefulSet/isbsvc-isb-0-js has rolled");
+    CHECK("isb", CONDITION("Drifted", "message~jetstream.priorityClassName"));
+    SUSPEND("isb");
+    APPLY("isb", ".spec.heal.mode=Auto");
+    EXPECT("status isb drifted=Suspended [DriftDetected!]");
+    UNSUSPEND("isb");
+    EXPECT("update isb-0 [DriftHealed]",
+           "... StatefulSet/isbsvc-isb-0-js has rolled");
+    CHECK("isb-0", "jetstream={version: '1.0', priority: 7}");
+}
+
+STORY("a suspended rollout reports, and writes nothing")
+{
+    GIVEN_A_PIPELINE();
+    SUSPEND("p");
+    HAND_EDIT("p-0", DIRECT);
+    EXPECT("status p drifted=Suspended [DriftDetected!]");
+    APPLY("p", RISKY, PAUSED);
+    PLAN("p", "Wait, Pausing, Update, Deploying");
+    EXPECT("status p waiting=Suspended");
+    EXPECT_NOTHING_FOR("1h");
+    CHECK("p", ".status.phase=Pending", CONDITION("Suspended", "status=True"));
+    UNSUSPEND("p");
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "update p-0 spec=in>cat:v2>out batch=default [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+    CHECK("p", CONDITION("Suspended", "status=False"));
+}
+
+STORY("a suspension ends by itself at its time")
+{
+    GIVEN_A_PIPELINE();
+    ANNOTATE("p", "suspend", "2030-01-01T02:10:10+02:00");
+    HAND_EDIT("p-0", DIRECT);
+    EXPECT("status p drifted=Suspended [DriftDetected!]");
+    CHECK("p", CONDITION("Suspended", "message~2030-01-01"));
+    EXPECT("... 10m later",
+           "update p-0 batch=default [DriftHealed]");
+    CHECK("p", CONDITION("Suspended", "status=False"));
+}
+
+STORY("a suspended rollout makes no child")
+{
+    CREATE("ISBServiceRollout", "isb", ISB_VERSION("1.0"));
+    SUSPEND("isb");
+    EXPECT("status isb waiting=Suspended");
+    EXPECT_NOTHING_FOR("1h");
+}

@@ -1,0 +1,141 @@
+/* These stories keep the objects that go along with a child, and those of a controller. */
+#include "tests/story/given.h"
+
+#define RIDER(settings, content)                                                                   \
+    ".spec.riders=[{" settings ", definition: {metadata: {name: r}, " content "}}]"
+#define ACCOUNT(colour) "apiVersion: v1, kind: ServiceAccount, spec: {colour: " colour "}"
+#define AUTOSCALER                                                                                 \
+    "apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, spec: {maxReplicas: 9}"
+#define PLAIN "progressive: false"
+
+STORY("a rider is created, changed and pruned with its declaration")
+{
+    GIVEN_A_MONO_VERTEX();
+    APPLY("mv", RIDER(PLAIN, ACCOUNT("red")));
+    PLAN("mv", "Rider");
+    EXPECT("create ServiceAccount/r-mv-0");
+    APPLY("mv", RIDER(PLAIN, ACCOUNT("blue")));
+    PLAN("mv", "Rider");
+    EXPECT("patch ServiceAccount/r-mv-0 [Updated]");
+    CHECK("r-mv-0", "colour=blue");
+    APPLY("mv", ".spec.riders=null");
+    EXPECT("delete ServiceAccount/r-mv-0 [Pruned]");
+}
+
+STORY("a rider for each vertex follows the vertices")
+{
+    GIVEN_A_PIPELINE(RIDER("perVertex: true", ACCOUNT("red")));
+    APPLY("p", "in > dog > out");
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "update p-0 spec=in>dog:v1>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying",
+           "create ServiceAccount/r-p-0-dog",
+           "delete ServiceAccount/r-p-0-cat [Pruned]");
+}
+
+STORY("what a rider declares is healed, and what others add stays")
+{
+    GIVEN_A_MONO_VERTEX(RIDER(PLAIN, ACCOUNT("red")));
+    HAND_EDIT("r-mv-0", ".extra=theirs");
+    EXPECT_NOTHING_FOR("1h");
+    HAND_EDIT("r-mv-0", "colour=green");
+    EXPECT("patch ServiceAccount/r-mv-0 [DriftHealed]");
+    CHECK("r-mv-0", "colour=red", ".extra=theirs");
+    DELETE("r-mv-0");
+    EXPECT("create ServiceAccount/r-mv-0 [DriftHealed]");
+}
+
+STORY("Warn reports a rider's drift and leaves it")
+{
+    GIVEN_A_MONO_VERTEX(RIDER(PLAIN, ACCOUNT("red")), ".spec.heal.mode=Warn");
+    HAND_EDIT("r-mv-0", "colour=green");
+    EXPECT("status mv drifted=WarnMode [DriftDetected!]");
+    EXPECT_NOTHING_FOR("1h");
+}
+
+STORY("a suspension leaves a rider's drift for later")
+{
+    GIVEN_A_MONO_VERTEX(RIDER(PLAIN, ACCOUNT("red")));
+    SUSPEND("mv");
+    HAND_EDIT("r-mv-0", "colour=green");
+    EXPECT("status mv drifted=Suspended [DriftDetected!]");
+    UNSUSPEND("mv");
+    EXPECT("patch ServiceAccount/r-mv-0 [DriftHealed]");
+}
+
+STORY("a rider of a kind that is not permitted fails the rollout, and nothing is removed")
+{
+    GIVEN_A_MONO_VERTEX(RIDER(PLAIN, ACCOUNT("red")));
+    APPLY("mv", RIDER(PLAIN, "apiVersion: apps/v1, kind: Deployment"));
+    EXPECT("status mv phase=Failed [KindNotPermitted!]");
+    EXPECT_NOTHING_FOR("1h");
+}
+
+STORY("an object of a rider's name that is not ours is never written")
+{
+    GIVEN_A_MONO_VERTEX();
+    CREATE("ServiceAccount", "r-mv-0", "colour=theirs");
+    APPLY("mv", RIDER(PLAIN, ACCOUNT("red")));
+    EXPECT("status mv phase=Failed [NotOurs!]");
+    CHECK("r-mv-0", "colour=theirs");
+}
+
+STORY("a change of a progressive rider gets a trial, with a rider of its own")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE, RIDER("progressive: true", ACCOUNT("red")));
+    APPLY("mv", RIDER("progressive: true", ACCOUNT("blue")));
+    PLAN("mv", "Trial, Rider, Assess, Promote");
+    EXPECT("status mv trial=mv-1 [TrialStarted]",
+           "create mv-1 spec=sink:v1 pods=1 state=trial",
+           "create ServiceAccount/r-mv-1",
+           "patch mv-0 pods=1",
+           "status mv waiting=Assessing");
+    CHECK("r-mv-0", "colour=red");
+    CHECK("r-mv-1", "colour=blue");
+    SKIP_TO("TrialPromoted");
+    SETTLE();
+    CHECK_GONE("r-mv-0");
+}
+
+STORY("an autoscaler sits a trial out, and the winner gets its own")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE, RIDER(PLAIN, AUTOSCALER));
+    APPLY("mv", SINK("sink:v2"));
+    EXPECT("status mv trial=mv-1 [TrialStarted]",
+           "create mv-1 spec=sink:v2 pods=1 state=trial",
+           "patch mv-0 pods=1",
+           "delete HorizontalPodAutoscaler/r-mv-0 [Pruned]",
+           "status mv waiting=Assessing");
+    EXPECT("... 1m10s later",
+           "status mv verdict=Success retired=mv-0 [TrialPromoted]",
+           "patch mv-1 pods=any",
+           "delete mv-0",
+           "status mv retired=none",
+           "patch mv-1 state=promoted result=succeeded",
+           "create HorizontalPodAutoscaler/r-mv-1");
+}
+
+STORY("an autoscaler is put back after a failed trial")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE, RIDER(PLAIN, AUTOSCALER));
+    APPLY("mv", SINK("sink:crash"));
+    SETTLE();
+    EXPECT("... 3m25s later",
+           "status mv verdict=Failure waiting=TrialFailed [TrialFailed!]",
+           "patch mv-1 pods=0",
+           "patch mv-0 pods=any",
+           "create HorizontalPodAutoscaler/r-mv-0",
+           "patch mv-1 result=failed");
+}
+
+STORY("a controller's objects are healed")
+{
+    GIVEN_A_CONTROLLER();
+    HAND_EDIT("Deployment/" CONTROLLER, "image=hotfix");
+    EXPECT("patch Deployment/numaflow-controller image=2.1 [DriftHealed]",
+           "... Deployment/numaflow-controller has rolled");
+    DELETE("account-0");
+    EXPECT("create ServiceAccount/account-0 [DriftHealed]");
+}

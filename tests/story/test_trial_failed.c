@@ -1,0 +1,127 @@
+/* These stories begin where a Pipeline's trial has failed: its messages are drained or named, and
+ * users still steer what runs. */
+#include "tests/story/given.h"
+
+static void given_a_trial_that_has_just_failed(void)
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", IMAGE("cat:crash"));
+    SKIP_TO("verdict=Failure");
+}
+
+static void given_a_failed_trial(void)
+{
+    given_a_trial_that_has_just_failed();
+    SETTLE();
+}
+
+STORY("a failed trial is drained on the promoted spec, and gets its own back with no pods")
+{
+    given_a_trial_that_has_just_failed();
+    EXPECT("patch p-1 desiredPhase=Paused",
+           "... p-1 is Paused, drained",
+           "event p [ForceDrain]",
+           "patch p-1 spec=in>cat:crash>out pods=0,0,0");
+    CHECK("p", ".status.backlog=null");
+    DELETE("p");
+    SKIP_TO("release p");
+}
+
+STORY("a failed trial that cannot be drained is named, and holds the deletion")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", "in > cat > dog > out", IMAGE("cat:crash"));
+    SKIP_TO("waiting=Assessing");
+    EXPECT("... 3m30s later",
+           "status p verdict=Failure waiting=TrialFailed [TrialFailed!]",
+           "patch p-1 pods=0,0,0,0",
+           "patch p-0 pods=any",
+           "patch p-1 result=failed");
+    SETTLE();
+    CHECK("p", ".status.backlog.pipelines~p-1",
+          CONDITION("UndrainedPipelines", "message~p-1 may hold messages"));
+    DELETE("p");
+    SKIP_TO("[UpgradeBlocked!]");
+    CHECK("p", CONDITION("UpgradeBlocked", "message~p-1"));
+}
+
+STORY("a failed trial is forced")
+{
+    given_a_failed_trial();
+    LABEL("p-1", "force-promote", "true");
+    EXPECT("patch p-1-in replicas=any",
+           "patch p-1-cat replicas=any",
+           "patch p-1-out replicas=any",
+           "patch p-1 desiredPhase=Running grace=default",
+           "status p verdict=Success retired=p-0 [TrialForced!]",
+           "patch p-1 state=promoted result=force-promoted",
+           "patch p-0 pods=0,1,1",
+           "patch p-0 state=recyclable",
+           "... p-1 is Running",
+           "patch p-1 pods=1,1,1",
+           "patch p-0 desiredPhase=Paused grace=60",
+           "... p-0 is Paused, drained",
+           "patch p-1 pods=any",
+           "delete p-0 [StandardDrain]",
+           "status p retired=none",
+           "... p-0 is gone",
+           "status p waiting=ChildFailed");
+}
+
+STORY("a failed trial that is forced in the midst of its drain runs the code that was tried")
+{
+    given_a_trial_that_has_just_failed();
+    LABEL("p-1", "force-promote", "true");
+    SKIP_TO("p-0 is gone");
+    SETTLE();
+    CHECK("p-1", IMAGE("cat:crash"), ".status.phase=Running");
+    CHECK("p", ".status.child.name=p-1");
+}
+
+STORY("new code replaces a failed trial")
+{
+    given_a_failed_trial();
+    APPLY("p", IMAGE("cat:v3"));
+    EXPECT("status p trial=p-2 retired=p-1 [TrialReplaced] [TrialStarted]",
+           "create p-2 spec=in>cat:v3>out isb=isb-0 pods=1,1,1 state=trial",
+           "delete p-1 [StandardDrain]",
+           "status p retired=none",
+           "patch p-0 pods=1,1,1",
+           "status p waiting=Assessing",
+           "... p-1 is gone");
+    CHECK("p", CONDITION("ProgressiveUpgradeSucceeded", "status=Unknown"));
+}
+
+STORY("a retry gives the same code another trial")
+{
+    given_a_failed_trial();
+    ANNOTATE("p", "retry", "1");
+    EXPECT("status p trial=p-2 retired=p-1 [TrialReplaced] [TrialStarted]",
+           "create p-2 spec=in>cat:crash>out isb=isb-0 pods=1,1,1 state=trial",
+           "delete p-1 [StandardDrain]",
+           "status p retired=none",
+           "patch p-0 pods=1,1,1",
+           "status p waiting=Assessing");
+}
+
+STORY("a revert ends a failed trial")
+{
+    given_a_failed_trial();
+    APPLY("p", IMAGE("cat:v1"));
+    EXPECT("status p verdict=Discontinued retired=p-1 waiting=Recycling [TrialDiscontinued]",
+           "delete p-1 [StandardDrain]",
+           "status p retired=none",
+           "... p-1 is gone");
+    CHECK("p", ".status.phase=Deployed", CONDITION("ProgressiveUpgradeSucceeded", "status=True"));
+}
+
+STORY("a direct change after a failure reaches both children, and retries nothing")
+{
+    given_a_failed_trial();
+    APPLY("p", SCALE(cat, 4, 7), DIRECT);
+    EXPECT("update p-1 batch=7 [Updated]",
+           "update p-0 batch=7 pods=any,4-7,any [Updated]",
+           "status p waiting=Draining",
+           "status p waiting=TrialFailed");
+    EXPECT_NOTHING_FOR("1h");
+}

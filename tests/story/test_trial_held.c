@@ -1,0 +1,232 @@
+/* These stories show that a user's pause or stop holds a trial, and gets no bad spec promoted. */
+#include "tests/story/given.h"
+
+#define STOPPED SCALE(in, 0, 0)
+#define STARTED "vertices[in].scale=null"
+
+/* The assessment starts from its delay again. */
+static void expect_promotion_after_a_whole_schedule(void)
+{
+    SETTLE();
+    EXPECT_NOTHING_FOR("1m");
+    SKIP_TO("verdict=Success");
+}
+
+STORY("a pause holds both children, and stops the trial's clock")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", RISKY);
+    SETTLE();
+    EXPECT_NOTHING_FOR("50s");
+    APPLY("p", PAUSED);
+    EXPECT("status p waiting=TrialHeld",
+           "patch p-1 desiredPhase=Paused",
+           "patch p-0 desiredPhase=Paused",
+           "... p-1 is Paused, drained",
+           "... p-0 is Paused, drained");
+    EXPECT_NOTHING_FOR("1h");
+    APPLY("p", RUNNING);
+    expect_promotion_after_a_whole_schedule();
+    EXPECT_FLOW("p-1");
+}
+
+STORY("a stop holds both children, and stops the trial's clock")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", RISKY);
+    SETTLE();
+    EXPECT_NOTHING_FOR("50s");
+    APPLY("p", STOPPED);
+    EXPECT("status p waiting=TrialHeld",
+           "patch p-1 pods=0,1,1",
+           "patch p-0 pods=0,1,1");
+    EXPECT_NOTHING_FOR("1h");
+    APPLY("p", STARTED);
+    expect_promotion_after_a_whole_schedule();
+    EXPECT_FLOW("p-1");
+}
+
+STORY("a pause or a stop holds both MonoVertices, and stops the trial's clock")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE);
+    APPLY("mv", SINK("sink:v2"));
+    SETTLE();
+    APPLY("mv", PAUSED);
+    EXPECT("status mv waiting=TrialHeld",
+           "patch mv-1 desiredPhase=Paused",
+           "patch mv-0 desiredPhase=Paused");
+    EXPECT_NOTHING_FOR("1h");
+    APPLY("mv", RUNNING, "scale={min: 0, max: 0}");
+    EXPECT("patch mv-1 pods=0",
+           "patch mv-0 pods=0",
+           "patch mv-1 desiredPhase=Running",
+           "patch mv-0 desiredPhase=Running");
+    EXPECT_NOTHING_FOR("1h");
+    APPLY("mv", "scale=null");
+    expect_promotion_after_a_whole_schedule();
+}
+
+STORY("a change to a paused pipeline gets a trial that waits to be assessed")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", PAUSED);
+    SETTLE();
+    APPLY("p", RISKY);
+    PLAN("p", "Trial, Wait, Promote");
+    EXPECT("status p trial=p-1 [TrialStarted]",
+           "create p-1 spec=in>cat:v2>out isb=isb-0 pods=1,1,1 desiredPhase=Paused state=trial",
+           "patch p-0 pods=1,1,1",
+           "... p-1 is Paused, drained",
+           "status p waiting=TrialHeld");
+    EXPECT_NOTHING_FOR("1h");
+    APPLY("p", RUNNING);
+    expect_promotion_after_a_whole_schedule();
+}
+
+STORY("a change to a stopped pipeline gets a trial that waits to be assessed")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", STOPPED);
+    SETTLE();
+    APPLY("p", RISKY);
+    SKIP_TO("create p-1 spec=in>cat:v2>out isb=isb-0 pods=0,1,1");
+    SETTLE();
+    EXPECT_NOTHING_FOR("1h");
+    CHECK("p", ".status.waiting.reason=TrialHeld");
+    CHECK("p-0", "vertices[in].scale.max=0");
+    APPLY("p", STARTED);
+    expect_promotion_after_a_whole_schedule();
+}
+
+static void change_an_idle_mono_vertex(const char *halt)
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE);
+    APPLY("mv", halt);
+    SETTLE();
+    APPLY("mv", SINK("sink:v2"));
+}
+
+STORY("a change to a paused MonoVertex gets a trial that waits to be assessed")
+{
+    change_an_idle_mono_vertex(PAUSED);
+    EXPECT("status mv trial=mv-1 [TrialStarted]",
+           "create mv-1 spec=sink:v2 pods=1 desiredPhase=Paused state=trial",
+           "patch mv-0 pods=1",
+           "status mv waiting=TrialHeld");
+    EXPECT_NOTHING_FOR("1h");
+    APPLY("mv", RUNNING);
+    expect_promotion_after_a_whole_schedule();
+}
+
+STORY("a change to a stopped MonoVertex gets a trial that waits to be assessed")
+{
+    change_an_idle_mono_vertex("scale={min: 0, max: 0}");
+    SKIP_TO("create mv-1 spec=sink:v2 pods=0");
+    SETTLE();
+    EXPECT_NOTHING_FOR("1h");
+    CHECK("mv", ".status.waiting.reason=TrialHeld");
+    CHECK("mv-0", "scale.max=0");
+    APPLY("mv", "scale=null");
+    expect_promotion_after_a_whole_schedule();
+}
+
+STORY("a change that comes with a resume leaves the old version a pod")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", PAUSED);
+    SETTLE();
+    APPLY("p", RISKY, RUNNING);
+    EXPECT("status p trial=p-1 [TrialStarted]",
+           "create p-1 spec=in>cat:v2>out isb=isb-0 pods=1,1,1 state=trial",
+           "patch p-0 desiredPhase=Running",
+           "patch p-0 pods=1,1,1",
+           "status p waiting=Assessing",
+           "... p-0 is Running");
+}
+
+STORY("a pause after a failure promotes nothing, nor does a revert and the same code again")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", IMAGE("cat:crash"));
+    SKIP_TO("verdict=Failure");
+    SETTLE();
+    APPLY("p", PAUSED);
+    EXPECT("patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained");
+    APPLY("p", RUNNING);
+    EXPECT("patch p-0 desiredPhase=Running",
+           "... p-0 is Running");
+    APPLY("p", IMAGE("cat:v1"));
+    SETTLE();
+    APPLY("p", PAUSED, IMAGE("cat:crash"));
+    SETTLE();
+    EXPECT_NOTHING_FOR("1h");
+    CHECK("p", ".status.child.name=p-0", ".status.waiting.reason=TrialHeld");
+}
+
+STORY("a stop after a failure promotes nothing, nor does a revert and the same code again")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE);
+    APPLY("mv", SINK("sink:crash"));
+    SKIP_TO("verdict=Failure");
+    APPLY("mv", "scale={min: 0, max: 0}");
+    EXPECT("patch mv-0 pods=0");
+    APPLY("mv", "scale=null");
+    EXPECT("patch mv-0 pods=any");
+    APPLY("mv", SINK("sink:v1"));
+    SETTLE();
+    APPLY("mv", "scale={min: 0, max: 0}", SINK("sink:crash"));
+    SETTLE();
+    EXPECT_NOTHING_FOR("1h");
+    CHECK("mv", ".status.child.name=mv-0", ".status.waiting.reason=TrialHeld");
+}
+
+STORY("no direct change makes a failed spec pass for one that runs already")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE);
+    APPLY("mv", SINK("sink:crash"));
+    SKIP_TO("verdict=Failure");
+    APPLY("mv", PAUSED, DIRECT);
+    SETTLE();
+    DELETE("mv-1");
+    EXPECT("status mv trial=mv-2 [TrialReplaced] [TrialStarted]",
+           "create mv-2 spec=sink:crash batch=7 pods=1 desiredPhase=Paused state=trial",
+           "patch mv-0 pods=1",
+           "status mv waiting=TrialHeld");
+    EXPECT_NOTHING_FOR("1h");
+}
+
+STORY("a paused pipeline moves to another ISB with no assessment")
+{
+    GIVEN_AN_ISB(PROGRESSIVE);
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", PAUSED);
+    SETTLE();
+    APPLY("isb", ISB_VERSION("2.0"));
+    SKIP_TO("create isb-1");
+    EXPECT("... StatefulSet/isbsvc-isb-1-js has rolled",
+           "status p trial=p-1 [TrialStarted]",
+           "create p-1 spec=in>cat:v1>out isb=isb-1 pods=1,1,1 desiredPhase=Paused state=trial",
+           "status p verdict=Success retired=p-0 [TrialForced!]",
+           "patch p-1 pods=any",
+           "delete p-0 [StandardDrain]",
+           "status p retired=none",
+           "patch p-1 state=promoted result=force-promoted",
+           "status isb verdict=Success retired=isb-0 [TrialPromoted]",
+           "patch isb-0 state=recyclable",
+           "patch isb-1 state=promoted result=succeeded",
+           "status isb waiting=Moving");
+}
+
+STORY("a stop does not wait with a change that cannot begin")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", "interStepBufferServiceName=missing");
+    EXPECT("status p waiting=ISBNotReady");
+    APPLY("p", STOPPED);
+    SETTLE();
+    CHECK("p-0", "vertices[in].scale.max=0", "interStepBufferServiceName=isb-0");
+    APPLY("p", STARTED, "interStepBufferServiceName=isb");
+    EXPECT_FLOW("p-0");
+    CHECK("p-0", STARTED);
+}
