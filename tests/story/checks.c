@@ -83,6 +83,15 @@ void expect_silence(struct place at, const char *duration)
     stage.checked = true;
 }
 
+void expect_rest(struct place at, const char *duration)
+{
+    expect_silence(at, "4s"); /* for the last report */
+    int64_t before = stage.requests;
+    expect_silence(at, duration);
+    if (stage.requests > before)
+        stage_fail(at, "Trimtab sent %lld requests", (long long)(stage.requests - before));
+}
+
 static bool trace_has(const char *text, size_t *searched)
 {
     for (const json_t *line; (line = json_array_get(stage.trace.lines, *searched)); ++*searched)
@@ -111,6 +120,13 @@ void skip_to_quiet(struct place at)
         if (stage.world.now > end)
             stage_fail(at, "it does not settle");
     json_decref(take_lines(at));
+}
+
+void interrupt_after(struct place at, const char *text, void (*function)(void))
+{
+    stage.interruption.text = text;
+    stage.interruption.function = function;
+    skip_to(at, text);
 }
 
 void check_plan(struct place at, const char *name, const char *steps)
@@ -162,6 +178,13 @@ void check_event(struct place at, const char *reason, const char *text)
     }
     stage_fail(at, "expected an Event %s with \"%s\"\nbut got%s", reason, text,
                str_or(buf_text(&others), " none"));
+}
+
+void check_updates_were_drained(struct place at)
+{
+    if (stage.undrained_updates > 0)
+        stage_fail(at, "an update met a Pipeline that was not drained");
+    stage.checked = true;
 }
 
 void expect_flow(struct place at, const char *name)

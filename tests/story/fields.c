@@ -6,6 +6,11 @@
 
 #include <string.h>
 
+static bool is_graph(const char *field)
+{
+    return strstr(field, " > ") != NULL;
+}
+
 static json_t *vertex_new(const char *name, bool first, bool last)
 {
     if (first)
@@ -73,11 +78,10 @@ static json_t *path_of(const char *base, const char *field, struct error *err)
 
 int field_write(json_t *object, const char *base, const char *field, struct error *err)
 {
-    bool is_graph = strstr(field, " > ");
-    AUTO_JSON json_t *path = is_graph ? path_parse(base, err) : path_of(base, field, err);
+    AUTO_JSON json_t *path = is_graph(field) ? path_parse(base, err) : path_of(base, field, err);
     if (!path)
         return -1;
-    if (is_graph) {
+    if (is_graph(field)) {
         write_graph(make_way(object, path, json_array_size(path)), field);
         return 0;
     }
@@ -93,8 +97,18 @@ int field_write(json_t *object, const char *base, const char *field, struct erro
     return 0;
 }
 
+static int check_graph(const json_t *object, const char *base, const char *graph, struct error *err)
+{
+    AUTO_JSON json_t *wanted = json_deep_copy(object);
+    if (field_write(wanted, base, graph, err) < 0)
+        return -1;
+    return json_equal(wanted, object) ? 0 : error_set(err, "its vertices or edges are others");
+}
+
 int field_check(const json_t *object, const char *base, const char *field, struct error *err)
 {
+    if (is_graph(field))
+        return check_graph(object, base, field, err);
     AUTO_JSON json_t *path = path_of(base, field, err);
     if (!path)
         return -1;

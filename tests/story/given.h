@@ -14,7 +14,8 @@
 #define SCALE(vertex, min, max) "vertices[" #vertex "].scale={min: " #min ", max: " #max "}"
 #define JETSTREAM "vertices[in].source={jetstream: {url: nats, stream: orders}}"
 #define REDUCE(storage)                                                                            \
-    "vertices[cat].udf.groupBy={window: {fixed: {length: 1m}}, storage: {" #storage ": {}}}"
+    "vertices[cat].udf.groupBy={window: {fixed: {length: 1m}}, keyed: true, storage: {" #storage   \
+    ": {}}}"
 
 /* A change of each class, for the pipeline of GIVEN_A_PIPELINE. */
 #define DIRECT BATCH(7)
@@ -34,6 +35,7 @@
 #define PROGRESSIVE STRATEGY("progressive")
 #define SCHEDULE(text) ".spec.strategy.progressive.assessmentSchedule=" text
 #define MESSAGE_HAS(text) ".status.message~" text
+#define TRIAL_REPORT(kind, field) ".status.progressiveStatus.upgrading" #kind "Status." field
 #define LABELLED(key, value) ".metadata.labels[\"numaplane.numaproj.io/" key "\"]=" value
 #define ANNOTATED(key, value) ".metadata.annotations[\"numaplane.numaproj.io/" key "\"]=" value
 #define CONDITION(type, field) ".status.conditions[" type "]." field

@@ -134,6 +134,7 @@ static struct pass_result run(struct pass *pass)
     for (const struct k8s_request *request; (request = pass_next(pass, stage.world.now));) {
         AUTO_BUF struct buf reply = {0};
         int status = serve(request, &reply);
+        stage_served();
         pass_reply(pass, status, span_of(buf_text(&reply)),
                    http_succeeded(status) ? NULL : "refused");
     }

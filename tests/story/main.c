@@ -1,6 +1,7 @@
 /* This program tells the stories, each on a stage of its own, and reports those that fail. */
 #include "core/flags.h"
 #include "core/table.h"
+#include "core/text.h"
 #include "tests/story/stage.h"
 
 #include <string.h>
@@ -20,16 +21,35 @@ void story_register(struct story *story)
     LL_APPEND(stories, story);
 }
 
+static void end_case(struct place at)
+{
+    check_ending(at);
+    if (shows_traces)
+        printf("%s\n%s\n", str_or(stage.case_title, ""), buf_text(&stage.world.trace));
+}
+
+void story_begins_case(struct place at, const char *title)
+{
+    if (stage.case_title && !stage.world.failure)
+        end_case(at);
+    if (stage.world.failure)
+        return;
+    stage_close();
+    stage_open();
+    stage.case_title = title;
+}
+
 static bool passes(const struct story *story)
 {
+    if (shows_traces)
+        printf("%s: ", story->title);
     stage_open();
     story->tell();
-    check_ending(story->place);
+    end_case(story->place);
     bool passed = !stage.world.failure;
-    if (shows_traces)
-        printf("%s\n%s\n", story->title, buf_text(&stage.world.trace));
     if (!passed)
-        printf("FAILED: %s\n%s\n\n", story->title, stage.world.failure);
+        printf("FAILED: %s%s%s\n%s\n\n", story->title, stage.case_title ? ": " : "",
+               str_or(stage.case_title, ""), stage.world.failure);
     stage_close();
     return passed;
 }

@@ -1,6 +1,7 @@
 #include "tests/story/stage.h"
 
 #include "core/text.h"
+#include "rollout/numaflow/api.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/platform.h"
 #include "tests/story/catalog.h"
@@ -27,6 +28,21 @@ static const struct sim_options numaflow_options = {
 
 struct stage stage;
 
+static bool is_drained(const json_t *pipeline)
+{
+    return streq(json_str_at(pipeline, "spec", "lifecycle", "desiredPhase"), "Paused") &&
+           json_true_at(pipeline, "status", "drainedOnPause");
+}
+
+static void count_undrained(const struct k8s_resource *resource, const json_t *updated)
+{
+    if (resource == &numaflow_pipelines)
+        stage.undrained_updates += !is_drained(updated);
+    if (resource == &numaflow_isbs)
+        JSON_EACH_MEMBER (name, pipeline, api_all(stage.world.api, &numaflow_pipelines))
+            stage.undrained_updates += !is_drained(pipeline);
+}
+
 static void on_change(struct world *world, const struct api_change *change)
 {
     /* The model draws its delays by chance. Here each is to be the same, whatever came before. */
@@ -36,6 +52,8 @@ static void on_change(struct world *world, const struct api_change *change)
     if (stage.trimtab)
         host_observe(stage.trimtab, change);
     trace_change(&stage.trace, change);
+    if (stage.trace.request && stage.trace.request->verb == K8S_UPDATE)
+        count_undrained(stage.trace.request->resource, change->before);
 }
 
 void stage_open(void)
@@ -67,6 +85,16 @@ void stage_tick(void)
     world_run_for(&stage.world, TICK);
     if (stage.trimtab)
         host_work(stage.trimtab);
+}
+
+void stage_served(void)
+{
+    stage.requests++;
+    const char *line = trace_last_line(&stage.trace);
+    if (stage.interruption.text && line && strstr(line, stage.interruption.text)) {
+        stage.interruption.text = NULL;
+        stage.interruption.function();
+    }
 }
 
 void stage_fail(struct place at, const char *format, ...)

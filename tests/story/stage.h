@@ -9,6 +9,12 @@ struct stage {
     struct world world;
     struct host *trimtab; /* NULL while it is stopped */
     struct trace trace;
+    const char *case_title; /* or NULL */
+    struct {
+        const char *text; /* NULL unless it is awaited */
+        void (*function)(void);
+    } interruption;
+    int64_t requests, undrained_updates;
     bool daemons_hidden;
     bool expects_loss;
     bool checked; /* the story has asserted something */
@@ -21,6 +27,9 @@ void stage_close(void);
 
 /* Moves the clock on by a moment, in which the cluster acts and then Trimtab does all it can. */
 void stage_tick(void);
+
+/* The host says that a request has been served. */
+void stage_served(void);
 
 /* Fails the story, unless it has failed before. Its further steps then let no time pass. */
 void stage_fail(struct place at, const char *format, ...) PRINTF(2, 3);

@@ -13,11 +13,16 @@
  * images and versions that misbehave. */
 #pragma once
 
+#include "core/alloc.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
 /* Begins a story. Its body follows, in braces. */
 #define STORY(title) STORY_AT(title, __LINE__)
+
+/* Begins one of a story's several cases, on a fresh stage. A failure names the case. */
+#define CASE(title) story_begins_case(HERE, title)
 
 /* What users do. */
 #define CREATE(kind, name, ...) user_creates(HERE, kind, name, LIST(__VA_ARGS__))
@@ -65,11 +70,18 @@ enum numaflow_state {
 #define SKIP_TO(text) skip_to(HERE, text)
 #define SETTLE() skip_to_quiet(HERE)
 
+/* Likewise, and Trimtab sends no request at all. */
+#define EXPECT_REST_FOR(duration) expect_rest(HERE, duration)
+
 /* Once all has settled, this child delivers messages. */
 #define EXPECT_FLOW(name) expect_flow(HERE, name)
 
 /* By the end of the story, some are lost. */
 #define EXPECT_LOSS() expect_loss()
+
+/* Time passes until Trimtab makes a write whose line has this text. The function is called before
+ * Trimtab has the reply, so the rest of its pass works from a view that may be stale. */
+#define JUST_AFTER(text, function) interrupt_after(HERE, text, function)
 
 /* These let no time pass. PLAN names the steps that `trimtab plan` would list for a rollout. In
  * CHECK, "path~text" asks only that the value contain the text. */
@@ -77,6 +89,9 @@ enum numaflow_state {
 #define CHECK(name, ...) check_fields(HERE, name, LIST(__VA_ARGS__))
 #define CHECK_GONE(name) check_gone(HERE, name)
 #define CHECK_EVENT(reason, text) check_event(HERE, reason, text)
+
+/* So far, no Pipeline or ISB was updated while a Pipeline that it concerns was not drained. */
+#define CHECK_UPDATES_WERE_DRAINED() check_updates_were_drained(HERE)
 
 /* The rest is what the words above stand for. */
 
@@ -106,6 +121,7 @@ struct story {
     static void tell_##line(void)
 
 void story_register(struct story *story);
+void story_begins_case(struct place at, const char *title);
 
 void user_creates(struct place at, const char *kind, const char *name, const char *const *fields);
 void user_edits(struct place at, const char *name, const char *const *fields);
@@ -121,14 +137,17 @@ void trimtab_runs(bool runs);
 
 void expect_lines(struct place at, const char *const *lines);
 void expect_silence(struct place at, const char *duration);
+void expect_rest(struct place at, const char *duration);
 void expect_flow(struct place at, const char *name);
 void expect_loss(void);
 void skip_to(struct place at, const char *text);
 void skip_to_quiet(struct place at);
+void interrupt_after(struct place at, const char *text, void (*function)(void));
 void check_plan(struct place at, const char *name, const char *steps);
 void check_fields(struct place at, const char *name, const char *const *fields);
 void check_gone(struct place at, const char *name);
 void check_event(struct place at, const char *reason, const char *text);
+void check_updates_were_drained(struct place at);
 
 /* What holds at the end of every story. */
 void check_ending(struct place at);

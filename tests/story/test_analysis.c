@@ -109,7 +109,7 @@ STORY("a run that has measured a pause does not count")
     APPLY("mv", PAUSED);
     SETTLE();
     REPORT(RUN, "phase=Failed");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     APPLY("mv", RUNNING);
     EXPECT("status mv waiting=Assessing",
            "patch mv-1 desiredPhase=Running",

@@ -18,7 +18,7 @@ STORY("consent that is given ahead is for the next change, be that a risky one u
 {
     GIVEN_A_STALLED_PIPELINE(ON_UNDRAINED("Hold"));
     CONSENT("p");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     APPLY("p", RISKY);
     PLAN("p", "Undrained, Update");
     EXPECT("status p upgrade=Pausing [UpgradeStarted] [Undrained!]",

@@ -24,7 +24,7 @@ STORY("a controller is updated while its pipeline is drained")
            "patch p-0 desiredPhase=Running",
            "... p-0 is Running",
            "status p upgrade=none [UpgradeFinished]");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
 }
 
 STORY("a controller pauses nothing under no-strategy")
@@ -57,7 +57,7 @@ STORY("a version with no definition pauses nothing")
     GIVEN_A_PIPELINE();
     APPLY(CONTROLLER, VERSION("9.9"));
     EXPECT("status numaflow-controller phase=Failed [UnknownVersion!]");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
 }
 
 STORY("a controller's change waits for a drain, and can be withdrawn")
@@ -173,4 +173,5 @@ STORY("a pipeline stays paused until both its ISB and its controller have let go
            "patch p-0 desiredPhase=Running",
            "... p-0 is Running",
            "status p upgrade=none [UpgradeFinished]");
+    EXPECT_FLOW("p-0");
 }

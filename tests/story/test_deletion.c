@@ -142,7 +142,7 @@ STORY("a deletion that cannot drain is tried three times, and the pipeline left 
            "status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
            "patch p-0 desiredPhase=Running grace=default",
            "... p-0 is Running");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     CHECK("p", CONDITION("UpgradeBlocked", "message~deletion of the rollout is held back"));
 }
 
@@ -232,7 +232,7 @@ STORY("an ISB in use stays and names its users, which can still be changed")
     EXPECT("update p-0 batch=7 [Updated]");
     DELETE("p");
     SKIP_TO("release p");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     DELETE("plain");
     EXPECT("... plain is gone",
            "status isb waiting=Cleanup",
@@ -261,12 +261,30 @@ STORY("an ISB goes after its pipeline and that one's clean-up")
 STORY("a clean-up is awaited until its deadline")
 {
     GIVEN_A_PIPELINE();
+    DELETE("isb");
     DELETE("p");
     SKIP_TO("p-0 is gone");
     NUMAFLOW_NOW(IS_DOWN);
-    CHECK("p", MESSAGE_HAS("p-0-cln-"));
+    CHECK("isb", MESSAGE_HAS("p-0-cln-"), ".status.waiting.deadline~2030");
     EXPECT("... 2m later",
-           "release p");
+           "release p",
+           "delete isb-0",
+           "status isb waiting=ChildDeleting");
+}
+
+STORY("an ISB's rollout outlasts its child too")
+{
+    GIVEN_AN_ISB();
+    HAND_EDIT("isb-0", ".metadata.finalizers=[example.com/hold]");
+    DELETE("isb");
+    EXPECT("delete isb-0",
+           "status isb waiting=ChildDeleting",
+           "... 5m later",
+           "status isb waiting=DeletionOverdue [DeadlineExceeded!]");
+    CHECK("isb", MESSAGE_HAS("example.com/hold"));
+    HAND_EDIT("isb-0", ".metadata.finalizers=null");
+    EXPECT("... isb-0 is gone",
+           "release isb");
 }
 
 STORY("consent deletes an ISB that is in use")
@@ -320,7 +338,7 @@ STORY("a controller stays until the last rollout that needs it has gone")
     GIVEN_AN_ISB();
     DELETE(CONTROLLER);
     EXPECT("status numaflow-controller waiting=ControllerInUse");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     DELETE("isb");
     EXPECT("delete isb-0",
            "status isb waiting=ChildDeleting",

@@ -115,7 +115,7 @@ STORY("Warn reports drift and leaves it")
     GIVEN_A_PIPELINE(WARN);
     HAND_EDIT("p-0", DIRECT);
     EXPECT("status p drifted=WarnMode [DriftDetected!]");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     PLAN("p", "");
     APPLY("p", ".spec.heal.mode=Auto");
     EXPECT("update p-0 batch=default [DriftHealed]");
@@ -140,17 +140,17 @@ STORY("Warn leaves a deleted child gone until the spec changes")
     DELETE("p-0");
     EXPECT("... p-0 is gone",
            "status p drifted=WarnMode [DriftDetected!]");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     CHECK("p", CONDITION("Drifted", "message~p-0"));
     APPLY("p", DIRECT);
     EXPECT("create p-1 spec=in>cat:v1>out isb=isb-0 batch=7 [Replaced]");
 }
 
-STORY("an ignored field keeps its live value through heals and changes")
+static void scale_by_hand(const char *ignored)
 {
-    GIVEN_A_PIPELINE(SCALE(cat, 1, 2), ".spec.heal.ignore=['vertices[*].scale.max']");
+    GIVEN_A_PIPELINE(SCALE(cat, 1, 2), ignored);
     HAND_EDIT("p-0", SCALE(cat, 1, 9));
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     HAND_EDIT("p-0", DIRECT);
     EXPECT("update p-0 batch=default [DriftHealed]");
     APPLY("p", RISKY);
@@ -158,6 +158,15 @@ STORY("an ignored field keeps its live value through heals and changes")
     CHECK("p-0", RISKY, SCALE(cat, 1, 9));
     APPLY("p", ".spec.heal=null");
     EXPECT("update p-0 pods=any,1-2,any [DriftHealed]");
+}
+
+STORY("an ignored field keeps its live value through heals and changes")
+{
+    CASE("of one vertex");
+    scale_by_hand(".spec.heal.ignore=['vertices[cat].scale']");
+
+    CASE("of every vertex");
+    scale_by_hand(".spec.heal.ignore=['vertices[*].scale.max']");
 }
 
 STORY("an ISB's rollout can warn, ignore and be suspended")
@@ -182,10 +191,11 @@ STORY("a suspended rollout reports, and writes nothing")
     SUSPEND("p");
     HAND_EDIT("p-0", DIRECT);
     EXPECT("status p drifted=Suspended [DriftDetected!]");
+    CHECK("p", CONDITION("Drifted", "message~suspend"));
     APPLY("p", RISKY, PAUSED);
     PLAN("p", "Wait, Pausing, Update, Deploying");
     EXPECT("status p waiting=Suspended");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     CHECK("p", ".status.phase=Pending", CONDITION("Suspended", "status=True"));
     UNSUSPEND("p");
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
@@ -213,5 +223,5 @@ STORY("a suspended rollout makes no child")
     CREATE("ISBServiceRollout", "isb", ISB_VERSION("1.0"));
     SUSPEND("isb");
     EXPECT("status isb waiting=Suspended");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
 }

@@ -18,7 +18,8 @@ STORY("an ISB is updated while its pipeline is drained")
            "patch p-0 desiredPhase=Running",
            "... p-0 is Running",
            "status p upgrade=none [UpgradeFinished]");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
+    CHECK_EVENT("PausedForISB", "isb");
 }
 
 STORY("a direct change of an ISB pauses nothing")
@@ -230,7 +231,7 @@ STORY("an ISB's replacement is tried three times and blocked, until there is con
            "status p upgrade=Resuming [Resuming]",
            "patch p-0 desiredPhase=Running grace=default");
     SETTLE();
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     CHECK("isb", CONDITION("UpgradeBlocked", "message~p-0"),
           CONDITION("PausingPipelines", "status=False"));
     CONSENT("isb");
@@ -365,7 +366,7 @@ STORY("a pipeline without a rollout keeps the old ISB alive")
     CREATE("Pipeline", "plain", "in > out", "interStepBufferServiceName=isb-0");
     APPLY("isb", ISB_REPLICAS(5));
     SETTLE();
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     CHECK("isb", ".status.waiting.reason=OldISBInUse",
           CONDITION("PausingPipelines", "status=False"));
     CHECK_EVENT("UnmanagedPipelines", "plain");

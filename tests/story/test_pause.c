@@ -19,7 +19,7 @@ STORY("other lifecycle fields are copied with no pause")
     APPLY("p", GRACE(90), "lifecycle.deletionGracePeriodSeconds=10");
     EXPECT("patch p-0 grace=90");
     CHECK("p-0", "lifecycle.deletionGracePeriodSeconds=10");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
 }
 
 STORY("a pause is withdrawn only once Numaflow has acknowledged it")
@@ -69,6 +69,7 @@ STORY("the user's pause is nudged if it never ends, and then takes changes")
            "... 1m later",
            "event p [PauseNudged!]");
     CHECK_EVENT("PauseNudged", "p-0");
+    CHECK("p", MESSAGE_HAS("p-0"));
     CHECK("p-0", ".metadata.labels~numaplane.numaproj.io/nudge");
     APPLY("p", DIRECT);
     EXPECT("status p waiting=Draining",
@@ -98,4 +99,13 @@ STORY("a pause that leaves messages says when they expire")
     APPLY("p", RUNNING);
     SETTLE();
     CHECK("p", ".status.backlog=null");
+}
+
+STORY("a rollout that is born paused takes changes, and runs once it is resumed")
+{
+    GIVEN_A_PIPELINE(PAUSED);
+    APPLY("p", "in > dog > out");
+    EXPECT("update p-0 spec=in>dog:v1>out [Updated]");
+    APPLY("p", RUNNING);
+    EXPECT_FLOW("p-0");
 }

@@ -17,7 +17,7 @@ static void given_windows_that_go_with_their_pods(void)
 static void expect_a_block_with_no_pause(void)
 {
     EXPECT("status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     CHECK("p", CONDITION("UpgradeBlocked", "message~open windows of reduce vertex cat"));
 }
 
@@ -84,6 +84,7 @@ STORY("removing a reduce needs consent, even on a claim")
            "... p-0 is Paused, drained",
            "update p-0 spec=in>dog:v1>out [Updated]",
            "status p upgrade=Deploying waiting=Deploying");
+    CHECK_EVENT("Undrained", "are lost");
 }
 
 STORY("deleting a reduce's rollout needs consent, even on a claim")

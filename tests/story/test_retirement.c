@@ -118,13 +118,14 @@ STORY("a parked Pipeline expires and is left to the user, until it is marked for
     given_a_parked_pipeline();
     EXPECT("... 59m55s later",
            "patch p-0 state=recyclable-expired [DrainIncomplete!]");
+    CHECK_EVENT("DrainIncomplete", "p-0");
     CHECK("p", ".status.phase=Deployed", CONDITION("UndrainedPipelines", "message~p-0"),
           CONDITION("UndrainedPipelines", "message~marked-for-deletion"));
     CHECK("p-0", ANNOTATED("force-drain-specs-started", "p-1,"),
           ANNOTATED("force-drain-specs-completed", "p-1,"));
     HAND_EDIT("p-0", RUNNING);
     EXPECT("... p-0 is Running");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     ANNOTATE("p-0", "marked-for-deletion", "true");
     EXPECT("event p [Undrained!]",
            "delete p-0",
@@ -168,6 +169,21 @@ STORY("only a lasting failure ends a retired Pipeline's drain")
     EXPECT("... p-0 is Failed",
            "... 15s later",
            "patch p-0 spec=in>cat:v2>out desiredPhase=Running grace=default [ForceDrainStarted]");
+
+    /* The same goes for the drain on the promoted spec. */
+    NUMAFLOW_NOW(IS_WELL);
+    SETTLE();
+    NUMAFLOW_NOW(IS_DOWN);
+    REPORT("p-0", "phase=Failed");
+    EXPECT("... p-0 is Failed");
+    EXPECT_NOTHING_FOR("10s");
+    CHECK("p-0", ".metadata.annotations~drain-failure-start-time");
+    REPORT("p-0", "phase=Pausing");
+    EXPECT_NOTHING_FOR("1m");
+    CHECK("p-0", ANNOTATED("drain-failure-start-time", "null"));
+    UNSTALL("p-0");
+    NUMAFLOW_NOW(IS_WELL);
+    SKIP_TO("delete p-0 [ForceDrain]");
 }
 
 STORY("an old ISB stays for as long as a retired Pipeline is on it")
@@ -190,4 +206,20 @@ STORY("an old ISB stays for as long as a retired Pipeline is on it")
            "status isb retired=none waiting=ChildDeleting",
            "... isb-0 is gone");
     EXPECT_LOSS();
+}
+
+STORY("a drain on the promoted spec keeps nothing of the old spec but its ISB")
+{
+    GIVEN_AN_ISB(PROGRESSIVE);
+    GIVEN_A_PIPELINE(PROGRESSIVE, "vertices[cat].udf.container={image: crash, args: [--old]}");
+    APPLY("isb", ISB_VERSION("2.0"));
+    SETTLE();
+    APPLY("p", "vertices[cat].udf.container={image: good}");
+    SKIP_TO("status p verdict=Success");
+    SKIP_TO("patch p-0 spec=in>good>out");
+    CHECK("p-0", "vertices[cat].udf.container={image: good}", "interStepBufferServiceName=isb-0",
+          ANNOTATED("force-drain-specs-started", "p-2,"));
+    CHECK_EVENT("ForceDrainStarted", "promoted spec");
+    SKIP_TO("delete p-0 [ForceDrain]");
+    SKIP_TO("delete isb-0");
 }

@@ -39,7 +39,7 @@ STORY("what a rider declares is healed, and what others add stays")
 {
     GIVEN_A_MONO_VERTEX(RIDER(PLAIN, ACCOUNT("red")));
     HAND_EDIT("r-mv-0", ".extra=theirs");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     HAND_EDIT("r-mv-0", "colour=green");
     EXPECT("patch ServiceAccount/r-mv-0 [DriftHealed]");
     CHECK("r-mv-0", "colour=red", ".extra=theirs");
@@ -52,7 +52,7 @@ STORY("Warn reports a rider's drift and leaves it")
     GIVEN_A_MONO_VERTEX(RIDER(PLAIN, ACCOUNT("red")), ".spec.heal.mode=Warn");
     HAND_EDIT("r-mv-0", "colour=green");
     EXPECT("status mv drifted=WarnMode [DriftDetected!]");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
 }
 
 STORY("a suspension leaves a rider's drift for later")
@@ -70,7 +70,7 @@ STORY("a rider of a kind that is not permitted fails the rollout, and nothing is
     GIVEN_A_MONO_VERTEX(RIDER(PLAIN, ACCOUNT("red")));
     APPLY("mv", RIDER(PLAIN, "apiVersion: apps/v1, kind: Deployment"));
     EXPECT("status mv phase=Failed [KindNotPermitted!]");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
 }
 
 STORY("an object of a rider's name that is not ours is never written")

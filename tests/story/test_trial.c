@@ -32,7 +32,8 @@ STORY("a good change runs beside the old, is promoted, and the old is drained")
            "status p retired=none",
            "... p-0 is gone");
     CHECK("p", ".status.phase=Deployed", CONDITION("ProgressiveUpgradeSucceeded", "status=True"));
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
+    CHECK("p-1", LABELLED("upgrade-state-reason", "progressive-success"));
 }
 
 STORY("a destructive change loses nothing")
@@ -100,10 +101,15 @@ STORY("a trial that crashes fails when its time is out, and then costs nothing")
            "patch p-1 grace=120 result=failed");
     EXPECT_FLOW("p-0");
     TRIMTAB_RESTARTS();
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     CHECK("p", ".status.phase=Pending", MESSAGE_HAS("trimtab promote"),
           CONDITION("ProgressiveUpgradeSucceeded", "status=False"));
     CHECK("p-0", "vertices[cat].scale=null");
+    CHECK("p", ".status.upgradeInProgress=Progressive",
+          TRIAL_REPORT(Pipeline, "basicAssessmentResult=Failure"),
+          TRIAL_REPORT(Pipeline, "failureReasons~cat"),
+          ".status.progressiveStatus.promotedPipelineStatus.scaleValues=null");
+    CHECK_EVENT("TrialFailed", "p-1");
     PLAN("p", "Wait");
 }
 
@@ -122,6 +128,9 @@ STORY("a break in its health starts a trial's period again")
     REPORT("p-1-out", "readyReplicas=0");
     EXPECT_NOTHING_FOR("1m");
     CHECK("p", MESSAGE_HAS("vertex out has 0 of 1"));
+    CHECK("p", TRIAL_REPORT(Pipeline, "failureReasons=[vertex out has 0 of 1 pods ready]"),
+          TRIAL_REPORT(Pipeline, "trialWindowStartTime=null"),
+          TRIAL_REPORT(Pipeline, "childStatus.phase=Running"));
     REPORT("p-1-out", "readyReplicas=1");
     EXPECT_NOTHING_FOR("55s");
     SKIP_TO("TrialPromoted");
@@ -137,6 +146,8 @@ STORY("a trial is forced by its label")
            "patch p-1 state=promoted result=force-promoted",
            "patch p-0 state=recyclable");
     CHECK_EVENT("TrialForced", "force_promote");
+    CHECK("p", TRIAL_REPORT(Pipeline, "forcedSuccess=true"),
+          TRIAL_REPORT(Pipeline, "forcedSuccessReason=force_promote"));
 }
 
 STORY("forcePromote skips the assessment")
@@ -151,6 +162,9 @@ STORY("forcePromote skips the assessment")
            "patch p-0 pods=0,1,1",
            "patch p-0 state=recyclable");
     CHECK_EVENT("TrialForced", "rollout_configuration");
+    CHECK("p", TRIAL_REPORT(Pipeline, "forcedSuccessReason=rollout_configuration"));
+    SETTLE();
+    CHECK("p-1", "vertices[cat].scale=null");
 }
 
 STORY("new code replaces the trial")

@@ -123,5 +123,28 @@ STORY("a direct change after a failure reaches both children, and retries nothin
            "update p-0 batch=7 pods=any,4-7,any [Updated]",
            "status p waiting=Draining",
            "status p waiting=TrialFailed");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
+}
+
+static void check_it_is_replaced(void)
+{
+    CHECK("p", ".status.retired.p-1.reason=progressive-replaced-failed");
+}
+
+static void check_it_is_discontinued(void)
+{
+    CHECK("p", ".status.retired.p-1.reason=discontinue-progressive");
+}
+
+STORY("a failed trial is retired with the reason for that")
+{
+    CASE("new code");
+    given_a_failed_trial();
+    APPLY("p", IMAGE("cat:v3"));
+    JUST_AFTER("retired=p-1", check_it_is_replaced);
+
+    CASE("a revert");
+    given_a_failed_trial();
+    APPLY("p", IMAGE("cat:v1"));
+    JUST_AFTER("retired=p-1", check_it_is_discontinued);
 }

@@ -24,7 +24,7 @@ STORY("a pause holds both children, and stops the trial's clock")
            "patch p-0 desiredPhase=Paused",
            "... p-1 is Paused, drained",
            "... p-0 is Paused, drained");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     APPLY("p", RUNNING);
     expect_promotion_after_a_whole_schedule();
     EXPECT_FLOW("p-1");
@@ -40,7 +40,7 @@ STORY("a stop holds both children, and stops the trial's clock")
     EXPECT("status p waiting=TrialHeld",
            "patch p-1 pods=0,1,1",
            "patch p-0 pods=0,1,1");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     APPLY("p", STARTED);
     expect_promotion_after_a_whole_schedule();
     EXPECT_FLOW("p-1");
@@ -55,13 +55,13 @@ STORY("a pause or a stop holds both MonoVertices, and stops the trial's clock")
     EXPECT("status mv waiting=TrialHeld",
            "patch mv-1 desiredPhase=Paused",
            "patch mv-0 desiredPhase=Paused");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     APPLY("mv", RUNNING, "scale={min: 0, max: 0}");
     EXPECT("patch mv-1 pods=0",
            "patch mv-0 pods=0",
            "patch mv-1 desiredPhase=Running",
            "patch mv-0 desiredPhase=Running");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     APPLY("mv", "scale=null");
     expect_promotion_after_a_whole_schedule();
 }
@@ -78,7 +78,7 @@ STORY("a change to a paused pipeline gets a trial that waits to be assessed")
            "patch p-0 pods=1,1,1",
            "... p-1 is Paused, drained",
            "status p waiting=TrialHeld");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     APPLY("p", RUNNING);
     expect_promotion_after_a_whole_schedule();
 }
@@ -91,7 +91,7 @@ STORY("a change to a stopped pipeline gets a trial that waits to be assessed")
     APPLY("p", RISKY);
     SKIP_TO("create p-1 spec=in>cat:v2>out isb=isb-0 pods=0,1,1");
     SETTLE();
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     CHECK("p", ".status.waiting.reason=TrialHeld");
     CHECK("p-0", "vertices[in].scale.max=0");
     APPLY("p", STARTED);
@@ -113,7 +113,7 @@ STORY("a change to a paused MonoVertex gets a trial that waits to be assessed")
            "create mv-1 spec=sink:v2 pods=1 desiredPhase=Paused state=trial",
            "patch mv-0 pods=1",
            "status mv waiting=TrialHeld");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     APPLY("mv", RUNNING);
     expect_promotion_after_a_whole_schedule();
 }
@@ -123,7 +123,7 @@ STORY("a change to a stopped MonoVertex gets a trial that waits to be assessed")
     change_an_idle_mono_vertex("scale={min: 0, max: 0}");
     SKIP_TO("create mv-1 spec=sink:v2 pods=0");
     SETTLE();
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     CHECK("mv", ".status.waiting.reason=TrialHeld");
     CHECK("mv-0", "scale.max=0");
     APPLY("mv", "scale=null");
@@ -144,7 +144,49 @@ STORY("a change that comes with a resume leaves the old version a pod")
            "... p-0 is Running");
 }
 
-STORY("a pause after a failure promotes nothing, nor does a revert and the same code again")
+/* After a revert no trial stands to remember that the code is bad. */
+static void fail_and_halt(const char *name, const char *good, const char *bad, const char *halt,
+                          const char *go_on)
+{
+    APPLY(name, bad);
+    SKIP_TO("verdict=Failure");
+    SETTLE();
+    APPLY(name, halt);
+    SETTLE();
+    EXPECT_REST_FOR("1h");
+    APPLY(name, go_on);
+    SETTLE();
+    CHECK(name, ".status.child.name~-0", CONDITION("ProgressiveUpgradeSucceeded", "status=False"));
+
+    APPLY(name, good);
+    SETTLE();
+    APPLY(name, halt, bad);
+    SETTLE();
+    EXPECT_REST_FOR("1h");
+    CHECK(name, ".status.child.name~-0", ".status.waiting.reason=TrialHeld");
+}
+
+STORY("a pause or a stop gets no spec promoted that has failed")
+{
+    CASE("a paused Pipeline");
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    fail_and_halt("p", IMAGE("cat:v1"), IMAGE("cat:crash"), PAUSED, RUNNING);
+
+    CASE("a stopped Pipeline");
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    fail_and_halt("p", IMAGE("cat:v1"), IMAGE("cat:crash"), STOPPED, STARTED);
+
+    CASE("a paused MonoVertex");
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE);
+    fail_and_halt("mv", SINK("sink:v1"), SINK("sink:crash"), PAUSED, RUNNING);
+
+    CASE("a stopped MonoVertex");
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE);
+    fail_and_halt("mv", SINK("sink:v1"), SINK("sink:crash"), "scale={min: 0, max: 0}",
+                  "scale=null");
+}
+
+STORY("a pause after a failure holds the promoted Pipeline, and leaves the failed one as it is")
 {
     GIVEN_A_PIPELINE(PROGRESSIVE);
     APPLY("p", IMAGE("cat:crash"));
@@ -156,15 +198,9 @@ STORY("a pause after a failure promotes nothing, nor does a revert and the same 
     APPLY("p", RUNNING);
     EXPECT("patch p-0 desiredPhase=Running",
            "... p-0 is Running");
-    APPLY("p", IMAGE("cat:v1"));
-    SETTLE();
-    APPLY("p", PAUSED, IMAGE("cat:crash"));
-    SETTLE();
-    EXPECT_NOTHING_FOR("1h");
-    CHECK("p", ".status.child.name=p-0", ".status.waiting.reason=TrialHeld");
 }
 
-STORY("a stop after a failure promotes nothing, nor does a revert and the same code again")
+STORY("a stop after a failure holds the promoted MonoVertex, and leaves the failed one as it is")
 {
     GIVEN_A_MONO_VERTEX(PROGRESSIVE);
     APPLY("mv", SINK("sink:crash"));
@@ -173,12 +209,6 @@ STORY("a stop after a failure promotes nothing, nor does a revert and the same c
     EXPECT("patch mv-0 pods=0");
     APPLY("mv", "scale=null");
     EXPECT("patch mv-0 pods=any");
-    APPLY("mv", SINK("sink:v1"));
-    SETTLE();
-    APPLY("mv", "scale={min: 0, max: 0}", SINK("sink:crash"));
-    SETTLE();
-    EXPECT_NOTHING_FOR("1h");
-    CHECK("mv", ".status.child.name=mv-0", ".status.waiting.reason=TrialHeld");
 }
 
 STORY("no direct change makes a failed spec pass for one that runs already")
@@ -193,7 +223,7 @@ STORY("no direct change makes a failed spec pass for one that runs already")
            "create mv-2 spec=sink:crash batch=7 pods=1 desiredPhase=Paused state=trial",
            "patch mv-0 pods=1",
            "status mv waiting=TrialHeld");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
 }
 
 STORY("a paused pipeline moves to another ISB with no assessment")

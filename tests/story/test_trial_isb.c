@@ -111,7 +111,7 @@ STORY("an ISB that never gets healthy fails, and disturbs no pipeline")
            "status isb verdict=Failure waiting=TrialFailed [TrialFailed!]",
            "patch isb-1 result=failed");
     CHECK("isb", MESSAGE_HAS("not healthy within 5m"));
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
 }
 
 STORY("an ISB fails with one pipeline, those that have moved stay, and a revert brings all back")
@@ -124,13 +124,14 @@ STORY("an ISB fails with one pipeline, those that have moved stay, and a revert 
     CHECK("isb", MESSAGE_HAS("PipelineRollout p"));
     CHECK("q", ".status.child.name=q-1");
     EXPECT_FLOW("p-0");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     APPLY("isb", ISB_VERSION("1.0"));
     SKIP_TO("isb-1 is gone");
     CHECK("isb", ".status.child.name=isb-0",
           CONDITION("ProgressiveUpgradeSucceeded", "message=Discontinued"));
     CHECK("p", ".status.child.name=p-0");
     CHECK("q-2", "interStepBufferServiceName=isb-0");
+    CHECK_UPDATES_WERE_DRAINED();
 }
 
 STORY("a revert of an ISB ends the trials on it, and it goes after them")
@@ -181,6 +182,7 @@ STORY("forcing an ISB forces the trials on it")
            "patch p-0 state=recyclable",
            "status isb waiting=OldISBInUse");
     CHECK_EVENT("TrialForced", "force_promote");
+    CHECK("isb", TRIAL_REPORT(ISBService, "forcedSuccessReason=force_promote"));
     SKIP_TO("isb-0 is gone");
 }
 

@@ -30,7 +30,7 @@ STORY("a good MonoVertex is promoted, and the old one deleted at once")
            "delete mv-0",
            "status mv retired=none",
            "patch mv-1 state=promoted result=succeeded");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
 }
 
 STORY("a bad MonoVertex fails, and stays with no pods")
@@ -42,7 +42,9 @@ STORY("a bad MonoVertex fails, and stays with no pods")
            "patch mv-0 pods=3-6",
            "patch mv-1 result=failed");
     TRIMTAB_RESTARTS();
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
+    CHECK("mv", ".status.phase=Pending", MESSAGE_HAS("trimtab promote"),
+          TRIAL_REPORT(MonoVertex, "failureReasons~0 of 2"));
 }
 
 STORY("a MonoVertex on trial is forced")
@@ -99,7 +101,7 @@ STORY("a direct change retries no MonoVertex, and the annotation does")
     APPLY("mv", "scale={min: 4, max: 7}", DIRECT);
     EXPECT("update mv-1 batch=7 [Updated]",
            "update mv-0 batch=7 pods=4-7 [Updated]");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     ANNOTATE("mv", "retry", "1");
     EXPECT("status mv trial=mv-2 retired=mv-1 [TrialReplaced] [TrialStarted]",
            "create mv-2 spec=sink:crash batch=7 pods=2 state=trial",
@@ -190,4 +192,19 @@ STORY("a malformed schedule gives way to the configured one")
            "status mv retired=none",
            "patch mv-1 state=promoted result=succeeded");
     CHECK_EVENT("InvalidSchedule", "assessmentSchedule");
+}
+
+STORY("forcePromote skips a MonoVertex's assessment")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE, ".spec.strategy.progressive.forcePromote=true");
+    APPLY("mv", SINK("sink:pending"));
+    EXPECT("status mv trial=mv-1 [TrialStarted]",
+           "create mv-1 spec=sink:pending pods=1 state=trial",
+           "status mv verdict=Success retired=mv-0 [TrialForced!]",
+           "patch mv-1 pods=any",
+           "delete mv-0",
+           "status mv retired=none",
+           "patch mv-1 state=promoted result=force-promoted");
+    CHECK("mv", TRIAL_REPORT(MonoVertex, "forcedSuccess=true"),
+          TRIAL_REPORT(MonoVertex, "forcedSuccessReason=rollout_configuration"));
 }

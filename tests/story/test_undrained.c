@@ -43,7 +43,7 @@ STORY("Auto holds a destructive change, and blocks it after three tries")
            "status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
            "patch p-0 desiredPhase=Running grace=default");
     EXPECT("... p-0 is Running");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     CHECK("p", ".status.upgradeInProgress=PipelinePauseAndDrain",
           CONDITION("UpgradeBlocked", "message~allow-data-loss"));
     CHECK("p-0", "lifecycle.pauseGracePeriodSeconds=null");
@@ -161,7 +161,7 @@ STORY("a hold never resumes what the user has paused")
     SKIP_TO("not drained");
     APPLY("p", DESTRUCTIVE);
     EXPECT("status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     UNSTALL("p-0");
     APPLY("p", RUNNING);
     EXPECT("status p upgrade=Retrying waiting=Retrying [UpgradeStarted] [UpgradeRetrying!]",
@@ -225,6 +225,7 @@ STORY("a short failure is waited out")
     fails_while_pausing();
     EXPECT("... p-0 is Failed");
     EXPECT_NOTHING_FOR("20s");
+    CHECK("p", ".status.child.failedSince~2030");
     REPORT("p-0", "phase=Pausing");
     EXPECT_NOTHING_FOR("1m");
     UNSTALL("p-0");
@@ -271,7 +272,7 @@ STORY("a retry ends a block, once for each value")
            "patch p-0 desiredPhase=Paused");
     SKIP_TO("upgrade=Blocked");
     SETTLE();
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
 }
 
 STORY("consent ends a block")

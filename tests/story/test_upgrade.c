@@ -16,7 +16,7 @@ STORY("a removed vertex waits for the drain")
            "... p-0 is Running",
            "status p upgrade=none [UpgradeFinished]");
     CHECK("p", ".status.phase=Deployed", ".status.waiting=null", ".status.pendingChange=null");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
 }
 
 STORY("a direct change is made at once")
@@ -25,7 +25,7 @@ STORY("a direct change is made at once")
     APPLY("p", DIRECT);
     PLAN("p", "Update");
     EXPECT("update p-0 batch=7 [Updated]");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
 }
 
 STORY("a direct change waits with the risky one that it came with")
@@ -66,6 +66,7 @@ STORY("a move to another ISB waits unpaused until that is there")
     APPLY("p", "interStepBufferServiceName=other");
     PLAN("p", "Wait, Pausing, Replace, Deploying, Resuming");
     EXPECT("status p waiting=ISBNotReady");
+    CHECK("p", MESSAGE_HAS("other"));
     CREATE("ISBServiceRollout", "other", ISB_VERSION("1.0"));
     SKIP_TO("p-0 is Paused, drained");
     EXPECT_FLOW("p-1");
@@ -77,12 +78,13 @@ STORY("what cannot be applied pauses nothing")
     GIVEN_A_PIPELINE();
     APPLY("p", RISKY, "edges=[{from: in, to: nowhere}]");
     EXPECT("status p phase=Failed [InvalidSpec!]");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
 }
 
 STORY("a pipeline that has never ingested has nothing to drain")
 {
     GIVEN_A_PIPELINE(SCALE(in, 0, 0), IMAGE("cat:crash"), ON_UNDRAINED("Hold"));
+    CHECK("p-0", ANNOTATED("requires-drain", "null"));
     APPLY("p", RISKY, "vertices[in].scale=null");
     PLAN("p", "Update");
     EXPECT("update p-0 spec=in>cat:v2>out pods=any [Updated]");
@@ -172,7 +174,7 @@ STORY("the user's pause outlasts the upgrade")
            "update p-0 spec=in>cat:v2>out [Updated]",
            "status p upgrade=Deploying waiting=Deploying",
            "status p upgrade=none [UpgradeFinished]");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
 }
 
 STORY("a paused pipeline takes any change and stays paused")
@@ -205,7 +207,7 @@ STORY("a suspension freezes the upgrade where it is")
     SUSPEND("p");
     EXPECT("... p-0 is Paused, drained",
            "status p waiting=Suspended");
-    EXPECT_NOTHING_FOR("1h");
+    EXPECT_REST_FOR("1h");
     UNSUSPEND("p");
     EXPECT("update p-0 spec=in>cat:v2>out [Updated]",
            "status p upgrade=Deploying waiting=Deploying");

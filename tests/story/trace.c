@@ -22,6 +22,11 @@ void trace_free(struct trace *trace)
     json_decref(trace->waits);
 }
 
+const char *trace_last_line(const struct trace *trace)
+{
+    return json_string_value(json_array_get(trace->lines, json_array_size(trace->lines) - 1));
+}
+
 msec_t trace_quiet_time(const struct trace *trace)
 {
     return trace->world->now - trace->quiet_since;
@@ -124,8 +129,6 @@ void trace_event(struct trace *trace, const char *rollout, bool warning, const c
         add_line(trace, json_sprintf("event %s", rollout));
     trace->write_is_told = true;
 
-    size_t last = json_array_size(trace->lines) - 1;
-    const char *line = json_string_value(json_array_get(trace->lines, last));
-    json_array_set_new(trace->lines, last,
-                       json_sprintf("%s [%s%s]", line, reason, warning ? "!" : ""));
+    json_t *line = json_sprintf("%s [%s%s]", trace_last_line(trace), reason, warning ? "!" : "");
+    json_array_set_new(trace->lines, json_array_size(trace->lines) - 1, line);
 }

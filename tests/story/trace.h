@@ -31,6 +31,9 @@ void trace_change(struct trace *trace, const struct api_change *change);
 void trace_event(struct trace *trace, const char *rollout, bool warning, const char *reason,
                  const char *message);
 
+/* NULL if all have been taken. */
+const char *trace_last_line(const struct trace *trace);
+
 /* Since the last line, or since lines were last taken. */
 msec_t trace_quiet_time(const struct trace *trace);
 
