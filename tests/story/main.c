@@ -8,10 +8,13 @@
 
 static struct story *stories;
 static const char *only = "";
+static int64_t part, parts = 1;
 static bool shows_traces;
 
 static const struct flag flags[] = {
     {"only", FLAG_STRING, &only, "TEXT", "Tell the stories with this in their title or file name."},
+    {"parts", FLAG_NUMBER, &parts, "N", "Deal the stories out into N parts, to run side by side."},
+    {"part", FLAG_NUMBER, &part, "I", "Tell only that part, counted from 0."},
     {"trace", FLAG_BOOL, &shows_traces, NULL, "Print each story's whole trace, skipped lines too."},
     {NULL},
 };
@@ -54,6 +57,12 @@ static bool passes(const struct story *story)
     return passed;
 }
 
+static bool is_chosen(const struct story *story, int64_t number)
+{
+    return number % MAX(parts, 1) == part &&
+           (strstr(story->title, only) || strstr(story->place.file, only));
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
@@ -65,10 +74,11 @@ int main(int argc, char **argv)
         flags_print_help(flags, stderr);
         return EXIT_FAILURE;
     }
+    int64_t number = 0;
     int told = 0;
     int passed = 0;
     for (const struct story *story = stories; story; story = story->next) {
-        if (strstr(story->title, only) || strstr(story->place.file, only)) {
+        if (is_chosen(story, number++)) {
             told++;
             passed += passes(story);
         }

@@ -5,3 +5,6 @@ STORY_SOURCES := $(wildcard tests/story/*.c) \
 
 $(BUILD)/stories: $(call objects,$(STORY_SOURCES)) $(SIM) $(ROLLOUT) $(BASE)
 	$(link)
+
+# Runs the program $(1) on every core.
+run_stories = seq 0 $$(($(JOBS) - 1)) | xargs -P$(JOBS) -I{} $(1) --parts $(JOBS) --part {}

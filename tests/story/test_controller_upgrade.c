@@ -142,6 +142,7 @@ STORY("a controller that does not come up releases the pause, and going back doe
     EXPECT_FLOW("p-0");
 }
 
+/* numaflow#2331 */
 STORY("a pipeline stays paused until both its ISB and its controller have let go")
 {
     GIVEN_A_CONTROLLER();

@@ -208,6 +208,7 @@ STORY("orphaning ends a held deletion, and keeps the Pipeline")
     EXPECT_FLOW("p-0");
 }
 
+/* numaplane#796, numaflow#2224 */
 STORY("a rollout outlasts its child, and names the finalizer that holds that")
 {
     GIVEN_A_PIPELINE();
@@ -221,6 +222,7 @@ STORY("a rollout outlasts its child, and names the finalizer that holds that")
     SKIP_TO("release p");
 }
 
+/* numaplane#73 */
 STORY("an ISB in use stays and names its users, which can still be changed")
 {
     GIVEN_A_PIPELINE();

@@ -52,6 +52,7 @@ STORY("a refused hand edit does not hide one that runs")
     CHECK_EVENT("UpgradeStarted", "class destructive");
 }
 
+/* argo-cd#28538 */
 STORY("a pause by hand is undone, with advice")
 {
     GIVEN_A_PIPELINE();
@@ -160,6 +161,7 @@ static void scale_by_hand(const char *ignored)
     EXPECT("update p-0 pods=any,1-2,any [DriftHealed]");
 }
 
+/* numaplane#353 */
 STORY("an ignored field keeps its live value through heals and changes")
 {
     CASE("of one vertex");

@@ -141,8 +141,8 @@ static void revert_the_isb(void)
 
 static void check_both_are_settled(void)
 {
-    CHECK("isb", ".status.phase=Deployed", ".status.upgrade=null", ".status.retired=null",
-          CONDITION("ChildResourceDeployed", "status=True"));
+    CHECK("isb", ".status.phase=Deployed", ".status.upgrade=null", ".status.retired=null");
+    CHECK("isb", CONDITION("ChildResourceDeployed", "status=True"));
     CHECK("p", ".status.phase=Deployed", CONDITION("ChildResourcesHealthy", "status=True"));
 }
 

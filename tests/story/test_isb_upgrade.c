@@ -130,6 +130,7 @@ STORY("a suspended pipeline holds its ISB back")
            "status isb upgrade=Deploying waiting=Deploying");
 }
 
+/* numaplane#245 */
 STORY("a pipeline without a rollout is named, and neither paused nor waited for")
 {
     GIVEN_AN_ISB();
@@ -282,6 +283,7 @@ STORY("consent on a pipeline counts for its ISB's replacement")
     EXPECT_LOSS();
 }
 
+/* numaplane#379 */
 STORY("an ISB that does not roll releases the pause at its deadline, and a revert recovers")
 {
     GIVEN_A_PIPELINE();

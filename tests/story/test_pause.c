@@ -50,6 +50,7 @@ STORY("a resume by hand is undone")
     CHECK_EVENT("DriftHealed", "lifecycle.desiredPhase");
 }
 
+/* numaflow#1991 */
 STORY("a rollout that is born paused takes changes, though Numaflow never says Paused")
 {
     NUMAFLOW_NOW(BUILDS_NOTHING_PAUSED);
@@ -60,6 +61,7 @@ STORY("a rollout that is born paused takes changes, though Numaflow never says P
     EXPECT_FLOW("p-0");
 }
 
+/* numaflow#2057 */
 STORY("the user's pause is nudged if it never ends, and then takes changes")
 {
     GIVEN_A_PIPELINE();

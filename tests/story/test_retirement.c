@@ -154,6 +154,7 @@ STORY("an expired Pipeline is discarded if so configured, but not while its roll
     EXPECT_LOSS();
 }
 
+/* numaplane#879 */
 STORY("only a lasting failure ends a retired Pipeline's drain")
 {
     GIVEN_A_STALLED_PIPELINE(GRACE(600));
@@ -208,6 +209,7 @@ STORY("an old ISB stays for as long as a retired Pipeline is on it")
     EXPECT_LOSS();
 }
 
+/* numaplane#749 and #892 */
 STORY("a drain on the promoted spec keeps nothing of the old spec but its ISB")
 {
     GIVEN_AN_ISB(PROGRESSIVE);

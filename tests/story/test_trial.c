@@ -121,6 +121,7 @@ STORY("a trial fails if only the count of its ready pods tells")
     CHECK("p", MESSAGE_HAS("vertex cat has 0 of 1 pods ready"));
 }
 
+/* numaplane#570: one good sample is not enough. The Pipeline's own status never wavers. */
 STORY("a break in its health starts a trial's period again")
 {
     given_a_trial_of(RISKY);

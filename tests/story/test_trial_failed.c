@@ -45,6 +45,7 @@ STORY("a failed trial that cannot be drained is named, and holds the deletion")
     CHECK("p", CONDITION("UpgradeBlocked", "message~p-1"));
 }
 
+/* numaplane#918: the label that ArgoCD reads must not go on saying that it failed. */
 STORY("a failed trial is forced")
 {
     given_a_failed_trial();
@@ -104,6 +105,7 @@ STORY("a retry gives the same code another trial")
            "status p waiting=Assessing");
 }
 
+/* numaplane#810 */
 STORY("a revert ends a failed trial")
 {
     given_a_failed_trial();

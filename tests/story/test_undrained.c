@@ -175,6 +175,7 @@ STORY("a hold never resumes what the user has paused")
            "patch p-0 grace=default");
 }
 
+/* numaflow#2535 */
 STORY("a vertex that is scaled to zero is named as the cause")
 {
     GIVEN_A_PIPELINE(SCALE(cat, 0, 0));
@@ -183,6 +184,7 @@ STORY("a vertex that is scaled to zero is named as the cause")
     CHECK_EVENT("Undrained", "vertex cat ");
 }
 
+/* numaflow#1992 */
 STORY("a pause that never ends is nudged, and then counts as undrained")
 {
     GIVEN_A_PIPELINE();
@@ -220,6 +222,7 @@ STORY("a Pipeline that stays Failed counts as undrained")
     CHECK_EVENT("Undrained", "ailed");
 }
 
+/* numaplane#879 */
 STORY("a short failure is waited out")
 {
     fails_while_pausing();

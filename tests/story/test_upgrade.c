@@ -35,8 +35,8 @@ STORY("a direct change waits with the risky one that it came with")
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
            "patch p-0 desiredPhase=Paused");
     EXPECT_NOTHING_FOR("10s");
-    CHECK("p", ".status.phase=Pending", ".status.pendingChange.class=risky", MESSAGE_HAS("p-0"),
-          ".status.pendingChange.paths~vertices[cat].udf.container.image");
+    CHECK("p", ".status.phase=Pending", ".status.pendingChange.class=risky", MESSAGE_HAS("p-0"));
+    CHECK("p", ".status.pendingChange.paths~vertices[cat].udf.container.image");
     UNSTALL("p-0");
     SKIP_TO("p-0 is Paused, drained");
     CHECK("p-0", RISKY, DIRECT, PAUSED);

@@ -7,7 +7,8 @@
  *   ... p-0 is Paused, drained                  what Numaflow did, where a rule waits for it
  *   ... 30s later                               to the nearest five seconds
  *
- * facts.c lists what is told of an object. A patch that moves none of that is left out. */
+ * facts.c lists what is told of an object. A write of status or metadata that moves none of that is
+ * left out. */
 #pragma once
 
 #include "tests/model/api.h"
