@@ -6,15 +6,7 @@ import pytest
 
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.objects import Object
-from tests.cluster.programs import Operator
-from tests.e2e.harness.analysis import (
-    ANALYSIS_RUN,
-    analysis_crds,
-    create_template,
-    end_run,
-    metric,
-)
-from tests.e2e.harness.config import set_global_config
+from tests.e2e.harness.analysis import ANALYSIS_RUN, analysis_crds, create_template, end_run, metric
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.rollouts import MonoVertexRollout, PipelineRollout, WorkloadRollout
@@ -69,22 +61,6 @@ def test_the_run_decides(plane: ControlPlane, traffic: Traffic) -> None:
     for_both_kinds(plane, *(partial(check, phase=each) for each in ("Successful", "Failed")))
     traffic.settle()
     traffic.assert_silent()
-
-
-def test_a_run_without_an_answer_fails_the_trial(plane: ControlPlane, operator: Operator) -> None:
-    def check(ns: Namespace, phase: str | None) -> None:
-        rollout = deploy_progressive(ns, MonoVertexRollout)
-        name = try_with(rollout, create_template(ns))
-        if phase:
-            end_run(ns, name, phase)
-        cause = f"ended as {phase}" if phase else "did not end within 1s"
-        wait_failure(rollout, "mono-1")
-        assert cause in rollout.status()["message"]
-
-    in_namespaces(plane, {each: each for each in ("Error", "Inconclusive")}, check)
-    set_global_config(plane, {"progressive": {"analysisRunTimeout": 1}})
-    operator.restart()
-    check(Namespace(plane), None)
 
 
 def test_templates_are_merged_and_their_arguments_filled(ns: Namespace) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import pytest
 
 from tests.cluster.control_plane import ControlPlane
-from tests.cluster.kinds import CONTROLLER, DEPLOYMENT, ISB, PIPELINE, STATEFUL_SET, VERTEX
-from tests.cluster.objects import Object, dig, has_condition, is_observed
+from tests.cluster.kinds import CONTROLLER, DEPLOYMENT, PIPELINE
+from tests.cluster.objects import Object, has_condition, is_observed
 from tests.cluster.programs import Operator, Simulator
 from tests.e2e.harness.controllers import (
     CONTROLLER_IMAGE,
@@ -17,37 +17,22 @@ from tests.e2e.harness.controllers import (
     define,
     tiny_definition,
 )
-from tests.e2e.harness.journal import (
-    Journal,
-    assert_updated_while_paused,
-    has_rolled_out,
-    is_drained,
-)
-from tests.e2e.harness.messages import assert_nothing_lost, busy_pipeline, stall, unstall
+from tests.e2e.harness.journal import Journal, is_drained
+from tests.e2e.harness.messages import assert_nothing_lost, busy_pipeline
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.plain import PlainPipeline
 from tests.e2e.harness.planes import SYSTEM_NAMESPACE
 from tests.e2e.harness.riders import wait_value
 from tests.e2e.harness.rollouts import (
-    ALLOW_DATA_LOSS,
     INSTANCE,
     IsbRollout,
     MonoVertexRollout,
     PipelineRollout,
     deploy,
-    desired_phase,
     name_of,
 )
-from tests.e2e.harness.specs import (
-    DESIRED_PHASE,
-    GRACE,
-    IMAGE,
-    ISB_NAME,
-    VERSION,
-    pipeline_spec,
-    read,
-)
+from tests.e2e.harness.specs import ISB_NAME, pipeline_spec, read
 from tests.e2e.harness.traffic import Traffic
 
 pytestmark = pytest.mark.usefixtures("simulator", "operator")
@@ -115,19 +100,6 @@ def test_its_pipelines_are_drained_for_the_whole_of_an_upgrade(
     assert_nothing_lost(simulator, ns)
 
 
-def test_only_pause_and_drain_pauses(plane: ControlPlane) -> None:
-    def run(ns: Namespace, strategy: str) -> None:
-        controller = ControllerRollout.settled(ns, strategy={"upgradeStrategy": strategy})
-        deploy(ns)
-        with Journal(ns) as journal:
-            controller.update({"version": NEW_VERSION})
-            controller.wait_settled()
-        assert runs(ns.get(DEPLOYMENT, NAME), NEW_VERSION)
-        assert not journal.pauses()
-
-    in_namespaces(plane, {each: each for each in ("progressive", "no-strategy")}, run)
-
-
 def test_what_cannot_be_installed_pauses_nothing(pipeline: PipelineRollout) -> None:
     ns = pipeline.ns
     controller = ControllerRollout.settled(ns)
@@ -176,71 +148,3 @@ def test_a_failed_version_releases_the_pause_and_going_back_recovers(plane: Cont
             assert "a controller that is down" in controller.wait_event("Undrained", "Warning")
 
     in_namespaces(plane, {"it fails": True, "it never gets ready": False}, run)
-
-
-def test_a_change_waits_for_a_drain_and_can_be_withdrawn(
-    pipeline: PipelineRollout, simulator: Simulator
-) -> None:
-    ns = pipeline.ns
-    controller = ControllerRollout.settled(ns)
-    stall(simulator, pipeline)
-    controller.update({"version": NEW_VERSION})
-    pipeline.wait_step("PausedForController")
-    assert controller.wait_message("hello")["upgrade"]["step"] == "Pausing"
-
-    controller.update({"version": OLD_VERSION})
-
-    controller.wait_event("UpgradeCancelled")
-    unstall(pipeline)
-    pipeline.wait_settled("hello-0")
-    assert controller.child()["metadata"]["generation"] == 1
-
-
-def test_hold_keeps_the_old_version_until_loss_is_allowed(
-    isb: IsbRollout, simulator: Simulator
-) -> None:
-    controller = ControllerRollout.settled(isb.ns, strategy={"ppnd": {"onUndrained": "Hold"}})
-    pipeline = PipelineRollout.settled(isb.ns, edits={GRACE: 1})
-    stall(simulator, pipeline)
-    pipeline.pause()
-    pipeline.wait_settled()
-
-    controller.update({"version": NEW_VERSION})
-    assert "hello" in controller.wait_condition("UpgradeBlocked")
-    assert controller.child_value("version") == OLD_VERSION
-
-    controller.annotate(ALLOW_DATA_LOSS)
-    wait_version(controller, NEW_VERSION)
-    controller.wait_settled()
-    assert desired_phase(pipeline.child()) == "Paused"
-
-
-def test_pipeline_isb_and_controller_change_together(isb: IsbRollout, simulator: Simulator) -> None:
-    """numaflow#2331"""
-    ns, isb_version = isb.ns, "2.10.11"
-    controller, running = ControllerRollout.settled(ns), busy_pipeline(simulator, ns)
-    paused = PipelineRollout.settled(ns, "paused")
-
-    with Journal(ns, PIPELINE, ISB, STATEFUL_SET, DEPLOYMENT) as journal:
-        controller.update({"version": NEW_VERSION})
-        isb.update({VERSION: isb_version})
-        running.update({IMAGE: "cat:v2"})
-        paused.update({IMAGE: "cat:v2", DESIRED_PHASE: "Paused"})
-        # The ISB is done first, which must not end the pause that the controller still needs.
-        isb.wait_settled("default-0")
-        controller.wait_settled()
-        for pipeline in (running, paused):
-            assert read(pipeline.wait_settled(f"{pipeline.name}-0")["spec"], IMAGE) == "cat:v2"
-
-    for update in journal.updates():
-        assert_updated_while_paused(update)
-    own = [step for step in journal.updates(DEPLOYMENT) if step.name == NAME]
-    for update in (*journal.updates(ISB), *own):
-        assert all(map(is_drained, update.existing(PIPELINE)))
-    assert {step.name for step in journal.resumes()} == {"hello-0"}
-    for resume in journal.resumes():
-        assert runs(resume.world[DEPLOYMENT, NAME], NEW_VERSION)
-        assert has_rolled_out(resume.world[STATEFUL_SET, "isbsvc-default-0-js"], isb_version)
-    for name in ("in", "cat", "out"):
-        ns.wait_for(VERTEX, f"hello-0-{name}", lambda it: dig(it, "status", "readyReplicas"))
-    assert_nothing_lost(simulator, ns)

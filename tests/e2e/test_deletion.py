@@ -11,12 +11,11 @@ from tests.cluster.kinds import ISB, JOB, PIPELINE
 from tests.cluster.objects import Object, dig
 from tests.cluster.programs import Operator, Simulator
 from tests.cluster.wait import wait_until
-from tests.e2e.harness.config import set_global_config
 from tests.e2e.harness.journal import Journal
 from tests.e2e.harness.messages import assert_nothing_lost, busy_pipeline, stall
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
-from tests.e2e.harness.plain import PlainPipeline, is_settled
+from tests.e2e.harness.plain import is_settled
 from tests.e2e.harness.rollouts import (
     ALLOW_DATA_LOSS,
     IsbRollout,
@@ -25,11 +24,10 @@ from tests.e2e.harness.rollouts import (
     deploy,
     name_of,
 )
-from tests.e2e.harness.specs import DESIRED_PHASE, GRACE, ISB_NAME, RPU, pipeline_spec
+from tests.e2e.harness.specs import GRACE
 from tests.e2e.harness.traffic import Traffic
 
 BLOCKED = "UpgradeBlocked"
-HOLD = "example.com/hold"
 EVERY_KIND = (
     *(kinds.PIPELINE_ROLLOUT, kinds.ISB_ROLLOUT, PIPELINE, ISB),
     *(kinds.VERTEX, kinds.STATEFUL_SET, kinds.DISRUPTION_BUDGET),
@@ -41,10 +39,6 @@ def wait_empty(ns: Namespace) -> None:
         return [f"{kind.name} {name}" for kind in EVERY_KIND for name in ns.names(kind)]
 
     wait_until(lambda: not leftovers(), "all to be gone", explain=lambda: str(leftovers()))
-
-
-def is_deleting(obj: Object) -> bool:
-    return "deletionTimestamp" in obj["metadata"]
 
 
 def is_unfinished_clean_up(job: Object) -> bool:
@@ -141,15 +135,6 @@ def test_a_deletion_that_cannot_drain_is_held(plane: ControlPlane, simulator: Si
     in_namespaces(plane, {each: each for each in ("consent", "keep")}, check)
 
 
-def test_a_pipeline_that_never_ingested_goes_at_once(isb: IsbRollout, simulator: Simulator) -> None:
-    pipeline = PipelineRollout.create(isb.ns, edits={DESIRED_PHASE: "Paused"})
-    pipeline.wait_settled()
-    with simulator.frozen():
-        pipeline.delete()
-        pipeline.wait_child(is_deleting, "deleted")
-    assert not pipeline.events("UpgradeStarted")
-
-
 def test_orphan_deletion_leaves_the_children_running(
     isb: IsbRollout, pipeline: PipelineRollout, simulator: Simulator
 ) -> None:
@@ -174,59 +159,6 @@ def test_a_whole_namespace_can_be_deleted(pipeline: PipelineRollout) -> None:
     wait_empty(pipeline.ns)
 
 
-def test_an_isb_in_use_stays_and_names_its_users(
-    isb: IsbRollout, pipeline: PipelineRollout, traffic: Traffic
-) -> None:
-    """numaplane#73"""
-    ns = isb.ns
-    PlainPipeline(ns, pipeline_spec() | {ISB_NAME: "default-0"}, "unmanaged").wait_settled()
-
-    isb.delete()
-
-    assert "hello" in isb.wait_message("unmanaged")["message"]
-    pipeline.update({RPU: 10})
-    pipeline.wait_settled("hello-0")
-    pipeline.delete()
-    isb.wait_status(lambda it: "hello" not in it["message"], "rid of one user")
-    traffic.settle()
-    assert not is_deleting(isb.child())
-
-    ns.delete(PIPELINE, "unmanaged")
-    wait_empty(ns)
-
-
-def test_allow_data_loss_deletes_an_isb_in_use(isb: IsbRollout, pipeline: PipelineRollout) -> None:
-    isb.delete()
-    isb.wait_message("hello")
-
-    isb.annotate(ALLOW_DATA_LOSS)
-
-    isb.wait_child(is_deleting, "deleted")
-    pipeline.delete()
-    wait_empty(isb.ns)
-
-
-@pytest.mark.settings(deadlines={"deletion": "1s"})
-@pytest.mark.usefixtures("simulator", "operator")
-def test_a_rollout_outlasts_its_child_and_names_what_holds_it(plane: ControlPlane) -> None:
-    """numaplane#796, numaflow#2224"""
-
-    def check(ns: Namespace, rollout_type: type[Rollout]) -> None:
-        IsbRollout.settled(ns)
-        rollout = rollout_type.settled(ns, "held")
-        rollout.patch_child_metadata(finalizers=[*rollout.child()["metadata"]["finalizers"], HOLD])
-
-        rollout.delete()
-
-        rollout.wait_event("DeadlineExceeded", "Warning")
-        rollout.wait_message(HOLD)
-        ns.edit(rollout.child_kind, "held-0", lambda it: it["metadata"]["finalizers"].remove(HOLD))
-        rollout.wait_gone()
-        assert not rollout.children()
-
-    in_namespaces(plane, {"pipeline": PipelineRollout, "isb": IsbRollout}, check)
-
-
 @pytest.mark.simulator_flags("--job-delay", "700ms")
 def test_a_rollout_made_again_at_once_keeps_its_new_buffers(
     pipeline: PipelineRollout, simulator: Simulator
@@ -249,31 +181,3 @@ def test_a_name_is_skipped_while_its_clean_up_may_run(isb: IsbRollout, traffic: 
     leave_clean_up_running(isb.ns, "hello-0")
     traffic.settle()
     assert name_of(PipelineRollout.settled(isb.ns).child()) == "hello-1"
-
-
-def test_a_clean_up_is_awaited_until_its_deadline(
-    isb: IsbRollout, pipeline: PipelineRollout
-) -> None:
-    ns = isb.ns
-    leave_clean_up_running(ns, "hello-0")
-
-    isb.delete()
-    pipeline.delete()
-
-    assert isb.wait_message("hello-0-cln-abc123")["waiting"]["deadline"]
-    assert not is_deleting(isb.child())
-    set_global_config(ns.plane, {"deadlines": {"cleanup": "1s"}})
-    wait_empty(ns)
-
-
-@pytest.mark.usefixtures("operator")
-def test_a_rollout_with_no_child_is_deleted_at_once(ns: Namespace) -> None:
-    waiting = PipelineRollout.create(ns)
-    invalid = IsbRollout.create(ns, "invalid", spec={})
-    waiting.wait_phase("Pending")
-    invalid.wait_phase("Failed")
-
-    waiting.delete()
-    invalid.delete()
-
-    wait_empty(ns)

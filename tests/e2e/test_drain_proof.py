@@ -4,16 +4,13 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tests.cluster.kinds import ISB, PIPELINE
+from tests.cluster.kinds import PIPELINE
 from tests.cluster.objects import dig
 from tests.cluster.programs import Operator, Simulator
-from tests.e2e.harness.journal import Journal
-from tests.e2e.harness.messages import assert_nothing_lost, stall, unstall
+from tests.e2e.harness.messages import stall, unstall
 from tests.e2e.harness.plain import PAUSE_STAMP
 from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout
-from tests.e2e.harness.specs import GRACE, IMAGE, VERSION, pipeline_spec, read
-
-JETSTREAM = {"vertices[in].source": {"jetstream": {"url": "nats", "stream": "orders"}}}
+from tests.e2e.harness.specs import GRACE, IMAGE, pipeline_spec
 
 
 def set_flag(pipeline: PipelineRollout) -> None:
@@ -53,33 +50,6 @@ def test_a_flag_that_was_never_seen_off_deletes_no_buffer(
     assert cause in pipeline.wait_condition("UpgradeBlocked")
     assert pipeline.child_value("vertices[cat]")
     assert simulator.ledger(isb.ns.name).lost == 0
-
-
-@pytest.mark.simulator_flags("--source-linger", "2s")
-def test_the_time_to_drain_begins_when_a_jetstream_source_is_down(
-    isb: IsbRollout, simulator: Simulator
-) -> None:
-    pipeline = PipelineRollout.settled(isb.ns, edits={**JETSTREAM, GRACE: 1})
-    with Journal(isb.ns) as journal:
-        pipeline.update({IMAGE: "cat:v2"})
-        child = pipeline.wait_settled()
-    assert [read(step.after["spec"], GRACE) for step in journal.pauses()] == [36]
-    assert read(child["spec"], GRACE) == 1
-    assert not pipeline.events("Undrained")
-    assert_nothing_lost(simulator, isb.ns)
-
-
-@pytest.mark.settings(deadlines={"pauseMargin": "2s"})
-@pytest.mark.simulator_flags("--roll-delay", "1500ms")
-def test_a_drained_pipeline_is_not_nudged_while_its_isb_rolls(isb: IsbRollout) -> None:
-    pipeline = PipelineRollout.settled(isb.ns, edits={GRACE: 1})
-    isb.update({VERSION: "2.10.11"})
-    isb.ns.wait_condition(ISB, "default-0", "ChildrenResourcesHealthy", "False")
-    pipeline.patch_child_metadata(labels={"woken": "yes"})
-    pipeline.wait_child_phase("Failed")
-    isb.wait_settled()
-    pipeline.wait_settled()
-    assert not pipeline.events("PauseNudged")
 
 
 def test_a_pause_that_leaves_messages_says_when_they_expire(

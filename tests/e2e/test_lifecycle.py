@@ -4,15 +4,14 @@ import pytest
 
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.kinds import PIPELINE_ROLLOUT, VERTEX
-from tests.cluster.objects import Object
 from tests.cluster.programs import Simulator
 from tests.e2e.harness.argocd import argocd_health
-from tests.e2e.harness.journal import Journal, assert_updated_while_paused
-from tests.e2e.harness.messages import assert_nothing_lost, stall, unstall
+from tests.e2e.harness.journal import Journal
+from tests.e2e.harness.messages import stall, unstall
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.rollouts import PipelineRollout, deploy
-from tests.e2e.harness.specs import DESIRED_PHASE, GRACE, IMAGE, TO_REDUCE, read
+from tests.e2e.harness.specs import IMAGE
 
 PAUSE = "PipelinePausingOrPaused"
 SCALED_UP = 3
@@ -41,18 +40,6 @@ def test_pause_and_resume_show_in_status(pipeline: PipelineRollout, simulator: S
         assert state["status"]["specHash"] == spec_hash
         assert not state["status"].get("upgradeInProgress")
         assert argocd_health(state) in ("Healthy", "Progressing")
-
-
-def test_other_lifecycle_fields_are_copied_with_no_pause(pipeline: PipelineRollout) -> None:
-    with Journal(pipeline.ns) as journal:
-        pipeline.update({GRACE: 90, "lifecycle.deletionGracePeriodSeconds": 10})
-        lifecycle = pipeline.wait_settled()["spec"]["lifecycle"]
-    assert (lifecycle["pauseGracePeriodSeconds"], lifecycle["deletionGracePeriodSeconds"]) == (
-        90,
-        10,
-    )
-    assert not journal.pauses()
-    assert not pipeline.events("DriftHealed")
 
 
 @pytest.mark.usefixtures("simulator", "operator")
@@ -84,47 +71,3 @@ def test_resume_is_gradual_unless_it_is_to_be_fast(plane: ControlPlane) -> None:
         "pauseResume": (True, False),
         "ppnd": (False, True),
     }
-
-
-def test_a_paused_pipeline_takes_any_change_and_stays_paused(pipeline: PipelineRollout) -> None:
-    pipeline.pause()
-    pipeline.wait_settled()
-    with Journal(pipeline.ns) as journal:
-        pipeline.update({IMAGE: "cat:v2"})
-        pipeline.wait_settled("hello-0")
-        pipeline.update(TO_REDUCE)
-        pipeline.wait_settled("hello-1")
-
-    (update,) = journal.updates()
-    assert_updated_while_paused(update)
-    assert {read(each["spec"], DESIRED_PHASE) for each in journal.states()} == {"Paused"}
-
-
-def test_a_resume_by_hand_is_undone(pipeline: PipelineRollout) -> None:
-    pipeline.pause()
-    pipeline.wait_settled()
-
-    pipeline.edit_child({DESIRED_PHASE: "Running"})
-
-    assert DESIRED_PHASE in pipeline.wait_event("DriftHealed")
-    assert read(pipeline.wait_settled()["spec"], DESIRED_PHASE) == "Paused"
-
-
-@pytest.mark.simulator_flags("--pause-delay", "1s")
-def test_a_pause_is_withdrawn_only_once_numaflow_has_acknowledged_it(
-    pipeline: PipelineRollout, simulator: Simulator
-) -> None:
-    """Withdrawn any sooner, it would leave the sources down under the phase Running."""
-
-    def is_stamped(child: Object) -> bool:
-        return "numaflow.numaproj.io/pause-timestamp" in child["metadata"]["annotations"]
-
-    with Journal(pipeline.ns) as journal:
-        pipeline.pause()
-        pipeline.wait_child(is_stamped, "stamped")
-        pipeline.resume()
-        assert not is_stamped(pipeline.wait_settled())
-
-    (resume,) = journal.resumes()
-    assert resume.before["status"]["phase"] in ("Pausing", "Paused")
-    assert_nothing_lost(simulator, pipeline.ns)

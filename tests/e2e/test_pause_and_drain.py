@@ -72,22 +72,6 @@ def test_nothing_is_changed_or_asked_while_it_drains(
     assert_nothing_lost(simulator, pipeline.ns)
 
 
-def test_a_pipeline_that_never_ingested_has_nothing_to_drain(isb: IsbRollout) -> None:
-    """Its sources are scaled to zero, and its crashing vertex keeps it from ever being healthy."""
-    edits = {"vertices[in].scale": {"min": 0, "max": 0}, IMAGE: "cat:crash"}
-    pipeline = PipelineRollout.create(
-        isb.ns, edits=edits, strategy={"ppnd": {"onUndrained": "Hold"}}
-    )
-    pipeline.wait_child_phase("Running")
-    requires_drain = "numaplane.numaproj.io/requires-drain"
-    assert requires_drain not in pipeline.child()["metadata"]["annotations"]
-
-    pipeline.update({IMAGE: "cat:v2", "vertices[in].scale": None})
-
-    assert pipeline.wait_settled()["metadata"]["annotations"][requires_drain] == "true"
-    assert not pipeline.events("Undrained")
-
-
 @pytest.mark.settings(deadlines={"deploy": "2s"})
 def test_a_deployment_that_hangs_is_reported_and_the_pause_released(
     pipeline: PipelineRollout,

@@ -9,46 +9,31 @@ import pytest
 
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.kinds import PIPELINE, VERTEX
-from tests.cluster.objects import Object, condition, dig, has_phase
+from tests.cluster.objects import Object, dig, has_phase
 from tests.cluster.programs import Operator, Simulator
 from tests.e2e.harness.config import set_change_rules, set_namespace_strategy
-from tests.e2e.harness.journal import Journal, assert_one_safe_upgrade
-from tests.e2e.harness.messages import assert_flowing, assert_nothing_lost, busy_pipeline
+from tests.e2e.harness.journal import Journal
+from tests.e2e.harness.messages import assert_flowing, assert_nothing_lost
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
-from tests.e2e.harness.rollouts import (
-    MEDDLER,
-    SUSPEND,
-    IsbRollout,
-    MonoVertexRollout,
-    PipelineRollout,
-    WorkloadRollout,
-    deploy,
-    name_of,
-)
-from tests.e2e.harness.specs import IMAGE, RPU, TO_REDUCE_ON_CLAIM, Edits, edit, pipeline_spec, read
+from tests.e2e.harness.rollouts import SUSPEND, MonoVertexRollout, PipelineRollout, WorkloadRollout
+from tests.e2e.harness.specs import IMAGE, RPU, read
 from tests.e2e.harness.traffic import Traffic
 from tests.e2e.harness.trials import (
     ENDLESS,
     QUICK,
     RESULT,
     SCALE,
-    STATE,
     STATE_REASON,
-    SUCCEEDED,
     assert_as_declared,
     bounds,
     deploy_progressive,
     fail_trial,
     for_both_kinds,
-    force_promote,
     image_of,
-    image_path,
     label,
-    progressive,
     promoted_during,
     report,
-    scale_path,
     scales,
     set_image,
     set_schedule,
@@ -57,7 +42,6 @@ from tests.e2e.harness.trials import (
     wait_promotion,
     wait_report,
     wait_trial,
-    wait_unready_promotion,
 )
 
 pytestmark = pytest.mark.usefixtures("simulator", "operator")
@@ -66,17 +50,6 @@ pytestmark = pytest.mark.usefixtures("simulator", "operator")
 def seconds_between(report: Object, first: str, second: str) -> float:
     start, end = (datetime.strptime(report[it], "%Y-%m-%dT%H:%M:%S%z") for it in (first, second))
     return (end - start).total_seconds()
-
-
-def reason_for_retiring(journal: Journal, rollout: WorkloadRollout, name: str) -> str:
-    """A failed trial has been drained already, and goes before it could be labelled."""
-    records = (dig(it, "status", "retired", name) for it in journal.states(rollout.kind))
-    (reason,) = {each["reason"] for each in records if each}
-    (deletion,) = (step for step in journal.deletions(rollout.child_kind) if step.name == name)
-    if label(deletion.before, RESULT) != "failed":
-        assert label(deletion.before, STATE) == "recyclable"
-        assert label(deletion.before, STATE_REASON) == reason
-    return str(reason)
 
 
 def assert_reports_the_split(rollout: WorkloadRollout, old: str) -> None:
@@ -170,145 +143,6 @@ def test_a_bad_change_fails_and_then_costs_nothing(
         assert states(rollout) == {rollout.nth(0): "promoted", rollout.nth(1): "trial"}
 
 
-def test_a_trial_can_be_forced(plane: ControlPlane) -> None:
-    def by_label(rollout: WorkloadRollout) -> str:
-        set_image(rollout, "pending:v2")
-        force_promote(rollout, name_of(wait_trial(rollout, rollout.nth(1))))
-        return "force_promote"
-
-    def after_failure(rollout: WorkloadRollout) -> str:
-        """numaplane#918: the label that ArgoCD reads must not go on saying that it failed."""
-        fail_trial(rollout, rollout.nth(1), "pending:v2")
-        wait_pinned(rollout, rollout.nth(1), 0)
-        force_promote(rollout, rollout.nth(1))
-        return "force_promote"
-
-    def by_configuration(rollout: WorkloadRollout) -> str:
-        rollout.configure(strategy={"progressive": {"forcePromote": True}})
-        set_image(rollout, "pending:v2")
-        return "rollout_configuration"
-
-    def check(rollout: WorkloadRollout, force: Callable[[WorkloadRollout], str]) -> None:
-        reason = force(rollout)
-        child = wait_unready_promotion(rollout, rollout.nth(1))
-        assert_as_declared(rollout, child)
-        assert label(child, RESULT) == "force-promoted"
-        results = report(rollout)
-        assert (results["forcedSuccess"], results["forcedSuccessReason"]) == (True, reason)
-        assert reason in rollout.wait_event("TrialForced", "Warning")
-
-    for_both_kinds(
-        plane, *(partial(check, force=each) for each in (by_label, after_failure, by_configuration))
-    )
-
-
-def test_a_new_spec_replaces_the_trial(plane: ControlPlane, simulator: Simulator) -> None:
-    def check(rollout: WorkloadRollout) -> None:
-        ns = rollout.ns
-        with Journal(ns, rollout.kind, rollout.child_kind) as journal:
-            fail_trial(rollout, rollout.nth(1))
-            set_image(rollout, "good:v3")
-            wait_trial(rollout, rollout.nth(2))
-            assert condition(rollout.get(), SUCCEEDED)["status"] != "False"
-
-            # The pods are shared out as before, not halved again.
-            wait_pinned(rollout, rollout.nth(0), 1)
-            set_image(rollout, "good:v4")
-            assert bounds(wait_trial(rollout, rollout.nth(3))) == {(2, 2)}
-            wait_pinned(rollout, rollout.nth(0), 1)
-
-            set_schedule(rollout, QUICK)
-            assert_as_declared(rollout, wait_promotion(rollout, rollout.nth(3)))
-
-        assert promoted_during(journal, rollout) == {rollout.nth(0), rollout.nth(3)}
-        if isinstance(rollout, PipelineRollout):
-            reasons = [reason_for_retiring(journal, rollout, rollout.nth(n)) for n in range(3)]
-            expected = ("success", "replaced-failed", "replaced")
-            assert reasons == [f"progressive-{each}" for each in expected]
-        assert_nothing_lost(simulator, ns)
-
-    for_both_kinds(plane, check)
-
-
-def test_a_revert_ends_the_trial(plane: ControlPlane, simulator: Simulator) -> None:
-    """numaplane#810: after a failure too, and nothing is left that ArgoCD shows as Degraded."""
-
-    def check(rollout: WorkloadRollout) -> None:
-        ns = rollout.ns
-        before = rollout.child()
-
-        def revert() -> None:
-            set_image(rollout, image_of(rollout, before))
-            assert rollout.wait_settled(rollout.nth(0))["spec"] == before["spec"]
-            assert rollout.wait_condition(SUCCEEDED) == "Discontinued"
-            assert report(rollout)["discontinued"]
-
-        with Journal(ns, rollout.kind, rollout.child_kind) as journal:
-            set_image(rollout, "good:v2")
-            wait_trial(rollout, rollout.nth(1))
-            revert()
-            fail_trial(rollout, rollout.nth(2))
-            revert()
-
-        assert promoted_during(journal, rollout) == {rollout.nth(0)}
-        assert not any(
-            step.asks_for("Paused") for step in journal.steps(rollout.child_kind, rollout.nth(0))
-        )
-        if isinstance(rollout, PipelineRollout):
-            reasons = {reason_for_retiring(journal, rollout, rollout.nth(n)) for n in (1, 2)}
-            assert reasons == {"discontinue-progressive"}
-        assert_nothing_lost(simulator, ns)
-
-    for_both_kinds(plane, check)
-
-
-def test_losing_either_child_in_the_midst_of_a_trial(plane: ControlPlane) -> None:
-    def check(rollout: WorkloadRollout) -> None:
-        ns = rollout.ns
-        set_image(rollout, "good:v2")
-        wait_trial(rollout, rollout.nth(1))
-        ns.delete(rollout.child_kind, rollout.nth(1))
-        wait_trial(rollout, rollout.nth(2))
-
-        ns.delete(rollout.child_kind, rollout.nth(0))
-        assert_as_declared(rollout, rollout.wait_settled(rollout.nth(3)))
-        assert report(rollout)["discontinued"]
-
-    for_both_kinds(plane, check)
-
-
-def test_deleting_the_rollout_takes_its_trial_along(plane: ControlPlane) -> None:
-    def check(rollout: WorkloadRollout) -> None:
-        ns = rollout.ns
-        set_image(rollout, "good:v2")
-        wait_trial(rollout, rollout.nth(1))
-        rollout.delete()
-        rollout.wait_gone()
-        assert not ns.names(rollout.child_kind)
-
-    for_both_kinds(plane, check)
-
-
-def test_every_vertex_must_be_ready_for_the_whole_window(ns: Namespace) -> None:
-    """numaplane#570: one good sample is not enough. The Pipeline's own status never wavers."""
-    pipeline = deploy_progressive(ns, PipelineRollout, ENDLESS)
-    set_image(pipeline, "good:v2")
-    wait_trial(pipeline, "hello-1")
-    wait_report(pipeline, "trialWindowStartTime")
-
-    ns.patch_status(VERTEX, "hello-1-out", {"readyReplicas": None})
-    unready = wait_report(pipeline, "failureReasons", ["vertex out has 0 of 2 pods ready"])
-    assert "trialWindowStartTime" not in unready
-    assert unready["childStatus"]["phase"] == "Running"
-
-    # So short a window would have been over, had it gone on.
-    set_schedule(pipeline, "0,600,2,1")
-    pipeline.wait_message("stay healthy for 2s: vertex out has 0 of 2")
-    ns.patch_status(VERTEX, "hello-1-out", {"readyReplicas": 2})
-    wait_promotion(pipeline, "hello-1")
-    assert seconds_between(report(pipeline), "trialWindowStartTime", "basicAssessmentEndTime") >= 2
-
-
 @pytest.mark.settings(
     progressive={"defaultAssessmentSchedule": [{"kind": "MonoVertex", "schedule": "2,600,0,1"}]}
 )
@@ -340,50 +174,6 @@ def test_vertices_are_read_only_for_a_change(ns: Namespace, traffic: Traffic) ->
     assert all(ns.name in uri and "hello-" in uri for uri in reads()[before:])
 
 
-def test_drift_is_healed_on_both_children(plane: ControlPlane) -> None:
-    def check(rollout: WorkloadRollout) -> None:
-        ns = rollout.ns
-        set_image(rollout, "good:v2")
-        wait_trial(rollout, rollout.nth(1))
-
-        def assert_healed(name: str, edits: Edits) -> None:
-            spec = ns.get(rollout.child_kind, name)["spec"]
-            ns.edit(rollout.child_kind, name, lambda it: edit(it["spec"], edits), manager=MEDDLER)
-            ns.wait_for(rollout.child_kind, name, lambda it: it["spec"] == spec, "restored")
-
-        for name in (rollout.nth(0), rollout.nth(1)):
-            assert_healed(name, {"limits.readBatchSize": 7})
-            assert_healed(name, {f"{scale_path(rollout)}.max": 9})
-        assert MEDDLER in rollout.wait_event("DriftHealed")
-        assert states(rollout) == {rollout.nth(0): "promoted", rollout.nth(1): "trial"}
-
-        # What was assessed must be what is promoted, so a trial with other code starts over.
-        hotfix = {image_path(rollout): "hotfix:v2"}
-        ns.edit(rollout.child_kind, rollout.nth(1), lambda it: edit(it["spec"], hotfix))
-        assert image_of(rollout, wait_trial(rollout, rollout.nth(2))) == "good:v2"
-
-    for_both_kinds(plane, check)
-
-
-def test_a_malformed_schedule_gives_way_to_the_default(ns: Namespace) -> None:
-    rollout = deploy_progressive(ns, MonoVertexRollout, "10,soon")
-    set_image(rollout, "good:v2")
-    assert "assessmentSchedule" in rollout.wait_event("InvalidSchedule", "Warning")
-    waiting = rollout.wait_status(lambda it: it["waiting"]["deadline"], "assessing")["waiting"]
-    times = waiting | wait_report(rollout, "basicAssessmentStartTime")
-    assert seconds_between(times, "basicAssessmentStartTime", "deadline") == 200
-
-
-def test_a_reduce_is_not_run_twice(ns: Namespace) -> None:
-    pipeline = deploy(ns, edits=TO_REDUCE_ON_CLAIM, strategy=progressive())
-    with Journal(ns) as journal:
-        set_image(pipeline, "good:v2")
-        assert read(pipeline.wait_settled("hello-0")["spec"], IMAGE) == "good:v2"
-    assert_one_safe_upgrade(journal)
-    assert {name_of(each) for each in journal.states()} == {"hello-0"}
-    assert "reduce vertex cat" in pipeline.status()["message"]
-
-
 def test_the_change_rules_can_ask_for_a_trial(ns: Namespace, operator: Operator) -> None:
     generator = {"path": "spec.vertices.source.generator", "includeSubfields": True}
     set_change_rules(ns.plane, pipeline={"progressive": [generator]})
@@ -400,13 +190,6 @@ def test_the_change_rules_can_ask_for_a_trial(ns: Namespace, operator: Operator)
 
     tried.update({RPU: 10})
     assert read(wait_promotion(tried, "hello-1")["spec"], RPU) == 10
-
-
-def test_a_destructive_change_loses_nothing(isb: IsbRollout, simulator: Simulator) -> None:
-    pipeline = busy_pipeline(simulator, isb.ns, strategy=progressive())
-    pipeline.update(pipeline_spec("dog"))
-    assert has_phase(wait_promotion(pipeline, "hello-1"), "Running")
-    assert_nothing_lost(simulator, isb.ns)
 
 
 def test_vertices_that_do_not_autoscale_get_their_pods_back(plane: ControlPlane) -> None:

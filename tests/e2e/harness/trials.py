@@ -73,10 +73,6 @@ def image_path(rollout: Rollout) -> str:
     return SINK_IMAGE if isinstance(rollout, MonoVertexRollout) else IMAGE
 
 
-def scale_path(rollout: Rollout) -> str:
-    return "scale" if isinstance(rollout, MonoVertexRollout) else "vertices[cat].scale"
-
-
 def image_of(rollout: Rollout, child: Object) -> str:
     return str(read(child["spec"], image_path(rollout)))
 
