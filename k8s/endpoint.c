@@ -145,7 +145,9 @@ void endpoint_apply(const struct endpoint *endpoint, CURL *easy, const char *tar
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(easy, CURLOPT_CONNECT_TO, endpoint->connect_to);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, 1L);
+    /* Only TLS can agree on HTTP/2. Without it, libcurl would hold a request back until another
+     * has ended, which a watch takes a minute to do. */
+    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)str_starts(endpoint->url, "https:"));
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, (long)IDLE_SECONDS);

@@ -262,6 +262,17 @@ TEST(a_silent_service_is_given_up)
     assert_contains(rig.problem.message, "timed out");
 }
 
+TEST(without_tls_a_request_does_not_wait_for_another_to_end)
+{
+    AUTO_RIG struct rig rig = {0};
+    rig_start(&rig, "127.0.0.1");
+    send_request(&rig, K8S_GET);
+    send_request(&rig, K8S_GET);
+    assert_true(hear(&rig));
+    say(&rig, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n");
+    assert_true(await(&rig, rig.listener));
+}
+
 /* Answers the list, and hears the first request to watch. */
 static void start_watching(struct rig *rig, msec_t silence)
 {
@@ -336,6 +347,7 @@ RUN_TESTS(cmocka_unit_test_setup(a_read_whose_reply_is_lost_is_sent_again, set_d
           cmocka_unit_test(a_service_is_called_by_its_name_in_the_cluster_or_through_a_proxy),
           cmocka_unit_test(a_service_gets_no_credential_and_little_room),
           cmocka_unit_test(a_silent_service_is_given_up),
+          cmocka_unit_test(without_tls_a_request_does_not_wait_for_another_to_end),
           cmocka_unit_test(a_watch_is_to_end_before_its_silence_would_be_taken_for_death),
           cmocka_unit_test(a_watch_that_stood_without_an_event_ends_the_back_off),
           cmocka_unit_test(an_endless_reply_is_refused))
