@@ -1,8 +1,8 @@
 #include "rollout/cli/assume.h"
 
-#include "rollout/plan/check.h"
-#include "rollout/plan/manifest.h"
-#include "rollout/plan/riders.h"
+#include "rollout/api/check.h"
+#include "rollout/api/manifest.h"
+#include "rollout/api/riders.h"
 
 #include <stdio.h>
 

@@ -4,6 +4,7 @@
 #include "core/parse.h"
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/api/names.h"
 #include "rollout/cli/assume.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/manifests.h"
@@ -11,7 +12,6 @@
 #include "rollout/cli/terminal.h"
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/pipeline.h"
-#include "rollout/plan/api.h"
 #include "rollout/plan/preview.h"
 
 #include <string.h>

@@ -5,10 +5,10 @@
 #include "core/yaml.h"
 #include "heal/path.h"
 #include "k8s/object.h"
+#include "rollout/api/check.h"
+#include "rollout/api/names.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/terminal.h"
-#include "rollout/plan/api.h"
-#include "rollout/plan/check.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
 
 #include "core/flags.h"
 #include "core/scan.h"
-#include "rollout/plan/kinds.h"
+#include "rollout/api/kind.h"
 
 #define LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
 

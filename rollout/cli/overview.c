@@ -5,7 +5,7 @@
 #include "k8s/object.h"
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/pipeline.h"
-#include "rollout/plan/consent.h"
+#include "rollout/observe/consent.h"
 #include "rollout/plan/trial_record.h"
 
 struct survey {

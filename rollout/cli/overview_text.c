@@ -1,9 +1,9 @@
 /* The views of `trimtab status`, for a terminal. */
 #include "core/text.h"
+#include "rollout/api/names.h"
 #include "rollout/cli/graph.h"
 #include "rollout/cli/overview.h"
 #include "rollout/cli/terminal.h"
-#include "rollout/plan/api.h"
 
 #include <string.h>
 

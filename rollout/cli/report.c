@@ -5,10 +5,10 @@
 #include "heal/diff.h"
 #include "heal/path.h"
 #include "k8s/object.h"
+#include "rollout/api/names.h"
 #include "rollout/cli/secrets.h"
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/pipeline.h"
-#include "rollout/plan/api.h"
 
 enum {
     VALUE_LIMIT = 200

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/scan.h"
-#include "rollout/plan/kinds.h"
+#include "rollout/api/kind.h"
 
 /* New entries for its list "rollouts". `found` is from forecast(), and `buffers`, whose reference
  * is taken, from forecast_deletion(). */

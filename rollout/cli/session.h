@@ -2,7 +2,7 @@
 #pragma once
 
 #include "k8s/client.h"
-#include "rollout/plan/cluster.h"
+#include "rollout/cluster/cluster.h"
 
 struct session {
     struct k8s_config config;

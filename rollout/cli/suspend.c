@@ -1,10 +1,10 @@
 /* `suspend` and `resume`, which set and remove one annotation. */
 #include "core/clock.h"
 #include "core/text.h"
+#include "rollout/api/names.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/session.h"
 #include "rollout/cli/terminal.h"
-#include "rollout/plan/api.h"
 
 static msec_t duration = NOT_GIVEN;
 

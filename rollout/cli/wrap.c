@@ -1,12 +1,12 @@
 #include "core/text.h"
 #include "core/yaml_write.h"
 #include "k8s/object.h"
+#include "rollout/api/deployers.h"
+#include "rollout/api/names.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/manifests.h"
 #include "rollout/cli/terminal.h"
 #include "rollout/numaflow/api.h"
-#include "rollout/plan/api.h"
-#include "rollout/plan/deployers.h"
 
 /* A deployer sees only the rollout, so a guard must be there, and a child must not look like one of
  * its objects. What only a live object has is dropped too, for the output of `kubectl get`. */

@@ -3,8 +3,8 @@
 
 #include "k8s/events.h"
 #include "k8s/lease.h"
+#include "rollout/cluster/cluster.h"
 #include "rollout/operator/telemetry.h"
-#include "rollout/plan/cluster.h"
 
 struct executor;
 

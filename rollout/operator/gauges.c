@@ -2,7 +2,7 @@
 
 #include "core/metrics.h"
 #include "core/text.h"
-#include "rollout/plan/api.h"
+#include "rollout/api/names.h"
 
 enum family {
     /* These have a place for each kind, which is empty where it does not apply. */

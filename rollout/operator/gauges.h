@@ -2,7 +2,7 @@
  * memory and go when their rollout does. */
 #pragma once
 
-#include "rollout/plan/cluster.h"
+#include "rollout/cluster/cluster.h"
 
 /* Every metric that is Numaplane's has this label, with the value "true". Its users' alerts select
  * on it. */

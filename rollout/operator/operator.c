@@ -5,10 +5,10 @@
 #include "core/server.h"
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/api/names.h"
 #include "rollout/operator/executor.h"
 #include "rollout/operator/gauges.h"
 #include "rollout/operator/watches.h"
-#include "rollout/plan/api.h"
 
 /* Well within the 30 s that Kubernetes gives a pod by default. */
 #define STOP_LIMIT (5 * SECOND)

@@ -3,7 +3,7 @@
 
 #include "core/flags.h"
 #include "k8s/client.h"
-#include "rollout/plan/cluster.h"
+#include "rollout/cluster/cluster.h"
 
 struct watches;
 

@@ -5,8 +5,8 @@
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/numaflow/streams.h"
-#include "rollout/plan/drain.h"
-#include "rollout/plan/proof.h"
+#include "rollout/observe/drain.h"
+#include "rollout/observe/proof.h"
 #include "rollout/plan/stages.h"
 
 static bool is_paused_undrained(const json_t *pipeline)

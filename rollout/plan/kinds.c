@@ -1,12 +1,12 @@
-#include "rollout/plan/kinds.h"
+#include "rollout/api/kind.h"
 
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/api/names.h"
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/rules.h"
 #include "rollout/numaflow/validate.h"
-#include "rollout/plan/api.h"
-#include "rollout/plan/definition.h"
+#include "rollout/sync/definition.h"
 
 const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
     {

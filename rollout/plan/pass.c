@@ -3,7 +3,7 @@
 #include "core/table.h"
 #include "core/text.h"
 #include "k8s/object.h"
-#include "rollout/plan/api.h"
+#include "rollout/api/names.h"
 
 #include <assert.h>
 

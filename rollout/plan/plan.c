@@ -1,8 +1,8 @@
 #include "rollout/plan/plan.h"
 
-#include "rollout/plan/adoption.h"
+#include "rollout/child/adoption.h"
 #include "rollout/plan/stages.h"
-#include "rollout/plan/upgrade.h"
+#include "rollout/upgrade/steps.h"
 
 static void plan_finalizer(struct planner *p)
 {

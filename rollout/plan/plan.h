@@ -8,7 +8,7 @@
  * An empty plan means that there is nothing to do. pass.h plans again and again until then. */
 #pragma once
 
-#include "rollout/plan/cluster.h"
+#include "rollout/cluster/cluster.h"
 
 /* A request of the current pass that has been answered, or has failed. */
 struct answer {

@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "k8s/object.h"
-#include "rollout/plan/follow.h"
+#include "rollout/round/follow.h"
 
 enum {
     LISTED_FAULTS = 10

@@ -2,7 +2,7 @@
  * their number does. */
 #pragma once
 
-#include "rollout/plan/planner.h"
+#include "rollout/round/round.h"
 
 /* Appends to `faults`, which is kept short, what is not ready of a Pipeline or a MonoVertex.
  * Returns false while that is not known. `poll` is as for follow_vertices(). */

@@ -2,20 +2,20 @@
  * stages that decide this, and takes its route from the same functions. */
 #include "rollout/plan/preview.h"
 
+#include "rollout/api/manifest.h"
+#include "rollout/api/riders.h"
+#include "rollout/child/names.h"
+#include "rollout/child/pins.h"
+#include "rollout/child/write.h"
 #include "rollout/numaflow/pipeline.h"
-#include "rollout/plan/analysis.h"
-#include "rollout/plan/child.h"
-#include "rollout/plan/drain.h"
-#include "rollout/plan/manifest.h"
-#include "rollout/plan/names.h"
-#include "rollout/plan/pins.h"
-#include "rollout/plan/platform.h"
-#include "rollout/plan/riders.h"
+#include "rollout/observe/drain.h"
+#include "rollout/observe/platform.h"
+#include "rollout/observe/windows.h"
 #include "rollout/plan/stages.h"
-#include "rollout/plan/trial.h"
 #include "rollout/plan/trial_record.h"
-#include "rollout/plan/upgrade.h"
-#include "rollout/plan/windows.h"
+#include "rollout/trial/analysis.h"
+#include "rollout/trial/trial.h"
+#include "rollout/upgrade/steps.h"
 
 enum {
     LISTED_BUFFERS = 1000

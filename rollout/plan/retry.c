@@ -2,10 +2,10 @@
  * once, as `status.retried` has its text. */
 #include "core/text.h"
 #include "k8s/object.h"
-#include "rollout/plan/api.h"
+#include "rollout/api/names.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/trial_record.h"
-#include "rollout/plan/upgrade.h"
+#include "rollout/upgrade/steps.h"
 
 void plan_retry(struct planner *p)
 {

@@ -1,7 +1,7 @@
 /* The stages of a round. plan.c puts them in order, and most have a file of their own. */
 #pragma once
 
-#include "rollout/plan/planner.h"
+#include "rollout/round/round.h"
 
 stage_fn plan_check;
 stage_fn plan_check_riders;

@@ -3,11 +3,11 @@
  * ArgoCD reads its health from these, first match: Progressing while the phase is Pending or an
  * upgrade is in progress; Degraded on a failure; Healthy if healthy or paused; else Unknown, which
  * users take for a fault and so must never come up. */
-#include "rollout/plan/drift.h"
-#include "rollout/plan/family.h"
+#include "rollout/child/drift.h"
+#include "rollout/observe/family.h"
 #include "rollout/plan/stages.h"
 #include "rollout/plan/trial_record.h"
-#include "rollout/plan/upgrade.h"
+#include "rollout/upgrade/steps.h"
 
 static const json_t *known_condition(const struct planner *p, const char *type)
 {

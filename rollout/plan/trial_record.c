@@ -1,10 +1,10 @@
 #include "rollout/plan/trial_record.h"
 
 #include "rollout/numaflow/rules.h"
-#include "rollout/plan/family.h"
-#include "rollout/plan/steering.h"
-#include "rollout/plan/trial_scale.h"
-#include "rollout/plan/upgrade.h"
+#include "rollout/observe/family.h"
+#include "rollout/trial/shares.h"
+#include "rollout/upgrade/steering.h"
+#include "rollout/upgrade/steps.h"
 
 json_t *trial_report_in(const struct rollout_kind *kind, const json_t *status)
 {

@@ -6,7 +6,7 @@
  * which follows from status alone; their labels only report it. */
 #pragma once
 
-#include "rollout/plan/planner.h"
+#include "rollout/round/round.h"
 
 /* The entries of `progressiveStatus` for the latest trial child, and for the promoted one. */
 json_t *trial_report_in(const struct rollout_kind *kind, const json_t *status);

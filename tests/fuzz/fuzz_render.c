@@ -1,5 +1,5 @@
 /* Rendering a value equals replacing the templates in its text, and leaves the value as it was. */
-#include "rollout/plan/render.h"
+#include "rollout/api/render.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

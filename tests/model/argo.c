@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "k8s/object.h"
-#include "rollout/plan/analysis.h"
+#include "rollout/trial/analysis.h"
 
 #define ARGO "argo"
 

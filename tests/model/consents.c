@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "k8s/object.h"
-#include "rollout/plan/api.h"
+#include "rollout/api/names.h"
 #include "tests/model/trimtab.h"
 
 static void note_annotation(struct world *world, json_t *own, const struct api_change *change)

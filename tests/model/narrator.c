@@ -2,8 +2,8 @@
 
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/api/names.h"
 #include "rollout/numaflow/api.h"
-#include "rollout/plan/api.h"
 #include "tests/model/specs.h"
 
 static void describe_status(const json_t *object, struct buf *out)

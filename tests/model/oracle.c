@@ -2,9 +2,9 @@
 
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/api/names.h"
+#include "rollout/cluster/stores.h"
 #include "rollout/numaflow/api.h"
-#include "rollout/plan/api.h"
-#include "rollout/plan/stores.h"
 #include "tests/model/consents.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/platform.h"

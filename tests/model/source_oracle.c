@@ -2,8 +2,8 @@
 
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/api/names.h"
 #include "rollout/numaflow/api.h"
-#include "rollout/plan/api.h"
 #include "tests/model/users.h"
 
 void source_oracle_judge(struct world *world, json_t *notes, const struct api_change *change)

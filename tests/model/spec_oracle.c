@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "k8s/object.h"
-#include "rollout/plan/api.h"
+#include "rollout/api/names.h"
 #include "tests/model/users.h"
 
 static bool is_promoted(const json_t *child)

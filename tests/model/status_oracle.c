@@ -2,9 +2,9 @@
 
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/api/kind.h"
+#include "rollout/api/names.h"
 #include "rollout/numaflow/api.h"
-#include "rollout/plan/api.h"
-#include "rollout/plan/kinds.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/platform.h"
 #include "tests/model/specs.h"

@@ -2,10 +2,10 @@
 
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/api/names.h"
+#include "rollout/cluster/stores.h"
 #include "rollout/numaflow/api.h"
-#include "rollout/plan/analysis.h"
-#include "rollout/plan/api.h"
-#include "rollout/plan/stores.h"
+#include "rollout/trial/analysis.h"
 #include "tests/model/argo.h"
 #include "tests/model/narrator.h"
 #include "tests/model/numaflow.h"

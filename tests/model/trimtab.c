@@ -2,8 +2,8 @@
 
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/api/names.h"
 #include "rollout/numaflow/api.h"
-#include "rollout/plan/api.h"
 #include "rollout/plan/pass.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/platform.h"

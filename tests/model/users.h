@@ -1,7 +1,7 @@
 /* The people in the model: those who commit rollouts, and those who edit children by hand. */
 #pragma once
 
-#include "rollout/plan/stores.h"
+#include "rollout/cluster/stores.h"
 #include "tests/model/specs.h"
 #include "tests/model/world.h"
 

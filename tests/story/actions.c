@@ -1,7 +1,7 @@
 /* These steps of a story change the cluster: what users do, and what befalls it. */
 #include "core/text.h"
 #include "k8s/object.h"
-#include "rollout/plan/api.h"
+#include "rollout/api/names.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/platform.h"
 #include "tests/sim/numaflow.h"

@@ -1,9 +1,9 @@
 #include "tests/story/catalog.h"
 
 #include "core/text.h"
+#include "rollout/api/kind.h"
 #include "rollout/numaflow/api.h"
-#include "rollout/plan/analysis.h"
-#include "rollout/plan/kinds.h"
+#include "rollout/trial/analysis.h"
 #include "tests/model/platform.h"
 
 const struct k8s_resource *const catalog[] = {

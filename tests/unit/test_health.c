@@ -1,8 +1,8 @@
 /* What Numaflow's objects say: rollout/numaflow/health, pipeline and api. */
+#include "rollout/cluster/stores.h"
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/health.h"
 #include "rollout/numaflow/pipeline.h"
-#include "rollout/plan/stores.h"
 #include "tests/unit/edit.h"
 #include "tests/unit/support.h"
 

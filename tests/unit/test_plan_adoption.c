@@ -1,6 +1,6 @@
 /* Which objects a rollout takes for its own, and whom a child with a name of its own wakes. */
 #include "k8s/object.h"
-#include "rollout/plan/api.h"
+#include "rollout/api/names.h"
 #include "rollout/plan/pass.h"
 #include "tests/unit/support.h"
 

@@ -1,8 +1,8 @@
 /* What the planner makes of a change: with ignored paths, with settings that cannot be read, and
  * with sources that follow a child's name. The server here stores whatever it is sent. */
 #include "k8s/object.h"
+#include "rollout/api/names.h"
 #include "rollout/numaflow/consumer.h"
-#include "rollout/plan/api.h"
 #include "rollout/plan/pass.h"
 #include "tests/unit/edit.h"
 #include "tests/unit/support.h"

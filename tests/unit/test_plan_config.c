@@ -1,5 +1,5 @@
 /* The three ConfigMaps. */
-#include "rollout/plan/config.h"
+#include "rollout/api/config.h"
 #include "tests/unit/support.h"
 
 static int load_global(struct config *config, const char *text, struct error *err)

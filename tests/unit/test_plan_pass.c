@@ -1,6 +1,6 @@
 /* Single decisions of the planner, and whom a change wakes. Whole histories are the model's. */
 #include "k8s/object.h"
-#include "rollout/plan/drain.h"
+#include "rollout/observe/drain.h"
 #include "rollout/plan/pass.h"
 #include "tests/unit/support.h"
 

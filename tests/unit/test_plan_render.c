@@ -1,5 +1,5 @@
 /* Templates. */
-#include "rollout/plan/render.h"
+#include "rollout/api/render.h"
 #include "tests/unit/support.h"
 
 TEST(only_known_templates_are_filled_in)

@@ -1,5 +1,5 @@
+#include "rollout/api/config_global.h"
 #include "rollout/numaflow/scale.h"
-#include "rollout/plan/config_global.h"
 #include "tests/unit/support.h"
 
 TEST(bounds_come_back_exactly_as_they_were)

@@ -1,0 +1,209 @@
+#include "rollout/api/check.h"
+
+#include "heal/ignore.h"
+#include "heal/path.h"
+#include "rollout/api/config_global.h"
+#include "rollout/api/render.h"
+#include "rollout/api/riders.h"
+#include "rollout/numaflow/meaning.h"
+#include "rollout/plan/stages.h"
+
+#include <string.h>
+
+enum {
+    REPORTED_PROBLEMS = 3
+};
+
+static void enter(struct problems *problems, const char *const *keys)
+{
+    json_array_clear(problems->path);
+    for (; *keys; keys++)
+        path_push_key(problems->path, *keys);
+}
+
+/* The CRD checks these too, but a file on disk has not been past it. */
+static void check_choice(const json_t *rollout, const char *const *path, const char *const *choices,
+                         struct problems *problems)
+{
+    const json_t *value = json_at_path(rollout, path);
+    if (!value || str_in_list(json_string_value(value), choices))
+        return;
+    AUTO_BUF struct buf list = {0};
+    for (; *choices; choices++) {
+        buf_separate(&list, choices[1] ? ", " : " or ");
+        buf_puts(&list, *choices);
+    }
+    enter(problems, path);
+    problem_at(problems, NULL, "must be %s", list.data);
+}
+
+static json_t *parse_pattern(const json_t *text, struct error *err)
+{
+    if (!json_is_string(text)) {
+        error_set(err, "must be a path such as vertices[cat].scale, not %s", json_type_name(text));
+        return NULL;
+    }
+    AUTO_JSON json_t *pattern = path_parse(json_string_value(text), err);
+    const char *first = json_string_value(json_array_get(pattern, 0));
+    if (streq(first, "spec"))
+        error_set(err, "paths start inside the child's spec; remove the leading \"spec.\"");
+    else if (str_in(first, "lifecycle", "interStepBufferServiceName"))
+        error_set(err, "%s cannot be left to others, as upgrades depend on it; remove this path",
+                  first);
+    else
+        return TAKE(pattern);
+    return NULL;
+}
+
+json_t *rollout_ignored_paths(const struct rollout_kind *kind, const json_t *rollout)
+{
+    json_t *patterns = kind->autoscaled ? json_pack("[[s]]", kind->autoscaled) : json_array();
+    const json_t *texts = json_at(rollout, "spec", "heal", "ignore");
+    JSON_EACH (text, texts) {
+        json_t *pattern = parse_pattern(text, &(struct error){0});
+        JSON_EACH (step, pattern)
+            if (spec_key_is_choice(json_string_value(step)))
+                ignore_mark_choice(pattern, step_index);
+        json_array_append_new(patterns, pattern);
+    }
+    return patterns;
+}
+
+static void check_ignore(const json_t *texts, struct problems *problems)
+{
+    enter(problems, JSON_PATH("spec", "heal", "ignore"));
+    if (texts && !json_is_array(texts))
+        problem_at(problems, NULL, "must be a list of paths, not %s", json_type_name(texts));
+    JSON_EACH (text, texts) {
+        struct error err;
+        AUTO_JSON json_t *pattern = parse_pattern(text, &err);
+        path_push_index(problems->path, text_index);
+        if (!pattern)
+            problem_at(problems, NULL, "%s", err.message);
+        path_pop(problems->path);
+    }
+}
+
+static void check_metadata(const json_t *metadata, const char *field, struct problems *problems)
+{
+    const json_t *entries = json_at(metadata, field);
+    path_push_key(problems->path, field);
+    if (entries && !json_is_object(entries))
+        problem_at(problems, NULL, "must be an object, not %s", json_type_name(entries));
+    JSON_EACH_MEMBER (key, value, entries) {
+        path_push_key(problems->path, key);
+        if (!k8s_is_label_key(key))
+            problem_at(problems, NULL,
+                       "is not a valid key: use up to 63 letters, digits, '-', '_' and '.', after "
+                       "an optional DNS name and '/'");
+        else if (!json_is_string(value) && !json_is_null(value))
+            problem_at(problems, NULL, "must be a string, not %s; quote it", json_type_name(value));
+        else if (streq(field, "labels") &&
+                 !k8s_is_label_value(str_or(json_string_value(value), "")))
+            problem_at(problems, NULL,
+                       "is not a valid label value: use up to 63 letters, digits, '-', '_' and "
+                       "'.', with a letter or digit at each end");
+        path_pop(problems->path);
+    }
+    path_pop(problems->path);
+}
+
+static void check_child(const struct rollout_kind *kind, const json_t *rollout, const char *name,
+                        struct problems *problems)
+{
+    AUTO_JSON json_t *definition =
+        render_for_child(json_at(rollout, "spec", kind->definition), kind,
+                         str_or(k8s_namespace(rollout), "default"), name);
+    enter(problems, JSON_PATH("spec", kind->definition, "metadata"));
+    check_metadata(json_at(definition, "metadata"), "labels", problems);
+    check_metadata(json_at(definition, "metadata"), "annotations", problems);
+
+    enter(problems, JSON_PATH("spec", kind->definition, "spec"));
+    if (json_at(definition, "spec"))
+        kind->validate(json_at(definition, "spec"), strlen(name), problems);
+    else
+        problem_at(problems, NULL, "is missing; put the %s's spec here", kind->child->kind);
+}
+
+static void check_scale_factor(const json_t *rollout, struct problems *problems)
+{
+    const char *const *path = JSON_PATH("spec", "strategy", "recycleStrategy", "scaleFactor");
+    const json_t *factor = json_at_path(rollout, path);
+    if (!factor || (json_int_or(factor, 0) >= 1 && json_int_or(factor, 0) <= SCALE_FACTOR_LIMIT))
+        return;
+    enter(problems, path);
+    problem_at(problems, NULL, "must be a percentage from 1 to %d", SCALE_FACTOR_LIMIT);
+}
+
+static void check_controller(const struct rollout_kind *kind, const json_t *rollout,
+                             struct problems *problems)
+{
+    const char *name = str_or(k8s_name(rollout), "");
+    enter(problems, JSON_PATH("metadata", "name"));
+    if (kind == CONTROLLER_ROLLOUT &&
+        (!str_starts(name, "numaflow-controller") || !k8s_is_dns_name(name)))
+        problem_at(problems, NULL,
+                   "must be a name that starts with numaflow-controller; rename the rollout");
+    enter(problems, JSON_PATH("spec", kind->definition));
+    kind->validate(rollout_spec(kind, rollout), strlen(name), problems);
+}
+
+static void check_family(const struct rollout_kind *kind, const json_t *rollout,
+                         struct problems *problems)
+{
+    AUTO_FREE char *longest = xasprintf("%s-%d", str_or(k8s_name(rollout), ""), LAST_CHILD_NUMBER);
+    enter(problems, JSON_PATH("metadata", "name"));
+    if (!k8s_is_dns_label(longest))
+        problem_at(problems, NULL,
+                   "Numaflow names Services after it, so it must start with a letter and have up "
+                   "to 59 lower-case letters, digits and '-'; rename the rollout");
+    check_child(kind, rollout, longest, problems);
+    enter(problems, JSON_PATH("spec", "riders"));
+    riders_check(kind, rollout, longest, problems);
+}
+
+void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
+                   struct problems *problems)
+{
+    if (kind->bare)
+        check_controller(kind, rollout, problems);
+    else
+        check_family(kind, rollout, problems);
+    check_ignore(json_at(rollout, "spec", "heal", "ignore"), problems);
+    check_scale_factor(rollout, problems);
+    check_choice(rollout, JSON_PATH("spec", "heal", "mode"), JSON_PATH("Auto", "Warn"), problems);
+    check_choice(rollout, JSON_PATH("spec", "strategy", "ppnd", "onUndrained"),
+                 JSON_PATH("Auto", "Hold", "Proceed"), problems);
+    check_choice(rollout, JSON_PATH("spec", "strategy", "upgradeStrategy"),
+                 JSON_PATH("pause-and-drain", "progressive", "no-strategy"), problems);
+}
+
+static const char *describe(struct planner *p, const json_t *problems)
+{
+    AUTO_BUF struct buf text = {0};
+    JSON_EACH (problem, problems) {
+        buf_separate(&text, ". ");
+        if (problem_index == REPORTED_PROBLEMS) {
+            buf_printf(&text, "And %zu more", json_array_size(problems) - REPORTED_PROBLEMS);
+            break;
+        }
+        problem_format(problem, &text);
+    }
+    return text.length > 0 ? planner_text(p, "%s", text.data) : NULL;
+}
+
+void plan_check(struct planner *p)
+{
+    json_t *notes = planner_notes(p, p->rollout);
+    const char *question = planner_text(p, "problems of %s %s/%s", p->kind->resource.kind,
+                                        p->namespace, k8s_name(p->rollout));
+    if (!p->flaw.message[0] && !json_at(notes, question)) {
+        CLEANUP(problems_free) struct problems problems = problems_new();
+        rollout_check(p->kind, p->rollout, &problems);
+        json_put_at(notes, json_incref(problems.found), question);
+    }
+    p->failure = p->failure_event = str_or(p->flaw.message, describe(p, json_at(notes, question)));
+    p->failure_reason = "InvalidSpec";
+    p->valid = !p->failure;
+    p->ignore = planner_keep(p, rollout_ignored_paths(p->kind, p->rollout));
+}

@@ -1,0 +1,109 @@
+#include "rollout/api/riders.h"
+
+#include "heal/path.h"
+#include "rollout/api/manifest.h"
+#include "rollout/api/render.h"
+
+#include <string.h>
+
+enum {
+    /* Each has an entry in status, and one for each vertex can make many of few. */
+    RIDER_LIMIT = 2000
+};
+
+/* `vertex` is NULL for a rider of the child as a whole. */
+static json_t *render_one(const struct rollout_kind *kind, const json_t *rollout,
+                          const json_t *rider, const char *child, const char *vertex)
+{
+    AUTO_JSON json_t *variables =
+        render_variables(kind, str_or(k8s_namespace(rollout), "default"), child);
+    json_put_at(variables, json_string(vertex), "vertex-name");
+    return render(json_at(rider, "definition"), variables);
+}
+
+/* The names of the vertices that get a copy; one JSON null for a single copy. */
+static json_t *copies_of(const struct rollout_kind *kind, const json_t *rider, const json_t *spec)
+{
+    if (!kind->uses_isb || !json_true_at(rider, "perVertex"))
+        return json_pack("[n]");
+    json_t *names = json_array();
+    const json_t *vertices = json_at(spec, "vertices");
+    JSON_EACH (vertex, vertices)
+        json_array_append(names, json_at(vertex, "name"));
+    return names;
+}
+
+static void add_copies(const struct rollout_kind *kind, const json_t *rollout, const json_t *rider,
+                       const char *child, const json_t *spec, json_t *manifests)
+{
+    AUTO_JSON json_t *copies = copies_of(kind, rider, spec);
+    JSON_EACH (copy, copies) {
+        const char *vertex = json_string_value(copy);
+        AUTO_JSON json_t *definition = render_one(kind, rollout, rider, child, vertex);
+        AUTO_FREE char *name = xasprintf("%s-%s%s%s", k8s_name(definition), child,
+                                         vertex ? "-" : "", str_or(vertex, ""));
+        json_array_append_new(manifests, manifest_new(definition, name));
+    }
+}
+
+json_t *riders_render(const struct rollout_kind *kind, const json_t *rollout, const char *child,
+                      const json_t *spec, bool only_progressive)
+{
+    json_t *manifests = json_array();
+    const json_t *riders = json_at(rollout, "spec", "riders");
+    JSON_EACH (rider, riders)
+        if (!only_progressive || json_true_at(rider, "progressive"))
+            add_copies(kind, rollout, rider, child, spec, manifests);
+    return manifests;
+}
+
+/* Text in braces may be meant for something else, and stays. One of Trimtab's own templates that
+ * is left over is a mistake. */
+static void check_templates(const struct rollout_kind *kind, const json_t *definition,
+                            struct problems *problems)
+{
+    AUTO_JSON json_t *variables = json_pack("{s:s}", "vertex-name", "");
+    for (const struct rollout_kind *other = rollout_kinds; other < rollout_kinds + KIND_COUNT;
+         other++)
+        if (other->variable)
+            json_object_update_new(variables, render_variables(other, "", ""));
+    AUTO_JSON json_t *again = render(definition, variables);
+    if (again != definition)
+        problem_at(
+            problems, NULL,
+            "has a template that means nothing here; use {{.%s-name}} or {{.%s-namespace}}%s",
+            kind->variable, kind->variable,
+            kind->uses_isb ? ", and {{.vertex-name}} only with perVertex" : "");
+}
+
+void riders_check(const struct rollout_kind *kind, const json_t *rollout, const char *child,
+                  struct problems *problems)
+{
+    const json_t *riders = json_at(rollout, "spec", "riders");
+    AUTO_JSON json_t *seen = json_object();
+    size_t count = 0;
+    if (riders && !json_is_array(riders))
+        problem_at(problems, NULL, "must be a list, not %s", json_type_name(riders));
+    JSON_EACH (rider, riders) {
+        AUTO_JSON json_t *copies = copies_of(kind, rider, rollout_spec(kind, rollout));
+        bool per_vertex = !json_is_null(json_array_get(copies, 0));
+        AUTO_JSON json_t *definition =
+            render_one(kind, rollout, rider, child, per_vertex ? "v" : NULL);
+        AUTO_FREE char *identity =
+            xasprintf("%s %s %d", str_or(json_str_at(definition, "kind"), ""),
+                      str_or(k8s_name(definition), ""), per_vertex);
+        count += json_array_size(copies);
+        path_push_index(problems->path, rider_index);
+        path_push_key(problems->path, "definition");
+        manifest_validate(definition, problems);
+        check_templates(kind, definition, problems);
+        if (k8s_name(definition) && json_at(seen, identity))
+            problem_at(problems, "metadata.name", "another rider of this kind has it; rename one");
+        json_put_at(seen, json_true(), identity);
+        path_pop(problems->path);
+        path_pop(problems->path);
+    }
+    if (count > RIDER_LIMIT)
+        problem_at(problems, NULL, "make %zu objects, and the limit is %d; use fewer", count,
+                   RIDER_LIMIT);
+}

@@ -1,0 +1,40 @@
+/* Who runs on a platform: an ISB, or an instance of Numaflow's controller. Either may have
+ * thousands of pipelines, so nothing here parses them. */
+#pragma once
+
+#include "rollout/round/round.h"
+
+/* Arrays of names. */
+struct platform_users {
+    json_t *managed;   /* Pipelines that are the current child of a PipelineRollout */
+    json_t *rollouts;  /* the rollout of each of those */
+    json_t *beside;    /* Pipelines that a PipelineRollout is trying or retiring */
+    json_t *unmanaged; /* other Pipelines, which are never edited or waited for */
+    json_t *leaving;   /* Pipelines that are being deleted */
+};
+
+/* Of one of the rollout's children. */
+struct platform_users platform_users_of(struct planner *p, const json_t *child);
+
+/* The name of the rollout that a Pipeline would belong to. */
+struct name platform_user_parent(const struct planner *p, const char *pipeline);
+
+/* Every Pipeline among them. */
+json_t *platform_users_all(struct planner *p, const struct platform_users *users);
+
+/* The PipelineRollouts that name this rollout or run on one of its children, and are not being
+ * deleted. Once an ISB's rollout is being deleted, to name it is not enough. */
+json_t *platform_dependants(struct planner *p);
+
+/* How those that name it have fared in moving to its trial ISB. Arrays of their names. */
+struct isb_moves {
+    json_t *awaited, *failed;
+};
+
+struct isb_moves isb_moves_to(struct planner *p, const char *trial);
+
+/* The instance that a NumaflowController's spec names, or NULL for the default one. */
+const char *controller_instance(const json_t *spec);
+
+/* Whether no rollout is left that needs the controller with this spec. If one is, says so. */
+bool controller_is_unused(struct planner *p, const json_t *spec);

@@ -1,0 +1,84 @@
+#include "rollout/round/follow.h"
+
+#include "core/parse.h"
+#include "core/table.h"
+
+/* For a host that may list a kind and not watch it. */
+#define OWNED_POLL MINUTE
+
+static void collect(void *objects, const char *namespace, const char *name, struct span text)
+{
+    (void)namespace;
+    json_put_at(objects, json_parse(text, NULL), name);
+}
+
+/* A list is out of date once this pass has tried to write to its kind. */
+static const char *epoch_of(struct planner *p, const struct k8s_resource *resource)
+{
+    int writes = 0;
+    for (const struct answer *answer = p->input->answers; answer; answer = answer->next)
+        writes += answer->written == resource;
+    return planner_text(p, "%d %d", writes, p->input->conflicts);
+}
+
+const struct answer *follow_get(struct planner *p, const struct k8s_resource *resource,
+                                const char *name)
+{
+    return planner_probe(p, (struct k8s_request){K8S_GET, resource, .name = name},
+                         epoch_of(p, resource));
+}
+
+struct sighting follow_once(struct planner *p, const struct k8s_resource *resource,
+                            const char *labels)
+{
+    const struct answer *list = planner_probe(
+        p, (struct k8s_request){K8S_LIST, resource, .selector = labels}, epoch_of(p, resource));
+    if (!list || !list->object)
+        return (struct sighting){NULL, list};
+    json_t *objects = planner_keep(p, json_object());
+    const json_t *items = json_at(list->object, "items");
+    JSON_EACH (item, items)
+        json_object_set(objects, k8s_name(item), item);
+    return (struct sighting){objects};
+}
+
+static struct sighting follow(struct planner *p, struct selection selection, const char *listed,
+                              const char *tag, msec_t poll)
+{
+    const struct interest *interest = interest_find(p->input->cluster, &selection);
+    struct sighting sighting = {0};
+    if (interest && interest->synced) {
+        json_t *objects = planner_keep(p, json_object());
+        k8s_cache_each(interest->cache, p->namespace, tag, collect, objects);
+        sighting.objects = objects;
+    } else {
+        sighting = follow_once(p, selection.resource, listed);
+        if (poll)
+            planner_wake_at(p, p->now + poll);
+    }
+    /* A watch of what cannot be listed would only fill the log. */
+    if (sighting.objects) {
+        struct selection *held = xmalloc(sizeof *held);
+        *held = selection;
+        LL_PREPEND(p->selections, held);
+    }
+    return sighting;
+}
+
+const char *follow_vertex_labels(struct planner *p, const char *pipeline)
+{
+    return planner_text(p, NUMAFLOW_PIPELINE_NAME "=%s", pipeline);
+}
+
+struct sighting follow_vertices(struct planner *p, const char *pipeline, msec_t poll)
+{
+    const char *labels = follow_vertex_labels(p, pipeline);
+    return follow(p, (struct selection){&numaflow_vertices, p->namespace, labels}, labels, NULL,
+                  poll);
+}
+
+struct sighting follow_owned(struct planner *p, const struct k8s_resource *resource,
+                             const char *labels, const char *narrower, const char *owner)
+{
+    return follow(p, (struct selection){resource, NULL, labels}, narrower, owner, OWNED_POLL);
+}

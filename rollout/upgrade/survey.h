@@ -1,0 +1,23 @@
+/* Whether the pipelines on a platform have answered its request for a pause, and are safe. */
+#pragma once
+
+#include "rollout/observe/platform.h"
+
+struct survey {
+    json_t *awaited;   /* names of Pipelines */
+    msec_t deadline;   /* of the last of those */
+    json_t *undrained; /* for each that is safe only by consent: why it is not drained */
+
+    /* The first pipeline that holds the change back, if any. */
+    const char *blocker; /* its rollout */
+    const char *cause;
+    bool may_retry, for_windows;
+};
+
+struct survey survey_take(struct planner *p, const struct platform_users *users);
+
+/* Whether any of them has yet to let go of the last request. */
+bool survey_pause_lingers(struct planner *p, const struct platform_users *users);
+
+/* Changes when the user of the blocking PipelineRollout does something about it. */
+struct hash survey_blocker_digest(struct planner *p, const char *name);
