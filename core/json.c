@@ -100,6 +100,18 @@ void json_sort_strings(json_t *array)
         json_array_set_new(array, i, items[i]);
 }
 
+json_t *json_keep(json_t *arena, json_t *value)
+{
+    if (value)
+        json_array_append_new(arena, value);
+    return value;
+}
+
+bool json_same(const json_t *a, const json_t *b)
+{
+    return a == b || json_equal(a, b);
+}
+
 json_t *json_message(const char *format, ...)
 {
     va_list args;
@@ -141,6 +153,14 @@ static int append(const char *bytes, size_t length, void *out)
 void json_write(struct buf *out, const json_t *value)
 {
     json_dump_callback(value, append, out, JSON_COMPACT | JSON_ENCODE_ANY);
+}
+
+json_t *json_as_text(const json_t *value)
+{
+    AUTO_BUF struct buf text = {0};
+    json_dump_callback(value ? value : json_null(), append, &text,
+                       JSON_COMPACT | JSON_ENCODE_ANY | JSON_SORT_KEYS);
+    return json_stringn_nocheck(text.data, text.length);
 }
 
 void json_merge_patch(json_t *target, const json_t *patch)

@@ -43,6 +43,12 @@ json_t *json_at_path(const json_t *root, const char *const *path);
 void json_put_path(json_t *root, json_t *value, const char *const *path);
 bool json_boolean_is_true(const json_t *value);
 
+/* Has the array `arena` take the reference to `value`, which may be NULL. Returns `value`. */
+json_t *json_keep(json_t *arena, json_t *value);
+
+/* Whether both are absent, or equal. */
+bool json_same(const json_t *a, const json_t *b);
+
 /* The value of a whole number, whether it was written 3 or 3.0. */
 bool json_as_int(const json_t *value, int64_t *ret);
 int64_t json_int_or(const json_t *value, int64_t fallback);
@@ -62,6 +68,9 @@ const char *json_type_name(const json_t *value);
 
 /* Appends the compact text of `value`. */
 void json_write(struct buf *out, const json_t *value);
+
+/* A new string of that text, with sorted keys so that equal values give equal strings. */
+json_t *json_as_text(const json_t *value);
 
 /* Applies an RFC 7386 merge patch to the object `target`, in place. */
 void json_merge_patch(json_t *target, const json_t *patch);

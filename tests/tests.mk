@@ -18,7 +18,9 @@ FUZZ_SECONDS ?= 600
 C_FILES := $(wildcard $(addsuffix /*.[ch],core k8s heal rollout/* tests/*))
 SHELL_FILES := .ci/run $(wildcard packaging/*.sh tests/*/*.sh)
 
-.PHONY: demo up down test test-unit test-model soak bench test-e2e test-numaflow lint format need-test need-cluster \
+include tests/story/story.mk
+
+.PHONY: demo up down test test-unit test-stories test-model soak bench test-e2e test-numaflow lint format need-test need-cluster \
 	need-promtool need-lint programs test-programs sanitized fuzz
 
 demo up: need-cluster
@@ -30,11 +32,14 @@ down: $(VENV)/ready ## Stop it
 	@$(PYTHON) -m tests.cluster down
 
 test: ## Run all tests, under ASan and UBSan
-	@$(MAKE) --no-print-directory -j1 test-unit test-model test-e2e
+	@$(MAKE) --no-print-directory -j1 test-unit test-stories test-model test-e2e
 
 test-unit: sanitized ## Only the unit tests
 	@set -e; for test in $(UNIT_TESTS); do $(SANITIZED)/unit/$$test; done
 	@set -e; for it in $(FUZZ_TARGETS); do $(SANITIZED)/replay/$$it tests/fuzz/corpus/$$it/*; done
+
+test-stories: sanitized ## Only the stories
+	@$(call run_stories,$(SANITIZED)/stories)
 
 fuzz: ## Run libFuzzer on each parser for FUZZ_SECONDS; FUZZ_TARGETS picks among them
 	@$(NEED_PACKAGES) fuzz
@@ -110,7 +115,7 @@ $(VENV)/lint-ready: tests/requirements-lint.txt $(VENV)/ready
 
 programs: $(BUILD)/trimtab $(BUILD)/numaflow-sim
 	@:
-test-programs: programs $(BUILD)/model $(addprefix $(BUILD)/unit/,$(UNIT_TESTS)) \
+test-programs: programs $(BUILD)/model $(BUILD)/stories $(addprefix $(BUILD)/unit/,$(UNIT_TESTS)) \
 	$(addprefix $(BUILD)/replay/,$(FUZZ_TARGETS))
 	@:
 sanitized: need-test

@@ -6,12 +6,15 @@
 #include "rollout/api/render.h"
 #include "rollout/api/riders.h"
 #include "rollout/numaflow/meaning.h"
-#include "rollout/plan/stages.h"
+#include "core/text.h"
+#include "k8s/object.h"
+#include "rollout/api/naming.h"
 
 #include <string.h>
 
 enum {
-    REPORTED_PROBLEMS = 3
+    INSTANCE_LIMIT = 30, /* the longest name that it is appended to has 32 characters */
+    NAME_LIMIT = 63,     /* of a label's value */
 };
 
 static void enter(struct problems *problems, const char *const *keys)
@@ -135,20 +138,38 @@ static void check_scale_factor(const json_t *rollout, struct problems *problems)
     problem_at(problems, NULL, "must be a percentage from 1 to %d", SCALE_FACTOR_LIMIT);
 }
 
-static void check_controller(const struct rollout_kind *kind, const json_t *rollout,
+/* The instance goes into YAML as text, so nothing but a name may pass. */
+void validate_controller(const json_t *request, size_t name_length, struct problems *problems)
+{
+    const json_t *instance = json_at(request, "instanceID");
+    const char *text = json_string_value(instance);
+    bool is_name = k8s_is_dns_name(text) && !strchr(text, '.') &&
+                   strlen(text) == json_string_length(instance) && strlen(text) <= INSTANCE_LIMIT;
+    if (str_empty(json_str_at(request, "version")))
+        problem_at(problems, "version", "must be a version in quotes, such as \"1.8.1\"");
+    if (instance && !streq(text, "") && !is_name)
+        problem_at(problems, "instanceID",
+                   "must be up to %d lower-case letters, digits and '-', in quotes",
+                   INSTANCE_LIMIT);
+    if (name_length > NAME_LIMIT)
+        problem_at(problems, NULL,
+                   "its objects carry its name in a label; shorten that to %d characters",
+                   NAME_LIMIT);
+}
+
+static void check_bare(const struct rollout_kind *kind, const json_t *rollout,
                              struct problems *problems)
 {
     const char *name = str_or(k8s_name(rollout), "");
     enter(problems, JSON_PATH("metadata", "name"));
-    if (kind == CONTROLLER_ROLLOUT &&
-        (!str_starts(name, "numaflow-controller") || !k8s_is_dns_name(name)))
-        problem_at(problems, NULL,
-                   "must be a name that starts with numaflow-controller; rename the rollout");
+    if (kind->name_prefix && (!str_starts(name, kind->name_prefix) || !k8s_is_dns_name(name)))
+        problem_at(problems, NULL, "must be a name that starts with %s; rename the rollout",
+                   kind->name_prefix);
     enter(problems, JSON_PATH("spec", kind->definition));
     kind->validate(rollout_spec(kind, rollout), strlen(name), problems);
 }
 
-static void check_family(const struct rollout_kind *kind, const json_t *rollout,
+static void check_numbered(const struct rollout_kind *kind, const json_t *rollout,
                          struct problems *problems)
 {
     AUTO_FREE char *longest = xasprintf("%s-%d", str_or(k8s_name(rollout), ""), LAST_CHILD_NUMBER);
@@ -166,9 +187,9 @@ void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
                    struct problems *problems)
 {
     if (kind->bare)
-        check_controller(kind, rollout, problems);
+        check_bare(kind, rollout, problems);
     else
-        check_family(kind, rollout, problems);
+        check_numbered(kind, rollout, problems);
     check_ignore(json_at(rollout, "spec", "heal", "ignore"), problems);
     check_scale_factor(rollout, problems);
     check_choice(rollout, JSON_PATH("spec", "heal", "mode"), JSON_PATH("Auto", "Warn"), problems);
@@ -176,34 +197,4 @@ void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
                  JSON_PATH("Auto", "Hold", "Proceed"), problems);
     check_choice(rollout, JSON_PATH("spec", "strategy", "upgradeStrategy"),
                  JSON_PATH("pause-and-drain", "progressive", "no-strategy"), problems);
-}
-
-static const char *describe(struct planner *p, const json_t *problems)
-{
-    AUTO_BUF struct buf text = {0};
-    JSON_EACH (problem, problems) {
-        buf_separate(&text, ". ");
-        if (problem_index == REPORTED_PROBLEMS) {
-            buf_printf(&text, "And %zu more", json_array_size(problems) - REPORTED_PROBLEMS);
-            break;
-        }
-        problem_format(problem, &text);
-    }
-    return text.length > 0 ? planner_text(p, "%s", text.data) : NULL;
-}
-
-void plan_check(struct planner *p)
-{
-    json_t *notes = planner_notes(p, p->rollout);
-    const char *question = planner_text(p, "problems of %s %s/%s", p->kind->resource.kind,
-                                        p->namespace, k8s_name(p->rollout));
-    if (!p->flaw.message[0] && !json_at(notes, question)) {
-        CLEANUP(problems_free) struct problems problems = problems_new();
-        rollout_check(p->kind, p->rollout, &problems);
-        json_put_at(notes, json_incref(problems.found), question);
-    }
-    p->failure = p->failure_event = str_or(p->flaw.message, describe(p, json_at(notes, question)));
-    p->failure_reason = "InvalidSpec";
-    p->valid = !p->failure;
-    p->ignore = planner_keep(p, rollout_ignored_paths(p->kind, p->rollout));
 }

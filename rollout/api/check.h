@@ -1,12 +1,7 @@
-/* Whether a rollout can be carried out. Needs no cluster. */
+/* This file says whether a rollout can be carried out. It needs no cluster. */
 #pragma once
 
 #include "rollout/api/kind.h"
-
-/* A child's name ends in a number up to this, after which it wraps. */
-enum {
-    LAST_CHILD_NUMBER = 999
-};
 
 /* Records every problem, with its path from the rollout's root. */
 void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
@@ -15,3 +10,6 @@ void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
 /* A new array of the patterns in `heal.ignore`, parsed, and of what the kind always leaves to
  * others. Bad ones are left out. */
 json_t *rollout_ignored_paths(const struct rollout_kind *kind, const json_t *rollout);
+
+/* Records what is wrong with a controller's {"version", "instanceID"}, where the validator stands. */
+void validate_controller(const json_t *request, size_t name_length, struct problems *problems);

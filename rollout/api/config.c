@@ -318,12 +318,8 @@ const json_t *config_definition(const struct config *config, const char *namespa
 
 enum strategy config_strategy(const struct config *config, const json_t *rollout)
 {
-    if (config_strategy_problem(config, rollout)) {
-        const json_t *status = json_at(rollout, "status");
-        bool on_trial = json_at(status, "trial") ||
-                        streq(json_str_at(status, "upgradeInProgress"), UPGRADE_PROGRESSIVE);
-        return on_trial ? STRATEGY_PROGRESSIVE : STRATEGY_PAUSE_AND_DRAIN;
-    }
+    if (config_strategy_problem(config, rollout))
+        return STRATEGY_PAUSE_AND_DRAIN;
     enum strategy strategy = config->settings.strategy;
     const json_t *local = json_at(config->strategies, str_or(k8s_namespace(rollout), ""));
     strategy_parse(json_string_value(first_by_name(local)), &strategy);

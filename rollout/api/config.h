@@ -1,5 +1,6 @@
-/* What the four kinds of ConfigMap say. Each is optional. One that is broken keeps its last good
- * values; if it has none it is *unread*, and defaults must not decide in its place. */
+/* The config is what the four kinds of ConfigMap say. Each is optional. One that is broken keeps
+ * its last good values; if it has none it is *unread*, and defaults must not decide in its place.
+ */
 #pragma once
 
 #include "rollout/api/config_global.h"
@@ -37,7 +38,7 @@ const char *config_problem(const struct config *config, const struct rollout_kin
                            const json_t *rollout);
 
 /* The rollout's own choice, else its namespace's, else the global one. While that is unread, it is
- * the one that lets what is under way go on: a trial, or else a drain. */
+ * the one that loses nothing. */
 enum strategy config_strategy(const struct config *config, const json_t *rollout);
 
 /* Both are borrowed until the config next changes. The first is the text of a controller's objects,

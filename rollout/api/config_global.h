@@ -1,7 +1,8 @@
-/* The settings in the global ConfigMap. */
+/* This file reads the settings in the global ConfigMap. */
 #pragma once
 
 #include "core/log.h"
+#include "heal/fight.h"
 #include "rollout/api/kind.h"
 
 #define STRATEGY_NAMES "pause-and-drain, progressive or no-strategy"
@@ -31,12 +32,9 @@ struct settings {
     enum log_level log_level;
     enum strategy strategy;
     struct deadlines {
-        msec_t unready, failure, pause_margin, deploy, cleanup, deletion;
+        msec_t unready, failure, pause_margin, deploy, cleanup, deletion, pipelines;
     } deadlines;
-    struct fight_limits {
-        int64_t count;
-        msec_t window, backoff, max_backoff;
-    } fight;
+    struct fight_limits fight;
     struct schedule schedules[KIND_COUNT];
     msec_t analysis_timeout;
     bool no_pipeline_analysis;

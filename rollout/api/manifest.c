@@ -1,7 +1,11 @@
 #include "rollout/api/manifest.h"
 
+#include "core/text.h"
+#include "heal/hash.h"
 #include "heal/subset.h"
 #include "k8s/discovery.h"
+#include "k8s/object.h"
+#include "rollout/api/names.h"
 
 #include <string.h>
 
@@ -73,85 +77,24 @@ void manifest_stamp(json_t *object, const json_t *manifest, const char *owner)
 {
     AUTO_JSON json_t *body = manifest_body(manifest);
     AUTO_JSON json_t *shape = subset_shape(body);
-    AUTO_BUF struct buf text = {0};
-    hash_canonical_form(shape, &text);
+    AUTO_JSON json_t *text = json_as_text(shape);
     k8s_set_label(object, LABEL_TRACKING, owner);
     k8s_set_annotation(object, ANNOTATION_HASH, hash_json(manifest).text);
-    k8s_set_annotation(object, ANNOTATION_APPLIED, text.data);
+    k8s_set_annotation(object, ANNOTATION_APPLIED, json_string_value(text));
 }
 
-const char *manifest_title(struct planner *p, const json_t *manifest)
-{
-    return planner_text(p, "%s %s", json_str_at(manifest, "kind"), k8s_name(manifest));
-}
-
-const struct k8s_resource *manifest_resource(struct planner *p, const json_t *manifest)
-{
-    const char *api_version = planner_text(p, "%s", json_str_at(manifest, "apiVersion"));
-    const struct k8s_resource *resource = k8s_discovery_find(
-        p->input->cluster->discovery, api_version, json_str_at(manifest, "kind"));
-    if (!resource)
-        planner_ask(p, (struct k8s_request){K8S_DISCOVER, &k8s_api_resources, .name = api_version},
-                    NULL);
-    return resource;
-}
-
-static char *group_of(const json_t *manifest)
+char *manifest_group(const json_t *manifest)
 {
     const char *api_version = json_str_at(manifest, "apiVersion");
     const char *slash = strchr(api_version, '/');
     return xstrndup(api_version, slash ? (size_t)(slash - api_version) : 0);
 }
 
-static bool is_allowed(struct planner *p, const json_t *manifest, const char *config_key,
-                       const char *field)
-{
-    const char *kind = json_str_at(manifest, "kind");
-    const json_t *list = json_at(p->config->settings.kind_lists, config_key);
-    AUTO_FREE char *group = group_of(manifest);
-    if (!kind_list_has(list, group, kind)) {
-        planner_fail(
-            p, "KindNotPermitted",
-            "%s: kind %s is not permitted%s; remove it, or have \"group=%s,kind=%s\" added "
-            "to %s in ConfigMap " GLOBAL_CONFIG_NAME,
-            field, kind, json_is_false(list) ? ", as the list is malformed" : "", group, kind,
-            config_key);
-        return false;
-    }
-    const struct k8s_resource *resource = manifest_resource(p, manifest);
-    if (resource && resource->cluster_scoped) {
-        planner_fail(p, "KindNotPermitted",
-                     "%s: kind %s belongs to no namespace, so Trimtab never makes one; remove it",
-                     field, kind);
-    } else if (!resource && !p->halted) {
-        planner_fail(p, "UnknownKind",
-                     "%s: the cluster has no kind %s in %s; correct it, or install its CRD", field,
-                     kind, json_str_at(manifest, "apiVersion"));
-        planner_wake_at(p, p->now + UNWATCHED_POLL);
-    }
-    return resource && !resource->cluster_scoped;
-}
-
-bool manifests_are_allowed(struct planner *p, const json_t *manifests, const char *config_key,
-                           const char *field)
-{
-    const char *unread = config_global_problem(p->config);
-    if (unread && json_array_size(manifests) > 0) {
-        planner_fail(p, "InvalidConfig", "%s: which kinds are permitted is not known, as %s", field,
-                     unread);
-        return false;
-    }
-    bool allowed = true;
-    JSON_EACH (manifest, manifests)
-        allowed &= is_allowed(p, manifest, config_key, field);
-    return allowed;
-}
-
 json_t *manifest_entry(const json_t *manifest)
 {
     const char *api_version = json_str_at(manifest, "apiVersion");
     const char *slash = strchr(api_version, '/');
-    AUTO_FREE char *group = group_of(manifest);
+    AUTO_FREE char *group = manifest_group(manifest);
     return json_pack("{s:{s:s, s:s, s:O}, s:s}", "groupVersionKind", "group", group, "version",
                      slash ? slash + 1 : api_version, "kind", json_at(manifest, "kind"), "name",
                      k8s_name(manifest));

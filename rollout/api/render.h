@@ -1,4 +1,4 @@
-/* Templates such as {{.pipeline-name}}, with or without spaces inside the braces. Any other text in
+/* This file fills in templates such as {{.pipeline-name}}, with or without spaces inside the braces. Any other text in
  * braces stays as it was typed. */
 #pragma once
 

@@ -1,6 +1,8 @@
 #include "rollout/api/riders.h"
 
+#include "core/text.h"
 #include "heal/path.h"
+#include "k8s/object.h"
 #include "rollout/api/manifest.h"
 #include "rollout/api/render.h"
 

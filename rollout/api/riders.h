@@ -1,4 +1,4 @@
-/* Riders: objects that a rollout declares to go along with each of its children. */
+/* Riders are objects that a rollout declares to go along with each of its children. */
 #pragma once
 
 #include "rollout/api/kind.h"

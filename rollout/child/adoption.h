@@ -2,14 +2,13 @@
  * no child beside a plain object of its own name. "Plain" means that no rollout has it. */
 #pragma once
 
-#include "rollout/round/round.h"
+#include "rollout/observe/child.h"
 
-/* Follows plan_find_child(). */
-stage_fn plan_adoption;
+/* Follows family_find(). In a preview, the promoted child is then the one that would be adopted. */
+child_fn adoption_find;
 
-/* Follows the stages that find an ISB's change due, and holds back one that came with the
- * adoption while plain Pipelines run on the ISB. */
-stage_fn plan_adopted_isb;
+/* The plain Pipelines for which a change of an adopted ISB has to wait, as a list; or NULL. */
+const char *adoption_pipelines_in_the_way(struct round *r, const struct child *child);
 
-/* Follows plan_preview(), and adds what those two would do. */
-stage_fn plan_adoption_preview;
+/* Follows the stages that find an ISB's change due, and holds it back for those. */
+child_fn adoption_hold_isb_change;

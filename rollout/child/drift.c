@@ -7,9 +7,9 @@ enum {
     PATH_LIMIT = 200
 };
 
-json_t *drift_paths(struct planner *p, const json_t *differences)
+json_t *drift_paths(struct round *r, const json_t *differences)
 {
-    json_t *texts = planner_keep(p, json_array());
+    json_t *texts = round_keep(r, json_array());
     JSON_EACH (difference, differences) {
         AUTO_JSON json_t *path = json_copy(json_at(difference, "path"));
         if (json_array_size(path) > 1 && streq(json_string_value(json_array_get(path, 0)), "spec"))
@@ -23,116 +23,91 @@ json_t *drift_paths(struct planner *p, const json_t *differences)
     return texts;
 }
 
-const char *drift_manager(struct planner *p, const json_t *differences, const char *root)
+const char *drift_manager(const struct child *child, const json_t *differences, const char *root)
 {
     JSON_EACH (difference, differences) {
         AUTO_JSON json_t *path = json_copy(json_at(difference, "path"));
         if (root)
             json_array_insert_new(path, 0, json_string(root));
-        const char *manager = k8s_manager_of(p->child, path);
+        const char *manager = k8s_manager_of(child->object, path);
         if (manager)
             return manager;
     }
     return NULL;
 }
 
-const char *drift_describe(struct planner *p, const char *paths, const char *manager)
+const char *drift_describe(struct round *r, const struct child *child, const char *paths,
+                           const char *manager)
 {
     /* Kubernetes records who wrote a field, but not who removed one. */
-    return planner_text(p, "%s of %s %s, changed by %s", paths, p->kind->noun, k8s_name(p->child),
-                        str_or(manager, "an unknown writer"));
+    return round_text(r, "%s of %s %s, changed by %s", paths, r->kind->noun, child->name,
+                      str_or(manager, "an unknown writer"));
 }
 
-/* The record of recent heals, as a copy: {"generation", "times", "last", "backoffSeconds"}. It is
- * empty after a new generation, or after a quiet period that follows any back-off. */
-static json_t *recent_heals(struct planner *p)
+const char *drift_describe_differences(struct round *r, const struct child *child,
+                                       const json_t *differences, const char *root)
 {
-    const json_t *record = json_at(p->rollout, "status", "healing");
-    msec_t quiet_at = time_at(record, "last") + json_int_at(record, "backoffSeconds") * SECOND +
-                      p->config->settings.fight.window;
-    bool current = json_int_at(record, "generation") == k8s_generation(p->rollout) &&
-                   p->now < quiet_at + SECOND;
-    return planner_keep(p, current ? json_deep_copy(record) : json_object());
+    return drift_describe(r, child, round_list(r, drift_paths(r, differences)),
+                          drift_manager(child, differences, root));
 }
 
-static void count_heal(struct planner *p, json_t *record)
+/* With the heals of this pass. It starts afresh with a new generation, or after a quiet period. */
+static struct fight fight_so_far(struct round *r)
 {
-    const struct fight_limits *limits = &p->config->settings.fight;
-    const json_t *earlier = json_at(record, "times");
-    AUTO_JSON json_t *times = json_array();
-    JSON_EACH (when, earlier)
-        if (timestamp_parse(json_string_value(when)) + limits->window + SECOND > p->now)
-            json_array_append(times, when);
-    json_array_append_new(times, json_time(p->now));
-
-    msec_t backoff = json_int_at(record, "backoffSeconds") * SECOND;
-    if (backoff > 0 || (int64_t)json_array_size(times) >= limits->count)
-        backoff = MIN(MAX(2 * backoff, limits->backoff), limits->max_backoff);
-    json_put_at(record, json_integer(k8s_generation(p->rollout)), "generation");
-    json_put_at(record, json_time(p->now), "last");
-    json_put_at(record, backoff > 0 ? NULL : TAKE(times), "times");
-    json_put_at(record, backoff > 0 ? json_integer(backoff / SECOND) : NULL, "backoffSeconds");
+    const struct fight_limits *limits = &r->config->settings.fight;
+    struct fight fight = r->stored->healing.fight;
+    if (r->stored->healing.generation != k8s_generation(r->rollout->object) ||
+        fight_is_over(&fight, limits, r->now))
+        fight = (struct fight){0};
+    for (int i = 0; i < r->input->heals; i++)
+        fight_count_heal(&fight, limits, r->now, r->arena);
+    return fight;
 }
 
-static json_t *heals_so_far(struct planner *p)
+void drift_record_heals(struct round *r)
 {
-    json_t *record = recent_heals(p);
-    for (int i = 0; i < p->input->heals; i++)
-        count_heal(p, record);
-    return record;
+    int64_t generation = k8s_generation(r->rollout->object);
+    if (r->input->heals > 0)
+        r->status->healing = (struct healing_record){NULL, generation, fight_so_far(r)};
+    else if (r->stored->healing.generation != generation)
+        r->status->healing = (struct healing_record){0};
 }
 
-void drift_record_heals(struct planner *p)
+static void report(struct round *r, const char *reason, const char *description, const char *why)
 {
-    if (p->input->heals > 0)
-        json_put_at(p->status, json_incref(heals_so_far(p)), "healing");
-    else if (json_int_at(p->known, "healing", "generation") != k8s_generation(p->rollout))
-        json_remove_at(p->status, "healing");
+    r->remarks.drift = round_text(r, "%s%s%s: %s", str_or(r->remarks.drift, ""),
+                                  r->remarks.drift ? ". Also " : "", description, why);
+    if (!r->remarks.drift_reason || streq(r->remarks.drift_reason, "Healing"))
+        r->remarks.drift_reason = reason;
 }
 
-/* When healing goes on after a fight, or 0 if it is not held back. */
-static msec_t backing_off_until(struct planner *p)
+void drift_leave_for_trial(struct round *r, const char *description)
 {
-    const json_t *record = heals_so_far(p);
-    msec_t backoff = json_int_at(record, "backoffSeconds") * SECOND;
-    msec_t until = time_at(record, "last") + backoff;
-    return backoff > 0 && !planner_overdue(p, until) ? until : 0;
+    report(r, "Trial", description, "not healed during a trial, as it takes a replacement");
 }
 
-static void report(struct planner *p, const char *reason, const char *description, const char *why)
+bool drift_may_heal(struct round *r, const char *description, bool depends_on)
 {
-    p->drift.text = planner_text(p, "%s%s%s: %s", str_or(p->drift.text, ""),
-                                 p->drift.text ? ". Also " : "", description, why);
-    if (!p->drift.reason || streq(p->drift.reason, "Healing"))
-        p->drift.reason = reason;
-}
-
-void drift_leave_for_trial(struct planner *p, const char *description)
-{
-    report(p, "Trial", description, "not healed during a trial, as it takes a replacement");
-}
-
-bool drift_may_heal(struct planner *p, const char *description, bool depends_on)
-{
-    if (p->suspended) {
-        report(p, "Suspended", description, "not healed while the rollout is suspended");
+    if (r->rollout->suspended) {
+        report(r, "Suspended", description, "not healed while the rollout is suspended");
         return false;
     }
-    if (!depends_on && streq(json_str_at(p->rollout, "spec", "heal", "mode"), "Warn")) {
-        report(p, "WarnMode", description, "not healed, as heal.mode is Warn");
+    if (!depends_on && streq(json_str_at(r->rollout->object, "spec", "heal", "mode"), "Warn")) {
+        report(r, "WarnMode", description, "not healed, as heal.mode is Warn");
         return false;
     }
-    msec_t until = backing_off_until(p);
-    if (!until) {
-        report(p, "Healing", description, "being healed");
+    struct fight fight = fight_so_far(r);
+    msec_t until = fight_backoff_ends(&fight);
+    if (!until || round_overdue(r, until)) {
+        report(r, "Healing", description, "being healed");
         return true;
     }
-    report(p, "BackingOff", description,
-           planner_text(p,
-                        "that writer keeps undoing heals, so the next waits until %s; stop it, or "
-                        "list the paths in heal.ignore",
-                        timestamp_format(until).text));
-    planner_wait(p, "DriftFight", until, "Backing off from a fight over %s", description);
+    report(r, "BackingOff", description,
+           round_text(r,
+                      "that writer keeps undoing heals, so the next waits until %s; stop it, or "
+                      "list the paths in heal.ignore",
+                      timestamp_format(until).text));
+    round_wait_until(r, WAIT_DRIFT_FIGHT, until, "Backing off from a fight over %s", description);
     return false;
 }
 

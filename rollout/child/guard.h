@@ -1,4 +1,4 @@
-/* Keeps Kubernetes' garbage collector from deleting a child that holds messages.
+/* The guard keeps Kubernetes' garbage collector from deleting a child that holds messages.
  *
  * When a rollout is deleted in the foreground, the collector deletes its children whatever
  * finalizers it has, but for those that have another owner. A real one would do harm of its own:
@@ -10,8 +10,8 @@
 #include "rollout/round/round.h"
 
 /* Gives `draft`, a new child or a copy of one, that owner, if its kind needs it. */
-void guard_add(const struct planner *p, json_t *draft);
+void guard_add(const struct round *r, json_t *draft);
 
 /* Takes it off those that the rollout, which is being deleted, leaves behind: `all` of its
  * children, or those that have lost their reference to it. Returns whether none is left. */
-bool guard_release(struct planner *p, bool all);
+bool guard_release(struct round *r, bool all);

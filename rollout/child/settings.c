@@ -1,11 +1,10 @@
-/* Keeps everything of a child but its content in line, with at most one patch: its settings, its
- * `desiredPhase`, its owner and its bookkeeping. */
+#include "rollout/child/settings.h"
+
 #include "heal/diff.h"
 #include "rollout/child/drift.h"
 #include "rollout/child/guard.h"
+#include "rollout/child/lifecycle.h"
 #include "rollout/child/write.h"
-#include "rollout/numaflow/api.h"
-#include "rollout/plan/stages.h"
 
 struct edit {
     json_t *draft, *applied;
@@ -13,114 +12,116 @@ struct edit {
     const char *healed; /* the drift that those undo, or NULL */
 };
 
-static void apply(struct planner *p, json_t *draft, const json_t *live, const struct wanted *wanted)
+static void apply(struct round *r, json_t *draft, const json_t *live, const struct wanted *wanted)
 {
-    json_merge_patch(draft, planner_keep(p, json_merge_diff(live, wanted->value)));
+    json_merge_patch(draft, round_keep(r, json_merge_diff(live, wanted->value)));
 }
 
 /* A difference may be no more than the server's defaults, which a dry run tells. */
-static const json_t *expected_settings(struct planner *p, const struct wanted *wanted,
-                                       const json_t *live)
+static const json_t *expected_settings(struct round *r, const struct child *child,
+                                       const struct wanted *wanted, const json_t *live)
 {
-    const json_t *expected = wanted_as_stored(p, wanted);
+    const json_t *expected = wanted_as_stored(r, child, wanted);
     if (expected)
         return expected;
-    json_t *patch = planner_keep(p, k8s_patch_for(p->child, json_merge_diff(live, wanted->value)));
+    json_t *patch =
+        round_keep(r, k8s_patch_for(child->object, json_merge_diff(live, wanted->value)));
     const struct answer *refusal =
-        planner_ask(p,
-                    (struct k8s_request){K8S_PATCH, p->kind->child, .name = k8s_name(p->child),
-                                         .body = patch, .dry_run = true},
-                    wanted_note(p, wanted, NULL));
+        round_ask(r,
+                  (struct k8s_request){K8S_PATCH, r->kind->child, .name = child->name,
+                                       .body = patch, .dry_run = true},
+                  wanted_note(r, child, wanted, NULL));
     if (refusal)
-        planner_report_refusal(
-            p, planner_text(p, "change the metadata or lifecycle of %s", k8s_name(p->child)),
-            refusal);
+        round_report_refusal(
+            r, round_text(r, "change the metadata or lifecycle of %s", child->name), refusal);
     return NULL;
 }
 
-static void follow_settings(struct planner *p, struct edit *edit)
+static void follow_settings(struct round *r, const struct child *child, struct edit *edit)
 {
-    struct wanted wanted = wanted_settings(p, k8s_name(p->child), &p->home);
-    const json_t *live = wanted_part_of(p, &wanted, p->child);
-    if (wanted_is_met(p, &wanted, hash_json(live))) {
+    struct wanted wanted = wanted_settings(r, child, child->name, &child->home);
+    const json_t *live = wanted_part_of(r, child, &wanted, child->object);
+    if (wanted_is_met(r, child, &wanted, hash_json(live))) {
         applied_set_settings(edit->applied, &wanted);
         return;
     }
-    const json_t *expected = expected_settings(p, &wanted, live);
+    const json_t *expected = expected_settings(r, child, &wanted, live);
     if (!expected)
         return;
 
     /* With no record of what was applied, the child has either been adopted or lost that too. */
     const char *last = json_str_at(edit->applied, "settings");
-    bool had_record = p->role == ROLE_PROMOTED && json_at(p->known, "child", "hash");
+    bool had_record = child->role == ROLE_PROMOTED && child->stored->record.hash;
     if (last ? streq(last, wanted.hash.text) : had_record) {
-        const json_t *differences = planner_keep(p, diff_json(live, expected));
-        const char *drift = drift_describe(p, planner_list(p, drift_paths(p, differences)),
-                                           drift_manager(p, differences, NULL));
-        if (!drift_may_heal(p, drift, false))
+        const json_t *differences = round_keep(r, diff_json(live, expected));
+        const char *drift = drift_describe_differences(r, child, differences, NULL);
+        if (!drift_may_heal(r, drift, false))
             return;
         edit->healed = drift;
     }
-    p->pending |= p->suspended;
-    apply(p, edit->draft, live, &wanted);
+    r->pending |= r->rollout->suspended;
+    apply(r, edit->draft, live, &wanted);
     applied_set_settings(edit->applied, &wanted);
-    edit->note = wanted_note(p, &wanted, NULL);
+    edit->note = wanted_note(r, child, &wanted, NULL);
 }
 
 /* The reference is also missing when the rollout is being deleted and its children orphaned, which
  * the cache may not know yet. */
-static void claim(struct planner *p, json_t *draft)
+static void claim(struct round *r, const struct child *child, json_t *draft)
 {
-    if (!k8s_is_controlled_by(p->child, p->rollout) && !p->suspended &&
-        planner_confirm(p, &p->kind->resource, k8s_name(p->rollout), k8s_version(p->child)))
-        k8s_set_controller(draft, &p->kind->resource, p->rollout);
-    if (k8s_is_controlled_by(draft, p->rollout))
-        guard_add(p, draft);
+    if (!k8s_is_controlled_by(child->object, r->rollout->object) && !r->rollout->suspended &&
+        round_confirm(r, &r->kind->resource, r->rollout->name, k8s_version(child->object)))
+        k8s_set_controller(draft, &r->kind->resource, r->rollout->object);
+    if (k8s_is_controlled_by(draft, r->rollout->object))
+        guard_add(r, draft);
 }
 
 /* A stamp that was removed by hand is still on record, and so gives no other verdict. */
-static bool content_is_vouched_for(const struct planner *p)
+static bool content_is_vouched_for(const struct child *child)
 {
-    return p->change.verdict == VERDICT_REFRESH ||
-           (p->change.compared && p->change.class == CHANGE_NONE &&
-            !k8s_annotation(p->child, ANNOTATION_HASH));
+    return child->change.verdict == VERDICT_REFRESH ||
+           (child->change.compared && child->change.class == CHANGE_NONE &&
+            !k8s_annotation(child->object, ANNOTATION_HASH));
 }
 
 /* These only report what status has, so an edit of one is put back without a word. */
-static void mark(struct planner *p, json_t *draft)
+static void mark(struct round *r, const struct child *child, json_t *draft)
 {
-    const char *result = json_str_at(p->status, "child", "result");
+    const char *result = child->record->result;
     if (result)
         k8s_set_label(draft, LABEL_RESULT, result);
-    if (result && p->role == ROLE_PROMOTED)
+    if (result && child->role == ROLE_PROMOTED)
         k8s_set_label(draft, LABEL_STATE_REASON, REASON_PROMOTED);
-    if (p->role == ROLE_PROMOTED && streq(k8s_label(p->child, LABEL_STATE), STATE_TRIAL) &&
+    if (child->role == ROLE_PROMOTED && streq(k8s_label(child->object, LABEL_STATE), STATE_TRIAL) &&
         result) {
         k8s_set_label(draft, LABEL_STATE, STATE_PROMOTED);
-        p->pending = true;
+        r->pending = true;
     }
-    if (p->role == ROLE_RETIRED)
-        child_mark_retired(draft, p->status);
+    if (child->role == ROLE_RETIRED) {
+        struct retirement retirement = retirement_read(r->status, child->name);
+        child_mark_retired(draft, &retirement);
+    }
 }
 
-void plan_settings(struct planner *p)
+void settings_keep(struct round *r, struct child *child)
 {
-    if (!p->child || p->child_edited)
+    if (!child->object || child->edited)
         return;
-    struct edit edit = {child_draft(p), child_applied(p, p->child)};
+    struct edit edit = {child_draft(r, child), child_applied(r, child->object)};
     if (!edit.applied)
-        edit.applied = planner_keep(p, json_object());
-    if (p->valid)
-        follow_settings(p, &edit);
+        edit.applied = round_keep(r, json_object());
+    if (r->valid && child->role != ROLE_RETIRED) /* whose settings are no longer the rollout's */
+        follow_settings(r, child, &edit);
     const char *phase_healed =
-        p->kind->pauses ? lifecycle_follow(p, edit.draft, edit.applied) : NULL;
-    if (content_is_vouched_for(p))
-        k8s_set_annotation(edit.draft, ANNOTATION_HASH, p->spec_hash.text);
-    mark(p, edit.draft);
-    claim(p, edit.draft);
+        r->kind->pauses ? lifecycle_follow(r, child, edit.draft, edit.applied) : NULL;
+    if (content_is_vouched_for(child))
+        k8s_set_annotation(edit.draft, ANNOTATION_HASH, child->hash);
+    mark(r, child, edit.draft);
+    claim(r, child, edit.draft);
 
-    struct step *step =
-        p->halted || p->suspended ? NULL : child_write_patch(p, edit.draft, edit.applied);
+    struct step *step = r->halted || r->rollout->suspended
+                            ? NULL
+                            : child_write_patch(r, child, edit.draft, edit.applied);
     if (!step)
         return;
     step->note = edit.note;
@@ -129,9 +130,10 @@ void plan_settings(struct planner *p)
     if (phase_healed)
         drift_heals(step, phase_healed);
     /* One that is Failed may well have paused before it failed. */
-    if (k8s_label(step->request.body, LABEL_NUDGE) && !streq(numaflow_phase(p->child), "Failed"))
+    if (k8s_label(step->request.body, LABEL_NUDGE) &&
+        !streq(numaflow_phase(child->object), "Failed"))
         step_announce(step, WARNING, "PauseNudged",
                       "Pipeline %s is past its grace period and not Paused; waking Numaflow's "
                       "controller through a label",
-                      k8s_name(p->child));
+                      child->name);
 }

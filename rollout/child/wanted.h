@@ -1,4 +1,4 @@
-/* What a rollout wants of a child, in two parts, and whether the child has it.
+/* This file says what a rollout wants of a child, in two parts, and whether the child has it.
  *
  * The content is the spec without `lifecycle`. The settings are what may change at any time: our
  * labels and annotations, and `lifecycle` apart from `desiredPhase`. They are shaped like the child
@@ -8,12 +8,7 @@
  * its replies, and remembered in `status.baseline`. */
 #pragma once
 
-#include "rollout/round/round.h"
-
-enum part {
-    PART_CONTENT,
-    PART_SETTINGS,
-};
+#include "rollout/observe/child.h"
 
 struct wanted {
     enum part part;
@@ -22,22 +17,29 @@ struct wanted {
     struct hash hash;       /* of that */
 };
 
-struct wanted wanted_content(struct planner *p, const char *name, const struct placement *where);
-struct wanted wanted_settings(struct planner *p, const char *name, const struct placement *where);
+struct wanted wanted_content(struct round *r, const struct child *child, const char *name,
+                             const struct placement *where);
+struct wanted wanted_settings(struct round *r, const struct child *child, const char *name,
+                              const struct placement *where);
 
 /* That part of an object, in the form in which it is compared. */
-const json_t *wanted_part_of(struct planner *p, const struct wanted *wanted, const json_t *object);
+const json_t *wanted_part_of(struct round *r, const struct child *child,
+                             const struct wanted *wanted, const json_t *object);
 
 /* The content of an object with its ignored paths, in a copy of the top level. */
-json_t *wanted_content_of(struct planner *p, const json_t *object);
+json_t *wanted_content_of(struct round *r, const struct child *child, const json_t *object);
 
 /* Adds to `note`, or to a new one if that is NULL, that its request carries `wanted`. */
-json_t *wanted_note(struct planner *p, const struct wanted *wanted, json_t *note);
+json_t *wanted_note(struct round *r, const struct child *child, const struct wanted *wanted,
+                    json_t *note);
 
 /* The object as the server has stored or would store it with `wanted`, if a reply in this pass
  * shows that; and that part of it. */
-const json_t *wanted_reply(const struct planner *p, const struct wanted *wanted);
-const json_t *wanted_as_stored(struct planner *p, const struct wanted *wanted);
+const json_t *wanted_reply(const struct round *r, const struct child *child,
+                           const struct wanted *wanted);
+const json_t *wanted_as_stored(struct round *r, const struct child *child,
+                               const struct wanted *wanted);
 
 /* Whether a live part with this hash is known to be what the server makes of `wanted`. */
-bool wanted_is_met(struct planner *p, const struct wanted *wanted, struct hash live);
+bool wanted_is_met(struct round *r, const struct child *child, const struct wanted *wanted,
+                   struct hash live);

@@ -1,19 +1,10 @@
 #include "rollout/child/write.h"
 
-#include "core/parse.h"
 #include "heal/ignore.h"
 #include "rollout/child/guard.h"
 #include "rollout/child/names.h"
 #include "rollout/child/pins.h"
 #include "rollout/numaflow/pipeline.h"
-#include "rollout/observe/drain.h"
-
-json_t *child_applied(struct planner *p, const json_t *child)
-{
-    const char *text = k8s_annotation(child, ANNOTATION_APPLIED);
-    json_t *applied = text ? planner_keep(p, json_parse(span_of(text), NULL)) : NULL;
-    return json_is_object(applied) ? applied : NULL;
-}
 
 static void list_declared_keys(json_t *applied, const json_t *settings, const char *field)
 {
@@ -33,138 +24,137 @@ void applied_set_settings(json_t *applied, const struct wanted *settings)
 
 static void stamp_applied(json_t *draft, const json_t *applied)
 {
-    AUTO_BUF struct buf text = {0};
-    hash_canonical_form(applied, &text);
-    k8s_set_annotation(draft, ANNOTATION_APPLIED, text.data);
+    AUTO_JSON json_t *text = json_as_text(applied);
+    k8s_set_annotation(draft, ANNOTATION_APPLIED, json_string_value(text));
 }
 
 /* See pipeline_has_ingested(). `live` is NULL for a new child. */
-static void stamp_ingestion(struct planner *p, json_t *draft, const json_t *live)
+static void stamp_ingestion(struct round *r, json_t *draft, const json_t *live)
 {
-    if (!p->kind->uses_isb)
+    if (!r->kind->uses_isb)
         return;
     const json_t *spec = json_at(draft, "spec");
     bool ingests = (live && pipeline_has_ingested(live)) || pipeline_can_ingest(spec);
     int64_t generation = k8s_generation(live) + !json_equal(spec, json_at(live, "spec"));
     k8s_set_annotation(draft, ANNOTATION_REQUIRES_DRAIN, ingests ? "true" : NULL);
     k8s_set_annotation(draft, ANNOTATION_IDLE_GENERATION,
-                       ingests ? NULL : planner_text(p, "%lld", (long long)generation));
+                       ingests ? NULL : round_text(r, "%lld", (long long)generation));
 }
 
-json_t *child_draft(struct planner *p)
-{
-    json_t *draft = planner_keep(p, json_copy((json_t *)p->child));
-    json_put_at(draft, json_deep_copy(json_at(p->child, "metadata")), "metadata");
-    json_put_at(draft, json_copy(json_at(p->child, "spec")), "spec");
-    json_put_at(draft, json_deep_copy(json_at(p->child, "spec", "lifecycle")), "spec", "lifecycle");
-    return draft;
-}
-
-struct step *child_write_patch(struct planner *p, json_t *draft, const json_t *applied)
+struct step *child_write_patch(struct round *r, struct child *child, json_t *draft,
+                               const json_t *applied)
 {
     if (applied)
         stamp_applied(draft, applied);
-    stamp_ingestion(p, draft, p->child);
-    json_t *patch = planner_keep(p, json_merge_diff(p->child, draft));
+    stamp_ingestion(r, draft, child->object);
+    json_t *patch = round_keep(r, json_merge_diff(child->object, draft));
     if (json_object_size(patch) == 0)
         return NULL;
-    struct step *step = planner_write(p, K8S_PATCH, p->kind->child, k8s_name(p->child),
-                                      k8s_patch_for(p->child, json_incref(patch)));
-    p->child_edited |= step != NULL;
+    struct step *step = round_write(r, K8S_PATCH, r->kind->child, child->name,
+                                    k8s_patch_for(child->object, json_incref(patch)));
+    child->edited |= step != NULL;
     return step;
 }
 
-void child_mark_retired(json_t *draft, const json_t *retirement)
+static void annotate_time(json_t *draft, const char *key, msec_t when)
 {
-    k8s_set_label(draft, LABEL_STATE, STATE_RETIRED);
-    k8s_set_label(draft, LABEL_STATE_REASON, json_str_at(retirement, "reason"));
-    k8s_set_annotation(draft, ANNOTATION_RETIRED_AT, json_str_at(retirement, "since"));
-    k8s_set_annotation(draft, ANNOTATION_DRAIN_FAILURE,
-                       json_str_at(retirement, "child", "failedSince"));
-    if (json_at(retirement, "tried"))
-        k8s_set_annotation(draft, ANNOTATION_FORCE_COMPLETED, json_str_at(retirement, "tried"));
+    k8s_set_annotation(draft, key, when ? timestamp_format(when).text : NULL);
 }
 
-json_t *child_updated(struct planner *p, const struct wanted *content)
+void child_mark_retired(json_t *draft, const struct retirement *retirement)
 {
-    json_t *draft = child_draft(p);
+    k8s_set_label(draft, LABEL_STATE, STATE_RETIRED);
+    k8s_set_label(draft, LABEL_STATE_REASON, retirement->reason);
+    annotate_time(draft, ANNOTATION_RETIRED_AT, retirement->since);
+    annotate_time(draft, ANNOTATION_DRAIN_FAILURE, retirement->child.record.failed_since);
+    if (retirement->tried)
+        k8s_set_annotation(draft, ANNOTATION_FORCE_COMPLETED, retirement->tried);
+}
+
+json_t *child_updated(struct round *r, const struct child *child, const struct wanted *content)
+{
+    json_t *draft = child_draft(r, child);
     json_t *spec = json_deep_copy(content->value);
-    ignore_overlay(spec, json_at(p->child, "spec"), p->ignore);
+    ignore_overlay(spec, child_spec(child), child->ignore);
     json_put_at(spec, json_incref(json_at(draft, "spec", "lifecycle")), "lifecycle");
     json_put_at(draft, spec, "spec");
     json_remove_at(draft, "status");
     json_remove_at(draft, "metadata", "managedFields"); /* left out, they stay */
-    k8s_set_annotation(draft, ANNOTATION_HASH, p->spec_hash.text);
-    stamp_ingestion(p, draft, p->child);
+    k8s_set_annotation(draft, ANNOTATION_HASH, child->hash);
+    stamp_ingestion(r, draft, child->object);
     return draft;
 }
 
-static void set_first_phase(struct planner *p, json_t *child, json_t *applied)
+static void set_first_phase(const struct child *child, json_t *object, json_t *applied)
 {
-    bool paused = p->pause.user || p->request.ids;
-    json_put_at(child, json_string(paused ? "Paused" : "Running"), "spec", "lifecycle",
+    bool paused = child->pause.user || child->request.ids;
+    json_put_at(object, json_string(paused ? "Paused" : "Running"), "spec", "lifecycle",
                 "desiredPhase");
     if (paused)
-        json_put_at(applied, json_string(p->pause.user ? "user" : "upgrade"), "pause");
-    k8s_set_annotation(child, ANNOTATION_PAUSED_FOR, p->request.ids);
+        json_put_at(applied, json_string(child->pause.user ? "user" : "upgrade"), "pause");
+    k8s_set_annotation(object, ANNOTATION_PAUSED_FOR, child->request.ids);
 }
 
-json_t *child_new(struct planner *p, const char *name, json_t **ret_note)
+json_t *child_new(struct round *r, const struct child *child, const char *name, json_t **ret_note)
 {
-    struct wanted content = wanted_content(p, name, &p->target);
-    struct wanted settings = wanted_settings(p, name, &p->target);
-    json_t *child = planner_keep(p, k8s_object_new(p->kind->child, p->namespace, name));
-    json_put_at(child, json_copy((json_t *)content.value), "spec");
-    json_merge_patch(child, settings.value);
-    k8s_set_controller(child, &p->kind->resource, p->rollout);
-    guard_add(p, child);
-    k8s_set_annotation(child, ANNOTATION_HASH, p->spec_hash.text);
+    struct wanted content = wanted_content(r, child, name, &child->target);
+    struct wanted settings = wanted_settings(r, child, name, &child->target);
+    json_t *object = round_keep(r, k8s_object_new(r->kind->child, r->namespace, name));
+    json_put_at(object, json_copy((json_t *)content.value), "spec");
+    json_merge_patch(object, settings.value);
+    k8s_set_controller(object, &r->kind->resource, r->rollout->object);
+    guard_add(r, object);
+    k8s_set_annotation(object, ANNOTATION_HASH, child->hash);
 
     AUTO_JSON json_t *applied = json_object();
     applied_set_settings(applied, &settings);
-    if (p->kind->pauses)
-        set_first_phase(p, child, applied);
-    if (p->role == ROLE_TRIAL && !p->child)
-        pins_apply(p, child);
-    stamp_applied(child, applied);
-    stamp_ingestion(p, child, NULL);
-    *ret_note = wanted_note(p, &settings, wanted_note(p, &content, NULL));
-    return child;
+    if (r->kind->pauses)
+        set_first_phase(child, object, applied);
+    if (child->role == ROLE_TRIAL && !child->object)
+        pins_apply(r, child, object);
+    stamp_applied(object, applied);
+    stamp_ingestion(r, object, NULL);
+    *ret_note = wanted_note(r, child, &settings, wanted_note(r, child, &content, NULL));
+    return object;
 }
 
-struct step *child_update(struct planner *p)
+struct step *child_update(struct round *r, struct child *child)
 {
-    struct wanted content = wanted_content(p, k8s_name(p->child), &p->home);
-    struct step *step = planner_write(p, K8S_UPDATE, p->kind->child, k8s_name(p->child),
-                                      json_incref(child_updated(p, &content)));
+    struct wanted content = wanted_content(r, child, child->name, &child->home);
+    struct step *step = round_write(r, K8S_UPDATE, r->kind->child, child->name,
+                                    json_incref(child_updated(r, child, &content)));
     if (step) {
-        step->note = wanted_note(p, &content, NULL);
-        p->child_edited = true;
+        step->note = wanted_note(r, child, &content, NULL);
+        child->edited = true;
     }
     return step;
 }
 
-struct step *child_create(struct planner *p)
+struct step *child_create(struct round *r, const struct child *child)
 {
-    const char *name = name_reserve(p);
-    return name ? child_create_named(p, name) : NULL;
+    const char *name = name_reserve(r, child);
+    return name ? child_create_named(r, child, name) : NULL;
 }
 
-struct step *child_create_named(struct planner *p, const char *name)
+struct step *child_create_named(struct round *r, const struct child *child, const char *name)
 {
     json_t *note;
-    json_t *child = child_new(p, name, &note);
-    struct step *step = planner_write(p, K8S_CREATE, p->kind->child, name, json_incref(child));
+    json_t *object = child_new(r, child, name, &note);
+    struct step *step = round_write(r, K8S_CREATE, r->kind->child, name, json_incref(object));
     if (step)
         step->note = note;
-    planner_wait(p, "Creating", 0, "Creating %s %s", p->kind->noun, name);
+    round_wait(r, WAIT_CREATING, "Creating %s %s", r->kind->noun, name);
     return step;
 }
 
-struct step *child_delete(struct planner *p, const json_t *child)
+struct step *child_delete_object(struct round *r, const json_t *object)
 {
-    struct step *step =
-        planner_write(p, K8S_DELETE, p->kind->child, k8s_name(child), k8s_delete_options(child));
-    p->child_edited |= step && child == p->child;
+    return round_write(r, K8S_DELETE, r->kind->child, k8s_name(object), k8s_delete_options(object));
+}
+
+struct step *child_delete(struct round *r, struct child *child)
+{
+    struct step *step = child_delete_object(r, child->object);
+    child->edited |= step != NULL;
     return step;
 }

@@ -1,17 +1,21 @@
 #include "rollout/cli/assume.h"
 
+#include "core/text.h"
+#include "heal/hash.h"
+#include "k8s/object.h"
 #include "rollout/api/check.h"
 #include "rollout/api/manifest.h"
 #include "rollout/api/riders.h"
+#include "rollout/record/status.h"
 
 #include <stdio.h>
 
 #define BARE_DEFINITION                                                                            \
     "{apiVersion: apps/v1, kind: Deployment, metadata: {name: numaflow-controller}}"
 
-struct name assume_child_name(const json_t *rollout)
+struct name assume_child_name(const struct rollout_kind *kind, const json_t *rollout)
 {
-    const char *recorded = json_str_at(rollout, "status", "child", "name");
+    const char *recorded = status_read(kind, rollout).promoted.record.name;
     struct name name;
     snprintf(name.text, sizeof name.text, "%s%s", str_or(recorded, k8s_name(rollout)),
              recorded ? "" : "-0");
@@ -27,7 +31,7 @@ static json_t *riders_of(const struct rollout_kind *kind, const json_t *rollout)
     rollout_check(kind, rollout, &problems);
     if (json_array_size(problems.found) > 0)
         return json_array();
-    return riders_render(kind, rollout, assume_child_name(rollout).text,
+    return riders_render(kind, rollout, assume_child_name(kind, rollout).text,
                          rollout_spec(kind, rollout), false);
 }
 
@@ -51,7 +55,7 @@ static json_t *list_riders(const struct proposal *proposal, const struct k8s_res
         if (!streq(json_str_at(manifest, "kind"), resource->kind))
             continue;
         json_t *item = json_deep_copy(manifest);
-        manifest_stamp(item, manifest, assume_child_name(proposal->stored).text);
+        manifest_stamp(item, manifest, assume_child_name(proposal->kind, proposal->stored).text);
         json_array_append_new(items, item);
     }
     return json_pack("{s:o}", "items", items);
@@ -113,7 +117,7 @@ void assume_riders_are_permitted(const struct proposal *proposal, struct config 
 void assume_version_is_defined(const struct proposal *proposal, struct config *config)
 {
     const char *version = json_str_at(rollout_spec(proposal->kind, proposal->applied), "version");
-    if (proposal->kind != CONTROLLER_ROLLOUT || !version)
+    if (!proposal->kind->bare || !version)
         return;
     json_put_at(config->definitions, json_string(BARE_DEFINITION), config->system_namespace, "",
                 version);

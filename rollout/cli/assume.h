@@ -24,4 +24,4 @@ void assume_riders_are_permitted(const struct proposal *proposal, struct config 
 void assume_version_is_defined(const struct proposal *proposal, struct config *config);
 
 /* The name of its promoted child, which is the first unless status has another. */
-struct name assume_child_name(const json_t *rollout);
+struct name assume_child_name(const struct rollout_kind *kind, const json_t *rollout);

@@ -13,6 +13,7 @@
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/plan/preview.h"
+#include "rollout/record/status.h"
 
 #include <string.h>
 
@@ -232,15 +233,21 @@ static bool was_declared(const struct forecaster *forecaster, const struct rollo
     return scan_at(span_of(record), "metadata", "annotations", annotation).start != NULL;
 }
 
+static void put_status(json_t *rollout, const struct status *status)
+{
+    json_put_at(rollout, status_write(status), "status");
+}
+
 /* What the server would hold after `kubectl apply`, as far as the planner reads it. */
 static json_t *as_applied(struct forecaster *forecaster, const struct rollout_kind *kind,
                           const json_t *stored, const json_t *rollout)
 {
     json_t *applied = json_copy((json_t *)(stored ? stored : rollout));
     json_put_at(applied, json_deep_copy(json_at(applied, "metadata")), "metadata");
-    json_put_at(applied, json_deep_copy(json_at(stored, "status")), "status");
+    struct status status = status_read(kind, stored);
+    status.promoted.change = (struct change_record){0};
+    put_status(applied, &status);
     json_put_at(applied, json_incref(json_at(rollout, "spec")), "spec");
-    json_remove_at(applied, "status", "pendingChange");
     if (!stored)
         give_identity(forecaster, applied);
     for (const char *const *key =
@@ -257,8 +264,9 @@ static json_t *as_applied(struct forecaster *forecaster, const struct rollout_ki
 static void take_adoptee(struct forecaster *forecaster, const struct rollout_kind *kind,
                          json_t *rollout, const json_t *child)
 {
-    json_put_at(rollout, json_pack("{s:s, s:s}", "name", k8s_name(child), "uid", k8s_uid(child)),
-                "status", "child");
+    struct status status = status_read(kind, rollout);
+    status.promoted.record = (struct child_record){.name = k8s_name(child), .uid = k8s_uid(child)};
+    put_status(rollout, &status);
     place(forecaster, store_of_rollouts(kind), rollout);
 }
 
@@ -270,7 +278,7 @@ static json_t *look_ahead(struct forecaster *forecaster, const struct rollout_ki
         return NULL;
     if (!forecaster->session && kind->uses_isb)
         assume_isb(forecaster, rollout);
-    if (!forecaster->session && kind == ISB_ROLLOUT)
+    if (!forecaster->session && kind->hosts_buffers)
         assume_adoptee_is_as_declared(forecaster, rollout);
     AUTO_JSON json_t *stored =
         fetch(forecaster, store_of_rollouts(kind), namespace, k8s_name(rollout));
@@ -287,12 +295,13 @@ static json_t *look_ahead(struct forecaster *forecaster, const struct rollout_ki
 
 static void begin_isb_trial(struct forecaster *forecaster, json_t *rollout, json_t *trial)
 {
-    json_t *status =
-        json_pack("{s:s, s:{s:{s:s}}}", "upgradeInProgress", UPGRADE_PROGRESSIVE,
-                  "progressiveStatus", ISB_ROLLOUT->trial.upgrading, "name", k8s_name(trial));
-    json_put_at(status, json_incref(json_at(rollout, "status", "child")), "child");
-    json_put_at(status, json_object(), "trial");
-    json_put_at(rollout, status, "status");
+    put_status(rollout, &(struct status){
+                            .kind = ISB_ROLLOUT,
+                            .in_progress = IN_PROGRESS_TRIAL,
+                            .promoted.record = status_read(ISB_ROLLOUT, rollout).promoted.record,
+                            .trial.name = k8s_name(trial),
+                            .progressive.trial.name = k8s_name(trial),
+                        });
     place_running(forecaster, STORE_ISBS, trial);
     place(forecaster, STORE_ISB_ROLLOUTS, rollout);
 }
@@ -309,11 +318,11 @@ static void begin_platform_change(struct forecaster *forecaster, const struct ro
     } else if (json_at(found, "tried")) {
         begin_isb_trial(forecaster, rollout, json_at(found, "tried"));
     } else if (json_at(found, "pausedPipelines")) {
-        json_put_at(rollout, json_string(UPGRADE_PAUSE_AND_DRAIN), "status", "upgradeInProgress");
-        json_put_at(rollout, json_pack("{s:s, s:s}", "step", "Pausing", "id", "forecast"), "status",
-                    "upgrade");
-        json_put_at(rollout, json_incref(json_at(found, "class")), "status", "pendingChange",
-                    "class");
+        struct status status = status_read(kind, rollout);
+        status.in_progress = IN_PROGRESS_DRAIN;
+        status.upgrade = (struct upgrade_record){.step = UPGRADE_PAUSING, .request = "forecast"};
+        status.promoted.change.class = change_class_parse(json_str_at(found, "class"));
+        put_status(rollout, &status);
         place(forecaster, store_of_rollouts(kind), rollout);
     }
 }
@@ -322,7 +331,7 @@ json_t *forecast(struct forecaster *forecaster, const struct rollout_kind *kind,
                  const json_t *rollout, struct error *err)
 {
     json_t *found = look_ahead(forecaster, kind, rollout, err);
-    if (found && kind->is_platform)
+    if (found && kind->platform)
         begin_platform_change(forecaster, kind, found);
     return found;
 }
@@ -334,7 +343,7 @@ json_t *forecast_deletion(const struct forecaster *forecaster, const struct roll
     AUTO_JSON json_t *deployed =
         fetch(forecaster, store_of_rollouts(kind), namespace, k8s_name(rollout));
     AUTO_JSON json_t *child = fetch(forecaster, store_of_children(kind), namespace,
-                                    assume_child_name(deployed ? deployed : rollout).text);
+                                    assume_child_name(kind, deployed ? deployed : rollout).text);
     json_t *buffers = json_array();
     preview_lost_buffers(child, NULL, buffers);
     return buffers;
@@ -353,7 +362,10 @@ int forecaster_deploy(struct forecaster *forecaster, const struct rollout_kind *
     if (riders) {
         json_t *stored = json_at(found, "applied");
         json_put_at(stored, json_incref(riders), "spec", "riders");
-        json_put_at(stored, assume_inventory(kind, stored), "status", "riders");
+        AUTO_JSON json_t *inventory = assume_inventory(kind, stored);
+        struct status status = status_read(kind, stored);
+        status.promoted.riders = inventory;
+        put_status(stored, &status);
         place(forecaster, store_of_rollouts(kind), stored);
     }
     /* That a file says Paused does not mean that the pipeline has never run. */

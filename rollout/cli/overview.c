@@ -6,7 +6,7 @@
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/consent.h"
-#include "rollout/plan/trial_record.h"
+#include "rollout/record/conditions.h"
 
 struct survey {
     const struct cluster *cluster;
@@ -16,28 +16,28 @@ struct survey {
 };
 
 /* Like ArgoCD's health, but a block is no progress, and a pause is told from running. */
-static const char *state_of(const struct rollout_kind *kind, const json_t *rollout, bool forced)
+static const char *state_of(const struct rollout *rollout, bool forced)
 {
-    const json_t *status = json_at(rollout, "status");
-    const char *phase = json_str_at(status, "phase");
-    const char *health = json_str_at(k8s_condition(rollout, CONDITION_HEALTHY), "reason");
-    if (k8s_deleted_at(rollout))
+    const struct status *status = &rollout->status;
+    const struct rollout_kind *kind = rollout->kind;
+    const char *health = condition_read(status->conditions, CONDITION_HEALTHY).reason;
+    if (rollout->deleting)
         return "Deleting";
-    if (!k8s_is_observed(rollout))
+    if (!k8s_is_observed(rollout->object))
         return "Progressing";
     /* An annotation moves no generation, so status may not have caught up with the consent. */
-    if (k8s_condition_is_true(rollout, CONDITION_BLOCKED) && !consent_is_unseen(rollout))
+    if (condition_is_true(status->conditions, CONDITION_BLOCKED) && !consent_is_unseen(rollout))
         return "Blocked";
     /* Nor does a label on a child. */
-    if (streq(phase, "Failed") || (trial_has_failed_in(kind, status) && !forced))
+    if (status->phase == PHASE_FAILED || (status_trial_has_failed(status) && !forced))
         return "Failed";
-    if (json_at(status, "upgradeInProgress") || !streq(phase, "Deployed"))
+    if (status->in_progress || status->phase != PHASE_DEPLOYED)
         return "Progressing";
     if (str_ends(health, "Failed") || streq(health, "Degraded"))
         return "Failed";
-    if (!kind->pauses || !pipeline_wants_pause(rollout_spec(kind, rollout)))
+    if (!kind->pauses || !pipeline_wants_pause(rollout->spec))
         return streq(health, "Successful") ? "Healthy" : "Progressing";
-    const char *pause = json_str_at(k8s_condition(rollout, kind->paused_condition), "reason");
+    const char *pause = condition_read(status->conditions, kind->paused_condition).reason;
     return str_ends(pause, "Paused") && !streq(health, "Progressing") ? "Paused" : "Progressing";
 }
 
@@ -100,36 +100,35 @@ static json_t *pick(const json_t *object, const char *const *keys)
     return picked;
 }
 
-static const char *trial_step(const json_t *status, const json_t *report)
+static const char *trial_step(const struct status *status)
 {
-    if (streq(json_str_at(report, "assessmentResult"), "Failure"))
+    const struct assessment_record *assessment = &status->progressive.trial.assessment;
+    if (status_trial_has_failed(status))
         return "Failed";
-    if (streq(json_str_at(status, "waiting", "reason"), "TrialHeld"))
+    if (streq(status->waiting.reason, waits[WAIT_TRIAL_HELD].reason))
         return "Held";
-    if (json_at(report, "analysis"))
+    if (assessment->analysis.source)
         return "Analysing";
-    return json_at(report, "basicAssessmentStartTime") ? "Assessing" : "Starting";
+    return assessment->start ? "Assessing" : "Starting";
 }
 
 /* NULL unless one stands. The record in status also holds a whole spec, which must not be shown. */
-static json_t *trial_of(const struct rollout_kind *kind, const json_t *status)
+static json_t *trial_of(const struct status *status)
 {
-    const char *child = trial_name_in(kind, status);
-    if (!child)
+    const struct assessment_record *assessment = &status->progressive.trial.assessment;
+    if (!status_trial(status))
         return NULL;
-    const json_t *record = json_at(status, "trial");
-    const json_t *report = trial_report_in(kind, status);
-    return json_pack(
-        "{s:s, s:s, s:O*, s:O*, s:O*, s:O*, s:O*, s:o*}", "child", child, "step",
-        trial_step(status, report), "since", json_at(record, "since"), "cause",
-        json_at(record, "cause"), "healthySince", json_at(report, "trialWindowStartTime"), "faults",
-        json_at(report, "failureReasons"), "failure", json_at(record, "failure"), "analysis",
-        pick(json_at(report, "analysis"), JSON_PATH("analysisRunName", "phase")));
+    return json_pack("{s:s, s:s, s:o*, s:s*, s:o*, s:O*, s:s*, s:o*}", "child",
+                     status_trial(status), "step", trial_step(status), "since",
+                     json_time(status->trial.since), "cause", status->trial.cause, "healthySince",
+                     json_time(assessment->healthy_since), "faults", assessment->faults, "failure",
+                     status->trial.failure, "analysis",
+                     pick(assessment->analysis.source, JSON_PATH("analysisRunName", "phase")));
 }
 
-static json_t *riders_of(const json_t *status)
+static json_t *riders_of(const struct status *status)
 {
-    const json_t *entries = json_at(status, "riders");
+    const json_t *entries = status->promoted.riders;
     json_t *riders = json_array_size(entries) > 0 ? json_array() : NULL;
     JSON_EACH (entry, entries)
         json_array_append_new(riders, json_pack("{s:O*, s:O*}", "kind",
@@ -140,27 +139,26 @@ static json_t *riders_of(const json_t *status)
 
 static json_t *entry_new(const struct rollout_kind *kind, const json_t *rollout)
 {
-    const json_t *status = json_at(rollout, "status");
+    const struct status status = status_read(kind, rollout);
     const char *isb = kind->uses_isb ? pipeline_isb_name(rollout_spec(kind, rollout)) : NULL;
-    const char *message = k8s_is_observed(rollout) ? str_or(json_str_at(status, "message"), "")
+    const char *message = k8s_is_observed(rollout) ? str_or(status.message, "")
                                                    : "Trimtab has not yet seen this spec";
     json_t *entry =
         json_pack("{s:s, s:s, s:s, s:s*, s:n, s:s, s:s*, s:{}}", "kind", kind->resource.kind,
                   "namespace", k8s_namespace(rollout), "name", k8s_name(rollout), "uid",
                   k8s_uid(rollout), "state", "message", message, "isb", isb, "children");
-    if (kind == CONTROLLER_ROLLOUT)
+    if (kind->bare)
         json_put_at(entry, json_incref(json_at(rollout_spec(kind, rollout), "version")), "version");
-    json_put_at(entry, json_incref(json_at(status, "phase")), "phase");
-    json_put_at(entry, json_incref(json_at(status, "specHash")), "specHash");
-    json_put_at(entry, json_incref(json_at(status, "child", "name")), "child");
-    json_put_at(entry, pick(json_at(status, "waiting"), JSON_PATH("reason", "since", "deadline")),
+    json_put_at(entry, json_string(status_phase_name(&status)), "phase");
+    json_put_at(entry, json_string(status.spec_hash), "specHash");
+    json_put_at(entry, json_string(status.promoted.record.name), "child");
+    json_put_at(entry, pick(status.waiting.source, JSON_PATH("reason", "since", "deadline")),
                 "waiting");
-    json_put_at(entry, pick(json_at(status, "upgrade"), JSON_PATH("step", "since", "attempt")),
+    json_put_at(entry, pick(status.upgrade.source, JSON_PATH("step", "since", "attempt")),
                 "upgrade");
-    json_put_at(entry, pick(json_at(status, "undrained"), JSON_PATH("time", "message")),
-                "undrained");
-    json_put_at(entry, trial_of(kind, status), "trial");
-    json_put_at(entry, riders_of(status), "riders");
+    json_put_at(entry, pick(status.undrained.source, JSON_PATH("time", "message")), "undrained");
+    json_put_at(entry, trial_of(&status), "trial");
+    json_put_at(entry, riders_of(&status), "riders");
     json_put_at(entry, json_incref(message_if_true(rollout, CONDITION_KEPT)), "kept");
     json_put_at(entry, json_incref(message_if_true(rollout, CONDITION_DRIFTED)), "drift");
     json_put_at(entry, json_incref(message_if_true(rollout, CONDITION_SUSPENDED)), "suspension");
@@ -178,7 +176,8 @@ static void add_rollout(void *context, const char *namespace, const char *name, 
                    add_child, entry);
     json_put_at(entry, sorted_values(json_at(entry, "children")), "children");
     bool forced = json_true_at(entry, "trial", "forced") && !json_at(entry, "suspension");
-    json_put_at(entry, json_string(state_of(survey->kind, rollout, forced)), "state");
+    struct rollout stored = rollout_read(survey->kind, rollout, 0);
+    json_put_at(entry, json_string(state_of(&stored, forced)), "state");
     AUTO_FREE char *key = xasprintf("%s %s %s", namespace, survey->kind->resource.kind, name);
     json_put_at(survey->entries, entry, key);
 }

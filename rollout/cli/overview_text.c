@@ -202,7 +202,7 @@ static const char *const *steps_around(const json_t *entry, const char *step)
         return for_isb;
     if (streq(step, for_controller[0]))
         return for_controller;
-    if (!rollout_kinds[kind_of(entry)].is_platform)
+    if (!rollout_kinds[kind_of(entry)].platform)
         return own;
     bool replaces = streq(step, "Moving") || json_array_size(json_at(entry, "children")) > 1;
     return replaces ? replacing : of_platform;

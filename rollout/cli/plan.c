@@ -99,7 +99,7 @@ struct comparison {
 static bool is_untouched(const struct comparison *comparison, const struct rollout_kind *kind,
                          const char *key)
 {
-    return !kind->is_platform && (comparison->same_platforms || !kind->uses_isb) &&
+    return !kind->platform && (comparison->same_platforms || !kind->uses_isb) &&
            json_equal(json_at(comparison->old, kind->resource.plural, key),
                       json_at(comparison->new, kind->resource.plural, key));
 }
@@ -148,7 +148,7 @@ static bool platforms_are_same(const json_t *old, const json_t *new)
          kind++) {
         const json_t *before = json_at(old, kind->resource.plural);
         const json_t *after = json_at(new, kind->resource.plural);
-        if (kind->is_platform && before != after && !json_equal(before, after))
+        if (kind->platform && before != after && !json_equal(before, after))
             return false;
     }
     return true;

@@ -1,15 +1,19 @@
 /* `promote`, which sets one label on a trial child. The operator does the rest. */
 #include "core/clock.h"
+#include "core/text.h"
+#include "k8s/object.h"
+#include "rollout/api/names.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/session.h"
 #include "rollout/cli/terminal.h"
-#include "rollout/plan/trial_record.h"
+#include "rollout/record/status.h"
 
 /* NULL if there is no trial that the label would promote now. */
 static const char *find_trial(const struct rollout_kind *kind, const json_t *rollout,
                               struct error *err)
 {
-    const char *trial = trial_name_in(kind, json_at(rollout, "status"));
+    struct status status = status_read(kind, rollout);
+    const char *trial = status_trial(&status);
     AUTO_FREE char *title = xasprintf("%s %s", kind->resource.kind, k8s_name(rollout));
     if (!kind->trial.upgrading)
         error_set(err, "a %s never has a trial", kind->resource.kind);
@@ -31,8 +35,8 @@ static int label_trial(struct session *session, const struct rollout_kind *kind,
 {
     /* With the UID, the patch cannot reach another object of that name. */
     AUTO_JSON json_t *patch = json_pack("{s:{s:s*, s:{s:s}}}", "metadata", "uid",
-                                        json_str_at(rollout, "status", "trial", "child", "uid"),
-                                        "labels", LABEL_FORCE_PROMOTE, "true");
+                                        status_read(kind, rollout).trial.child.record.uid, "labels",
+                                        LABEL_FORCE_PROMOTE, "true");
     struct k8s_request request = {K8S_PATCH, kind->child, session->namespace, trial, .body = patch};
     int status = session_send(session, &request, NULL, err);
     if (status == HTTP_NOT_FOUND)

@@ -1,4 +1,5 @@
-/* What Trimtab knows of a cluster: a cache for each store, and the config read from them.
+/* A `struct cluster` is what Trimtab knows of one: a cache for each store, and the config read from
+ * them.
  *
  * Its host feeds the caches, and is told in return which rollouts need a pass. No I/O. */
 #pragma once

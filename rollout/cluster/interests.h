@@ -1,5 +1,5 @@
-/* Objects that are watched only while some rollout needs them: a trial's Vertices, AnalysisRuns,
- * and the kinds of riders and of controller definitions.
+/* An interest is a watch that runs only while some rollout needs it: of a trial's Vertices, of
+ * AnalysisRuns, and of the kinds of riders and of controller definitions.
  *
  * A pass lists what it has no watch for, so a host need not serve any interest. */
 #pragma once

@@ -5,52 +5,22 @@
 #include "rollout/api/names.h"
 #include "rollout/numaflow/api.h"
 
-#include <stdio.h>
+#include "rollout/record/peek.h"
+
 #include <string.h>
 
 #define ISB_TAG_PREFIX "isb:"
 #define ADOPTEE_TAG_PREFIX "adoptee:"
-#define BUDGET_SUFFIX "-jetstream"
-#define CLEANUP_INFIX "-cln-"
 
 enum store store_of_rollouts(const struct rollout_kind *kind)
 {
-    return kind == INSTALLATION ? STORE_CONTROLLERS
-                                : (enum store)(STORE_PIPELINE_ROLLOUTS + kind->id);
+    return kind->parent ? store_of_children(kind->parent)
+                        : (enum store)(STORE_PIPELINE_ROLLOUTS + kind->id);
 }
 
 enum store store_of_children(const struct rollout_kind *kind)
 {
     return (enum store)(STORE_PIPELINES + kind->id);
-}
-
-struct name name_of(struct span string)
-{
-    struct name name;
-    scan_string(string, name.text, sizeof name.text);
-    return name;
-}
-
-static struct name name_before(const char *text, const char *end)
-{
-    struct name name;
-    snprintf(name.text, sizeof name.text, "%.*s", end ? (int)(end - text) : 0, text);
-    return name;
-}
-
-struct name parent_name(const char *child)
-{
-    const char *dash = strrchr(child, '-');
-    return name_before(child, dash && str_to_natural(dash + 1, &(int64_t){0}) ? dash : NULL);
-}
-
-static struct name joined(const char *head, const char *tail)
-{
-    struct name name;
-    size_t room = sizeof name.text - 1;
-    snprintf(name.text, sizeof name.text, "%.*s", (int)room, head);
-    strncat(name.text, tail, room - strlen(name.text));
-    return name;
 }
 
 static const char *after_prefix(const char *text, const char *prefix)
@@ -60,7 +30,7 @@ static const char *after_prefix(const char *text, const char *prefix)
 
 struct name isb_tag(const char *isb)
 {
-    return joined(ISB_TAG_PREFIX, isb);
+    return name_joined(ISB_TAG_PREFIX, isb);
 }
 
 const char *isb_of_tag(const char *tag)
@@ -70,18 +40,12 @@ const char *isb_of_tag(const char *tag)
 
 struct name adoptee_tag(const char *child)
 {
-    return joined(ADOPTEE_TAG_PREFIX, child);
+    return name_joined(ADOPTEE_TAG_PREFIX, child);
 }
 
 const char *adoptee_of_tag(const char *tag)
 {
     return after_prefix(tag, ADOPTEE_TAG_PREFIX);
-}
-
-/* Either form can be told from the names of the cluster's other budgets, which are not cached. */
-struct name budget_name(const char *isb)
-{
-    return joined(isb, parent_name(isb).text[0] ? "" : BUDGET_SUFFIX);
 }
 
 static struct name own_name(struct span text)
@@ -92,14 +56,6 @@ static struct name own_name(struct span text)
 static struct name label_of(struct span text, const char *key)
 {
     return name_of(scan_at(text, "metadata", "labels", key));
-}
-
-struct name cleaned_pipeline(const char *job)
-{
-    const char *hash = strrchr(job, '-');
-    size_t infix = strlen(CLEANUP_INFIX);
-    const char *end = hash && (size_t)(hash - job) >= infix ? hash + 1 - infix : NULL;
-    return name_before(job, str_starts(end, CLEANUP_INFIX) ? end : NULL);
 }
 
 /* For objects that are never written back whole. */
@@ -150,13 +106,9 @@ static bool trim_job(struct buf *text)
 
 static void index_budget(struct span text, struct k8s_tags *tags)
 {
-    struct name name = own_name(text);
     struct span selected = scan_at(text, "spec", "selector", "matchLabels");
     k8s_tags_add(tags, name_of(scan_at(selected, NUMAFLOW_ISB_NAME)).text);
-    if (parent_name(name.text).text[0])
-        k8s_tags_add(tags, name.text);
-    else if (str_ends(name.text, BUDGET_SUFFIX))
-        k8s_tags_add(tags, name_before(name.text, strrchr(name.text, '-')).text);
+    k8s_tags_add(tags, budgeted_isb(own_name(text).text).text);
 }
 
 static bool trim_budget(struct buf *text)
@@ -177,26 +129,26 @@ static void tag_if_adoptee(const char *rollout, struct span child, struct k8s_ta
 void rollout_adoptees(struct span rollout, struct k8s_tags *tags)
 {
     struct span metadata = scan_at(rollout, "metadata");
-    struct span status = scan_at(rollout, "status");
+    struct span status = peek_status(rollout);
     struct name name = name_of(scan_at(metadata, "name"));
     tag_if_adoptee(name.text, scan_at(metadata, "annotations", ANNOTATION_ADOPT), tags);
-    tag_if_adoptee(name.text, scan_at(status, "child", "name"), tags);
-    struct span retired = scan_at(status, "retired");
+    tag_if_adoptee(name.text, peek(status, PEEK_CHILD_NAME), tags);
+    struct span retired = peek(status, PEEK_RETIRED);
     for (struct span child, record; scan_member(&retired, &child, &record);)
         tag_if_adoptee(name.text, child, tags);
 }
 
 bool rollout_has_child(struct span rollout, const char *child)
 {
-    struct span status = scan_at(rollout, "status");
-    struct span current = scan_at(status, "child");
-    return scan_at(status, "retired", child).start ||
-           (span_is_string(scan_at(current, "name"), child) && !scan_at(current, "deleted").start);
+    struct span status = peek_status(rollout);
+    return scan_at(peek(status, PEEK_RETIRED), child).start ||
+           (span_is_string(peek(status, PEEK_CHILD_NAME), child) &&
+            !peek(status, PEEK_CHILD_DELETED).start);
 }
 
-static void tag_with_home(struct span record, struct k8s_tags *tags)
+static void tag_with_home(struct span holder, struct k8s_tags *tags)
 {
-    struct name home = name_of(scan_at(record, "child", "isb"));
+    struct name home = name_of(peek(holder, PEEK_CHILD_ISB));
     k8s_tags_add(tags, home.text);
     k8s_tags_add(tags, parent_name(home.text).text);
 }
@@ -204,17 +156,13 @@ static void tag_with_home(struct span record, struct k8s_tags *tags)
 static void index_pipeline_rollout(struct span text, struct k8s_tags *tags)
 {
     struct span named = scan_at(text, "spec", "pipeline", "spec", "interStepBufferServiceName");
-    struct span status = scan_at(text, "status");
+    struct span status = peek_status(text);
     rollout_adoptees(text, tags);
     k8s_tags_add(tags, str_or(name_of(named).text, NUMAFLOW_DEFAULT_ISB));
     tag_with_home(status, tags);
-    for (struct span key, value; scan_member(&status, &key, &value);) {
-        if (span_is_string(key, "trial"))
-            tag_with_home(value, tags);
-        for (struct span name, old;
-             span_is_string(key, "retired") && scan_member(&value, &name, &old);)
-            tag_with_home(old, tags);
-    }
+    tag_with_home(peek(status, PEEK_TRIAL), tags);
+    for (struct span name, old, rest = peek(status, PEEK_RETIRED); scan_member(&rest, &name, &old);)
+        tag_with_home(old, tags);
 }
 
 /* By name first, which nobody can edit. */

@@ -1,8 +1,10 @@
-/* The kinds of object that Trimtab watches: how each is selected, trimmed and indexed. */
+/* A store is a kind of object that Trimtab always watches. This file says how each is selected,
+ * trimmed and indexed. */
 #pragma once
 
 #include "k8s/cache.h"
 #include "rollout/api/kind.h"
+#include "rollout/api/naming.h"
 
 /* The stores of rollouts, and those of their children, are in the order of enum kind_id. A rollout
  * is also tagged with adoptee_tag() for each object that it has adopted or asks to. */
@@ -35,23 +37,6 @@ extern const struct store_info store_infos[STORE_COUNT];
 
 enum store store_of_rollouts(const struct rollout_kind *kind);
 enum store store_of_children(const struct rollout_kind *kind);
-
-/* Returned by value, so that `parent_name(child).text` can be an argument. */
-struct name {
-    char text[K8S_NAME_SIZE];
-};
-
-/* The contents of a JSON string; empty for anything else. */
-struct name name_of(struct span string);
-
-/* "a-b" for "a-b-12"; empty for what is not named like a child. */
-struct name parent_name(const char *child);
-
-/* The name of the budget that Trimtab gives an ISB. */
-struct name budget_name(const char *isb);
-
-/* The Pipeline that a Job of this name cleans up after; empty for any other Job. */
-struct name cleaned_pipeline(const char *job);
 
 /* The tag of the Pipelines that use this ISB, and the way back: NULL for any other tag. */
 struct name isb_tag(const char *isb);

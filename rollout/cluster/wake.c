@@ -1,9 +1,10 @@
-/* Which rollouts a change concerns. Whatever a pass reads must wake it from here, as nothing
+/* This file says which rollouts a change concerns. Whatever a pass reads must wake it from here, as nothing
  * polls; and no more than that, as an ISB may have thousands of pipelines. */
 #include "rollout/cluster/cluster.h"
 
 #include "core/text.h"
 #include "rollout/api/names.h"
+#include "rollout/record/peek.h"
 
 struct waker {
     const struct cluster *cluster;
@@ -14,8 +15,8 @@ struct waker {
 
 static bool is_waiting(struct span rollout)
 {
-    struct span status = scan_at(rollout, "status");
-    return scan_at(status, "waiting").start || scan_at(status, "upgradeInProgress").start ||
+    struct span status = peek_status(rollout);
+    return peek(status, PEEK_WAITING).start || peek(status, PEEK_IN_PROGRESS).start ||
            scan_at(rollout, "metadata", "deletionTimestamp").start;
 }
 
@@ -80,15 +81,14 @@ static bool is_edit(const struct k8s_change *change)
 /* Whether the pipelines on a platform would notice the change of its rollout. */
 static bool concerns_pipelines(const struct k8s_change *change)
 {
+    static const enum peek fields[] = {PEEK_CHILD_UID, PEEK_CONSENT,     PEEK_PENDING_CHILD,
+                                       PEEK_REQUEST,   PEEK_PROGRESSIVE, PEEK_IN_PROGRESS};
+    for (size_t i = 0; i < COUNT(fields); i++)
+        if (k8s_change_touches_path(change, peek_path(fields[i])))
+            return true;
     return k8s_change_touches(change, "metadata", "uid") ||
            k8s_change_touches(change, "metadata", "generation") ||
-           k8s_change_touches(change, "metadata", "annotations", ANNOTATION_ALLOW_LOSS) ||
-           k8s_change_touches(change, "status", "child", "uid") ||
-           k8s_change_touches(change, "status", "consent") ||
-           k8s_change_touches(change, "status", "pendingChild") ||
-           k8s_change_touches(change, "status", "upgrade", "id") ||
-           k8s_change_touches(change, "status", "progressiveStatus") ||
-           k8s_change_touches(change, "status", "upgradeInProgress");
+           k8s_change_touches(change, "metadata", "annotations", ANNOTATION_ALLOW_LOSS);
 }
 
 static void wake_by_tag(const struct cluster *cluster, enum store store,

@@ -6,17 +6,17 @@
 #include "rollout/numaflow/meaning.h"
 #include "rollout/numaflow/rules.h"
 
-static const char *const class_names[] = {"none", "direct", "risky", "destructive", "replace"};
+const char *const change_class_names[] = {"none", "direct", "risky", "destructive", "replace", NULL};
 
 const char *change_class_name(enum change_class class)
 {
-    return class_names[class];
+    return change_class_names[class];
 }
 
 enum change_class change_class_parse(const char *name)
 {
-    for (size_t i = 0; i < COUNT(class_names); i++)
-        if (streq(name, class_names[i]))
+    for (size_t i = 0; change_class_names[i]; i++)
+        if (streq(name, change_class_names[i]))
             return (enum change_class)i;
     return CHANGE_NONE;
 }
@@ -34,7 +34,7 @@ static void raise_class(struct assessment *assessment, json_t *entry, enum chang
         json_decref(rule);
         return;
     }
-    json_put_at(entry, json_string(class_names[class]), "class");
+    json_put_at(entry, json_string(change_class_names[class]), "class");
     json_put_at(entry, rule, "rule");
     assessment->class = MAX(assessment->class, class);
 }
@@ -161,7 +161,7 @@ void assessment_free(struct assessment *assessment)
 
 const char *assessment_cause(const struct assessment *assessment)
 {
-    const char *class = class_names[assessment->class];
+    const char *class = change_class_names[assessment->class];
     const json_t *hazard = json_find(assessment->hazards, "class", class);
     return json_str_at(hazard ? hazard : json_find(assessment->differences, "class", class),
                        "rule");

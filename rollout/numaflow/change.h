@@ -11,6 +11,7 @@ enum change_class {
     CHANGE_REPLACE,     /* cannot be done in place; destructive too */
 };
 
+extern const char *const change_class_names[]; /* up to a NULL */
 const char *change_class_name(enum change_class class);
 
 /* CHANGE_NONE for NULL or an unknown name. */

@@ -1,12 +1,6 @@
 #include "rollout/observe/consent.h"
 
-#include "core/text.h"
-#include "k8s/object.h"
-#include "rollout/api/names.h"
 #include "rollout/observe/windows.h"
-#include "rollout/plan/stages.h"
-#include "rollout/plan/trial_record.h"
-#include "rollout/upgrade/steps.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -17,90 +11,78 @@ struct occasion {
     const char *hash;
 };
 
-static struct occasion change_to(const char *hash)
+static struct occasion change_of(const struct rollout *rollout)
 {
-    struct occasion occasion = {.hash = hash};
-    snprintf(occasion.name, sizeof occasion.name, "change to %s", str_or(hash, ""));
+    struct occasion occasion = {.hash = rollout->hash};
+    snprintf(occasion.name, sizeof occasion.name, "change to %s", str_or(occasion.hash, ""));
     return occasion;
 }
 
-static const char *hash_of(const struct planner *p, const json_t *rollout)
+static struct occasion upgrade_of(const struct rollout *platform)
 {
-    return rollout == p->rollout ? p->rollout_hash.text
-                                 : json_str_at(rollout, "status", "specHash");
-}
-
-static struct occasion upgrade_of(const struct planner *p, const json_t *platform_rollout)
-{
-    struct occasion occasion = {.hash = hash_of(p, platform_rollout)};
-    snprintf(occasion.name, sizeof occasion.name, "upgrade of %s to %s", k8s_name(platform_rollout),
+    struct occasion occasion = {.hash = platform->hash};
+    snprintf(occasion.name, sizeof occasion.name, "upgrade of %s to %s", platform->name,
              str_or(occasion.hash, ""));
     return occasion;
 }
 
-static struct occasion own_occasion(const struct planner *p)
+static struct occasion change_or_deletion_of(const struct rollout *rollout)
 {
-    return k8s_deleted_at(p->rollout) ? (struct occasion){"deletion", p->rollout_hash.text}
-                                      : change_to(p->rollout_hash.text);
+    return rollout->deleting ? (struct occasion){"deletion", rollout->hash} : change_of(rollout);
 }
 
-static struct occasion own_pause(const struct planner *p)
+static struct occasion pause_of(const struct rollout *rollout)
 {
-    return (struct occasion){"pause", p->rollout_hash.text};
+    return (struct occasion){"pause", rollout->hash};
 }
 
 /* NULL unless it is one that consents. */
-static const char *value_on(const json_t *rollout)
+static const char *value_on(const struct rollout *rollout)
 {
-    const char *value = k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS);
+    const char *value = k8s_annotation(rollout->object, ANNOTATION_ALLOW_LOSS);
     return streq(value, "true") || str_starts(value, "v1-") ? value : NULL;
 }
 
 /* Format v1 has no `consent`. That an annotation has been used shows only in these words. */
-static bool was_used_unrecorded(const json_t *status)
+static bool was_used_unrecorded(const struct status *status)
 {
-    const char *last_loss = str_or(json_str_at(status, "undrained", "message"), "");
-    return !json_at(status, "consent") && !json_at(status, "upgradeInProgress") &&
-           strstr(last_loss, "loss is allowed");
+    return !status->consent.source && !status->in_progress &&
+           strstr(str_or(status->undrained.message, ""), "loss is allowed");
 }
 
 /* NULL if the annotation, as it is now, has not been tied to anything. */
-static const json_t *covered_by(const json_t *rollout)
+static const json_t *covered_by(const struct rollout *rollout)
 {
-    const json_t *record = json_at(rollout, "status", "consent");
-    const char *value = value_on(rollout);
-    return value && streq(value, json_str_at(record, "value")) ? json_at(record, "covers") : NULL;
+    const struct consent_record *record = &rollout->status.consent;
+    return value_on(rollout) && streq(value_on(rollout), record->value) ? record->covers : NULL;
 }
 
-static bool is_fresh(const json_t *rollout)
+static bool is_fresh(const struct rollout *rollout)
 {
-    return value_on(rollout) && !covered_by(rollout) &&
-           !was_used_unrecorded(json_at(rollout, "status"));
+    return value_on(rollout) && !covered_by(rollout) && !was_used_unrecorded(&rollout->status);
 }
 
-bool consent_is_unseen(const json_t *rollout)
+bool consent_is_unseen(const struct rollout *rollout)
 {
-    return value_on(rollout) &&
-           !streq(value_on(rollout), json_str_at(rollout, "status", "consent", "value"));
+    return value_on(rollout) && !streq(value_on(rollout), rollout->status.consent.value);
 }
 
-bool consent_covers_deletion(const json_t *rollout)
+bool consent_covers_deletion(const struct rollout *rollout)
 {
     return json_has_string(covered_by(rollout), "deletion");
 }
 
-/* A fresh annotation counts only in its own rollout's round, which records that before it writes.
- */
-static bool covers(const struct planner *p, const json_t *rollout, struct occasion occasion)
+/* A fresh annotation counts only in its own rollout's round, which records that before writing. */
+static bool covers(const struct round *r, const struct rollout *rollout, struct occasion occasion)
 {
-    if (rollout == p->rollout && is_fresh(rollout))
+    if (rollout == r->rollout && is_fresh(rollout))
         return streq(value_on(rollout), "true") || streq(value_on(rollout), occasion.hash);
     return json_has_string(covered_by(rollout), occasion.name);
 }
 
-static const char *policy_of(const json_t *rollout)
+static const char *policy_of(const struct rollout *rollout)
 {
-    return json_str_at(rollout, "spec", "strategy", "ppnd", "onUndrained");
+    return json_str_at(rollout->strategy, "ppnd", "onUndrained");
 }
 
 static enum consent by_policy(const char *policy)
@@ -110,83 +92,93 @@ static enum consent by_policy(const char *policy)
     return streq(policy, "Proceed") ? CONSENT_PROCEED : CONSENT_AUTO;
 }
 
-enum consent consent_to_upgrade(const struct planner *p, const json_t *pipeline_rollout,
-                                const json_t *platform_rollout)
+enum consent consent_to_upgrade(const struct round *r, const struct rollout *pipeline,
+                                const struct rollout *platform)
 {
-    if (covers(p, pipeline_rollout, upgrade_of(p, platform_rollout)) ||
-        covers(p, platform_rollout, change_to(hash_of(p, platform_rollout))))
+    if (covers(r, pipeline, upgrade_of(platform)) || covers(r, platform, change_of(platform)))
         return CONSENT_AT_ONCE;
-    return by_policy(str_or(policy_of(pipeline_rollout), policy_of(platform_rollout)));
+    return by_policy(str_or(policy_of(pipeline), policy_of(platform)));
 }
 
-enum consent consent_to_change(const struct planner *p)
+enum consent consent_to_change(const struct round *r, const struct child *child)
 {
-    if (covers(p, p->rollout, own_occasion(p)))
+    if (covers(r, r->rollout, change_or_deletion_of(r->rollout)))
         return CONSENT_AT_ONCE;
-    return p->isb.mover && !k8s_deleted_at(p->rollout)
-               ? consent_to_upgrade(p, p->rollout, p->isb.mover)
-               : by_policy(policy_of(p->rollout));
+    if (!child->isb.mover || r->rollout->deleting)
+        return by_policy(policy_of(r->rollout));
+    struct rollout mover = round_peer(r, ISB_ROLLOUT, child->isb.mover);
+    return consent_to_upgrade(r, r->rollout, &mover);
 }
 
-enum consent consent_to_pause(const struct planner *p)
+enum consent consent_to_pause(const struct round *r)
 {
-    return covers(p, p->rollout, own_pause(p)) ? CONSENT_AT_ONCE : by_policy(policy_of(p->rollout));
+    return covers(r, r->rollout, pause_of(r->rollout)) ? CONSENT_AT_ONCE
+                                                       : by_policy(policy_of(r->rollout));
 }
 
-const char *consent_instruction(struct planner *p)
+const char *consent_instruction(struct round *r)
 {
-    const char *value = value_on(p->rollout);
+    const char *value = value_on(r->rollout);
     if (!value)
         return "the annotation " ANNOTATION_ALLOW_LOSS "=true";
-    if (streq(value, p->rollout_hash.text))
+    if (streq(value, r->rollout->hash))
         return "the annotation " ANNOTATION_ALLOW_LOSS "=true, as the hash in it has been used";
-    return planner_text(p,
-                        "the annotation " ANNOTATION_ALLOW_LOSS
-                        "=%s, as its present value is for another change",
-                        p->rollout_hash.text);
+    return round_text(r,
+                      "the annotation " ANNOTATION_ALLOW_LOSS
+                      "=%s, as its present value is for another change",
+                      r->rollout->hash);
 }
 
-static bool change_is_pending(const struct planner *p)
+static bool change_is_pending(const struct round *r, const struct family *family)
 {
-    bool tries = trial_stands(p) && !trial_has_failed(p);
-    return k8s_deleted_at(p->rollout) || p->change.class > CHANGE_DIRECT || tries || p->retiring;
+    bool tries = status_trial(r->status) && !status_trial_has_failed(r->status);
+    return r->rollout->deleting || family->promoted.change.class > CHANGE_DIRECT || tries ||
+           family->retiring;
 }
 
 /* What has been covered stays so while it cannot be told to be over. */
-static bool change_may_go_on(const struct planner *p)
+static bool change_may_go_on(const struct round *r, const struct child *child)
 {
-    return covered_by(p->rollout) &&
-           (!p->change.compared || (p->kind->is_platform && upgrade_step(p) != STEP_NONE));
+    return covered_by(r->rollout) &&
+           (!child->change.compared || (r->kind->platform && child->upgrade->step != UPGRADE_NONE));
 }
 
-static void add_if_covered(const struct planner *p, json_t *names, struct occasion occasion)
+static void add_if_covered(const struct round *r, json_t *names, struct occasion occasion)
 {
-    if (covers(p, p->rollout, occasion) && !json_has_string(names, occasion.name))
+    if (covers(r, r->rollout, occasion) && !json_has_string(names, occasion.name))
         json_array_append_new(names, json_string(occasion.name));
 }
 
-static json_t *covered_now(const struct planner *p)
+/* Only the name and the hash of that rollout count, which any kind has alike. */
+static void add_upgrade(const struct round *r, json_t *names, const json_t *platform_rollout)
 {
-    json_t *names = json_array();
-    if (change_is_pending(p) || change_may_go_on(p))
-        add_if_covered(p, names, own_occasion(p));
-    if (windows_stand_against_pause(p))
-        add_if_covered(p, names, own_pause(p));
-    if (p->isb.mover)
-        add_if_covered(p, names, upgrade_of(p, p->isb.mover));
-    JSON_EACH (platform_rollout, p->request.upgrading)
-        add_if_covered(p, names, upgrade_of(p, platform_rollout));
+    struct rollout platform = round_peer(r, ISB_ROLLOUT, platform_rollout);
+    add_if_covered(r, names, upgrade_of(&platform));
+}
+
+static json_t *covered_now(struct round *r, const struct family *family)
+{
+    const struct child *child = &family->promoted;
+    json_t *names = round_keep(r, json_array());
+    if (change_is_pending(r, family) || change_may_go_on(r, child))
+        add_if_covered(r, names, change_or_deletion_of(r->rollout));
+    if (windows_stand_against_pause(child))
+        add_if_covered(r, names, pause_of(r->rollout));
+    if (child->isb.mover)
+        add_upgrade(r, names, child->isb.mover);
+    JSON_EACH (platform_rollout, child->request.upgrading)
+        add_upgrade(r, names, platform_rollout);
     return names;
 }
 
-void plan_consent(struct planner *p)
+/* Once there is a record it stays, if only empty, to tell this status from one of format v1. */
+void consent_record(struct round *r, struct family *family)
 {
-    const char *value = value_on(p->rollout);
-    if (!value && !json_at(p->known, "consent") && !was_used_unrecorded(p->known))
+    const char *value = value_on(r->rollout);
+    if (!value && !r->stored->consent.source && !was_used_unrecorded(r->stored))
         return;
-    AUTO_JSON json_t *names = covered_now(p);
-    bool is_tied = value && (json_array_size(names) > 0 || !is_fresh(p->rollout));
-    json_put_at(p->status,
-                json_pack("{s:s*, s:O*}", "value", value, "covers", is_tied ? names : NULL),
-                "consent");
+    const json_t *names = covered_now(r, family);
+    bool is_tied = value && (json_array_size(names) > 0 || !is_fresh(r->rollout));
+    r->status->consent =
+        (struct consent_record){round_keep(r, json_object()), value, is_tied ? names : NULL};
 }

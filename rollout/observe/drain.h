@@ -1,4 +1,4 @@
-/* How far a Pipeline has drained, and what that allows.
+/* This file says how far a Pipeline has drained, and what that allows.
  *
  * Paused is not drained: Numaflow also says Paused when its grace period runs out. Nor is its
  * word for a drain taken unchecked: see proof.h. */
@@ -26,17 +26,22 @@ enum ruling {
     RULING_HOLD,
 };
 
-/* In doubt, it has: only a child that nobody but Trimtab has edited can be known to be idle. */
-bool pipeline_has_ingested(const json_t *pipeline);
+/* A Pipeline that is to drain, of this rollout or of another. */
+struct drainee {
+    const json_t *pipeline;
+    const struct child_record *record;
+    const struct upgrade_record *upgrade; /* that wants it drained */
+    bool retry;                           /* so a failure counts only from this pause on */
+    msec_t failure_limit;                 /* how long it may be Failed */
+};
 
-/* `record` is the `status.child` of its rollout. On a `retry`, a failure counts only from the time
- * of this pause. Wakes the planner at the deadline. */
-struct drain drain_of(struct planner *p, const json_t *pipeline, const json_t *record, bool retry);
+/* Wakes the planner at the deadline. */
+struct drain drain_of(struct round *r, const struct drainee *it);
 
 /* This one seeks proof of a drain that is claimed, and so may halt the round. */
-struct drain drain_of_own_child(struct planner *p);
+struct drain drain_of_own_child(struct round *r, const struct child *child);
 
 /* Why the Pipeline is not drained, as a clause. */
-const char *drain_describe(struct planner *p, const json_t *pipeline, const struct drain *drain);
+const char *drain_describe(struct round *r, const json_t *pipeline, const struct drain *drain);
 
 enum ruling drain_ruling(const struct drain *drain, enum change_class class, enum consent consent);

@@ -1,12 +1,10 @@
 #include "rollout/observe/family.h"
 
-#include "rollout/child/names.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/lineage.h"
-#include "rollout/plan/stages.h"
-#include "rollout/plan/trial_record.h"
+#include "rollout/record/retirement.h"
 
-/* How strong a child's claim is to be the current one. */
+/* How strong a child's claim is to be the promoted one. */
 enum claim {
     CLAIM_NONE,
     CLAIM_UNLABELLED,
@@ -15,25 +13,9 @@ enum claim {
     CLAIM_RESERVED,
 };
 
-static bool is_recorded(const json_t *child, const json_t *rollout)
+const char *family_controller_name(const struct rollout_kind *kind, const json_t *object)
 {
-    return streq(k8s_uid(child), json_str_at(rollout, "status", "child", "uid"));
-}
-
-const json_t *family_record_of(const json_t *rollout, const json_t *child)
-{
-    const json_t *status = json_at(rollout, "status");
-    const json_t *records[] = {json_at(status, "child"), json_at(status, "trial", "child"),
-                               json_at(status, "retired", k8s_name(child), "child")};
-    for (size_t i = 0; i < COUNT(records); i++)
-        if (records[i] && streq(json_str_at(records[i], "uid"), k8s_uid(child)))
-            return records[i];
-    return NULL;
-}
-
-const char *family_controller_name(const struct rollout_kind *kind, const json_t *child)
-{
-    const json_t *controller = k8s_controller(child);
+    const json_t *controller = k8s_controller(object);
     bool is_rollout = streq(json_str_at(controller, "kind"), kind->resource.kind) &&
                       str_starts(json_str_at(controller, "apiVersion"), NUMAPLANE(""));
     return is_rollout ? json_str_at(controller, "name") : NULL;
@@ -41,227 +23,249 @@ const char *family_controller_name(const struct rollout_kind *kind, const json_t
 
 /* It may be an earlier rollout of that name, whose finalizer was removed by force or which has been
  * restored from a backup. */
-static bool names_as_parent(const struct rollout_kind *kind, const json_t *child,
-                            const json_t *rollout)
+static bool names_as_parent(const json_t *object, const struct rollout *rollout)
 {
-    return streq(k8s_name(rollout), k8s_controller(child) ? family_controller_name(kind, child)
-                                                          : k8s_label(child, LABEL_PARENT));
+    return streq(rollout->name, k8s_controller(object) ? family_controller_name(rollout->kind, object)
+                                                       : k8s_label(object, LABEL_PARENT));
 }
 
-static bool belongs(const struct rollout_kind *kind, const json_t *child, const json_t *rollout)
+static bool belongs(const json_t *object, const struct rollout *rollout)
 {
-    if (k8s_is_controlled_by(child, rollout))
+    if (k8s_is_controlled_by(object, rollout->object))
         return true;
     /* To orphan them, the garbage collector takes the reference off the children. */
-    if (k8s_deleted_at(rollout))
+    if (rollout->deleting)
         return false;
-    return family_record_of(rollout, child) || names_as_parent(kind, child, rollout);
+    return rollout_record_of(rollout, object).source || names_as_parent(object, rollout);
 }
 
 /* Numaplane relabels its trial before it records the promotion. */
-static bool is_on_trial(const struct rollout_kind *kind, const json_t *child, const json_t *rollout)
+static bool is_on_trial(const json_t *object, const struct rollout *rollout)
 {
-    const json_t *status = json_at(rollout, "status");
-    return streq(k8s_name(child), trial_name_in(kind, status)) &&
-           (json_at(status, "trial") || !streq(k8s_label(child, LABEL_STATE), STATE_PROMOTED));
+    return streq(k8s_name(object), status_trial(&rollout->status)) &&
+           (rollout->status.trial.name || !streq(k8s_label(object, LABEL_STATE), STATE_PROMOTED));
 }
 
-static enum claim claim_of(const json_t *child, const json_t *rollout)
+static enum claim claim_of(const json_t *object, const struct rollout *rollout)
 {
-    const char *state = k8s_label(child, LABEL_STATE);
-    if (k8s_deleted_at(child) || json_at(rollout, "status", "retired", k8s_name(child)))
+    const struct child_status *promoted = &rollout->status.promoted;
+    const char *name = k8s_name(object);
+    const char *state = k8s_label(object, LABEL_STATE);
+    if (k8s_deleted_at(object) || json_at(rollout->status.retired, name))
         return CLAIM_NONE;
-    if (streq(k8s_name(child), json_str_at(rollout, "status", "pendingChild")))
+    if (streq(name, promoted->pending_name))
         return CLAIM_RESERVED;
-    if (is_recorded(child, rollout))
+    if (streq(k8s_uid(object), promoted->record.uid))
         return CLAIM_RECORDED;
-    if (streq(state, STATE_PROMOTED) || (!state && streq(k8s_name(child), k8s_name(rollout))))
+    if (streq(state, STATE_PROMOTED) || (!state && streq(name, rollout->name)))
         return CLAIM_PROMOTED;
     return state ? CLAIM_NONE : CLAIM_UNLABELLED;
 }
 
-static bool outranks(const json_t *child, const json_t *rival, const json_t *rollout)
+/* How many names have been given out since this child's, as higher is not newer. */
+static int64_t names_since(const json_t *object, const struct rollout *rollout)
 {
-    enum claim claim = claim_of(child, rollout);
+    int64_t last = MAX(rollout->status.name_count, 0) % CHILD_NUMBERS - 1;
+    return (last - child_number(k8s_name(object)) + CHILD_NUMBERS) % CHILD_NUMBERS;
+}
+
+static bool outranks(const json_t *object, const json_t *rival, const struct rollout *rollout)
+{
+    enum claim claim = claim_of(object, rollout);
     enum claim rivals = rival ? claim_of(rival, rollout) : CLAIM_NONE;
     if (claim != rivals || claim == CLAIM_NONE)
         return claim > rivals;
-    if (k8s_created_at(child) != k8s_created_at(rival))
-        return k8s_created_at(child) > k8s_created_at(rival);
-    return names_since(child, rollout) < names_since(rival, rollout);
+    if (k8s_created_at(object) != k8s_created_at(rival))
+        return k8s_created_at(object) > k8s_created_at(rival);
+    return names_since(object, rollout) < names_since(rival, rollout);
 }
 
-static void add_candidate(struct planner *p, const struct rollout_kind *kind, json_t *names,
-                          const char *name)
+static void add_candidate(const struct round *r, enum store store, json_t *names, const char *name)
 {
-    if (name && !json_has_string(names, name) &&
-        planner_peek(p, store_of_children(kind), name).start)
+    if (name && !json_has_string(names, name) && round_peek(r, store, name).start)
         json_array_append_new(names, json_string(name));
 }
 
 /* An adopted child that has lost its label is found through status alone. */
-static const json_t *candidates_of(struct planner *p, const struct rollout_kind *kind,
-                                   const json_t *rollout)
+static const json_t *children_of(struct round *r, const struct rollout *rollout)
 {
-    json_t *names = planner_names(p, store_of_children(kind), k8s_name(rollout));
-    add_candidate(p, kind, names, json_str_at(rollout, "status", "child", "name"));
-    JSON_EACH_MEMBER (name, record, json_at(rollout, "status", "retired"))
-        add_candidate(p, kind, names, name);
+    enum store store = store_of_children(rollout->kind);
+    json_t *names = round_names(r, store, rollout->name);
+    add_candidate(r, store, names, rollout->status.promoted.record.name);
+    JSON_EACH_MEMBER (name, entry, rollout->status.retired)
+        add_candidate(r, store, names, name);
     json_sort_strings(names);
-    json_t *candidates = planner_keep(p, json_array());
-    JSON_EACH (name, names)
-        json_array_append(
-            candidates, (json_t *)planner_get(p, store_of_children(kind), json_string_value(name)));
-    return candidates;
-}
-
-const json_t *family_of(struct planner *p, const struct rollout_kind *kind, const json_t *rollout,
-                        json_t *others)
-{
-    const json_t *candidates = candidates_of(p, kind, rollout);
-    const json_t *current = NULL;
-    JSON_EACH (child, candidates)
-        if (belongs(kind, child, rollout) && !is_on_trial(kind, child, rollout) &&
-            outranks(child, current, rollout))
-            current = child;
-    JSON_EACH (child, candidates)
-        if (others && child != current && belongs(kind, child, rollout) &&
-            (k8s_deleted_at(child) || !is_on_trial(kind, child, rollout)))
-            json_array_append(others, child);
-    return current;
-}
-
-const json_t *family_trial(struct planner *p, const struct rollout_kind *kind,
-                           const json_t *rollout)
-{
-    const json_t *child =
-        planner_get(p, store_of_children(kind), trial_name_in(kind, json_at(rollout, "status")));
-    bool alive = child && !k8s_deleted_at(child);
-    return alive && belongs(kind, child, rollout) && is_on_trial(kind, child, rollout) ? child
-                                                                                       : NULL;
-}
-
-const json_t *family_parent(struct planner *p, const struct rollout_kind *kind, const json_t *child)
-{
-    if (!child)
-        return NULL;
-    json_t *names = planner_names(p, store_of_rollouts(kind), adoptee_tag(k8s_name(child)).text);
-    json_array_append_new(names, json_string(parent_name(k8s_name(child)).text));
-    json_array_append_new(names, json_string(k8s_label(child, LABEL_PARENT)));
+    json_t *children = round_keep(r, json_array());
     JSON_EACH (name, names) {
-        const json_t *rollout = planner_get(p, store_of_rollouts(kind), json_string_value(name));
-        if (rollout && belongs(kind, child, rollout))
-            return rollout;
+        const json_t *object = round_get(r, store, json_string_value(name));
+        if (belongs(object, rollout))
+            json_array_append(children, (json_t *)object);
+    }
+    return children;
+}
+
+const json_t *family_promoted(struct round *r, const struct rollout *rollout, json_t *others)
+{
+    const json_t *children = children_of(r, rollout);
+    const json_t *promoted = NULL;
+    JSON_EACH (object, children)
+        if (!is_on_trial(object, rollout) && outranks(object, promoted, rollout))
+            promoted = object;
+    JSON_EACH (object, children)
+        if (others && object != promoted &&
+            (k8s_deleted_at(object) || !is_on_trial(object, rollout)))
+            json_array_append(others, object);
+    return promoted;
+}
+
+const json_t *family_trial(struct round *r, const struct rollout *rollout)
+{
+    const json_t *object =
+        round_get(r, store_of_children(rollout->kind), status_trial(&rollout->status));
+    bool alive = object && !k8s_deleted_at(object);
+    return alive && belongs(object, rollout) && is_on_trial(object, rollout) ? object : NULL;
+}
+
+const json_t *family_parent(struct round *r, const struct rollout_kind *kind, const json_t *object)
+{
+    if (!object)
+        return NULL;
+    json_t *names = round_names(r, store_of_rollouts(kind), adoptee_tag(k8s_name(object)).text);
+    json_array_append_new(names, json_string(parent_name(k8s_name(object)).text));
+    json_array_append_new(names, json_string(k8s_label(object, LABEL_PARENT)));
+    JSON_EACH (name, names) {
+        struct rollout rollout =
+            round_peer(r, kind, round_get(r, store_of_rollouts(kind), json_string_value(name)));
+        if (rollout.object && belongs(object, &rollout))
+            return rollout.object;
     }
     return NULL;
 }
 
-bool family_has_had(const struct planner *p, const char *child)
+bool family_has_had(const struct round *r, const char *name)
 {
-    return streq(parent_name(child).text, k8s_name(p->rollout)) ||
-           streq(child, str_or(k8s_annotation(p->rollout, ANNOTATION_ADOPT), NULL)) ||
-           streq(child, json_str_at(p->rollout, "status", "child", "name"));
-}
-
-msec_t child_changed_at(const json_t *child, const json_t *record, msec_t now)
-{
-    bool current = streq(json_str_at(record, "uid"), k8s_uid(child)) &&
-                   json_int_at(record, "generation") == k8s_generation(child);
-    msec_t changed_at = time_at(record, "changedAt");
-    return current && changed_at ? changed_at : now - now % SECOND;
-}
-
-msec_t own_child_changed_at(const struct planner *p)
-{
-    return time_at(p->status, "child", "changedAt");
-}
-
-/* Its placement is taken down at first sight, so that a hand edit cannot move it. */
-static json_t *first_record(const struct planner *p)
-{
-    const char *isb = p->kind->uses_isb ? pipeline_isb_name(json_at(p->child, "spec")) : NULL;
-    return json_pack("{s:s, s:s*, s:s*, s:s*}", "name", k8s_name(p->child), "uid",
-                     k8s_uid(p->child), "isb", isb, "instance",
-                     str_or(k8s_annotation(p->child, NUMAFLOW_INSTANCE), NULL));
+    return streq(parent_name(name).text, r->rollout->name) ||
+           streq(name, str_or(k8s_annotation(r->rollout->object, ANNOTATION_ADOPT), NULL)) ||
+           streq(name, r->stored->promoted.record.name);
 }
 
 /* Numaflow renews its own timestamps on every pass, so they cannot time a deadline. */
-static void record_child(struct planner *p)
+static void record_object(struct round *r, struct child *child)
 {
-    msec_t changed_at = child_changed_at(p->child, json_at(p->known, "child"), p->now);
-    if (!streq(json_str_at(p->known, "child", "uid"), k8s_uid(p->child)) ||
-        !json_at(p->known, "child", "name") ||
-        (p->kind->uses_isb && str_empty(json_str_at(p->known, "child", "isb"))))
-        json_put_at(p->status, first_record(p), "child");
+    const struct child_record *stored = &child->stored->record;
+    struct child_record *record = child->record;
+    bool uses_isb = r->kind->uses_isb;
+    if (!streq(stored->uid, k8s_uid(child->object)) || !stored->name ||
+        (uses_isb && str_empty(stored->isb)))
+        *record = (struct child_record){
+            .name = child->name,
+            .uid = k8s_uid(child->object),
+            .isb = uses_isb ? pipeline_isb_name(child_spec(child)) : NULL,
+            .instance = str_or(k8s_annotation(child->object, NUMAFLOW_INSTANCE), NULL)};
 
-    json_t *record = json_at(p->status, "child");
-    json_put_at(record, json_integer(k8s_generation(p->child)), "generation");
-    json_put_at(record, json_time(changed_at), "changedAt");
-    json_remove_at(record, "deleted");
-    if (!streq(numaflow_phase(p->child), "Failed"))
-        json_remove_at(record, "failedSince");
-    else if (!json_at(record, "failedSince"))
-        json_put_at(record, json_time(p->now), "failedSince");
+    record->generation = k8s_generation(child->object);
+    record->changed_at = child_changed_at(child->object, stored, r->now);
+    record->deleted = false;
+    if (!streq(numaflow_phase(child->object), "Failed"))
+        record->failed_since = 0;
+    else if (!record->failed_since)
+        record->failed_since = r->second;
 
-    json_remove_at(p->status, "pendingChild");
-    p->home.isb = json_str_at(record, "isb");
-    p->home.instance = json_str_at(record, "instance");
-    lineage_record(p);
+    child->status->pending_name = NULL;
+    child->home = (struct placement){.isb = record->isb, .instance = record->instance};
+    lineage_record(r, child);
 }
 
-void plan_record_child(struct planner *p)
+void family_record_child(struct round *r, struct child *child)
 {
-    if (p->child) {
-        record_child(p);
-        return;
-    }
+    const struct child_record *stored = &child->stored->record;
+    if (child->object)
+        record_object(r, child);
     /* The cache may just be behind the one that wrote this status. */
-    const char *recorded = str_or(json_str_at(p->known, "child", "name"), NULL);
-    if (recorded && !json_true_at(p->known, "child", "deleted") &&
-        planner_confirm(p, p->kind->child, recorded, NULL))
-        json_put_at(p->status, json_true(), "child", "deleted");
+    else if (!str_empty(stored->name) && !stored->deleted &&
+             round_confirm(r, r->kind->child, stored->name, NULL))
+        child->record->deleted = true;
 }
 
-static json_t *retirement(const char *reason, msec_t since)
+void family_retire(struct round *r, const struct child_record *record, const char *reason)
 {
-    return json_pack("{s:s, s:o}", "reason", reason, "since", json_time(since));
+    struct retirement retirement = {.reason = reason, .since = r->second, .child.record = *record};
+    if (record->name && !record->deleted)
+        retirement_write(r->status, record->name, &retirement, r->arena);
 }
 
-void family_retire(struct planner *p, const json_t *record, const char *reason)
+static struct retirement first_retirement(const struct round *r, const json_t *object)
 {
-    const char *name = json_str_at(record, "name");
-    if (!name || json_true_at(record, "deleted"))
-        return;
-    json_put_at(p->status, retirement(reason, p->now), "retired", name);
-    json_put_at(p->status, json_deep_copy(record), "retired", name, "child");
+    const char *reason = r->kind->pauses ? "purge" : "delete-recreate";
+    msec_t since = timestamp_parse(k8s_annotation(object, ANNOTATION_RETIRED_AT));
+    if (!streq(k8s_label(object, LABEL_STATE), STATE_PROMOTED))
+        reason = str_or(k8s_label(object, LABEL_STATE_REASON), reason);
+    return (struct retirement){.reason = reason, .since = since ? since : r->second};
 }
 
 /* Whatever else belongs to the rollout is on its way out, whoever made it. */
-static void record_others(struct planner *p)
+static void record_others(struct round *r, const json_t *others)
 {
-    AUTO_JSON json_t *records = json_object();
-    JSON_EACH (other, p->others) {
-        if (k8s_deleted_at(other))
-            continue;
-        json_t *record = json_incref(json_at(p->status, "retired", k8s_name(other)));
-        const char *reason = p->kind->pauses ? "purge" : "delete-recreate";
-        msec_t since = timestamp_parse(k8s_annotation(other, ANNOTATION_RETIRED_AT));
-        if (!streq(k8s_label(other, LABEL_STATE), STATE_PROMOTED))
-            reason = str_or(k8s_label(other, LABEL_STATE_REASON), reason);
-        json_put_at(records, record ? record : retirement(reason, since ? since : p->now),
-                    k8s_name(other));
+    r->status->retired = NULL;
+    JSON_EACH (other, others) {
+        struct retirement retirement = retirement_read(r->stored, k8s_name(other));
+        if (!retirement.source)
+            retirement = first_retirement(r, other);
+        if (!k8s_deleted_at(other))
+            retirement_write(r->status, k8s_name(other), &retirement, r->arena);
     }
-    json_put_at(p->status, json_object_size(records) > 0 ? TAKE(records) : NULL, "retired");
 }
 
-void plan_find_child(struct planner *p)
+static struct family family_with(struct round *r, const json_t *promoted, const json_t *trial)
 {
-    json_t *others = planner_keep(p, json_array());
-    const json_t *metadata = rollout_metadata(p->kind, p->rollout);
-    p->child = family_of(p, p->kind, p->rollout, others);
-    p->trial.child = family_trial(p, p->kind, p->rollout);
-    p->others = others;
-    p->target.instance = str_or(json_str_at(metadata, "annotations", NUMAFLOW_INSTANCE), NULL);
-    record_others(p);
-    plan_record_child(p);
+    return (struct family){
+        child_in_role(r, ROLE_PROMOTED, promoted, &r->stored->promoted, &r->status->promoted),
+        child_in_role(r, ROLE_TRIAL, trial, &r->stored->trial.child, &r->status->trial.child)};
+}
+
+struct family family_new(struct round *r)
+{
+    return family_with(r, NULL, NULL);
+}
+
+void family_find(struct round *r, struct family *family)
+{
+    json_t *others = round_keep(r, json_array());
+    *family = family_with(r, family_promoted(r, r->rollout, others), family_trial(r, r->rollout));
+    family->others = others;
+    record_others(r, others);
+    family_record_child(r, &family->promoted);
+}
+
+void family_run(struct round *r, struct family *family, const struct stage *stages)
+{
+    for (; (stages->of_family || stages->of_promoted) && !r->halted; stages++) {
+        if (stages->of_family)
+            stages->of_family(r, family);
+        else
+            stages->of_promoted(r, &family->promoted);
+    }
+}
+
+const json_t *family_all(struct round *r, const struct family *family)
+{
+    json_t *all = round_keep(r, json_copy((json_t *)family->others));
+    json_array_append(all, (json_t *)family->promoted.object);
+    json_array_append(all, (json_t *)family->trial.object);
+    return all;
+}
+
+bool family_await_removal(struct round *r, const json_t *object)
+{
+    const char *holders = round_list(r, json_at(object, "metadata", "finalizers"));
+    if (round_await(r, WAIT_CHILD_DELETING, k8s_deleted_at(object),
+                    "Waiting for %s %s to go; it has finalizer %s", r->kind->noun, k8s_name(object),
+                    holders))
+        return false;
+    round_wait(r, WAIT_DELETION_OVERDUE,
+               "%s %s is still held by finalizer %s after %s; look at the controller that owns "
+               "that finalizer",
+               r->kind->noun, k8s_name(object), holders,
+               duration_format(r->deadlines->deletion).text);
+    return true;
 }

@@ -1,33 +1,57 @@
-/* Which children are a rollout's, and which of them is the current one. */
+/* A rollout's family is its children. This file finds them, and says which has which role. */
 #pragma once
 
-#include "rollout/round/round.h"
+#include "rollout/observe/child.h"
 
-/* The current child of any rollout in the namespace, or NULL. Unless `others` is NULL, the rest are
- * appended to it, apart from a trial. */
-const json_t *family_of(struct planner *p, const struct rollout_kind *kind, const json_t *rollout,
-                        json_t *others);
+struct family {
+    struct child promoted;
+    struct child trial;
+    const json_t *others; /* an array of the rest: those that are retired, or being deleted */
+
+    /* What has been found of the trial. */
+    struct trial_findings {
+        bool outdated;         /* it is not what the rollout now asks for */
+        bool settled;          /* nothing is left to write to it */
+        const char *failure;   /* for status */
+        const char *leftovers; /* likewise: what has become of the messages that it took */
+        bool strands;          /* they are not drained, and not being drained */
+    } findings;
+
+    bool retiring;      /* a replaced ISB is on its way out */
+    const char *parked; /* a retired Pipeline that waits undrained, and why; or NULL */
+};
+
+/* One with no children yet. */
+struct family family_new(struct round *r);
+family_fn family_find;
+
+/* Runs the stages until one halts the round. */
+void family_run(struct round *r, struct family *family, const struct stage *stages);
+
+/* Brings a child's record up to date. family_find() has done so for the promoted one. */
+child_fn family_record_child;
+
+/* The promoted child of any rollout in the namespace, or NULL. Unless `others` is NULL, the rest
+ * are appended to it, apart from a trial. */
+const json_t *family_promoted(struct round *r, const struct rollout *rollout, json_t *others);
 
 /* Its trial child, or NULL. */
-const json_t *family_trial(struct planner *p, const struct rollout_kind *kind,
-                           const json_t *rollout);
+const json_t *family_trial(struct round *r, const struct rollout *rollout);
 
-/* What a rollout's status has on any of its children, in the form of `status.child`; or NULL. */
-const json_t *family_record_of(const json_t *rollout, const json_t *child);
-
-/* Lists the child that has this record, which may be NULL, in `status.retired`. */
-void family_retire(struct planner *p, const json_t *record, const char *reason);
+/* An array of all of them that exist, with the promoted one and its trial last. */
+const json_t *family_all(struct round *r, const struct family *family);
 
 /* The rollout whose child this is, or NULL. */
-const json_t *family_parent(struct planner *p, const struct rollout_kind *kind,
-                            const json_t *child);
+const json_t *family_parent(struct round *r, const struct rollout_kind *kind, const json_t *object);
 
-/* The name in the child's controller reference, if that is to a rollout of this kind; or NULL. */
-const char *family_controller_name(const struct rollout_kind *kind, const json_t *child);
+/* The name in the object's controller reference, if that is to a rollout of this kind; or NULL. */
+const char *family_controller_name(const struct rollout_kind *kind, const json_t *object);
 
 /* Whether a child of this name, which may be gone, is or was this rollout's. */
-bool family_has_had(const struct planner *p, const char *child);
+bool family_has_had(const struct round *r, const char *name);
 
-/* When the child's present generation was first seen, by the `status.child` of its rollout. */
-msec_t child_changed_at(const json_t *child, const json_t *record, msec_t now);
-msec_t own_child_changed_at(const struct planner *p);
+/* Lists the child that has this record in `status.retired`, unless it is gone. */
+void family_retire(struct round *r, const struct child_record *record, const char *reason);
+
+/* Says that a child that is being deleted is awaited. Returns whether that is overdue. */
+bool family_await_removal(struct round *r, const json_t *object);

@@ -9,9 +9,9 @@
 /* Stands for a child's name in a pattern. No consumer's name can have it. */
 #define ANY_NAME "*"
 
-static const json_t *workloads_of(struct planner *p, const json_t *spec)
+static const json_t *workloads_of(struct round *r, const json_t *spec)
 {
-    return planner_keep(p, scale_workloads(spec));
+    return round_keep(r, scale_workloads(spec));
 }
 
 static bool reads_stream(const json_t *workload)
@@ -20,14 +20,14 @@ static bool reads_stream(const json_t *workload)
 }
 
 /* The consumer that a declared workload would use in a child of that name. The caller frees it. */
-static char *consumer_for(const struct planner *p, const json_t *declared, const char *name)
+static char *consumer_for(const struct round *r, const json_t *declared, const char *name)
 {
-    AUTO_JSON json_t *workload = render_for_child(declared, p->kind, p->namespace, name);
+    AUTO_JSON json_t *workload = render_for_child(declared, r->kind, r->namespace, name);
     return consumer_in_use(workload, name);
 }
 
 /* What stands in `text` where `pattern` has its first ANY_NAME, or NULL if they do not match. */
-static const char *name_in(struct planner *p, const char *text, const char *pattern)
+static const char *name_in(struct round *r, const char *text, const char *pattern)
 {
     const char *first = pattern ? strstr(pattern, ANY_NAME) : NULL;
     if (!first)
@@ -38,106 +38,101 @@ static const char *name_in(struct planner *p, const char *text, const char *patt
         for (const char *c = pattern; *c; c++)
             buf_add(&filled, *c == *ANY_NAME ? text + prefix : c, *c == *ANY_NAME ? length : 1);
         if (streq(buf_text(&filled), text))
-            return planner_text(p, "%.*s", (int)length, text + prefix);
+            return round_text(r, "%.*s", (int)length, text + prefix);
     }
     return NULL;
 }
 
 /* The child after which the live consumers are named, or NULL if none follows a name. */
-static const char *origin_in_spec(struct planner *p)
+static const char *origin_in_spec(struct round *r, const struct child *child)
 {
-    const json_t *declared = workloads_of(p, rollout_spec(p->kind, p->rollout));
+    const json_t *declared = workloads_of(r, r->rollout->spec);
     const char *found = NULL;
-    JSON_EACH_MEMBER (name, workload, workloads_of(p, json_at(p->child, "spec"))) {
+    JSON_EACH_MEMBER (name, workload, workloads_of(r, child_spec(child))) {
         if (!reads_stream(workload))
             continue;
-        AUTO_FREE char *in_use = consumer_in_use(workload, k8s_name(p->child));
-        AUTO_FREE char *templated = consumer_for(p, json_at(declared, name), ANY_NAME);
+        AUTO_FREE char *in_use = consumer_in_use(workload, child->name);
+        AUTO_FREE char *templated = consumer_for(r, json_at(declared, name), ANY_NAME);
         AUTO_FREE char *derived = consumer_by_default(workload, ANY_NAME);
-        const char *origin = str_or(name_in(p, in_use, templated), name_in(p, in_use, derived));
+        const char *origin = str_or(name_in(r, in_use, templated), name_in(r, in_use, derived));
         /* A consumer that Numaflow has named is better proof than one that a user has. */
-        if (!found || streq(origin, k8s_name(p->child)))
+        if (!found || streq(origin, child->name))
             found = origin;
     }
     return found;
 }
 
-static const json_t *promoted_record(const struct planner *p)
+static const char *origin_of(struct round *r, const struct child *child)
 {
-    return json_at(p->rollout, "status", "child");
-}
-
-static const char *origin_of(struct planner *p)
-{
-    const char *origin = p->child ? json_str_at(p->status, "child", "origin") : NULL;
-    if (!origin && p->child)
-        origin = origin_in_spec(p);
+    const struct child_record *promoted = &r->stored->promoted.record;
+    const char *origin = child->object ? child->record->origin : NULL;
+    if (!origin && child->object)
+        origin = origin_in_spec(r, child);
     if (!origin)
-        origin = str_or(json_str_at(promoted_record(p), "origin"),
-                        str_or(json_str_at(promoted_record(p), "name"), k8s_name(p->child)));
+        origin = str_or(promoted->origin, str_or(promoted->name, child->name));
     /* What it was to adopt may have been pruned first. */
-    const char *adoptee = k8s_annotation(p->rollout, ANNOTATION_ADOPT);
+    const char *adoptee = k8s_annotation(r->rollout->object, ANNOTATION_ADOPT);
     if (!origin && adoptee && k8s_is_dns_name(adoptee))
         origin = adoptee;
     /* A rollout that is made again goes on where it left off, also if its first name is taken. */
-    return origin ? origin : planner_text(p, "%s-0", k8s_name(p->rollout));
+    return origin ? origin : round_text(r, "%s-0", r->rollout->name);
 }
 
-void lineage_record(struct planner *p)
+void lineage_record(struct round *r, const struct child *child)
 {
-    if (!p->child || !p->kind->pauses || json_at(p->status, "child", "origin"))
+    if (!child->object || !r->kind->pauses || child->record->origin)
         return;
-    bool matters = json_at(promoted_record(p), "origin") != NULL;
-    JSON_EACH_MEMBER (name, workload, workloads_of(p, json_at(p->child, "spec")))
+    bool matters = r->stored->promoted.record.origin != NULL;
+    JSON_EACH_MEMBER (name, workload, workloads_of(r, child_spec(child)))
         matters |= reads_stream(workload);
     if (matters)
-        json_put_at(p->status, json_string(origin_of(p)), "child", "origin");
+        child->record->origin = origin_of(r, child);
 }
 
 /* One workload of the child that is wanted. */
 struct workload {
-    const char *child;
+    const char *name; /* of its child */
     const json_t *declared, *rendered;
     const json_t *live; /* NULL if the child or the workload is yet to be made */
     json_t *patch;
 };
 
-static void keep_consumer(const struct planner *p, const struct workload *workload,
+static void keep_consumer(const struct round *r, const struct workload *workload,
                           const char *origin)
 {
-    AUTO_FREE char *inherited = consumer_for(p, workload->declared, origin);
-    AUTO_FREE char *own = consumer_in_use(workload->rendered, workload->child);
+    AUTO_FREE char *inherited = consumer_for(r, workload->declared, origin);
+    AUTO_FREE char *own = consumer_in_use(workload->rendered, workload->name);
     if (!streq(inherited, own))
         json_put_at(workload->patch, json_string(inherited), "source", "jetstream", "consumer");
 }
 
 /* What runs keeps the form that it has, apart from a retired child that is given a new spec. */
-static bool needs_own_producer(const struct planner *p, const char *declared, const char *live,
-                               const char *suffix)
+static bool needs_own_producer(const struct round *r, const struct child *child,
+                               const char *declared, const char *live, const char *suffix)
 {
-    if (p->role == ROLE_RETIRED)
+    if (child->role == ROLE_RETIRED)
         return true;
-    if (p->role == ROLE_TRIAL)
+    if (child->role == ROLE_TRIAL)
         return !streq(live, declared);
-    if (p->held)
+    if (child->held)
         return false; /* that is a copy of what it has */
-    return live ? str_ends(live, suffix) : json_at(p->status, "retired") != NULL;
+    return live ? str_ends(live, suffix) : r->status->retired != NULL;
 }
 
 /* `path` leads from the workload to a `producerName`. */
-static void part_producer(struct planner *p, const struct workload *workload,
-                          const char *const *path)
+static void part_producer(struct round *r, const struct child *child,
+                          const struct workload *workload, const char *const *path)
 {
     const json_t *value = json_at_path(workload->rendered, path);
     const char *declared = str_or(json_string_value(value), NULL);
     if (!declared)
         return;
-    const char *suffix = planner_text(p, "-%s", workload->child);
+    const char *suffix = round_text(r, "-%s", workload->name);
     bool is_own_already =
-        str_ends(declared, suffix) || (strstr(declared, workload->child) &&
+        str_ends(declared, suffix) || (strstr(declared, workload->name) &&
                                        !json_equal(value, json_at_path(workload->declared, path)));
     const char *live = json_string_value(json_at_path(workload->live, path));
-    if (!is_own_already && needs_own_producer(p, declared, live, suffix))
+    if (!is_own_already && needs_own_producer(r, child, declared, live, suffix))
         json_put_path(workload->patch, json_sprintf("%s%s", declared, suffix), path);
 }
 
@@ -148,11 +143,12 @@ static bool writes_to_pulsar(const json_t *workload)
            json_at(sink, "onSuccess", "pulsar");
 }
 
-static void part_producers(struct planner *p, const struct workload *workload)
+static void part_producers(struct round *r, const struct child *child,
+                           const struct workload *workload)
 {
-    part_producer(p, workload, JSON_PATH("sink", "pulsar", "producerName"));
-    part_producer(p, workload, JSON_PATH("sink", "fallback", "pulsar", "producerName"));
-    part_producer(p, workload, JSON_PATH("sink", "onSuccess", "pulsar", "producerName"));
+    part_producer(r, child, workload, JSON_PATH("sink", "pulsar", "producerName"));
+    part_producer(r, child, workload, JSON_PATH("sink", "fallback", "pulsar", "producerName"));
+    part_producer(r, child, workload, JSON_PATH("sink", "onSuccess", "pulsar", "producerName"));
 }
 
 /* By position, since a vertex's name may hold a template too. */
@@ -163,10 +159,10 @@ static const json_t *workload_at(const json_t *spec, size_t index)
     return json_array_get(json_at(spec, "vertices"), index);
 }
 
-const json_t *lineage_patches(struct planner *p, const json_t *declared, const json_t *spec,
-                              const char *name)
+const json_t *lineage_patches(struct round *r, const struct child *child, const json_t *declared,
+                              const json_t *spec, const char *name)
 {
-    json_t *patches = planner_keep(p, json_object());
+    json_t *patches = round_keep(r, json_object());
     const char *origin = NULL;
     const json_t *live = NULL;
     for (size_t i = 0; workload_at(spec, i); i++) {
@@ -174,28 +170,27 @@ const json_t *lineage_patches(struct planner *p, const json_t *declared, const j
         if (!reads_stream(rendered) && !writes_to_pulsar(rendered))
             continue;
         if (!origin) {
-            origin = origin_of(p);
-            live =
-                streq(name, k8s_name(p->child)) ? workloads_of(p, json_at(p->child, "spec")) : NULL;
+            origin = origin_of(r, child);
+            live = streq(name, child->name) ? workloads_of(r, child_spec(child)) : NULL;
         }
         const char *key = str_or(json_str_at(rendered, "name"), SOLE_WORKLOAD);
         AUTO_JSON json_t *patch = json_object();
         const struct workload workload = {name, workload_at(declared, i), rendered,
                                           json_at(live, key), patch};
-        keep_consumer(p, &workload, origin);
-        part_producers(p, &workload);
+        keep_consumer(r, &workload, origin);
+        part_producers(r, child, &workload);
         if (json_object_size(patch) > 0)
             json_object_set(patches, key, patch);
     }
     return patches;
 }
 
-const json_t *lineage_apply(struct planner *p, const json_t *spec, const json_t *patches)
+const json_t *lineage_apply(struct round *r, const json_t *spec, const json_t *patches)
 {
     if (json_object_size(patches) == 0)
         return spec;
-    json_t *copy = planner_keep(p, json_deep_copy(spec));
-    const json_t *workloads = workloads_of(p, copy);
+    json_t *copy = round_keep(r, json_deep_copy(spec));
+    const json_t *workloads = workloads_of(r, copy);
     JSON_EACH_MEMBER (name, patch, patches)
         json_merge_patch(json_at(workloads, name), patch);
     return copy;

@@ -1,4 +1,5 @@
-/* What a child must share with its predecessors though its name is new, and what it must not.
+/* A child's lineage is what it must share with its predecessors though its name is new, and what it
+ * must not.
  *
  * Numaflow names a JetStream source's consumer after the child, so a new child would read its
  * stream from the start. Each child therefore has an *origin*: the child after which its consumers
@@ -9,15 +10,15 @@
  * name to `producerName`. It keeps that once it is alone, as dropping it would restart the sink. */
 #pragma once
 
-#include "rollout/round/round.h"
+#include "rollout/observe/child.h"
 
-/* Takes down the origin of the child in hand, so that it outlasts the child and any hand edit. */
-void lineage_record(struct planner *p);
+/* Takes down the origin of the child, so that it outlasts the child and any hand edit. */
+void lineage_record(struct round *r, const struct child *child);
 
 /* What the child called `name` needs on top of `spec`, which is `declared` with its templates
  * filled in: merge patches by workload. Empty for most. */
-const json_t *lineage_patches(struct planner *p, const json_t *declared, const json_t *spec,
-                              const char *name);
+const json_t *lineage_patches(struct round *r, const struct child *child, const json_t *declared,
+                              const json_t *spec, const char *name);
 
 /* `spec` with those patches; the same value if there are none. */
-const json_t *lineage_apply(struct planner *p, const json_t *spec, const json_t *patches);
+const json_t *lineage_apply(struct round *r, const json_t *spec, const json_t *patches);

@@ -1,37 +1,37 @@
 #include "rollout/observe/platform.h"
 
-#include "rollout/observe/family.h"
+#include "rollout/record/peek.h"
 
 static bool is_terminating(struct span object)
 {
     return scan_at(object, "metadata", "deletionTimestamp").start != NULL;
 }
 
-/* Agrees with family_of(), and errs towards managed, which only ever makes an ISB wait. */
-static bool is_current_child(struct span pipeline, const char *name, struct span rollout)
+/* Agrees with family_promoted(), and errs towards managed, which only ever makes an ISB wait. */
+static bool is_promoted(struct span pipeline, const char *name, struct span rollout)
 {
-    struct span status = scan_at(rollout, "status");
-    struct span recorded = scan_at(status, "child", "uid");
-    if (span_is_string(scan_at(status, "pendingChild"), name) ||
+    struct span status = peek_status(rollout);
+    struct span recorded = peek(status, PEEK_CHILD_UID);
+    if (span_is_string(peek(status, PEEK_PENDING_CHILD), name) ||
         span_is_string(recorded, name_of(scan_at(pipeline, "metadata", "uid")).text))
         return true;
     return rollout.start &&
            span_is_string(scan_at(pipeline, "metadata", "labels", LABEL_STATE), STATE_PROMOTED) &&
-           (!recorded.start || scan_at(status, "child", "deleted").start);
+           (!recorded.start || peek(status, PEEK_CHILD_DELETED).start);
 }
 
 /* One that is kept undrained is the user's again. */
 static bool is_beside(struct span labels, const char *name, const char *parent, struct span rollout)
 {
-    struct span status = scan_at(rollout, "status");
+    struct span status = peek_status(rollout);
     return !span_is_string(scan_at(labels, LABEL_STATE), STATE_KEPT) &&
            (span_is_string(scan_at(labels, LABEL_PARENT), parent) ||
-            span_is_string(scan_at(status, "trial", "name"), name) ||
-            scan_at(status, "retired", name).start);
+            span_is_string(peek(status, PEEK_TRIAL_NAME), name) ||
+            scan_at(peek(status, PEEK_RETIRED), name).start);
 }
 
 struct parentage {
-    const char *child;
+    const char *pipeline;
     struct name parent;
 };
 
@@ -39,32 +39,32 @@ static void note_adopter(void *context, const char *namespace, const char *name,
 {
     (void)namespace, (void)name;
     struct parentage *parentage = context;
-    if (rollout_has_child(text, parentage->child))
+    if (rollout_has_child(text, parentage->pipeline))
         parentage->parent = name_of(scan_at(text, "metadata", "name"));
 }
 
-struct name platform_user_parent(const struct planner *p, const char *pipeline)
+struct name platform_user_parent(const struct round *r, const char *pipeline)
 {
     struct parentage parentage = {pipeline, parent_name(pipeline)};
-    k8s_cache_each(cluster_cache(p->input->cluster, STORE_PIPELINE_ROLLOUTS), p->namespace,
+    k8s_cache_each(cluster_cache(r->input->cluster, STORE_PIPELINE_ROLLOUTS), r->namespace,
                    adoptee_tag(pipeline).text, note_adopter, &parentage);
-    if (planner_peek(p, STORE_PIPELINE_ROLLOUTS, parentage.parent.text).start)
+    if (round_peek(r, STORE_PIPELINE_ROLLOUTS, parentage.parent.text).start)
         return parentage.parent;
     return name_of(
-        scan_at(planner_peek(p, STORE_PIPELINES, pipeline), "metadata", "labels", LABEL_PARENT));
+        scan_at(round_peek(r, STORE_PIPELINES, pipeline), "metadata", "labels", LABEL_PARENT));
 }
 
-static void count_pipeline(const struct planner *p, struct platform_users *users, const char *name)
+static void count_pipeline(const struct round *r, struct platform_users *users, const char *name)
 {
-    struct span pipeline = planner_peek(p, STORE_PIPELINES, name);
+    struct span pipeline = round_peek(r, STORE_PIPELINES, name);
     struct span labels = scan_at(pipeline, "metadata", "labels");
-    struct name parent = platform_user_parent(p, name);
-    struct span rollout = planner_peek(p, STORE_PIPELINE_ROLLOUTS, parent.text);
+    struct name parent = platform_user_parent(r, name);
+    struct span rollout = round_peek(r, STORE_PIPELINE_ROLLOUTS, parent.text);
 
     json_t *list = users->unmanaged;
     if (is_terminating(pipeline)) {
         list = users->leaving;
-    } else if (is_current_child(pipeline, name, rollout)) {
+    } else if (is_promoted(pipeline, name, rollout)) {
         list = users->managed;
         json_array_append_new(users->rollouts, json_string(parent.text));
     } else if (rollout.start && is_beside(labels, name, parent.text, rollout)) {
@@ -85,76 +85,99 @@ static bool names_instance(struct span holder, const json_t *controller_spec)
 }
 
 /* The rollouts of a kind that ask for this controller, or have a child that it serves. */
-static json_t *served_rollouts(struct planner *p, const struct rollout_kind *kind,
+static json_t *served_rollouts(struct round *r, const struct rollout_kind *kind,
                                const json_t *controller_spec)
 {
-    json_t *served = planner_keep(p, json_array());
-    const json_t *names = planner_names(p, store_of_rollouts(kind), NULL);
+    json_t *served = round_keep(r, json_array());
+    const json_t *names = round_names(r, store_of_rollouts(kind), NULL);
     JSON_EACH (name, names) {
-        struct span rollout = planner_peek(p, store_of_rollouts(kind), json_string_value(name));
-        struct span child = scan_at(rollout, "status", "child");
+        struct span rollout = round_peek(r, store_of_rollouts(kind), json_string_value(name));
+        struct span status = peek_status(rollout);
+        struct name instance = name_of(peek(status, PEEK_CHILD_INSTANCE));
         if (names_instance(scan_at(rollout, "spec", kind->definition), controller_spec) ||
-            (child.start && streq(str_or(name_of(scan_at(child, "instance")).text, NULL),
-                                  controller_instance(controller_spec))))
+            (peek(status, PEEK_CHILD).start &&
+             streq(str_or(instance.text, NULL), controller_instance(controller_spec))))
             json_array_append(served, name);
     }
     return served;
 }
 
-bool controller_is_unused(struct planner *p, const json_t *spec)
+bool controller_is_unused(struct round *r, const json_t *spec)
 {
     for (const struct rollout_kind *kind = rollout_kinds; kind < CONTROLLER_ROLLOUT; kind++) {
-        const json_t *names = served_rollouts(p, kind, spec);
+        const json_t *names = served_rollouts(r, kind, spec);
         if (json_array_size(names) == 0)
             continue;
-        planner_wait(
-            p, "ControllerInUse", 0,
-            "Numaflow's controller stays while %s %s needs it. Delete that first, or leave "
-            "it without a controller by the annotation " ANNOTATION_ALLOW_LOSS
-            "=true on the NumaflowControllerRollout",
-            kind->resource.kind, planner_list(p, names));
+        round_wait(r, WAIT_CONTROLLER_IN_USE,
+                   "Numaflow's controller stays while %s %s needs it. Delete that first, or leave "
+                   "it without a controller by the annotation " ANNOTATION_ALLOW_LOSS
+                   "=true on the NumaflowControllerRollout",
+                   kind->resource.kind, round_list(r, names));
         return false;
     }
     return true;
 }
 
-struct platform_users platform_users_of(struct planner *p, const json_t *child)
+bool controller_is_in_use(struct round *r, struct family *family)
 {
-    const json_t *lists = planner_keep(p, json_pack("[[], [], [], [], []]"));
+    return !controller_is_unused(r, json_at(json_array_get(family_all(r, family), 0), "spec"));
+}
+
+struct platform_users platform_users_of(struct round *r, const json_t *object)
+{
+    const json_t *lists = round_keep(r, json_pack("[[], [], [], [], []]"));
     struct platform_users users = {json_array_get(lists, 0), json_array_get(lists, 1),
                                    json_array_get(lists, 2), json_array_get(lists, 3),
                                    json_array_get(lists, 4)};
-    bool on_isb = p->kind == ISB_ROLLOUT;
-    const json_t *names =
-        planner_names(p, STORE_PIPELINES, on_isb ? isb_tag(k8s_name(child)).text : NULL);
+    const json_t *names = r->kind->platform->pipelines(r, object);
     JSON_EACH (name, names)
-        if (on_isb || names_instance(planner_peek(p, STORE_PIPELINES, json_string_value(name)),
-                                     json_at(child, "spec")))
-            count_pipeline(p, &users, json_string_value(name));
+        count_pipeline(r, &users, json_string_value(name));
     return users;
 }
 
-json_t *platform_users_all(struct planner *p, const struct platform_users *users)
+const json_t *isb_pipelines(struct round *r, const json_t *object)
 {
-    json_t *all = planner_keep(p, json_copy(users->managed));
+    return round_names(r, STORE_PIPELINES, isb_tag(k8s_name(object)).text);
+}
+
+const json_t *controller_pipelines(struct round *r, const json_t *object)
+{
+    json_t *served = round_keep(r, json_array());
+    const json_t *names = round_names(r, STORE_PIPELINES, NULL);
+    JSON_EACH (name, names)
+        if (names_instance(round_peek(r, STORE_PIPELINES, json_string_value(name)),
+                           json_at(object, "spec")))
+            json_array_append(served, name);
+    return served;
+}
+
+json_t *platform_users_all(struct round *r, const struct platform_users *users)
+{
+    json_t *all = round_keep(r, json_copy(users->managed));
     json_array_extend(all, users->beside);
     json_array_extend(all, users->unmanaged);
     json_array_extend(all, users->leaving);
     return all;
 }
 
-static json_t *rollouts_on_isb(struct planner *p)
+json_t *controller_rollouts(struct round *r, const struct child *child)
 {
-    const char *name = k8s_name(p->rollout);
-    struct span rollout = planner_peek(p, STORE_ISB_ROLLOUTS, name);
-    json_t *names = planner_names(p, STORE_PIPELINE_ROLLOUTS, name);
+    return served_rollouts(r, PIPELINE_ROLLOUT, child_spec(child));
+}
+
+json_t *isb_rollouts(struct round *r, const struct child *child)
+{
+    (void)child;
+    const char *name = r->rollout->name;
+    struct span rollout = round_peek(r, STORE_ISB_ROLLOUTS, name);
+    json_t *names = round_names(r, STORE_PIPELINE_ROLLOUTS, name);
     struct k8s_tags adoptees = {.count = 0};
     rollout_adoptees(rollout, &adoptees);
     for (size_t i = 0; i < adoptees.count; i++) {
         const char *isb = adoptee_of_tag(adoptees.tag[i]);
         if (streq(isb, name) || !rollout_has_child(rollout, isb))
             continue;
-        const json_t *more = planner_names(p, STORE_PIPELINE_ROLLOUTS, isb);
+        const json_t *more = round_names(r, STORE_PIPELINE_ROLLOUTS, isb);
         JSON_EACH (other, more)
             if (!json_has_string(names, json_string_value(other)))
                 json_array_append(names, other);
@@ -164,50 +187,44 @@ static json_t *rollouts_on_isb(struct planner *p)
 }
 
 /* Such a rollout waits for the deletion of the ISB's to end, and must not hold that up in turn. */
-static bool is_turned_away(const struct planner *p, struct span rollout)
+static bool is_turned_away(const struct round *r, struct span rollout)
 {
-    struct span status = scan_at(rollout, "status");
-    struct name home = name_of(scan_at(status, "child", "isb"));
-    return p->kind == ISB_ROLLOUT && k8s_deleted_at(p->rollout) &&
-           !scan_at(status, "pendingChild").start && !family_has_had(p, home.text);
+    struct span status = peek_status(rollout);
+    struct name home = name_of(peek(status, PEEK_CHILD_ISB));
+    return r->kind->hosts_buffers && r->rollout->deleting &&
+           !peek(status, PEEK_PENDING_CHILD).start && !family_has_had(r, home.text);
 }
 
-json_t *platform_dependants(struct planner *p)
+json_t *platform_dependants(struct round *r, const struct child *child)
 {
-    json_t *names = p->kind == ISB_ROLLOUT
-                        ? rollouts_on_isb(p)
-                        : served_rollouts(p, PIPELINE_ROLLOUT, json_at(p->child, "spec"));
+    json_t *names = r->kind->platform->rollouts(r, child);
     for (size_t i = json_array_size(names); i-- > 0;) {
         struct span rollout =
-            planner_peek(p, STORE_PIPELINE_ROLLOUTS, json_string_value(json_array_get(names, i)));
-        if (is_terminating(rollout) || is_turned_away(p, rollout))
+            round_peek(r, STORE_PIPELINE_ROLLOUTS, json_string_value(json_array_get(names, i)));
+        if (is_terminating(rollout) || is_turned_away(r, rollout))
             json_array_remove(names, i);
     }
     return names;
 }
 
-struct isb_moves isb_moves_to(struct planner *p, const char *trial)
+struct isb_moves isb_moves_to(struct round *r, const struct child *trial)
 {
-    struct isb_moves moves = {planner_keep(p, json_array()), planner_keep(p, json_array())};
-    const json_t *names = platform_dependants(p);
+    struct isb_moves moves = {round_keep(r, json_array()), round_keep(r, json_array())};
+    const json_t *names = platform_dependants(r, trial);
     JSON_EACH (name, names) {
-        struct span rollout = planner_peek(p, STORE_PIPELINE_ROLLOUTS, json_string_value(name));
-        struct span status = scan_at(rollout, "status");
-        struct span report =
-            scan_at(status, "progressiveStatus", PIPELINE_ROLLOUT->trial.upgrading);
+        struct span rollout = round_peek(r, STORE_PIPELINE_ROLLOUTS, json_string_value(name));
+        struct span status = peek_status(rollout);
         struct name named =
             name_of(scan_at(rollout, "spec", "pipeline", "spec", "interStepBufferServiceName"));
-        struct span home = scan_at(status, "child", "isb");
-        bool arrived = span_is_string(home, trial);
-        bool unseen = status.start && !scan_at(status, "specHash").start; /* since Numaplane ran */
-        if (!streq(str_or(named.text, NUMAFLOW_DEFAULT_ISB), k8s_name(p->rollout)) ||
+        struct span home = peek(status, PEEK_CHILD_ISB);
+        bool arrived = span_is_string(home, trial->name);
+        bool unseen = status.start && !peek(status, PEEK_SPEC_HASH).start; /* since Numaplane ran */
+        if (!streq(str_or(named.text, NUMAFLOW_DEFAULT_ISB), r->rollout->name) ||
             (!home.start && !unseen))
             continue;
-        if (!arrived && !unseen && scan_at(status, "trial").start &&
-            span_is_string(scan_at(report, "interStepBufferServiceName"), trial) &&
-            span_is_string(scan_at(report, "assessmentResult"), "Failure"))
+        if (!arrived && !unseen && peek_has_failed_on(status, trial->name))
             json_array_append(moves.failed, name);
-        else if (!arrived || scan_at(status, "upgrade").start)
+        else if (!arrived || peek(status, PEEK_UPGRADE).start)
             json_array_append(moves.awaited, name);
     }
     return moves;

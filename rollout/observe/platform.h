@@ -1,8 +1,9 @@
-/* Who runs on a platform: an ISB, or an instance of Numaflow's controller. Either may have
+/* A platform is an ISB, or an instance of Numaflow's controller. This file finds who runs on one.
+ * That may be
  * thousands of pipelines, so nothing here parses them. */
 #pragma once
 
-#include "rollout/round/round.h"
+#include "rollout/observe/family.h"
 
 /* Arrays of names. */
 struct platform_users {
@@ -14,27 +15,36 @@ struct platform_users {
 };
 
 /* Of one of the rollout's children. */
-struct platform_users platform_users_of(struct planner *p, const json_t *child);
+struct platform_users platform_users_of(struct round *r, const json_t *object);
 
 /* The name of the rollout that a Pipeline would belong to. */
-struct name platform_user_parent(const struct planner *p, const char *pipeline);
+struct name platform_user_parent(const struct round *r, const char *pipeline);
 
 /* Every Pipeline among them. */
-json_t *platform_users_all(struct planner *p, const struct platform_users *users);
+json_t *platform_users_all(struct round *r, const struct platform_users *users);
 
 /* The PipelineRollouts that name this rollout or run on one of its children, and are not being
  * deleted. Once an ISB's rollout is being deleted, to name it is not enough. */
-json_t *platform_dependants(struct planner *p);
+json_t *platform_dependants(struct round *r, const struct child *child);
+
+/* The rows of the two kinds: see struct platform_kind. */
+const json_t *isb_pipelines(struct round *r, const json_t *object);
+const json_t *controller_pipelines(struct round *r, const json_t *object);
+json_t *isb_rollouts(struct round *r, const struct child *child);
+json_t *controller_rollouts(struct round *r, const struct child *child);
 
 /* How those that name it have fared in moving to its trial ISB. Arrays of their names. */
 struct isb_moves {
     json_t *awaited, *failed;
 };
 
-struct isb_moves isb_moves_to(struct planner *p, const char *trial);
+struct isb_moves isb_moves_to(struct round *r, const struct child *trial);
 
 /* The instance that a NumaflowController's spec names, or NULL for the default one. */
 const char *controller_instance(const json_t *spec);
 
 /* Whether no rollout is left that needs the controller with this spec. If one is, says so. */
-bool controller_is_unused(struct planner *p, const json_t *spec);
+bool controller_is_unused(struct round *r, const json_t *spec);
+
+/* The same as the controller's row: see struct platform_kind. */
+bool controller_is_in_use(struct round *r, struct family *family);

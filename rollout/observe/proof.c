@@ -1,11 +1,7 @@
 #include "rollout/observe/proof.h"
 
-#include "core/text.h"
-#include "k8s/object.h"
-#include "rollout/numaflow/api.h"
 #include "rollout/numaflow/daemon.h"
 #include "rollout/numaflow/pipeline.h"
-#include "rollout/plan/stages.h"
 
 /* For a source that heeds SIGTERM. */
 #define SOURCE_EXIT_TIME (2 * SECOND)
@@ -34,107 +30,86 @@ bool drain_is_claimed(const json_t *pipeline)
            str_in(numaflow_phase(pipeline), "Paused", "Failed");
 }
 
-/* What is known of this pause, or NULL. Until it has a stamp, the generation tells it from others.
- */
-static json_t *evidence_in(const json_t *record, const json_t *pipeline)
+struct drain_record proof_in(const struct child_record *record, const json_t *pipeline)
 {
-    json_t *evidence = json_at(record, "drain");
-    const char *stamp = json_str_at(evidence, "pause");
-    bool current = stamp ? streq(stamp, stamp_of(pipeline))
-                         : json_int_at(evidence, "generation") == k8s_generation(pipeline);
-    return current && pipeline_wants_pause(json_at(pipeline, "spec")) ? evidence : NULL;
+    const struct drain_record *drain = &record->drain;
+    bool current = drain->pause ? streq(drain->pause, stamp_of(pipeline))
+                                : drain->generation == k8s_generation(pipeline);
+    return current && pipeline_wants_pause(json_at(pipeline, "spec")) ? *drain
+                                                                      : (struct drain_record){0};
 }
 
-enum proof proof_of(const json_t *pipeline, const json_t *record)
+static void tie_to_pause(const struct child *child)
 {
-    const json_t *proved = json_at(evidence_in(record, pipeline), "proved");
-    if (!proved)
-        return PROOF_PENDING;
-    return json_is_true(proved) ? PROOF_HOLDS : PROOF_FAILS;
-}
-
-int64_t proof_messages_left(const json_t *pipeline, const json_t *record)
-{
-    return json_int_at(evidence_in(record, pipeline), "left");
-}
-
-/* Takes the reference to `value`. */
-static void note(struct planner *p, const char *key, json_t *value)
-{
-    json_t *record = json_at(p->status, "child");
-    const char *stamp = stamp_of(p->child);
-    json_put_at(record, value, "drain", key);
-    json_put_at(record, json_string(stamp), "drain", "pause");
-    json_put_at(record, stamp ? NULL : json_integer(k8s_generation(p->child)), "drain",
-                "generation");
+    struct drain_record *drain = &child->record->drain;
+    drain->pause = stamp_of(child->object);
+    drain->generation = drain->pause ? 0 : k8s_generation(child->object);
 }
 
 /* Returns false if there is no count, or not yet. */
-static bool count(struct planner *p, struct buffer_counts *ret)
+static bool count(struct round *r, const struct child *child, struct buffer_counts *ret)
 {
-    const char *name = k8s_name(p->child);
-    struct k8s_request request = {
-        K8S_CALL, &k8s_services, .name = planner_text(p, DAEMON_SERVICE, name), .port = DAEMON_PORT,
-        .route = planner_text(p, DAEMON_BUFFERS_ROUTE, name)};
-    const struct answer *answer = planner_probe(p, request, stamp_of(p->child));
+    const char *name = child->name;
+    struct k8s_request request = {K8S_CALL, &k8s_services,
+                                  .name = round_text(r, DAEMON_SERVICE, name), .port = DAEMON_PORT,
+                                  .route = round_text(r, DAEMON_BUFFERS_ROUTE, name)};
+    const struct answer *answer = round_probe(r, request, stamp_of(child->object));
     return answer && daemon_read_counts(answer->object, ret);
 }
 
 /* Empty buffers prove nothing while a source may still fill them. */
-static bool sources_are_down(struct planner *p)
+static bool sources_are_down(struct round *r, const struct child *child)
 {
-    msec_t linger = pipeline_source_linger(json_at(p->child, "spec"));
-    return planner_overdue(p, timestamp_parse(stamp_of(p->child)) + MAX(linger, SOURCE_EXIT_TIME));
+    msec_t linger = pipeline_source_linger(child_spec(child));
+    return round_overdue(r,
+                         timestamp_parse(stamp_of(child->object)) + MAX(linger, SOURCE_EXIT_TIME));
 }
 
-void proof_seek(struct planner *p)
+void proof_seek(struct round *r, const struct child *child)
 {
-    const json_t *evidence = evidence_in(json_at(p->status, "child"), p->child);
-    if (!drain_is_claimed(p->child) || json_true_at(evidence, "proved") ||
-        json_at(evidence, "left"))
+    struct drain_record known = proof_in(child->record, child->object);
+    if (!drain_is_claimed(child->object) || known.proved == KNOWN_TRUE || known.left)
         return;
 
-    bool flag_is_fresh = json_true_at(evidence, "seenUndrained");
-    bool may_count = flag_is_fresh || sources_are_down(p);
+    bool flag_is_fresh = known.seen_undrained;
+    bool may_count = flag_is_fresh || sources_are_down(r, child);
     struct buffer_counts counts = {0};
-    bool counted = may_count && count(p, &counts);
-    if (!may_count || p->halted)
+    bool counted = may_count && count(r, child, &counts);
+    if (!may_count || r->halted)
         return;
 
     bool refuted = counts.fullest > (flag_is_fresh ? DAEMON_IDLE_COUNT : 0);
-    note(p, "proved", json_boolean(!refuted && (counted || flag_is_fresh)));
-    if (refuted)
-        note(p, "left", json_integer(counts.total));
+    child->record->drain.proved = !refuted && (counted || flag_is_fresh) ? KNOWN_TRUE : KNOWN_FALSE;
+    child->record->drain.left = refuted ? counts.total : 0;
+    tie_to_pause(child);
 }
 
 /* Only a resume makes Numaflow clear it, and others read it too. */
-static void clear_flag(struct planner *p)
+static void clear_flag(struct round *r, struct child *child)
 {
     json_t *patch = json_pack("{s:{s:n}}", "status", "drainedOnPause");
-    struct step *step = planner_write(p, K8S_PATCH_STATUS, p->kind->child, k8s_name(p->child),
-                                      k8s_patch_for(p->child, patch));
+    struct step *step = round_write(r, K8S_PATCH_STATUS, r->kind->child, child->name,
+                                    k8s_patch_for(child->object, patch));
     step_announce(step, NORMAL, "DrainFlagCleared",
-                  "Cleared drainedOnPause of Pipeline %s, which is not drained",
-                  k8s_name(p->child));
-    p->child_edited |= step != NULL;
+                  "Cleared drainedOnPause of Pipeline %s, which is not drained", child->name);
+    child->edited |= step != NULL;
 }
 
-void plan_proof(struct planner *p)
+void proof_follow(struct round *r, struct child *child)
 {
-    if (!p->kind->uses_isb || !p->child)
+    const json_t *pipeline = child->object;
+    if (!pipeline)
         return;
-    json_t *record = json_at(p->status, "child");
-    bool premature = is_flagged(p->child) && str_in(numaflow_phase(p->child), "Running", "Pausing");
-    if (premature || !evidence_in(record, p->child))
-        json_remove_at(record, "drain");
-    if (!is_flagged(p->child) && pipeline_wants_pause(json_at(p->child, "spec")))
-        note(p, "seenUndrained", json_true());
-    else if (json_at(record, "drain")) /* to tie it to the stamp */
-        note(p, "pause", NULL);
+    struct drain_record *drain = &child->record->drain;
+    bool premature = is_flagged(pipeline) && str_in(numaflow_phase(pipeline), "Running", "Pausing");
+    *drain = premature ? (struct drain_record){0} : proof_in(child->record, pipeline);
+    drain->seen_undrained |= !is_flagged(pipeline) && child_is_paused(child);
+    if (drain->source || drain->seen_undrained)
+        tie_to_pause(child);
 
-    if (p->request.ids) /* whoever asks reads the result here */
-        proof_seek(p);
-    bool refuted = is_flagged(p->child) && proof_messages_left(p->child, record) > 0;
-    if ((premature || refuted) && !p->suspended)
-        clear_flag(p);
+    if (child->request.ids) /* whoever asks reads the result here */
+        proof_seek(r, child);
+    bool refuted = is_flagged(pipeline) && drain->left > 0;
+    if ((premature || refuted) && !r->rollout->suspended)
+        clear_flag(r, child);
 }

@@ -1,10 +1,6 @@
 #include "rollout/observe/windows.h"
 
-#include "core/text.h"
-#include "k8s/object.h"
 #include "rollout/numaflow/pipeline.h"
-#include "rollout/observe/drain.h"
-#include "rollout/upgrade/steps.h"
 
 static const json_t *storage_of(const json_t *vertex)
 {
@@ -50,32 +46,35 @@ bool windows_outlast_restart(const json_t *pipeline)
     return true;
 }
 
-const char *windows_lost_by_change(const struct planner *p)
+const char *windows_lost_by_change(const struct child *child)
 {
-    const char *named = p->change.loses_windows;
-    const json_t *vertex = json_find(json_at(p->child, "spec", "vertices"), "name", named);
+    const char *named = child->change.loses_windows;
+    const json_t *vertex = json_find(json_at(child->object, "spec", "vertices"), "name", named);
     if (!named)
         return NULL;
     /* The change names only the first, and may cost another its windows too. */
-    return has_windows(p->child, vertex) ? named : windows_open_in(p->child);
+    return has_windows(child->object, vertex) ? named : windows_open_in(child->object);
 }
 
-bool windows_stand_against_pause(const struct planner *p)
+bool windows_stand_against_pause(const struct child *child)
 {
-    return (p->pause.user || p->pause.only_stops_for) && windows_lost_by_pause(p->child);
+    return (child->pause.user || child->pause.only_stops_for) &&
+           windows_lost_by_pause(child->object);
 }
 
-const char *windows_describe_loss(struct planner *p, const json_t *pipeline, const char *reduce)
+const char *windows_describe_loss(struct round *r, const json_t *pipeline, const char *reduce)
 {
-    return planner_text(p, "Pipeline %s would lose the open windows of reduce vertex %s",
-                        k8s_name(pipeline), reduce);
+    return round_text(r, "Pipeline %s would lose the open windows of reduce vertex %s",
+                      k8s_name(pipeline), reduce);
 }
 
-void windows_record_loss(struct planner *p, const char *deed, const char *reduce)
+void windows_record_loss(struct round *r, const struct child *child, const char *deed,
+                         const char *reduce)
 {
-    upgrade_record_loss(
-        p,
-        planner_text(p, "%s/%lld/windows", k8s_uid(p->child), (long long)k8s_generation(p->child)),
-        planner_text(p, "%s Pipeline %s, as agreed. The open windows of reduce vertex %s are lost",
-                     deed, k8s_name(p->child), reduce));
+    round_own_up(
+        r,
+        round_text(r, "%s/%lld/windows", k8s_uid(child->object),
+                   (long long)k8s_generation(child->object)),
+        round_text(r, "%s Pipeline %s, as agreed. The open windows of reduce vertex %s are lost",
+                   deed, child->name, reduce));
 }

@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "rollout/api/names.h"
 
-enum family {
+enum gauge {
     /* These have a place for each kind, which is empty where it does not apply. */
     HEALTH,
     RUNNING = HEALTH + PLANNED_KIND_COUNT,
@@ -198,7 +198,7 @@ static void add_pauses(struct scrape *scrape, const struct subject *subject)
 }
 
 /* `state` is a condition or `status.waiting`, and may be absent. */
-static void add_state(struct scrape *scrape, const struct subject *subject, enum family family,
+static void add_state(struct scrape *scrape, const struct subject *subject, enum gauge family,
                       struct span state, double value)
 {
     if (state.start)
@@ -208,7 +208,7 @@ static void add_state(struct scrape *scrape, const struct subject *subject, enum
             value);
 }
 
-static void add_time(struct scrape *scrape, const struct subject *subject, enum family family,
+static void add_time(struct scrape *scrape, const struct subject *subject, enum gauge family,
                      struct span time)
 {
     msec_t when = timestamp_parse(name_of(time).text);
@@ -256,7 +256,7 @@ static void add_rollout(void *context, const char *namespace, const char *name, 
         count_rollout(scrape, subject);
     if (scrape->kind->trial.upgrading)
         add_latest_trial(scrape, subject);
-    if (scrape->kind->is_platform)
+    if (scrape->kind->platform)
         add_pause_request(scrape, subject);
     if (scrape->kind->uses_isb)
         add_pauses(scrape, subject);

@@ -1,12 +1,78 @@
-#include "rollout/api/kind.h"
-
-#include "core/text.h"
-#include "k8s/object.h"
-#include "rollout/api/names.h"
-#include "rollout/numaflow/api.h"
+/* This is the table of kinds. Each row ends with the order in which a round runs its stages. */
+#include "rollout/api/check.h"
+#include "rollout/child/adoption.h"
+#include "rollout/child/lifecycle.h"
+#include "rollout/child/scale.h"
+#include "rollout/child/settings.h"
 #include "rollout/numaflow/rules.h"
 #include "rollout/numaflow/validate.h"
-#include "rollout/sync/definition.h"
+#include "rollout/observe/consent.h"
+#include "rollout/observe/health.h"
+#include "rollout/observe/isb_link.h"
+#include "rollout/observe/pause_request.h"
+#include "rollout/observe/platform.h"
+#include "rollout/observe/proof.h"
+#include "rollout/plan/backlog.h"
+#include "rollout/plan/opening.h"
+#include "rollout/plan/preview.h"
+#include "rollout/retire/deletion.h"
+#include "rollout/retire/isb.h"
+#include "rollout/retire/pipeline.h"
+#include "rollout/sync/budget.h"
+#include "rollout/sync/installation.h"
+#include "rollout/sync/riders.h"
+#include "rollout/trial/shares.h"
+#include "rollout/trial/trial.h"
+#include "rollout/trial/verdict.h"
+#include "rollout/upgrade/apply.h"
+#include "rollout/upgrade/compare.h"
+#include "rollout/upgrade/pipeline.h"
+#include "rollout/upgrade/platform.h"
+#include "rollout/upgrade/route.h"
+#include "rollout/upgrade/steering.h"
+#include "rollout/upgrade/steps.h"
+
+static void look(struct round *r, struct child *child)
+{
+    child_run(r, child, r->kind->look);
+}
+
+static void tend(struct round *r, struct child *child)
+{
+    child_run(r, child, r->kind->tend);
+}
+
+/* clang-format off */
+#define ALL(stage) {.of_family = (stage)}
+#define ON(stage) {.of_promoted = (stage)}
+#define STAGES(...) ((const struct stage[]){__VA_ARGS__, {0}})
+#define EACH_CHILD(...) ((child_fn *const[]){__VA_ARGS__, NULL})
+/* clang-format on */
+
+/* What several kinds have in common. */
+#define FIND ALL(opening_check), ON(riders_check_kinds), ALL(family_find), ON(adoption_find)
+#define BEGIN ALL(opening_add_finalizer), FIND, ON(upgrade_follow_retry)
+#define BEGIN_DELETION ALL(opening_check), ALL(opening_forgive), ALL(family_find), ON(upgrade_follow_retry)
+#define LOOK ALL(health_of_none), ON(look)
+#define DECIDE ALL(trial_tend), ON(compare_content), ON(riders_compare), ALL(trial_follow_change)
+#define PREVIEW ON(preview_start), ON(compare_content), ON(riders_compare), ALL(preview_describe)
+#define PLATFORM_DELETION STAGES(BEGIN_DELETION, LOOK, ALL(consent_record), ALL(deletion_follow), ON(platform_fence))
+
+static const struct platform_kind isb_platform = {
+    .pipelines = isb_pipelines,
+    .rollouts = isb_rollouts,
+    .is_in_use = isb_is_in_use,
+    .spares_pods = isb_spares_pods,
+};
+
+static const struct platform_kind controller_platform = {
+    .pipelines = controller_pipelines,
+    .rollouts = controller_rollouts,
+    .is_in_use = controller_is_in_use,
+    /* Nothing else can lift Numaflow's finalizers, so until then a bad version can be taken back. */
+    .while_in_use = STAGES(ALL(opening_check), ON(installation_check), ON(compare_content),
+                           ALL(platform_upgrade)),
+};
 
 const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
     {
@@ -20,14 +86,24 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .reason_stem = "Pipeline",
         .finalizer = NUMAFLOW("pipeline-controller"),
         .paused_condition = CONDITION_PAUSED,
-        .trial = {"upgradingPipelineStatus", "promotedPipelineStatus"},
+        .trial = {"upgradingPipelineStatus", "promotedPipelineStatus", verdict_assess_workload, shares_count_vertices},
         .pauses = true,
         .uses_isb = true,
-        .holds_messages = true,
         .health = pipeline_health,
         .validate = validate_pipeline,
         .hazards = pipeline_hazards,
         .risky_rules = rules_risky_for_pipelines,
+        .find_unready_pods = pods_of_pipeline,
+        .route = route_pipeline,
+        .look = EACH_CHILD(health_by_status, isb_link_find, pause_request_find, proof_follow),
+        .tend = EACH_CHILD(scale_keep, settings_keep, riders_keep),
+        .alive = STAGES(BEGIN, ON(lifecycle_find_user_pause), LOOK, DECIDE, ALL(consent_record),
+                        ON(steering_follow), ALL(pipeline_upgrade), ON(tend), ALL(retire_pipelines),
+                        ALL(backlog_report), ALL(verdict_follow)),
+        .deleted = STAGES(BEGIN_DELETION, ON(lifecycle_find_user_pause), LOOK, ALL(consent_record),
+                          ALL(deletion_follow), ALL(backlog_report)),
+        .previewed = STAGES(FIND, ON(lifecycle_find_user_pause), ON(isb_link_find),
+                            ON(pause_request_find), PREVIEW),
     },
     {
         .id = KIND_ISB,
@@ -39,12 +115,20 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .rules_key = "interstepbufferservice",
         .reason_stem = "ISBSvc",
         .finalizer = NUMAFLOW("isbsvc-controller"),
-        .trial = {"upgradingISBServiceStatus", "promotedISBServiceStatus"},
-        .holds_messages = true,
-        .is_platform = true,
+        .trial = {"upgradingISBServiceStatus", "promotedISBServiceStatus", verdict_assess_isb},
+        .hosts_buffers = true,
+        .platform = &isb_platform,
         .validate = validate_isb,
         .hazards = isb_hazards,
         .risky_rules = rules_risky_for_isbs,
+        .route = route_isb,
+        .look = EACH_CHILD(health_of_isb),
+        .tend = EACH_CHILD(settings_keep, budget_keep, riders_keep),
+        .alive = STAGES(BEGIN, LOOK, DECIDE, ON(adoption_hold_isb_change), ALL(retire_isbs),
+                        ALL(consent_record), ON(steering_follow), ALL(platform_upgrade),
+                        ON(platform_fence), ON(tend), ALL(verdict_follow)),
+        .deleted = PLATFORM_DELETION,
+        .previewed = STAGES(FIND, PREVIEW),
     },
     {
         .id = KIND_MONO_VERTEX,
@@ -57,12 +141,20 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .reason_stem = "MonoVertex",
         .autoscaled = "replicas",
         .paused_condition = "MonoVertexPausingOrPaused",
-        .trial = {"upgradingMonoVertexStatus", "promotedMonoVertexStatus"},
+        .pod_selector = "app.kubernetes.io/component=mono-vertex," NUMAFLOW_MONO_VERTEX_NAME "=",
+        .trial = {"upgradingMonoVertexStatus", "promotedMonoVertexStatus", verdict_assess_workload, shares_count_replicas},
         .pauses = true,
         .health = mono_vertex_health,
         .validate = validate_mono_vertex,
         .hazards = mono_vertex_hazards,
         .risky_rules = rules_risky_for_mono_vertices,
+        .find_unready_pods = pods_of_mono_vertex,
+        .look = EACH_CHILD(health_by_status),
+        .tend = EACH_CHILD(scale_keep, settings_keep, riders_keep),
+        .alive = STAGES(BEGIN, ON(lifecycle_find_user_pause), LOOK, DECIDE, ON(steering_follow),
+                        ALL(apply_at_once), ON(tend), ALL(retire_at_once), ALL(verdict_follow)),
+        .deleted = STAGES(BEGIN_DELETION, LOOK, ALL(deletion_follow)),
+        .previewed = STAGES(FIND, ON(lifecycle_find_user_pause), PREVIEW),
     },
     {
         .id = KIND_CONTROLLER,
@@ -73,35 +165,30 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .definition = "controller",
         .bare = true,
         .rules_key = "numaflowcontroller",
-        .is_platform = true,
+        .platform = &controller_platform,
+.name_prefix = "numaflow-controller",
         .health = controller_health,
-        .validate = definition_check_request,
+        .validate = validate_controller,
         .risky_rules = rules_risky_for_controllers,
+        .route = route_controller,
+        .look = EACH_CHILD(health_by_status),
+        .alive = STAGES(ALL(opening_add_finalizer), ALL(opening_check), ON(installation_check),
+                        ALL(family_find), ON(upgrade_follow_retry), LOOK, ON(compare_content),
+                        ALL(consent_record), ALL(platform_upgrade), ON(platform_fence),
+                        ON(settings_keep), ON(installation_report_failure)),
+        .deleted = PLATFORM_DELETION,
+        .previewed = STAGES(ALL(opening_check), ON(installation_check), ALL(family_find),
+                            ON(compare_content), ALL(preview_describe)),
     },
     {
         .id = KIND_INSTALLATION,
         .resource = {NUMAPLANE("v1alpha1"), "NumaflowController", "numaflowcontrollers"},
         .child = &k8s_deployments,
+        .parent = CONTROLLER_ROLLOUT,
         .noun = "Deployment",
         .bare = true,
-        .validate = definition_check_request,
+        .validate = validate_controller,
+        .alive = STAGES(ALL(opening_add_finalizer), ALL(opening_check), ON(installation_keep)),
+        .deleted = STAGES(ALL(opening_check), ON(installation_remove)),
     },
 };
-
-const json_t *rollout_spec(const struct rollout_kind *kind, const json_t *rollout)
-{
-    const json_t *definition = json_at(rollout, "spec", kind->definition);
-    return kind->bare ? definition : json_at(definition, "spec");
-}
-
-const json_t *rollout_metadata(const struct rollout_kind *kind, const json_t *rollout)
-{
-    return kind->bare ? NULL : json_at(rollout, "spec", kind->definition, "metadata");
-}
-
-bool rollout_is_suspended(const json_t *rollout, msec_t now)
-{
-    const char *value = str_or(k8s_annotation(rollout, ANNOTATION_SUSPEND), "false");
-    msec_t until = timestamp_parse(value);
-    return until ? now < until : !streq(value, "false");
-}

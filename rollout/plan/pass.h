@@ -1,4 +1,4 @@
-/* One pass over a rollout: plan, send, take in the replies, and plan again until nothing is left.
+/* A pass over a rollout plans, sends, takes in the replies, and plans again until nothing is left.
  *
  * It does no I/O. Its host, be that the operator, the command line or a test in memory, sends each
  * request that it is given and hands back the reply. */

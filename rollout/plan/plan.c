@@ -1,190 +1,126 @@
 #include "rollout/plan/plan.h"
 
-#include "rollout/child/adoption.h"
-#include "rollout/plan/stages.h"
+#include "rollout/api/check.h"
+#include "rollout/plan/status.h"
 #include "rollout/upgrade/steps.h"
 
-static void plan_finalizer(struct planner *p)
+/* Of a drain whose end this round's status records, or 0. */
+static msec_t drain_time(struct round *r, const struct child *promoted)
 {
-    if (k8s_has_finalizer(p->rollout, ROLLOUT_FINALIZER))
-        return;
-    planner_write(p, K8S_PATCH, &p->kind->resource, k8s_name(p->rollout),
-                  k8s_finalizer_patch(p->rollout, ROLLOUT_FINALIZER, true));
-    p->halted = true;
-}
-
-#define STAGES(...) ((stage_fn *const[]){__VA_ARGS__, NULL})
-
-/* What every kind with numbered children does before and after its own way of upgrading. */
-#define LOOK                                                                                       \
-    plan_check, plan_check_riders, plan_find_child, plan_adoption, plan_retry, plan_user_pause,    \
-        plan_health, plan_isb_link, plan_requests, plan_proof
-#define DECIDE plan_trial, plan_compare, plan_riders_change, plan_trial_change
-#define TEND plan_pins, plan_settings, plan_budget, plan_riders
-
-#define DELETION                                                                                   \
-    STAGES(plan_deletion_start, plan_find_child, plan_retry, plan_user_pause, plan_health,         \
-           plan_isb_link, plan_requests, plan_proof, plan_consent, plan_deletion,                  \
-           plan_platform_fence, plan_backlog)
-#define PREVIEW                                                                                    \
-    STAGES(plan_check, plan_check_riders, plan_find_child, plan_adoption, plan_user_pause,         \
-           plan_isb_link, plan_requests, plan_preview_start, plan_compare, plan_riders_change,     \
-           plan_preview, plan_adoption_preview)
-
-static const struct {
-    stage_fn *const *alive, *const *deleted, *const *previewed;
-} stages[PLANNED_KIND_COUNT] = {
-    [KIND_PIPELINE] = {STAGES(plan_finalizer, LOOK, DECIDE, plan_consent, plan_steering,
-                              plan_pipeline_upgrade, TEND, plan_recycling, plan_backlog,
-                              plan_trial_verdict),
-                       DELETION, PREVIEW},
-    [KIND_MONO_VERTEX] = {STAGES(plan_finalizer, LOOK, DECIDE, plan_steering, plan_plain_upgrade,
-                                 TEND, plan_recycling, plan_trial_verdict),
-                          DELETION, PREVIEW},
-    [KIND_ISB] = {STAGES(plan_finalizer, LOOK, DECIDE, plan_adopted_isb, plan_isb_retirement,
-                         plan_consent, plan_steering, plan_platform_upgrade, plan_platform_fence,
-                         TEND, plan_trial_verdict),
-                  DELETION, PREVIEW},
-    [KIND_CONTROLLER] = {STAGES(plan_finalizer, plan_check, plan_check_definition, plan_find_child,
-                                plan_retry, plan_health, plan_compare, plan_consent,
-                                plan_platform_upgrade, plan_platform_fence, plan_settings,
-                                plan_installation_failure),
-                         DELETION,
-                         STAGES(plan_check, plan_check_definition, plan_find_child, plan_compare,
-                                plan_preview)},
-    [KIND_INSTALLATION] = {STAGES(plan_finalizer, plan_check, plan_installation),
-                           STAGES(plan_check, plan_uninstallation)},
-};
-
-static bool same(const json_t *a, const json_t *b)
-{
-    return a == b || json_equal(a, b);
-}
-
-static const json_t *pending_replacement(const json_t *status)
-{
-    const json_t *class = json_at(status, "pendingChange", "class");
-    return streq(json_string_value(class), change_class_name(CHANGE_REPLACE)) ? class : NULL;
-}
-
-/* An object is listed before it is made, or nothing would know to prune it. */
-static bool lists_more(const struct planner *p, const char *inventory)
-{
-    const json_t *known = json_at(p->known, inventory);
-    const json_t *entries = json_at(p->status, inventory);
-    JSON_EACH (entry, entries) {
-        const json_t *stored = json_array_get(known, entry_index);
-        if (!same(json_at(entry, "name"), json_at(stored, "name")) ||
-            !same(json_at(entry, "groupVersionKind"), json_at(stored, "groupVersionKind")))
-            return true;
-    }
-    return false;
-}
-
-/* What a later pass needs in order to finish, or to own up to, what this one starts. */
-static bool intent_is_stored(const struct planner *p)
-{
-    const char *const *const paths[] = {
-        JSON_PATH("upgrade"),          JSON_PATH("pendingChild"),
-        JSON_PATH("undrained"),        JSON_PATH("progressiveStatus"),
-        JSON_PATH("retired"),          JSON_PATH("trial", "autoscalers"),
-        JSON_PATH("trial", "salvage"), JSON_PATH("consent", "covers"),
-        JSON_PATH("retried")};
-    for (size_t i = 0; i < COUNT(paths); i++)
-        if (!same(json_at_path(p->known, paths[i]), json_at_path(p->status, paths[i])))
-            return false;
-    return same(pending_replacement(p->known), pending_replacement(p->status)) &&
-           !lists_more(p, "riders") && !lists_more(p, "objects");
+    const struct upgrade_record *stored = &r->stored->upgrade;
+    bool has_ended = stored->step == UPGRADE_PAUSING && stored->since &&
+                     !upgrade_is_approaching(&r->status->upgrade) &&
+                     !upgrade_wrote_nothing(r, promoted, stored);
+    return has_ended ? r->now - stored->since : 0;
 }
 
 /* Returns why status cannot be written, or NULL. */
-static const char *write_status(struct planner *p)
+static const char *write_status(struct round *r, const struct family *family, const json_t *written)
 {
-    if (same(p->known, p->status))
+    if (json_same(r->stored->source, written))
         return NULL;
-    json_t *patch = k8s_patch_for(
-        p->rollout, json_pack("{s:o}", "status", json_merge_diff(p->known, p->status)));
-    struct step *step =
-        planner_write(p, K8S_PATCH_STATUS, &p->kind->resource, k8s_name(p->rollout), patch);
+    json_t *patch = json_pack("{s:o}", "status", json_merge_diff(r->stored->source, written));
+    struct step *step = round_write(r, K8S_PATCH_STATUS, &r->kind->resource, r->rollout->name,
+                                    k8s_patch_for(r->rollout->object, patch));
     if (!step)
         return "its status does not keep what Trimtab writes; apply the CRDs of this version";
-    step->events = p->events;
-    msec_t paused_at = time_at(p->known, "upgrade", "since");
-    if (paused_at && upgrade_step_of(p->known) == STEP_PAUSING && !upgrade_is_approaching(p) &&
-        !upgrade_wrote_nothing(p, p->known))
-        step->drain_time = p->now - paused_at;
+    step->events = r->events;
+    step->drain_time = drain_time(r, &family->promoted);
     return NULL;
 }
 
-static struct plan conclude(struct planner *p)
+static const json_t *preview_of(struct round *r)
 {
-    struct plan plan = {
-        .rollout = p->rollout, .selections = p->selections, .halted = p->halted, .arena = p->arena};
-    if (p->questions) {
-        steps_free(&p->writes);
-        plan.steps = p->questions;
+    const char *failure = str_or(r->failure.message, r->halted ? r->wait.message : NULL);
+    return failure ? round_keep(r, json_pack("{s:o}", "failure", json_message("%s", failure)))
+                   : r->preview;
+}
+
+static struct plan conclude(struct round *r, struct family *family)
+{
+    struct plan plan = {.steps = r->questions,
+                        .rollout = r->rollout->object,
+                        .selections = r->selections,
+                        .halted = r->halted,
+                        .arena = r->arena};
+    if (r->questions || r->input->preview) {
+        steps_free(&r->writes);
+        plan.preview = r->questions ? NULL : preview_of(r);
         return plan;
     }
-    if (p->input->preview) {
-        steps_free(&p->writes);
-        const char *failure = p->failure ? p->failure : p->halted ? p->wait.message : NULL;
-        plan.preview =
-            failure ? planner_keep(p, json_pack("{s:o}", "failure", json_message("%s", failure)))
-                    : p->preview;
-        return plan;
-    }
-    plan_status(p);
-    if (!intent_is_stored(p))
-        steps_free(&p->writes);
-    if (!p->writes)
-        plan.problem = write_status(p);
-    plan.steps = p->writes;
-    plan.wake_at = p->wake_at;
+    status_derive(r, family);
+    AUTO_JSON json_t *written = status_write(r->status);
+    if (!status_intent_is_stored(r->status, written, r->stored))
+        steps_free(&r->writes);
+    if (!r->writes)
+        plan.problem = write_status(r, family, written);
+    plan.steps = r->writes;
+    plan.wake_at = r->wake_at;
     return plan;
 }
 
-static bool open_rollout(struct planner *p)
+/* Returns false if there is nothing to plan for. */
+static bool read_rollout(struct round *r, struct rollout *ret)
 {
-    struct span text = planner_peek(p, store_of_rollouts(p->kind), p->input->key->name.text);
-    p->rollout =
-        text.start ? planner_keep(p, memo_parse(p->input->cluster->memo, text, &p->flaw)) : NULL;
-    if (!p->rollout ||
-        (k8s_deleted_at(p->rollout) && !k8s_has_finalizer(p->rollout, ROLLOUT_FINALIZER)))
+    struct error flaw = {0};
+    struct span text = round_peek(r, store_of_rollouts(r->kind), r->input->key->name.text);
+    const json_t *object =
+        text.start ? round_keep(r, memo_parse(r->input->cluster->memo, text, &flaw)) : NULL;
+    *ret = rollout_read(r->kind, object, r->now);
+    if (!object ||
+        (ret->deleting && (r->input->preview || !k8s_has_finalizer(object, ROLLOUT_FINALIZER))))
         return false;
 
-    p->known = json_at(p->rollout, "status");
-    planner_start_over(p);
-    p->parsed = planner_keep(p, json_object());
-    AUTO_JSON json_t *hashed = hash_spec_input(rollout_spec(p->kind, p->rollout));
-    p->spec_hash = planner_hash(p, p->rollout, p->kind->resource.kind, hashed);
-    p->rollout_hash = p->spec_hash;
-    p->suspension = k8s_annotation(p->rollout, ANNOTATION_SUSPEND);
-    p->suspended = rollout_is_suspended(p->rollout, p->now);
+    AUTO_JSON json_t *hashed = hash_spec_input(ret->spec);
+    ret->hash = round_text(r, "%s", round_hash(r, object, r->kind->resource.kind, hashed).text);
+    ret->flaw = flaw.message[0] ? round_text(r, "%s", flaw.message) : NULL;
+    const json_t *parent = r->kind->parent && !ret->suspended ? round_parent(r, object) : NULL;
+    if (rollout_is_suspended(parent, r->now)) {
+        ret->suspended = true;
+        ret->suspension = k8s_annotation(parent, ANNOTATION_SUSPEND);
+    }
+    ret->suspended &= !ret->deleting; /* no suspension stands in the way of a deletion */
     return true;
+}
+
+/* A trial goes on while what would choose the strategy cannot be read. */
+static enum strategy strategy_of(const struct config *config, const struct rollout *rollout)
+{
+    bool on_trial = rollout->status.trial.name || rollout->status.in_progress == IN_PROGRESS_TRIAL;
+    return on_trial && config_strategy_problem(config, rollout->object)
+               ? STRATEGY_PROGRESSIVE
+               : config_strategy(config, rollout->object);
 }
 
 struct plan plan_build(const struct plan_input *input)
 {
-    struct planner p = {
+    const struct rollout_kind *kind = input->key->kind;
+    struct rollout rollout;
+    struct status status;
+    struct round r = {
         .input = input,
         .config = &input->cluster->config,
         .deadlines = &input->cluster->config.settings.deadlines,
-        .kind = input->key->kind,
+        .rollout = &rollout,
+        .kind = kind,
         .namespace = input->key->namespace.text,
+        .stored = &rollout.status,
         .now = input->now,
+        .second = input->now - input->now % SECOND,
         .arena = json_array(),
+        .status = &status,
     };
-    if (!open_rollout(&p))
-        return (struct plan){.arena = p.arena};
+    r.parsed = round_keep(&r, json_object());
+    if (!read_rollout(&r, &rollout))
+        return (struct plan){.arena = r.arena};
+    r.strategy = strategy_of(r.config, &rollout);
+    r.ignored = round_keep(&r, rollout_ignored_paths(kind, rollout.object));
+    round_start_over(&r);
 
-    if (k8s_deleted_at(p.rollout) && input->preview)
-        return (struct plan){.arena = p.arena};
-    if (input->preview)
-        planner_run(&p, stages[p.kind->id].previewed);
-    else
-        planner_run(&p, k8s_deleted_at(p.rollout) ? stages[p.kind->id].deleted
-                                                  : stages[p.kind->id].alive);
-    return conclude(&p);
+    struct family family = family_new(&r);
+    const struct stage *stages = rollout.deleting ? kind->deleted : kind->alive;
+    family_run(&r, &family, input->preview ? kind->previewed : stages);
+    return conclude(&r, &family);
 }
 
 void plan_free(struct plan *plan)

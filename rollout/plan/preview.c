@@ -1,33 +1,31 @@
-/* Says what a pass would do about the spec as it now stands, for `trimtab plan`. It follows the
- * stages that decide this, and takes its route from the same functions. */
 #include "rollout/plan/preview.h"
 
-#include "rollout/api/manifest.h"
 #include "rollout/api/riders.h"
+#include "rollout/child/adoption.h"
 #include "rollout/child/names.h"
 #include "rollout/child/pins.h"
 #include "rollout/child/write.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/drain.h"
 #include "rollout/observe/platform.h"
-#include "rollout/observe/windows.h"
-#include "rollout/plan/stages.h"
-#include "rollout/plan/trial_record.h"
+#include "rollout/sync/permission.h"
+#include "rollout/sync/riders.h"
 #include "rollout/trial/analysis.h"
 #include "rollout/trial/trial.h"
-#include "rollout/upgrade/steps.h"
+#include "rollout/trial/verdict.h"
+#include "rollout/upgrade/route.h"
 
 enum {
     LISTED_BUFFERS = 1000
 };
 
-PRINTF(3, 4) static void add_step(struct planner *p, const char *step, const char *format, ...)
+PRINTF(3, 4) static void add_step(struct round *r, const char *step, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    json_array_append_new(json_at(p->preview, "steps"),
+    json_array_append_new(json_at(r->preview, "steps"),
                           json_pack("{s:s, s:o}", "step", step, "message",
-                                    json_message("%s", planner_vtext(p, format, args))));
+                                    json_message("%s", round_vtext(r, format, args))));
     va_end(args);
 }
 
@@ -44,324 +42,349 @@ void preview_lost_buffers(const json_t *pipeline, const json_t *after, json_t *n
     }
 }
 
-static void list_buffers(struct planner *p, const json_t *pipeline, const json_t *after)
+static void list_buffers(struct round *r, const json_t *pipeline, const json_t *after)
 {
-    preview_lost_buffers(pipeline, after, json_at(p->preview, "deletedBuffers"));
+    preview_lost_buffers(pipeline, after, json_at(r->preview, "deletedBuffers"));
 }
 
-static const char *if_undrained(const struct planner *p)
+static const char *if_undrained(const struct round *r, const struct child *child)
 {
-    enum consent consent = consent_to_change(p);
-    if (drain_ruling(&(struct drain){DRAIN_FAILED}, p->change.class, consent) == RULING_HOLD)
-        return p->pause.user ? "block" : "resume and try again, three times in all, then block";
-    return p->change.class >= CHANGE_DESTRUCTIVE ? "go on, and lose what is in the buffers"
-                                                 : "go on with a Warning";
+    enum consent consent = consent_to_change(r, child);
+    if (drain_ruling(&(struct drain){DRAIN_FAILED}, child->change.class, consent) == RULING_HOLD)
+        return child->pause.user ? "block" : "resume and try again, three times in all, then block";
+    return child->change.class >= CHANGE_DESTRUCTIVE ? "go on, and lose what is in the buffers"
+                                                     : "go on with a Warning";
 }
 
 /* An ISB that is only just being created has nothing to say for itself. */
-static void preview_obstacle(struct planner *p)
+static void preview_obstacle(struct round *r, const struct child *child)
 {
-    const json_t *isb = planner_get(p, STORE_ISBS, p->target.isb);
+    const json_t *isb = round_get(r, STORE_ISBS, child->target.isb);
     if (isb && !json_at(isb, "status"))
-        add_step(p, "Wait", "Wait for ISB %s to be healthy", p->target.isb);
+        add_step(r, "Wait", "Wait for ISB %s to be healthy", child->target.isb);
     else
-        add_step(p, "Wait", "Wait for %s", p->isb.obstacle);
+        add_step(r, "Wait", "Wait for %s", child->isb.obstacle);
 }
 
 /* Its own change then waits, and arrives with the Pipeline that is built on the next ISB. */
-static bool moves_with_isb(const struct planner *p)
+static bool moves_with_isb(const struct child *child)
 {
-    const char *class = json_str_at(p->isb.requester, "status", "pendingChange", "class");
-    return p->isb.request && change_class_parse(class) == CHANGE_REPLACE;
+    return child->isb.request &&
+           status_read(ISB_ROLLOUT, child->isb.requester).promoted.change.class == CHANGE_REPLACE;
 }
 
 /* Only kinds and names, as a rider may be a Secret. */
-static void preview_new_riders(struct planner *p, const char *child, bool on_trial)
+static void preview_new_riders(struct round *r, const char *object, bool on_trial)
 {
     AUTO_JSON json_t *manifests =
-        riders_render(p->kind, p->rollout, child, rollout_spec(p->kind, p->rollout), false);
+        riders_render(r->kind, r->rollout->object, object, r->rollout->spec, false);
     AUTO_JSON json_t *titles = json_array();
     JSON_EACH (manifest, manifests)
-        json_array_append_new(titles, json_string(manifest_title(p, manifest)));
-    bool waits = on_trial && json_find(manifests, "kind", "HorizontalPodAutoscaler");
+        json_array_append_new(titles, json_string(manifest_title(r, manifest)));
+    bool has_autoscaler = on_trial && json_find(manifests, "kind", "HorizontalPodAutoscaler");
     if (json_array_size(titles) > 0)
-        add_step(p, "Rider", "Create its riders: %s%s", planner_list(p, titles),
-                 waits ? ". An autoscaler waits for the promotion" : "");
+        add_step(r, "Rider", "Create its riders: %s%s", round_list(r, titles),
+                 has_autoscaler ? ". An autoscaler waits for the promotion" : "");
 }
 
-static void preview_write(struct planner *p)
+static void preview_write(struct round *r, const struct child *child)
 {
-    if (p->change.class != CHANGE_REPLACE) {
-        add_step(p, "Update", "Update %s %s in place", p->kind->noun, k8s_name(p->child));
+    if (child->change.class != CHANGE_REPLACE) {
+        add_step(r, "Update", "Update %s %s in place", r->kind->noun, child->name);
         return;
     }
-    const char *name = str_or(name_next(p), "another");
-    add_step(p, "Replace",
-             p->kind == ISB_ROLLOUT ? "Beside %s %s, create %s" : "Delete %s %s and create %s",
-             p->kind->noun, k8s_name(p->child), name);
-    preview_new_riders(p, name, false);
+    const char *name = str_or(name_next(r, child), "another");
+    add_step(r, "Replace",
+             r->kind->hosts_buffers ? "Beside %s %s, create %s" : "Delete %s %s and create %s",
+             r->kind->noun, child->name, name);
+    preview_new_riders(r, name, false);
 }
 
-static void preview_drain(struct planner *p, const json_t *after)
+static void preview_drain(struct round *r, const struct child *child, const json_t *after)
 {
-    const char *name = k8s_name(p->child);
-    if (p->request.ids)
-        add_step(p, "Pausing", "Keep %s paused. If it has not drained, %s", name, if_undrained(p));
-    else if (pipeline_wants_pause(json_at(p->child, "spec")))
-        add_step(p, "Pausing", "Check that %s has drained in its pause. If it has not, %s", name,
-                 if_undrained(p));
+    const char *name = child->name;
+    if (child->request.ids)
+        add_step(r, "Pausing", "Keep %s paused. If it has not drained, %s", name,
+                 if_undrained(r, child));
+    else if (child_is_paused(child))
+        add_step(r, "Pausing", "Check that %s has drained in its pause. If it has not, %s", name,
+                 if_undrained(r, child));
     else
-        add_step(p, "Pausing", "Pause %s and wait up to %s for it to drain. If it does not, %s",
-                 name, duration_format(pipeline_pause_grace(after)).text, if_undrained(p));
+        add_step(r, "Pausing", "Pause %s and wait up to %s for it to drain. If it does not, %s",
+                 name, duration_format(pipeline_pause_grace(after)).text, if_undrained(r, child));
 }
 
-static void preview_windows(struct planner *p, const char *reduce, bool needs_consent)
+static void preview_windows(struct round *r, const char *reduce, bool needs_consent)
 {
     if (needs_consent)
-        add_step(p, "Blocked",
+        add_step(r, "Blocked",
                  "Wait for consent to losing the open windows of reduce vertex %s, by %s", reduce,
-                 consent_instruction(p));
+                 consent_instruction(r));
     else
-        add_step(p, "Undrained", "Lose the open windows of reduce vertex %s, with a Warning",
+        add_step(r, "Undrained", "Lose the open windows of reduce vertex %s, with a Warning",
                  reduce);
 }
 
-static void preview_pipeline(struct planner *p, const json_t *after)
+static void preview_pipeline(struct round *r, const struct child *child, const struct route *route)
 {
-    const char *spared = upgrade_spared_reduce(p);
-    const char *reduce = upgrade_reduce_at_stake(p);
-    bool drains = upgrade_needs_drain(p) && (reduce || consent_to_change(p) != CONSENT_AT_ONCE);
-    list_buffers(p, p->child, p->change.class == CHANGE_REPLACE ? NULL : after);
-    if (p->request.ids)
-        add_step(p, p->isb.request ? "PausedForISB" : "PausedForController",
-                 "Pause while %s upgrades", p->request.requesters);
-    if (p->change.class == CHANGE_REPLACE && p->isb.obstacle)
-        preview_obstacle(p);
-    if (reduce)
-        preview_windows(p, reduce, drains && consent_to_change(p) < CONSENT_PROCEED);
+    const json_t *after = r->rollout->spec;
+    /* Consent ends the wait for a drain, unless it was needed for windows. */
+    bool drains = route->way == ROUTE_BLOCKED ||
+                  (route->way == ROUTE_DRAIN &&
+                   (route->reduce || consent_to_change(r, child) != CONSENT_AT_ONCE));
+    list_buffers(r, child->object, child->change.class == CHANGE_REPLACE ? NULL : after);
+    if (child->request.ids)
+        add_step(r, child->isb.request ? "PausedForISB" : "PausedForController",
+                 "Pause while %s upgrades", child->request.requesters);
+    if (child->change.class == CHANGE_REPLACE && child->isb.obstacle)
+        preview_obstacle(r, child);
+    if (route->reduce)
+        preview_windows(r, route->reduce, route->way == ROUTE_BLOCKED);
     if (drains)
-        preview_drain(p, after);
-    else if (spared)
-        add_step(p, "Undrained",
+        preview_drain(r, child, after);
+    else if (route->spared)
+        add_step(r, "Undrained",
                  "Skip the drain, with a Warning, as a pause would drop the open "
                  "windows of reduce vertex %s",
-                 spared);
-    else if (p->change.class > CHANGE_DIRECT && pipeline_has_ingested(p->child))
-        add_step(p, "Undrained", "Skip the drain, with a Warning");
-    preview_write(p);
+                 route->spared);
+    else if (route->way != ROUTE_DIRECT)
+        add_step(r, "Undrained", "Skip the drain, with a Warning");
+    preview_write(r, child);
     if (drains)
-        add_step(p, "Deploying", "Wait for Numaflow to deploy it");
-    if ((drains || p->request.ids) && !p->pause.user)
-        add_step(p, "Resuming", "Resume it");
+        add_step(r, "Deploying", "Wait for Numaflow to deploy it");
+    if ((drains || child->request.ids) && !child->pause.user)
+        add_step(r, "Resuming", "Resume it");
 }
 
-static void preview_platform(struct planner *p)
+static void preview_platform(struct round *r, const struct child *child, const struct route *route)
 {
-    struct platform_users users = platform_users_of(p, p->child);
-    bool replaces = p->change.class == CHANGE_REPLACE && !p->kind->bare;
-    bool drains = upgrade_needs_drain(p);
+    struct platform_users users = platform_users_of(r, child->object);
+    bool replaces = child->change.class == CHANGE_REPLACE && r->kind->hosts_buffers;
+    bool drains = route->way == ROUTE_DRAIN;
     if (drains) {
-        json_put_at(p->preview, json_incref(users.rollouts), "pausedPipelines");
-        if (consent_to_change(p) == CONSENT_AT_ONCE)
-            add_step(p, "Pausing", "Ask its pipelines to pause, without waiting for them");
+        json_put_at(r->preview, json_incref(users.rollouts), "pausedPipelines");
+        if (consent_to_change(r, child) == CONSENT_AT_ONCE)
+            add_step(r, "Pausing", "Ask its pipelines to pause, without waiting for them");
         else
-            add_step(p, "Pausing",
+            add_step(r, "Pausing",
                      "Pause its pipelines and wait for each to drain. If one does not, and has no "
                      "policy of its own, %s",
-                     if_undrained(p));
-    } else if (p->change.class > CHANGE_DIRECT) {
-        add_step(p, "Undrained", "Skip the drain of its pipelines");
+                     if_undrained(r, child));
+    } else if (child->change.class > CHANGE_DIRECT) {
+        add_step(r, "Undrained", "Skip the drain of its pipelines");
     }
-    if (p->change.class > CHANGE_DIRECT)
-        json_put_at(p->preview, json_incref(users.unmanaged), "unmanagedPipelines");
-    preview_write(p);
+    if (child->change.class > CHANGE_DIRECT)
+        json_put_at(r->preview, json_incref(users.unmanaged), "unmanagedPipelines");
+    preview_write(r, child);
     if (drains)
-        add_step(p, "Deploying", "Wait for it to be healthy%s",
+        add_step(r, "Deploying", "Wait for it to be healthy%s",
                  replaces ? "" : ", then let the pipelines resume");
     if (!replaces)
         return;
-    add_step(p, "Moving", "Replace each pipeline with one on the new ISB, then delete %s",
-             k8s_name(p->child));
+    add_step(r, "Moving", "Replace each pipeline with one on the new ISB, then delete %s",
+             child->name);
     JSON_EACH (name, users.managed)
-        list_buffers(p, planner_get(p, STORE_PIPELINES, json_string_value(name)), NULL);
+        list_buffers(r, round_get(r, STORE_PIPELINES, json_string_value(name)), NULL);
 }
 
-static bool promotion_is_forced(const struct planner *p)
+static bool promotion_is_forced(const struct round *r)
 {
-    return json_true_at(p->rollout, "spec", "strategy", "progressive", "forcePromote");
+    return json_true_at(r->rollout->strategy, "progressive", "forcePromote");
 }
 
-static void preview_assessment(struct planner *p, const char *name)
+static void preview_assessment(struct round *r, const struct child *child, const char *name)
 {
-    struct schedule schedule = trial_schedule(p);
-    if (promotion_is_forced(p))
-        add_step(p, "Unassessed", "Skip the assessment, as forcePromote is set");
-    else if (trial_user_is_idle(p) &&
-             streq(k8s_annotation(p->child, ANNOTATION_HASH), p->spec_hash.text))
-        add_step(p, "Unassessed",
+    struct schedule schedule = verdict_schedule(r);
+    if (promotion_is_forced(r))
+        add_step(r, "Unassessed", "Skip the assessment, as forcePromote is set");
+    else if (user_keeps_idle(r, child) &&
+             streq(k8s_annotation(child->object, ANNOTATION_HASH), child->hash))
+        add_step(r, "Unassessed",
                  "Skip the assessment, as this spec runs already and ingests nothing");
-    else if (trial_user_is_idle(p))
-        add_step(p, "Wait", "Assess it once the rollout is no longer paused or stopped");
-    else if (!p->kind->pauses)
-        add_step(p, "Assess",
+    else if (user_keeps_idle(r, child))
+        add_step(r, "Wait", "Assess it once the rollout is no longer paused or stopped");
+    else if (!r->kind->pauses)
+        add_step(r, "Assess",
                  "Move each of its pipelines to %s by its own strategy. If the trial of one fails, "
                  "stop there",
                  name);
     else
-        add_step(p, "Assess", "After %s, give it %s to stay healthy for %s%s. If it fails, keep %s",
+        add_step(r, "Assess", "After %s, give it %s to stay healthy for %s%s. If it fails, keep %s",
                  duration_format(schedule.delay).text, duration_format(schedule.end).text,
                  duration_format(schedule.period).text,
-                 analysis_is_wanted(p) ? ", then run its analysis" : "", k8s_name(p->child));
+                 analysis_is_wanted(r) ? ", then run its analysis" : "", child->name);
 }
 
-static void preview_trial(struct planner *p)
+static void preview_trial(struct round *r, const struct child *child)
 {
-    const char *name = str_or(name_next(p), "another");
-    if (p->isb.obstacle)
-        preview_obstacle(p);
-    add_step(p, "Trial", "Beside %s %s, create %s%s", p->kind->noun, k8s_name(p->child), name,
-             p->kind->pauses ? " with half of the pods" : "");
-    preview_new_riders(p, name, true);
-    if (p->kind->is_platform)
-        json_put_at(p->preview, json_incref(child_new(p, name, &(json_t *){NULL})), "tried");
-    preview_assessment(p, name);
-    add_step(p, "Promote", "Promote %s, and %s %s", name,
-             p->kind->uses_isb ? "drain and delete" : "delete", k8s_name(p->child));
+    const char *name = str_or(name_next(r, child), "another");
+    if (child->isb.obstacle)
+        preview_obstacle(r, child);
+    add_step(r, "Trial", "Beside %s %s, create %s%s", r->kind->noun, child->name, name,
+             r->kind->pauses ? " with half of the pods" : "");
+    preview_new_riders(r, name, true);
+    if (r->kind->platform)
+        json_put_at(r->preview, json_incref(child_new(r, child, name, &(json_t *){NULL})), "tried");
+    preview_assessment(r, child, name);
+    add_step(r, "Promote", "Promote %s, and %s %s", name,
+             r->kind->uses_isb ? "drain and delete" : "delete", child->name);
 }
 
 /* For what has to be done though the promoted child's content stays. */
-static void count_as_direct(struct planner *p, const char *cause)
+static void count_as_direct(struct round *r, const char *cause)
 {
     json_object_update_missing_new(
-        p->preview,
+        r->preview,
         json_pack("{s:s, s:s}", "class", change_class_name(CHANGE_DIRECT), "cause", cause));
 }
 
 /* Returns whether the trial that stands is one of this very spec. */
-static bool preview_standing_trial(struct planner *p)
+static bool preview_standing_trial(struct round *r, struct family *family, bool called_for)
 {
-    const char *name = trial_name_in(p->kind, p->status);
+    const char *name = status_trial(r->status);
     if (!name)
         return false;
-    if (!trial_is_asked_for(p) || trial_is_outdated(p)) {
-        add_step(p, "Retire", "End the trial of %s, and retire it", name);
-        count_as_direct(p, "it ends a trial");
+    if (!called_for || trial_is_outdated(r, family)) {
+        add_step(r, "Retire", "End the trial of %s, and retire it", name);
+        count_as_direct(r, "it ends a trial");
         return false;
     }
-    if (!streq(str_or(json_str_at(p->status, "trial", "hash"), p->spec_hash.text),
-               p->spec_hash.text))
-        add_step(p, "Update", "Make the direct changes to %s and %s in place", k8s_name(p->child),
-                 name);
-    if (promotion_is_forced(p))
-        add_step(p, "Promote", "Promote %s, as forcePromote is set", name);
+    if (r->status->trial.hash && !streq(r->status->trial.hash, r->rollout->hash))
+        add_step(r, "Update", "Make the direct changes to %s and %s in place",
+                 family->promoted.name, name);
+    if (promotion_is_forced(r))
+        add_step(r, "Promote", "Promote %s, as forcePromote is set", name);
     else
-        add_step(p, "Wait",
-                 trial_has_failed(p) ? "Leave the failed trial of %s as it is"
-                                     : "Go on with the trial of %s",
+        add_step(r, "Wait",
+                 status_trial_has_failed(r->status) ? "Leave the failed trial of %s as it is"
+                                                    : "Go on with the trial of %s",
                  name);
     return true;
 }
 
-static void preview_creation(struct planner *p)
+static void preview_creation(struct round *r, const struct child *child)
 {
-    const char *name = name_next(p);
+    const char *name = name_next(r, child);
     if (!name)
         return;
     json_t *note;
-    json_t *child = child_new(p, name, &note);
+    json_t *object = child_new(r, child, name, &note);
     const struct answer *answer =
-        p->isb.obstacle ? NULL
-                        : planner_ask(p,
-                                      (struct k8s_request){K8S_CREATE, p->kind->child, .name = name,
-                                                           .body = child, .dry_run = true},
-                                      NULL);
+        child->isb.obstacle
+            ? NULL
+            : round_ask(r,
+                        (struct k8s_request){K8S_CREATE, r->kind->child, .name = name,
+                                             .body = object, .dry_run = true},
+                        NULL);
     if (answer && answer->problem)
-        planner_report_refusal(p, planner_text(p, "create %s", name), answer);
-    json_put_at(p->preview, json_incref(child), "created");
-    if (p->isb.obstacle)
-        preview_obstacle(p);
-    add_step(p, "Create", "Create %s %s%s", p->kind->noun, name,
-             p->isb.request ? ", paused until its ISB has upgraded" : "");
-    preview_new_riders(p, name, false);
+        round_report_refusal(r, round_text(r, "create %s", name), answer);
+    json_put_at(r->preview, json_incref(object), "created");
+    if (child->isb.obstacle)
+        preview_obstacle(r, child);
+    add_step(r, "Create", "Create %s %s%s", r->kind->noun, name,
+             child->isb.request ? ", paused until its ISB has upgraded" : "");
+    preview_new_riders(r, name, false);
 }
 
 /* The writes to the riders of a child that stays, once it has the rollout's spec. */
-static void preview_riders(struct planner *p)
+static void preview_riders(struct round *r, const struct child *child)
 {
-    if (!p->child || p->change.class == CHANGE_REPLACE || trial_stands(p) ||
-        (trial_is_asked_for(p) && !trial_obstacle(p)))
+    if (!child->object || child->change.class == CHANGE_REPLACE || status_trial(r->status) ||
+        route_of(r, child).way == ROUTE_TRIAL)
         return;
-    json_t *updated = planner_keep(p, json_copy((json_t *)p->child));
-    json_put_at(updated, json_incref((json_t *)rollout_spec(p->kind, p->rollout)), "spec");
-    p->child = updated;
-    p->change.undecided = false;
-    plan_riders(p);
-    for (const struct step *step = p->writes; step; step = step->next) {
+    json_t *updated = round_keep(r, json_copy((json_t *)child->object));
+    json_put_at(updated, json_incref((json_t *)r->rollout->spec), "spec");
+    struct child after = *child;
+    after.object = updated;
+    after.change.undecided = false;
+    riders_keep(r, &after);
+    for (const struct step *step = r->writes; step; step = step->next) {
         const struct k8s_request *request = &step->request;
         if (request->verb == K8S_PATCH && json_array_size(step->events) == 0)
             continue; /* only our own marks on it */
         const char *verb = request->verb == K8S_CREATE ? "Create" : "Update";
-        add_step(p, "Rider", "%s %s %s", request->verb == K8S_DELETE ? "Delete" : verb,
+        add_step(r, "Rider", "%s %s %s", request->verb == K8S_DELETE ? "Delete" : verb,
                  request->resource->kind, request->name);
     }
 }
 
-void plan_preview_start(struct planner *p)
+void preview_start(struct round *r, struct child *child)
 {
-    pins_set(p, NULL);
+    pins_set(r, child, NULL);
 }
 
-static void preview_child(struct planner *p)
+static void preview_route(struct round *r, const struct child *child, const struct route *route)
 {
-    const json_t *after = rollout_spec(p->kind, p->rollout);
-    if (p->suspended)
-        add_step(p, "Wait", "Wait until the rollout is no longer suspended");
-    if (streq(p->wait.reason, "InvalidConfig"))
-        add_step(p, "Wait", "Wait, as %s", config_problem(p->config, p->kind, p->rollout));
-    if (!p->child && p->valid)
-        preview_creation(p);
+    if (route->way == ROUTE_TRIAL)
+        preview_trial(r, child);
+    else if (r->kind->uses_isb)
+        preview_pipeline(r, child, route);
+    else if (r->kind->platform)
+        preview_platform(r, child, route);
+    else
+        preview_write(r, child);
+}
 
-    if (p->pause.only_stops_for)
-        add_step(p, "Blocked",
-                 "Stop its sources, and pause it only with consent to losing the open "
-                 "windows of reduce vertex %s",
-                 p->pause.only_stops_for);
-    bool goes_on = p->change.compared && preview_standing_trial(p);
+static void preview_change(struct round *r, struct family *family)
+{
+    struct child *child = &family->promoted;
+    struct change *change = &child->change;
+    bool goes_on = change->compared &&
+                   preview_standing_trial(r, family, route_of(r, child).way == ROUTE_TRIAL);
 
     /* Drift that is left standing is no part of what applying this spec does. */
-    struct change *change = &p->change;
     if (change->class == CHANGE_NONE || (change->verdict == VERDICT_DRIFT && !change->due))
         return;
-    if (moves_with_isb(p) && change->class < CHANGE_REPLACE) {
+    if (moves_with_isb(child) && change->class < CHANGE_REPLACE) {
         change->class = CHANGE_REPLACE;
         change->cause = "its ISB is replaced";
-        p->isb.mover = p->isb.requester;
+        child->isb.mover = child->isb.requester;
     }
-    const char *obstacle = trial_is_asked_for(p) ? trial_obstacle(p) : NULL;
-    if (obstacle)
-        add_step(p, "NoTrial", "Skip the trial, as %s", obstacle);
-    json_object_update_new(p->preview,
+    struct route route = route_of(r, child);
+    if (route.no_trial)
+        add_step(r, "NoTrial", "Skip the trial, as %s", route.no_trial);
+    json_object_update_new(r->preview,
                            json_pack("{s:s, s:s, s:b, s:O*, s:O*}", "class",
                                      change_class_name(change->class), "cause", change->cause,
                                      "heals", change->verdict == VERDICT_DRIFT, "differences",
-                                     json_at(p->status, "pendingChange", "differences"), "before",
-                                     json_at(p->child, "spec")));
-    if (goes_on)
-        return;
-    if (trial_is_asked_for(p) && !obstacle)
-        preview_trial(p);
-    else if (p->kind->uses_isb)
-        preview_pipeline(p, after);
-    else if (p->kind->pauses)
-        preview_write(p);
-    else
-        preview_platform(p);
+                                     change->differences, "before", child_spec(child)));
+    if (!goes_on)
+        preview_route(r, child, &route);
 }
 
-void plan_preview(struct planner *p)
+/* Returns whether the change waits for pipelines to be adopted too. */
+static bool preview_adoption(struct round *r, const struct child *child)
 {
-    p->preview = planner_keep(p, json_pack("{s:[], s:[]}", "steps", "deletedBuffers"));
-    preview_child(p);
-    if (!p->kind->bare)
-        preview_riders(p);
+    if (child->object && !family_parent(r, r->kind, child->object)) {
+        add_step(r, "Adopt", "Take over %s %s as it runs", r->kind->noun, child->name);
+        json_put_at(r->preview, json_deep_copy(child->object), "adopted");
+    }
+    bool in_place = r->kind->hosts_buffers && route_of(r, child).way != ROUTE_TRIAL;
+    const char *pipelines = in_place ? adoption_pipelines_in_the_way(r, child) : NULL;
+    if (pipelines)
+        add_step(r, "Wait", "Wait for rollouts to adopt %s", pipelines);
+    return pipelines != NULL;
+}
+
+void preview_describe(struct round *r, struct family *family)
+{
+    struct child *child = &family->promoted;
+    r->preview = round_keep(r, json_pack("{s:[], s:[]}", "steps", "deletedBuffers"));
+    bool awaits_adoptions = preview_adoption(r, child);
+    if (r->rollout->suspended)
+        add_step(r, "Wait", "Wait until the rollout is no longer suspended");
+    if (r->wait.row == &waits[WAIT_INVALID_CONFIG])
+        add_step(r, "Wait", "Wait, as %s", config_problem(r->config, r->kind, r->rollout->object));
+    if (!child->object && r->valid)
+        preview_creation(r, child);
+    if (child->pause.only_stops_for)
+        add_step(r, "Blocked",
+                 "Stop its sources, and pause it only with consent to losing the open windows of "
+                 "reduce vertex %s",
+                 child->pause.only_stops_for);
+    preview_change(r, family);
+    if (!r->kind->bare)
+        preview_riders(r, child);
+    if (awaits_adoptions)
+        json_remove_at(r->preview, "unmanagedPipelines"); /* by then there are none */
 }

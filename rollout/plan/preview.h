@@ -1,7 +1,12 @@
-/* What `trimtab plan` needs of a preview without running a pass. */
+/* A preview says what a pass would do about the spec as it now stands, for `trimtab plan`. It
+ * follows the stages that find the change, and describes the route that they would take. */
 #pragma once
 
-#include "core/json.h"
+#include "rollout/api/kind.h"
+
+/* Comes before the child is compared, so that temporary scale is no change. */
+child_fn preview_start;
+family_fn preview_describe;
 
 /* Appends the names of a Pipeline's buffers that the spec `after`, which may be NULL, has no place
  * for. */

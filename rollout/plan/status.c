@@ -1,91 +1,75 @@
-/* Derives the phase, the message and the conditions from what the stages have found.
- *
- * ArgoCD reads its health from these, first match: Progressing while the phase is Pending or an
- * upgrade is in progress; Degraded on a failure; Healthy if healthy or paused; else Unknown, which
- * users take for a fault and so must never come up. */
-#include "rollout/child/drift.h"
-#include "rollout/observe/family.h"
-#include "rollout/plan/stages.h"
-#include "rollout/plan/trial_record.h"
-#include "rollout/upgrade/steps.h"
+#include "rollout/plan/status.h"
 
-static const json_t *known_condition(const struct planner *p, const char *type)
+#include "rollout/child/drift.h"
+#include "rollout/record/conditions.h"
+
+static struct condition stored_condition(const struct round *r, const char *type)
 {
-    return k8s_condition(p->rollout, type);
+    return condition_read(r->stored->conditions, type);
 }
 
-static void set_condition(struct planner *p, const char *type, const char *status,
-                          const char *reason, const char *message)
+static void set_condition(struct round *r, const char *type, const char *status, const char *reason,
+                          const char *message)
 {
-    const json_t *known = known_condition(p, type);
-    msec_t since =
-        streq(json_str_at(known, "status"), status) ? time_at(known, "lastTransitionTime") : 0;
-    json_t *condition = json_pack("{s:s, s:s, s:s, s:o, s:I, s:o}", "type", type, "status", status,
-                                  "reason", reason, "message", json_message("%s", message),
-                                  "observedGeneration", (json_int_t)k8s_generation(p->rollout),
-                                  "lastTransitionTime", json_time(since ? since : p->now));
-    if (!json_is_array(json_at(p->status, "conditions")))
-        json_put_at(p->status, json_array(), "conditions");
-    json_t *conditions = json_at(p->status, "conditions");
-    JSON_EACH (other, conditions) {
-        if (streq(json_str_at(other, "type"), type)) {
-            json_array_set_new(conditions, other_index, condition);
-            return;
-        }
-    }
-    json_array_append_new(conditions, condition);
+    struct condition stored = stored_condition(r, type);
+    msec_t since = streq(stored.status, status) && stored.since ? stored.since : r->second;
+    json_t *conditions = round_keep(r, json_array());
+    json_array_extend(conditions, (json_t *)r->status->conditions);
+    condition_write(conditions, &(struct condition){NULL, type, status, reason, message,
+                                                    k8s_generation(r->rollout->object), since});
+    r->status->conditions = conditions;
 }
 
 /* For a condition that shows only once it has been true. `message` is NULL while it is false. */
-static void set_alarm(struct planner *p, const char *type, const char *reason, const char *message,
+static void set_alarm(struct round *r, const char *type, const char *reason, const char *message,
                       const char *calm_reason)
 {
     if (message)
-        set_condition(p, type, "True", reason, message);
-    else if (known_condition(p, type))
-        set_condition(p, type, "False", calm_reason, "");
+        set_condition(r, type, "True", reason, message);
+    else if (stored_condition(r, type).source)
+        set_condition(r, type, "False", calm_reason, "");
 }
 
-static const char *child_title(struct planner *p)
+static const char *child_title(struct round *r, const struct child *child)
 {
-    const char *name = json_str_at(p->status, "child", "name");
-    return name ? planner_text(p, "%s %s", p->kind->noun, name)
-                : planner_text(p, "The %s", p->kind->noun);
+    const char *name = child->record->name;
+    return name ? round_text(r, "%s %s", r->kind->noun, name)
+                : round_text(r, "The %s", r->kind->noun);
 }
 
 /* A child that stays unready has failed, whatever it says itself. Returns the text to show. */
-static const char *time_unreadiness(struct planner *p)
+static const char *time_unreadiness(struct round *r, struct child *child)
 {
-    enum health_state state = p->health.state;
-    const char *text = planner_text(p, "%s: %s", child_title(p), p->health.detail);
-    if (!p->child || state == HEALTH_GOOD || state == HEALTH_PAUSED) {
-        json_remove_at(p->status, "unreadySince");
-        json_remove_at(p->status, "child", "overdue");
+    enum health_state state = child->health.state;
+    const char *title = child_title(r, child);
+    const char *text = round_text(r, "%s: %s", title, child->health.detail);
+    if (!child->object || state == HEALTH_GOOD || state == HEALTH_PAUSED) {
+        r->status->unready_since = 0;
+        child->record->overdue = false;
         return state == HEALTH_GOOD ? "Successful" : text;
     }
-    msec_t since = time_at(p->known, "unreadySince");
-    json_put_at(p->status, json_time(since ? since : p->now), "unreadySince");
-    msec_t deadline =
-        MAX(time_at(p->status, "unreadySince"), own_child_changed_at(p)) + p->deadlines->unready;
-
+    r->status->unready_since = r->stored->unready_since ? r->stored->unready_since : r->second;
+    msec_t since = MAX(r->status->unready_since, child->record->changed_at);
     if (state == HEALTH_FAILED) {
-        planner_wait(p, "ChildFailed", 0, "%s", text);
-    } else if (json_true_at(p->status, "child", "overdue") || planner_overdue(p, deadline)) {
-        p->health.state = HEALTH_FAILED;
-        text = planner_text(p, "%s is not ready in time: %s", child_title(p), p->health.detail);
-        planner_wait(p, "ChildOverdue", 0, "%s", text);
-        if (!json_true_at(p->status, "child", "overdue"))
-            planner_announce(p, WARNING, "DeadlineExceeded",
-                             "%s has not been ready for %s; see status.message", child_title(p),
-                             duration_format(p->deadlines->unready).text);
-        json_put_at(p->status, json_true(), "child", "overdue");
-    } else {
-        planner_wait(p, "ChildUnready", deadline, "Waiting for %s", text);
+        round_wait(r, WAIT_CHILD_FAILED, "%s", text);
+        return text;
     }
+    if (!child->record->overdue &&
+        round_await(r, WAIT_CHILD_UNREADY, since, "Waiting for %s", text))
+        return text;
+
+    if (!child->record->overdue)
+        round_announce(r, WARNING, "DeadlineExceeded",
+                       "%s has not been ready for %s; see status.message", title,
+                       duration_format(r->deadlines->unready).text);
+    child->record->overdue = true;
+    child->health.state = HEALTH_FAILED;
+    text = round_text(r, "%s is not ready in time: %s", title, child->health.detail);
+    round_wait(r, WAIT_CHILD_OVERDUE, "%s", text);
     return text;
 }
 
-static void report_health(struct planner *p)
+static void report_health(struct round *r, struct child *child)
 {
     static const struct {
         const char *status, *reason; /* a reason that starts with a space follows the kind's stem */
@@ -99,203 +83,193 @@ static void report_health(struct planner *p)
         [HEALTH_PENDING] = {"False", " Pending", true},
         [HEALTH_UNKNOWN] = {"Unknown", " Unknown", true},
     };
-    const char *message = time_unreadiness(p);
-    enum health_state state = p->health.state;
-    p->pending |= rows[state].unknown_to_argo;
+    const char *message = time_unreadiness(r, child);
+    enum health_state state = child->health.state;
+    r->pending |= rows[state].unknown_to_argo;
 
     /* Otherwise `kubectl wait` would take the old spec's health for the new one's. */
-    bool superseded = p->pending && !p->failure && !p->blocked && !trial_has_failed(p) &&
-                      !k8s_deleted_at(p->rollout);
+    bool superseded = r->pending && !r->failure.message && !r->remarks.blocked &&
+                      !status_trial_has_failed(r->status) && !r->rollout->deleting;
     if (state == HEALTH_GOOD && superseded) {
         state = HEALTH_PROGRESSING;
-        message = str_or(p->wait.message, "A change is yet to be applied");
+        message = str_or(r->wait.message, "A change is yet to be applied");
     }
     const char *reason = rows[state].reason;
-    if (reason[0] == ' ' && p->kind->reason_stem)
-        reason = planner_text(p, "%s%s", p->kind->reason_stem, reason + 1);
+    if (reason[0] == ' ' && r->kind->reason_stem)
+        reason = round_text(r, "%s%s", r->kind->reason_stem, reason + 1);
     else if (reason[0] == ' ')
         reason = state == HEALTH_FAILED ? "Degraded" : "Progressing";
-    set_condition(p, CONDITION_HEALTHY, rows[state].status, reason, message);
+    set_condition(r, CONDITION_HEALTHY, rows[state].status, reason, message);
 }
 
-static void time_pause(struct planner *p, const char *field, const char *type, bool paused)
+static void time_pause(const struct round *r, struct pause_times *times, const char *type,
+                       bool paused)
 {
-    if (paused != k8s_condition_is_true(p->rollout, type))
-        json_put_at(p->status, json_time(p->now), field,
-                    paused ? "lastPauseBeginTime" : "lastPauseEndTime");
+    if (paused != condition_is_true(r->stored->conditions, type))
+        *(paused ? &times->began : &times->ended) = r->second;
 }
 
 /* `text`, which may be NULL, and when the messages that it speaks of are lost. */
-static const char *with_expiry(struct planner *p, const char *text)
+static const char *with_expiry(struct round *r, const char *text)
 {
-    const char *expiry = json_str_at(p->status, "backlog", "expiresAt");
-    return text && expiry
-               ? planner_text(p, "%s. JetStream discards the messages by %s", text, expiry)
-               : text;
+    msec_t expiry = r->status->backlog.expires_at;
+    return text && expiry ? round_text(r, "%s. JetStream discards the messages by %s", text,
+                                       timestamp_format(expiry).text)
+                          : text;
 }
 
-static void report_pause(struct planner *p)
+static void report_pause(struct round *r, const struct child *child)
 {
-    const char *phase = numaflow_phase(p->child);
+    const char *phase = numaflow_phase(child->object);
     bool paused = str_in(phase, "Pausing", "Paused");
-    const char *reason = paused ? planner_text(p, "%s%s", p->kind->reason_stem, phase) : "Unpaused";
-    const char *type = p->kind->paused_condition;
-    time_pause(p, "pauseStatus", type, paused);
-    if (streq(phase, "Paused") && !streq(json_str_at(known_condition(p, type), "reason"), reason))
-        json_put_at(p->status, json_time(p->now), "pauseStatus", "lastPausePhaseChangeTime");
+    const char *reason = paused ? round_text(r, "%s%s", r->kind->reason_stem, phase) : "Unpaused";
+    const char *type = r->kind->paused_condition;
+    time_pause(r, &r->status->pause, type, paused);
+    if (streq(phase, "Paused") && !streq(stored_condition(r, type).reason, reason))
+        r->status->pause.paused = r->second;
 
-    const char *drained = json_true_at(p->child, "status", "drainedOnPause") ? "" : " not";
-    const char *message = p->kind->uses_isb ? planner_text(p, "%s is %s, and%s drained",
-                                                           child_title(p), phase, drained)
-                                            : planner_text(p, "%s is %s", child_title(p), phase);
-    if (json_at(p->status, "backlog", "pipelines", str_or(k8s_name(p->child), "")))
-        message = with_expiry(p, message);
-    set_condition(p, type, paused ? "True" : "False", reason, paused ? message : "");
+    const char *drained = json_true_at(child->object, "status", "drainedOnPause") ? "" : " not";
+    const char *message =
+        r->kind->uses_isb
+            ? round_text(r, "%s is %s, and%s drained", child_title(r, child), phase, drained)
+            : round_text(r, "%s is %s", child_title(r, child), phase);
+    if (backlog_since(&r->status->backlog, child->name))
+        message = with_expiry(r, message);
+    set_condition(r, type, paused ? "True" : "False", reason, paused ? message : "");
     if (paused)
-        p->remark = message;
+        r->remarks.calm = message;
 }
 
-static void report_pause_request(struct planner *p)
+static void report_pause_request(struct round *r)
 {
-    bool asks = upgrade_request_of(p->status) != NULL;
-    time_pause(p, "pauseRequestStatus", CONDITION_PAUSING_PIPELINES, asks);
-    set_condition(p, CONDITION_PAUSING_PIPELINES, asks ? "True" : "False",
+    bool asks = r->status->upgrade.request != NULL;
+    time_pause(r, &r->status->pause_request, CONDITION_PAUSING_PIPELINES, asks);
+    set_condition(r, CONDITION_PAUSING_PIPELINES, asks ? "True" : "False",
                   asks ? "Pause" : "NoPause", asks ? "Its pipelines are to pause" : "");
 }
 
-static void report_drift(struct planner *p)
+static void report_drift(struct round *r)
 {
-    const json_t *known = known_condition(p, CONDITION_DRIFTED);
-    const char *reason = p->drift.reason;
-    set_condition(p, CONDITION_DRIFTED, reason ? "True" : "False", str_or(reason, "NoDrift"),
-                  str_or(p->drift.text, ""));
+    const char *reason = r->remarks.drift_reason;
+    set_condition(r, CONDITION_DRIFTED, reason ? "True" : "False", str_or(reason, "NoDrift"),
+                  str_or(r->remarks.drift, ""));
     if (!reason || streq(reason, "Healing"))
         return;
-    if (!json_equal(json_at(known, "message"),
-                    json_at(json_find(json_at(p->status, "conditions"), "type", CONDITION_DRIFTED),
-                            "message")))
-        planner_announce(p, WARNING, streq(reason, "BackingOff") ? "DriftFight" : "DriftDetected",
-                         "Drift in %s", p->drift.text);
-    p->remark = planner_text(p, "Drift in %s", p->drift.text);
+    if (!streq(stored_condition(r, CONDITION_DRIFTED).message,
+               condition_read(r->status->conditions, CONDITION_DRIFTED).message))
+        round_announce(r, WARNING, streq(reason, "BackingOff") ? "DriftFight" : "DriftDetected",
+                       "Drift in %s", r->remarks.drift);
+    r->remarks.calm = round_text(r, "Drift in %s", r->remarks.drift);
 }
 
-static void report_suspension(struct planner *p)
+static void report_suspension(struct round *r)
 {
-    const char *value = p->suspension;
+    const char *value = r->rollout->suspension;
     msec_t until = timestamp_parse(value);
     const char *message = NULL;
-    if (p->suspended && until) {
-        planner_wake_at(p, until);
-        message = planner_text(p, "Suspended until %s", timestamp_format(until).text);
-    } else if (p->suspended) {
+    if (r->rollout->suspended && until) {
+        round_wake_at(r, until);
+        message = round_text(r, "Suspended until %s", timestamp_format(until).text);
+    } else if (r->rollout->suspended) {
         message = streq(value, "true")
                       ? "Suspended until the annotation " ANNOTATION_SUSPEND " is removed"
                       : "Suspended, though the annotation " ANNOTATION_SUSPEND
                         " should be \"true\" or a time such as 2030-01-31T12:00:00Z";
     }
-    set_alarm(p, CONDITION_SUSPENDED, "Suspended", message, "NotSuspended");
-    if (message && !k8s_deleted_at(p->rollout) && (p->pending || upgrade_step(p) != STEP_NONE))
-        planner_wait(p, "Suspended", until, "%s; a change is waiting", message);
+    set_alarm(r, CONDITION_SUSPENDED, "Suspended", message, "NotSuspended");
+    if (message && !r->rollout->deleting && (r->pending || r->status->upgrade.step != UPGRADE_NONE))
+        round_wait_until(r, WAIT_SUSPENDED, until, "%s; a change is waiting", message);
 }
 
-static void report_trial(struct planner *p)
+static void report_trial(struct round *r, const struct family *family)
 {
-    const json_t *report = trial_report(p);
-    if (!report)
+    const struct trial_report *report = &r->status->progressive.trial;
+    if (!report->name)
         return;
-    const char *title =
-        planner_text(p, "%s %s", p->kind->noun, str_or(json_str_at(report, "name"), ""));
-    const char *forced = json_str_at(report, "forcedSuccessReason");
-    if (trial_has_failed(p))
+    const char *title = round_text(r, "%s %s", r->kind->noun, report->name);
+    if (status_trial_has_failed(r->status))
         set_condition(
-            p, CONDITION_TRIAL, "False", "Failed",
-            str_or(p->trial.failure, planner_text(p, "The trial of %s has failed", title)));
-    else if (trial_stands(p))
-        set_condition(p, CONDITION_TRIAL, "Unknown", "Assessing",
-                      planner_text(p, "%s is on trial", title));
-    else if (json_true_at(report, "discontinued"))
-        set_condition(p, CONDITION_TRIAL, "True", "Succeeded", "Discontinued");
-    else if (streq(json_str_at(report, "assessmentResult"), "Success"))
-        set_condition(
-            p, CONDITION_TRIAL, "True", "Succeeded",
-            forced ? planner_text(p, "%s was promoted without an assessment (%s)", title, forced)
-                   : planner_text(p, "%s has passed its trial", title));
+            r, CONDITION_TRIAL, "False", "Failed",
+            str_or(family->findings.failure, round_text(r, "The trial of %s has failed", title)));
+    else if (status_trial(r->status))
+        set_condition(r, CONDITION_TRIAL, "Unknown", "Assessing",
+                      round_text(r, "%s is on trial", title));
+    else if (report->discontinued)
+        set_condition(r, CONDITION_TRIAL, "True", "Succeeded", "Discontinued");
+    else if (report->result == RESULT_SUCCESS)
+        set_condition(r, CONDITION_TRIAL, "True", "Succeeded",
+                      report->forced_reason
+                          ? round_text(r, "%s was promoted without an assessment (%s)", title,
+                                       report->forced_reason)
+                          : round_text(r, "%s has passed its trial", title));
 }
 
-/* For whatever wants the pods of the promoted MonoVertex, such as an autoscaler. */
-static void report_selector(struct planner *p)
+static void report_conditions(struct round *r, struct child *child)
 {
-    if (p->kind == MONO_VERTEX_ROLLOUT && p->child)
-        json_put_at(
-            p->status,
-            json_sprintf("app.kubernetes.io/component=mono-vertex," NUMAFLOW_MONO_VERTEX_NAME "=%s",
-                         k8s_name(p->child)),
-            "promotedPodSelector");
-}
-
-static void report_conditions(struct planner *p)
-{
-    report_suspension(p);
-    bool deployed = p->child && !p->pending && !p->failure;
-    set_condition(p, CONDITION_DEPLOYED, deployed ? "True" : "False",
-                  deployed     ? "Successful"
-                  : p->failure ? "Failed"
-                               : "Pending",
+    report_suspension(r);
+    bool deployed = child->object && !r->pending && !r->failure.message;
+    set_condition(r, CONDITION_DEPLOYED, deployed ? "True" : "False",
+                  deployed             ? "Successful"
+                  : r->failure.message ? "Failed"
+                                       : "Pending",
                   deployed ? "Successful" : "");
-    report_health(p);
-    if (p->kind->pauses)
-        report_pause(p);
-    else if (p->kind->is_platform)
-        report_pause_request(p);
-    report_drift(p);
-    set_alarm(p, CONDITION_BLOCKED, "Undrained", p->blocked, "NotBlocked");
-    p->kept = with_expiry(p, p->kept);
-    set_alarm(p, CONDITION_KEPT, "DrainIncomplete", p->kept, "NoneKept");
-    p->remark = str_or(p->kept, p->remark);
-    report_selector(p);
+    report_health(r, child);
+    if (r->kind->pauses)
+        report_pause(r, child);
+    else if (r->kind->platform)
+        report_pause_request(r);
+    report_drift(r);
+    set_alarm(r, CONDITION_BLOCKED, "Undrained", r->remarks.blocked, "NotBlocked");
+    r->remarks.kept = with_expiry(r, r->remarks.kept);
+    set_alarm(r, CONDITION_KEPT, "DrainIncomplete", r->remarks.kept, "NoneKept");
+    r->remarks.calm = str_or(r->remarks.kept, r->remarks.calm);
+    if (r->kind->pod_selector && child->object)
+        r->status->pod_selector = round_text(r, "%s%s", r->kind->pod_selector, child->name);
 }
 
-static void report_wait(struct planner *p)
+static void report_wait(struct round *r)
 {
-    const struct wait *wait = &p->wait;
-    if (wait->overdue && !streq(json_str_at(p->known, "waiting", "reason"), wait->reason))
-        planner_announce(p, WARNING, "DeadlineExceeded", "%s", wait->message);
-    json_t *waiting = NULL;
-    if (wait->reason)
-        waiting = json_pack("{s:s, s:o, s:o*}", "reason", wait->reason, "since",
-                            json_time(planner_waiting_since(p, wait->reason)), "deadline",
-                            json_time(wait->deadline));
-    json_put_at(p->status, waiting, "waiting");
+    const struct wait *wait = &r->wait;
+    r->status->waiting = (struct waiting_record){0};
+    if (!wait->row)
+        return;
+    if (wait->row->then == IS_OVERDUE && !streq(r->stored->waiting.reason, wait->row->reason))
+        round_announce(r, WARNING, "DeadlineExceeded", "%s", wait->message);
+    r->status->waiting =
+        (struct waiting_record){NULL, wait->row->reason, wait->since, wait->deadline};
 }
 
-static void report_phase(struct planner *p)
+static void report_phase(struct round *r)
 {
-    const char *phase = p->failure ? "Failed" : p->pending ? "Pending" : "Deployed";
-    const char *calm = p->suspended ? "Suspended" : phase;
-    json_t *message =
-        json_message("%s", str_or(p->failure, str_or(p->wait.message, str_or(p->remark, calm))));
-    if (p->failure && (!streq(json_str_at(p->known, "phase"), phase) ||
-                       json_int_at(p->known, "observedGeneration") != k8s_generation(p->rollout))) {
-        json_put_at(p->status, json_time(p->now), "lastFailureTime");
-        planner_announce(p, WARNING, p->failure_reason, "%s", p->failure_event);
+    const struct failure *failure = &r->failure;
+    const char *calm = r->pending ? "Pending" : "Deployed";
+    calm = str_or(r->remarks.calm, r->rollout->suspended ? "Suspended" : calm);
+    r->status->message = str_or(failure->message, str_or(r->wait.message, calm));
+    r->status->phase = r->pending ? PHASE_PENDING : PHASE_DEPLOYED;
+    if (!failure->message)
+        return;
+    r->status->phase = PHASE_FAILED;
+    if (r->stored->phase != PHASE_FAILED ||
+        r->stored->observed_generation != k8s_generation(r->rollout->object)) {
+        r->status->last_failure = r->second;
+        round_announce(r, WARNING, failure->reason, "%s", failure->event);
     }
-    json_put_at(p->status, json_string(phase), "phase");
-    json_put_at(p->status, message, "message");
 }
 
-void plan_status(struct planner *p)
+void status_derive(struct round *r, struct family *family)
 {
+    struct status *status = r->status;
+    round_enforce_wait(r);
     /* A round that was cut short has not looked at everything, so the conditions stay. */
-    p->pending |= p->halted;
-    if (!p->halted)
-        report_conditions(p);
-    report_trial(p);
-    report_wait(p);
-    report_phase(p);
-    drift_record_heals(p);
-    if (upgrade_step(p) == STEP_NONE)
-        json_put_at(p->status, trial_stands(p) ? json_string(UPGRADE_PROGRESSIVE) : NULL,
-                    "upgradeInProgress");
-    json_put_at(p->status, json_string(p->rollout_hash.text), "specHash");
-    json_put_at(p->status, json_integer(k8s_generation(p->rollout)), "observedGeneration");
+    r->pending |= r->halted;
+    if (!r->halted)
+        report_conditions(r, &family->promoted);
+    report_trial(r, family);
+    report_wait(r);
+    report_phase(r);
+    drift_record_heals(r);
+    if (status->upgrade.step == UPGRADE_NONE)
+        status->in_progress = status_trial(status) ? IN_PROGRESS_TRIAL : IN_PROGRESS_NONE;
+    status->spec_hash = r->rollout->hash;
+    status->observed_generation = k8s_generation(r->rollout->object);
 }

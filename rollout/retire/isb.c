@@ -1,52 +1,82 @@
-/* An ISB that has been replaced is deleted last: after its pipelines, and after their clean-up. */
+#include "rollout/retire/isb.h"
+
 #include "rollout/child/write.h"
+#include "rollout/observe/consent.h"
 #include "rollout/observe/platform.h"
-#include "rollout/plan/stages.h"
+#include "rollout/retire/cleanup.h"
 
 /* Returns whether that takes this round's write. */
-static bool mark_recyclable(struct planner *p, const json_t *isb)
+static bool mark_retired(struct round *r, const json_t *isb)
 {
-    const json_t *record = json_at(p->status, "retired", k8s_name(isb));
-    if (streq(k8s_label(isb, LABEL_STATE), STATE_RETIRED) || !record || p->suspended)
+    struct retirement record = retirement_read(r->status, k8s_name(isb));
+    if (streq(k8s_label(isb, LABEL_STATE), STATE_RETIRED) || !record.source || r->rollout->suspended)
         return false;
     json_t *patch = k8s_patch_for(isb, json_object());
-    child_mark_retired(patch, record);
-    return planner_write(p, K8S_PATCH, p->kind->child, k8s_name(isb), patch) != NULL;
+    child_mark_retired(patch, &record);
+    return round_write(r, K8S_PATCH, r->kind->child, k8s_name(isb), patch) != NULL;
 }
 
-static void retire(struct planner *p, const json_t *isb)
+static void retire(struct round *r, struct family *family, const json_t *isb)
 {
-    struct platform_users users = platform_users_of(p, isb);
-    json_t *moving = planner_keep(p, json_copy(users.managed));
+    const char *successor = family->promoted.name;
+    struct platform_users users = platform_users_of(r, isb);
+    json_t *moving = round_keep(r, json_copy(users.managed));
     json_array_extend(moving, users.leaving);
-    bool marked = mark_recyclable(p, isb);
+    bool marked = mark_retired(r, isb);
 
     if (json_array_size(moving) > 0) {
-        p->retiring = p->pending = true;
-        planner_wait(p, "Moving", 0, "Waiting for %s to move from ISB %s to %s",
-                     planner_list(p, moving), k8s_name(isb), k8s_name(p->child));
+        family->retiring = r->pending = true;
+        round_wait(r, WAIT_MOVING, "Waiting for %s to move from ISB %s to %s", round_list(r, moving),
+                   k8s_name(isb), successor);
     } else if (json_array_size(users.beside) > 0) {
-        planner_wait(p, "OldISBInUse", 0, "The old ISB %s stays until %s is drained and gone",
-                     k8s_name(isb), planner_list(p, users.beside));
+        round_wait(r, WAIT_OLD_ISB_IN_USE, "The old ISB %s stays until %s is drained and gone",
+                   k8s_name(isb), round_list(r, users.beside));
     } else if (json_array_size(users.unmanaged) > 0) {
-        planner_wait(p, "OldISBInUse", 0,
-                     "The old ISB %s stays for %s, which no PipelineRollout manages; recreate "
-                     "them on %s, or delete them",
-                     k8s_name(isb), planner_list(p, users.unmanaged), k8s_name(p->child));
+        round_wait(r, WAIT_OLD_ISB_IN_USE,
+                   "The old ISB %s stays for %s, which no PipelineRollout manages; recreate them on "
+                   "%s, or delete them",
+                   k8s_name(isb), round_list(r, users.unmanaged), successor);
     } else if (k8s_deleted_at(isb)) {
-        p->retiring |= !await_removal(p, isb);
+        family->retiring |= !family_await_removal(r, isb);
     } else {
-        p->retiring = true;
+        family->retiring = true;
         /* A trial may have been created on it a moment ago. */
-        if (!marked && !p->suspended && await_cleanup(p) &&
-            planner_confirm_all(p, &numaflow_pipelines, NULL, NULL))
-            child_delete(p, isb);
+        if (!marked && !r->rollout->suspended && cleanup_is_over(r) &&
+            round_confirm_all(r, &numaflow_pipelines, NULL, NULL))
+            child_delete_object(r, isb);
     }
 }
 
-void plan_isb_retirement(struct planner *p)
+void retire_isbs(struct round *r, struct family *family)
 {
-    JSON_EACH (isb, p->others)
-        if (p->child)
-            retire(p, isb);
+    JSON_EACH (isb, family->others)
+        if (family->promoted.object)
+            retire(r, family, isb);
+}
+
+bool isb_is_in_use(struct round *r, struct family *family)
+{
+    const json_t *rollouts = platform_dependants(r, &family->promoted);
+    const json_t *isbs = family_all(r, family);
+    json_t *pipelines = round_keep(r, json_array());
+    JSON_EACH (isb, isbs) {
+        struct platform_users users = platform_users_of(r, isb);
+        json_array_extend(pipelines, json_array_size(rollouts) > 0 ? users.unmanaged
+                                                                   : platform_users_all(r, &users));
+    }
+    AUTO_BUF struct buf names = {0};
+    if (json_array_size(rollouts) > 0)
+        buf_printf(&names, "PipelineRollout %s", round_list(r, rollouts));
+    if (json_array_size(pipelines) > 0) {
+        buf_separate(&names, " and by ");
+        buf_printf(&names, "Pipeline %s", round_list(r, pipelines));
+    }
+    if (names.length == 0)
+        return !cleanup_is_over(r);
+    round_wait(r, WAIT_ISB_IN_USE,
+               "Its ISB stays while in use by %s. Delete or move them; keep the ISB by deleting "
+               "this rollout again with --cascade=orphan, and then applying it; or accept losing "
+               "their messages with %s",
+               names.data, consent_instruction(r));
+    return true;
 }

@@ -1,268 +1,296 @@
-/* Sees a retired Pipeline out: it is drained on its own spec, failing that on the promoted one, and
- * deleted only once it is empty or the user has said so.
- *
- * Its record in `status.retired` has its "step". While "Draining" it has pods behind its stopped
- * sources, and runs "with" the spec of a promoted Pipeline if that is named. While "Parked" it has
- * none, and waits for a promoted Pipeline that it has not tried. */
-#include "rollout/numaflow/pipeline.h"
+#include "rollout/retire/pipeline.h"
+
 #include "rollout/child/pins.h"
 #include "rollout/child/redrain.h"
+#include "rollout/child/scale.h"
+#include "rollout/child/settings.h"
 #include "rollout/child/write.h"
-#include "rollout/numaflow/scale.h"
 #include "rollout/observe/drain.h"
-#include "rollout/observe/family.h"
+#include "rollout/observe/isb_link.h"
+#include "rollout/observe/pause_request.h"
+#include "rollout/observe/proof.h"
 #include "rollout/observe/windows.h"
-#include "rollout/plan/stages.h"
-#include "rollout/plan/trial_record.h"
-#include "rollout/trial/trial.h"
-#include "rollout/upgrade/steps.h"
 
-static bool is_draining(const struct planner *old)
+struct retiree {
+    struct child child;
+    struct retirement record;
+    const struct child *promoted;
+    struct drain drain;
+    msec_t expiry; /* 0 while its time does not run */
+};
+
+static enum retirement_step step_of(const struct retiree *old)
 {
-    return streq(json_str_at(old->status, "step"), "Draining");
+    return streq(k8s_label(old->child.object, LABEL_STATE), STATE_KEPT) ? RETIREMENT_KEPT
+                                                                        : old->record.step;
 }
 
-static bool has_failed_trial(const struct planner *old)
+static bool has_failed_trial(const struct retiree *old)
 {
-    return streq(json_str_at(old->status, "child", "result"), "failed") ||
-           streq(k8s_label(old->child, LABEL_RESULT), "failed") ||
-           streq(json_str_at(old->status, "reason"), REASON_REPLACED_FAILED);
+    return streq(old->child.record->result, "failed") ||
+           streq(k8s_label(old->child.object, LABEL_RESULT), "failed") ||
+           streq(old->record.reason, REASON_REPLACED_FAILED);
 }
 
-/* A spec that has failed its trial is given no more messages. */
-static void open_record(struct planner *old)
+static bool was_forced(const struct retiree *old)
 {
-    if (json_at(old->status, "step"))
-        return;
-    bool forced = !str_empty(k8s_annotation(old->child, ANNOTATION_FORCE_STARTED));
-    bool kept = streq(k8s_label(old->child, LABEL_STATE), STATE_KEPT);
-    json_put_at(old->status,
-                json_string(forced || kept || has_failed_trial(old) ? "Parked" : "Draining"),
-                "step");
+    return !str_empty(k8s_annotation(old->child.object, ANNOTATION_FORCE_STARTED));
 }
 
-static bool promoted_is_usable(const struct planner *p)
+static const char *cause_of(struct round *r, const struct retiree *old)
 {
-    bool settled =
-        k8s_deleted_at(p->rollout) || (p->change.compared && p->change.class == CHANGE_NONE);
-    return p->child && settled && !trial_stands(p) && !trial_user_is_idle(p);
+    return round_text(r, "Pipeline %s %s", old->child.name,
+                      str_or(old->record.cause, "is not drained"));
 }
 
-static void park(struct planner *old, const char *cause)
+static void park(struct retiree *old, const char *cause)
 {
-    json_put_at(old->status, json_string("Parked"), "step");
-    json_put_at(old->status, json_message("%s", cause), "cause");
+    old->record.step = RETIREMENT_PARKED;
+    old->record.cause = cause;
 }
 
-static void consider_forcing(struct planner *p, struct planner *old)
+static bool promoted_is_usable(const struct round *r, const struct child *promoted)
 {
-    const char *promoted = k8s_name(p->child);
-    if (!promoted_is_usable(p) || streq(json_str_at(old->status, "with"), promoted) ||
-        str_list_has(k8s_annotation(old->child, ANNOTATION_FORCE_COMPLETED), promoted))
-        return;
-    if (!redrain_content(p, old) && has_failed_trial(old)) {
+    const struct change *change = &promoted->change;
+    bool settled = r->rollout->deleting || (change->compared && change->class == CHANGE_NONE);
+    return promoted->object && settled && !status_trial(r->status) && !user_keeps_idle(r, promoted);
+}
+
+/* Returns whether there is a promoted Pipeline that it has not tried. */
+static bool unpark(struct round *r, struct retiree *old)
+{
+    const char *promoted = old->promoted->name;
+    if (!old->expiry || !promoted_is_usable(r, old->promoted) || streq(old->record.with, promoted) ||
+        str_list_has(k8s_annotation(old->child.object, ANNOTATION_FORCE_COMPLETED), promoted))
+        return false;
+    if (has_failed_trial(old) && !redrain_content(r, &old->child, old->promoted)) {
         park(old, "has failed its trial, and the promoted spec would delete one of its buffers");
-        return;
+        return false;
     }
-    json_put_at(old->status, json_string("Draining"), "step");
-    json_put_at(old->status, json_string(promoted), "with");
+    old->record.step = RETIREMENT_DRAINING;
+    old->record.with = promoted;
+    return true;
+}
+
+static bool is_yet_to_start(const struct retiree *old)
+{
+    return old->record.with && !redrain_has_started(&old->child, old->record.with);
 }
 
 /* Sets it running, with stopped sources, on the promoted spec or else once more on its own. */
-static void force(struct planner *p, struct planner *old, const char *with)
+static void start_again(struct round *r, struct retiree *old)
 {
-    if (!promoted_is_usable(p) || !streq(with, k8s_name(p->child))) {
+    if (!promoted_is_usable(r, old->promoted) || !streq(old->record.with, old->promoted->name)) {
         park(old, "is not drained yet");
-        json_remove_at(old->status, "with");
+        old->record.with = NULL;
         return;
     }
-    const json_t *content = redrain_content(p, old);
+    const json_t *content = redrain_content(r, &old->child, old->promoted);
     if (content || !has_failed_trial(old))
-        step_announce(redrain_start(p, old, content, with), NORMAL, "ForceDrainStarted",
-                      "Draining Pipeline %s again, on %s spec", k8s_name(old->child),
+        step_announce(redrain_start(r, &old->child, content, old->record.with), NORMAL,
+                      "ForceDrainStarted", "Draining Pipeline %s again, on %s spec", old->child.name,
                       content ? "the promoted" : "its own");
     else
         park(old, "has failed its trial, and cannot take the promoted spec");
 }
 
-static void attempt(struct planner *p, struct planner *old, const struct drain *drain)
+static void discard(struct round *r, struct retiree *old, const char *why)
 {
-    const char *with = json_str_at(old->status, "with");
-    if (with && !redrain_has_started(old, with))
-        force(p, old, with);
-    else if (drain->state == DRAIN_FAILED)
-        park(old, drain->cause);
-}
-
-/* Returns when it expires. Time in which it may not be drained does not count. */
-static msec_t run_clock(struct planner *old, bool held)
-{
-    msec_t held_at = time_at(old->status, "heldSince");
-    if (held && !held_at)
-        json_put_at(old->status, json_time(old->now), "heldSince");
-    if (!held && held_at) {
-        json_put_at(old->status, json_time(time_at(old->status, "since") + old->now - held_at),
-                    "since");
-        json_remove_at(old->status, "heldSince");
-    }
-    return held ? 0 : time_at(old->status, "since") + old->config->settings.recycling.expiry;
-}
-
-static const char *cause_of(struct planner *old)
-{
-    return planner_text(old, "Pipeline %s %s", k8s_name(old->child),
-                        str_or(json_str_at(old->status, "cause"), "is not drained"));
-}
-
-static void discard(struct planner *p, struct planner *old, const char *why)
-{
-    if (!json_true_at(old->status, "discarded"))
-        upgrade_record_loss(
-            p, k8s_uid(old->child),
-            planner_text(p,
-                         "Deleting Pipeline %s undrained, as %s. Messages in its buffers are lost",
-                         k8s_name(old->child), why));
-    json_put_at(old->status, json_true(), "discarded");
-    child_delete(old, old->child);
+    if (!old->record.discarded)
+        round_own_up(r, k8s_uid(old->child.object),
+                     round_text(r,
+                                "Deleting Pipeline %s undrained, as %s. Messages in its buffers are "
+                                "lost",
+                                old->child.name, why));
+    old->record.discarded = true;
+    child_delete(r, &old->child);
 }
 
 /* Returns whether it is to be deleted. */
-static bool dispose(struct planner *p, struct planner *old, const struct drain *drain, bool expired)
+static bool dispose(struct round *r, struct retiree *old, bool expired)
 {
-    const char *name = k8s_name(old->child);
-    bool forced = !str_empty(k8s_annotation(old->child, ANNOTATION_FORCE_STARTED));
-    if (drain->state == DRAIN_NEEDLESS || old->isb.home_is_gone)
-        step_announce(child_delete(old, old->child), NORMAL, "DrainNotRequired",
-                      "Deleted Pipeline %s, which had nothing to drain", name);
-    else if (drain->state == DRAIN_DONE)
-        step_announce(child_delete(old, old->child), NORMAL,
-                      forced ? "ForceDrain" : "StandardDrain", "Drained and deleted Pipeline %s",
-                      name);
-    else if (streq(k8s_annotation(old->child, ANNOTATION_MARKED_FOR_DELETION), "true"))
-        discard(p, old, "it is marked for deletion");
-    else if (k8s_deleted_at(p->rollout) &&
-             consent_to_change(p) >= (is_draining(old) ? CONSENT_AT_ONCE : CONSENT_PROCEED))
-        discard(p, old, "its rollout is being deleted, and loss is allowed");
-    else if (expired && !p->config->settings.recycling.keeps_undrained)
-        discard(p, old, "it has expired and keepUndrainedPipelines is false");
+    struct child *child = &old->child;
+    enum consent needed = step_of(old) == RETIREMENT_DRAINING ? CONSENT_AT_ONCE : CONSENT_PROCEED;
+    if (old->drain.state == DRAIN_NEEDLESS || child->isb.home_is_gone)
+        step_announce(child_delete(r, child), NORMAL, "DrainNotRequired",
+                      "Deleted Pipeline %s, which had nothing to drain", child->name);
+    else if (old->drain.state == DRAIN_DONE)
+        step_announce(child_delete(r, child), NORMAL, was_forced(old) ? "ForceDrain" : "StandardDrain",
+                      "Drained and deleted Pipeline %s", child->name);
+    else if (streq(k8s_annotation(child->object, ANNOTATION_MARKED_FOR_DELETION), "true"))
+        discard(r, old, "it is marked for deletion");
+    else if (r->rollout->deleting && consent_to_change(r, old->promoted) >= needed)
+        discard(r, old, "its rollout is being deleted, and loss is allowed");
+    else if (expired && !r->config->settings.recycling.keeps_undrained)
+        discard(r, old, "it has expired and keepUndrainedPipelines is false");
     else
         return false;
     return true;
 }
 
-/* Only one that stands still is left to the user. */
-static bool may_be_kept(struct planner *old)
+static void keep(struct round *r, struct retiree *old)
 {
-    return !old->child_edited && pipeline_wants_pause(json_at(old->child, "spec")) &&
-           pins_are_met(old);
-}
-
-static void keep(struct planner *old)
-{
-    json_t *draft = child_draft(old);
-    child_mark_retired(draft, old->status);
+    json_t *draft = child_draft(r, &old->child);
+    child_mark_retired(draft, &old->record);
     k8s_set_label(draft, LABEL_STATE, STATE_KEPT);
     k8s_set_annotation(draft, ANNOTATION_PAUSED_FOR, NULL);
-    step_announce(child_write_patch(old, draft, NULL), WARNING, "DrainIncomplete",
-                  "%s. It is kept, with no pods", cause_of(old));
+    step_announce(child_write_patch(r, &old->child, draft, NULL), WARNING, "DrainIncomplete",
+                  "%s. It is kept, with no pods", cause_of(r, old));
 }
 
-static void pause_and_scale(struct planner *p, struct planner *old, bool expired)
+static void pause_and_scale(struct round *r, struct retiree *old, bool expired)
 {
-    const json_t *spec = json_at(old->child, "spec");
-    const char *with = json_str_at(old->status, "with");
-    bool draining = is_draining(old);
-    if (draining && with && !redrain_has_started(old, with) && !old->request.ids)
-        return;
-    old->pins = draining ? redrain_pins(p, spec) : pins_at_zero(p, spec, false);
-    redrain_pause(p, old, with != NULL);
-    json_put_at(
-        old->status,
-        json_string(redrain_list_with(old, ANNOTATION_FORCE_COMPLETED, draining ? NULL : with)),
-        "tried");
+    struct child *child = &old->child;
+    bool draining = step_of(old) == RETIREMENT_DRAINING;
+    child->pins =
+        draining ? redrain_pins(r, child_spec(child)) : pins_at_zero(r, child_spec(child), false);
+    redrain_pause(r, child, old->record.with != NULL);
+    old->record.tried =
+        redrain_list_with(r, child, ANNOTATION_FORCE_COMPLETED, draining ? NULL : old->record.with);
+    retirement_write(r->status, child->name, &old->record, r->arena); /* its labels follow that */
+
     /* A drain that is under way keeps the pods that it has. */
-    if (!draining || !pipeline_wants_pause(spec))
-        plan_pins(old);
-    old->valid = false; /* the rollout's settings are no longer its own */
-    if (expired && may_be_kept(old))
-        keep(old);
+    if (!draining || !child_is_paused(child))
+        scale_keep(r, child);
+    /* Only one that stands still is left to the user. */
+    if (expired && !child->edited && child_is_paused(child) && pins_are_met(r, child))
+        keep(r, old);
     else
-        plan_settings(old);
+        settings_keep(r, child);
 }
 
-/* Returns when it will be given up, or 0. */
-static msec_t see_out(struct planner *p, struct planner *old)
+/* These two return when it will be given up, or 0. */
+static msec_t stay_parked(struct round *r, struct retiree *old)
 {
-    open_record(old);
-    bool kept = streq(k8s_label(old->child, LABEL_STATE), STATE_KEPT);
-    bool held = trial_user_is_idle(p) || old->request.ids || p->suspended;
-    msec_t expiry = kept ? 0 : run_clock(old, held);
-    struct drain drain = kept ? (struct drain){DRAIN_FAILED} : drain_of_own_child(old);
-    if (drain.state == DRAIN_DONE && windows_open_in(old->child))
-        drain =
+    bool expired = old->expiry && round_overdue(r, old->expiry);
+    if (dispose(r, old, expired))
+        return 0;
+    pause_and_scale(r, old, expired);
+    return old->expiry;
+}
+
+static msec_t go_on_draining(struct round *r, struct retiree *old)
+{
+    if (dispose(r, old, false))
+        return 0;
+    bool is_asked_to_pause = old->child.request.ids != NULL;
+    if (!is_asked_to_pause && is_yet_to_start(old))
+        start_again(r, old);
+    else if (!is_asked_to_pause && old->drain.state == DRAIN_FAILED)
+        park(old, old->drain.cause);
+
+    bool draining = step_of(old) == RETIREMENT_DRAINING;
+    if (!draining || is_asked_to_pause || !is_yet_to_start(old))
+        pause_and_scale(r, old, false);
+    return draining && child_is_paused(&old->child) ? old->drain.deadline : old->expiry;
+}
+
+static msec_t follow_step(struct round *r, struct retiree *old)
+{
+    switch (step_of(old)) {
+    case RETIREMENT_NEW:
+    case RETIREMENT_DRAINING:
+        return go_on_draining(r, old);
+    case RETIREMENT_PARKED:
+        return unpark(r, old) ? go_on_draining(r, old) : stay_parked(r, old);
+    case RETIREMENT_KEPT:
+        dispose(r, old, true);
+        break;
+    }
+    return 0;
+}
+
+/* Time in which it may not be drained does not count. */
+static void run_clock(const struct round *r, struct retiree *old)
+{
+    struct retirement *record = &old->record;
+    if (user_keeps_idle(r, old->promoted) || old->child.request.ids || r->rollout->suspended) {
+        record->held_since = record->held_since ? record->held_since : r->second;
+        return;
+    }
+    if (record->held_since)
+        record->since += r->second - record->held_since;
+    record->held_since = 0;
+    old->expiry = record->since + r->config->settings.recycling.expiry;
+}
+
+static void look_at(struct round *r, struct retiree *old)
+{
+    static child_fn *const stages[] = {family_record_child, isb_link_find, pause_request_find,
+                                       proof_follow, NULL};
+    child_run(r, &old->child, stages);
+    if (r->halted)
+        return;
+    /* A spec that has failed its trial is given no more messages. */
+    bool kept = step_of(old) == RETIREMENT_KEPT;
+    if (old->record.step == RETIREMENT_NEW)
+        old->record.step =
+            kept || was_forced(old) || has_failed_trial(old) ? RETIREMENT_PARKED : RETIREMENT_DRAINING;
+    if (kept)
+        return;
+    run_clock(r, old);
+    old->drain = drain_of_own_child(r, &old->child);
+    if (old->drain.state == DRAIN_DONE && windows_open_in(old->child.object))
+        old->drain =
             (struct drain){DRAIN_FAILED, "has a reduce vertex, whose open windows would be lost"};
-    if (p->suspended || old->halted || old->child_edited)
-        return 0;
-    if (!kept && !is_draining(old) && !held)
-        consider_forcing(p, old);
-    bool expired = kept || (!is_draining(old) && expiry && planner_overdue(old, expiry));
-    if (dispose(p, old, &drain, expired) || kept)
-        return 0;
-    if (is_draining(old) && !old->request.ids)
-        attempt(p, old, &drain);
-    pause_and_scale(p, old, expired);
-    return is_draining(old) && pipeline_wants_pause(json_at(old->child, "spec")) ? drain.deadline
-                                                                                 : expiry;
 }
 
-static void recycle_pipeline(struct planner *p, const json_t *pipeline, json_t *kept)
+/* The rollout is deployed whatever becomes of this one, so only its end is waited for. */
+static msec_t see_out(struct round *r, struct retiree *old)
 {
-    static stage_fn *const stages[] = {plan_record_child, plan_isb_link, plan_requests, plan_proof,
-                                       NULL};
-    struct deadlines deadlines = *p->deadlines;
-    deadlines.failure = p->config->settings.recycling.failure_wait;
-    struct planner old =
-        planner_fork(p, ROLE_RETIRED, pipeline, JSON_PATH("retired", k8s_name(pipeline)));
-    old.deadlines = &deadlines;
-    planner_run(&old, stages);
-    msec_t deadline = 0;
-    if (!old.halted) {
-        deadline = see_out(p, &old);
-        old.pending = p->pending; /* the rollout is deployed, whatever becomes of this one */
-        old.wait = p->wait;
-    }
-    planner_join(p, &old);
-    if (!is_draining(&old) && !old.child_edited && !old.request.ids)
-        p->parked = cause_of(&old);
+    bool pending = r->pending;
+    struct wait wait = r->wait;
+    msec_t deadline = r->rollout->suspended || old->child.edited ? 0 : follow_step(r, old);
+    r->pending = pending;
+    r->wait = wait;
+    return deadline;
+}
 
-    if (streq(k8s_label(pipeline, LABEL_STATE), STATE_KEPT))
-        json_array_append_new(kept, json_string(k8s_name(pipeline)));
-    else if (is_draining(&old))
-        planner_wait(p, "Recycling", deadline, "Draining the retired Pipeline %s",
-                     k8s_name(pipeline));
+static void retire_pipeline(struct round *r, struct family *family, const json_t *object, json_t *kept)
+{
+    const char *name = k8s_name(object);
+    struct retirement stored = retirement_read(r->stored, name);
+    struct retiree old = {.record = retirement_read(r->status, name),
+                          .promoted = &family->promoted,
+                          .drain = {DRAIN_FAILED}};
+    old.child = child_in_role(r, ROLE_RETIRED, object, &stored.child, &old.record.child);
+    old.child.pause.user = family->promoted.pause.user;
+    look_at(r, &old);
+    msec_t deadline = r->halted ? 0 : see_out(r, &old);
+    retirement_write(r->status, name, &old.record, r->arena);
+
+    enum retirement_step step = step_of(&old);
+    if (step != RETIREMENT_DRAINING && !old.child.edited && !old.child.request.ids)
+        family->parked = cause_of(r, &old);
+    if (step == RETIREMENT_KEPT)
+        json_array_append_new(kept, json_string(name));
+    else if (step == RETIREMENT_DRAINING)
+        round_wait_until(r, WAIT_RECYCLING, deadline, "Draining the retired Pipeline %s", name);
     else
-        planner_wait(
-            p, "Recycling", deadline,
+        round_wait_until(
+            r, WAIT_RECYCLING, deadline,
             "The retired %s. It waits with no pods for a running promoted spec to drain on",
-            cause_of(&old));
+            cause_of(r, &old));
 }
 
-void plan_recycling(struct planner *p)
+void retire_pipelines(struct round *r, struct family *family)
 {
-    json_t *kept = planner_keep(p, json_array());
-    JSON_EACH (other, p->others) {
-        if (k8s_deleted_at(other) || p->halted || !json_at(p->status, "retired", k8s_name(other)))
-            continue;
-        if (p->kind->uses_isb)
-            recycle_pipeline(p, other, kept);
-        else if (!p->suspended)
-            child_delete(p, other); /* a MonoVertex holds no messages */
-    }
+    json_t *kept = round_keep(r, json_array());
+    JSON_EACH (other, family->others)
+        if (!k8s_deleted_at(other) && !r->halted)
+            retire_pipeline(r, family, other, kept);
     if (json_array_size(kept) > 0)
-        p->kept = planner_text(
-            p,
+        r->remarks.kept = round_text(
+            r,
             "Pipeline %s could not be drained, and is kept with no pods. Drain and delete it, or "
             "discard its messages with the annotation " ANNOTATION_MARKED_FOR_DELETION
             "=true on it",
-            planner_list(p, kept));
+            round_list(r, kept));
+}
+
+void retire_at_once(struct round *r, struct family *family)
+{
+    JSON_EACH (other, family->others)
+        if (!k8s_deleted_at(other) && !r->rollout->suspended)
+            child_delete_object(r, other);
 }

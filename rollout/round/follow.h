@@ -1,4 +1,4 @@
-/* Reading objects that are not always watched. See interests.h. */
+/* This file reads objects that are not always watched. See cluster/interests.h. */
 #pragma once
 
 #include "rollout/round/round.h"
@@ -10,20 +10,20 @@ struct sighting {
 
 /* A Pipeline's Vertices. Until a watch runs, the rollout is woken after `poll`, unless that is 0.
  */
-struct sighting follow_vertices(struct planner *p, const char *pipeline, msec_t poll);
+struct sighting follow_vertices(struct round *r, const char *pipeline, msec_t poll);
 
 /* The objects that carry `labels`, as long as `owner` names their owner; others may be among them.
  * Without a watch, `narrower` is the selector that is listed. */
-struct sighting follow_owned(struct planner *p, const struct k8s_resource *resource,
+struct sighting follow_owned(struct round *r, const struct k8s_resource *resource,
                              const char *labels, const char *narrower, const char *owner);
 
 /* The same as of now, with no watch. */
-struct sighting follow_once(struct planner *p, const struct k8s_resource *resource,
+struct sighting follow_once(struct round *r, const struct k8s_resource *resource,
                             const char *labels);
 
-/* One object as of now, as from planner_probe(). */
-const struct answer *follow_get(struct planner *p, const struct k8s_resource *resource,
+/* One object as of now, as from round_probe(). */
+const struct answer *follow_get(struct round *r, const struct k8s_resource *resource,
                                 const char *name);
 
 /* The selector of a Pipeline's Vertices. */
-const char *follow_vertex_labels(struct planner *p, const char *pipeline);
+const char *follow_vertex_labels(struct round *r, const char *pipeline);

@@ -1,25 +1,31 @@
-/* What the planner has to say: failures, Events and waits. */
+/* This file collects what a round has to say: failures, Events, losses and waits. */
 #include "rollout/round/round.h"
 
-void planner_fail(struct planner *p, const char *reason, const char *format, ...)
+#include <string.h>
+
+enum {
+    REMEMBERED_BYTES = 256 /* of the list of losses that have been owned up to */
+};
+
+void round_fail(struct round *r, const char *reason, const char *format, ...)
 {
-    if (p->failure)
+    if (r->failure.message)
         return;
     va_list args;
     va_start(args, format);
-    p->failure = p->failure_event = planner_vtext(p, format, args);
+    const char *message = round_vtext(r, format, args);
     va_end(args);
-    p->failure_reason = reason;
+    r->failure = (struct failure){message, reason, message};
 }
 
-void planner_report_refusal(struct planner *p, const char *what, const struct answer *answer)
+void round_report_refusal(struct round *r, const char *what, const struct answer *answer)
 {
-    if (p->failure)
-        return;
-    p->failure = planner_text(p, "The API server refused to %s: %s", what, answer->problem);
-    p->failure_reason = "WriteRefused";
-    p->failure_event = planner_text(
-        p, "The API server refused to %s (%d); status.message has its words", what, answer->status);
+    if (!r->failure.message)
+        r->failure = (struct failure){
+            round_text(r, "The API server refused to %s: %s", what, answer->problem),
+            "WriteRefused",
+            round_text(r, "The API server refused to %s (%d); status.message has its words", what,
+                       answer->status)};
 }
 
 PRINTF(4, 0)
@@ -43,78 +49,107 @@ void step_announce(struct step *step, enum severity severity, const char *reason
     va_end(args);
 }
 
-void planner_announce(struct planner *p, enum severity severity, const char *reason,
-                      const char *format, ...)
+void round_announce(struct round *r, enum severity severity, const char *reason, const char *format,
+                    ...)
 {
     va_list args;
     va_start(args, format);
-    add_event(p->events, severity, reason, format, args);
+    add_event(r->events, severity, reason, format, args);
     va_end(args);
 }
 
-void planner_wake_at(struct planner *p, msec_t when)
+void round_wake_at(struct round *r, msec_t when)
 {
-    p->wake_at = p->wake_at ? MIN(p->wake_at, when) : when;
+    r->wake_at = r->wake_at ? MIN(r->wake_at, when) : when;
 }
 
-bool planner_overdue(struct planner *p, msec_t deadline)
+bool round_overdue(struct round *r, msec_t deadline)
 {
     /* A deadline counts from a stored time that has lost its fraction, and must not come early. */
-    if (p->now >= deadline + SECOND)
+    if (r->now >= deadline + SECOND)
         return true;
-    planner_wake_at(p, deadline + SECOND);
+    round_wake_at(r, deadline + SECOND);
     return false;
 }
 
-json_t *json_time(msec_t when)
+/* One round can own up to several, so the last one before it is not enough to remember. */
+void round_own_up(struct round *r, const char *identity, const char *message)
 {
-    return when ? json_string(timestamp_format(when).text) : NULL;
-}
-
-msec_t planner_waiting_since(const struct planner *p, const char *reason)
-{
-    const json_t *waiting = json_at(p->rollout, "status", "waiting");
-    msec_t since = streq(json_str_at(waiting, "reason"), reason) ? time_at(waiting, "since") : 0;
-    return since ? since : p->now;
+    const char *earlier = r->status->undrained.changes;
+    if (str_list_has(earlier, identity))
+        return;
+    round_announce(r, WARNING, "Undrained", "%s", message);
+    r->status->undrained = (struct loss_record){
+        .time = r->second,
+        .changes = round_text(r, "%s,%.*s", identity, REMEMBERED_BYTES, str_or(earlier, "")),
+        .message = message};
 }
 
 /* Status has room for one wait: the first of the highest rank. */
-static int rank_of(const char *reason)
-{
-    if (!reason)
-        return 0;
-    if (str_in(reason, "Moving", "OldISBInUse", "Recycling")) /* these can stand for long */
-        return 1;
-    if (str_in(reason, "Scaling", "ChildUnready", "ChildOverdue", "ChildFailed"))
-        return 2;
-    if (str_in(reason, "Assessing", "Analysing", "TrialHeld", "TrialFailed", "DeletionOverdue"))
-        return 3;
-    if (streq(reason, "Suspended"))
-        return 5;
-    return streq(reason, "APIServer") ? 6 : 4;
-}
-
 PRINTF(3, 0)
-static void add_wait(struct planner *p, struct wait wait, const char *format, va_list args)
+static void add_wait(struct round *r, struct wait wait, const char *format, va_list args)
 {
-    if (rank_of(wait.reason) <= rank_of(p->wait.reason))
+    if (r->wait.row && wait.row->rank <= r->wait.row->rank)
         return;
-    p->wait = wait;
-    p->wait.message = planner_vtext(p, format, args);
+    const struct waiting_record *shown = &r->stored->waiting;
+    wait.since = streq(shown->reason, wait.row->reason) && shown->since ? shown->since : r->second;
+    wait.message = round_vtext(r, format, args);
+    r->wait = wait;
 }
 
-void planner_wait(struct planner *p, const char *reason, msec_t deadline, const char *format, ...)
+void round_wait(struct round *r, enum wait_id id, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    add_wait(p, (struct wait){reason, deadline}, format, args);
+    add_wait(r, (struct wait){&waits[id]}, format, args);
     va_end(args);
 }
 
-void planner_escalate(struct planner *p, const char *reason, const char *format, ...)
+void round_wait_until(struct round *r, enum wait_id id, msec_t deadline, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    add_wait(p, (struct wait){reason, .overdue = true}, format, args);
+    add_wait(r, (struct wait){&waits[id], deadline}, format, args);
     va_end(args);
+}
+
+bool round_await(struct round *r, enum wait_id id, msec_t since, const char *format, ...)
+{
+    msec_t deadline = since + wait_limit(&waits[id], r->deadlines);
+    if (round_overdue(r, deadline))
+        return false;
+    va_list args;
+    va_start(args, format);
+    add_wait(r, (struct wait){&waits[id], deadline}, format, args);
+    va_end(args);
+    return true;
+}
+
+void round_enforce_wait(struct round *r)
+{
+    struct wait *wait = &r->wait;
+    const struct wait_row *row = wait->row;
+    if (!row || wait->deadline || (row->then != THEN_WARN && row->then != THEN_FAIL))
+        return;
+    msec_t limit = wait_limit(row, r->deadlines);
+    wait->deadline = wait->since + limit;
+    if (!round_overdue(r, wait->deadline))
+        return;
+
+    /* The wait's own message may quote Numaflow or the server, and so a spec. */
+    struct short_text waited = duration_format(limit);
+    const char *event =
+        round_text(r, "Has waited over %s for %s; see status.message", waited.text, row->awaited);
+    wait->message = str_starts(wait->message, "Waiting for ")
+                        ? round_text(r, "Has waited over %s %s", waited.text,
+                                     wait->message + strlen("Waiting "))
+                        : round_text(r, "Has waited over %s: %s", waited.text, wait->message);
+    if (row->then == THEN_FAIL && !r->failure.message)
+        r->failure = (struct failure){wait->message, "DeadlineExceeded", event};
+    if (row->then == THEN_FAIL)
+        return;
+    /* That status no longer has the deadline says that the Warning has been given. */
+    if (r->stored->waiting.deadline)
+        round_announce(r, WARNING, "DeadlineExceeded", "%s", event);
+    wait->deadline = 0;
 }

@@ -1,64 +1,43 @@
 #include "rollout/sync/definition.h"
 
 #include "core/yaml.h"
-#include "rollout/api/manifest.h"
 #include "rollout/api/render.h"
+#include "rollout/sync/permission.h"
 
 #include <string.h>
 
 enum {
-    INSTANCE_LIMIT = 30, /* the longest name that it is appended to has 32 characters */
-    NAME_LIMIT = 63,     /* of a label's value */
     OBJECT_LIMIT = 500,
 };
 
-/* The instance goes into YAML as text, so nothing but a name may pass. */
-void definition_check_request(const json_t *request, size_t name_length, struct problems *problems)
-{
-    const json_t *instance = json_at(request, "instanceID");
-    const char *text = json_string_value(instance);
-    bool is_name = k8s_is_dns_name(text) && !strchr(text, '.') &&
-                   strlen(text) == json_string_length(instance) && strlen(text) <= INSTANCE_LIMIT;
-    if (str_empty(json_str_at(request, "version")))
-        problem_at(problems, "version", "must be a version in quotes, such as \"1.8.1\"");
-    if (instance && !streq(text, "") && !is_name)
-        problem_at(problems, "instanceID",
-                   "must be up to %d lower-case letters, digits and '-', in quotes",
-                   INSTANCE_LIMIT);
-    if (name_length > NAME_LIMIT)
-        problem_at(problems, NULL,
-                   "its objects carry its name in a label; shorten that to %d characters",
-                   NAME_LIMIT);
-}
-
-static const char *suffix_of(struct planner *p, const json_t *request)
+static const char *suffix_of(struct round *r, const json_t *request)
 {
     const char *instance = json_str_at(request, "instanceID");
-    return str_empty(instance) ? "" : planner_text(p, "-%s", instance);
+    return str_empty(instance) ? "" : round_text(r, "-%s", instance);
 }
 
-const char *definition_deployment_name(struct planner *p, const json_t *request)
+const char *definition_deployment_name(struct round *r, const json_t *request)
 {
-    return planner_text(p, "numaflow-controller%s", suffix_of(p, request));
+    return round_text(r, "numaflow-controller%s", suffix_of(r, request));
 }
 
-static const json_t *find_text(struct planner *p, const char *version)
+static const json_t *find_text(struct round *r, const char *version)
 {
-    const json_t *own = config_definition(p->config, p->namespace, version);
-    const json_t *shared = config_definition(p->config, p->config->system_namespace, version);
-    if (own && p->config->settings.allows_tenant_definitions)
+    const json_t *own = config_definition(r->config, r->namespace, version);
+    const json_t *shared = config_definition(r->config, r->config->system_namespace, version);
+    if (own && r->config->settings.allows_tenant_definitions)
         return own;
     if (!shared && own)
-        planner_fail(p, "UnknownVersion",
-                     "Version %s is defined only in this namespace. Such a definition could grant "
-                     "rights, so it counts only with allowTenantControllerDefinitions in "
-                     "ConfigMap " GLOBAL_CONFIG_NAME "; or have it defined in namespace %s",
-                     version, p->config->system_namespace);
+        round_fail(r, "UnknownVersion",
+                   "Version %s is defined only in this namespace. Such a definition could grant "
+                   "rights, so it counts only with allowTenantControllerDefinitions in "
+                   "ConfigMap " GLOBAL_CONFIG_NAME "; or have it defined in namespace %s",
+                   version, r->config->system_namespace);
     else if (!shared)
-        planner_fail(p, "UnknownVersion",
-                     "Version %s has no definition; correct it, or add one to a ConfigMap in "
-                     "namespace %s with the label " LABEL_CONFIG "=" CONFIG_DEFINITIONS,
-                     version, p->config->system_namespace);
+        round_fail(r, "UnknownVersion",
+                   "Version %s has no definition; correct it, or add one to a ConfigMap in "
+                   "namespace %s with the label " LABEL_CONFIG "=" CONFIG_DEFINITIONS,
+                   version, r->config->system_namespace);
     return shared;
 }
 
@@ -97,22 +76,22 @@ static int parse(const char *text, json_t *manifests, struct error *err)
     return json_array_size(manifests) > 0 ? 0 : error_set(err, "it has no objects");
 }
 
-const json_t *definition_manifests(struct planner *p, const json_t *request)
+const json_t *definition_manifests(struct round *r, const json_t *request)
 {
     const char *version = json_str_at(request, "version");
-    const json_t *text = find_text(p, version);
+    const json_t *text = find_text(r, version);
     if (!text)
         return NULL;
     AUTO_JSON json_t *variables =
         json_pack("{s:s, s:s}", "InstanceID", str_or(json_str_at(request, "instanceID"), ""),
-                  "InstanceSuffix", suffix_of(p, request));
+                  "InstanceSuffix", suffix_of(r, request));
     AUTO_JSON json_t *rendered = render(text, variables);
-    const char *title = planner_text(p, "The definition of version %s", version);
-    json_t *manifests = planner_keep(p, json_array());
+    const char *title = round_text(r, "The definition of version %s", version);
+    json_t *manifests = round_keep(r, json_array());
     struct error err;
     if (parse(json_string_value(rendered), manifests, &err) < 0) {
-        planner_fail(p, "InvalidDefinition", "%s: fullSpec: %s; correct it", title, err.message);
+        round_fail(r, "InvalidDefinition", "%s: fullSpec: %s; correct it", title, err.message);
         return NULL;
     }
-    return manifests_are_allowed(p, manifests, "includedResources", title) ? manifests : NULL;
+    return manifests_are_allowed(r, manifests, "includedResources", title) ? manifests : NULL;
 }

@@ -1,109 +1,94 @@
-/* A NumaflowController: the objects of its definition, and the health of its Deployment. It is the
- * child of a NumaflowControllerRollout, and is planned for like a rollout itself. */
+#include "rollout/sync/installation.h"
+
 #include "rollout/observe/consent.h"
 #include "rollout/observe/platform.h"
-#include "rollout/plan/stages.h"
 #include "rollout/sync/definition.h"
 #include "rollout/sync/objects.h"
 
-static const json_t *request_of(const struct planner *p)
-{
-    return rollout_spec(p->kind, p->rollout);
-}
-
-static const json_t *parent_of(struct planner *p)
-{
-    const json_t *parent = planner_get(p, STORE_CONTROLLER_ROLLOUTS, k8s_name(p->rollout));
-    return k8s_is_controlled_by(p->rollout, parent) ? parent : NULL;
-}
-
-static struct object_set set_of(const struct planner *p, const json_t *manifests)
+static struct object_set set_of(const struct round *r, const json_t *manifests)
 {
     return (struct object_set){
         .manifests = manifests,
-        .owner = p->rollout,
-        .owner_kind = &p->kind->resource,
-        .bond = k8s_deleted_at(p->rollout) ? OWNER_UNNAMED : OWNER_CONTROLS,
-        .inventory = "objects",
+        .owner = r->rollout->object,
+        .owner_kind = &r->kind->resource,
+        .bond = r->rollout->deleting ? OWNER_UNNAMED : OWNER_CONTROLS,
+        .stored = r->stored->objects,
+        .inventory = &r->status->objects,
         .no_rights =
             "add the kustomize component manifests/components/controller-rollouts to its install",
         .recreates = true,
     };
 }
 
-static void read_health(struct planner *p, struct object_set *set)
+static void read_health(struct round *r, struct child *child, struct object_set *set)
 {
-    const char *name = definition_deployment_name(p, request_of(p));
-    const json_t *named = planner_keep(p, k8s_object_new(&k8s_deployments, NULL, name));
-    p->child = objects_find(p, set, named).live;
-    p->health = deployment_health(p->child);
-    if (p->child)
-        plan_record_child(p);
-    else if (!p->halted)
-        json_remove_at(p->status, "child");
+    const char *name = definition_deployment_name(r, r->rollout->spec);
+    const json_t *named = round_keep(r, k8s_object_new(&k8s_deployments, NULL, name));
+    child->object = objects_find(r, set, named).live;
+    child->name = k8s_name(child->object);
+    child->health = deployment_health(child->object);
+    if (child->object)
+        family_record_child(r, child);
+    else if (!r->halted)
+        *child->record = (struct child_record){0};
 }
 
-void plan_installation(struct planner *p)
+void installation_keep(struct round *r, struct child *child)
 {
-    const json_t *parent = parent_of(p);
-    if (!p->suspended && rollout_is_suspended(parent, p->now)) {
-        p->suspended = true;
-        p->suspension = k8s_annotation(parent, ANNOTATION_SUSPEND);
-    }
-    struct object_set set = set_of(p, p->valid ? definition_manifests(p, request_of(p)) : NULL);
+    struct object_set set = set_of(r, r->valid ? definition_manifests(r, r->rollout->spec) : NULL);
     if (set.manifests)
-        objects_keep(p, &set);
-    if (p->valid && (set.manifests || json_at(p->known, "objects")))
-        read_health(p, &set);
+        objects_keep(r, &set);
+    if (r->valid && (set.manifests || r->stored->objects))
+        read_health(r, child, &set);
     else
-        p->health = deployment_health(NULL);
+        child->health = deployment_health(NULL);
 }
 
 /* A deletion in the foreground, which is ArgoCD's way, reaches it while its rollout still waits. It
  * carries on with objects that name no owner, as the garbage collector deletes any that do. */
-static bool is_still_needed(struct planner *p)
+static bool is_still_needed(struct round *r)
 {
-    if (!k8s_controller(p->rollout) ||
-        !planner_confirm(p, &CONTROLLER_ROLLOUT->resource, k8s_name(p->rollout), NULL))
-        return p->halted;
-    const json_t *parent = parent_of(p);
-    return k8s_deleted_at(parent) && !consent_covers_deletion(parent) &&
-           !controller_is_unused(p, request_of(p));
+    if (!k8s_controller(r->rollout->object) ||
+        !round_confirm(r, &r->kind->parent->resource, r->rollout->name, NULL))
+        return r->halted;
+    struct rollout parent = round_peer(r, r->kind->parent, round_parent(r, r->rollout->object));
+    return parent.deleting && !consent_covers_deletion(&parent) &&
+           !controller_is_unused(r, r->rollout->spec);
 }
 
-void plan_uninstallation(struct planner *p)
+void installation_remove(struct round *r, struct child *child)
 {
-    p->pending = true;
-    p->suspended = false;
-    p->health = deployment_health(NULL);
-    bool orphans = k8s_has_finalizer(p->rollout, "orphan");
-    if (!orphans && is_still_needed(p)) {
-        if (!p->halted)
-            plan_installation(p);
+    r->pending = true;
+    child->health = deployment_health(NULL);
+    bool orphans = k8s_has_finalizer(r->rollout->object, "orphan");
+    if (!orphans && is_still_needed(r)) {
+        if (!r->halted)
+            installation_keep(r, child);
         return;
     }
-    struct object_set set = set_of(p, NULL);
-    p->failure = NULL; /* what was wrong with the spec no longer matters */
+    struct object_set set = set_of(r, NULL);
+    r->failure = (struct failure){0}; /* what was wrong with the spec no longer matters */
     if (!orphans)
-        objects_keep(p, &set);
+        objects_keep(r, &set);
     /* What it cannot delete is left to the garbage collector. */
-    if (!p->halted && (orphans || p->failure || !json_at(p->status, "objects")))
-        planner_write(p, K8S_PATCH, &p->kind->resource, k8s_name(p->rollout),
-                      k8s_finalizer_patch(p->rollout, ROLLOUT_FINALIZER, false));
+    if (!r->halted && (orphans || r->failure.message || !r->status->objects))
+        round_write(r, K8S_PATCH, &r->kind->resource, r->rollout->name,
+                    k8s_finalizer_patch(r->rollout->object, ROLLOUT_FINALIZER, false));
 }
 
-/* The stages of its rollout. A version that cannot be installed never pauses a pipeline. */
-void plan_check_definition(struct planner *p)
+void installation_check(struct round *r, struct child *child)
 {
-    p->valid = p->valid && definition_manifests(p, request_of(p));
+    (void)child;
+    r->valid = r->valid && definition_manifests(r, r->rollout->spec);
 }
 
-void plan_installation_failure(struct planner *p)
+void installation_report_failure(struct round *r, struct child *child)
 {
-    if (p->failure || p->change.class != CHANGE_NONE || !k8s_is_observed(p->child) ||
-        !streq(numaflow_phase(p->child), "Failed"))
+    if (r->failure.message || child->change.class != CHANGE_NONE ||
+        !k8s_is_observed(child->object) || !streq(numaflow_phase(child->object), "Failed"))
         return;
-    planner_fail(p, "InstallFailed", "NumaflowController %s has failed; see status.message",
-                 k8s_name(p->child));
-    p->failure = str_or(json_str_at(p->child, "status", "message"), p->failure);
+    round_fail(r, "InstallFailed", "NumaflowController %s has failed; see status.message",
+               child->name);
+    r->failure.message =
+        str_or(json_str_at(child->object, "status", "message"), r->failure.message);
 }

@@ -1,4 +1,5 @@
-/* Keeps a set of objects of any kind as declared: creates, updates, heals and prunes them.
+/* This file keeps a set of objects of any kind as declared: creates, updates, heals and prunes
+ * them.
  *
  * Only what is declared is compared. An object is ours if it refers to the owner, or carries its
  * name in our label and refers to nobody; no other is ever written. */
@@ -15,9 +16,10 @@ struct object_set {
         OWNER_CONTROLS,
         OWNER_UNNAMED, /* so that the garbage collector leaves them alone */
     } bond;
-    const char *inventory; /* the member of status that lists them */
-    const char *no_rights; /* the way out if Trimtab may not read a kind */
-    bool recreates;        /* an object whose update the server calls impossible */
+    const json_t *stored;     /* the array in status that lists them, their inventory */
+    const json_t **inventory; /* where that is to be written */
+    const char *no_rights;    /* the way out if Trimtab may not read a kind */
+    bool recreates;           /* an object whose update the server calls impossible */
 
     /* If not NULL, only objects of this kind follow the declaration. Others are healed where it has
      * not changed, and left alone where it has. */
@@ -42,10 +44,10 @@ struct member {
 };
 
 /* Needs only the kind and the name from `manifest`. */
-struct member objects_find(struct planner *p, struct object_set *set, const json_t *manifest);
+struct member objects_find(struct round *r, struct object_set *set, const json_t *manifest);
 
 /* Whether the object exists, and its declaration has changed since it was written. */
-bool objects_would_update(struct planner *p, struct object_set *set, const json_t *manifest);
+bool objects_would_update(struct round *r, struct object_set *set, const json_t *manifest);
 
 /* While any object is unknown or another's, nothing is removed. */
-void objects_keep(struct planner *p, struct object_set *set);
+void objects_keep(struct round *r, struct object_set *set);

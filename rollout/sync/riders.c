@@ -1,12 +1,9 @@
-/* Keeps the riders of the child in hand. A trial has riders of its own, apart from autoscalers,
- * which would fight its temporary scale. The promoted child's are set aside for the same reason. */
-#include "rollout/api/riders.h"
+#include "rollout/sync/riders.h"
 
-#include "rollout/api/manifest.h"
-#include "rollout/plan/stages.h"
-#include "rollout/plan/trial_record.h"
+#include "rollout/api/riders.h"
 #include "rollout/sync/objects.h"
-#include "rollout/trial/trial.h"
+#include "rollout/sync/permission.h"
+#include "rollout/upgrade/route.h"
 
 #define AUTOSCALER "HorizontalPodAutoscaler"
 
@@ -16,120 +13,133 @@ static bool is_autoscaler(const json_t *manifest)
 }
 
 /* A vertex's riders come and go with the vertex, whatever the rollout has yet to apply. */
-static json_t *wanted_riders(struct planner *p, bool only_progressive, bool with_autoscalers)
+static json_t *wanted_riders(struct round *r, const struct child *child, bool only_progressive,
+                             bool with_autoscalers)
 {
-    json_t *manifests = planner_keep(p, riders_render(p->kind, p->rollout, k8s_name(p->child),
-                                                      json_at(p->child, "spec"), only_progressive));
+    json_t *manifests = round_keep(r, riders_render(r->kind, r->rollout->object, child->name,
+                                                    child_spec(child), only_progressive));
     for (size_t i = json_array_size(manifests); i-- > 0 && !with_autoscalers;)
         if (is_autoscaler(json_array_get(manifests, i)))
             json_array_remove(manifests, i);
     return manifests;
 }
 
-static struct object_set set_of(const struct planner *p, const json_t *manifests)
+static struct object_set set_of(const struct round *r, const struct child *child,
+                                const json_t *manifests)
 {
     return (struct object_set){
         .manifests = manifests,
-        .owner = p->child,
-        .owner_kind = p->kind->child,
-        .inventory = "riders",
+        .owner = child->object,
+        .owner_kind = r->kind->child,
+        .stored = child->stored->riders,
+        .inventory = &child->status->riders,
         .no_rights = "let its service account get, list, watch, create, patch and delete them",
     };
 }
 
-static bool has_riders(const struct planner *p)
+static bool has_riders(const struct round *r)
 {
-    return json_array_size(json_at(p->rollout, "spec", "riders")) > 0;
+    return json_array_size(json_at(r->rollout->object, "spec", "riders")) > 0;
 }
 
-void plan_check_riders(struct planner *p)
+void riders_check_kinds(struct round *r, struct child *child)
 {
-    if (!p->valid || !has_riders(p))
+    (void)child;
+    if (!r->valid || !has_riders(r))
         return;
-    const json_t *manifests =
-        planner_keep(p, riders_render(p->kind, p->rollout, k8s_name(p->rollout),
-                                      rollout_spec(p->kind, p->rollout), false));
-    p->valid = manifests_are_allowed(p, manifests, "permittedRiders", "spec.riders");
+    const json_t *manifests = round_keep(
+        r, riders_render(r->kind, r->rollout->object, r->rollout->name, r->rollout->spec, false));
+    r->valid = manifests_are_allowed(r, manifests, "permittedRiders", "spec.riders");
 }
 
-void plan_riders_change(struct planner *p)
+void riders_compare(struct round *r, struct child *child)
 {
-    struct change *change = &p->change;
-    if (!has_riders(p) || !change->compared || p->held || change->class > CHANGE_DIRECT ||
-        config_strategy(p->config, p->rollout) != STRATEGY_PROGRESSIVE || trial_obstacle(p))
+    struct change *change = &child->change;
+    if (!has_riders(r) || !change->compared || child->held || change->class > CHANGE_DIRECT ||
+        r->strategy != STRATEGY_PROGRESSIVE || route_trial_obstacle(r, child))
         return;
-    struct object_set set = set_of(p, wanted_riders(p, true, false));
+    struct object_set set = set_of(r, child, wanted_riders(r, child, true, false));
     JSON_EACH (manifest, set.manifests) {
-        if (!objects_would_update(p, &set, manifest))
+        if (!objects_would_update(r, &set, manifest))
             continue;
         *change = (struct change){
             VERDICT_UPDATE,   CHANGE_DIRECT,
-            "a rider",        planner_text(p, "rider %s changes", manifest_title(p, manifest)),
+            "a rider",        round_text(r, "rider %s changes", manifest_title(r, manifest)),
             .compared = true, .wants_trial = true,
-            .by_rider = true, .due = !p->suspended};
-        p->pending = true;
+            .by_rider = true, .due = !r->rollout->suspended};
+        r->pending = true;
     }
 }
 
 /* As they are before the trial, whether they still run or Numaplane has put them away. NULL while
  * that is not known. */
-static json_t *find_autoscalers(struct planner *p, struct object_set *set)
+static json_t *find_autoscalers(struct round *r, const struct child *child, struct object_set *set)
 {
-    json_t *manifests = planner_keep(p, json_array());
-    const json_t *entries = json_at(p->known, "riders");
-    JSON_EACH (entry, entries) {
-        const json_t *named = planner_keep(p, manifest_of_entry(entry));
+    json_t *manifests = round_keep(r, json_array());
+    JSON_EACH (entry, child->stored->riders) {
+        const json_t *named = round_keep(r, manifest_of_entry(entry));
         if (!is_autoscaler(named))
             continue;
-        struct member member = objects_find(p, set, named);
+        struct member member = objects_find(r, set, named);
         if (member.state == MEMBER_UNKNOWN)
             return NULL;
         json_t *manifest = member.live ? manifest_new(member.live, k8s_name(named)) : NULL;
         json_object_update_missing(manifest, (json_t *)named);
         json_array_append_new(manifests, manifest);
     }
-    JSON_EACH_MEMBER (name, share, json_at(trial_promoted_in(p->kind, p->known), "scaleValues")) {
-        const json_t *saved = json_at(share, "originalHPADefinition");
+    JSON_EACH_MEMBER (name, share, r->stored->progressive.promoted.shares) {
+        const json_t *saved = share_read(share).autoscaler;
         if (json_array_size(manifests) == 0 && is_autoscaler(saved) && k8s_name(saved))
             json_array_append_new(manifests, manifest_new(saved, k8s_name(saved)));
     }
     return manifests;
 }
 
-static void keep_during_trial(struct planner *p)
+/* Where Numaplane has it, for a MonoVertex. */
+static void report_autoscaler(struct round *r, const struct child *child, const json_t *manifest)
 {
-    json_t *manifests = wanted_riders(p, false, false);
-    struct object_set set = set_of(p, manifests);
-    set.only_kind = AUTOSCALER;
-    json_t *record = json_at(p->status, "trial");
-    if (!json_at(record, "autoscalers"))
-        json_put_at(record, json_incref(find_autoscalers(p, &set)), "autoscalers");
-    json_t *saved = json_at(record, "autoscalers");
-    if (!saved)
+    struct promoted_report *report = &r->status->progressive.promoted;
+    struct share share = share_read(json_at(report->shares, child->name));
+    if (!share.source || !manifest)
         return;
-    json_t *share =
-        json_at(trial_promoted_in(p->kind, p->status), "scaleValues", k8s_name(p->child));
-    if (share && json_array_size(saved) > 0)
-        json_put_at(share, json_deep_copy(json_array_get(saved, 0)), "originalHPADefinition");
-    if (!p->pins && manifests_are_allowed(p, saved, "permittedRiders", "status.trial.autoscalers"))
-        json_array_extend(manifests, saved);
-    objects_keep(p, &set);
+    share.autoscaler = manifest;
+    json_t *shares = round_keep(r, json_copy((json_t *)report->shares));
+    json_put_at(shares, share_write(&share), child->name);
+    report->shares = shares;
 }
 
-void plan_riders(struct planner *p)
+static void keep_during_trial(struct round *r, const struct child *child)
 {
-    if (!p->child || !p->valid ||
-        (!has_riders(p) && !json_at(p->known, "riders") &&
-         !json_at(p->status, "trial", "autoscalers")))
+    json_t *manifests = wanted_riders(r, child, false, false);
+    struct object_set set = set_of(r, child, manifests);
+    set.only_kind = AUTOSCALER;
+    if (!r->status->trial.autoscalers)
+        r->status->trial.autoscalers = find_autoscalers(r, child, &set);
+    const json_t *saved = r->status->trial.autoscalers;
+    if (!saved)
         return;
-    if (p->role == ROLE_PROMOTED && trial_stands(p)) {
-        keep_during_trial(p);
+    report_autoscaler(r, child, json_array_get(saved, 0));
+    if (!child->pins &&
+        manifests_are_allowed(r, saved, "permittedRiders", "status.trial.autoscalers"))
+        json_array_extend(manifests, (json_t *)saved);
+    objects_keep(r, &set);
+}
+
+void riders_keep(struct round *r, struct child *child)
+{
+    bool has_trial = child->role == ROLE_PROMOTED && status_trial(r->status);
+    if (!child->object || !r->valid ||
+        (!has_riders(r) && !child->stored->riders && !(has_trial && r->status->trial.autoscalers)))
+        return;
+    if (has_trial) {
+        keep_during_trial(r, child);
         return;
     }
-    struct object_set set = set_of(p, wanted_riders(p, false, p->role == ROLE_PROMOTED));
+    struct object_set set =
+        set_of(r, child, wanted_riders(r, child, false, child->role == ROLE_PROMOTED));
     /* What is about to be tried must not reach the child that is there. */
-    if (p->change.undecided || config_strategy_problem(p->config, p->rollout) ||
-        (trial_is_asked_for(p) && !trial_obstacle(p)))
+    if (child->change.undecided || config_strategy_problem(r->config, r->rollout->object) ||
+        route_of(r, child).way == ROUTE_TRIAL)
         set.only_kind = "";
-    objects_keep(p, &set);
+    objects_keep(r, &set);
 }

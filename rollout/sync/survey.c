@@ -1,42 +1,41 @@
-/* Finds the objects of a set, and how they differ from their manifests. */
 #include "rollout/sync/survey.h"
 
 #include "core/parse.h"
 #include "heal/subset.h"
-#include "rollout/api/manifest.h"
 #include "rollout/round/follow.h"
+#include "rollout/sync/permission.h"
 
-static void report_unreadable(struct planner *p, const struct object_set *set,
+static void report_unreadable(struct round *r, const struct object_set *set,
                               const struct k8s_resource *resource, const struct answer *refusal)
 {
     if (refusal->status == HTTP_FORBIDDEN)
-        planner_fail(p, "Forbidden", "Trimtab may not read %s in %s; %s", resource->plural,
-                     resource->api_version, set->no_rights);
+        round_fail(r, "Forbidden", "Trimtab may not read %s in %s; %s", resource->plural,
+                   resource->api_version, set->no_rights);
     else
-        planner_report_refusal(p, planner_text(p, "read %s", resource->plural), refusal);
-    planner_wake_at(p, p->now + UNWATCHED_POLL);
+        round_report_refusal(r, round_text(r, "read %s", resource->plural), refusal);
+    round_wake_at(r, r->now + UNWATCHED_POLL);
 }
 
-static const char *kind_key(struct planner *p, const struct k8s_resource *resource)
+static const char *kind_key(struct round *r, const struct k8s_resource *resource)
 {
-    return planner_text(p, "%s %s", resource->api_version, resource->kind);
+    return round_text(r, "%s %s", resource->api_version, resource->kind);
 }
 
 /* Those that carry our label for the owner, by name; NULL if they are not known. */
-static const json_t *labelled(struct planner *p, struct object_set *set,
+static const json_t *labelled(struct round *r, struct object_set *set,
                               const struct k8s_resource *resource)
 {
-    const char *key = kind_key(p, resource);
+    const char *key = kind_key(r, resource);
     if (!set->seen)
-        set->seen = planner_keep(p, json_object());
+        set->seen = round_keep(r, json_object());
     if (!json_object_get(set->seen, key)) {
         const char *owner = k8s_name(set->owner);
-        struct sighting seen = follow_owned(p, resource, LABEL_TRACKING,
-                                            planner_text(p, LABEL_TRACKING "=%s", owner), owner);
+        struct sighting seen = follow_owned(r, resource, LABEL_TRACKING,
+                                            round_text(r, LABEL_TRACKING "=%s", owner), owner);
         if (seen.refusal && seen.refusal->status == HTTP_NOT_FOUND) /* gone with their CRD */
-            seen.objects = planner_keep(p, json_object());
+            seen.objects = round_keep(r, json_object());
         else if (seen.refusal)
-            report_unreadable(p, set, resource, seen.refusal);
+            report_unreadable(r, set, resource, seen.refusal);
         json_object_set(set->seen, key, seen.objects ? (json_t *)seen.objects : json_null());
     }
     return json_at(set->seen, key);
@@ -56,17 +55,17 @@ static bool is_garbage(const struct object_set *set, const json_t *object)
     return streq(json_str_at(namesake, "kind"), set->owner_kind->kind);
 }
 
-struct member objects_find(struct planner *p, struct object_set *set, const json_t *manifest)
+struct member objects_find(struct round *r, struct object_set *set, const json_t *manifest)
 {
-    struct member member = {manifest_resource(p, manifest)};
-    const json_t *known = member.resource ? labelled(p, set, member.resource) : NULL;
+    struct member member = {manifest_resource(r, manifest)};
+    const json_t *known = member.resource ? labelled(r, set, member.resource) : NULL;
     const json_t *live = json_at(known, k8s_name(manifest));
     if (!known)
         return member;
     if (!live) { /* Numaplane's riders have no label, nor have strangers */
-        const struct answer *answer = follow_get(p, member.resource, k8s_name(manifest));
+        const struct answer *answer = follow_get(r, member.resource, k8s_name(manifest));
         if (answer && answer->problem)
-            report_unreadable(p, set, member.resource, answer);
+            report_unreadable(r, set, member.resource, answer);
         if (!answer || answer->problem)
             return member;
         live = answer->object;
@@ -81,58 +80,56 @@ struct member objects_find(struct planner *p, struct object_set *set, const json
     return member;
 }
 
-const char *objects_entry_key(struct planner *p, const json_t *entry)
+const char *objects_entry_key(struct round *r, const json_t *entry)
 {
     const json_t *type = json_at(entry, "groupVersionKind");
-    return planner_text(p, "%s/%s/%s", str_or(json_str_at(type, "group"), ""),
-                        str_or(json_str_at(type, "kind"), ""),
-                        str_or(json_str_at(entry, "name"), ""));
+    return round_text(r, "%s/%s/%s", str_or(json_str_at(type, "group"), ""),
+                      str_or(json_str_at(type, "kind"), ""),
+                      str_or(json_str_at(entry, "name"), ""));
 }
 
-const json_t *objects_stored_entries(struct planner *p, struct object_set *set)
+const json_t *objects_stored_entries(struct round *r, struct object_set *set)
 {
     if (!set->entries) {
-        const json_t *entries = json_at(p->known, set->inventory);
-        set->entries = planner_keep(p, json_object());
-        JSON_EACH (entry, entries)
-            json_object_set(set->entries, objects_entry_key(p, entry), entry);
+        set->entries = round_keep(r, json_object());
+        JSON_EACH (entry, set->stored)
+            json_object_set(set->entries, objects_entry_key(r, entry), entry);
     }
     return set->entries;
 }
 
-const json_t *objects_stored_entry(struct planner *p, struct object_set *set,
-                                   const json_t *manifest)
+const json_t *objects_stored_entry(struct round *r, struct object_set *set, const json_t *manifest)
 {
-    return json_at(objects_stored_entries(p, set),
-                   objects_entry_key(p, planner_keep(p, manifest_entry(manifest))));
+    return json_at(objects_stored_entries(r, set),
+                   objects_entry_key(r, round_keep(r, manifest_entry(manifest))));
 }
 
 /* A difference may be no more than the server's way of writing a value, which a dry run tells. */
-static bool is_normal_form(struct planner *p, const struct member *member, const json_t *body,
+static bool is_normal_form(struct round *r, const struct member *member, const json_t *body,
                            struct difference *difference)
 {
-    json_t *patch = planner_keep(p, k8s_patch_for(member->live, json_deep_copy(difference->patch)));
+    json_t *patch = round_keep(r, k8s_patch_for(member->live, json_deep_copy(difference->patch)));
     const struct answer *answer =
-        planner_probe(p,
-                      (struct k8s_request){K8S_PATCH, member->resource, .name = k8s_name(body),
-                                           .body = patch, .dry_run = true},
-                      NULL);
+        round_probe(r,
+                    (struct k8s_request){K8S_PATCH, member->resource, .name = k8s_name(body),
+                                         .body = patch, .dry_run = true},
+                    NULL);
     difference->known = answer != NULL;
     difference->refusal = answer && answer->problem ? answer : NULL;
     return answer && answer->object &&
-           json_equal(planner_keep(p, subset_of(answer->object, body)), difference->part);
+           json_equal(round_keep(r, subset_of(answer->object, body)), difference->part);
 }
 
-struct difference objects_compare(struct planner *p, struct object_set *set, const json_t *manifest,
+struct difference objects_compare(struct round *r, struct object_set *set, const json_t *manifest,
                                   const struct member *member)
 {
-    const json_t *body = planner_keep(p, manifest_body(manifest));
+    const json_t *body = round_keep(r, manifest_body(manifest));
     const char *applied = k8s_annotation(member->live, ANNOTATION_APPLIED);
-    const json_t *shape = applied ? planner_keep(p, json_parse(span_of(applied), NULL)) : NULL;
+    const json_t *shape = applied ? round_keep(r, json_parse(span_of(applied), NULL)) : NULL;
     struct hash hash = hash_json(manifest);
     struct difference difference = {
-        .patch = planner_keep(p, subset_dropped(member->live, shape, body)),
-        .part = planner_keep(p, subset_of(member->live, body)),
+        .patch = round_keep(r, subset_dropped(member->live, shape, body)),
+        .part = round_keep(r, subset_of(member->live, body)),
         .known = true,
     };
     bool stamped = streq(k8s_annotation(member->live, ANNOTATION_HASH), hash.text);
@@ -140,11 +137,11 @@ struct difference objects_compare(struct planner *p, struct object_set *set, con
     bool same = streq(hash_json(difference.part).text, hash_json(body).text);
     if (!same || drops) {
         json_combine_patches(difference.patch,
-                             planner_keep(p, json_merge_diff(difference.part, body)));
+                             round_keep(r, json_merge_diff(difference.part, body)));
         AUTO_JSON json_t *pair = json_pack("[s, O]", hash.text, difference.part);
-        json_t *baseline = planner_keep(p, json_string(hash_json(pair).text));
-        same = json_equal(baseline, json_at(objects_stored_entry(p, set, manifest), "baseline")) ||
-               is_normal_form(p, member, body, &difference);
+        json_t *baseline = round_keep(r, json_string(hash_json(pair).text));
+        same = json_equal(baseline, json_at(objects_stored_entry(r, set, manifest), "baseline")) ||
+               is_normal_form(r, member, body, &difference);
         difference.baseline = same ? baseline : NULL;
     }
     if (same && !drops)
@@ -153,11 +150,11 @@ struct difference objects_compare(struct planner *p, struct object_set *set, con
     return difference;
 }
 
-bool objects_would_update(struct planner *p, struct object_set *set, const json_t *manifest)
+bool objects_would_update(struct round *r, struct object_set *set, const json_t *manifest)
 {
-    struct member member = objects_find(p, set, manifest);
+    struct member member = objects_find(r, set, manifest);
     struct difference difference = {0};
     if (member.live)
-        difference = objects_compare(p, set, manifest, &member);
+        difference = objects_compare(r, set, manifest, &member);
     return difference.known && difference.verdict == VERDICT_UPDATE;
 }

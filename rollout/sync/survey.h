@@ -1,6 +1,8 @@
-/* What objects_keep() has to know before it writes. Internal to the two files. */
+/* This file finds the objects of a set and how they differ from their manifests, which is what
+ * objects_keep() has to know before it writes. */
 #pragma once
 
+#include "heal/verdict.h"
 #include "rollout/sync/objects.h"
 
 /* How a live object differs from its manifest. */
@@ -13,13 +15,12 @@ struct difference {
     bool known;
 };
 
-struct difference objects_compare(struct planner *p, struct object_set *set, const json_t *manifest,
+struct difference objects_compare(struct round *r, struct object_set *set, const json_t *manifest,
                                   const struct member *member);
 
 /* Tells an entry of the inventory from others. An object is one in all versions of its kind. */
-const char *objects_entry_key(struct planner *p, const json_t *entry);
+const char *objects_entry_key(struct round *r, const json_t *entry);
 
 /* The inventory as stored, by that key; and a manifest's entry in it, or NULL. */
-const json_t *objects_stored_entries(struct planner *p, struct object_set *set);
-const json_t *objects_stored_entry(struct planner *p, struct object_set *set,
-                                   const json_t *manifest);
+const json_t *objects_stored_entries(struct round *r, struct object_set *set);
+const json_t *objects_stored_entry(struct round *r, struct object_set *set, const json_t *manifest);

@@ -1,202 +1,164 @@
 #include "rollout/trial/salvage.h"
 
-#include "core/text.h"
-#include "k8s/object.h"
-#include "rollout/api/names.h"
 #include "rollout/child/pins.h"
 #include "rollout/child/redrain.h"
 #include "rollout/child/write.h"
 #include "rollout/observe/drain.h"
-#include "rollout/plan/stages.h"
-#include "rollout/trial/trial.h"
 
 /* Not a promoted Pipeline's name, so that each of those still gets its try once this one is
  * retired. */
 #define ATTEMPT "(trial)"
 
-enum salvage_step {
-    SALVAGE_NONE,
-    SALVAGE_DUE,
-    SALVAGE_DRAINING,
-    SALVAGE_STUCK,
-    SALVAGE_RESTORING,
-    SALVAGE_OVER,
-};
-
-static const char *const step_names[] = {"", "Due", "Draining", "Stuck", "Restoring", "Over"};
-
-static enum salvage_step step_of(const struct planner *trial)
+static json_t *draft_as_tried(struct round *r, const struct child *trial)
 {
-    for (size_t i = 0; i < COUNT(step_names); i++)
-        if (streq(json_str_at(trial->status, "salvage", "step"), step_names[i]))
-            return (enum salvage_step)i;
-    return SALVAGE_NONE;
-}
-
-static void enter(struct planner *trial, enum salvage_step step)
-{
-    json_put_at(trial->status, json_string(step_names[step]), "salvage", "step");
-}
-
-static json_t *tried_content(const struct planner *trial)
-{
-    return json_at(trial->status, "salvage", "tried");
-}
-
-bool salvage_has_swapped_spec(const struct planner *trial)
-{
-    return tried_content(trial) != NULL;
-}
-
-static json_t *draft_as_tried(struct planner *trial)
-{
-    json_t *draft = child_draft(trial);
-    json_t *spec = json_deep_copy(tried_content(trial));
+    json_t *draft = child_draft(r, trial);
+    json_t *spec = json_deep_copy(r->status->trial.salvage.tried);
     json_put_at(spec, json_incref(json_at(draft, "spec", "lifecycle")), "lifecycle");
     json_put_at(draft, spec, "spec");
     return draft;
 }
 
-const json_t *salvage_child_as_tried(struct planner *trial)
+const json_t *salvage_object_as_tried(struct round *r, const struct child *trial)
 {
-    return tried_content(trial) ? draft_as_tried(trial) : trial->child;
+    return r->status->trial.salvage.tried ? draft_as_tried(r, trial) : trial->object;
 }
 
-static void strand(struct planner *p, struct planner *trial, const char *why)
+static void strand(struct round *r, struct family *family, const char *why)
 {
-    p->trial.strands = true;
-    p->trial.leftovers = planner_text(trial, "Pipeline %s may hold messages that it took, as %s",
-                                      k8s_name(trial->child), why);
+    family->findings.strands = true;
+    family->findings.leftovers =
+        round_text(r, "Pipeline %s may hold messages that it took, as %s", family->trial.name, why);
 }
 
 /* Why no pod of it may be started now, or NULL. */
-static const char *obstacle(const struct planner *p, const struct planner *trial)
+static const char *obstacle(const struct round *r, const struct child *trial)
 {
-    if (trial_user_is_idle(p) || p->suspended)
+    if (user_keeps_idle(r, trial) || r->rollout->suspended)
         return "the rollout is paused, stopped or suspended";
     return trial->request.ids ? "it is paused for an upgrade" : NULL;
 }
 
 /* The content to drain on, or NULL if it has to wait or cannot be done. */
-static const json_t *usable_content(struct planner *p, struct planner *trial)
+static const json_t *usable_content(struct round *r, struct family *family)
 {
-    const char *why = obstacle(p, trial);
-    if (!why && (trial->child_edited || !k8s_is_observed(trial->child)))
+    const struct child *trial = &family->trial;
+    const char *why = obstacle(r, trial);
+    if (!why && (trial->edited || !k8s_is_observed(trial->object)))
         return NULL;
-    const json_t *content = why ? NULL : redrain_content(p, trial);
+    const json_t *content = why ? NULL : redrain_content(r, trial, &family->promoted);
     if (!content)
-        strand(p, trial, str_or(why, "the promoted spec has no place for them"));
+        strand(r, family, str_or(why, "the promoted spec has no place for them"));
     return content;
 }
 
-static void begin(struct planner *p, struct planner *trial)
+static void begin(struct round *r, struct family *family, struct salvage_record *salvage)
 {
-    enum drain_state drain = drain_of_own_child(trial).state;
-    if (drain == DRAIN_NEEDLESS || trial->isb.home_is_gone || trial->halted)
+    const struct child *trial = &family->trial;
+    enum drain_state drain = drain_of_own_child(r, trial).state;
+    if (drain == DRAIN_NEEDLESS || trial->isb.home_is_gone || r->halted)
         return;
     if (drain == DRAIN_DONE) {
-        json_put_at(trial->status, json_true(), "salvage", "drained");
-        enter(trial, SALVAGE_OVER);
-    } else if (step_of(trial) == SALVAGE_NONE) { /* taking over must start no pod */
-        strand(p, trial, "it had failed before this version of Trimtab took over");
-    } else if (!trial->change.due && usable_content(p, trial)) {
-        json_put_at(trial->status, hash_spec_input(json_at(trial->child, "spec")), "salvage",
-                    "tried");
-        enter(trial, SALVAGE_DRAINING);
+        salvage->drained = true;
+        salvage->step = SALVAGE_OVER;
+    } else if (salvage->step == SALVAGE_NONE) { /* taking over must start no pod */
+        strand(r, family, "it had failed before this version of Trimtab took over");
+    } else if (!trial->change.due && usable_content(r, family)) {
+        salvage->tried = round_keep(r, hash_spec_input(child_spec(trial)));
+        salvage->step = SALVAGE_DRAINING;
     }
 }
 
-static void start_pods(struct planner *p, struct planner *trial)
+static void start_pods(struct round *r, struct family *family)
 {
-    const json_t *content = usable_content(p, trial);
+    const json_t *content = usable_content(r, family);
     if (content)
-        step_announce(redrain_start(p, trial, content, ATTEMPT), NORMAL, "ForceDrainStarted",
-                      "Draining the failed Pipeline %s, on the promoted spec",
-                      k8s_name(trial->child));
+        step_announce(redrain_start(r, &family->trial, content, ATTEMPT), NORMAL,
+                      "ForceDrainStarted", "Draining the failed Pipeline %s, on the promoted spec",
+                      family->trial.name);
 }
 
-static void await_drain(struct planner *p, struct planner *trial)
+static void await_drain(struct round *r, struct child *trial, struct salvage_record *salvage)
 {
-    trial->pins = redrain_pins(p, json_at(trial->child, "spec"));
-    struct drain drain = drain_of_own_child(trial);
+    trial->pins = redrain_pins(r, child_spec(trial));
+    struct drain drain = drain_of_own_child(r, trial);
     if (drain.state == DRAIN_DONE) {
-        json_put_at(trial->status, json_true(), "salvage", "drained");
-        enter(trial, SALVAGE_RESTORING);
-        planner_announce(trial, NORMAL, "ForceDrain", "Drained the failed Pipeline %s",
-                         k8s_name(trial->child));
+        salvage->drained = true;
+        salvage->step = SALVAGE_RESTORING;
+        round_announce(r, NORMAL, "ForceDrain", "Drained the failed Pipeline %s", trial->name);
     } else if (drain.state == DRAIN_FAILED) {
-        json_put_at(trial->status, json_message("it %s", drain.cause), "salvage", "cause");
-        enter(trial, SALVAGE_STUCK);
-        planner_announce(trial, WARNING, "DrainIncomplete",
-                         "The failed Pipeline %s %s. It is kept, with no pods",
-                         k8s_name(trial->child), drain.cause);
+        salvage->cause = round_text(r, "it %s", drain.cause);
+        salvage->step = SALVAGE_STUCK;
+        round_announce(r, WARNING, "DrainIncomplete",
+                       "The failed Pipeline %s %s. It is kept, with no pods", trial->name,
+                       drain.cause);
     }
 }
 
-static void restore(struct planner *trial)
+static void restore(struct round *r, struct child *trial, struct salvage_record *salvage)
 {
     if (!redrain_has_started(trial, ATTEMPT)) {
-        json_remove_at(trial->status, "salvage", "tried");
-        enter(trial, SALVAGE_OVER);
-    } else if (!trial->suspended && !trial->request.ids && !trial->child_edited) {
-        json_t *draft = draft_as_tried(trial);
-        trial->pins = pins_at_zero(trial, json_at(draft, "spec"), false);
-        pins_apply(trial, draft);
+        salvage->tried = NULL;
+        salvage->step = SALVAGE_OVER;
+    } else if (!r->rollout->suspended && !trial->request.ids && !trial->edited) {
+        json_t *draft = draft_as_tried(r, trial);
+        trial->pins = pins_at_zero(r, json_at(draft, "spec"), false);
+        pins_apply(r, trial, draft);
         k8s_set_annotation(draft, ANNOTATION_FORCE_STARTED, NULL);
-        child_write_patch(trial, draft, NULL);
+        child_write_patch(r, trial, draft, NULL);
     }
 }
 
 /* What is promoted has its own spec. If going back to that would lose messages, and they cannot be
  * drained, only a new trial can be. */
-static void make_way_for_promotion(struct planner *p, struct planner *trial)
+static void make_way_for_promotion(struct family *family, struct salvage_record *salvage)
 {
-    enum salvage_step step = step_of(trial);
-    if (step != SALVAGE_DRAINING && step != SALVAGE_STUCK)
+    if (salvage->step != SALVAGE_DRAINING && salvage->step != SALVAGE_STUCK)
         return;
-    if (redrain_is_safe(trial, tried_content(trial)))
-        enter(trial, SALVAGE_RESTORING);
-    else if (step == SALVAGE_STUCK && k8s_is_observed(trial->child))
-        p->trial.outdated = true;
+    if (redrain_is_safe(&family->trial, salvage->tried))
+        salvage->step = SALVAGE_RESTORING;
+    else if (salvage->step == SALVAGE_STUCK && k8s_is_observed(family->trial.object))
+        family->findings.outdated = true;
 }
 
-static void report(struct planner *p, struct planner *trial)
+static void report(struct round *r, struct family *family, const struct salvage_record *salvage)
 {
-    const json_t *record = json_at(trial->status, "salvage");
-    if (p->trial.strands || step_of(trial) <= SALVAGE_DUE || json_true_at(record, "drained"))
+    if (family->findings.strands || salvage->step <= SALVAGE_DUE || salvage->drained)
         return;
-    if (step_of(trial) == SALVAGE_DRAINING)
-        p->trial.leftovers = "The messages that it took are being drained on the promoted spec";
+    if (salvage->step == SALVAGE_DRAINING)
+        family->findings.leftovers =
+            "The messages that it took are being drained on the promoted spec";
     else
-        strand(p, trial, str_or(json_str_at(record, "cause"), "its drain was cut short"));
+        strand(r, family, str_or(salvage->cause, "its drain was cut short"));
 }
 
-void salvage_follow(struct planner *p, struct planner *trial, bool is_forced)
+void salvage_follow(struct round *r, struct family *family, bool is_forced)
 {
+    struct child *trial = &family->trial;
+    struct salvage_record *salvage = &r->status->trial.salvage;
     if (is_forced)
-        make_way_for_promotion(p, trial);
+        make_way_for_promotion(family, salvage);
     bool has_started = redrain_has_started(trial, ATTEMPT);
-    switch (step_of(trial)) {
+    switch (salvage->step) {
     case SALVAGE_NONE:
     case SALVAGE_DUE:
         if (!is_forced)
-            begin(p, trial);
+            begin(r, family, salvage);
         break;
     case SALVAGE_DRAINING:
         if (has_started)
-            await_drain(p, trial);
+            await_drain(r, trial, salvage);
         else
-            start_pods(p, trial);
+            start_pods(r, family);
         break;
     case SALVAGE_RESTORING:
-        restore(trial);
+        restore(r, trial, salvage);
         break;
     case SALVAGE_STUCK:
     case SALVAGE_OVER:
         break;
     }
     /* It stays paused afterwards, as that is the proof of its drain. */
-    if (has_started || (json_true_at(trial->status, "salvage", "drained") && !is_forced))
-        redrain_pause(p, trial, true);
-    report(p, trial);
+    if (has_started || (salvage->drained && !is_forced))
+        redrain_pause(r, trial, true);
+    report(r, family, salvage);
 }

@@ -1,92 +1,113 @@
 #include "rollout/trial/shares.h"
 
-#include "core/parse.h"
 #include "rollout/child/pins.h"
+#include "core/parse.h"
 #include "rollout/numaflow/scale.h"
-#include "rollout/plan/trial_record.h"
+#include "rollout/round/follow.h"
 
-/* Numaplane files a MonoVertex's values under the child's name. */
-static const char *share_key(const struct planner *p, const char *workload)
+const json_t *shares_count_replicas(struct round *r, const struct child *promoted)
 {
-    return str_or(workload, k8s_name(p->child));
+    json_int_t replicas = json_int_at(promoted->object, "status", "replicas");
+    return round_keep(r, json_pack("{s:I}", SOLE_WORKLOAD, replicas));
 }
 
-static const json_t *shares_in(const struct planner *p, const json_t *status)
+const json_t *shares_count_vertices(struct round *r, const struct child *promoted)
 {
-    const json_t *promoted = trial_promoted_in(p->kind, status);
-    bool current =
-        trial_name_in(p->kind, status) && streq(json_str_at(promoted, "name"), k8s_name(p->child));
-    return current ? json_at(promoted, "scaleValues") : NULL;
+    json_t *pods = round_keep(r, json_object());
+    struct sighting vertices =
+        follow_once(r, &numaflow_vertices, follow_vertex_labels(r, promoted->name));
+    if (vertices.refusal)
+        round_report_refusal(r, "list Vertices", vertices.refusal);
+    JSON_EACH_MEMBER (name, vertex, vertices.objects)
+        json_put_at(pods, json_integer(json_int_at(vertex, "status", "replicas")),
+                    str_or(json_str_at(vertex, "spec", "name"), name));
+    return vertices.objects ? pods : NULL;
 }
 
-static const json_t *with_stop(struct planner *p, const json_t *pins, const json_t *spec)
+/* Numaplane files a MonoVertex's share under the child's name. */
+static const char *key_of(const struct child *promoted, const char *workload)
 {
-    if (!json_true_at(p->status, "trial", "stopped"))
+    return str_or(workload, promoted->name);
+}
+
+static struct share share_of(const json_t *shares, const struct child *promoted, const char *workload)
+{
+    return share_read(json_at(shares, key_of(promoted, workload)));
+}
+
+static const json_t *shares_in(const struct status *status, const struct child *promoted)
+{
+    const struct promoted_report *report = &status->progressive.promoted;
+    return status_trial(status) && streq(report->name, promoted->name) ? report->shares : NULL;
+}
+
+bool shares_are_stored(const struct round *r, const struct child *promoted)
+{
+    return shares_in(r->stored, promoted) != NULL;
+}
+
+static const json_t *with_stop(struct round *r, const json_t *pins, const json_t *spec)
+{
+    if (!r->status->trial.stopped)
         return pins;
-    json_t *stopped = pins_at_zero(p, spec, true);
+    json_t *stopped = pins_at_zero(r, spec, true);
     json_object_update_missing(stopped, (json_t *)pins);
     return stopped;
 }
 
 /* It gives up no pod before the trial is there to take the load. */
-const json_t *trial_promoted_pins(struct planner *p)
+const json_t *shares_promoted_pins(struct round *r, const struct family *family)
 {
-    const json_t *spec = json_at(p->child, "spec");
-    const json_t *shares = shares_in(p, p->status);
-    if (!shares || trial_has_failed(p) || (!p->trial.child && !pins_are_on(p->child)))
-        return with_stop(p, NULL, spec);
-    json_t *pins = planner_keep(p, json_object());
-    AUTO_JSON json_t *workloads = scale_workloads(spec);
-    JSON_EACH_MEMBER (name, workload, workloads)
-        json_put_at(pins, json_incref(json_at(shares, share_key(p, name), "scaleTo")), name);
-    return with_stop(p, pins, spec);
+    const struct child *promoted = &family->promoted;
+    const json_t *shares = shares_in(r->status, promoted);
+    if (!shares || status_trial_has_failed(r->status) ||
+        (!family->trial.object && !pins_are_on(promoted->object)))
+        return with_stop(r, NULL, child_spec(promoted));
+    json_t *pins = round_keep(r, json_object());
+    AUTO_JSON json_t *workloads = scale_workloads(child_spec(promoted));
+    JSON_EACH_MEMBER (name, workload, workloads) {
+        struct share share = share_of(shares, promoted, name);
+        json_put_at(pins, share.source ? json_integer(share.kept) : NULL, name);
+    }
+    return with_stop(r, pins, child_spec(promoted));
 }
 
-const json_t *trial_own_pins(struct planner *p)
+const json_t *shares_trial_pins(struct round *r, const struct child *trial)
 {
-    const json_t *spec =
-        p->trial.child ? json_at(p->trial.child, "spec") : rollout_spec(p->kind, p->rollout);
-    if (p->kind->pauses && trial_has_failed(p))
-        return pins_at_zero(p, spec, false);
-    const json_t *pods = json_at(p->status, "trial", "pods");
-    return pods ? with_stop(p, pods, spec) : NULL;
-}
-
-static json_t *as_text(const json_t *value)
-{
-    AUTO_BUF struct buf text = {0};
-    hash_canonical_form(value, &text);
-    return json_string(text.data);
+    const json_t *spec = trial->object ? child_spec(trial) : r->rollout->spec;
+    if (r->kind->pauses && status_trial_has_failed(r->status))
+        return pins_at_zero(r, spec, false);
+    return r->status->trial.pods ? with_stop(r, r->status->trial.pods, spec) : NULL;
 }
 
 /* Numaplane's form of a workload's bounds. */
-static json_t *min_max_of(struct planner *p, const json_t *workload)
+static json_t *min_max_of(struct round *r, const json_t *workload)
 {
-    json_t *bounds = planner_keep(p, scale_bounds(workload));
+    json_t *bounds = round_keep(r, scale_bounds(workload));
     json_object_del(bounds, "cron");
     json_object_del(bounds, "replicas");
     return bounds;
 }
 
-json_t *trial_content_to_hold(struct planner *p)
+struct held_record shares_content_to_hold(struct round *r, const struct child *promoted)
 {
-    const json_t *held = json_at(p->known, "trial", "held");
-    if (held)
-        return json_deep_copy(held);
-    json_t *spec = pins_lifted(p);
+    if (r->stored->trial.held.spec)
+        return r->stored->trial.held;
+    json_t *spec = pins_lifted(r, promoted);
     json_remove_at(spec, "lifecycle");
-    const json_t *shares = pins_are_on(p->child) ? NULL : shares_in(p, p->known);
+    /* Numaplane leaves no note of the bounds on the child, but has them in status. */
+    const json_t *shares = pins_are_on(promoted->object) ? NULL : shares_in(r->stored, promoted);
     AUTO_JSON json_t *workloads = scale_workloads(spec);
     JSON_EACH_MEMBER (name, workload, workloads) {
-        const char *text = json_str_at(shares, share_key(p, name), "originalScaleMinMax");
+        const char *text = share_of(shares, promoted, name).bounds;
         AUTO_JSON json_t *bounds = text ? json_parse(span_of(text), NULL) : NULL;
         if (json_is_object(bounds))
             json_put_at(bounds, json_incref(json_at(workload, "scale", "cron")), "cron");
         if (bounds)
             scale_set_bounds(workload, bounds);
     }
-    const char *stamp = k8s_annotation(p->child, ANNOTATION_HASH);
-    return json_pack("{s:s, s:O}", "hash", str_or(stamp, hash_json(spec).text), "spec", spec);
+    const char *stamp = k8s_annotation(promoted->object, ANNOTATION_HASH);
+    return (struct held_record){NULL, str_or(stamp, round_hash_text(r, spec)), spec};
 }
 
 /* How many pods there are to share. `counted` may be from before the bounds were changed, or from a
@@ -98,87 +119,81 @@ static int64_t pods_within(const json_t *workload, int64_t counted)
 }
 
 /* The promoted child always keeps a pod, or a bad trial would be an outage. */
-static json_t *split(struct planner *p, const json_t *held_spec, const json_t *pods)
+static const json_t *split(struct round *r, const struct child *promoted, const json_t *held_spec,
+                           const json_t *pods)
 {
-    json_t *shares = json_object();
+    json_t *shares = round_keep(r, json_object());
     AUTO_JSON json_t *workloads = scale_workloads(held_spec);
     JSON_EACH_MEMBER (name, workload, workloads) {
-        json_int_t counted = MAX(json_int_at(pods, name), 0);
-        json_int_t total = pods_within(workload, counted);
-        json_put_at(shares,
-                    json_pack("{s:I, s:I, s:o}", "initial", counted, "scaleTo",
-                              MIN(MAX(total / 2, 1), total), "originalScaleMinMax",
-                              as_text(min_max_of(p, workload))),
-                    share_key(p, name));
+        int64_t counted = MAX(json_int_at(pods, name), 0);
+        int64_t total = pods_within(workload, counted);
+        AUTO_JSON json_t *bounds = json_as_text(min_max_of(r, workload));
+        struct share share = {.initial = counted,
+                              .kept = MIN(MAX(total / 2, 1), total),
+                              .bounds = json_string_value(bounds)};
+        json_put_at(shares, share_write(&share), key_of(promoted, name));
     }
     return shares;
 }
 
 /* What the promoted child gives up, and at least one pod where the user allows any. */
-static json_t *trial_pods(const struct planner *p, const json_t *shares)
+void shares_allot_to_trial(struct round *r, const struct child *promoted)
 {
-    json_t *pods = json_object();
-    AUTO_JSON json_t *workloads = scale_workloads(rollout_spec(p->kind, p->rollout));
+    json_t *pods = round_keep(r, json_object());
+    AUTO_JSON json_t *workloads = scale_workloads(r->rollout->spec);
     JSON_EACH_MEMBER (name, workload, workloads) {
-        const json_t *share = json_at(shares, share_key(p, name));
-        int64_t rest =
-            pods_within(workload, json_int_at(share, "initial")) - json_int_at(share, "scaleTo");
+        struct share share = share_of(shares_in(r->status, promoted), promoted, name);
+        int64_t rest = pods_within(workload, share.initial) - share.kept;
         json_put_at(pods, json_integer(scale_is_zero(workload) ? 0 : MAX(rest, 1)), name);
     }
-    return pods;
+    r->status->trial.pods = pods;
 }
 
-/* Trimtab does not read these back; they are for whoever reads Numaplane's status. */
-static void report_declared_scale(struct planner *p, json_t *report)
+static void report_declared_scale(struct round *r, struct trial_report *report)
 {
-    const json_t *spec = rollout_spec(p->kind, p->rollout);
-    if (!p->kind->uses_isb) {
-        json_put_at(report, as_text(min_max_of(p, spec)), "originalScaleMinMax");
-        json_put_at(report, as_text(json_at(spec, "scale")), "originalScaleDefinition");
+    const json_t *spec = r->rollout->spec;
+    const json_t *vertices = json_at(spec, "vertices");
+    if (!vertices) {
+        report->bounds = round_keep(r, json_as_text(min_max_of(r, spec)));
+        report->scale = round_keep(r, json_as_text(json_at(spec, "scale")));
         return;
     }
-    json_t *bounds = json_array();
-    json_t *definitions = json_array();
-    const json_t *vertices = json_at(spec, "vertices");
+    json_t *bounds = round_keep(r, json_array());
+    json_t *scales = round_keep(r, json_array());
     JSON_EACH (vertex, vertices) {
         json_array_append_new(bounds,
                               json_pack("{s:O, s:O*}", "vertexName", json_at(vertex, "name"),
                                         "scaleDefinition",
-                                        json_at(vertex, "scale") ? min_max_of(p, vertex) : NULL));
-        json_array_append_new(definitions, as_text(json_at(vertex, "scale")));
+                                        json_at(vertex, "scale") ? min_max_of(r, vertex) : NULL));
+        json_array_append_new(scales, json_as_text(json_at(vertex, "scale")));
     }
-    json_put_at(report, bounds, "originalScaleMinMax");
-    json_put_at(report, definitions, "originalScaleDefinitions");
-    json_put_at(report, json_string(p->target.isb), "interStepBufferServiceName");
+    report->bounds = bounds;
+    report->scales = scales;
 }
 
-void trial_allot_pods(struct planner *p)
+void shares_divide(struct round *r, const struct child *promoted, const json_t *held_spec,
+                   const json_t *pods)
 {
-    if (p->kind->pauses)
-        json_put_at(p->status, trial_pods(p, shares_in(p, p->status)), "trial", "pods");
+    struct progressive_record *progressive = &r->status->progressive;
+    progressive->promoted.shares =
+        pods ? split(r, promoted, held_spec, pods) : shares_in(r->stored, promoted);
+    if (pods && r->kind->uses_isb)
+        progressive->pod_counts = pods;
+    progressive->trial.isb = promoted->target.isb;
+    shares_allot_to_trial(r, promoted);
+    report_declared_scale(r, &progressive->trial);
 }
 
-void trial_share_pods(struct planner *p, const json_t *held, const json_t *pods)
+void shares_divide_again(struct round *r, const struct child *promoted)
 {
-    json_t *shares =
-        pods ? split(p, json_at(held, "spec"), pods) : json_deep_copy(shares_in(p, p->known));
-    json_put_at(trial_promoted_in(p->kind, p->status), shares, "scaleValues");
-    if (pods && p->kind->uses_isb)
-        json_put_at(p->status, json_deep_copy(pods), "progressiveStatus", "historicalPodCount");
-    trial_allot_pods(p);
-    report_declared_scale(p, trial_report(p));
-}
-
-void trial_share_again(struct planner *p)
-{
-    const json_t *held_spec = json_at(p->status, "trial", "held", "spec");
-    const json_t *shares = shares_in(p, p->status);
+    const json_t *held_spec = r->status->trial.held.spec;
+    const json_t *shares = shares_in(r->status, promoted);
     if (!shares || !held_spec)
         return;
     AUTO_JSON json_t *pods = json_object();
     AUTO_JSON json_t *workloads = scale_workloads(held_spec);
     JSON_EACH_MEMBER (name, workload, workloads)
-        json_put_at(pods, json_incref(json_at(shares, share_key(p, name), "initial")), name);
-    json_put_at(trial_promoted_in(p->kind, p->status), split(p, held_spec, pods), "scaleValues");
-    trial_allot_pods(p);
+        json_put_at(pods, json_integer(share_of(shares, promoted, name).initial), name);
+    r->status->progressive.promoted.shares = split(r, promoted, held_spec, pods);
+    shares_allot_to_trial(r, promoted);
 }

@@ -1,5 +1,4 @@
-/* Merges a rollout's AnalysisTemplates into the spec of one run, by the rules of Argo Rollouts. */
-#include "rollout/trial/analysis.h"
+#include "rollout/trial/templates.h"
 
 #include <string.h>
 
@@ -8,20 +7,24 @@ enum {
     TEMPLATE_LIMIT = 16
 };
 
+const struct k8s_resource argo_analysis_templates = {ARGO_API, "AnalysisTemplate",
+                                                     "analysistemplates"};
+const struct k8s_resource argo_cluster_analysis_templates = {ARGO_API, "ClusterAnalysisTemplate",
+                                                             "clusteranalysistemplates", true};
+
 struct merge {
-    struct planner *p;
+    struct round *r;
     json_t *spec;
     json_t *seen; /* a set of "kind name" */
 };
 
-PRINTF(2, 3) static bool refuse(struct planner *p, const char *format, ...)
+PRINTF(2, 3) static bool refuse(struct round *r, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    planner_fail(p, "InvalidAnalysis", "spec.strategy.analysis: %s",
-                 planner_vtext(p, format, args));
+    round_fail(r, "InvalidAnalysis", "spec.strategy.analysis: %s", round_vtext(r, format, args));
     va_end(args);
-    planner_wake_at(p, p->now + UNWATCHED_POLL);
+    round_wake_at(r, r->now + UNWATCHED_POLL);
     return false;
 }
 
@@ -40,7 +43,7 @@ static bool add_arguments(struct merge *merge, const json_t *arguments, const ch
         else if (!has_value(known))
             json_object_update(known, argument);
         else if (has_value(argument) && !json_equal(known, argument))
-            return refuse(merge->p,
+            return refuse(merge->r,
                           "%s gives argument %s another value than an earlier template; "
                           "make them agree",
                           title, name);
@@ -58,7 +61,7 @@ static bool add_entries(struct merge *merge, const json_t *spec, const char *fie
         if (json_find(entries, key, name) != entry)
             continue;
         if (json_find(json_at(merge->spec, field), key, name))
-            return refuse(merge->p, "%s has %s %s, and so has another template; rename one", title,
+            return refuse(merge->r, "%s has %s %s, and so has another template; rename one", title,
                           field, name);
         if (!json_at(merge->spec, field))
             json_put_at(merge->spec, json_array(), field);
@@ -71,26 +74,26 @@ static bool add_templates(struct merge *merge, const json_t *references);
 
 static bool add_template(struct merge *merge, const json_t *reference)
 {
-    struct planner *p = merge->p;
+    struct round *r = merge->r;
     const struct k8s_resource *resource = json_true_at(reference, "clusterScope")
                                               ? &argo_cluster_analysis_templates
                                               : &argo_analysis_templates;
     const char *name = json_str_at(reference, "templateName");
     if (!k8s_is_dns_name(name))
-        return refuse(p, "a templateName is missing or is no valid name; correct it");
-    const char *title = planner_text(p, "%s %s", resource->kind, name);
+        return refuse(r, "a templateName is missing or is no valid name; correct it");
+    const char *title = round_text(r, "%s %s", resource->kind, name);
     if (json_at(merge->seen, title))
         return true;
     json_put_at(merge->seen, json_true(), title);
     if (json_object_size(merge->seen) > TEMPLATE_LIMIT)
-        return refuse(p, "it has more than %d templates; combine some", TEMPLATE_LIMIT);
+        return refuse(r, "it has more than %d templates; combine some", TEMPLATE_LIMIT);
 
-    const struct answer *answer = planner_ask(
-        p, (struct k8s_request){K8S_GET, resource, .name = name}, planner_keep(p, json_object()));
+    const struct answer *answer = round_ask(
+        r, (struct k8s_request){K8S_GET, resource, .name = name}, round_keep(r, json_object()));
     if (!answer)
         return false;
     if (!answer->object)
-        return refuse(p, "there is no %s; create it, or correct the name", title);
+        return refuse(r, "there is no %s; create it, or correct the name", title);
     const json_t *spec = json_at(answer->object, "spec");
     return add_arguments(merge, json_at(spec, "args"), title) &&
            add_entries(merge, spec, "metrics", "name", title) &&
@@ -108,26 +111,26 @@ static bool add_templates(struct merge *merge, const json_t *references)
 }
 
 /* A run cannot resolve a `fieldRef`, which speaks of the rollout. */
-static const char *field_of(struct planner *p, const char *path)
+static const char *field_of(struct round *r, const char *path)
 {
     static const char *const maps[] = {"labels", "annotations"};
     for (size_t i = 0; i < COUNT(maps); i++) {
-        const char *head = planner_text(p, "metadata.%s['", maps[i]);
+        const char *head = round_text(r, "metadata.%s['", maps[i]);
         if (str_starts(path, head) && str_ends(path + strlen(head), "']"))
-            return json_str_at(p->rollout, "metadata", maps[i],
-                               planner_text(p, "%.*s", (int)(strlen(path) - strlen(head) - 2),
-                                            path + strlen(head)));
+            return json_str_at(
+                r->rollout->object, "metadata", maps[i],
+                round_text(r, "%.*s", (int)(strlen(path) - strlen(head) - 2), path + strlen(head)));
     }
     return str_starts(path, "metadata.")
-               ? json_str_at(p->rollout, "metadata", path + strlen("metadata."))
+               ? json_str_at(r->rollout->object, "metadata", path + strlen("metadata."))
                : NULL;
 }
 
-static bool fill_argument(struct planner *p, json_t *argument, const json_t *built_in)
+static bool fill_argument(struct round *r, json_t *argument, const json_t *built_in)
 {
     const char *name = str_or(json_str_at(argument, "name"), "");
     const json_t *given =
-        json_find(json_at(p->rollout, "spec", "strategy", "analysis", "args"), "name", name);
+        json_find(json_at(r->rollout->strategy, "analysis", "args"), "name", name);
     if (has_value(given)) {
         json_put_at(argument, json_incref(json_at(given, "value")), "value");
         json_put_at(argument, json_incref(json_at(given, "valueFrom")), "valueFrom");
@@ -136,27 +139,27 @@ static bool fill_argument(struct planner *p, json_t *argument, const json_t *bui
     if (json_at(built_in, name) || path) {
         json_put_at(argument,
                     json_string(json_at(built_in, name) ? json_str_at(built_in, name)
-                                                        : field_of(p, str_or(path, ""))),
+                                                        : field_of(r, str_or(path, ""))),
                     "value");
         json_remove_at(argument, "valueFrom");
     }
     return has_value(argument) ||
-           refuse(p, "argument %s has no value; give it one under args", name);
+           refuse(r, "argument %s has no value; give it one under args", name);
 }
 
-json_t *analysis_merge_templates(struct planner *p, const char *trial)
+json_t *templates_merge(struct round *r, const char *promoted, const char *trial)
 {
-    struct merge merge = {p, planner_keep(p, json_pack("{s:[], s:[]}", "metrics", "args")),
-                          planner_keep(p, json_object())};
-    if (!add_templates(&merge, json_at(p->rollout, "spec", "strategy", "analysis", "templates")))
+    struct merge merge = {r, round_keep(r, json_pack("{s:[], s:[]}", "metrics", "args")),
+                          round_keep(r, json_object())};
+    if (!add_templates(&merge, json_at(r->rollout->strategy, "analysis", "templates")))
         return NULL;
-    const char *kind = p->kind->variable;
+    const char *kind = r->kind->variable;
     AUTO_JSON json_t *built_in =
         json_pack("{s++:s, s++:s, s+:s}", "upgrading-", kind, "-name", trial, "promoted-", kind,
-                  "-name", k8s_name(p->child), kind, "-namespace", p->namespace);
+                  "-name", promoted, kind, "-namespace", r->namespace);
     const json_t *arguments = json_at(merge.spec, "args");
     JSON_EACH (argument, arguments)
-        if (!fill_argument(p, argument, built_in))
+        if (!fill_argument(r, argument, built_in))
             return NULL;
     return merge.spec;
 }

@@ -1,120 +1,66 @@
-/* Starts a trial, looks after its child with the same stages as the promoted one, and drops it when
- * the rollout has moved on. */
 #include "rollout/trial/trial.h"
 
 #include "rollout/child/drift.h"
+#include "rollout/child/lifecycle.h"
 #include "rollout/child/names.h"
 #include "rollout/child/pins.h"
 #include "rollout/child/write.h"
-#include "rollout/numaflow/pipeline.h"
-#include "rollout/numaflow/scale.h"
-#include "rollout/plan/stages.h"
-#include "rollout/plan/trial_record.h"
-#include "rollout/round/follow.h"
+#include "rollout/observe/isb_link.h"
+#include "rollout/sync/riders.h"
 #include "rollout/trial/analysis.h"
+#include "rollout/trial/moves.h"
 #include "rollout/trial/salvage.h"
 #include "rollout/trial/shares.h"
+#include "rollout/trial/verdict.h"
+#include "rollout/upgrade/apply.h"
+#include "rollout/upgrade/compare.h"
+#include "rollout/upgrade/route.h"
 #include "rollout/upgrade/steering.h"
-#include "rollout/upgrade/steps.h"
 
-enum {
-    /* The rollout then holds two specs, and etcd takes 1.5 MiB. */
-    HELD_LIMIT = 400000
-};
-
-bool trial_is_asked_for(const struct planner *p)
+static void note_idleness(struct round *r, const struct child *promoted)
 {
-    const struct change *change = &p->change;
-    return p->kind->trial.upgrading &&
-           (change->class > CHANGE_DIRECT ||
-            (change->wants_trial && change->verdict != VERDICT_DRIFT)) &&
-           config_strategy(p->config, p->rollout) == STRATEGY_PROGRESSIVE;
+    r->status->trial.stopped = user_has_stopped(r);
+    r->status->trial.never_ran &= user_keeps_idle(r, promoted);
 }
 
-const char *trial_obstacle(struct planner *p)
+static bool spec_has_moved(const struct round *r)
 {
-    const char *reduce = str_or(pipeline_reduce_vertex(rollout_spec(p->kind, p->rollout)),
-                                pipeline_reduce_vertex(json_at(p->child, "spec")));
-    if (reduce)
-        return planner_text(p, "two copies of reduce vertex %s would split its windows", reduce);
-    if (planner_peek(p, store_of_children(p->kind), k8s_name(p->child)).length > HELD_LIMIT)
-        return "its spec is too large for status to keep a copy";
-    return NULL;
-}
-
-static const char *own_schedule(const struct planner *p)
-{
-    return json_str_at(p->rollout, "spec", "strategy", "progressive", "assessmentSchedule");
-}
-
-struct schedule trial_schedule(const struct planner *p)
-{
-    struct schedule schedule = p->config->settings.schedules[p->kind->id];
-    schedule_parse(own_schedule(p), &schedule);
-    return schedule;
-}
-
-/* A spec that is broken says nothing about a stop, so the last word stands. */
-static bool is_stopped(const struct planner *p)
-{
-    return p->valid ? p->kind->pauses && scale_stops_sources(rollout_spec(p->kind, p->rollout))
-                    : json_true_at(p->status, "trial", "stopped");
-}
-
-bool trial_user_is_idle(const struct planner *p)
-{
-    return p->pause.user || is_stopped(p);
-}
-
-static void note_idleness(struct planner *p)
-{
-    json_t *record = json_at(p->status, "trial");
-    json_put_at(record, is_stopped(p) ? json_true() : NULL, "stopped");
-    if (!trial_user_is_idle(p))
-        json_remove_at(record, "neverRan");
-}
-
-static bool spec_has_moved(const struct planner *trial)
-{
-    const char *hash = json_str_at(trial->status, "hash");
-    return hash && !streq(hash, trial->spec_hash.text);
+    return r->status->trial.hash && !streq(r->status->trial.hash, r->rollout->hash);
 }
 
 /* Returns whether the trial has lost its child, or is outdated before it has one. */
-static bool supply_child(const struct planner *p, struct planner *trial)
+static bool supply_child(struct round *r, struct family *family)
 {
-    const char *name = json_str_at(trial->status, "name");
-    if (!json_at(trial->status, "pendingChild") || !name_is_free(trial, name))
-        return planner_confirm(trial, p->kind->child, name, NULL) &&
-               drift_may_heal(trial,
-                              planner_text(trial, "%s %s, which was deleted", p->kind->noun, name),
+    struct child *trial = &family->trial;
+    const char *name = r->status->trial.name;
+    if (!trial->status->pending_name || !name_is_free(r, trial, name))
+        return round_confirm(r, r->kind->child, name, NULL) &&
+               drift_may_heal(r, round_text(r, "%s %s, which was deleted", r->kind->noun, name),
                               true);
-    if (!p->valid || p->suspended)
+    if (!r->valid || r->rollout->suspended)
         return false;
-    /* Where it goes also depends on where the promoted child is, which a fork does not know. */
-    trial->target = p->target;
-    trial->isb.obstacle = p->isb.obstacle;
-    if (spec_has_moved(trial) ||
-        !streq(trial->target.isb, json_str_at(trial_report(p), "interStepBufferServiceName")))
+    /* Where it goes also depends on where the promoted child is. */
+    trial->target = family->promoted.target;
+    trial->isb.obstacle = family->promoted.isb.obstacle;
+    if (spec_has_moved(r) || !streq(trial->target.isb, r->status->progressive.trial.isb))
         return true;
     if (trial->isb.obstacle) {
-        await_isb(trial);
+        isb_link_await(r, trial);
         return false;
     }
     /* Or a writer that spoils each trial would get new ones without end. */
-    struct step *step = child_create_named(trial, name);
+    struct step *step = child_create_named(r, trial, name);
     if (step)
-        step->heals = json_true_at(trial->status, "heals");
+        step->heals = r->status->trial.heals;
     return false;
 }
 
 /* A direct change makes no new trial, so it cannot bring code that has failed another. */
-static bool is_outdated(const struct planner *trial)
+static bool is_outdated(const struct round *r, const struct change *change)
 {
-    const struct change *change = &trial->change;
-    if (!trial->valid || trial->suspended || trial->failure)
+    if (!r->valid || r->rollout->suspended || r->failure.message)
         return false;
-    if (json_true_at(trial->status, "retry"))
+    if (r->status->trial.retry)
         return true;
     if (change->verdict == VERDICT_DRIFT)
         return change->due && !change->undecided && change->class > CHANGE_DIRECT;
@@ -122,207 +68,189 @@ static bool is_outdated(const struct planner *trial)
 }
 
 /* Returns whether the trial is outdated. */
-static bool compare_child(struct planner *trial)
+static bool compare_trial(struct round *r, struct child *trial)
 {
-    const json_t *live = trial->child;
-    trial->child = salvage_child_as_tried(trial);
-    plan_compare(trial);
-    plan_riders_change(trial);
-    trial->child = live;
-    return !trial->halted && is_outdated(trial);
+    struct child as_tried = *trial;
+    as_tried.object = salvage_object_as_tried(r, trial);
+    compare_content(r, &as_tried);
+    riders_compare(r, &as_tried);
+    trial->change = as_tried.change;
+    return !r->halted && is_outdated(r, &trial->change);
 }
 
-/* Returns whether the trial has just been found with a new spec. */
-static bool follow_direct_change(struct planner *trial)
+static void follow_direct_change(struct round *r, struct child *trial)
 {
     const struct change *change = &trial->change;
     if (change->due && !change->undecided && change->class == CHANGE_DIRECT &&
-        !salvage_has_swapped_spec(trial) && !trial->child_edited && !lifecycle_forbids_edits(trial))
-        upgrade_write(trial);
+        !r->status->trial.salvage.tried && !trial->edited && !lifecycle_forbids_edits(r, trial))
+        apply_in_place(r, trial);
     if (!change->compared || change->class != CHANGE_NONE)
-        return false;
-    bool has_moved = spec_has_moved(trial);
-    json_put_at(trial->status, json_string(trial->spec_hash.text), "hash");
-    return has_moved;
-}
-
-static void tend_child(struct planner *p, struct planner *trial, bool is_forced)
-{
-    p->trial.outdated = compare_child(trial);
-    if (p->trial.outdated || trial->halted)
         return;
-    if (follow_direct_change(trial) && !trial_has_failed(p))
-        trial_restart_assessment(p);
-    if (trial_has_failed(p) && p->kind->uses_isb)
-        salvage_follow(p, trial, is_forced);
+    if (spec_has_moved(r) && !status_trial_has_failed(r->status))
+        trial_restart_assessment(r);
+    r->status->trial.hash = trial->hash;
 }
 
-static struct planner fork_for_trial(struct planner *p)
+static void follow_child(struct round *r, struct family *family, bool is_forced)
 {
-    const json_t *pins = trial_own_pins(p);
-    struct planner trial = planner_fork(p, ROLE_TRIAL, p->trial.child, JSON_PATH("trial"));
-    pins_set(&trial, pins);
+    family->findings.outdated = compare_trial(r, &family->trial);
+    if (family->findings.outdated || r->halted)
+        return;
+    follow_direct_change(r, &family->trial);
+    if (status_trial_has_failed(r->status) && r->kind->uses_isb)
+        salvage_follow(r, family, is_forced);
+}
+
+static struct child *open_child(struct round *r, struct family *family)
+{
+    struct child *trial = &family->trial;
+    trial->pause.user = family->promoted.pause.user;
+    pins_set(r, trial, shares_trial_pins(r, trial));
+    family_record_child(r, trial);
     return trial;
 }
 
-bool trial_is_outdated(struct planner *p)
+bool trial_is_outdated(struct round *r, struct family *family)
 {
-    static stage_fn *const stages[] = {plan_record_child, plan_isb_link, NULL};
-    struct planner trial = fork_for_trial(p);
-    planner_run(&trial, stages);
-    bool outdated = trial.child ? !trial.halted && compare_child(&trial) : spec_has_moved(&trial);
-    planner_join(p, &trial);
-    return outdated;
+    struct child *trial = open_child(r, family);
+    if (r->kind->uses_isb && !r->halted)
+        isb_link_find(r, trial);
+    return trial->object ? !r->halted && compare_trial(r, trial) : spec_has_moved(r);
 }
 
-static void tend(struct planner *p)
+static void report_riders(struct round *r, const struct child *trial)
 {
-    static stage_fn *const before[] = {plan_record_child, plan_health, plan_isb_link,
-                                       plan_requests,     plan_proof,  NULL};
-    static stage_fn *const after[] = {plan_pins, plan_settings, plan_budget, plan_riders, NULL};
-    bool is_forced = trial_reason_to_skip(p) != NULL;
-    struct planner trial = fork_for_trial(p);
-    planner_run(&trial, before);
-    if (trial.child && trial_has_failed(p))
-        json_put_at(trial.status, json_string("failed"), "child", "result");
-    lifecycle_answer_request(&trial);
-    if (!trial.halted && trial.child)
-        tend_child(p, &trial, is_forced);
-    else if (!trial.halted)
-        p->trial.outdated = supply_child(p, &trial);
-    planner_run(&trial, after);
-    p->trial.health = trial.health;
-    p->trial.interrupted = trial.pause.upgrade;
-    p->trial.settled = trial.child && !trial.child_edited && !trial.change.due &&
-                       !salvage_has_swapped_spec(&trial);
-    planner_join(p, &trial);
-    trial_report_riders(p);
+    json_t *riders = round_keep(r, json_deep_copy(trial->status->riders));
+    JSON_EACH (rider, riders) {
+        json_object_del(rider, "hash");
+        json_object_del(rider, "baseline");
+    }
+    r->status->progressive.trial.riders = riders;
 }
 
-static void hold_promoted(struct planner *p)
+static void tend_child(struct round *r, struct family *family)
 {
-    const json_t *held = json_at(p->status, "trial", "held");
-    if (!held || p->trial.outdated)
+    bool is_forced = verdict_reason_to_skip(r, family) != NULL;
+    struct child *trial = open_child(r, family);
+    child_run(r, trial, r->kind->look);
+    if (trial->object && status_trial_has_failed(r->status))
+        trial->record->result = "failed";
+    lifecycle_answer_request(trial);
+    if (!r->halted && trial->object)
+        follow_child(r, family, is_forced);
+    else if (!r->halted)
+        family->findings.outdated = supply_child(r, family);
+    child_run(r, trial, r->kind->tend);
+    family->findings.settled =
+        trial->object && !trial->edited && !trial->change.due && !r->status->trial.salvage.tried;
+    report_riders(r, trial);
+}
+
+/* Brings the content that the promoted child is held to up to date. */
+static void steer_promoted(struct round *r, const struct child *promoted)
+{
+    struct trial_record *record = &r->status->trial;
+    if (!steering_is_due(r))
         return;
-    p->held = json_at(held, "spec");
-    snprintf(p->spec_hash.text, sizeof p->spec_hash.text, "%s",
-             str_or(json_str_at(held, "hash"), ""));
-    p->target = p->home;
-    p->isb.mover = NULL;
+    /* A trial that undoes a hand edit holds nothing, until there is a new spec. */
+    bool is_new = !streq(record->hash, r->rollout->hash);
+    const json_t *steered = steering_apply(r, promoted, shares_content_to_hold(r, promoted).spec);
+    if (steered && (is_new || record->held.spec))
+        record->held = (struct held_record){NULL, round_hash_text(r, steered), steered};
+    if (!steering_is_inherited(r) || (is_new && record->hash))
+        shares_divide_again(r, promoted);
+    steering_finish(r);
 }
 
-void trial_end(struct planner *p, bool replaced, const char *why)
+static void hold_promoted(struct child *promoted, const struct held_record *held)
 {
-    const char *name = planner_text(p, "%s", trial_name_in(p->kind, p->status));
-    trial_abandon(p, replaced);
-    planner_announce(p, NORMAL, replaced ? "TrialReplaced" : "TrialDiscontinued",
-                     "The trial of %s %s has ended: %s", p->kind->noun, name, why);
-    planner_wait(p, "Recycling", 0, "Retiring %s %s", p->kind->noun, name);
-    p->halted = true;
+    promoted->held = held->spec;
+    promoted->hash = str_or(held->hash, "");
+    promoted->target = promoted->home;
+    promoted->isb.mover = NULL;
 }
 
-const json_t *pins_of_waiting_stop(struct planner *p)
+void trial_tend(struct round *r, struct family *family)
 {
-    bool waits =
-        change_class_parse(json_str_at(p->known, "pendingChange", "class")) > CHANGE_DIRECT &&
-        config_strategy(p->config, p->rollout) == STRATEGY_PROGRESSIVE;
-    return p->child && ((waits && is_stopped(p)) || p->pause.only_stops_for)
-               ? pins_at_zero(p, json_at(p->child, "spec"), true)
-               : NULL;
-}
-
-void plan_trial(struct planner *p)
-{
-    trial_adopt(p);
-    if (!trial_stands(p)) {
-        pins_set(p, pins_of_waiting_stop(p));
+    struct child *promoted = &family->promoted;
+    trial_take_over(r, promoted);
+    if (!status_trial(r->status)) {
+        pins_set(r, promoted, pins_of_waiting_stop(r, promoted));
         return;
     }
-    if (!p->child) {
-        trial_end(p, false, "the promoted one is gone");
+    if (!promoted->object) {
+        trial_end(r, false, "the promoted one is gone");
         return;
     }
-    p->pending = true;
-    note_idleness(p);
-    steering_follow_trial(p);
-    tend(p);
-    hold_promoted(p);
-    pins_set(p, trial_promoted_pins(p));
-}
-
-/* The promoted child's pods by workload, or NULL while they are not known. */
-static const json_t *count_pods(struct planner *p)
-{
-    json_t *pods = planner_keep(p, json_object());
-    if (!p->kind->uses_isb) {
-        json_put_at(pods, json_integer(json_int_at(p->child, "status", "replicas")), SOLE_WORKLOAD);
-        return pods;
-    }
-    struct sighting vertices =
-        follow_once(p, &numaflow_vertices, follow_vertex_labels(p, k8s_name(p->child)));
-    if (vertices.refusal)
-        planner_report_refusal(p, "list Vertices", vertices.refusal);
-    JSON_EACH_MEMBER (name, vertex, vertices.objects)
-        json_put_at(pods, json_integer(json_int_at(vertex, "status", "replicas")),
-                    str_or(json_str_at(vertex, "spec", "name"), name));
-    return vertices.objects ? pods : NULL;
+    r->pending = true;
+    note_idleness(r, promoted);
+    steer_promoted(r, promoted);
+    tend_child(r, family);
+    if (r->status->trial.held.spec && !family->findings.outdated)
+        hold_promoted(promoted, &r->status->trial.held);
+    pins_set(r, promoted, shares_promoted_pins(r, family));
 }
 
 /* Pods are counted to be shared out, so a pause on Trimtab's own account must be over. */
-static bool may_begin(struct planner *p)
+static bool may_begin(struct round *r, const struct child *promoted)
 {
-    if (!p->change.due || p->change.undecided || upgrade_step(p) != STEP_NONE || p->request.ids)
+    if (!promoted->change.due || promoted->change.undecided ||
+        promoted->upgrade->step != UPGRADE_NONE || promoted->request.ids)
         return false;
-    if (p->isb.obstacle)
-        await_isb(p);
-    return !p->isb.obstacle;
+    if (promoted->isb.obstacle)
+        isb_link_await(r, promoted);
+    return !promoted->isb.obstacle;
 }
 
-static void begin(struct planner *p)
+static void begin(struct round *r, const struct child *promoted)
 {
-    const json_t *last = trial_promoted_in(p->kind, p->known);
-    bool counted = trial_name_in(p->kind, p->known) && json_at(last, "scaleValues") &&
-                   streq(json_str_at(last, "name"), k8s_name(p->child));
-    const json_t *pods = p->kind->pauses && !counted ? count_pods(p) : NULL;
-    const char *name = name_next(p);
-    if (!name || (p->kind->pauses && !counted && !pods) || !analysis_is_possible(p, name))
+    bool counts = r->kind->trial.count_pods && !shares_are_stored(r, promoted);
+    const json_t *pods = counts ? r->kind->trial.count_pods(r, promoted) : NULL;
+    const char *name = name_next(r, promoted);
+    if (!name || (counts && !pods) || !analysis_is_possible(r, promoted, name))
         return;
-    name_spend(p, name);
-    trial_begin(p, name, pods);
-    note_idleness(p);
-    planner_announce(p, NORMAL, "TrialStarted", "Trying %s %s beside %s: %s", p->kind->noun, name,
-                     k8s_name(p->child), p->change.cause);
-    if (!str_empty(own_schedule(p)) && !schedule_parse(own_schedule(p), &(struct schedule){0}))
-        planner_announce(p, WARNING, "InvalidSchedule",
-                         "spec.strategy.progressive.assessmentSchedule must be four numbers of "
-                         "seconds, such as \"10,200,60,10\"; the default is used");
-    planner_wait(p, "Creating", 0, "Creating %s %s", p->kind->noun, name);
-    p->halted = true;
+    name_spend(r, name);
+    trial_begin(r, promoted, name, pods);
+    note_idleness(r, promoted);
+    round_announce(r, NORMAL, "TrialStarted", "Trying %s %s beside %s: %s", r->kind->noun, name,
+                   promoted->name, promoted->change.cause);
+    verdict_check_schedule(r);
+    round_wait(r, WAIT_CREATING, "Creating %s %s", r->kind->noun, name);
+    r->halted = true;
 }
 
-void plan_trial_change(struct planner *p)
+static void explain_lack_of_trials(struct round *r, struct child *promoted,
+                                   const struct route *route)
 {
-    struct change *change = &p->change;
-    /* The replacement would have the rollout's spec, which has yet to pass. */
-    change->due &= !p->held || change->class != CHANGE_REPLACE;
-    if (!p->child || p->held)
-        return;
-    bool progressive = config_strategy(p->config, p->rollout) == STRATEGY_PROGRESSIVE;
-    const char *obstacle = progressive ? trial_obstacle(p) : NULL;
-    bool called_for = trial_is_asked_for(p) && !obstacle;
+    const char *obstacle =
+        r->strategy == STRATEGY_PROGRESSIVE ? route_trial_obstacle(r, promoted) : NULL;
     if (obstacle)
-        p->remark =
-            planner_text(p, "Changes take %s and not a trial, as %s",
-                         p->kind->uses_isb ? "pause-and-drain" : "effect in place", obstacle);
-    if (obstacle && trial_is_asked_for(p))
-        change->cause = planner_text(p, "%s; it gets no trial, as %s", change->cause, obstacle);
+        r->remarks.calm =
+            round_text(r, "Changes take %s and not a trial, as %s",
+                       r->kind->uses_isb ? "pause-and-drain" : "effect in place", obstacle);
+    if (route->no_trial)
+        promoted->change.cause =
+            round_text(r, "%s; it gets no trial, as %s", promoted->change.cause, route->no_trial);
+}
 
-    bool decided = change->compared && !change->undecided && !p->suspended;
-    if (trial_stands(p) && decided && (p->trial.outdated || !called_for))
-        trial_end(p, called_for,
+void trial_follow_change(struct round *r, struct family *family)
+{
+    struct child *promoted = &family->promoted;
+    struct change *change = &promoted->change;
+    /* The replacement would have the rollout's spec, which has yet to pass. */
+    change->due &= !promoted->held || change->class != CHANGE_REPLACE;
+    if (!promoted->object || promoted->held)
+        return;
+    struct route route = route_of(r, promoted);
+    bool called_for = route.way == ROUTE_TRIAL;
+    explain_lack_of_trials(r, promoted, &route);
+
+    bool decided = change->compared && !change->undecided && !r->rollout->suspended;
+    if (status_trial(r->status) && decided && (family->findings.outdated || !called_for))
+        trial_end(r, called_for,
                   called_for ? "another takes its place" : "no change calls for it any more");
-    if (!trial_stands(p) && called_for && may_begin(p))
-        begin(p);
-    if (called_for || trial_stands(p))
+    if (!status_trial(r->status) && called_for && may_begin(r, promoted))
+        begin(r, promoted);
+    if (called_for || status_trial(r->status))
         change->due = false;
 }

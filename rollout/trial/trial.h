@@ -1,29 +1,14 @@
-/* Whether a change is tried beside the running child. docs/progressive.md has the states. */
+/* This file starts a trial, looks after its child with the same stages as the promoted one, and ends
+ * it when the rollout has moved on. docs/progressive.md has the states. */
 #pragma once
 
-#include "rollout/round/round.h"
+#include "rollout/observe/family.h"
 
-/* Whether the strategy and the change ask for a trial. */
-bool trial_is_asked_for(const struct planner *p);
+/* Comes before the promoted child is compared, as that is held to its old spec meanwhile. */
+family_fn trial_tend;
 
-/* Why this rollout cannot have one, as a clause; or NULL. */
-const char *trial_obstacle(struct planner *p);
+/* Follows that comparison. A change that takes the route of a trial is no longer due in place. */
+family_fn trial_follow_change;
 
-/* The assessment's timing: the rollout's own, unless it has none or a malformed one. */
-struct schedule trial_schedule(const struct planner *p);
-
-/* Whether the user has paused the rollout, or has scaled its sources to zero. */
-bool trial_user_is_idle(const struct planner *p);
-
-/* Why the trial that stands is to be promoted without an assessment, or NULL. */
-const char *trial_reason_to_skip(struct planner *p);
-
-/* Whether it is not what the rollout now asks for. This may halt the round. */
-bool trial_is_outdated(struct planner *p);
-
-/* Ends it and halts the round: the children change places once status has that. */
-void trial_end(struct planner *p, bool replaced, const char *why);
-
-/* Pins for the promoted child's sources, if the user wants them stopped and that has to wait along
- * with a change or a pause. Otherwise NULL. */
-const json_t *pins_of_waiting_stop(struct planner *p);
+/* For a preview: whether the trial is not what the rollout now asks for. This may halt the round. */
+bool trial_is_outdated(struct round *r, struct family *family);

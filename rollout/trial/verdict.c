@@ -1,257 +1,318 @@
-/* Judges a trial: by its health over a window and then by analysis, or an ISB by its pipelines. */
+#include "rollout/trial/verdict.h"
+
 #include "rollout/child/pins.h"
-#include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/platform.h"
-#include "rollout/plan/pods.h"
-#include "rollout/plan/stages.h"
-#include "rollout/plan/trial_record.h"
 #include "rollout/trial/analysis.h"
-#include "rollout/trial/trial.h"
+#include "rollout/trial/moves.h"
 
-static const char *title(struct planner *p)
+enum trial_step {
+    TRIAL_OVER,
+    TRIAL_STARTING, /* its child and the promoted one are yet to get their shares */
+    TRIAL_HELD,
+    TRIAL_UNSCHEDULED,
+    TRIAL_ASSESSING,
+    TRIAL_ANALYSING,
+    TRIAL_FAILED,
+};
+
+static const char *title(struct round *r)
 {
-    return planner_text(p, "%s %s", p->kind->noun, trial_name_in(p->kind, p->status));
+    return round_text(r, "%s %s", r->kind->noun, status_trial(r->status));
 }
 
-/* Forcing an ISB forces the moves of its pipelines, but not a new spec that one brings along. */
-static const char *forced_with_isb(struct planner *p)
+static struct assessment_record *assessment_of(const struct round *r)
 {
-    const char *isb = json_str_at(p->status, "trial", "child", "isb");
-    const json_t *rollout = isb ? planner_get(p, STORE_ISB_ROLLOUTS, p->isb.named) : NULL;
-    const json_t *report = trial_report_in(ISB_ROLLOUT, json_at(rollout, "status"));
-    bool moves = report && rollout == p->isb.requester && streq(json_str_at(report, "name"), isb) &&
-                 !streq(isb, p->home.isb);
-    return moves && !json_at(p->status, "trial", "codeHash")
-               ? json_str_at(report, "forcedSuccessReason")
-               : NULL;
+    return &r->status->progressive.trial.assessment;
 }
 
-const char *trial_reason_to_skip(struct planner *p)
+static const char *own_schedule(const struct round *r)
 {
-    if (k8s_label(p->trial.child, LABEL_FORCE_PROMOTE))
+    return json_str_at(r->rollout->strategy, "progressive", "assessmentSchedule");
+}
+
+struct schedule verdict_schedule(const struct round *r)
+{
+    struct schedule schedule = r->config->settings.schedules[r->kind->id];
+    schedule_parse(own_schedule(r), &schedule);
+    return schedule;
+}
+
+void verdict_check_schedule(struct round *r)
+{
+    if (!str_empty(own_schedule(r)) && !schedule_parse(own_schedule(r), &(struct schedule){0}))
+        round_announce(r, WARNING, "InvalidSchedule",
+                       "spec.strategy.progressive.assessmentSchedule must be four numbers of "
+                       "seconds, such as \"10,200,60,10\"; the default is used");
+}
+
+/* Forcing an ISB forces the moves of its pipelines. */
+static const char *forced_with_isb(struct round *r, const struct family *family)
+{
+    const struct child *promoted = &family->promoted;
+    const char *isb = family->trial.record->isb;
+    const json_t *rollout = isb ? round_get(r, STORE_ISB_ROLLOUTS, promoted->isb.named) : NULL;
+    struct trial_report report = status_read(ISB_ROLLOUT, rollout).progressive.trial;
+    bool moves = rollout && rollout == promoted->isb.requester && streq(report.name, isb) &&
+                 !streq(isb, promoted->home.isb);
+    return moves ? report.forced_reason : NULL;
+}
+
+const char *verdict_reason_to_skip(struct round *r, const struct family *family)
+{
+    if (k8s_label(family->trial.object, LABEL_FORCE_PROMOTE))
         return "force_promote";
-    if (json_true_at(p->rollout, "spec", "strategy", "progressive", "forcePromote"))
+    if (json_true_at(r->rollout->strategy, "progressive", "forcePromote"))
         return "rollout_configuration";
-    /* While nothing is ingested nothing can be assessed, which only code that runs already can do
-     * without. */
-    if (json_true_at(p->status, "trial", "neverRan") && !json_at(p->status, "trial", "codeHash"))
-        return "no_data_ingestion";
-    return forced_with_isb(p);
+    /* Only code that runs already can do without an assessment. */
+    if (r->status->trial.code_hash)
+        return NULL;
+    return r->status->trial.never_ran ? "no_data_ingestion" : forced_with_isb(r, family);
 }
 
-static void promote(struct planner *p, const char *forced)
+static void promote(struct round *r, const struct family *family, const char *forced)
 {
-    const char *trial = title(p);
-    if (p->failure || !p->trial.settled)
+    if (r->failure.message || !family->findings.settled)
         return;
-    planner_wait(p, "Promoting", 0, "Promoting %s", trial);
+    round_wait(r, WAIT_PROMOTING, "Promoting %s", title(r));
     if (forced)
-        planner_announce(p, WARNING, "TrialForced",
-                         "Promoted %s over %s without an assessment (%s)", trial,
-                         k8s_name(p->child), forced);
+        round_announce(r, WARNING, "TrialForced", "Promoted %s over %s without an assessment (%s)",
+                       title(r), family->promoted.name, forced);
     else
-        planner_announce(p, NORMAL, "TrialPromoted", "Promoted %s over %s", trial,
-                         k8s_name(p->child));
-    trial_promote(p, forced);
-    p->halted = true;
-}
-
-static void report_failure(struct planner *p)
-{
-    json_object_del(trial_promoted_in(p->kind, p->status), "scaleValues");
-    p->trial.failure = planner_text(
-        p,
-        "The trial of %s has failed, and %s stays: %s. %sFix the spec, revert it, try it again "
-        "with a "
-        "new value of the annotation " ANNOTATION_RETRY ", or overrule this with `trimtab promote`",
-        title(p), k8s_name(p->child),
-        str_or(json_str_at(p->status, "trial", "failure"), "see status.progressiveStatus"),
-        p->trial.leftovers ? planner_text(p, "%s. ", p->trial.leftovers) : "");
-    planner_wait(p, "TrialFailed", 0, "%s", p->trial.failure);
+        round_announce(r, NORMAL, "TrialPromoted", "Promoted %s over %s", title(r),
+                       family->promoted.name);
+    trial_promote(r, forced);
 }
 
 /* `cause` may quote Numaflow, and so a spec. */
-static void fail(struct planner *p, const char *cause)
+static void fail(struct round *r, const struct family *family, const char *cause)
 {
-    trial_fail(p, cause);
-    planner_announce(p, WARNING, "TrialFailed",
-                     "The trial of %s has failed, and %s stays; see status.message", title(p),
-                     k8s_name(p->child));
-    report_failure(p);
+    trial_fail(r, cause);
+    round_announce(r, WARNING, "TrialFailed",
+                   "The trial of %s has failed, and %s stays; see status.message", title(r),
+                   family->promoted.name);
 }
 
-static void stop_clock(struct planner *p)
+static void report_failure(struct round *r, struct family *family)
 {
-    trial_restart_assessment(p);
-    planner_wait(p, "TrialHeld", 0, "The trial of %s is assessed once %s", title(p),
-                 p->trial.interrupted ? "the upgrade that pauses it is over"
-                                      : "the rollout is no longer paused or stopped");
-}
-
-static void await_schedule(struct planner *p)
-{
-    trial_restart_assessment(p);
-    planner_wait(p, "InvalidConfig", 0, "The trial of %s is not assessed, as %s", title(p),
-                 config_global_problem(p->config));
+    struct trial_findings *findings = &family->findings;
+    r->status->progressive.promoted.shares = NULL;
+    findings->failure =
+        round_text(r,
+                   "The trial of %s has failed, and %s stays: %s. %sFix the spec, revert it, try "
+                   "it again with "
+                   "a new value of the annotation " ANNOTATION_RETRY
+                   ", or overrule this with `trimtab promote`",
+                   title(r), family->promoted.name,
+                   str_or(r->status->trial.failure, "see status.progressiveStatus"),
+                   findings->leftovers ? round_text(r, "%s. ", findings->leftovers) : "");
+    round_wait(r, WAIT_TRIAL_FAILED, "%s", findings->failure);
 }
 
 /* What keeps the trial from being healthy now. NULL while that is not known. */
-static json_t *find_faults(struct planner *p, msec_t poll)
+static json_t *find_faults(struct round *r, const struct child *trial, msec_t poll)
 {
-    const json_t *child = p->trial.child;
-    const json_t *conditions = json_at(child, "status", "conditions");
-    json_t *faults = planner_keep(p, json_array());
-    if (p->trial.health.state != HEALTH_GOOD)
-        json_array_append_new(faults, json_message("%s", p->trial.health.detail));
+    const json_t *conditions = json_at(trial->object, "status", "conditions");
+    json_t *faults = round_keep(r, json_array());
+    if (trial->health.state != HEALTH_GOOD)
+        json_array_append_new(faults, json_message("%s", trial->health.detail));
     JSON_EACH (condition, conditions)
         if (!streq(json_str_at(condition, "status"), "True") && json_array_size(faults) == 0)
             json_array_append_new(
                 faults, json_message("%s is not True",
                                      str_or(json_str_at(condition, "type"), "a condition")));
-    return pods_find_faults(p, child, poll, faults) ? faults : NULL;
+    return r->kind->find_unready_pods(r, trial->object, poll, faults) ? faults : NULL;
 }
 
-static void note_faults(struct planner *p, json_t *faults)
+/* What no Trimtab was there to see does not count as healthy time. */
+static void note_health(struct round *r, const struct child *trial, const json_t *faults,
+                        msec_t interval)
 {
-    json_t *report = trial_report(p);
-    json_remove_at(report, "trialWindowStartTime");
-    if (json_equal(faults, json_at(report, "failureReasons")))
+    struct assessment_record *assessment = assessment_of(r);
+    if (json_array_size(faults) == 0) {
+        if (assessment->healthy_since + interval + SECOND < r->input->cluster->active_since)
+            assessment->healthy_since = r->second;
+        assessment->faults = assessment->child_status = NULL;
         return;
-    json_put_at(report, json_incref(faults), "failureReasons");
-    json_put_at(report, json_deep_copy(json_at(p->trial.child, "status")), "childStatus");
+    }
+    assessment->healthy_since = 0;
+    if (!json_equal(faults, assessment->faults))
+        assessment->child_status = json_at(trial->object, "status");
+    assessment->faults = faults;
 }
 
-/* Since when the trial has been seen healthy. What no Trimtab was there to see does not count. */
-static msec_t open_window(struct planner *p, const struct schedule *schedule)
+void verdict_assess_workload(struct round *r, struct family *family)
 {
-    json_t *report = trial_report(p);
-    msec_t opened = time_at(report, "trialWindowStartTime");
-    if (!opened || opened + schedule->interval + SECOND < p->input->cluster->active_since)
-        json_put_at(report, json_time(p->now), "trialWindowStartTime");
-    json_remove_at(report, "failureReasons");
-    json_remove_at(report, "childStatus");
-    return time_at(report, "trialWindowStartTime");
-}
-
-static void close_window(struct planner *p, const char *result)
-{
-    json_put_at(trial_report(p), json_string(result), "basicAssessmentResult");
-    json_put_at(trial_report(p), json_time(p->now), "basicAssessmentEndTime");
-}
-
-static void assess_health(struct planner *p, const struct schedule *schedule, msec_t start)
-{
-    json_t *faults = find_faults(p, schedule->interval);
+    struct assessment_record *assessment = assessment_of(r);
+    struct schedule schedule = verdict_schedule(r);
+    const json_t *faults = find_faults(r, &family->trial, schedule.interval);
     if (!faults)
         return;
+    note_health(r, &family->trial, faults, schedule.interval);
     bool healthy = json_array_size(faults) == 0;
-    if (!healthy)
-        note_faults(p, faults);
-    msec_t opened = healthy ? open_window(p, schedule) : 0;
-    msec_t deadline = MAX(start + schedule->end,
-                          p->input->cluster->active_since + MIN(schedule->period, schedule->end));
-    struct short_text period = duration_format(schedule->period);
-    const char *state = healthy ? "it has not been for that long" : planner_list(p, faults);
+    msec_t deadline = MAX(assessment->start + schedule.end,
+                          r->input->cluster->active_since + MIN(schedule.period, schedule.end));
+    struct short_text period = duration_format(schedule.period);
+    const char *state = healthy ? "it has not been for that long" : round_list(r, faults);
 
-    if (healthy && (schedule->period == 0 || planner_overdue(p, opened + schedule->period))) {
-        close_window(p, "Success");
-    } else if (planner_overdue(p, deadline)) {
-        close_window(p, "Failure");
-        fail(p, planner_text(p, "it did not stay healthy for %s (%s)", period.text, state));
+    if (healthy &&
+        (schedule.period == 0 || round_overdue(r, assessment->healthy_since + schedule.period))) {
+        assessment->result = RESULT_SUCCESS;
+        assessment->end = r->second;
+    } else if (round_overdue(r, deadline)) {
+        assessment->result = RESULT_FAILURE;
+        assessment->end = r->second;
+        fail(r, family, round_text(r, "it did not stay healthy for %s (%s)", period.text, state));
     } else {
-        planner_wait(p, "Assessing", deadline, "Waiting for %s to stay healthy for %s: %s",
-                     title(p), period.text, state);
+        round_wait_until(r, WAIT_ASSESSING, deadline, "Waiting for %s to stay healthy for %s: %s",
+                         title(r), period.text, state);
     }
 }
 
-static void assess_workload(struct planner *p, const struct schedule *schedule, msec_t start)
+/* Returns how long it has had if that is over, and otherwise says `message`. */
+static const char *await_isb(struct round *r, enum wait_id id, const char *message)
 {
-    if (!streq(json_str_at(trial_report(p), "basicAssessmentResult"), "Success"))
-        assess_health(p, schedule, start);
-    if (!streq(json_str_at(trial_report(p), "basicAssessmentResult"), "Success"))
-        return;
-    struct analysis analysis = analysis_follow(p);
-    if (analysis.failure)
-        fail(p, analysis.failure);
-    else if (analysis.passed && !p->halted)
-        promote(p, NULL);
+    msec_t since = MAX(assessment_of(r)->start, r->input->cluster->active_since);
+    return round_await(r, id, since, "%s", message)
+               ? NULL
+               : round_text(r, "%s", duration_format(wait_limit(&waits[id], r->deadlines)).text);
 }
 
-static void assess_isb(struct planner *p, msec_t start)
+static void await_isb_health(struct round *r, const struct family *family)
 {
-    struct isb_moves moves = isb_moves_to(p, k8s_name(p->trial.child));
-    bool healthy = p->trial.health.state == HEALTH_GOOD;
-    msec_t deadline = MAX(start, p->input->cluster->active_since) + p->deadlines->deploy;
+    const char *detail = family->trial.health.detail;
+    bool was_healthy = assessment_of(r)->result != RESULT_NONE;
+    const char *again = was_healthy ? " again" : "";
+    const char *waited =
+        await_isb(r, was_healthy ? WAIT_ISB_MOVES : WAIT_ISB_HEALTH,
+                  round_text(r, "Waiting for %s to be healthy%s: %s", title(r), again, detail));
+    if (waited)
+        fail(r, family,
+             round_text(r, "it was not healthy%s within %s (%s)", again, waited, detail));
+}
+
+static void await_moves(struct round *r, const struct family *family, const char *rollouts)
+{
+    const char *waited = await_isb(
+        r, WAIT_ISB_MOVES,
+        round_text(r, "Waiting for PipelineRollout %s to move to %s", rollouts, title(r)));
+    if (waited)
+        fail(r, family,
+             round_text(r, "PipelineRollout %s did not move to it within %s", rollouts, waited));
+}
+
+void verdict_assess_isb(struct round *r, struct family *family)
+{
+    struct isb_moves moves = isb_moves_to(r, &family->trial);
+    bool healthy = family->trial.health.state == HEALTH_GOOD;
     if (healthy)
-        json_put_at(trial_report(p), json_string("Success"), "basicAssessmentResult");
+        assessment_of(r)->result = RESULT_SUCCESS;
 
     if (json_array_size(moves.failed) > 0)
-        fail(p, planner_text(p, "the trial of PipelineRollout %s failed on it",
-                             planner_list(p, moves.failed)));
-    else if (healthy && json_array_size(moves.awaited) == 0)
-        promote(p, NULL);
-    else if (healthy)
-        planner_wait(p, "Assessing", 0, "Waiting for PipelineRollout %s to move to %s",
-                     planner_list(p, moves.awaited), title(p));
-    else if (json_at(trial_report(p), "basicAssessmentResult"))
-        planner_wait(p, "Assessing", 0, "Waiting for %s to be healthy again: %s", title(p),
-                     p->trial.health.detail);
-    else if (planner_overdue(p, deadline))
-        fail(p, planner_text(p, "it was not healthy within %s (%s)",
-                             duration_format(p->deadlines->deploy).text, p->trial.health.detail));
+        fail(r, family,
+             round_text(r, "the trial of PipelineRollout %s failed on it",
+                        round_list(r, moves.failed)));
+    else if (!healthy)
+        await_isb_health(r, family);
+    else if (json_array_size(moves.awaited) > 0)
+        await_moves(r, family, round_list(r, moves.awaited));
     else
-        planner_wait(p, "Assessing", deadline, "Waiting for %s to be healthy: %s", title(p),
-                     p->trial.health.detail);
+        promote(r, family, NULL);
 }
 
-static void assess(struct planner *p)
+static void assess(struct round *r, struct family *family)
 {
-    json_t *report = trial_report(p);
-    struct schedule schedule = trial_schedule(p);
-    if (!time_at(report, "basicAssessmentStartTime"))
-        json_put_at(report, json_time(p->now + schedule.delay), "basicAssessmentStartTime");
-    msec_t start = time_at(report, "basicAssessmentStartTime");
-    if (p->now < start) {
-        planner_wake_at(p, start);
-        planner_wait(p, "Assessing", start + schedule.end, "Giving %s until %s to start", title(p),
-                     timestamp_format(start).text);
-    } else if (p->kind->pauses) {
-        assess_workload(p, &schedule, start);
-    } else {
-        assess_isb(p, start);
+    struct assessment_record *assessment = assessment_of(r);
+    struct schedule schedule = verdict_schedule(r);
+    if (!assessment->start)
+        assessment->start = r->second + schedule.delay;
+    if (r->now >= assessment->start) {
+        r->kind->trial.assess(r, family);
+        return;
+    }
+    round_wake_at(r, assessment->start);
+    round_wait_until(r, WAIT_ASSESSING, assessment->start + schedule.end,
+                     "Giving %s until %s to start", title(r),
+                     timestamp_format(assessment->start).text);
+}
+
+static void analyse(struct round *r, const struct family *family)
+{
+    struct analysis analysis = analysis_follow(r, family);
+    if (analysis.failure)
+        fail(r, family, analysis.failure);
+    else if (analysis.passed && !r->halted)
+        promote(r, family, NULL);
+}
+
+static enum trial_step step_of(const struct round *r, const struct family *family)
+{
+    if (!status_trial(r->status))
+        return TRIAL_OVER;
+    if (status_trial_has_failed(r->status))
+        return TRIAL_FAILED;
+    if (user_keeps_idle(r, &family->promoted) || family->trial.pause.upgrade ||
+        r->rollout->suspended)
+        return TRIAL_HELD;
+    if (config_global_problem(r->config))
+        return TRIAL_UNSCHEDULED;
+    if (family->findings.outdated || !r->status->progressive.trial.initialized)
+        return TRIAL_STARTING;
+    return r->kind->pauses && assessment_of(r)->result == RESULT_SUCCESS ? TRIAL_ANALYSING
+                                                                         : TRIAL_ASSESSING;
+}
+
+static void follow_step(struct round *r, struct family *family, enum trial_step step)
+{
+    switch (step) {
+    case TRIAL_HELD:
+        trial_restart_assessment(r);
+        round_wait(r, WAIT_TRIAL_HELD, "The trial of %s is assessed once %s", title(r),
+                   family->trial.pause.upgrade ? "the upgrade that pauses it is over"
+                                               : "the rollout is no longer paused or stopped");
+        break;
+    case TRIAL_UNSCHEDULED:
+        trial_restart_assessment(r);
+        round_wait(r, WAIT_INVALID_CONFIG, "The trial of %s is not assessed, as %s", title(r),
+                   config_global_problem(r->config));
+        break;
+    case TRIAL_ASSESSING:
+        assess(r, family);
+        break;
+    case TRIAL_ANALYSING:
+        analyse(r, family);
+        break;
+    case TRIAL_FAILED:
+        report_failure(r, family);
+        break;
+    case TRIAL_STARTING:
+    case TRIAL_OVER:
+        break;
     }
 }
 
 /* Before the verdict, as the round that fails a trial still has the pins of a running one. */
-static void report_scale(struct planner *p)
+static void report_scale(struct round *r, const struct family *family)
 {
-    json_t *promoted = trial_promoted_in(p->kind, p->status);
-    if (!pins_are_met(p))
+    struct progressive_record *progressive = &r->status->progressive;
+    if (!pins_are_met(r, &family->promoted))
         return;
-    if (p->trial.settled)
-        json_put_at(trial_report(p), json_true(), "initializationComplete");
-    if (p->kind->pauses && promoted && trial_has_failed(p))
-        json_put_at(promoted, json_true(), "scaleValuesRestoredToOriginal");
+    progressive->trial.initialized |= family->findings.settled;
+    progressive->promoted.restored |=
+        r->kind->pauses && progressive->promoted.name && status_trial_has_failed(r->status);
 }
 
-void plan_trial_verdict(struct planner *p)
+void verdict_follow(struct round *r, struct family *family)
 {
-    if (!trial_stands(p) || !p->trial.child)
+    if (!status_trial(r->status) || !family->trial.object)
         return;
-    report_scale(p);
+    report_scale(r, family);
 
-    bool may_decide = !p->trial.outdated && !p->suspended;
-    const char *forced = may_decide ? trial_reason_to_skip(p) : NULL;
+    bool may_decide = !family->findings.outdated && !r->rollout->suspended;
+    const char *forced = may_decide ? verdict_reason_to_skip(r, family) : NULL;
     if (forced)
-        promote(p, forced);
-    if (p->halted)
-        return;
-    if (trial_has_failed(p))
-        report_failure(p);
-    else if (trial_user_is_idle(p) || p->trial.interrupted || p->suspended)
-        stop_clock(p);
-    else if (config_global_problem(p->config))
-        await_schedule(p);
-    else if (may_decide && json_true_at(trial_report(p), "initializationComplete"))
-        assess(p);
+        promote(r, family, forced);
+    for (enum trial_step last = TRIAL_OVER; !r->halted && last != step_of(r, family);) {
+        last = step_of(r, family);
+        follow_step(r, family, last);
+    }
 }

@@ -1,218 +1,250 @@
-/* Carries a change of an ISB or a controller out, with its pipelines paused where the class demands
- * that.
- *
- * The request for a pause is `status.upgrade.id`. Each attempt has a new one, so that an answer to
- * an earlier request is never taken for one to this. */
+#include "rollout/upgrade/platform.h"
+
 #include "rollout/child/write.h"
-#include "rollout/plan/stages.h"
+#include "rollout/upgrade/apply.h"
+#include "rollout/upgrade/route.h"
 #include "rollout/upgrade/steps.h"
 #include "rollout/upgrade/survey.h"
 
-static void apply(struct planner *p)
+static void apply(struct round *r, struct child *child)
 {
-    if (p->change.class != CHANGE_REPLACE || p->kind->bare) {
-        upgrade_write(p);
+    if (child->change.class != CHANGE_REPLACE || !r->kind->hosts_buffers) {
+        apply_in_place(r, child);
         return;
     }
-    struct step *step = child_create(p);
+    struct step *step = child_create(r, child);
     step_announce(step, NORMAL, "Replaced", "Created ISB %s to replace %s: %s",
-                  str_or(json_str_at(p->status, "pendingChild"), ""), k8s_name(p->child),
-                  p->change.cause);
+                  str_or(child->status->pending_name, ""), child->name, child->change.cause);
 }
 
-static void ask_for_pause(struct planner *p)
+static void ask_for_pause(struct round *r)
 {
-    json_put_at(p->status, json_string(k8s_version(p->rollout)), "upgrade", "id");
+    r->status->upgrade.request = k8s_version(r->rollout->object);
 }
 
-/* Whether the vertices on it keep their pods, which have its `bufferConfig` in their environment.
- */
-static bool spares_pods(const struct planner *p)
+/* The pods have its `bufferConfig` in their environment. */
+bool isb_spares_pods(const struct round *r, const struct child *child)
 {
     const char *const *path = JSON_PATH("jetstream", "bufferConfig");
-    return p->kind == ISB_ROLLOUT && p->change.class == CHANGE_RISKY &&
-           streq(json_string_value(json_at_path(json_at(p->child, "spec"), path)),
-                 json_string_value(json_at_path(rollout_spec(p->kind, p->rollout), path)));
+    return child->change.class == CHANGE_RISKY &&
+           streq(json_string_value(json_at_path(child_spec(child), path)),
+                 json_string_value(json_at_path(r->rollout->spec, path)));
 }
 
-static void begin(struct planner *p, const struct platform_users *users)
+static void begin(struct round *r, const struct child *child, const struct platform_users *users)
 {
-    const json_t *blocker = json_at(p->status, "upgrade", "blocker");
-    if (upgrade_step(p) == STEP_BLOCKED &&
-        !streq(survey_blocker_digest(p, json_str_at(blocker, "name")).text,
-               json_str_at(blocker, "digest")))
-        upgrade_end(p);
-    if (!upgrade_begin(p))
+    const struct platform_kind *platform = r->kind->platform;
+    const struct blocker_record *blocker = &child->upgrade->blocker;
+    if (child->upgrade->step == UPGRADE_BLOCKED && blocker->name &&
+        !streq(survey_blocker_digest(r, blocker->name), blocker->digest))
+        upgrade_end(r);
+    if (!upgrade_begin(r, child))
         return;
-    ask_for_pause(p);
-    json_put_at(p->status, spares_pods(p) ? json_true() : NULL, "upgrade", "sparesPods");
-    planner_announce(p, NORMAL, "UpgradeStarted",
-                     "Pausing the pipelines on %s %s for a change of class %s: %s", p->kind->noun,
-                     k8s_name(p->child), change_class_name(p->change.class), p->change.cause);
+    ask_for_pause(r);
+    r->status->upgrade.spares_pods = platform->spares_pods && platform->spares_pods(r, child);
+    round_announce(r, NORMAL, "UpgradeStarted",
+                   "Pausing the pipelines on %s %s for a change of class %s: %s", r->kind->noun,
+                   child->name, change_class_name(child->change.class), child->change.cause);
     if (json_array_size(users->unmanaged) > 0)
-        planner_announce(p, WARNING, "UnmanagedPipelines",
-                         "No PipelineRollout manages %s, so the change of %s %s neither pauses "
-                         "nor waits for them; their messages are at risk",
-                         planner_list(p, users->unmanaged), p->kind->noun, k8s_name(p->child));
+        round_announce(r, WARNING, "UnmanagedPipelines",
+                       "No PipelineRollout manages %s, so the change of %s %s neither pauses nor "
+                       "waits for them; their messages are at risk",
+                       round_list(r, users->unmanaged), r->kind->noun, child->name);
+}
+
+/* A write that never lands must not keep the pipelines paused for ever. */
+static bool write_is_overdue(struct round *r, const struct child *child)
+{
+    msec_t since = MAX(upgrade_step_began(r, child), r->input->cluster->active_since);
+    return (r->stored->phase == PHASE_FAILED ||
+            streq(r->stored->waiting.reason, waits[WAIT_API_SERVER].reason)) &&
+           round_overdue(r, since + r->deadlines->pipelines);
 }
 
 /* The write has no precondition on the request or on the pipelines, so both are read afresh. */
-static void go_ahead(struct planner *p, const struct survey *survey)
+static void go_ahead(struct round *r, struct child *child, const struct survey *survey)
 {
-    const char *request = upgrade_request_of(p->status);
-    if (!streq(request, upgrade_request_of(p->known))) {
-        planner_wait(p, "Draining", upgrade_step_began(p) + p->deadlines->pause_margin,
-                     "Asking the pipelines to pause");
+    const char *request = child->upgrade->request;
+    if (!streq(request, r->stored->upgrade.request)) {
+        round_wait_until(r, WAIT_DRAINING, upgrade_step_began(r, child) + r->deadlines->pause_margin,
+                         "Asking the pipelines to pause");
         return;
     }
-    json_put_at(p->status, json_string(k8s_version(p->child)), "upgrade", "writing");
-    if (!planner_confirm(p, &p->kind->resource, k8s_name(p->rollout), request) ||
-        !planner_confirm_all(p, &numaflow_pipelines, NULL, request))
+    if (write_is_overdue(r, child)) {
+        upgrade_hold(r, child, "the API server has not taken the write", false);
+        return;
+    }
+    r->status->upgrade.writing = k8s_version(child->object);
+    if (!round_confirm(r, &r->kind->resource, r->rollout->name, request) ||
+        !round_confirm_all(r, &numaflow_pipelines, NULL, request))
         return;
     if (json_array_size(survey->undrained) > 0)
-        upgrade_record_undrained(p, planner_list(p, survey->undrained));
-    apply(p);
+        upgrade_own_up(r, child, round_list(r, survey->undrained));
+    apply(r, child);
 }
 
-static void await_pipelines(struct planner *p, const struct platform_users *users)
+static void await_pipelines(struct round *r, struct child *child, const struct platform_users *users)
 {
-    struct survey survey = survey_take(p, users);
+    struct survey survey = survey_take(r, child, users);
     if (survey.blocker) {
         if (survey.for_windows)
-            upgrade_hold_for_windows(p, survey.cause);
+            upgrade_hold_for_windows(r, child, survey.cause);
         else
-            upgrade_hold(p, survey.cause, survey.may_retry);
-        json_put_at(p->status,
-                    json_pack("{s:s, s:s}", "name", survey.blocker, "digest",
-                              survey_blocker_digest(p, survey.blocker).text),
-                    "upgrade", "blocker");
+            upgrade_hold(r, child, survey.cause, survey.may_retry);
+        r->status->upgrade.blocker =
+            (struct blocker_record){NULL, survey.blocker, survey_blocker_digest(r, survey.blocker)};
     } else if (json_array_size(survey.awaited) > 0) {
-        planner_wait(p, "Draining", survey.deadline,
-                     "Waiting for %s to pause and drain, before a change of class %s: %s",
-                     planner_list(p, survey.awaited), change_class_name(p->change.class),
-                     p->change.cause);
+        round_wait_until(r, WAIT_DRAINING, survey.deadline,
+                         "Waiting for %s to pause and drain, before a change of class %s: %s",
+                         round_list(r, survey.awaited), change_class_name(child->change.class),
+                         child->change.cause);
     } else {
-        go_ahead(p, &survey);
+        go_ahead(r, child, &survey);
     }
 }
 
-static void pause_and_drain(struct planner *p, const struct platform_users *users)
+/* The pipelines have to have seen the last request go. */
+static void await_retry(struct round *r, const struct child *child,
+                        const struct platform_users *users)
 {
-    begin(p, users);
-    if (upgrade_step_of(p->known) == STEP_RETRYING && upgrade_step(p) == STEP_RETRYING &&
-        !survey_pause_lingers(p, users)) {
-        upgrade_retry(p);
-        ask_for_pause(p);
+    if (r->stored->upgrade.step == UPGRADE_RETRYING && !survey_pause_lingers(r, child, users)) {
+        upgrade_retry(r);
+        ask_for_pause(r);
+    } else {
+        round_wait_until(r, WAIT_RETRYING,
+                         upgrade_step_began(r, child) + 2 * r->deadlines->pause_margin,
+                         "Resuming the pipelines, to try draining them again");
     }
-    if (upgrade_step(p) == STEP_PAUSING)
-        await_pipelines(p, users);
-    if (upgrade_step(p) == STEP_RETRYING)
-        planner_wait(p, "Retrying", upgrade_step_began(p) + 2 * p->deadlines->pause_margin,
-                     "Resuming the pipelines, to try draining them again");
-    if (upgrade_step(p) == STEP_BLOCKED)
-        upgrade_report_block(p);
 }
 
-static void carry_out(struct planner *p)
+static void finish(struct round *r)
 {
-    struct platform_users users = platform_users_of(p, p->child);
-    if (upgrade_needs_drain(p)) {
-        pause_and_drain(p, &users);
+    upgrade_end(r);
+    round_announce(r, NORMAL, "UpgradeFinished", "The upgrade has finished");
+}
+
+static void await_deployment(struct round *r, const struct family *family)
+{
+    const struct child *child = &family->promoted;
+    if (child->health.state == HEALTH_GOOD && family->retiring) {
+        upgrade_end(r);
+        upgrade_enter(r, UPGRADE_MOVING);
+        round_announce(r, NORMAL, "Moving", "ISB %s is healthy; the pipelines move to it",
+                       child->name);
+    } else if (child->health.state == HEALTH_GOOD) {
+        finish(r);
+    } else if (!upgrade_await_deployment(r, child,
+                                         round_text(r, "Waiting for %s %s to roll out: %s",
+                                                    r->kind->noun, str_or(child->name, ""),
+                                                    child->health.detail))) {
+        upgrade_end(r);
+    }
+}
+
+static void await_move(struct round *r, const struct family *family)
+{
+    if (!family->retiring) {
+        finish(r);
+    } else if (round_overdue(r, upgrade_step_began(r, &family->promoted) + r->deadlines->deploy)) {
+        upgrade_end(r);
+        round_announce(r, WARNING, "DeadlineExceeded",
+                       "The old ISB is still in use after %s, and stays until it is not; see "
+                       "status.message",
+                       duration_format(r->deadlines->deploy).text);
+    }
+}
+
+/* The change is no longer due. A roll that an earlier spec began is seen out. */
+static void leave_approach(struct round *r, const struct child *child)
+{
+    if (!upgrade_wrote_nothing(r, child, child->upgrade) ||
+        child->health.state == HEALTH_PROGRESSING) {
+        upgrade_enter(r, UPGRADE_DEPLOYING);
         return;
     }
-    /* A replacement leaves this ISB as it is, and each pipeline moves by its own strategy. */
-    const json_t *exposed = platform_users_all(p, &users);
-    enum strategy strategy = config_strategy(p->config, p->rollout);
-    const char *why = strategy == STRATEGY_PAUSE_AND_DRAIN ? "a controller that is down rules out"
-                      : strategy == STRATEGY_NONE          ? "no-strategy skips"
-                                                           : NULL;
-    if (why && json_array_size(exposed) > 0 && p->change.class != CHANGE_REPLACE)
-        upgrade_record_undrained(
-            p, planner_text(p, "%s the drain of %s", why, planner_list(p, exposed)));
-    apply(p);
+    upgrade_end(r);
+    round_announce(r, NORMAL, "UpgradeCancelled",
+                   "The change is no longer to be made; the pipelines resume");
 }
 
-static void finish(struct planner *p)
+/* `users` is NULL unless a change is waiting for them. */
+static void follow_step(struct round *r, struct family *family, const struct platform_users *users)
 {
-    upgrade_end(p);
-    planner_announce(p, NORMAL, "UpgradeFinished", "The upgrade has finished");
-}
-
-static void await_deployment(struct planner *p)
-{
-    msec_t deadline;
-    if (p->health.state == HEALTH_GOOD && p->retiring) {
-        upgrade_end(p);
-        upgrade_enter(p, STEP_MOVING);
-        planner_announce(p, NORMAL, "Moving", "ISB %s is healthy; the pipelines move to it",
-                         k8s_name(p->child));
-    } else if (p->health.state == HEALTH_GOOD) {
-        finish(p);
-    } else if (upgrade_deploy_is_overdue(p, &deadline)) {
-        upgrade_end(p);
-    } else if (p->child) {
-        planner_wait(p, "Deploying", deadline, "Waiting for %s %s to roll out: %s", p->kind->noun,
-                     k8s_name(p->child), p->health.detail);
+    struct child *child = &family->promoted;
+    if (!users && upgrade_is_approaching(child->upgrade)) {
+        leave_approach(r, child);
+        return;
+    }
+    switch (child->upgrade->step) {
+    case UPGRADE_PAUSING:
+        await_pipelines(r, child, users);
+        break;
+    case UPGRADE_RETRYING:
+        await_retry(r, child, users);
+        break;
+    case UPGRADE_BLOCKED:
+        upgrade_report_block(r, child);
+        break;
+    case UPGRADE_DEPLOYING:
+        await_deployment(r, family);
+        break;
+    case UPGRADE_MOVING:
+        await_move(r, family);
+        break;
+    default:
+        break;
     }
 }
 
-static void await_move(struct planner *p)
+static void follow_steps(struct round *r, struct family *family, const struct platform_users *users)
 {
-    if (!p->retiring) {
-        finish(p);
-    } else if (planner_overdue(p, upgrade_step_began(p) + p->deadlines->deploy)) {
-        upgrade_end(p);
-        planner_announce(p, WARNING, "DeadlineExceeded",
-                         "The old ISB is still in use after %s, and stays until it is not; see "
-                         "status.message",
-                         duration_format(p->deadlines->deploy).text);
+    for (enum upgrade_step last = UPGRADE_NONE; last != r->status->upgrade.step;) {
+        last = r->status->upgrade.step;
+        follow_step(r, family, users);
     }
 }
 
-/* No change above direct is due, or not any more. A roll that an earlier spec began is seen out. */
-static void wind_up(struct planner *p)
+static void carry_out(struct round *r, struct family *family)
 {
-    if (upgrade_is_approaching(p) && upgrade_wrote_nothing(p, p->status) &&
-        p->health.state != HEALTH_PROGRESSING) {
-        upgrade_end(p);
-        planner_announce(p, NORMAL, "UpgradeCancelled",
-                         "The change is no longer to be made; the pipelines resume");
-    } else if (upgrade_is_approaching(p)) {
-        upgrade_enter(p, STEP_DEPLOYING);
+    struct child *child = &family->promoted;
+    struct route route = route_of(r, child);
+    if (route.way == ROUTE_DRAIN) {
+        struct platform_users users = platform_users_of(r, child->object);
+        begin(r, child, &users);
+        follow_steps(r, family, &users);
+        return;
     }
-    if (upgrade_step(p) == STEP_DEPLOYING)
-        await_deployment(p);
-    if (upgrade_step(p) == STEP_MOVING)
-        await_move(p);
+    if (route.way == ROUTE_UNDRAINED)
+        upgrade_own_up(r, child, route.undrained);
+    apply(r, child);
 }
 
-void plan_platform_upgrade(struct planner *p)
+void platform_upgrade(struct round *r, struct family *family)
 {
-    const struct change *change = &p->change;
+    struct child *child = &family->promoted;
+    const struct change *change = &child->change;
     if (change->undecided)
         return;
     if (change->due && change->class > CHANGE_DIRECT)
-        carry_out(p);
+        carry_out(r, family);
     else
-        wind_up(p);
+        follow_steps(r, family, NULL);
 
-    if (!p->child)
-        upgrade_supply_child(p);
+    if (!child->object)
+        apply_creation(r, family);
     else if (change->due && change->class == CHANGE_DIRECT)
-        upgrade_write(p);
+        apply_in_place(r, child);
 }
 
-/* An update whose reply was lost can still land, and must not once the pipelines are running again.
- * It names a version of the child, so any other write to that rules it out. */
-void plan_platform_fence(struct planner *p)
+void platform_fence(struct round *r, struct child *child)
 {
-    const char *request = upgrade_request_of(p->known);
-    if (!p->child || !request || streq(request, upgrade_request_of(p->status)) ||
-        !streq(json_str_at(p->known, "upgrade", "writing"), k8s_version(p->child)))
+    const struct upgrade_record *stored = &r->stored->upgrade;
+    if (!child->object || !stored->request || streq(stored->request, child->upgrade->request) ||
+        !streq(stored->writing, k8s_version(child->object)))
         return;
-    planner_start_over(p);
-    json_t *patch = k8s_patch_for(p->child, json_object());
-    k8s_set_label(patch, LABEL_NUDGE, k8s_version(p->child));
-    planner_write(p, K8S_PATCH, p->kind->child, k8s_name(p->child), patch);
-    p->halted = true;
+    round_start_over(r);
+    json_t *patch = k8s_patch_for(child->object, json_object());
+    k8s_set_label(patch, LABEL_NUDGE, k8s_version(child->object));
+    round_write(r, K8S_PATCH, r->kind->child, child->name, patch);
+    r->halted = true;
 }

@@ -1,41 +1,33 @@
 #include "rollout/upgrade/steering.h"
 
-#include "core/text.h"
 #include "heal/apply.h"
 #include "heal/diff.h"
 #include "heal/ignore.h"
 #include "heal/path.h"
-#include "k8s/object.h"
-#include "rollout/api/check.h"
-#include "rollout/api/names.h"
 #include "rollout/child/drift.h"
+#include "rollout/child/lifecycle.h"
 #include "rollout/child/pins.h"
 #include "rollout/child/write.h"
-#include "rollout/numaflow/pipeline.h"
 #include "rollout/numaflow/rules.h"
-#include "rollout/plan/stages.h"
-#include "rollout/plan/trial_record.h"
-#include "rollout/trial/shares.h"
-#include "rollout/upgrade/steps.h"
 
 #include <string.h>
 
-static struct assessment assess(const struct planner *p, const json_t *before, const json_t *after)
+static struct assessment assess(const struct round *r, const json_t *before, const json_t *after)
 {
-    struct change_rules rules = config_rules(p->config, p->kind);
-    return assess_change(before, after, p->kind->hazards, &rules);
+    struct change_rules rules = config_rules(r->config, r->kind);
+    return assess_change(before, after, r->kind->hazards, &rules);
 }
 
-static bool is_direct(const struct planner *p, const json_t *difference)
+static bool is_direct(const struct round *r, const json_t *difference)
 {
     return change_class_parse(json_str_at(difference, "class")) == CHANGE_DIRECT &&
-           !(trial_stands(p) &&
-             rules_match(config_rules(p->config, p->kind).progressive, difference));
+           !(status_trial(r->status) &&
+             rules_match(config_rules(r->config, r->kind).progressive, difference));
 }
 
-static bool is_scale(const struct planner *p, const json_t *difference)
+static bool is_scale(const struct round *r, const json_t *difference)
 {
-    const json_t *key = json_array_get(json_at(difference, "path"), p->kind->uses_isb ? 2 : 0);
+    const json_t *key = json_array_get(json_at(difference, "path"), r->kind->uses_isb ? 2 : 0);
     return streq(json_string_value(key), "scale");
 }
 
@@ -72,26 +64,25 @@ static void add_leaves(json_t *leaves, const json_t *difference)
 }
 
 /* By their identities. */
-static const json_t *leaves_of(struct planner *p, const json_t *difference)
+static const json_t *leaves_of(struct round *r, const json_t *difference)
 {
-    json_t *leaves = planner_keep(p, json_object());
+    json_t *leaves = round_keep(r, json_object());
     add_leaves(leaves, difference);
     return leaves;
 }
 
-static struct parts split_change(struct planner *p, const json_t *content)
+static struct parts split_change(struct round *r, const struct child *child, const json_t *content)
 {
-    AUTO_JSON json_t *ignore = rollout_ignored_paths(p->kind, p->rollout);
     AUTO_JSON json_t *wanted =
-        json_deep_copy(wanted_content(p, k8s_name(p->child), &p->home).value);
-    ignore_overlay(wanted, content, ignore);
-    CLEANUP(assessment_free) struct assessment assessment = assess(p, content, wanted);
+        json_deep_copy(wanted_content(r, child, child->name, &child->home).value);
+    ignore_overlay(wanted, content, r->ignored);
+    CLEANUP(assessment_free) struct assessment assessment = assess(r, content, wanted);
 
-    struct parts parts = {planner_keep(p, json_array()), planner_keep(p, json_array())};
+    struct parts parts = {round_keep(r, json_array()), round_keep(r, json_array())};
     JSON_EACH (difference, assessment.differences) {
         if (json_true_at(difference, "reordered") || json_true_at(difference, "respelled"))
             continue;
-        if (is_direct(p, difference))
+        if (is_direct(r, difference))
             json_array_append(parts.direct, difference);
         else
             json_array_append_new(parts.above_direct, json_string(identity_of(difference).text));
@@ -100,47 +91,44 @@ static struct parts split_change(struct planner *p, const json_t *content)
     return parts;
 }
 
-/* A change that an earlier Trimtab left under way keeps all that it has withheld, since taking over
- * must restart nothing. */
-static bool is_inherited(const struct planner *p)
+bool steering_is_inherited(const struct round *r)
 {
-    return !json_at(p->known, "steering") &&
-           (trial_name_in(p->kind, p->known) || upgrade_step_of(p->known) != STEP_NONE);
+    return !r->stored->steering.source &&
+           (status_trial(r->stored) || r->stored->upgrade.step != UPGRADE_NONE);
 }
 
-static void note_change(struct planner *p, const struct parts *parts)
+static void note_change(struct round *r, const struct parts *parts)
 {
-    struct hash change = hash_json(parts->above_direct);
-    if (streq(json_str_at(p->status, "steering", "change"), change.text))
+    const char *change = round_hash_text(r, parts->above_direct);
+    if (streq(r->status->steering.change, change))
         return;
-    json_t *withheld = json_object();
+    json_t *withheld = round_keep(r, json_object());
     JSON_EACH (difference, parts->direct) {
-        bool stays = is_inherited(p) ||
-                     (json_array_size(parts->above_direct) > 0 && !is_scale(p, difference));
-        const json_t *leaves = stays ? leaves_of(p, difference) : NULL;
+        bool stays = steering_is_inherited(r) ||
+                     (json_array_size(parts->above_direct) > 0 && !is_scale(r, difference));
+        const json_t *leaves = stays ? leaves_of(r, difference) : NULL;
         JSON_EACH_MEMBER (identity, leaf, leaves)
             json_object_set_new(withheld, identity, json_true());
     }
-    json_put_at(p->status, json_pack("{s:s, s:o}", "change", change.text, "withheld", withheld),
-                "steering");
+    r->status->steering = (struct steering_record){.change = change, .withheld = withheld};
 }
 
 /* A difference may be direct only along with one that is left out. */
-static bool stands_alone(const struct planner *p, const json_t *content, const json_t *steered)
+static bool stands_alone(const struct round *r, const struct child *child, const json_t *content,
+                         const json_t *steered)
 {
-    CLEANUP(assessment_free) struct assessment assessment = assess(p, content, steered);
+    CLEANUP(assessment_free) struct assessment assessment = assess(r, content, steered);
     CLEANUP(problems_free) struct problems problems = problems_new();
-    p->kind->validate(steered, strlen(k8s_name(p->child)), &problems);
+    r->kind->validate(steered, strlen(child->name), &problems);
     return assessment.class == CHANGE_DIRECT && json_array_size(problems.found) == 0;
 }
 
-static void apply_unless_withheld(struct planner *p, json_t *content, const json_t *difference)
+static void apply_unless_withheld(struct round *r, json_t *content, const json_t *difference)
 {
-    const json_t *leaves = leaves_of(p, difference);
-    const json_t *withheld = json_at(p->status, "steering", "withheld");
+    const json_t *leaves = leaves_of(r, difference);
     AUTO_JSON json_t *due = json_array();
     JSON_EACH_MEMBER (identity, leaf, leaves)
-        if (!json_at(withheld, identity))
+        if (!json_at(r->status->steering.withheld, identity))
             json_array_append(due, leaf);
     if (json_array_size(due) == json_object_size(leaves)) {
         diff_apply(content, difference); /* or an object that goes would stay, empty */
@@ -150,129 +138,105 @@ static void apply_unless_withheld(struct planner *p, json_t *content, const json
         diff_apply(content, leaf);
 }
 
-/* `content` with the direct changes that are due, or NULL if there are none. */
-static json_t *steer(struct planner *p, const json_t *content)
+json_t *steering_apply(struct round *r, const struct child *child, const json_t *content)
 {
-    struct parts parts = split_change(p, content);
-    note_change(p, &parts);
-    json_t *steered = planner_keep(p, json_deep_copy(content));
+    struct parts parts = split_change(r, child, content);
+    note_change(r, &parts);
+    json_t *steered = round_keep(r, json_deep_copy(content));
     JSON_EACH (difference, parts.direct)
-        apply_unless_withheld(p, steered, difference);
-    return stands_alone(p, content, steered) ? steered : NULL;
+        apply_unless_withheld(r, steered, difference);
+    return stands_alone(r, child, content, steered) ? steered : NULL;
 }
 
-static bool is_due(const struct planner *p)
+bool steering_is_due(const struct round *r)
 {
-    return p->valid && !p->suspended &&
-           !streq(json_str_at(p->status, "steering", "steered"), p->rollout_hash.text);
+    return r->valid && !r->rollout->suspended &&
+           !streq(r->status->steering.steered, r->rollout->hash);
 }
 
-static void finish(struct planner *p)
+void steering_finish(struct round *r)
 {
-    json_put_at(p->status, json_string(p->rollout_hash.text), "steering", "steered");
+    r->status->steering.steered = r->rollout->hash;
 }
 
-void steering_begin(struct planner *p, const json_t *content)
+void steering_begin(struct round *r, const struct child *child, const json_t *content)
 {
-    struct parts parts = split_change(p, content);
-    note_change(p, &parts);
-    json_remove_at(p->status, "steering", "steered");
+    struct parts parts = split_change(r, child, content);
+    note_change(r, &parts);
+    r->status->steering.steered = NULL;
 }
 
-void steering_follow_trial(struct planner *p)
+static bool change_is_held_up(const struct child *child)
 {
-    if (!is_due(p))
-        return;
-    json_t *record = json_at(p->status, "trial");
-    AUTO_JSON json_t *held = trial_content_to_hold(p);
-    /* A trial that undoes a hand edit holds nothing, until there is a new spec. */
-    bool is_new = !streq(json_str_at(record, "hash"), p->rollout_hash.text);
-    const json_t *steered = steer(p, json_at(held, "spec"));
-    if (steered && (is_new || json_at(record, "held")))
-        json_put_at(record,
-                    json_pack("{s:s, s:O}", "hash", hash_json(steered).text, "spec", steered),
-                    "held");
-    if (!is_inherited(p) || (is_new && json_at(record, "hash")))
-        trial_share_again(p);
-    finish(p);
+    enum upgrade_step step = child->upgrade->step;
+    return step == UPGRADE_BLOCKED || step == UPGRADE_RETRYING || !child->change.due;
 }
 
-static bool change_is_held_up(struct planner *p)
+static bool may_write(struct round *r, const struct child *child)
 {
-    enum upgrade_step step = upgrade_step(p);
-    return step == STEP_BLOCKED || step == STEP_RETRYING || !p->change.due;
+    return change_is_held_up(child) && !child->request.ids && !lifecycle_forbids_edits(r, child);
 }
 
-static bool may_write(struct planner *p)
+static const json_t *differences_to(struct round *r, const struct child *child,
+                                    const json_t *steered)
 {
-    return change_is_held_up(p) && !p->request.ids && !lifecycle_forbids_edits(p);
-}
-
-/* Returns the paths in which `steered` differs from the child, and their writer if asked. */
-static const char *paths_to(struct planner *p, const json_t *steered, const char **ret_manager)
-{
-    const json_t *differences = planner_keep(p, diff_json(wanted_content_of(p, p->child), steered));
-    if (ret_manager)
-        *ret_manager = drift_manager(p, differences, "spec");
-    return planner_list(p, drift_paths(p, differences));
+    return round_keep(r, diff_json(wanted_content_of(r, child, child->object), steered));
 }
 
 /* The stamp says that the write has been made, and keeps it from passing for a hand edit. */
-static struct step *write_steered(struct planner *p, json_t *steered, const char *stamp)
+static struct step *write_steered(struct round *r, struct child *child, json_t *steered,
+                                  const char *stamp)
 {
-    json_t *draft = child_draft(p);
+    json_t *draft = child_draft(r, child);
     json_put_at(steered, json_incref(json_at(draft, "spec", "lifecycle")), "lifecycle");
     json_put_at(draft, json_incref(steered), "spec");
     k8s_set_annotation(draft, ANNOTATION_HASH, stamp);
-    struct step *step = child_write_patch(p, draft, NULL);
-    p->halted |= step != NULL;
+    struct step *step = child_write_patch(r, child, draft, NULL);
+    r->halted |= step != NULL;
     return step;
 }
 
-static void follow_commit(struct planner *p, json_t *steered, const char *stamp)
+static void follow_commit(struct round *r, struct child *child, json_t *steered, const char *stamp)
 {
-    if (!steered || streq(k8s_annotation(p->child, ANNOTATION_HASH), stamp)) {
-        finish(p);
-        json_put_at(p->status, json_string(hash_spec(json_at(p->child, "spec")).text), "steering",
-                    "content");
-    } else if (may_write(p)) {
-        const char *paths = paths_to(p, steered, NULL);
-        step_announce(write_steered(p, steered, stamp), NORMAL, "Updated",
+    if (!steered || streq(k8s_annotation(child->object, ANNOTATION_HASH), stamp)) {
+        steering_finish(r);
+        r->status->steering.content = round_text(r, "%s", hash_spec(child_spec(child)).text);
+    } else if (may_write(r, child)) {
+        const char *paths = round_list(r, drift_paths(r, differences_to(r, child, steered)));
+        step_announce(write_steered(r, child, steered, stamp), NORMAL, "Updated",
                       "Updated %s of %s %s (class direct), while the rest waits", paths,
-                      p->kind->noun, k8s_name(p->child));
+                      r->kind->noun, child->name);
     }
 }
 
 /* The change that waits would undo the edit too, but nobody knows when. */
-static void heal_edit(struct planner *p, json_t *steered, const char *stamp)
+static void heal_edit(struct round *r, struct child *child, json_t *steered, const char *stamp)
 {
-    const char *manager;
-    const char *paths = paths_to(p, steered, &manager);
-    const char *drift = drift_describe(p, paths, manager);
-    if (change_is_held_up(p) && drift_may_heal(p, drift, false) && may_write(p))
-        drift_heals(write_steered(p, steered, stamp), drift);
+    const char *drift =
+        drift_describe_differences(r, child, differences_to(r, child, steered), "spec");
+    if (change_is_held_up(child) && drift_may_heal(r, drift, false) && may_write(r, child))
+        drift_heals(write_steered(r, child, steered, stamp), drift);
 }
 
-/* For a change that has no trial, or none yet. */
-void plan_steering(struct planner *p)
+void steering_follow(struct round *r, struct child *child)
 {
-    const struct change *change = &p->change;
-    if (trial_stands(p) || !change->compared)
+    const struct change *change = &child->change;
+    if (status_trial(r->status) || !change->compared)
         return;
     if (change->verdict != VERDICT_UPDATE || (change->class == CHANGE_DIRECT && change->due)) {
-        json_remove_at(p->status, "steering");
+        r->status->steering = (struct steering_record){0};
         return;
     }
-    bool is_edited = !streq(json_str_at(p->status, "steering", "content"),
-                            hash_spec(json_at(p->child, "spec")).text);
-    if (p->suspended || change->undecided || pins_are_on(p->child) || !(is_due(p) || is_edited))
+    bool is_edited = !streq(r->status->steering.content, hash_spec(child_spec(child)).text);
+    if (r->rollout->suspended || change->undecided || pins_are_on(child->object) ||
+        !(steering_is_due(r) || is_edited))
         return;
 
-    AUTO_JSON json_t *purpose = json_pack("[s, s]", "steered for", p->rollout_hash.text);
+    AUTO_JSON json_t *purpose = json_pack("[s, s]", "steered for", r->rollout->hash);
     struct hash stamp = hash_json(purpose);
-    json_t *steered = steer(p, wanted_content_of(p, p->child));
-    if (is_due(p))
-        follow_commit(p, steered, stamp.text);
+    json_t *steered = steering_apply(r, child, wanted_content_of(r, child, child->object));
+    if (steering_is_due(r))
+        follow_commit(r, child, steered, stamp.text);
     else if (steered)
-        heal_edit(p, steered, stamp.text);
+        heal_edit(r, child, steered, stamp.text);
 }

@@ -1,16 +1,25 @@
-/* Lets direct changes reach the child that runs, while a change above direct is tried or waits.
+/* Steering lets direct changes reach the child that runs, while a change above direct is tried or
+ * waits.
  *
- * What was committed along with that change may only suit the new code, and stays with it. Scale
- * does not, since it says what is to run at all. `status.steering` has a hash of the "change",
- * those of the differences that are "withheld" for it, that of the spec that has been "steered"
- * for, and that of the child's "content" after that.
- */
+ * What was committed along with that change may only suit the new code, and is withheld with it.
+ * Scale is not, since it says what is to run at all. */
 #pragma once
 
-#include "rollout/round/round.h"
+#include "rollout/observe/child.h"
 
-/* Notes which direct changes come with the trial that begins, for a child that holds `content`. */
-void steering_begin(struct planner *p, const json_t *content);
+/* For a change that has no trial, or none yet. */
+child_fn steering_follow;
 
-/* Brings the content that a trial holds the promoted child to up to date. */
-void steering_follow_trial(struct planner *p);
+/* Notes which direct changes come with a trial that begins, for a child that holds `content`. */
+void steering_begin(struct round *r, const struct child *child, const json_t *content);
+
+/* Whether the rollout has a spec that has not been steered for; and the way to say that it has. */
+bool steering_is_due(const struct round *r);
+void steering_finish(struct round *r);
+
+/* `content` with the direct changes that are due, or NULL if there are none. */
+json_t *steering_apply(struct round *r, const struct child *child, const json_t *content);
+
+/* A change that an earlier Trimtab left under way keeps all that it has withheld, since taking over
+ * must restart nothing. */
+bool steering_is_inherited(const struct round *r);

@@ -2,9 +2,8 @@
 
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/drain.h"
-#include "rollout/observe/family.h"
 #include "rollout/observe/windows.h"
-#include "rollout/upgrade/steps.h"
+#include "rollout/record/peek.h"
 
 static void await(struct survey *survey, const char *name, msec_t deadline)
 {
@@ -14,167 +13,177 @@ static void await(struct survey *survey, const char *name, msec_t deadline)
 
 /* How long a pipeline's rollout gets to act on the request. It may first have to wait for Numaflow
  * to finish a resume. */
-static msec_t answer_deadline(const struct planner *p)
+static msec_t answer_deadline(const struct round *r, const struct child *child)
 {
-    return MAX(upgrade_step_began(p), p->input->cluster->active_since) +
-           2 * p->deadlines->pause_margin;
+    return MAX(upgrade_step_began(r, child), r->input->cluster->active_since) +
+           2 * r->deadlines->pause_margin;
 }
 
 /* A pipeline answers by annotating its child in the write that pauses it. That write moves the
  * resource version, so no earlier one that is still in flight can land after it. A suspended
  * rollout neither answers nor writes. */
-static bool has_answered(const struct planner *p, const json_t *pipeline, const json_t *rollout)
+static bool has_answered(const struct child *child, const json_t *pipeline,
+                         const struct rollout *rollout)
 {
     bool paused = pipeline_wants_pause(json_at(pipeline, "spec"));
-    if (rollout_is_suspended(rollout, p->now))
+    if (rollout->suspended)
         return paused || !pipeline_has_ingested(pipeline);
-    return paused && upgrade_request_is_in(p, k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR));
+    return paused &&
+           str_list_has(k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR), child->upgrade->request);
 }
 
-static void block(struct planner *p, struct survey *survey, const json_t *rollout,
+static void block(struct round *r, struct survey *survey, const struct rollout *rollout,
                   const char *cause, bool may_retry)
 {
-    survey->blocker = planner_text(p, "%s", k8s_name(rollout));
+    survey->blocker = round_text(r, "%s", rollout->name);
     survey->cause = cause;
     survey->may_retry = may_retry;
 }
 
-static void judge_drain(struct planner *p, struct survey *survey, const json_t *pipeline,
-                        const json_t *rollout, const struct drain *drain, enum change_class class)
+static void judge_drain(struct round *r, struct survey *survey, const json_t *pipeline,
+                        const struct rollout *rollout, const struct drain *drain,
+                        enum change_class class)
 {
-    enum ruling ruling = drain_ruling(drain, class, consent_to_upgrade(p, rollout, p->rollout));
+    enum ruling ruling = drain_ruling(drain, class, consent_to_upgrade(r, rollout, r->rollout));
     if (ruling == RULING_WAIT)
         await(survey, k8s_name(pipeline), drain->deadline);
     else if (ruling == RULING_GO_UNDRAINED)
         json_array_append_new(survey->undrained,
-                              json_message("%s", drain_describe(p, pipeline, drain)));
+                              json_message("%s", drain_describe(r, pipeline, drain)));
     else if (ruling == RULING_HOLD)
-        block(p, survey, rollout, drain_describe(p, pipeline, drain),
-              !rollout_is_suspended(rollout, p->now) && !windows_lost_by_pause(pipeline) &&
-                  !pipeline_wants_pause(rollout_spec(PIPELINE_ROLLOUT, rollout)));
+        block(r, survey, rollout, drain_describe(r, pipeline, drain),
+              !rollout->suspended && !windows_lost_by_pause(pipeline) &&
+                  !pipeline_wants_pause(rollout->spec));
 }
 
 /* Returns whether its windows settle the matter. */
-static bool judge_windows(struct planner *p, struct survey *survey, const json_t *pipeline,
-                          const json_t *rollout)
+static bool judge_windows(struct round *r, const struct child *child, struct survey *survey,
+                          const json_t *pipeline, const struct rollout *rollout)
 {
-    bool is_replaced = p->change.class == CHANGE_REPLACE && !p->kind->bare;
+    bool is_replaced = child->change.class == CHANGE_REPLACE && r->kind->hosts_buffers;
     const char *reduce = is_replaced ? windows_open_in(pipeline) : windows_lost_by_pause(pipeline);
     if (!reduce)
         return false;
-    if (json_true_at(p->status, "upgrade", "sparesPods") && windows_outlast_restart(pipeline)) {
-        const char *cause = planner_text(
-            p, "is not paused, as that would drop the open windows of reduce vertex %s", reduce);
-        judge_drain(p, survey, pipeline, rollout, &(struct drain){DRAIN_FAILED, cause},
+    if (child->upgrade->spares_pods && windows_outlast_restart(pipeline)) {
+        const char *cause = round_text(
+            r, "is not paused, as that would drop the open windows of reduce vertex %s", reduce);
+        judge_drain(r, survey, pipeline, rollout, &(struct drain){DRAIN_FAILED, cause},
                     CHANGE_RISKY);
         return true;
     }
-    if (consent_to_upgrade(p, rollout, p->rollout) >= CONSENT_PROCEED)
+    if (consent_to_upgrade(r, rollout, r->rollout) >= CONSENT_PROCEED)
         return false;
-    block(p, survey, rollout, windows_describe_loss(p, pipeline, reduce), false);
+    block(r, survey, rollout, windows_describe_loss(r, pipeline, reduce), false);
     survey->for_windows = true;
     return true;
 }
 
-static void survey_pipeline(struct planner *p, struct survey *survey, const json_t *pipeline,
-                            const json_t *rollout)
+static void survey_pipeline(struct round *r, const struct child *child, struct survey *survey,
+                            const json_t *pipeline, const struct rollout *rollout)
 {
-    const json_t *record = family_record_of(rollout, pipeline);
-    if (judge_windows(p, survey, pipeline, rollout))
+    struct child_record record = rollout_record_of(rollout, pipeline);
+    if (judge_windows(r, child, survey, pipeline, rollout))
         return;
-    if (has_answered(p, pipeline, rollout)) {
-        struct drain drain = drain_of(p, pipeline, record, upgrade_attempt(p->status) > 1);
-        judge_drain(p, survey, pipeline, rollout, &drain, p->change.class);
+    if (has_answered(child, pipeline, rollout)) {
+        struct drain drain = drain_of(r, &(struct drainee){pipeline, &record, child->upgrade,
+                                                           upgrade_attempt(child->upgrade) > 1,
+                                                           r->deadlines->failure});
+        judge_drain(r, survey, pipeline, rollout, &drain, child->change.class);
         return;
     }
-    msec_t edited_at = child_changed_at(pipeline, record, p->now);
-    struct drain drain = {DRAIN_WAITING, NULL,
-                          MAX(answer_deadline(p), edited_at + 2 * p->deadlines->pause_margin)};
-    if (rollout_is_suspended(rollout, p->now))
+    msec_t edited_at = child_changed_at(pipeline, &record, r->now);
+    struct drain drain = {
+        DRAIN_WAITING, NULL,
+        MAX(answer_deadline(r, child), edited_at + 2 * r->deadlines->pause_margin)};
+    if (rollout->suspended)
         drain = (struct drain){DRAIN_FAILED, "cannot be paused while its rollout is suspended"};
-    else if (planner_overdue(p, drain.deadline))
+    else if (round_overdue(r, drain.deadline))
         drain = (struct drain){DRAIN_FAILED, "could not be paused; see its rollout"};
     /* It is still running, so not even a risky change goes on without consent. */
-    judge_drain(p, survey, pipeline, rollout, &drain, CHANGE_DESTRUCTIVE);
+    judge_drain(r, survey, pipeline, rollout, &drain, CHANGE_DESTRUCTIVE);
 }
 
 /* Outside the arena, so that only one pipeline is held as a tree at a time. */
-static json_t *load(const struct planner *p, enum store store, const char *name)
+static json_t *load(const struct round *r, enum store store, const char *name)
 {
-    return memo_parse(p->input->cluster->memo, planner_peek(p, store, name), NULL);
+    return memo_parse(r->input->cluster->memo, round_peek(r, store, name), NULL);
 }
 
 /* A rollout that has reserved a name may be creating a running Pipeline at this moment. */
-static void survey_newcomers(struct planner *p, struct survey *survey)
+static void survey_newcomers(struct round *r, const struct child *child, struct survey *survey)
 {
-    const json_t *names = platform_dependants(p);
+    const json_t *names = platform_dependants(r, child);
     JSON_EACH (name, names) {
-        struct span rollout = planner_peek(p, STORE_PIPELINE_ROLLOUTS, json_string_value(name));
-        struct span status = scan_at(rollout, "status");
-        struct name reserved = name_of(scan_at(status, "pendingChild"));
-        if (upgrade_request_is_in(p, name_of(scan_at(status, "upgrade", "pausedFor")).text))
+        struct span rollout = round_peek(r, STORE_PIPELINE_ROLLOUTS, json_string_value(name));
+        struct span status = peek_status(rollout);
+        struct name reserved = name_of(peek(status, PEEK_PENDING_CHILD));
+        if (str_list_has(name_of(peek(status, PEEK_PAUSED_FOR)).text, child->upgrade->request))
             reserved.text[0] = '\0';
         if (!reserved.text[0])
-            reserved = name_of(scan_at(status, "trial", "pendingChild"));
-        if (reserved.text[0] && !planner_peek(p, STORE_PIPELINES, reserved.text).start &&
-            !planner_overdue(p, answer_deadline(p)))
-            await(survey, reserved.text, answer_deadline(p));
+            reserved = name_of(peek(peek(status, PEEK_TRIAL), PEEK_PENDING_CHILD));
+        if (reserved.text[0] && !round_peek(r, STORE_PIPELINES, reserved.text).start &&
+            !round_overdue(r, answer_deadline(r, child)))
+            await(survey, reserved.text, answer_deadline(r, child));
     }
 }
 
 /* Numaflow drains a Pipeline that is being deleted. */
-static void survey_leavers(struct planner *p, struct survey *survey, const json_t *names)
+static void survey_leavers(struct round *r, struct survey *survey, const json_t *names)
 {
     JSON_EACH (name, names) {
-        AUTO_JSON json_t *pipeline = load(p, STORE_PIPELINES, json_string_value(name));
-        msec_t deadline = k8s_deleted_at(pipeline) + p->deadlines->deletion;
-        if (!planner_overdue(p, deadline))
+        AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, json_string_value(name));
+        msec_t deadline = k8s_deleted_at(pipeline) + r->deadlines->deletion;
+        if (!round_overdue(r, deadline))
             await(survey, json_string_value(name), deadline);
     }
 }
 
-struct survey survey_take(struct planner *p, const struct platform_users *users)
+struct survey survey_take(struct round *r, const struct child *child,
+                          const struct platform_users *users)
 {
-    struct survey survey = {.awaited = planner_keep(p, json_array()),
-                            .undrained = planner_keep(p, json_array())};
-    json_t *names = planner_keep(p, json_copy(users->managed));
+    struct survey survey = {.awaited = round_keep(r, json_array()),
+                            .undrained = round_keep(r, json_array())};
+    json_t *names = round_keep(r, json_copy(users->managed));
     /* A replacement leaves those their ISB for as long as they need it. */
-    if (p->change.class != CHANGE_REPLACE)
+    if (child->change.class != CHANGE_REPLACE)
         json_array_extend(names, users->beside);
     for (size_t i = 0; i < json_array_size(names) && !survey.blocker; i++) {
         const char *name = json_string_value(json_array_get(names, i));
-        AUTO_JSON json_t *pipeline = load(p, STORE_PIPELINES, name);
-        AUTO_JSON json_t *rollout =
-            load(p, STORE_PIPELINE_ROLLOUTS, platform_user_parent(p, name).text);
-        survey_pipeline(p, &survey, pipeline, rollout);
+        AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, name);
+        AUTO_JSON json_t *parent =
+            load(r, STORE_PIPELINE_ROLLOUTS, platform_user_parent(r, name).text);
+        struct rollout rollout = round_peer(r, PIPELINE_ROLLOUT, parent);
+        survey_pipeline(r, child, &survey, pipeline, &rollout);
     }
-    if (consent_to_change(p) != CONSENT_AT_ONCE) {
-        survey_newcomers(p, &survey);
-        survey_leavers(p, &survey, users->leaving);
+    if (consent_to_change(r, child) != CONSENT_AT_ONCE) {
+        survey_newcomers(r, child, &survey);
+        survey_leavers(r, &survey, users->leaving);
     }
     return survey;
 }
 
-bool survey_pause_lingers(struct planner *p, const struct platform_users *users)
+bool survey_pause_lingers(struct round *r, const struct child *child,
+                          const struct platform_users *users)
 {
     JSON_EACH (name, users->managed) {
-        struct span pipeline = planner_peek(p, STORE_PIPELINES, json_string_value(name));
+        struct span pipeline = round_peek(r, STORE_PIPELINES, json_string_value(name));
         if (scan_at(pipeline, "metadata", "annotations", ANNOTATION_PAUSED_FOR).start)
-            return !planner_overdue(p, answer_deadline(p));
+            return !round_overdue(r, answer_deadline(r, child));
     }
     return false;
 }
 
-struct hash survey_blocker_digest(struct planner *p, const char *name)
+const char *survey_blocker_digest(struct round *r, const char *name)
 {
-    const json_t *rollout = planner_get(p, STORE_PIPELINE_ROLLOUTS, name);
-    msec_t suspension_ends = timestamp_parse(k8s_annotation(rollout, ANNOTATION_SUSPEND));
-    if (suspension_ends > p->now)
-        planner_wake_at(p, suspension_ends);
-    const json_t *child = json_at(rollout, "status", "child");
-    AUTO_JSON json_t *state = json_pack(
-        "[I, b, b, O?, O?]", (json_int_t)k8s_generation(rollout),
-        rollout && consent_to_upgrade(p, rollout, p->rollout) == CONSENT_AT_ONCE,
-        rollout_is_suspended(rollout, p->now), json_at(child, "uid"), json_at(child, "hash"));
-    return hash_json(state);
+    struct rollout rollout =
+        round_peer(r, PIPELINE_ROLLOUT, round_get(r, STORE_PIPELINE_ROLLOUTS, name));
+    msec_t suspension_ends = timestamp_parse(rollout.suspension);
+    if (suspension_ends > r->now)
+        round_wake_at(r, suspension_ends);
+    const struct child_record *record = &rollout.status.promoted.record;
+    AUTO_JSON json_t *state =
+        json_pack("[I, b, b, s?, s?]", (json_int_t)k8s_generation(rollout.object),
+                  rollout.object && consent_to_upgrade(r, &rollout, r->rollout) == CONSENT_AT_ONCE,
+                  rollout.suspended, record->uid, record->hash);
+    return round_hash_text(r, state);
 }

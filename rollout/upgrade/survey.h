@@ -1,4 +1,5 @@
-/* Whether the pipelines on a platform have answered its request for a pause, and are safe. */
+/* A survey finds whether the pipelines on a platform have answered its request for a pause, and are
+ * safe. */
 #pragma once
 
 #include "rollout/observe/platform.h"
@@ -14,10 +15,12 @@ struct survey {
     bool may_retry, for_windows;
 };
 
-struct survey survey_take(struct planner *p, const struct platform_users *users);
+struct survey survey_take(struct round *r, const struct child *child,
+                          const struct platform_users *users);
 
 /* Whether any of them has yet to let go of the last request. */
-bool survey_pause_lingers(struct planner *p, const struct platform_users *users);
+bool survey_pause_lingers(struct round *r, const struct child *child,
+                          const struct platform_users *users);
 
 /* Changes when the user of the blocking PipelineRollout does something about it. */
-struct hash survey_blocker_digest(struct planner *p, const char *name);
+const char *survey_blocker_digest(struct round *r, const char *name);

@@ -137,7 +137,7 @@ static bool is_as_declared(struct world *world, const struct declaration *declar
     if (declaration->ignores && ignorable.holder)
         json_object_set(ignorable.holder, ignorable.key,
                         json_at(spec_ignorable(json_at(child, "spec")).holder, ignorable.key));
-    if (declaration->kind->is_platform)
+    if (declaration->kind->platform)
         return spec_covers(json_at(child, "spec"), wanted);
     const struct pipeline_spec spec = declaration->pipeline;
     const json_t *lifecycle = json_at(child, "spec", "lifecycle");
@@ -422,7 +422,7 @@ static void play(struct world *world)
     bool all_alive = true;
     EACH_DECLARATION (declaration, world)
         all_alive &=
-            !declaration->kind->is_platform || !k8s_deleted_at(rollout_of(world, declaration));
+            !declaration->kind->platform || !k8s_deleted_at(rollout_of(world, declaration));
     EACH_DECLARATION (declaration, world)
         if (all_alive)
             check_converged(world, declaration);

@@ -371,7 +371,7 @@ void users_act(struct world *world)
     /* Mostly the same few, so that their changes overlap. */
     static const size_t targets[] = {0, 0, 0, 1, 2, 2, 2, 2, 2, 3, 3, 4, 5, 5, 6, 6};
     struct declaration *declaration = &world->users->all[world_choose(world, targets)];
-    if (world_percent(world, declaration->kind->is_platform ? 10 : 25))
+    if (world_percent(world, declaration->kind->platform ? 10 : 25))
         meddle(world, declaration);
     else
         commit(world, declaration);

@@ -26,7 +26,7 @@ static const struct sim_options numaflow_options = {
     .source_rate = 10,
 };
 
-struct stage stage;
+struct scene stage;
 
 static bool is_drained(const json_t *pipeline)
 {
@@ -58,7 +58,7 @@ static void on_change(struct world *world, const struct api_change *change)
 
 void stage_open(void)
 {
-    stage = (struct stage){.world = world_new(SEED, NULL)};
+    stage = (struct scene){.world = world_new(SEED, NULL)};
     struct world *world = &stage.world;
     stage.trace = trace_new(world);
     world->api = api_new(world, false, on_change);

@@ -5,7 +5,7 @@
 #include "tests/story/story.h"
 #include "tests/story/trace.h"
 
-struct stage {
+struct scene {
     struct world world;
     struct host *trimtab; /* NULL while it is stopped */
     struct trace trace;
@@ -20,7 +20,7 @@ struct stage {
     bool checked; /* the story has asserted something */
 };
 
-extern struct stage stage;
+extern struct scene stage;
 
 void stage_open(void);
 void stage_close(void);

@@ -1,0 +1,7 @@
+/* This file keeps everything of a child but its content in line, with at most one patch: its
+ * settings, its `desiredPhase`, its owner and its bookkeeping. */
+#pragma once
+
+#include "rollout/observe/child.h"
+
+child_fn settings_keep;

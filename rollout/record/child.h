@@ -1,0 +1,69 @@
+/* These records hold what status has on one child. The promoted child's stand at its top level, a
+ * trial's in `trial`, and a retired one's in its entry of `retired`. */
+#pragma once
+
+#include "rollout/numaflow/change.h"
+#include "rollout/record/fields.h"
+
+/* What is known of one pause of a Pipeline: see observe/proof.h. */
+struct drain_record {
+    const json_t *source;
+    const char *pause;  /* Numaflow's stamp of it */
+    int64_t generation; /* which tells it from others until it has a stamp */
+    bool seen_undrained;
+    enum answer_known proved;
+    int64_t left; /* messages that the daemon has counted against the claim */
+};
+
+struct child_record {
+    const json_t *source;
+    const char *name, *uid;
+    const char *isb, *instance; /* taken down at first sight, so that no hand edit moves it */
+    const char *origin;         /* see observe/lineage.h */
+    const char *hash;           /* of the rollout's spec when it was last in sync */
+    const char *content_hash;   /* of its own content then */
+    const char *result;         /* of its trial */
+    int64_t generation;
+    int64_t ready, rolled; /* the last generation seen with its pods ready, or its servers rolled */
+    msec_t changed_at;     /* when `generation` was first seen */
+    msec_t failed_since;
+    bool deleted;       /* a fresh read has shown that it is gone */
+    bool overdue;       /* it was not ready in time, and counts as failed until it is */
+    bool edit_deployed; /* Numaflow has deployed a hand edit, whatever it says later */
+    struct drain_record drain;
+    const json_t *budget; /* the inventory of an ISB's: see sync/objects.h */
+};
+
+/* The assessment of a change that is not yet made. */
+struct change_record {
+    const json_t *source;
+    enum change_class class;
+    const json_t *paths;
+    const char *summary, *cause, *manager;
+    const char *trial_cause;   /* why it is worth a trial though it is direct */
+    const char *loses_windows; /* the name of a reduce vertex */
+    const char *fingerprint;   /* of all that it depends on, but for the rules */
+    const char *rules;         /* their hash; NULL if they could not be read */
+};
+
+enum part {
+    PART_CONTENT,
+    PART_SETTINGS,
+    PART_COUNT,
+};
+
+/* For each part of child/wanted.h: a hash of what was wanted and what the server made of it. */
+struct baseline_record {
+    const json_t *source;
+    const char *of[PART_COUNT];
+};
+
+struct child_status {
+    struct child_record record;
+    const char *pending_name; /* reserved for a child that is about to be created */
+    struct change_record change;
+    struct baseline_record baseline;
+    const json_t *riders; /* their inventory: see sync/objects.h */
+};
+
+extern const struct field child_status_fields[];

@@ -1,0 +1,47 @@
+#include "rollout/record/peek.h"
+
+#define IN_STATUS(...) JSON_PATH("status", __VA_ARGS__)
+
+static const char *const *const paths[] = {
+    [PEEK_CHILD] = IN_STATUS("child"),
+    [PEEK_CHILD_NAME] = IN_STATUS("child", "name"),
+    [PEEK_CHILD_UID] = IN_STATUS("child", "uid"),
+    [PEEK_CHILD_ISB] = IN_STATUS("child", "isb"),
+    [PEEK_CHILD_INSTANCE] = IN_STATUS("child", "instance"),
+    [PEEK_CHILD_DELETED] = IN_STATUS("child", "deleted"),
+    [PEEK_PENDING_CHILD] = IN_STATUS("pendingChild"),
+    [PEEK_SPEC_HASH] = IN_STATUS("specHash"),
+    [PEEK_WAITING] = IN_STATUS("waiting"),
+    [PEEK_IN_PROGRESS] = IN_STATUS("upgradeInProgress"),
+    [PEEK_CONSENT] = IN_STATUS("consent"),
+    [PEEK_UPGRADE] = IN_STATUS("upgrade"),
+    [PEEK_REQUEST] = IN_STATUS("upgrade", "id"),
+    [PEEK_PAUSED_FOR] = IN_STATUS("upgrade", "pausedFor"),
+    [PEEK_TRIAL] = IN_STATUS("trial"),
+    [PEEK_TRIAL_NAME] = IN_STATUS("trial", "name"),
+    [PEEK_PROGRESSIVE] = IN_STATUS("progressiveStatus"),
+    [PEEK_RETIRED] = IN_STATUS("retired"),
+};
+
+struct span peek_status(struct span rollout)
+{
+    return scan_at(rollout, "status");
+}
+
+struct span peek(struct span status, enum peek field)
+{
+    return scan_path(status, paths[field] + 1);
+}
+
+const char *const *peek_path(enum peek field)
+{
+    return paths[field];
+}
+
+bool peek_has_failed_on(struct span status, const char *isb)
+{
+    struct span report = scan_at(peek(status, PEEK_PROGRESSIVE), PIPELINE_ROLLOUT->trial.upgrading);
+    return peek(status, PEEK_TRIAL).start &&
+           span_is_string(scan_at(report, "interStepBufferServiceName"), isb) &&
+           span_is_string(scan_at(report, "assessmentResult"), "Failure");
+}

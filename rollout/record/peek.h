@@ -1,0 +1,38 @@
+/* This file finds single fields in the text of a status, for those who look at thousands of
+ * rollouts and cannot afford to parse them. */
+#pragma once
+
+#include "core/scan.h"
+#include "rollout/api/kind.h"
+
+enum peek {
+    /* These can also be found in PEEK_TRIAL, and in each member of PEEK_RETIRED. */
+    PEEK_CHILD,
+    PEEK_CHILD_NAME,
+    PEEK_CHILD_UID,
+    PEEK_CHILD_ISB,
+    PEEK_CHILD_INSTANCE,
+    PEEK_CHILD_DELETED,
+    PEEK_PENDING_CHILD,
+
+    PEEK_SPEC_HASH,
+    PEEK_WAITING,
+    PEEK_IN_PROGRESS,
+    PEEK_CONSENT,
+    PEEK_UPGRADE,
+    PEEK_REQUEST,
+    PEEK_PAUSED_FOR,
+    PEEK_TRIAL,
+    PEEK_TRIAL_NAME,
+    PEEK_PROGRESSIVE,
+    PEEK_RETIRED,
+};
+
+struct span peek_status(struct span rollout);
+struct span peek(struct span status, enum peek field);
+
+/* The field's path from the root of a rollout. */
+const char *const *peek_path(enum peek field);
+
+/* Whether a PipelineRollout has a trial that has failed on this ISB. */
+bool peek_has_failed_on(struct span status, const char *isb);

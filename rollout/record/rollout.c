@@ -1,0 +1,34 @@
+#include "rollout/record/rollout.h"
+
+#include "core/text.h"
+#include "k8s/object.h"
+#include "rollout/api/names.h"
+#include "rollout/record/retirement.h"
+
+struct rollout rollout_read(const struct rollout_kind *kind, const json_t *object, msec_t now)
+{
+    struct rollout rollout = {
+        .kind = kind,
+        .object = object,
+        .name = k8s_name(object),
+        .spec = rollout_spec(kind, object),
+        .strategy = json_at(object, "spec", "strategy"),
+        .deleting = k8s_deleted_at(object) != 0,
+        .suspended = rollout_is_suspended(object, now),
+        .suspension = k8s_annotation(object, ANNOTATION_SUSPEND),
+        .status = status_read(kind, object),
+    };
+    rollout.hash = rollout.status.spec_hash;
+    return rollout;
+}
+
+struct child_record rollout_record_of(const struct rollout *rollout, const json_t *child)
+{
+    const struct status *status = &rollout->status;
+    const struct child_record records[] = {status->promoted.record, status->trial.child.record,
+                                           retirement_read(status, k8s_name(child)).child.record};
+    for (size_t i = 0; i < COUNT(records); i++)
+        if (records[i].source && streq(records[i].uid, k8s_uid(child)))
+            return records[i];
+    return (struct child_record){0};
+}

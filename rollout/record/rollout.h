@@ -1,0 +1,23 @@
+/* A `struct rollout` is one rollout as it is stored: what it declares, and its status. */
+#pragma once
+
+#include "rollout/record/status.h"
+
+struct rollout {
+    const struct rollout_kind *kind;
+    const json_t *object; /* NULL if there is no such rollout, and then the rest is empty */
+    const char *name;
+    const json_t *spec; /* the child's, as the user wrote it */
+    const json_t *strategy;
+    const char *hash; /* of that spec; for any but the rollout being planned, as its status has it */
+    const char *flaw; /* what could not be read of it, or NULL */
+    bool deleting, suspended;
+    const char *suspension; /* the value of the annotation */
+    struct status status;
+};
+
+/* The result borrows from `object`. */
+struct rollout rollout_read(const struct rollout_kind *kind, const json_t *object, msec_t now);
+
+/* What its status has on this very child, whatever its role; or all zeroes. */
+struct child_record rollout_record_of(const struct rollout *rollout, const json_t *child);

@@ -1,0 +1,120 @@
+#include "rollout/upgrade/route.h"
+
+#include "rollout/numaflow/pipeline.h"
+#include "rollout/observe/consent.h"
+#include "rollout/observe/platform.h"
+#include "rollout/observe/windows.h"
+
+enum {
+    /* A rollout holds two specs during a trial, and etcd takes 1.5 MiB. */
+    HELD_LIMIT = 400000
+};
+
+const char *route_trial_obstacle(struct round *r, const struct child *child)
+{
+    const char *reduce =
+        str_or(pipeline_reduce_vertex(r->rollout->spec), pipeline_reduce_vertex(child_spec(child)));
+    if (reduce)
+        return round_text(r, "two copies of reduce vertex %s would split its windows", reduce);
+    if (round_peek(r, store_of_children(r->kind), child->name).length > HELD_LIMIT)
+        return "its spec is too large for status to keep a copy";
+    return NULL;
+}
+
+/* What a child that has a trial already needs is made in place. */
+static bool asks_for_trial(const struct round *r, const struct child *child)
+{
+    const struct change *change = &child->change;
+    bool is_worth_one =
+        change->class > CHANGE_DIRECT || (change->wants_trial && change->verdict != VERDICT_DRIFT);
+    return is_worth_one && r->strategy == STRATEGY_PROGRESSIVE && r->kind->trial.assess &&
+           !child->held && !r->rollout->deleting;
+}
+
+struct route route_of(struct round *r, const struct child *child)
+{
+    struct route route = {child->change.class == CHANGE_NONE ? ROUTE_NONE : ROUTE_DIRECT};
+    if (asks_for_trial(r, child)) {
+        route.no_trial = route_trial_obstacle(r, child);
+        if (!route.no_trial)
+            return (struct route){ROUTE_TRIAL};
+    }
+    if (child->change.class > CHANGE_DIRECT && r->kind->route)
+        r->kind->route(r, child, &route);
+    return route;
+}
+
+/* Numaflow may have written nothing yet, or may not be there at all. */
+static bool was_never_built(const struct round *r, const struct child *child)
+{
+    return !json_at(child->object, "status", "phase") &&
+           !k8s_has_finalizer(child->object, r->kind->finalizer);
+}
+
+bool route_has_nothing_to_lose(const struct round *r, const struct child *child)
+{
+    return !pipeline_has_ingested(child->object) ||
+           (child->isb.home_is_gone && !windows_open_in(child->object)) ||
+           (r->rollout->deleting && was_never_built(r, child));
+}
+
+void route_pipeline(struct round *r, const struct child *child, struct route *route)
+{
+    if (route_has_nothing_to_lose(r, child))
+        return;
+    enum consent consent = consent_to_change(r, child);
+    const char *lost_by_pause = windows_lost_by_pause(child->object);
+    bool may_skip = child->change.class == CHANGE_RISKY && consent != CONSENT_HOLD;
+    route->reduce = windows_lost_by_change(child);
+    if (lost_by_pause && may_skip && !child->pause.user) {
+        route->way = ROUTE_UNDRAINED;
+        route->spared = lost_by_pause;
+        route->undrained = round_text(
+            r, "Pipeline %s is not paused, as that would drop the open windows of reduce vertex %s",
+            child->name, lost_by_pause);
+    } else if (r->strategy == STRATEGY_NONE && !r->rollout->deleting) {
+        route->way = ROUTE_UNDRAINED;
+        route->undrained = "no-strategy skips the drain";
+    } else {
+        route->reduce = str_or(route->reduce, lost_by_pause);
+        route->way = route->reduce && consent < CONSENT_PROCEED ? ROUTE_BLOCKED : ROUTE_DRAIN;
+    }
+}
+
+/* A replacement leaves the platform as it is, and each pipeline moves by its own strategy. */
+static void expose_pipelines(struct round *r, const struct child *child, struct route *route,
+                             const char *why)
+{
+    struct platform_users users = platform_users_of(r, child->object);
+    const json_t *exposed = platform_users_all(r, &users);
+    if (json_array_size(exposed) == 0 || child->change.class == CHANGE_REPLACE)
+        return;
+    route->way = ROUTE_UNDRAINED;
+    route->undrained = round_text(r, "%s the drain of %s", why, round_list(r, exposed));
+}
+
+void route_isb(struct round *r, const struct child *child, struct route *route)
+{
+    if (r->strategy == STRATEGY_NONE)
+        expose_pipelines(r, child, route, "no-strategy skips");
+    else
+        route->way = ROUTE_DRAIN;
+}
+
+/* Such a controller pauses nothing, so waiting for it would keep a bad version in place. */
+static bool controller_is_down(const struct child *child)
+{
+    return child->record->overdue ||
+           streq(json_str_at(k8s_condition(child->object, CONDITION_HEALTHY), "reason"),
+                 "Degraded");
+}
+
+void route_controller(struct round *r, const struct child *child, struct route *route)
+{
+    if (r->strategy == STRATEGY_NONE)
+        expose_pipelines(r, child, route, "no-strategy skips");
+    else if (r->strategy == STRATEGY_PAUSE_AND_DRAIN && controller_is_down(child))
+        expose_pipelines(r, child, route, "a controller that is down rules out");
+    else if (r->strategy == STRATEGY_PAUSE_AND_DRAIN)
+        route->way = ROUTE_DRAIN;
+}
