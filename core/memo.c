@@ -122,6 +122,15 @@ json_t *memo_parse(struct memo *memo, struct span object, struct error *flaw)
     return parsed;
 }
 
+bool memo_left_out(const json_t *parsed, struct span text)
+{
+    for (struct span key, value; scan_member(&text, &key, &value) && key.length >= 2;)
+        if (!json_object_getn(parsed, key.start + 1, key.length - 2) &&
+            (value.start[0] == '{' || value.start[0] == '['))
+            return true;
+    return false;
+}
+
 json_t *memo_notes(struct memo *memo, const json_t *member)
 {
     struct entry *entry;

@@ -25,6 +25,9 @@ void memo_trim(struct memo *memo);
  * limit is left out, which `flaw` says. */
 json_t *memo_parse(struct memo *memo, struct span object, struct error *flaw);
 
+/* Whether `parsed` lacks an object or a list that its `text` has. */
+bool memo_left_out(const json_t *parsed, struct span text);
+
 /* A new reference to an object in which to note facts about `member`. It lasts for as long as that
  * member is remembered. */
 json_t *memo_notes(struct memo *memo, const json_t *member);

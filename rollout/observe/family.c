@@ -25,8 +25,9 @@ const char *family_controller_name(const struct rollout_kind *kind, const json_t
  * restored from a backup. */
 static bool names_as_parent(const json_t *object, const struct rollout *rollout)
 {
-    return streq(rollout->name, k8s_controller(object) ? family_controller_name(rollout->kind, object)
-                                                       : k8s_label(object, LABEL_PARENT));
+    return streq(rollout->name, k8s_controller(object)
+                                    ? family_controller_name(rollout->kind, object)
+                                    : k8s_label(object, LABEL_PARENT));
 }
 
 static bool belongs(const json_t *object, const struct rollout *rollout)
@@ -228,13 +229,31 @@ struct family family_new(struct round *r)
     return family_with(r, NULL, NULL);
 }
 
+/* With its spec left out it would seem to have no buffers, and nothing to lose. */
+static void refuse_unreadable(struct round *r, const json_t *objects)
+{
+    JSON_EACH (object, objects) {
+        const char *name = k8s_name(object);
+        if (k8s_deleted_at(object) || json_at(object, "spec") ||
+            !memo_left_out(object, round_peek(r, store_of_children(r->kind), name)))
+            continue;
+        round_fail(r, "Unreadable",
+                   "%s %s has a spec of more than %d values, and is left as it is; undo the edit "
+                   "that made it so large, or delete it",
+                   r->kind->noun, name, MEMO_VALUE_LIMIT);
+        r->halted = true;
+    }
+}
+
 void family_find(struct round *r, struct family *family)
 {
     json_t *others = round_keep(r, json_array());
     *family = family_with(r, family_promoted(r, r->rollout, others), family_trial(r, r->rollout));
     family->others = others;
     record_others(r, others);
-    family_record_child(r, &family->promoted);
+    refuse_unreadable(r, family_all(r, family));
+    if (!r->halted)
+        family_record_child(r, &family->promoted);
 }
 
 void family_run(struct round *r, struct family *family, const struct stage *stages)

@@ -13,6 +13,10 @@ enum {
     CONFLICT_LIMIT = 4
 };
 
+enum {
+    HTTP_TOO_LARGE = 413
+};
+
 struct pass {
     struct cluster *cluster;
     struct rollout_key key;
@@ -169,6 +173,18 @@ static void feed_cache(struct pass *pass, int status, struct span body)
     pass->cluster->acting = NULL;
 }
 
+/* The limit on values is for one object, so a list is parsed item by item. */
+static json_t *parse_reply(const struct pass *pass, struct span body)
+{
+    struct memo *memo = pass->cluster->memo;
+    if (pass->step->request.verb != K8S_LIST)
+        return memo_parse(memo, body, NULL);
+    json_t *items = json_array();
+    for (struct span item, rest = scan_at(body, "items"); scan_item(&rest, &item);)
+        json_array_append_new(items, memo_parse(memo, item, NULL));
+    return json_pack("{s:o}", "items", items);
+}
+
 static void remember(struct pass *pass, int status, struct span body, const char *problem)
 {
     const struct step *step = pass->step;
@@ -176,8 +192,13 @@ static void remember(struct pass *pass, int status, struct span body, const char
     *answer = (struct answer){xstrdup(step->key), status, xstrdup(problem)};
     answer->written = k8s_request_writes(&step->request) ? step->request.resource : NULL;
     if (step->note && http_succeeded(status)) {
-        answer->object = memo_parse(pass->cluster->memo, body, NULL);
+        answer->object = parse_reply(pass, body);
         answer->note = json_incref((json_t *)step->note);
+    }
+    if (answer->object && step->request.verb != K8S_LIST && memo_left_out(answer->object, body)) {
+        json_decref(TAKE(answer->object));
+        answer->status = HTTP_TOO_LARGE;
+        answer->problem = xasprintf("its reply has more than %d values", MEMO_VALUE_LIMIT);
     }
     str_join_lines(answer->problem);
     LL_PREPEND(pass->answers, answer);
