@@ -1,6 +1,7 @@
 #include "rollout/record/trial.h"
 
-static const char *const salvage_names[] = {"", "Due", "Draining", "Stuck", "Restoring", "Over", NULL};
+static const char *const salvage_names[] = {"",          "Due",  "Draining", "Stuck",
+                                            "Restoring", "Over", NULL};
 static const char *const result_names[] = {"", "Unknown", "Success", "Failure", NULL};
 
 #define RECORD struct held_record
@@ -37,6 +38,7 @@ const struct field trial_fields[] = {
     {FIELD(FLAG, "retry", retry)},
     {FIELD(JSON, "pods", pods)},
     {FIELD(JSON, "autoscalers", autoscalers), INTENT},
+    {FIELD(JSON, "heldRiders", held_riders)},
     {FIELD(RECORD, "held", held), .fields = held_fields},
     {FIELD(RECORD, "salvage", salvage), INTENT, salvage_fields},
     {FIELD(INLINE, NULL, child), .fields = child_status_fields},

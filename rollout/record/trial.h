@@ -1,6 +1,6 @@
-/* These records hold a trial. `progressiveStatus` has Numaplane's fields and outlasts it, and `trial`
- * has what Trimtab needs besides. Which child is which follows from status alone; their labels only
- * report it. */
+/* These records hold a trial. `progressiveStatus` has Numaplane's fields and outlasts it, and
+ * `trial` has what Trimtab needs besides. Which child is which follows from status alone; their
+ * labels only report it. */
 #pragma once
 
 #include "rollout/record/child.h"
@@ -17,18 +17,19 @@ enum salvage_step {
 
 struct trial_record {
     const json_t *source;
-    const char *name; /* of its child; NULL if there is no record */
-    const char *hash; /* of the spec that its child has */
+    const char *name;      /* of its child; NULL if there is no record */
+    const char *hash;      /* of the spec that its child has */
     const char *code_hash; /* set if it brings a new spec, and is no mere move */
     enum change_class class;
     const char *cause, *paths, *failure;
     msec_t since;
-    bool heals;     /* it undoes a hand edit */
-    bool never_ran; /* the user has kept it from ingesting all along */
-    bool stopped;   /* the user has scaled its sources to zero */
-    bool retry;     /* the user has asked for another */
+    bool heals;                /* it undoes a hand edit */
+    bool never_ran;            /* the user has kept it from ingesting all along */
+    bool stopped;              /* the user has scaled its sources to zero */
+    bool retry;                /* the user has asked for another */
     const json_t *pods;        /* by workload */
     const json_t *autoscalers; /* manifests of the promoted child's, which are set aside */
+    const json_t *held_riders; /* likewise of its riders that the rollout has changed since */
 
     /* The content that the promoted child keeps meanwhile. */
     struct held_record {

@@ -1,38 +1,43 @@
 #include "rollout/sync/budget.h"
 
-static json_t *wanted_spec(const json_t *isb)
+#include "rollout/api/manifest.h"
+#include "rollout/sync/objects.h"
+
+/* Any other bound or selector would keep it from working. The eviction policy is not ours. */
+static void widen_to_spec(json_t *part, const json_t *live)
 {
-    return json_pack("{s:i, s:{s:{s:s, s:s}}}", "maxUnavailable", 1, "selector", "matchLabels",
-                     "app.kubernetes.io/component", "isbsvc", NUMAFLOW_ISB_NAME, k8s_name(isb));
+    json_put_at(part, json_copy(json_at(live, "spec")), "spec");
+    json_remove_at(part, "spec", "unhealthyPodEvictionPolicy");
 }
 
-static void create(struct round *r, const struct child *child, const char *name)
+static json_t *manifest_for(const char *isb)
 {
-    json_t *budget = k8s_object_new(&k8s_disruption_budgets, r->namespace, name);
-    k8s_set_controller(budget, r->kind->child, child->object);
-    json_put_at(budget, wanted_spec(child->object), "spec");
-    round_write(r, K8S_CREATE, &k8s_disruption_budgets, name, budget);
-}
-
-static void correct(struct round *r, const struct child *child, const json_t *budget)
-{
-    AUTO_JSON json_t *wanted = wanted_spec(child->object);
-    AUTO_JSON json_t *difference = json_merge_diff(json_at(budget, "spec"), wanted);
-    json_remove_at(difference, "unhealthyPodEvictionPolicy"); /* not ours to decide */
-    if (json_object_size(difference) > 0)
-        round_write(r, K8S_PATCH, &k8s_disruption_budgets, k8s_name(budget),
-                    k8s_patch_for(budget, json_pack("{s:O}", "spec", difference)));
+    AUTO_JSON json_t *definition = k8s_object_new(&k8s_disruption_budgets, NULL, isb);
+    json_put_at(definition,
+                json_pack("{s:i, s:{s:{s:s, s:s}}}", "maxUnavailable", 1, "selector", "matchLabels",
+                          "app.kubernetes.io/component", "isbsvc", NUMAFLOW_ISB_NAME, isb),
+                "spec");
+    return manifest_new(definition, budget_name(isb).text);
 }
 
 void budget_keep(struct round *r, struct child *child)
 {
+    static const enum store store = STORE_BUDGETS;
     if (!child->object || r->rollout->suspended)
         return;
-    struct name name = budget_name(child->name);
-    const json_t *budget = round_get(r, STORE_BUDGETS, name.text);
     /* An adopted ISB may bring a budget along, and a pod that is under two cannot be evicted. */
-    if (json_array_size(round_names(r, STORE_BUDGETS, child->name)) == 0)
-        create(r, child, name.text);
-    else if (k8s_is_controlled_by(budget, child->object))
-        correct(r, child, budget);
+    const json_t *own = round_get(r, store, budget_name(child->name).text);
+    if (!k8s_is_controlled_by(own, child->object) &&
+        json_array_size(round_names(r, store, child->name)) > 0)
+        return;
+    objects_keep(r, &(struct object_set){
+                        .manifests = round_keep(r, json_pack("[o]", manifest_for(child->name))),
+                        .owner = child->object,
+                        .owner_kind = r->kind->child,
+                        .bond = OWNER_CONTROLS,
+                        .stored = child->record->budget,
+                        .inventory = &child->record->budget,
+                        .widen = widen_to_spec,
+                        .store = &store,
+                    });
 }

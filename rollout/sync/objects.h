@@ -21,6 +21,13 @@ struct object_set {
     const char *no_rights;    /* the way out if Trimtab may not read a kind */
     bool recreates;           /* an object whose update the server calls impossible */
 
+    /* Adds to `part`, which is what `live` has where its manifest has something, what else has to
+     * be as declared. May be NULL. */
+    void (*widen)(json_t *part, const json_t *live);
+
+    /* For a set of one kind that is always watched: its store. Otherwise NULL. */
+    const enum store *store;
+
     /* If not NULL, only objects of this kind follow the declaration. Others are healed where it has
      * not changed, and left alone where it has. */
     const char *only_kind;
@@ -45,6 +52,11 @@ struct member {
 
 /* Needs only the kind and the name from `manifest`. */
 struct member objects_find(struct round *r, struct object_set *set, const json_t *manifest);
+
+/* The manifest that a live object was written from, by its `entry` in the inventory. NULL if that
+ * cannot be told from the object any more. */
+const json_t *objects_recover_manifest(struct round *r, struct object_set *set,
+                                       const json_t *entry);
 
 /* Whether the object exists, and its declaration has changed since it was written. */
 bool objects_would_update(struct round *r, struct object_set *set, const json_t *manifest);

@@ -7,6 +7,10 @@
 
 #define AUTOSCALER "HorizontalPodAutoscaler"
 
+enum {
+    HELD_LIMIT = 100000 /* bytes */
+};
+
 static bool is_autoscaler(const json_t *manifest)
 {
     return streq(json_str_at(manifest, "kind"), AUTOSCALER);
@@ -24,6 +28,14 @@ static json_t *wanted_riders(struct round *r, const struct child *child, bool on
     return manifests;
 }
 
+/* Every key of such a map reaches the pods, also one that was added by hand. */
+static void widen_to_data(json_t *part, const json_t *live)
+{
+    for (const char *const *key = JSON_PATH("data", "binaryData"); *key; key++)
+        if (json_at(part, *key))
+            json_put_at(part, json_incref(json_at(live, *key)), *key);
+}
+
 static struct object_set set_of(const struct round *r, const struct child *child,
                                 const json_t *manifests)
 {
@@ -33,6 +45,7 @@ static struct object_set set_of(const struct round *r, const struct child *child
         .owner_kind = r->kind->child,
         .stored = child->stored->riders,
         .inventory = &child->status->riders,
+        .widen = widen_to_data,
         .no_rights = "let its service account get, list, watch, create, patch and delete them",
     };
 }
@@ -108,6 +121,45 @@ static void report_autoscaler(struct round *r, const struct child *child, const 
     report->shares = shares;
 }
 
+static size_t position_of(const json_t *manifests, const json_t *named)
+{
+    JSON_EACH (manifest, manifests)
+        if (streq(k8s_name(manifest), k8s_name(named)) &&
+            json_equal(json_at(manifest, "kind"), json_at(named, "kind")))
+            return manifest_index;
+    return json_array_size(manifests);
+}
+
+static bool fits_in_status(const json_t *manifests, const json_t *another)
+{
+    return json_dumpb(manifests, NULL, 0, JSON_COMPACT) +
+               json_dumpb(another, NULL, 0, JSON_COMPACT) <
+           HELD_LIMIT;
+}
+
+/* The rollout no longer says what a rider is that has changed or gone with the trial. So that is
+ * taken down from the rider itself, and stands in `manifests` for as long as the trial lasts. */
+static void hold_old_riders(struct round *r, struct object_set *set, json_t *manifests)
+{
+    json_t *held = round_keep(r, json_array());
+    json_array_extend(held, (json_t *)r->status->trial.held_riders);
+    JSON_EACH (entry, set->stored) {
+        const json_t *named = round_keep(r, manifest_of_entry(entry));
+        const json_t *declared = json_array_get(manifests, position_of(manifests, named));
+        if (is_autoscaler(named) || position_of(held, named) < json_array_size(held) ||
+            streq(hash_json(declared).text, json_str_at(entry, "hash")))
+            continue;
+        const json_t *old = objects_recover_manifest(r, set, entry);
+        if (old && fits_in_status(held, old))
+            json_array_append(held, (json_t *)old);
+    }
+    JSON_EACH (old, held) {
+        json_array_remove(manifests, position_of(manifests, old));
+        json_array_append(manifests, old);
+    }
+    r->status->trial.held_riders = json_array_size(held) > 0 ? held : NULL;
+}
+
 static void keep_during_trial(struct round *r, const struct child *child)
 {
     json_t *manifests = wanted_riders(r, child, false, false);
@@ -118,6 +170,7 @@ static void keep_during_trial(struct round *r, const struct child *child)
     const json_t *saved = r->status->trial.autoscalers;
     if (!saved)
         return;
+    hold_old_riders(r, &set, manifests);
     report_autoscaler(r, child, json_array_get(saved, 0));
     if (!child->pins &&
         manifests_are_allowed(r, saved, "permittedRiders", "status.trial.autoscalers"))

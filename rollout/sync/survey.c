@@ -55,21 +55,32 @@ static bool is_garbage(const struct object_set *set, const json_t *object)
     return streq(json_str_at(namesake, "kind"), set->owner_kind->kind);
 }
 
+/* Returns false while it is not known. */
+static bool find_unwatched(struct round *r, struct object_set *set,
+                           const struct k8s_resource *resource, const char *name,
+                           const json_t **ret)
+{
+    const json_t *known = resource ? labelled(r, set, resource) : NULL;
+    *ret = json_at(known, name);
+    if (!known || *ret)
+        return known != NULL;
+    /* Numaplane's riders have no label, nor have strangers. */
+    const struct answer *answer = follow_get(r, resource, name);
+    if (answer && answer->problem)
+        report_unreadable(r, set, resource, answer);
+    if (!answer || answer->problem)
+        return false;
+    *ret = answer->object;
+    return true;
+}
+
 struct member objects_find(struct round *r, struct object_set *set, const json_t *manifest)
 {
-    struct member member = {manifest_resource(r, manifest)};
-    const json_t *known = member.resource ? labelled(r, set, member.resource) : NULL;
-    const json_t *live = json_at(known, k8s_name(manifest));
-    if (!known)
+    struct member member = {set->store ? store_infos[*set->store].resource
+                                       : manifest_resource(r, manifest)};
+    const json_t *live = set->store ? round_get(r, *set->store, k8s_name(manifest)) : NULL;
+    if (!set->store && !find_unwatched(r, set, member.resource, k8s_name(manifest), &live))
         return member;
-    if (!live) { /* Numaplane's riders have no label, nor have strangers */
-        const struct answer *answer = follow_get(r, member.resource, k8s_name(manifest));
-        if (answer && answer->problem)
-            report_unreadable(r, set, member.resource, answer);
-        if (!answer || answer->problem)
-            return member;
-        live = answer->object;
-    }
     if (!live)
         member.state = MEMBER_ABSENT;
     else if (!is_ours(set, live))
@@ -104,8 +115,34 @@ const json_t *objects_stored_entry(struct round *r, struct object_set *set, cons
                    objects_entry_key(r, round_keep(r, manifest_entry(manifest))));
 }
 
+static const json_t *part_of(struct round *r, const struct object_set *set, const json_t *object,
+                             const json_t *body)
+{
+    json_t *part = round_keep(r, subset_of(object, body));
+    if (set->widen)
+        set->widen(part, object);
+    return part;
+}
+
+static const json_t *shape_of(struct round *r, const json_t *object)
+{
+    const char *applied = k8s_annotation(object, ANNOTATION_APPLIED);
+    return applied ? round_keep(r, json_parse(span_of(applied), NULL)) : NULL;
+}
+
+const json_t *objects_recover_manifest(struct round *r, struct object_set *set, const json_t *entry)
+{
+    json_t *manifest = round_keep(r, manifest_of_entry(entry));
+    const json_t *live = objects_find(r, set, manifest).live;
+    if (!shape_of(r, live))
+        return NULL;
+    json_object_update_new(manifest, subset_of(live, shape_of(r, live)));
+    return streq(hash_json(manifest).text, json_str_at(entry, "hash")) ? manifest : NULL;
+}
+
 /* A difference may be no more than the server's way of writing a value, which a dry run tells. */
-static bool is_normal_form(struct round *r, const struct member *member, const json_t *body,
+static bool is_normal_form(struct round *r, const struct object_set *set,
+                           const struct member *member, const json_t *body,
                            struct difference *difference)
 {
     json_t *patch = round_keep(r, k8s_patch_for(member->live, json_deep_copy(difference->patch)));
@@ -117,19 +154,17 @@ static bool is_normal_form(struct round *r, const struct member *member, const j
     difference->known = answer != NULL;
     difference->refusal = answer && answer->problem ? answer : NULL;
     return answer && answer->object &&
-           json_equal(round_keep(r, subset_of(answer->object, body)), difference->part);
+           json_equal(part_of(r, set, answer->object, body), difference->part);
 }
 
 struct difference objects_compare(struct round *r, struct object_set *set, const json_t *manifest,
                                   const struct member *member)
 {
     const json_t *body = round_keep(r, manifest_body(manifest));
-    const char *applied = k8s_annotation(member->live, ANNOTATION_APPLIED);
-    const json_t *shape = applied ? round_keep(r, json_parse(span_of(applied), NULL)) : NULL;
     struct hash hash = hash_json(manifest);
     struct difference difference = {
-        .patch = round_keep(r, subset_dropped(member->live, shape, body)),
-        .part = round_keep(r, subset_of(member->live, body)),
+        .patch = round_keep(r, subset_dropped(member->live, shape_of(r, member->live), body)),
+        .part = part_of(r, set, member->live, body),
         .known = true,
     };
     bool stamped = streq(k8s_annotation(member->live, ANNOTATION_HASH), hash.text);
@@ -141,7 +176,7 @@ struct difference objects_compare(struct round *r, struct object_set *set, const
         AUTO_JSON json_t *pair = json_pack("[s, O]", hash.text, difference.part);
         json_t *baseline = round_keep(r, json_string(hash_json(pair).text));
         same = json_equal(baseline, json_at(objects_stored_entry(r, set, manifest), "baseline")) ||
-               is_normal_form(r, member, body, &difference);
+               is_normal_form(r, set, member, body, &difference);
         difference.baseline = same ? baseline : NULL;
     }
     if (same && !drops)

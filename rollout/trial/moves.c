@@ -4,7 +4,8 @@
 #include "rollout/upgrade/steering.h"
 #include "rollout/upgrade/steps.h"
 
-void trial_begin(struct round *r, const struct child *promoted, const char *name, const json_t *pods)
+void trial_begin(struct round *r, const struct child *promoted, const char *name,
+                 const json_t *pods)
 {
     const struct change *change = &promoted->change;
     bool undoes_edit = change->verdict == VERDICT_DRIFT;
@@ -21,6 +22,7 @@ void trial_begin(struct round *r, const struct child *promoted, const char *name
         .heals = undoes_edit || streq(r->stored->trial.hash, promoted->hash),
         .never_ran = true,
         .autoscalers = r->stored->trial.autoscalers,
+        .held_riders = r->stored->trial.held_riders,
         /* A trial that undoes a hand edit has no business in keeping that edit. */
         .held = undoes_edit ? (struct held_record){0} : held,
     };
