@@ -4,7 +4,9 @@
 #include "rollout/child/drift.h"
 #include "rollout/child/guard.h"
 #include "rollout/child/lifecycle.h"
+#include "rollout/child/pins.h"
 #include "rollout/child/write.h"
+#include "rollout/numaflow/scale.h"
 
 struct edit {
     json_t *draft, *applied;
@@ -65,6 +67,29 @@ static void follow_settings(struct round *r, const struct child *child, struct e
     edit->note = wanted_note(r, child, &wanted, NULL);
 }
 
+/* As with kubectl, a new number is written once, and is then the autoscaler's again. */
+bool settings_replicas_are_due(struct round *r, const struct child *child)
+{
+    const char *key = r->kind->autoscaled;
+    const json_t *declared = key ? json_at(r->rollout->spec, key) : NULL;
+    const json_t *last = json_at(child_applied(r, child->object), "replicas");
+    if (!declared || !child->object || json_equal(declared, json_at(child_spec(child), key)))
+        return false;
+    return last ? !json_equal(last, declared) : scale_is_manual(r->rollout->spec);
+}
+
+static void follow_replicas(struct round *r, const struct child *child, struct edit *edit)
+{
+    const char *key = r->kind->autoscaled;
+    if (!key || child->pins || pins_are_on(child->object))
+        return;
+    if (settings_replicas_are_due(r, child)) {
+        json_put_at(edit->draft, json_incref(json_at(r->rollout->spec, key)), "spec", key);
+        r->pending = true;
+    }
+    json_put_at(edit->applied, json_incref(json_at(r->rollout->spec, key)), "replicas");
+}
+
 /* The reference is also missing when the rollout is being deleted and its children orphaned, which
  * the cache may not know yet. */
 static void claim(struct round *r, const struct child *child, json_t *draft)
@@ -110,8 +135,10 @@ void settings_keep(struct round *r, struct child *child)
     struct edit edit = {child_draft(r, child), child_applied(r, child->object)};
     if (!edit.applied)
         edit.applied = round_keep(r, json_object());
-    if (r->valid && child->role != ROLE_RETIRED) /* whose settings are no longer the rollout's */
+    if (r->valid && child->role != ROLE_RETIRED) { /* whose settings are no longer the rollout's */
         follow_settings(r, child, &edit);
+        follow_replicas(r, child, &edit);
+    }
     const char *phase_healed =
         r->kind->pauses ? lifecycle_follow(r, child, edit.draft, edit.applied) : NULL;
     if (content_is_vouched_for(child))

@@ -5,3 +5,6 @@
 #include "rollout/observe/child.h"
 
 child_fn settings_keep;
+
+/* Whether the rollout has a new value for what is otherwise the autoscaler's. */
+bool settings_replicas_are_due(struct round *r, const struct child *child);

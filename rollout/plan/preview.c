@@ -4,6 +4,7 @@
 #include "rollout/child/adoption.h"
 #include "rollout/child/names.h"
 #include "rollout/child/pins.h"
+#include "rollout/child/settings.h"
 #include "rollout/child/write.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/drain.h"
@@ -383,6 +384,11 @@ void preview_describe(struct round *r, struct family *family)
                  "reduce vertex %s",
                  child->pause.only_stops_for);
     preview_change(r, family);
+    if (r->valid && child->change.class == CHANGE_NONE && settings_replicas_are_due(r, child)) {
+        add_step(r, "Update", "Set the %s of %s %s", r->kind->autoscaled, r->kind->noun,
+                 child->name);
+        count_as_direct(r, "its replicas change");
+    }
     if (!r->kind->bare)
         preview_riders(r, child);
     if (awaits_adoptions)
