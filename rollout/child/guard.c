@@ -4,8 +4,8 @@
 
 void guard_add(const struct round *r, json_t *draft)
 {
-    bool holds_messages = r->kind->uses_isb || r->kind->hosts_buffers;
-    if (!holds_messages || json_find(k8s_owners(draft), "kind", GUARD_KIND))
+    if (!(r->kind->uses_isb || r->kind->platform) ||
+        json_find(k8s_owners(draft), "kind", GUARD_KIND))
         return;
     /* One UID for each namespace is one item in the collector's queue. If it were shared between
      * namespaces, every child would be there too. */

@@ -1,4 +1,5 @@
-/* The guard keeps Kubernetes' garbage collector from deleting a child that holds messages.
+/* The guard keeps Kubernetes' garbage collector from deleting a child that holds messages, or
+ * that pipelines run on.
  *
  * When a rollout is deleted in the foreground, the collector deletes its children whatever
  * finalizers it has, but for those that have another owner. A real one would do harm of its own:

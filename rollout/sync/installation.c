@@ -44,7 +44,7 @@ void installation_keep(struct round *r, struct child *child)
         child->health = deployment_health(NULL);
 }
 
-/* A deletion in the foreground, which is ArgoCD's way, reaches it while its rollout still waits. It
+/* Without its guard, a deletion in the foreground reaches it while its rollout still waits. It
  * carries on with objects that name no owner, as the garbage collector deletes any that do. */
 static bool is_still_needed(struct round *r)
 {
