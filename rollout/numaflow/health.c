@@ -41,13 +41,6 @@ static const json_t *first_with(const json_t *object, const char *const *types, 
     return NULL;
 }
 
-/* Numaflow calls an object Failed when one of its own writes meets a conflict, as that of a Vertex
- * often does, and succeeds a few milliseconds later. */
-static bool is_conflict(const json_t *condition)
-{
-    return strstr(str_or(json_str_at(condition, "message"), ""), "the object has been modified");
-}
-
 /* The rows that every kind's table starts with. HEALTH_GOOD means that none applies. */
 static struct health trouble(const json_t *object, const char *const *types)
 {
@@ -59,8 +52,6 @@ static struct health trouble(const json_t *object, const char *const *types)
     if (condition)
         return from_condition(HEALTH_PROGRESSING, condition);
     condition = first_with(object, build_conditions, "status", "False");
-    if (is_conflict(condition))
-        return from_condition(HEALTH_PROGRESSING, condition);
     if (streq(numaflow_phase(object), "Failed"))
         return condition ? from_condition(HEALTH_FAILED, condition)
                          : health_of(HEALTH_FAILED, "%s",
@@ -201,4 +192,10 @@ bool stateful_set_has_rolled(const json_t *stateful_set)
            streq(json_str_at(status, "currentRevision"), json_str_at(status, "updateRevision")) &&
            json_int_at(status, "updatedReplicas") == replicas &&
            json_int_at(status, "readyReplicas") == replicas;
+}
+
+bool numaflow_will_retry(const json_t *object)
+{
+    return streq(numaflow_phase(object), "Failed") && !numaflow_has_refused(object) &&
+           streq(k8s_condition_status(object, "Deployed"), "False");
 }

@@ -36,5 +36,8 @@ bool isb_accepts_pipelines(const json_t *isb, struct health *why);
 bool numaflow_has_deployed(const json_t *object);
 bool numaflow_has_refused(const json_t *object);
 
+/* Whether it is Failed because one of Numaflow's own writes was, which it tries again. */
+bool numaflow_will_retry(const json_t *object);
+
 /* Whether every pod of the StatefulSet runs its current template and is ready. */
 bool stateful_set_has_rolled(const json_t *stateful_set);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #define POD_POLL (10 * SECOND)
+#define RETRY_TIME SECOND
 
 enum {
     LISTED_FAULTS = 10
@@ -79,11 +80,20 @@ static void await_pods(struct round *r, struct child *child)
              known ? round_list(r, faults) : "its Vertices cannot be read");
 }
 
+/* A write of Numaflow's often meets a conflict, and succeeds a few milliseconds later. */
+static void allow_for_retry(struct round *r, struct child *child)
+{
+    if (child->health.state == HEALTH_FAILED && numaflow_will_retry(child->object) &&
+        !round_overdue(r, child->record->failed_since + RETRY_TIME))
+        child->health.state = HEALTH_PROGRESSING;
+}
+
 void health_by_status(struct round *r, struct child *child)
 {
     if (!child->object)
         return;
     child->health = r->kind->health(child->object);
+    allow_for_retry(r, child);
     if (child->health.state == HEALTH_PAUSED && !child_is_paused(child))
         child->health = (struct health){HEALTH_PROGRESSING, "Numaflow has not yet resumed it"};
     if (child->health.state == HEALTH_GOOD && r->kind->find_unready_pods &&
@@ -98,6 +108,7 @@ void health_of_isb(struct round *r, struct child *child)
     AUTO_FREE char *name = numaflow_stateful_set_name(child->name);
     bool rolled = child->record->rolled == child->record->generation;
     child->health = isb_health(child->object, round_get(r, STORE_STATEFUL_SETS, name), rolled);
+    allow_for_retry(r, child);
 
     /* Numaflow reports a new generation healthy from its own cache, before the roll has begun, and
      * our copy of the StatefulSet may be as old. */

@@ -9,7 +9,6 @@
 #define UNOBSERVED "metadata.generation = 3"
 #define DEPLOYED "status.conditions[1]"
 #define CHILDREN "status.conditions[2]"
-#define CONFLICT "the object has been modified"
 #define FAILING(condition) condition ".status = 'False'; " condition ".message = words"
 #define RUNNING(children)                                                                          \
     "metadata: {generation: 2}\n"                                                                  \
@@ -47,8 +46,6 @@ TEST(a_pipelines_health_is_the_first_row_that_matches)
         {FAILING(CHILDREN) "; " CHILDREN ".reason = Progressing; status.phase = Failed",
          HEALTH_PROGRESSING, "VerticesHealthy: words"},
         {FAILING(DEPLOYED) "; status.phase = Failed", HEALTH_FAILED, "Deployed: words"},
-        {FAILING(DEPLOYED) "; status.phase = Failed; " DEPLOYED ".message = " CONFLICT,
-         HEALTH_PROGRESSING, "Deployed: " CONFLICT},
         {"status.phase = Failed; status.message = words", HEALTH_FAILED, "words"},
         {"status.phase = Failed; status.message = \"two\\nlines\\n\"", HEALTH_FAILED, "two lines"},
         {FAILING(CHILDREN) "; status.phase = Paused", HEALTH_FAILED, "VerticesHealthy: words"},
