@@ -37,6 +37,15 @@ const char *windows_lost_by_pause(const json_t *pipeline)
     return NULL;
 }
 
+bool windows_are_in_pods(const json_t *pipeline)
+{
+    const json_t *vertices = json_at(pipeline, "spec", "vertices");
+    JSON_EACH (vertex, vertices)
+        if (vertex_type_of(vertex) == VERTEX_REDUCE && !is_on_claim(vertex))
+            return true;
+    return false;
+}
+
 bool windows_outlast_restart(const json_t *pipeline)
 {
     const json_t *vertices = json_at(pipeline, "spec", "vertices");

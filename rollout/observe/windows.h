@@ -11,6 +11,9 @@
 const char *windows_open_in(const json_t *pipeline);
 const char *windows_lost_by_pause(const json_t *pipeline);
 
+/* Whether it has a reduce that keeps them in its pods, paused or not. */
+bool windows_are_in_pods(const json_t *pipeline);
+
 /* Whether they outlast a restart of their containers, as the roll of their ISB may cause. */
 bool windows_outlast_restart(const json_t *pipeline);
 

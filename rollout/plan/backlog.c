@@ -2,16 +2,16 @@
 
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/numaflow/streams.h"
-#include "rollout/observe/proof.h"
 #include "rollout/record/retirement.h"
 
+/* Also one that Numaflow has yet to resume. A flag that has been refuted is cleared. */
 static bool is_paused_undrained(const json_t *pipeline)
 {
     const char *phase = numaflow_phase(pipeline);
-    if (!pipeline_wants_pause(json_at(pipeline, "spec"))) /* and Numaflow has yet to resume it */
-        return streq(phase, "Paused") && !json_true_at(pipeline, "status", "drainedOnPause");
-    return pipeline_has_ingested(pipeline) && str_in(phase, "Paused", "Failed") &&
-           !drain_is_claimed(pipeline);
+    bool stands_still = streq(phase, "Paused") ||
+                        (streq(phase, "Failed") && pipeline_wants_pause(json_at(pipeline, "spec")));
+    return stands_still && pipeline_has_ingested(pipeline) &&
+           !json_true_at(pipeline, "status", "drainedOnPause");
 }
 
 static msec_t earlier(msec_t a, msec_t b)
@@ -25,8 +25,8 @@ static void add_pipeline(struct round *r, json_t *pipelines, const json_t *pipel
 {
     const char *name = k8s_name(pipeline);
     msec_t paused_at = timestamp_parse(k8s_annotation(pipeline, NUMAFLOW_PAUSE_STAMP));
-    msec_t since =
-        earlier(earlier(backlog_since(&r->stored->backlog, name), stopped_at), earlier(paused_at, r->now));
+    msec_t since = earlier(earlier(backlog_since(&r->stored->backlog, name), stopped_at),
+                           earlier(paused_at, r->now));
     msec_t max_age = isb_max_age(round_get(r, STORE_ISBS, record->isb));
     struct backlog_record *backlog = &r->status->backlog;
     backlog_add(pipelines, name, since);

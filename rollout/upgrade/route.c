@@ -113,8 +113,10 @@ void route_controller(struct round *r, const struct child *child, struct route *
 {
     if (r->strategy == STRATEGY_NONE)
         expose_pipelines(r, child, route, "no-strategy skips");
-    else if (r->strategy == STRATEGY_PAUSE_AND_DRAIN && controller_is_down(child))
+    else if (r->strategy == STRATEGY_PROGRESSIVE)
+        expose_pipelines(r, child, route, "the strategy progressive skips");
+    else if (controller_is_down(child))
         expose_pipelines(r, child, route, "a controller that is down rules out");
-    else if (r->strategy == STRATEGY_PAUSE_AND_DRAIN)
+    else
         route->way = ROUTE_DRAIN;
 }

@@ -40,11 +40,21 @@ static void block(struct round *r, struct survey *survey, const struct rollout *
     survey->may_retry = may_retry;
 }
 
-static void judge_drain(struct round *r, struct survey *survey, const json_t *pipeline,
-                        const struct rollout *rollout, const struct drain *drain,
-                        enum change_class class)
+static bool is_replaced(const struct round *r, const struct child *child)
 {
-    enum ruling ruling = drain_ruling(drain, class, consent_to_upgrade(r, rollout, r->rollout));
+    return child->change.class == CHANGE_REPLACE && r->kind->hosts_buffers;
+}
+
+static void judge_drain(struct round *r, const struct child *child, struct survey *survey,
+                        const json_t *pipeline, const struct rollout *rollout,
+                        const struct drain *drain, enum change_class class)
+{
+    /* Who had to give up windows has not asked to give up the buffers too, if they can drain. */
+    enum consent consent = consent_to_upgrade(r, rollout, r->rollout);
+    if (windows_are_in_pods(pipeline) ||
+        (is_replaced(r, child) && pipeline_reduce_vertex(json_at(pipeline, "spec"))))
+        consent = MIN(consent, CONSENT_PROCEED);
+    enum ruling ruling = drain_ruling(drain, class, consent);
     if (ruling == RULING_WAIT)
         await(survey, k8s_name(pipeline), drain->deadline);
     else if (ruling == RULING_GO_UNDRAINED)
@@ -60,14 +70,14 @@ static void judge_drain(struct round *r, struct survey *survey, const json_t *pi
 static bool judge_windows(struct round *r, const struct child *child, struct survey *survey,
                           const json_t *pipeline, const struct rollout *rollout)
 {
-    bool is_replaced = child->change.class == CHANGE_REPLACE && r->kind->hosts_buffers;
-    const char *reduce = is_replaced ? windows_open_in(pipeline) : windows_lost_by_pause(pipeline);
+    const char *reduce =
+        is_replaced(r, child) ? windows_open_in(pipeline) : windows_lost_by_pause(pipeline);
     if (!reduce)
         return false;
     if (child->upgrade->spares_pods && windows_outlast_restart(pipeline)) {
         const char *cause = round_text(
             r, "is not paused, as that would drop the open windows of reduce vertex %s", reduce);
-        judge_drain(r, survey, pipeline, rollout, &(struct drain){DRAIN_FAILED, cause},
+        judge_drain(r, child, survey, pipeline, rollout, &(struct drain){DRAIN_FAILED, cause},
                     CHANGE_RISKY);
         return true;
     }
@@ -88,7 +98,7 @@ static void survey_pipeline(struct round *r, const struct child *child, struct s
         struct drain drain = drain_of(r, &(struct drainee){pipeline, &record, child->upgrade,
                                                            upgrade_attempt(child->upgrade) > 1,
                                                            r->deadlines->failure});
-        judge_drain(r, survey, pipeline, rollout, &drain, child->change.class);
+        judge_drain(r, child, survey, pipeline, rollout, &drain, child->change.class);
         return;
     }
     msec_t edited_at = child_changed_at(pipeline, &record, r->now);
@@ -100,7 +110,7 @@ static void survey_pipeline(struct round *r, const struct child *child, struct s
     else if (round_overdue(r, drain.deadline))
         drain = (struct drain){DRAIN_FAILED, "could not be paused; see its rollout"};
     /* It is still running, so not even a risky change goes on without consent. */
-    judge_drain(r, survey, pipeline, rollout, &drain, CHANGE_DESTRUCTIVE);
+    judge_drain(r, child, survey, pipeline, rollout, &drain, CHANGE_DESTRUCTIVE);
 }
 
 /* Outside the arena, so that only one pipeline is held as a tree at a time. */
