@@ -15,7 +15,7 @@ FUZZED := tests/fuzz/fuzz.c $(wildcard core/*.c) k8s/split.c k8s/kubeconfig.c k8
 	heal/path.c rollout/api/render.c
 FUZZ_SECONDS ?= 600
 
-C_FILES := $(wildcard $(addsuffix /*.[ch],core k8s heal rollout/* tests/*))
+C_FILES := $(wildcard $(addsuffix /*.[ch],core k8s heal rollout/* tests/* tests/model/*))
 SHELL_FILES := .ci/run $(wildcard packaging/*.sh tests/*/*.sh)
 
 include tests/story/story.mk
@@ -129,7 +129,7 @@ $(BUILD)/numaflow-sim: $(call objects,tests/sim/main.c) $(SIM) $(BASE)
 $(BUILD)/bare-client: $(call objects,tests/bench/bare.c) $(BASE)
 	$(link)
 
-$(BUILD)/model: $(call objects,$(wildcard tests/model/*.c)) $(SIM) $(ROLLOUT) $(BASE)
+$(BUILD)/model: $(call objects,$(wildcard tests/model/*.c tests/model/*/*.c)) $(SIM) $(ROLLOUT) $(BASE)
 	$(link)
 
 $(BUILD)/unit/%: $(call objects,tests/unit/%.c $(UNIT_SUPPORT)) $(SIM) $(ROLLOUT) $(BASE)

@@ -1,14 +1,14 @@
 #include "rollout/api/check.h"
 
+#include "core/text.h"
 #include "heal/ignore.h"
 #include "heal/path.h"
+#include "k8s/object.h"
 #include "rollout/api/config_global.h"
+#include "rollout/api/naming.h"
 #include "rollout/api/render.h"
 #include "rollout/api/riders.h"
 #include "rollout/numaflow/meaning.h"
-#include "core/text.h"
-#include "k8s/object.h"
-#include "rollout/api/naming.h"
 
 #include <string.h>
 
@@ -158,7 +158,7 @@ void validate_controller(const json_t *request, size_t name_length, struct probl
 }
 
 static void check_bare(const struct rollout_kind *kind, const json_t *rollout,
-                             struct problems *problems)
+                       struct problems *problems)
 {
     const char *name = str_or(k8s_name(rollout), "");
     enter(problems, JSON_PATH("metadata", "name"));
@@ -170,7 +170,7 @@ static void check_bare(const struct rollout_kind *kind, const json_t *rollout,
 }
 
 static void check_numbered(const struct rollout_kind *kind, const json_t *rollout,
-                         struct problems *problems)
+                           struct problems *problems)
 {
     AUTO_FREE char *longest = xasprintf("%s-%d", str_or(k8s_name(rollout), ""), LAST_CHILD_NUMBER);
     enter(problems, JSON_PATH("metadata", "name"));

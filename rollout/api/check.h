@@ -11,5 +11,6 @@ void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
  * others. Bad ones are left out. */
 json_t *rollout_ignored_paths(const struct rollout_kind *kind, const json_t *rollout);
 
-/* Records what is wrong with a controller's {"version", "instanceID"}, where the validator stands. */
+/* Records what is wrong with a controller's {"version", "instanceID"}, where the validator stands.
+ */
 void validate_controller(const json_t *request, size_t name_length, struct problems *problems);

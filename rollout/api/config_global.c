@@ -29,7 +29,7 @@ static const struct settings defaults = {
                   .deploy = 5 * MINUTE,
                   .cleanup = 2 * MINUTE,
                   .deletion = 5 * MINUTE,
- .pipelines = HOUR},
+                  .pipelines = HOUR},
     .fight = {.count = 5, .window = MINUTE, .backoff = 5 * SECOND, .max_backoff = 5 * MINUTE},
     .schedules = {[KIND_PIPELINE] = USUAL_SCHEDULE,
                   [KIND_MONO_VERTEX] = USUAL_SCHEDULE,

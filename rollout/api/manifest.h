@@ -1,4 +1,5 @@
-/* A manifest is an object of any kind that users declare: a rider, or one in a controller's definition. */
+/* A manifest is an object of any kind that users declare: a rider, or one in a controller's
+ * definition. */
 #pragma once
 
 #include "rollout/numaflow/problems.h"

@@ -1,4 +1,5 @@
-/* These are the names that Trimtab puts on a cluster or reads from it. Users depend on every one. */
+/* These are the names that Trimtab puts on a cluster or reads from it. Users depend on every one.
+ */
 #pragma once
 
 #define NUMAPLANE(name) "numaplane.numaproj.io/" name

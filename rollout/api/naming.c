@@ -65,4 +65,3 @@ struct name cleaned_pipeline(const char *job)
     const char *end = hash && (size_t)(hash - job) >= infix ? hash + 1 - infix : NULL;
     return name_before(job, str_starts(end, CLEANUP_INFIX) ? end : NULL);
 }
-

@@ -34,4 +34,3 @@ struct name budgeted_isb(const char *budget);
 
 /* The Pipeline that a Job of this name cleans up after; empty for any other Job. */
 struct name cleaned_pipeline(const char *job);
-

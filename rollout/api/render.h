@@ -1,5 +1,5 @@
-/* This file fills in templates such as {{.pipeline-name}}, with or without spaces inside the braces. Any other text in
- * braces stays as it was typed. */
+/* This file fills in templates such as {{.pipeline-name}}, with or without spaces inside the
+ * braces. Any other text in braces stays as it was typed. */
 #pragma once
 
 #include "rollout/api/kind.h"

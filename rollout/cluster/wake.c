@@ -1,5 +1,5 @@
-/* This file says which rollouts a change concerns. Whatever a pass reads must wake it from here, as nothing
- * polls; and no more than that, as an ISB may have thousands of pipelines. */
+/* This file says which rollouts a change concerns. Whatever a pass reads must wake it from here, as
+ * nothing polls; and no more than that, as an ISB may have thousands of pipelines. */
 #include "rollout/cluster/cluster.h"
 
 #include "core/text.h"

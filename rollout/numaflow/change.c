@@ -6,7 +6,8 @@
 #include "rollout/numaflow/meaning.h"
 #include "rollout/numaflow/rules.h"
 
-const char *const change_class_names[] = {"none", "direct", "risky", "destructive", "replace", NULL};
+const char *const change_class_names[] = {"none",        "direct",  "risky",
+                                          "destructive", "replace", NULL};
 
 const char *change_class_name(enum change_class class)
 {

@@ -52,11 +52,13 @@ static void tend(struct round *r, struct child *child)
 /* What several kinds have in common. */
 #define FIND ALL(opening_check), ON(riders_check_kinds), ALL(family_find), ON(adoption_find)
 #define BEGIN ALL(opening_add_finalizer), FIND, ON(upgrade_follow_retry)
-#define BEGIN_DELETION ALL(opening_check), ALL(opening_forgive), ALL(family_find), ON(upgrade_follow_retry)
+#define BEGIN_DELETION                                                                             \
+    ALL(opening_check), ALL(opening_forgive), ALL(family_find), ON(upgrade_follow_retry)
 #define LOOK ALL(health_of_none), ON(look)
 #define DECIDE ALL(trial_tend), ON(compare_content), ON(riders_compare), ALL(trial_follow_change)
 #define PREVIEW ON(preview_start), ON(compare_content), ON(riders_compare), ALL(preview_describe)
-#define PLATFORM_DELETION STAGES(BEGIN_DELETION, LOOK, ALL(consent_record), ALL(deletion_follow), ON(platform_fence))
+#define PLATFORM_DELETION                                                                          \
+    STAGES(BEGIN_DELETION, LOOK, ALL(consent_record), ALL(deletion_follow), ON(platform_fence))
 
 static const struct platform_kind isb_platform = {
     .pipelines = isb_pipelines,
@@ -69,7 +71,8 @@ static const struct platform_kind controller_platform = {
     .pipelines = controller_pipelines,
     .rollouts = controller_rollouts,
     .is_in_use = controller_is_in_use,
-    /* Nothing else can lift Numaflow's finalizers, so until then a bad version can be taken back. */
+    /* Nothing else can lift Numaflow's finalizers, so until then a bad version can be taken back.
+     */
     .while_in_use = STAGES(ALL(opening_check), ON(installation_check), ON(compare_content),
                            ALL(platform_upgrade)),
 };
@@ -86,7 +89,8 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .reason_stem = "Pipeline",
         .finalizer = NUMAFLOW("pipeline-controller"),
         .paused_condition = CONDITION_PAUSED,
-        .trial = {"upgradingPipelineStatus", "promotedPipelineStatus", verdict_assess_workload, shares_count_vertices},
+        .trial = {"upgradingPipelineStatus", "promotedPipelineStatus", verdict_assess_workload,
+                  shares_count_vertices},
         .pauses = true,
         .uses_isb = true,
         .health = pipeline_health,
@@ -142,7 +146,8 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .autoscaled = "replicas",
         .paused_condition = "MonoVertexPausingOrPaused",
         .pod_selector = "app.kubernetes.io/component=mono-vertex," NUMAFLOW_MONO_VERTEX_NAME "=",
-        .trial = {"upgradingMonoVertexStatus", "promotedMonoVertexStatus", verdict_assess_workload, shares_count_replicas},
+        .trial = {"upgradingMonoVertexStatus", "promotedMonoVertexStatus", verdict_assess_workload,
+                  shares_count_replicas},
         .pauses = true,
         .health = mono_vertex_health,
         .validate = validate_mono_vertex,
@@ -166,7 +171,7 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .bare = true,
         .rules_key = "numaflowcontroller",
         .platform = &controller_platform,
-.name_prefix = "numaflow-controller",
+        .name_prefix = "numaflow-controller",
         .health = controller_health,
         .validate = validate_controller,
         .risky_rules = rules_risky_for_controllers,

@@ -20,8 +20,8 @@ void opening_add_finalizer(struct round *r, struct family *family)
 static const json_t *find_problems(struct round *r)
 {
     json_t *notes = round_notes(r, r->rollout->object);
-    const char *question =
-        round_text(r, "problems of %s %s/%s", r->kind->resource.kind, r->namespace, r->rollout->name);
+    const char *question = round_text(r, "problems of %s %s/%s", r->kind->resource.kind,
+                                      r->namespace, r->rollout->name);
     if (!json_at(notes, question)) {
         CLEANUP(problems_free) struct problems problems = problems_new();
         rollout_check(r->kind, r->rollout->object, &problems);

@@ -52,7 +52,8 @@ struct field {
 /* The start of a row in the table of the struct that RECORD names. */
 #define FIELD(type, key, member) key, FIELD_##type, offsetof(RECORD, member)
 
-/* `ret` starts as all zeroes. `object` may be anything. What has the wrong type counts as absent. */
+/* `ret` starts as all zeroes. `object` may be anything. What has the wrong type counts as absent.
+ */
 void record_read(const json_t *object, const struct field *fields, void *ret);
 
 /* A new object, or NULL if there is nothing to write. */

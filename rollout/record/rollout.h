@@ -9,7 +9,8 @@ struct rollout {
     const char *name;
     const json_t *spec; /* the child's, as the user wrote it */
     const json_t *strategy;
-    const char *hash; /* of that spec; for any but the rollout being planned, as its status has it */
+    const char
+        *hash; /* of that spec; for any but the rollout being planned, as its status has it */
     const char *flaw; /* what could not be read of it, or NULL */
     bool deleting, suspended;
     const char *suspension; /* the value of the annotation */

@@ -1,4 +1,5 @@
-/* This record holds an upgrade by pause-and-drain. docs/upgrades.md has the diagram of its steps. */
+/* This record holds an upgrade by pause-and-drain. docs/upgrades.md has the diagram of its steps.
+ */
 #pragma once
 
 #include "rollout/record/fields.h"

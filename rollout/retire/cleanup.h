@@ -3,6 +3,6 @@
 
 #include "rollout/round/round.h"
 
-/* Whether the Jobs of the rollout's Pipelines, or of all in an ISB's namespace, have finished or are
- * overdue. If not, says that they are awaited. */
+/* Whether the Jobs of the rollout's Pipelines, or of all in an ISB's namespace, have finished or
+ * are overdue. If not, says that they are awaited. */
 bool cleanup_is_over(struct round *r);

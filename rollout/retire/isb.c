@@ -9,7 +9,8 @@
 static bool mark_retired(struct round *r, const json_t *isb)
 {
     struct retirement record = retirement_read(r->status, k8s_name(isb));
-    if (streq(k8s_label(isb, LABEL_STATE), STATE_RETIRED) || !record.source || r->rollout->suspended)
+    if (streq(k8s_label(isb, LABEL_STATE), STATE_RETIRED) || !record.source ||
+        r->rollout->suspended)
         return false;
     json_t *patch = k8s_patch_for(isb, json_object());
     child_mark_retired(patch, &record);
@@ -26,16 +27,17 @@ static void retire(struct round *r, struct family *family, const json_t *isb)
 
     if (json_array_size(moving) > 0) {
         family->retiring = r->pending = true;
-        round_wait(r, WAIT_MOVING, "Waiting for %s to move from ISB %s to %s", round_list(r, moving),
-                   k8s_name(isb), successor);
+        round_wait(r, WAIT_MOVING, "Waiting for %s to move from ISB %s to %s",
+                   round_list(r, moving), k8s_name(isb), successor);
     } else if (json_array_size(users.beside) > 0) {
         round_wait(r, WAIT_OLD_ISB_IN_USE, "The old ISB %s stays until %s is drained and gone",
                    k8s_name(isb), round_list(r, users.beside));
     } else if (json_array_size(users.unmanaged) > 0) {
-        round_wait(r, WAIT_OLD_ISB_IN_USE,
-                   "The old ISB %s stays for %s, which no PipelineRollout manages; recreate them on "
-                   "%s, or delete them",
-                   k8s_name(isb), round_list(r, users.unmanaged), successor);
+        round_wait(
+            r, WAIT_OLD_ISB_IN_USE,
+            "The old ISB %s stays for %s, which no PipelineRollout manages; recreate them on "
+            "%s, or delete them",
+            k8s_name(isb), round_list(r, users.unmanaged), successor);
     } else if (k8s_deleted_at(isb)) {
         family->retiring |= !family_await_removal(r, isb);
     } else {

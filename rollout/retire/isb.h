@@ -1,4 +1,5 @@
-/* This file says when an ISB may go, which is last: after its pipelines, and after their clean-up. */
+/* This file says when an ISB may go, which is last: after its pipelines, and after their clean-up.
+ */
 #pragma once
 
 #include "rollout/observe/family.h"

@@ -60,7 +60,8 @@ static bool promoted_is_usable(const struct round *r, const struct child *promot
 static bool unpark(struct round *r, struct retiree *old)
 {
     const char *promoted = old->promoted->name;
-    if (!old->expiry || !promoted_is_usable(r, old->promoted) || streq(old->record.with, promoted) ||
+    if (!old->expiry || !promoted_is_usable(r, old->promoted) ||
+        streq(old->record.with, promoted) ||
         str_list_has(k8s_annotation(old->child.object, ANNOTATION_FORCE_COMPLETED), promoted))
         return false;
     if (has_failed_trial(old) && !redrain_content(r, &old->child, old->promoted)) {
@@ -88,8 +89,8 @@ static void start_again(struct round *r, struct retiree *old)
     const json_t *content = redrain_content(r, &old->child, old->promoted);
     if (content || !has_failed_trial(old))
         step_announce(redrain_start(r, &old->child, content, old->record.with), NORMAL,
-                      "ForceDrainStarted", "Draining Pipeline %s again, on %s spec", old->child.name,
-                      content ? "the promoted" : "its own");
+                      "ForceDrainStarted", "Draining Pipeline %s again, on %s spec",
+                      old->child.name, content ? "the promoted" : "its own");
     else
         park(old, "has failed its trial, and cannot take the promoted spec");
 }
@@ -97,11 +98,12 @@ static void start_again(struct round *r, struct retiree *old)
 static void discard(struct round *r, struct retiree *old, const char *why)
 {
     if (!old->record.discarded)
-        round_own_up(r, k8s_uid(old->child.object),
-                     round_text(r,
-                                "Deleting Pipeline %s undrained, as %s. Messages in its buffers are "
-                                "lost",
-                                old->child.name, why));
+        round_own_up(
+            r, k8s_uid(old->child.object),
+            round_text(r,
+                       "Deleting Pipeline %s undrained, as %s. Messages in its buffers are "
+                       "lost",
+                       old->child.name, why));
     old->record.discarded = true;
     child_delete(r, &old->child);
 }
@@ -115,7 +117,8 @@ static bool dispose(struct round *r, struct retiree *old, bool expired)
         step_announce(child_delete(r, child), NORMAL, "DrainNotRequired",
                       "Deleted Pipeline %s, which had nothing to drain", child->name);
     else if (old->drain.state == DRAIN_DONE)
-        step_announce(child_delete(r, child), NORMAL, was_forced(old) ? "ForceDrain" : "StandardDrain",
+        step_announce(child_delete(r, child), NORMAL,
+                      was_forced(old) ? "ForceDrain" : "StandardDrain",
                       "Drained and deleted Pipeline %s", child->name);
     else if (streq(k8s_annotation(child->object, ANNOTATION_MARKED_FOR_DELETION), "true"))
         discard(r, old, "it is marked for deletion");
@@ -224,8 +227,8 @@ static void look_at(struct round *r, struct retiree *old)
     /* A spec that has failed its trial is given no more messages. */
     bool kept = step_of(old) == RETIREMENT_KEPT;
     if (old->record.step == RETIREMENT_NEW)
-        old->record.step =
-            kept || was_forced(old) || has_failed_trial(old) ? RETIREMENT_PARKED : RETIREMENT_DRAINING;
+        old->record.step = kept || was_forced(old) || has_failed_trial(old) ? RETIREMENT_PARKED
+                                                                            : RETIREMENT_DRAINING;
     if (kept)
         return;
     run_clock(r, old);
@@ -246,7 +249,8 @@ static msec_t see_out(struct round *r, struct retiree *old)
     return deadline;
 }
 
-static void retire_pipeline(struct round *r, struct family *family, const json_t *object, json_t *kept)
+static void retire_pipeline(struct round *r, struct family *family, const json_t *object,
+                            json_t *kept)
 {
     const char *name = k8s_name(object);
     struct retirement stored = retirement_read(r->stored, name);

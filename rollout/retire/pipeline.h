@@ -1,5 +1,5 @@
-/* This file sees a retired Pipeline out. It is drained on its own spec, failing that on the promoted
- * one, and deleted only once it is empty or the user has said so. */
+/* This file sees a retired Pipeline out. It is drained on its own spec, failing that on the
+ * promoted one, and deleted only once it is empty or the user has said so. */
 #pragma once
 
 #include "rollout/observe/family.h"

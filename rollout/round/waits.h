@@ -69,7 +69,7 @@ enum wait_rank {
 
 /* A member of `struct deadlines`, or none. */
 enum wait_limit {
-    LIMIT_OWN, /* the rule works a deadline out, from a grace period or a schedule */
+    LIMIT_OWN,  /* the rule works a deadline out, from a grace period or a schedule */
     LIMIT_NONE, /* a user has been told, or has asked for it, and only a user ends it */
     LIMIT_UNREADY,
     LIMIT_MARGIN,

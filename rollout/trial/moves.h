@@ -4,7 +4,8 @@
 #include "rollout/observe/family.h"
 
 /* `pods` is as for shares_divide(). */
-void trial_begin(struct round *r, const struct child *promoted, const char *name, const json_t *pods);
+void trial_begin(struct round *r, const struct child *promoted, const char *name,
+                 const json_t *pods);
 
 /* Completes the record of a trial that Numaplane began. */
 void trial_take_over(struct round *r, const struct child *promoted);

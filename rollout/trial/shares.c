@@ -1,7 +1,7 @@
 #include "rollout/trial/shares.h"
 
-#include "rollout/child/pins.h"
 #include "core/parse.h"
+#include "rollout/child/pins.h"
 #include "rollout/numaflow/scale.h"
 #include "rollout/round/follow.h"
 
@@ -30,7 +30,8 @@ static const char *key_of(const struct child *promoted, const char *workload)
     return str_or(workload, promoted->name);
 }
 
-static struct share share_of(const json_t *shares, const struct child *promoted, const char *workload)
+static struct share share_of(const json_t *shares, const struct child *promoted,
+                             const char *workload)
 {
     return share_read(json_at(shares, key_of(promoted, workload)));
 }

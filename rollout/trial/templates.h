@@ -8,6 +8,6 @@
 
 extern const struct k8s_resource argo_analysis_templates, argo_cluster_analysis_templates;
 
-/* The spec, with its arguments filled in for children of these names. If it is NULL, the rollout has
- * failed or the round is halted. */
+/* The spec, with its arguments filled in for children of these names. If it is NULL, the rollout
+ * has failed or the round is halted. */
 json_t *templates_merge(struct round *r, const char *promoted, const char *trial);

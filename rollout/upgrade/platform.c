@@ -66,7 +66,8 @@ static void go_ahead(struct round *r, struct child *child, const struct survey *
 {
     const char *request = child->upgrade->request;
     if (!streq(request, r->stored->upgrade.request)) {
-        round_wait_until(r, WAIT_DRAINING, upgrade_step_began(r, child) + r->deadlines->pause_margin,
+        round_wait_until(r, WAIT_DRAINING,
+                         upgrade_step_began(r, child) + r->deadlines->pause_margin,
                          "Asking the pipelines to pause");
         return;
     }
@@ -83,7 +84,8 @@ static void go_ahead(struct round *r, struct child *child, const struct survey *
     apply(r, child);
 }
 
-static void await_pipelines(struct round *r, struct child *child, const struct platform_users *users)
+static void await_pipelines(struct round *r, struct child *child,
+                            const struct platform_users *users)
 {
     struct survey survey = survey_take(r, child, users);
     if (survey.blocker) {

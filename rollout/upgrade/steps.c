@@ -35,10 +35,10 @@ bool upgrade_wrote_nothing(struct round *r, const struct child *child,
 
 static const char *terms_of(struct round *r, const struct child *child)
 {
-    AUTO_JSON json_t *terms =
-        json_pack("[s, s?, s?, i, i, b, O?]", child->hash, child->target.isb, child->target.instance,
-                  (int)child->change.class, (int)consent_to_change(r, child), child->pause.user,
-                  json_at(r->rollout->spec, "lifecycle"));
+    AUTO_JSON json_t *terms = json_pack("[s, s?, s?, i, i, b, O?]", child->hash, child->target.isb,
+                                        child->target.instance, (int)child->change.class,
+                                        (int)consent_to_change(r, child), child->pause.user,
+                                        json_at(r->rollout->spec, "lifecycle"));
     if (r->rollout->deleting)
         json_array_append_new(terms, json_string("deletion"));
     return round_hash_text(r, terms);

@@ -7,6 +7,7 @@
 
 #define COLLECTOR "collector"
 #define FOREGROUND "foregroundDeletion"
+#define ORPHAN "orphan"
 
 struct api {
     struct world *world;
@@ -182,17 +183,37 @@ static json_t *deleted(const struct api *api, const json_t *stored)
     return object;
 }
 
+/* A copy of one member as a write leaves it. What the write does not name is shared. */
+static json_t *member_after(const struct k8s_request *request, const json_t *stored,
+                            const char *key)
+{
+    const json_t *sent = json_object_get(request->body, key);
+    if (request->verb == K8S_UPDATE || request->verb == K8S_UPDATE_STATUS)
+        return json_deep_copy(sent);
+    if (!sent)
+        return json_incref(json_at(stored, key));
+    AUTO_JSON json_t *holder = json_pack("{s:o*}", key, json_deep_copy(json_at(stored, key)));
+    AUTO_JSON json_t *patch = json_pack("{s:O}", key, sent);
+    json_merge_patch(holder, patch);
+    return json_incref(json_at(holder, key));
+}
+
 /* A write changes either the status or the rest, and never what only the server sets. */
 static json_t *updated(const struct k8s_request *request, const json_t *stored)
 {
-    bool whole = request->verb == K8S_UPDATE || request->verb == K8S_UPDATE_STATUS;
-    bool status = request->verb == K8S_UPDATE_STATUS || request->verb == K8S_PATCH_STATUS;
-    AUTO_JSON json_t *sent = json_deep_copy(whole ? request->body : stored);
-    if (!whole)
-        json_merge_patch(sent, request->body);
-
-    json_t *object = status ? json_deep_copy(stored) : json_incref(sent);
-    json_put_at(object, json_deep_copy(json_at(status ? sent : stored, "status")), "status");
+    json_t *object = json_copy((json_t *)stored);
+    if (request->verb == K8S_UPDATE_STATUS || request->verb == K8S_PATCH_STATUS) {
+        json_put_at(object, member_after(request, stored, "status"), "status");
+    } else {
+        const json_t *whole = request->verb == K8S_UPDATE ? stored : NULL;
+        JSON_EACH_MEMBER (key, value, whole)
+            if (!streq(key, "status") && !json_at(request->body, key))
+                json_object_del(object, key);
+        JSON_EACH_MEMBER (key, value, request->body)
+            if (!streq(key, "status"))
+                json_put_at(object, member_after(request, stored, key), key);
+    }
+    json_put_at(object, json_copy(json_at(object, "metadata")), "metadata");
     static const char *const kept[] = {"uid", "resourceVersion", "creationTimestamp",
                                        "deletionTimestamp"};
     for (size_t i = 0; i < COUNT(kept); i++)
@@ -289,4 +310,43 @@ void api_delete_in_foreground(struct api *api, const char *writer,
     if (object && !k8s_deleted_at(object))
         api_patch(api, writer, resource, name, k8s_finalizer_patch(object, FOREGROUND, true));
     api_delete(api, writer, resource, name);
+}
+
+static void disown(struct api *api, const char *plural, const json_t *object, const json_t *owner)
+{
+    json_t *others = json_array();
+    JSON_EACH (reference, k8s_owners(object))
+        if (!streq(json_str_at(reference, "uid"), k8s_uid(owner)))
+            json_array_append(others, reference);
+    api_patch(api, COLLECTOR, &(struct k8s_resource){.plural = plural}, k8s_name(object),
+              json_pack("{s:{s:o}}", "metadata", "ownerReferences", others));
+}
+
+static void orphan_dependants(struct world *world, json_t *named)
+{
+    struct api *api = world->api;
+    const struct k8s_resource resource = {.plural = json_str_at(named, "plural")};
+    const json_t *owner = api_get(api, &resource, json_str_at(named, "name"));
+    JSON_EACH_MEMBER (plural, objects, api->objects) {
+        AUTO_JSON json_t *snapshot = json_copy(objects);
+        JSON_EACH_MEMBER (name, object, snapshot)
+            if (json_find(k8s_owners(object), "uid", k8s_uid(owner)))
+                disown(api, plural, object, owner);
+    }
+    api_patch(api, COLLECTOR, &resource, k8s_name(owner),
+              k8s_finalizer_patch(owner, ORPHAN, false));
+}
+
+void api_delete_orphaning(struct api *api, const char *writer, const struct k8s_resource *resource,
+                          const char *name)
+{
+    if (!api_get(api, resource, name))
+        return;
+    api_patch(api, writer, resource, name,
+              k8s_finalizer_patch(api_get(api, resource, name), ORPHAN, true));
+    api_patch(api, writer, resource, name,
+              k8s_finalizer_patch(api_get(api, resource, name), FOREGROUND, false));
+    api_delete(api, writer, resource, name);
+    world_after(api->world, 20, orphan_dependants,
+                json_pack("{s:s, s:s}", "plural", resource->plural, "name", name));
 }

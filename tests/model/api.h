@@ -41,3 +41,7 @@ void api_delete(struct api *api, const char *writer, const struct k8s_resource *
                 const char *name);
 void api_delete_in_foreground(struct api *api, const char *writer,
                               const struct k8s_resource *resource, const char *name);
+
+/* Also of an object that is being deleted already, as kubectl's --cascade=orphan does. */
+void api_delete_orphaning(struct api *api, const char *writer, const struct k8s_resource *resource,
+                          const char *name);

@@ -69,6 +69,11 @@ static bool reached_everything(const json_t *tally)
         "StandardDrain",
         "ForceDrain",
         "DrainIncomplete",
+        "ISB held for its pipelines",
+        "ignored edit",
+        "healed edit",
+        "pods handed over",
+        "pods given back",
     };
     bool reached = true;
     for (size_t i = 0; i < COUNT(expected); i++) {

@@ -148,7 +148,10 @@ enum risk pipeline_risk(const json_t *before, const json_t *after)
 {
     if (after && differ_at(before, after, JSON_PATH("interStepBuffer")))
         return RISK_LOSS;
-    enum risk risk = differ_at(before, after, JSON_PATH("edges")) ? RISK_SOME : RISK_NONE;
+    bool is_rerouted = differ_at(before, after, JSON_PATH("edges")) ||
+                       differ_at(before, after, JSON_PATH("sink")) ||
+                       !spec_stream(before) != !spec_stream(after);
+    enum risk risk = is_rerouted ? RISK_SOME : RISK_NONE;
     JSON_EACH (old, json_at(before, "vertices")) {
         const json_t *new = json_find(json_at(after, "vertices"), "name", json_str_at(old, "name"));
         if (!new || differ_at(old, new, JSON_PATH("udf", "groupBy")))
@@ -157,6 +160,11 @@ enum risk pipeline_risk(const json_t *before, const json_t *after)
             risk = RISK_SOME;
     }
     return risk;
+}
+
+bool specs_run_same_code(const json_t *a, const json_t *b)
+{
+    return pipeline_risk(a, b) == RISK_NONE;
 }
 
 enum risk isb_risk(const json_t *before, const json_t *after)

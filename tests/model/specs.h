@@ -53,6 +53,10 @@ bool spec_is_unhealthy(const json_t *spec);
 const json_t *spec_reduce(const json_t *spec);
 const json_t *spec_stream(const json_t *spec);
 
+/* Of two Pipelines or MonoVertices: whether going from one to the other is direct at most. */
+bool specs_run_same_code(const json_t *a, const json_t *b);
+
+/* The first also takes MonoVertices. */
 enum risk pipeline_risk(const json_t *before, const json_t *after);
 enum risk isb_risk(const json_t *before, const json_t *after);
 

@@ -6,8 +6,8 @@
 #include "rollout/numaflow/api.h"
 #include "rollout/plan/pass.h"
 #include "tests/model/numaflow.h"
+#include "tests/model/oracle.h"
 #include "tests/model/platform.h"
-#include "tests/model/status_oracle.h"
 
 enum {
     RUNNERS = 4
@@ -33,6 +33,7 @@ struct trimtab {
     bool blind;                       /* it reaches no daemon */
     int64_t undelivered;
     msec_t turn_at;
+    msec_t late_since; /* while a late write lands: when it was sent */
 };
 
 static void take_turn(struct world *world, json_t *data);
@@ -64,7 +65,7 @@ static void on_event(void *context, const json_t *rollout, bool warning, const c
     struct world *world = ((struct runner *)context)->world;
     world->trimtab->counts.events++;
     world_count(world, reason);
-    status_oracle_judge_event(world, rollout, reason, message);
+    oracle_judge_event(world, rollout, reason, message);
     world_say(world, warning ? "Warning" : "Event", "%s %s: %s", k8s_name(rollout), reason,
               message);
 }
@@ -110,7 +111,14 @@ static int serve(struct world *world, const json_t *sent, struct buf *reply)
 
 static void land_late(struct world *world, json_t *sent)
 {
+    world->trimtab->late_since = json_int_at(sent, "sentAt");
     serve(world, sent, NULL);
+    world->trimtab->late_since = 0;
+}
+
+msec_t trimtab_write_sent_at(const struct world *world)
+{
+    return world->trimtab->late_since ? world->trimtab->late_since : world->now;
 }
 
 static void send_next(struct runner *runner);
@@ -146,6 +154,7 @@ static void arrive(struct world *world, json_t *sent)
     if (befalls(world, mishaps->server_error, "server error", sent)) {
         status = HTTP_SERVER_ERROR;
     } else if (writes && befalls(world, mishaps->late_write, "late write", sent)) {
+        json_put_at(sent, json_integer(world->now), "sentAt");
         world_after(world, world_between(world, 1, LAG_LIMIT), land_late, json_incref(sent));
     } else {
         status = serve(world, sent, &reply);

@@ -32,6 +32,9 @@ void trimtab_set_mishaps(struct world *world, struct mishaps mishaps);
 /* Forgets everything, and starts again after `downtime`. What it had sent may still land. */
 void trimtab_kill(struct world *world, msec_t downtime);
 
+/* When the write that is landing was sent: now, unless it is a late one. */
+msec_t trimtab_write_sent_at(const struct world *world);
+
 /* Whether it is running, and has nothing to do now or later. */
 bool trimtab_is_at_rest(const struct world *world);
 struct trimtab_counts trimtab_counts(const struct world *world);

@@ -119,10 +119,14 @@ void users_consent_afresh(struct world *world, struct declaration *declaration)
               json_pack("{s:{s:{s:s}}}", "metadata", "annotations", ANNOTATION_ALLOW_LOSS, value));
 }
 
+const json_t *users_rollout(const struct world *world, const struct declaration *declaration)
+{
+    return api_get(world->api, &declaration->kind->resource, declaration->name);
+}
+
 const char *users_child(const struct world *world, const struct declaration *declaration)
 {
-    const json_t *rollout = api_get(world->api, &declaration->kind->resource, declaration->name);
-    const char *name = json_str_at(rollout, "status", "child", "name");
+    const char *name = json_str_at(users_rollout(world, declaration), "status", "child", "name");
     return api_get(world->api, declaration->kind->child, name) ? name : NULL;
 }
 
@@ -136,7 +140,7 @@ struct name users_parent(const char *child)
 
 static const json_t *status_of(const struct world *world, const struct declaration *declaration)
 {
-    return json_at(api_get(world->api, &declaration->kind->resource, declaration->name), "status");
+    return json_at(users_rollout(world, declaration), "status");
 }
 
 bool users_force_trial(struct world *world, const struct declaration *declaration)
@@ -144,7 +148,6 @@ bool users_force_trial(struct world *world, const struct declaration *declaratio
     AUTO_FREE char *trial = xstrdup(json_str_at(status_of(world, declaration), "trial", "name"));
     if (!trial)
         return false;
-    world->users->has_forced = true;
     world_say(world, GIT, "%s is to be promoted", trial);
     api_patch(world->api, GIT, declaration->kind->child, trial,
               json_pack("{s:{s:{s:s}}}", "metadata", "labels", LABEL_FORCE_PROMOTE, "true"));
@@ -268,7 +271,6 @@ static void vary_isb(struct world *world, struct isb_spec *spec)
 static void give_consent(struct world *world, struct declaration *declaration)
 {
     uint32_t choice = world_pick(world, 5);
-    world->users->has_forced |= choice == 3;
     if (choice == 3)
         declaration->forces = !declaration->forces;
     else if (choice == 4)
@@ -278,7 +280,7 @@ static void give_consent(struct world *world, struct declaration *declaration)
     else if (choice == 1)
         declaration->no_strategy = !declaration->no_strategy;
     else
-        declaration->on_undrained = "Proceed";
+        declaration->on_undrained = streq(declaration->on_undrained, "Proceed") ? NULL : "Proceed";
 }
 
 static void commit(struct world *world, struct declaration *declaration)

@@ -10,6 +10,9 @@
 #define STRANGER "stranger" /* who applies a plain MonoVertex */
 #define TRACKING_LABEL "app.kubernetes.io/instance"
 
+/* For which a trial of a Pipeline or a MonoVertex has to stay healthy. */
+#define ASSESSMENT_PERIOD (10 * SECOND)
+
 enum {
     ISB_COUNT = 2,
     PIPELINE_COUNT = 3,
@@ -36,8 +39,11 @@ struct users {
     struct declaration all[DECLARATION_COUNT]; /* the ISBs first */
     bool reckless;                             /* they may consent to loss */
     bool prunes;                               /* they delete in the foreground, as ArgoCD does */
-    bool has_forced;                           /* a trial, at any time */
 };
+
+#define EACH_DECLARATION(it, world)                                                                \
+    for (struct declaration * (it) = (world)->users->all;                                          \
+         (it) < (world)->users->all + DECLARATION_COUNT; (it)++)
 
 /* Declares the first rollouts. The caller frees the result. */
 struct users *users_new(struct world *world);
@@ -59,7 +65,11 @@ bool users_discard_retired(struct world *world, const struct declaration *declar
 /* Somebody does one thing. */
 void users_act(struct world *world);
 
-/* The name of the rollout's current child, or NULL. Borrowed until the next write. */
+/* As it is stored, or NULL. Borrowed until the next write. */
+const json_t *users_rollout(const struct world *world, const struct declaration *declaration);
+
+/* The name of the rollout's current child as status has it, or NULL. Borrowed until the next write.
+ */
 const char *users_child(const struct world *world, const struct declaration *declaration);
 
 /* The name of the rollout that an object of this name is, or would be, the child of. */

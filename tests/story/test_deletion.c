@@ -234,7 +234,9 @@ STORY("an ISB in use stays and names its users, which can still be changed")
     EXPECT("update p-0 batch=7 [Updated]");
     DELETE("p");
     SKIP_TO("release p");
-    EXPECT_REST_FOR("1h");
+    EXPECT_REST_FOR("59m");
+    SKIP_TO("event isb [DeadlineExceeded!]");
+    EXPECT_REST_FOR("2h");
     DELETE("plain");
     EXPECT("... plain is gone",
            "status isb waiting=Cleanup",
@@ -340,7 +342,9 @@ STORY("a controller stays until the last rollout that needs it has gone")
     GIVEN_AN_ISB();
     DELETE(CONTROLLER);
     EXPECT("status numaflow-controller waiting=ControllerInUse");
-    EXPECT_REST_FOR("1h");
+    EXPECT_REST_FOR("59m");
+    SKIP_TO("event numaflow-controller [DeadlineExceeded!]");
+    EXPECT_REST_FOR("2h");
     DELETE("isb");
     EXPECT("delete isb-0",
            "status isb waiting=ChildDeleting",

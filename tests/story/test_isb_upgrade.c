@@ -368,7 +368,9 @@ STORY("a pipeline without a rollout keeps the old ISB alive")
     CREATE("Pipeline", "plain", "in > out", "interStepBufferServiceName=isb-0");
     APPLY("isb", ISB_REPLICAS(5));
     SETTLE();
-    EXPECT_REST_FOR("1h");
+    EXPECT_REST_FOR("59m");
+    SKIP_TO("event isb [DeadlineExceeded!]");
+    EXPECT_REST_FOR("2h");
     CHECK("isb", ".status.waiting.reason=OldISBInUse",
           CONDITION("PausingPipelines", "status=False"));
     CHECK_EVENT("UnmanagedPipelines", "plain");

@@ -1,13 +1,7 @@
-#include "tests/model/status_oracle.h"
-
-#include "core/text.h"
-#include "k8s/object.h"
-#include "rollout/api/kind.h"
-#include "rollout/api/names.h"
-#include "rollout/numaflow/api.h"
-#include "tests/model/numaflow.h"
+/* A rollout's status and its Events tell the truth. */
+#include "tests/model/facts/families.h"
 #include "tests/model/platform.h"
-#include "tests/model/specs.h"
+#include "tests/model/rules/rules.h"
 
 #include <string.h>
 
@@ -35,16 +29,26 @@ static void judge_health(struct world *world, const struct rollout_kind *kind,
     world_require(world, !pending, "%s is healthy with no ready pod", k8s_name(rollout));
 }
 
-void status_oracle_judge(struct world *world, const struct api_change *change)
+static void judge_drift(struct world *world, const struct family *family)
 {
-    if (!streq(change->writer, FIELD_MANAGER) || !str_ends(change->plural, "rollouts"))
-        return;
-    for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT; kind++)
-        if (kind->pauses && streq(change->plural, kind->resource.plural))
-            judge_health(world, kind, change->after);
-    const char *message = str_or(json_str_at(change->after, "status", "message"), "");
+    const json_t *drifted = k8s_condition(family->rollout, CONDITION_DRIFTED);
+    const char *path = spec_ignorable(family_spec(family)).path;
+    world_require(world, !strstr(str_or(json_str_at(drifted, "message"), ""), path),
+                  "%s reports drift of %s, which is to be ignored", family->name.text, path);
+}
+
+void judge_status(struct world *world, const struct deed *deed)
+{
+    const struct family *family = deed->family;
+    world_require(world, json_equal(deed->old_spec, deed->new_spec),
+                  "the spec of rollout %s was changed", family->name.text);
+    if (family->kind->pauses)
+        judge_health(world, family->kind, deed->after);
+    if (json_at(deed->new_spec, "heal", "ignore"))
+        judge_drift(world, family);
+    const char *message = str_or(json_str_at(deed->after, "status", "message"), "");
     world_require(world, !strstr(message, "\\x"), "the message of %s has an escape in it",
-                  k8s_name(change->after));
+                  family->name.text);
 }
 
 /* Whether the Pipeline that the message names stands drained, whatever its phase. */
@@ -57,8 +61,8 @@ static bool names_drained_pipeline(const struct world *world, const char *messag
     return false;
 }
 
-void status_oracle_judge_event(struct world *world, const json_t *rollout, const char *reason,
-                               const char *message)
+void judge_event(struct world *world, const json_t *rollout, const char *reason,
+                 const char *message)
 {
     world_require(world, !streq(reason, "PauseNudged") || !names_drained_pipeline(world, message),
                   "%s warns of a pause that has drained", k8s_name(rollout));
@@ -67,20 +71,4 @@ void status_oracle_judge_event(struct world *world, const json_t *rollout, const
                   !json_at(rollout, "status", "upgrade");
     world_require(world, !starts || !platform_has_typo(world),
                   "%s began a change on settings that cannot be read", k8s_name(rollout));
-}
-
-void status_oracle_check_backlog(struct world *world, const json_t *rollout)
-{
-    const json_t *backlog = json_at(rollout, "status", "backlog");
-    JSON_EACH_MEMBER (name, pipeline, api_all(world->api, &numaflow_pipelines)) {
-        bool stands_still = (streq(numaflow_phase(pipeline), "Paused") &&
-                             !json_true_at(pipeline, "status", "drainedOnPause")) ||
-                            streq(k8s_label(pipeline, LABEL_RESULT), "failed");
-        if (!k8s_is_controlled_by(pipeline, rollout) || k8s_deleted_at(pipeline) || !stands_still ||
-            numaflow_totals(world, name).buffered == 0)
-            continue;
-        world_count(world, "backlog named");
-        world_require(world, json_at(backlog, "pipelines", name) && json_at(backlog, "expiresAt"),
-                      "%s holds messages, and status does not say until when", name);
-    }
 }

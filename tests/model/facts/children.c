@@ -1,0 +1,238 @@
+#include "tests/model/facts/children.h"
+
+#include "tests/model/facts/families.h"
+#include "tests/model/trimtab.h"
+
+#include <string.h>
+
+struct child *child_named(const struct world *world, const char *name)
+{
+    for (struct child *child = world->oracle->children; child; child = child->next)
+        if (streq(child->name.text, name))
+            return child;
+    return NULL;
+}
+
+struct child *child_with_role(const struct world *world, const struct family *family,
+                              enum child_role role)
+{
+    for (struct child *child = world->oracle->children; child; child = child->next)
+        if (child->family == family && child->role == role && child_is_alive(child))
+            return child;
+    return NULL;
+}
+
+static struct child *first_of(const struct family *family, struct child *list)
+{
+    while (list && list->family != family)
+        list = list->next;
+    return list;
+}
+
+struct child *child_youngest(const struct world *world, const struct family *family)
+{
+    return first_of(family, world->oracle->children);
+}
+
+struct child *child_predecessor(const struct child *child)
+{
+    return first_of(child->family, child->next);
+}
+
+bool child_is_alive(const struct child *child)
+{
+    return child->object && !k8s_deleted_at(child->object);
+}
+
+bool child_is_pipeline(const struct child *child)
+{
+    return child->family->kind == PIPELINE_ROLLOUT;
+}
+
+const json_t *child_live_spec(const struct child *child)
+{
+    return json_at(child->object, "spec");
+}
+
+bool child_is_forced(const struct world *world, const struct child *child)
+{
+    return spell_held_lately(world, child->forced) ||
+           spell_held_lately(world, child->family->forces);
+}
+
+/* Trimtab may learn late that it has ended, and its timestamps drop the fraction of a second. */
+bool child_has_proved_sound(const struct world *world, const struct child *child)
+{
+    return child->was_sound_for_period ||
+           spell_has_lasted(world, child->sound, ASSESSMENT_PERIOD - LAG_LIMIT - SECOND);
+}
+
+enum risk child_risk(const struct deed *deed)
+{
+    const struct child *child = deed->child;
+    if (deed->deletes)
+        return RISK_LOSS;
+    if (!deed->before || !deed->after ||
+        k8s_generation(deed->before) == k8s_generation(deed->after))
+        return RISK_NONE;
+    if (child->family->kind == ISB_ROLLOUT)
+        return isb_risk(deed->old_spec, deed->new_spec);
+    if (child->family->kind == CONTROLLER_ROLLOUT)
+        return json_equal(deed->old_spec, deed->new_spec) ? RISK_NONE : RISK_SOME;
+    /* Numaflow takes no part of a spec that it refuses, so such a one says nothing of what runs. */
+    enum risk to_deployed = pipeline_risk(child->deployed, deed->new_spec);
+    if (spec_is_invalid(deed->old_spec))
+        return spec_is_invalid(deed->new_spec) ? RISK_NONE : to_deployed;
+    return MIN(pipeline_risk(deed->old_spec, deed->new_spec), to_deployed);
+}
+
+/* Nothing can stop a creation that lands late, after the same request has been repeated and its
+ * child deleted, or after the rollout has gone on to another. */
+static bool is_overtaken(const struct world *world, const struct family *family)
+{
+    msec_t sent_at = trimtab_write_sent_at(world);
+    for (struct child *other = world->oracle->children; other; other = other->next)
+        if (other->family == family && other->created_at > sent_at)
+            return true;
+    return sent_at < world->now && (!family->rollout || family->deleted.since > sent_at);
+}
+
+struct child *child_note_creation(struct world *world, struct family *family, const json_t *object)
+{
+    const json_t *spec = json_at(object, "spec");
+    struct child *child = xmalloc(sizeof *child);
+    *child = (struct child){
+        .family = family,
+        .role = streq(k8s_label(object, LABEL_STATE), STATE_TRIAL) ? ROLE_IS_TRIED : ROLE_SERVES,
+        .created_at = world->now,
+        .is_stray = is_overtaken(world, family),
+        .deployed = json_incref((json_t *)spec),
+        .given = json_incref((json_t *)spec),
+        .changed_gravely_at = world->now,
+        .lost_windows_at = world->now,
+        .forfeit = json_object(),
+        .next = world->oracle->children};
+    snprintf(child->name.text, sizeof child->name.text, "%s", k8s_name(object));
+    snprintf(child->isb.text, sizeof child->isb.text, "%s",
+             str_or(json_str_at(spec, "interStepBufferServiceName"), ""));
+    if (child->is_stray && child_with_role(world, family, child->role))
+        child->role = ROLE_IS_OUT;
+    const struct child *namesake = child_named(world, child->name.text);
+    child->lost = namesake ? namesake->lost : 0; /* the ledger goes by name */
+    world->oracle->children = child;
+    return child;
+}
+
+void child_forget(struct child *child)
+{
+    json_decref(child->deployed);
+    json_decref(child->given);
+    json_decref(child->failed_spec);
+    json_decref(child->forfeit);
+    free(child);
+}
+
+static void remember(json_t **place, const json_t *spec)
+{
+    json_t *earlier = *place;
+    *place = json_incref((json_t *)spec);
+    json_decref(earlier);
+}
+
+/* A new trial ends the last one, and a new child to serve ends both. */
+static void displace_others(const struct world *world, const struct child *child)
+{
+    for (struct child *other = world->oracle->children; other; other = other->next)
+        if (other != child && other->family == child->family &&
+            (child->role == ROLE_SERVES || other->role == child->role))
+            other->role = ROLE_IS_OUT;
+}
+
+static void note_trial(const struct world *world, const struct deed *deed)
+{
+    struct child *child = deed->child;
+    const json_t *spec = deed->new_spec;
+    child->was_sound_for_period = child_has_proved_sound(world, child);
+    spell_note(world, &child->sound,
+               spec && !spec_is_unhealthy(spec) && !spec_is_invalid(spec) &&
+                   !spec_is_paused(spec) && !spec_is_stopped(spec));
+    spell_note(world, &child->forced, k8s_label(deed->after, LABEL_FORCE_PROMOTE));
+    if (child->role == ROLE_IS_TRIED && streq(k8s_label(deed->after, LABEL_STATE), STATE_RETIRED))
+        child->role = ROLE_IS_OUT;
+}
+
+static void note_pipeline(const struct world *world, const struct deed *deed)
+{
+    struct child *child = deed->child;
+    bool paused = spec_is_paused(deed->new_spec);
+    if (paused != child->paused.holds)
+        child->is_paused_by_hand = paused && deed->by_hand;
+    if (deed->by_hand && child->paused.holds && !paused)
+        child->resumed_by_hand_at = world->now;
+    child->has_ingested |= deed->after && !paused && !spec_is_stopped(deed->new_spec);
+    spell_note(world, &child->paused, paused);
+    spell_note(world, &child->failing, streq(numaflow_phase(deed->after), "Failed"));
+    spell_note(world, &child->marked, k8s_annotation(deed->after, ANNOTATION_MARKED_FOR_DELETION));
+}
+
+/* Whether nothing was under way, and Trimtab has had its time to find that. */
+static bool was_settled(const struct world *world, const struct deed *deed)
+{
+    for (struct child *other = world->oracle->children; other; other = other->next)
+        if (other != deed->child && other->family == deed->family && other->object)
+            return false;
+    return trimtab_is_at_rest(world) && child_is_pipeline(deed->child) &&
+           !deed->family->suspended.holds && !deed->family->deleted.holds &&
+           specs_run_same_code(deed->old_spec, family_spec(deed->family));
+}
+
+static void note_hand_edit(struct world *world, const struct deed *deed)
+{
+    deed->family->stirred_at = world->now;
+    if (!specs_run_same_code(deed->old_spec, deed->new_spec) && was_settled(world, deed))
+        family_begin_heal(world, deed->family);
+    if (deed->family->kind == ISB_ROLLOUT && !deed->deletes && child_risk(deed) == RISK_LOSS)
+        deed->child->is_spoiled = true;
+}
+
+void child_note(struct world *world, const struct deed *deed)
+{
+    struct child *child = deed->child;
+    if (!deed->before && child->role != ROLE_IS_OUT)
+        displace_others(world, child);
+    if (deed->by_hand)
+        note_hand_edit(world, deed);
+    if (deed->by_trimtab && child_risk(deed) != RISK_NONE)
+        child->changed_gravely_at = world->now;
+    if (deed->by_trimtab && deed->after && !specs_run_same_code(deed->old_spec, deed->new_spec))
+        remember(&child->given, deed->new_spec);
+    if (k8s_is_observed(deed->after) && k8s_condition_is_true(deed->after, "Deployed"))
+        remember(&child->deployed, deed->new_spec);
+    note_trial(world, deed);
+    if (child_is_pipeline(child))
+        note_pipeline(world, deed);
+}
+
+void child_note_verdict(struct world *world, const struct deed *deed)
+{
+    if (deed->fails)
+        remember(&deed->fails->failed_spec, deed->fails->given);
+    struct child *promoted = deed->promotes;
+    if (!promoted)
+        return;
+    promoted->role = ROLE_SERVES;
+    promoted->was_promoted_by_force = child_is_forced(world, promoted);
+    remember(&promoted->failed_spec, NULL);
+    displace_others(world, promoted);
+}
+
+/* It is named `pipeline-<trial>` or `monovertex-<trial>`. */
+void child_note_analysis(struct world *world, const json_t *run)
+{
+    const char *dash = strchr(k8s_name(run), '-');
+    struct child *trial = dash ? child_named(world, dash + 1) : NULL;
+    if (!trial)
+        return;
+    trial->has_analysis = true;
+    trial->passed_analysis = streq(json_str_at(run, "status", "phase"), "Successful");
+}

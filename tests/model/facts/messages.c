@@ -1,0 +1,88 @@
+#include "tests/model/facts/messages.h"
+
+#include "tests/model/numaflow.h"
+
+static struct name buffer_of(const struct child *pipeline, const json_t *vertex)
+{
+    struct name buffer;
+    snprintf(buffer.text, sizeof buffer.text, NAMESPACE "-%.63s-%s-0", pipeline->name.text,
+             json_str_at(vertex, "name"));
+    return buffer;
+}
+
+int64_t messages_forfeited(struct world *world, const struct child *pipeline)
+{
+    const struct flow *flow =
+        ledger_flow(sim_ledger(world->numaflow->sim), NAMESPACE, pipeline->name.text, world->now);
+    if (pipeline->is_forfeit)
+        return flow_totals(flow).buffered;
+    int64_t count = 0;
+    JSON_EACH_MEMBER (buffer, member, pipeline->forfeit) {
+        AUTO_JSON json_t *names = json_pack("[s]", buffer);
+        count += MAX(flow_backlog(flow, pipeline->isb.text, names), 0);
+    }
+    return count;
+}
+
+bool pipeline_is_drained(struct world *world, const struct child *pipeline, const json_t *spec)
+{
+    const char *name = pipeline->name.text;
+    return spec_is_paused(spec) && !numaflow_is_ingesting(world, name) &&
+           numaflow_totals(world, name).buffered == messages_forfeited(world, pipeline);
+}
+
+/* One that a hand edit has taken out of the spec is lost already, if Numaflow gets that far. */
+static const json_t *running_reduce(const struct child *pipeline, const json_t *spec)
+{
+    return pipeline->has_ingested && spec_reduce(spec) ? spec_reduce(pipeline->deployed) : NULL;
+}
+
+static bool is_on_claim(const json_t *reduce)
+{
+    return json_at(reduce, "udf", "groupBy", "storage", "persistentVolumeClaim") != NULL;
+}
+
+bool pipeline_has_windows_in_pods(const struct child *pipeline, const json_t *spec)
+{
+    const json_t *reduce = running_reduce(pipeline, spec);
+    return reduce && !is_on_claim(reduce) && !spec_is_paused(spec);
+}
+
+bool pipeline_has_windows(const struct child *pipeline, const json_t *spec)
+{
+    return is_on_claim(running_reduce(pipeline, spec)) ||
+           pipeline_has_windows_in_pods(pipeline, spec);
+}
+
+static void forfeit_removed(struct child *pipeline, const json_t *old, const json_t *new)
+{
+    JSON_EACH (vertex, json_at(old, "vertices"))
+        if (!json_find(json_at(new, "vertices"), "name", json_str_at(vertex, "name")))
+            json_put_at(pipeline->forfeit, json_true(), buffer_of(pipeline, vertex).text);
+}
+
+void messages_forfeit(const struct deed *deed)
+{
+    deed->child->is_forfeit |= deed->deletes;
+    forfeit_removed(deed->child, deed->old_spec, deed->new_spec);
+    forfeit_removed(deed->child, deed->child->deployed, deed->new_spec);
+}
+
+static bool has_unfinished_job(const struct world *world, const struct child *pipeline)
+{
+    JSON_EACH_MEMBER (name, job, api_all(world->api, &k8s_jobs))
+        if (streq(k8s_label(job, NUMAFLOW_PIPELINE_NAME), pipeline->name.text) &&
+            !json_at(job, "status", "succeeded"))
+            return true;
+    return false;
+}
+
+void messages_reclaim(const struct world *world, const struct deed *deed)
+{
+    struct child *pipeline = deed->child;
+    if (json_object_size(pipeline->forfeit) == 0 || !k8s_is_observed(deed->after) ||
+        !k8s_condition_is_true(deed->after, "Deployed") || has_unfinished_job(world, pipeline))
+        return;
+    JSON_EACH (vertex, json_at(deed->new_spec, "vertices"))
+        json_object_del(pipeline->forfeit, buffer_of(pipeline, vertex).text);
+}

@@ -1,0 +1,19 @@
+/* Says what a Pipeline truly holds, and which of that its users have given up. */
+#pragma once
+
+#include "tests/model/facts/facts.h"
+
+/* Whether it is paused, takes nothing in, and holds no message that is not given up. */
+bool pipeline_is_drained(struct world *world, const struct child *pipeline, const json_t *spec);
+
+/* No drain saves open windows, and a pause drops them unless they are on a claim. */
+bool pipeline_has_windows(const struct child *pipeline, const json_t *spec);
+bool pipeline_has_windows_in_pods(const struct child *pipeline, const json_t *spec);
+
+/* Gives up the buffers that this write removes, and no others. */
+void messages_forfeit(const struct deed *deed);
+
+/* A buffer that has come back, or never went, counts again. */
+void messages_reclaim(const struct world *world, const struct deed *deed);
+
+int64_t messages_forfeited(struct world *world, const struct child *pipeline);

@@ -1,0 +1,176 @@
+/* No change above direct meets a Pipeline that is not safe by the table in docs/upgrades.md, and
+ * none goes on undrained in silence. */
+#include "tests/model/facts/children.h"
+#include "tests/model/facts/consents.h"
+#include "tests/model/facts/families.h"
+#include "tests/model/facts/messages.h"
+#include "tests/model/numaflow.h"
+#include "tests/model/rules/rules.h"
+#include "tests/model/trimtab.h"
+
+/* Those of docs/upgrades.md, less the fraction of a second that a timestamp drops. */
+#define FAILURE_PATIENCE (29 * SECOND)
+#define PAUSE_MARGIN (59 * SECOND)
+
+struct encounter {
+    struct child *pipeline;
+    const json_t *object; /* the Pipeline as the change meets it */
+    const struct deed *deed;
+    enum risk risk;
+};
+
+/* The time to drain begins when the sources are down. */
+static bool has_had_its_chance(struct world *world, const struct encounter *it)
+{
+    const struct child *pipeline = it->pipeline;
+    const json_t *spec = json_at(it->object, "spec");
+    msec_t grace = json_int_or(json_at(spec, "lifecycle", "pauseGracePeriodSeconds"), 30) * SECOND;
+    bool had_time = !spec_stream(spec) || pipeline->is_paused_by_hand ||
+                    grace > world->numaflow->options.source_linger;
+    return spec_is_paused(spec) &&
+           ((streq(numaflow_phase(it->object), "Paused") && had_time) ||
+            spell_has_lasted(world, pipeline->failing, FAILURE_PATIENCE) ||
+            spell_has_lasted(world, pipeline->paused, grace + PAUSE_MARGIN));
+}
+
+/* Proceed waits for one drain, where one can be had. */
+static bool cannot_be_drained(const struct world *world, const struct encounter *it)
+{
+    const struct child *pipeline = it->pipeline;
+    const struct family *changer = it->deed->family;
+    if (changer == pipeline->family)
+        return pipeline->role != ROLE_SERVES;
+    return spell_held_lately(world, pipeline->family->suspended) ||
+           spell_has_lasted(world, changer->asks_for_pause, 2 * PAUSE_MARGIN);
+}
+
+static bool is_allowed_by_policy(struct world *world, const struct encounter *it)
+{
+    struct family *changer = it->deed->family;
+    bool is_spared = it->risk == RISK_SOME &&
+                     pipeline_has_windows_in_pods(it->pipeline, json_at(it->object, "spec"));
+    bool has_waited = is_spared || has_had_its_chance(world, it);
+    if (it->risk == RISK_SOME && has_waited && policy_is_auto(world, it->pipeline, changer))
+        return true;
+    return policy_is_proceed(world, it->pipeline, changer) &&
+           (has_waited || cannot_be_drained(world, it));
+}
+
+static bool is_discarded(const struct world *world, const struct encounter *it)
+{
+    return it->deed->child == it->pipeline && it->deed->deletes &&
+           it->pipeline->role != ROLE_SERVES && spell_held_lately(world, it->pipeline->marked);
+}
+
+/* Nothing can be paused through a controller that is down. */
+static bool controller_is_down(const struct world *world, const struct family *changer)
+{
+    return changer->kind == CONTROLLER_ROLLOUT &&
+           spell_held_lately(world, world->oracle->controller_is_down);
+}
+
+/* A record from before this change, or one that an earlier write has used, speaks of another. The
+ * discarding of a retired Pipeline belongs to no commit. */
+static bool has_owned_up(const struct world *world, const struct deed *deed)
+{
+    msec_t began = deed->child->role == ROLE_IS_OUT
+                       ? 0
+                       : family_change_began(world, deed->family, trimtab_write_sent_at(world));
+    return deed->family->owned_up_at >= MAX(began, deed->child->changed_gravely_at);
+}
+
+/* Returns whether the change goes on undrained. */
+static bool require_safe(struct world *world, const struct encounter *it)
+{
+    struct family *changer = it->deed->family;
+    const char *name = it->pipeline->name.text;
+    if (!it->pipeline->has_ingested ||
+        pipeline_is_drained(world, it->pipeline, json_at(it->object, "spec")))
+        return false;
+    world_require(world,
+                  is_allowed_by_policy(world, it) || is_discarded(world, it) ||
+                      strategy_skips_drain(world, changer) || controller_is_down(world, changer) ||
+                      annotation_allows_change(world, it->pipeline, changer),
+                  "a %s change of %s met Pipeline %s, which was not safe",
+                  it->risk == RISK_SOME ? "risky" : "destructive", changer->name.text, name);
+    world_require(world, has_owned_up(world, it->deed),
+                  "%s went on with Pipeline %s undrained, in silence", changer->name.text, name);
+    return true;
+}
+
+/* To force a drain is to let other code meet old messages, behind sources that are stopped. */
+static bool forces_drain(const struct deed *deed, enum risk risk)
+{
+    return risk == RISK_SOME && spec_is_stopped(deed->new_spec) &&
+           (deed->child->role == ROLE_IS_OUT || deed->child->failed_spec);
+}
+
+void judge_pipeline_change(struct world *world, const struct deed *deed)
+{
+    struct child *pipeline = deed->child;
+    const char *isb = json_str_at(deed->new_spec, "interStepBufferServiceName");
+    world_require(world,
+                  !isb || streq(isb, json_str_at(deed->old_spec, "interStepBufferServiceName")) ||
+                      streq(isb, pipeline->isb.text),
+                  "%s was moved to another ISB in place", pipeline->name.text);
+
+    enum risk risk = child_risk(deed);
+    /* What Numaflow has never built has taken no message. The ledger shows if that is wrong. */
+    bool is_unbuilt = deed->family->deleted.holds && !json_at(deed->before, "status", "phase");
+    if (risk == RISK_NONE || is_unbuilt || forces_drain(deed, risk) ||
+        !api_get(world->api, &numaflow_isbs, pipeline->isb.text))
+        return;
+    if (require_safe(world, &(struct encounter){pipeline, deed->before, deed, risk}))
+        messages_forfeit(deed);
+}
+
+/* No write to an ISB or a controller can be made to depend on a Pipeline, so it may meet one that
+ * has just been resumed by hand, or has just strayed in. One that is kept is the user's again. */
+static bool is_in_reach(const struct world *world, const struct child *pipeline)
+{
+    bool is_kept = pipeline->role == ROLE_IS_OUT && pipeline->paused.holds &&
+                   streq(k8s_label(pipeline->object, LABEL_STATE), STATE_KEPT);
+    return child_is_alive(pipeline) && !is_kept && !is_news(world, pipeline->resumed_by_hand_at) &&
+           !(pipeline->is_stray && is_news(world, pipeline->created_at));
+}
+
+static bool runs_on(const struct child *child, const struct child *platform)
+{
+    return child_is_pipeline(child) && child->object &&
+           (platform->family->kind == CONTROLLER_ROLLOUT ||
+            streq(child->isb.text, platform->name.text));
+}
+
+/* Numaflow's finalizer keeps the ISB for a trial that came too late to be seen. */
+static void judge_isb_deletion(struct world *world, const struct deed *deed)
+{
+    for (struct child *child = world->oracle->children; child; child = child->next)
+        if (runs_on(child, deed->child) && !is_news(world, child->created_at))
+            world_require(world, annotation_allows_deletion(world, deed->family),
+                          "ISB %s was deleted under %s", deed->child->name.text, child->name.text);
+}
+
+static void judge_controller_deletion(struct world *world, const struct deed *deed)
+{
+    for (const struct family *other = world->oracle->families; other; other = other->next)
+        if (other != deed->family && other->rollout &&
+            !is_news(world, k8s_created_at(other->rollout)))
+            world_require(world, annotation_allows_deletion(world, deed->family),
+                          "the controller was deleted before %s", other->name.text);
+}
+
+void judge_platform_change(struct world *world, const struct deed *deed)
+{
+    bool is_controller = deed->family->kind == CONTROLLER_ROLLOUT;
+    if (deed->deletes) {
+        (is_controller ? judge_controller_deletion : judge_isb_deletion)(world, deed);
+        return;
+    }
+    /* docs/controllers.md: there is no trial of a controller, and `progressive` pauses nothing. */
+    enum risk risk = child_risk(deed);
+    if (risk == RISK_NONE || (is_controller && spell_held_lately(world, deed->family->progressive)))
+        return;
+    for (struct child *child = world->oracle->children; child; child = child->next)
+        if (runs_on(child, deed->child) && is_in_reach(world, child))
+            require_safe(world, &(struct encounter){child, child->object, deed, risk});
+}

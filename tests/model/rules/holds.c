@@ -1,0 +1,29 @@
+/* A user's pause, stop or suspension stands, and Trimtab stops nothing that is to run. */
+#include "tests/model/rules/rules.h"
+
+void judge_holds(struct world *world, const struct deed *deed)
+{
+    const struct family *family = deed->family;
+    const char *name = deed->child->name.text;
+    const json_t *old = deed->old_spec;
+    const json_t *new = deed->new_spec;
+    /* Trimtab reports on a NumaflowController, and status goes on during a suspension. */
+    const json_t *status = json_at(deed->after, "status");
+    bool reports = status && !json_equal(status, json_at(deed->before, "status"));
+    world_require(world, reports || !spell_is_known(world, family->suspended),
+                  "%s was written while its rollout was suspended", name);
+    if (!new)
+        return;
+
+    bool resumes = (!old || spec_is_paused(old)) && !spec_is_paused(new);
+    world_require(world, !resumes || !spell_is_known(world, family->paused),
+                  "the user's pause of %s was overridden", name);
+    bool starts = (!old || spec_is_stopped(old)) && !spec_is_stopped(new);
+    world_require(world, !starts || !spell_is_known(world, family->stopped),
+                  "the user's stop of %s was overridden", name);
+    bool stops = old && !spec_is_stopped(old) && spec_is_stopped(new);
+    world_require(world,
+                  !stops || deed->child->role != ROLE_SERVES || deed->child->is_stray ||
+                      !spell_is_known(world, family->runs),
+                  "the promoted %s was left no pod", name);
+}
