@@ -78,11 +78,17 @@ static void recover(struct k8s_watch *watch)
     watch->troubled = false;
 }
 
+/* A server that was restored from a backup finds our version too large. */
+static void heed_causes(struct k8s_watch *watch, struct span failure)
+{
+    for (struct span cause, rest = scan_at(failure, "details", "causes"); scan_item(&rest, &cause);)
+        if (span_is_string(scan_at(cause, "reason"), "ResourceVersionTooLarge"))
+            watch->version[0] = '\0';
+}
+
 static void fail(struct k8s_watch *watch, int status, const char *problem)
 {
-    /* A server that was restored from a backup finds our version too large. */
-    if (status == HTTP_GONE || status == HTTP_NOT_FOUND ||
-        strstr(problem, "Too large resource version"))
+    if (status == HTTP_GONE || status == HTTP_NOT_FOUND)
         watch->version[0] = '\0';
     report(watch, status, problem);
     back_off(watch);
@@ -106,6 +112,7 @@ static void on_event(void *context, struct span event)
         watch->failure = (int)MAX(json_int_or(json_at(status, "code"), HTTP_SERVER_ERROR), 1);
         error_set(&watch->problem, "%s",
                   str_or(json_str_at(status, "message"), "the reply is not a watch event"));
+        heed_causes(watch, object);
         return;
     }
     watch->progressed = true;
@@ -170,6 +177,7 @@ static void on_watch_end(void *context, const struct k8s_reply *reply)
         recover(watch);
     }
 
+    heed_causes(watch, reply->body);
     if (watch->failure)
         fail(watch, watch->failure, watch->problem.message);
     else if (!http_succeeded(reply->status))

@@ -80,6 +80,7 @@ bench: need-cluster ## Measure; NUMAPLANE_BIN adds Numaplane, BENCH_ARGS=--help 
 
 lint: need-lint $(VENV)/lint-ready ## Run the linters and the type checks
 	clang-format --dry-run --Werror $(C_FILES)
+	tests/lint/includes.sh
 	$(SUBMAKE) BUILD=build/strict CFLAGS='-O2 -Werror' programs
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P$(JOBS) -I{} \
 		clang-tidy --quiet {} -- $(COMPILE_FLAGS) -fno-caret-diagnostics

@@ -244,3 +244,15 @@ const char *lifecycle_follow(struct round *r, const struct child *child, json_t 
     k8s_set_annotation(draft, ANNOTATION_PAUSED_FOR, paused ? child->request.ids : NULL);
     return flips ? drift : NULL;
 }
+
+void lifecycle_clear_false_flag(struct round *r, struct child *child)
+{
+    if (!proof_refutes_flag(child) || r->rollout->suspended)
+        return;
+    json_t *patch = json_pack("{s:{s:n}}", "status", "drainedOnPause");
+    struct step *step = round_write(r, K8S_PATCH_STATUS, r->kind->child, child->name,
+                                    k8s_patch_for(child->object, patch));
+    step_announce(step, NORMAL, "DrainFlagCleared",
+                  "Cleared drainedOnPause of Pipeline %s, which is not drained", child->name);
+    child->edited |= step != NULL;
+}

@@ -23,3 +23,7 @@ void lifecycle_answer_request(struct child *child);
 
 /* Whether the child's spec must not be written now, because of a pause. */
 bool lifecycle_forbids_edits(struct round *r, const struct child *child);
+
+/* Clears a `drainedOnPause` that is wrong. Numaflow does so only at a resume, and others read it.
+ */
+child_fn lifecycle_clear_false_flag;

@@ -166,7 +166,7 @@ static void file_entry(json_t *namespaces, json_t *entry)
     const char *namespace = json_str_at(entry, "namespace");
     const char *name = json_str_at(entry, "name");
     const char *isb = json_str_at(entry, "isb");
-    if (kind_of(entry) == KIND_ISB) {
+    if (rollout_kinds[kind_of(entry)].hosts_buffers) {
         json_put_at(namespaces, json_incref(entry), namespace, "groups", name, "isb");
     } else if (isb) {
         if (!json_at(namespaces, namespace, "groups", isb, "pipelines"))

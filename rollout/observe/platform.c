@@ -207,6 +207,13 @@ json_t *platform_dependants(struct round *r, const struct child *child)
     return names;
 }
 
+/* Its Pipeline has been created, and its status has yet to say where. */
+static bool has_unrecorded_child(const struct round *r, struct span status)
+{
+    struct name reserved = name_of(peek(status, PEEK_PENDING_CHILD));
+    return reserved.text[0] && round_peek(r, STORE_PIPELINES, reserved.text).start;
+}
+
 struct isb_moves isb_moves_to(struct round *r, const struct child *trial)
 {
     struct isb_moves moves = {round_keep(r, json_array()), round_keep(r, json_array())};
@@ -220,7 +227,7 @@ struct isb_moves isb_moves_to(struct round *r, const struct child *trial)
         bool arrived = span_is_string(home, trial->name);
         bool unseen = status.start && !peek(status, PEEK_SPEC_HASH).start; /* since Numaplane ran */
         if (!streq(str_or(named.text, NUMAFLOW_DEFAULT_ISB), r->rollout->name) ||
-            (!home.start && !unseen))
+            (!home.start && !unseen && !has_unrecorded_child(r, status)))
             continue;
         if (!arrived && !unseen && peek_has_failed_on(status, trial->name))
             json_array_append(moves.failed, name);

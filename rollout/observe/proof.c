@@ -84,15 +84,9 @@ void proof_seek(struct round *r, const struct child *child)
     tie_to_pause(child);
 }
 
-/* Only a resume makes Numaflow clear it, and others read it too. */
-static void clear_flag(struct round *r, struct child *child)
+static bool is_premature(const json_t *pipeline)
 {
-    json_t *patch = json_pack("{s:{s:n}}", "status", "drainedOnPause");
-    struct step *step = round_write(r, K8S_PATCH_STATUS, r->kind->child, child->name,
-                                    k8s_patch_for(child->object, patch));
-    step_announce(step, NORMAL, "DrainFlagCleared",
-                  "Cleared drainedOnPause of Pipeline %s, which is not drained", child->name);
-    child->edited |= step != NULL;
+    return is_flagged(pipeline) && str_in(numaflow_phase(pipeline), "Running", "Pausing");
 }
 
 void proof_follow(struct round *r, struct child *child)
@@ -101,15 +95,17 @@ void proof_follow(struct round *r, struct child *child)
     if (!pipeline)
         return;
     struct drain_record *drain = &child->record->drain;
-    bool premature = is_flagged(pipeline) && str_in(numaflow_phase(pipeline), "Running", "Pausing");
-    *drain = premature ? (struct drain_record){0} : proof_in(child->record, pipeline);
+    *drain = is_premature(pipeline) ? (struct drain_record){0} : proof_in(child->record, pipeline);
     drain->seen_undrained |= !is_flagged(pipeline) && child_is_paused(child);
     if (drain->source || drain->seen_undrained)
         tie_to_pause(child);
 
     if (child->request.ids) /* whoever asks reads the result here */
         proof_seek(r, child);
-    bool refuted = is_flagged(pipeline) && drain->left > 0;
-    if ((premature || refuted) && !r->rollout->suspended)
-        clear_flag(r, child);
+}
+
+bool proof_refutes_flag(const struct child *child)
+{
+    return is_premature(child->object) ||
+           (is_flagged(child->object) && child->record->drain.left > 0);
 }

@@ -19,5 +19,8 @@ struct drain_record proof_in(const struct child_record *record, const json_t *pi
 /* Looks into the child's claim, if it makes one. This may halt the round. */
 void proof_seek(struct round *r, const struct child *child);
 
-/* Notes what the flag shows now, and has Numaflow's flag cleared if it is wrong. */
+/* Notes what the flag shows now. */
 child_fn proof_follow;
+
+/* Whether the flag is on, and known to be wrong. */
+bool proof_refutes_flag(const struct child *child);

@@ -3,6 +3,7 @@
 #include "core/metrics.h"
 #include "core/text.h"
 #include "rollout/api/names.h"
+#include "rollout/record/peek.h"
 
 enum gauge {
     /* These have a place for each kind, which is empty where it does not apply. */
@@ -111,16 +112,6 @@ static void add(struct scrape *scrape, size_t family, const char *const *labels,
     metric_write_sample(&families[family], labels, value, &scrape->samples[family]);
 }
 
-/* Absent unless the condition has this status. */
-static struct span condition_with(const struct subject *subject, const char *type,
-                                  const char *status)
-{
-    for (struct span item, rest = scan_at(subject->status, "conditions"); scan_item(&rest, &item);)
-        if (span_is_string(scan_at(item, "type"), type))
-            return span_is_string(scan_at(item, "status"), status) ? item : (struct span){0};
-    return (struct span){0};
-}
-
 static double seconds_since(const struct scrape *scrape, struct span time)
 {
     msec_t then = timestamp_parse(name_of(time).text);
@@ -135,14 +126,14 @@ static const char *truth(bool value)
 /* A family ignores the values for which it has no label. */
 static void add_health(struct scrape *scrape, const struct subject *subject)
 {
-    struct span unhealthy = condition_with(subject, CONDITION_HEALTHY, "False");
-    bool of_child = scrape->kind == INSTALLATION
-                        ? condition_with(subject, CONDITION_HEALTHY, "True").start != NULL
-                        : str_ends(name_of(scan_at(unhealthy, "reason")).text, "Failed");
+    struct span unhealthy = peek_reason(subject->status, CONDITION_HEALTHY, "False");
+    bool of_child = scrape->kind->parent
+                        ? peek_reason(subject->status, CONDITION_HEALTHY, "True").start != NULL
+                        : str_ends(name_of(unhealthy).text, "Failed");
     add(scrape, HEALTH + scrape->kind->id,
         LABELS("true", subject->namespace, subject->name,
-               str_or(name_of(scan_at(subject->status, "phase")).text, "Pending"), truth(of_child),
-               truth(condition_with(subject, CONDITION_TRIAL, "False").start)),
+               str_or(name_of(peek(subject->status, PEEK_PHASE)).text, "Pending"), truth(of_child),
+               truth(peek_reason(subject->status, CONDITION_TRIAL, "False").start)),
         1);
 }
 
@@ -156,24 +147,23 @@ static const char *verdict_label(struct span result)
 /* Numaplane keeps these series for every trial that there has been, and so grows without bound. */
 static void add_latest_trial(struct scrape *scrape, const struct subject *subject)
 {
-    struct span report =
-        scan_at(subject->status, "progressiveStatus", scrape->kind->trial.upgrading);
-    if (!report.start)
+    struct peeked_trial trial = peek_trial(scrape->kind, subject->status);
+    if (!trial.name.start)
         return;
-    struct name child = name_of(scan_at(report, "name"));
-    const char *success = verdict_label(scan_at(report, "assessmentResult"));
-    const char *const *labels = LABELS("true", subject->namespace, subject->name, child.text,
-                                       success, truth(scan_at(report, "forcedSuccessReason").start),
-                                       verdict_label(scan_at(report, "basicAssessmentResult")));
+    struct name child = name_of(trial.name);
+    const char *success = verdict_label(trial.result);
+    const char *const *labels =
+        LABELS("true", subject->namespace, subject->name, child.text, success,
+               truth(trial.forced_reason.start), verdict_label(trial.health_result));
     add(scrape, TRIAL_STARTED + scrape->kind->id, labels, 1);
-    if (*success || scan_at(report, "discontinued").start)
+    if (*success || trial.discontinued.start)
         add(scrape, TRIAL_COMPLETED + scrape->kind->id, labels, 1);
 }
 
 static void add_pause_request(struct scrape *scrape, const struct subject *subject)
 {
-    bool asks = condition_with(subject, CONDITION_PAUSING_PIPELINES, "True").start;
-    struct span began = scan_at(subject->status, "pauseRequestStatus", "lastPauseBeginTime");
+    bool asks = peek_reason(subject->status, CONDITION_PAUSING_PIPELINES, "True").start;
+    struct span began = peek(subject->status, PEEK_REQUEST_BEGAN);
     add(scrape, PAUSE_REQUEST + scrape->kind->id, LABELS("true", subject->namespace, subject->name),
         asks ? seconds_since(scrape, began) : 0);
 }
@@ -181,30 +171,29 @@ static void add_pause_request(struct scrape *scrape, const struct subject *subje
 static void add_pauses(struct scrape *scrape, const struct subject *subject)
 {
     const char *const *labels = LABELS("true", subject->namespace, subject->name);
-    struct span reason = scan_at(condition_with(subject, CONDITION_PAUSED, "True"), "reason");
+    struct span reason = peek_reason(subject->status, CONDITION_PAUSED, "True");
     if (reason.start && span_is_string(scan_at(subject->rollout, "spec", "pipeline", "spec",
                                                "lifecycle", "desiredPhase"),
                                        "Paused"))
         reason = (struct span){0};
-    struct span times = scan_at(subject->status, "pauseStatus");
     add(scrape, PAUSED, labels,
         span_is_string(reason, "PipelinePaused")
-            ? seconds_since(scrape, scan_at(times, "lastPausePhaseChangeTime"))
+            ? seconds_since(scrape, peek(subject->status, PEEK_PAUSED_AT))
             : 0);
     add(scrape, PAUSING, labels,
         span_is_string(reason, "PipelinePausing")
-            ? seconds_since(scrape, scan_at(times, "lastPauseBeginTime"))
+            ? seconds_since(scrape, peek(subject->status, PEEK_PAUSE_BEGAN))
             : 0);
 }
 
-/* `state` is a condition or `status.waiting`, and may be absent. */
+/* `reason` is that of a condition or a wait, and may be absent. */
 static void add_state(struct scrape *scrape, const struct subject *subject, enum gauge family,
-                      struct span state, double value)
+                      struct span reason, double value)
 {
-    if (state.start)
+    if (reason.start)
         add(scrape, family,
             LABELS(scrape->kind->resource.kind, subject->namespace, subject->name,
-                   name_of(scan_at(state, "reason")).text),
+                   name_of(reason).text),
             value);
 }
 
@@ -219,23 +208,25 @@ static void add_time(struct scrape *scrape, const struct subject *subject, enum 
 
 static void add_states(struct scrape *scrape, const struct subject *subject)
 {
-    add_state(scrape, subject, ON_TRIAL, condition_with(subject, CONDITION_TRIAL, "Unknown"), 1);
-    add_state(scrape, subject, ON_TRIAL, condition_with(subject, CONDITION_TRIAL, "False"), 1);
-    add_state(scrape, subject, KEPT, condition_with(subject, CONDITION_KEPT, "True"), 1);
-    add_state(scrape, subject, DRIFTED, condition_with(subject, CONDITION_DRIFTED, "True"), 1);
-    add_state(scrape, subject, BLOCKED, condition_with(subject, CONDITION_BLOCKED, "True"), 1);
-    add_state(scrape, subject, SUSPENDED, condition_with(subject, CONDITION_SUSPENDED, "True"), 1);
+    add_state(scrape, subject, ON_TRIAL, peek_reason(subject->status, CONDITION_TRIAL, "Unknown"),
+              1);
+    add_state(scrape, subject, ON_TRIAL, peek_reason(subject->status, CONDITION_TRIAL, "False"), 1);
+    add_state(scrape, subject, KEPT, peek_reason(subject->status, CONDITION_KEPT, "True"), 1);
+    add_state(scrape, subject, DRIFTED, peek_reason(subject->status, CONDITION_DRIFTED, "True"), 1);
+    add_state(scrape, subject, BLOCKED, peek_reason(subject->status, CONDITION_BLOCKED, "True"), 1);
+    add_state(scrape, subject, SUSPENDED, peek_reason(subject->status, CONDITION_SUSPENDED, "True"),
+              1);
 
-    struct span waiting = scan_at(subject->status, "waiting");
-    add_state(scrape, subject, WAITING, waiting, seconds_since(scrape, scan_at(waiting, "since")));
-    add_time(scrape, subject, UNDRAINED, scan_at(subject->status, "undrained", "time"));
-    add_time(scrape, subject, EXPIRY, scan_at(subject->status, "backlog", "expiresAt"));
+    add_state(scrape, subject, WAITING, peek(subject->status, PEEK_WAITING_REASON),
+              seconds_since(scrape, peek(subject->status, PEEK_WAITING_SINCE)));
+    add_time(scrape, subject, UNDRAINED, peek(subject->status, PEEK_UNDRAINED_AT));
+    add_time(scrape, subject, EXPIRY, peek(subject->status, PEEK_BACKLOG_EXPIRY));
 }
 
 static void count_rollout(struct scrape *scrape, const struct subject *subject)
 {
     const char *namespace = subject->namespace;
-    if (scrape->kind != CONTROLLER_ROLLOUT) {
+    if (!scrape->kind->bare) {
         json_put_at(scrape->counts, json_integer(json_int_at(scrape->counts, namespace) + 1),
                     namespace);
         return;
@@ -248,11 +239,10 @@ static void count_rollout(struct scrape *scrape, const struct subject *subject)
 static void add_rollout(void *context, const char *namespace, const char *name, struct span text)
 {
     struct scrape *scrape = context;
-    const struct subject *subject =
-        &(struct subject){namespace, name, text, scan_at(text, "status")};
+    const struct subject *subject = &(struct subject){namespace, name, text, peek_status(text)};
     add_health(scrape, subject);
     add_states(scrape, subject);
-    if (scrape->kind != INSTALLATION)
+    if (!scrape->kind->parent)
         count_rollout(scrape, subject);
     if (scrape->kind->trial.upgrading)
         add_latest_trial(scrape, subject);

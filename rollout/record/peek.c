@@ -21,6 +21,15 @@ static const char *const *const paths[] = {
     [PEEK_TRIAL_NAME] = IN_STATUS("trial", "name"),
     [PEEK_PROGRESSIVE] = IN_STATUS("progressiveStatus"),
     [PEEK_RETIRED] = IN_STATUS("retired"),
+    [PEEK_PHASE] = IN_STATUS("phase"),
+    [PEEK_CONDITIONS] = IN_STATUS("conditions"),
+    [PEEK_PAUSE_BEGAN] = IN_STATUS("pauseStatus", "lastPauseBeginTime"),
+    [PEEK_PAUSED_AT] = IN_STATUS("pauseStatus", "lastPausePhaseChangeTime"),
+    [PEEK_REQUEST_BEGAN] = IN_STATUS("pauseRequestStatus", "lastPauseBeginTime"),
+    [PEEK_WAITING_SINCE] = IN_STATUS("waiting", "since"),
+    [PEEK_WAITING_REASON] = IN_STATUS("waiting", "reason"),
+    [PEEK_UNDRAINED_AT] = IN_STATUS("undrained", "time"),
+    [PEEK_BACKLOG_EXPIRY] = IN_STATUS("backlog", "expiresAt"),
 };
 
 struct span peek_status(struct span rollout)
@@ -31,6 +40,24 @@ struct span peek_status(struct span rollout)
 struct span peek(struct span status, enum peek field)
 {
     return scan_path(status, paths[field] + 1);
+}
+
+struct peeked_trial peek_trial(const struct rollout_kind *kind, struct span status)
+{
+    struct span report = scan_at(peek(status, PEEK_PROGRESSIVE), kind->trial.upgrading);
+    return (struct peeked_trial){scan_at(report, "name"), scan_at(report, "assessmentResult"),
+                                 scan_at(report, "basicAssessmentResult"),
+                                 scan_at(report, "forcedSuccessReason"),
+                                 scan_at(report, "discontinued")};
+}
+
+struct span peek_reason(struct span status, const char *type, const char *truth)
+{
+    for (struct span item, rest = peek(status, PEEK_CONDITIONS); scan_item(&rest, &item);)
+        if (span_is_string(scan_at(item, "type"), type) &&
+            span_is_string(scan_at(item, "status"), truth))
+            return scan_at(item, "reason");
+    return (struct span){0};
 }
 
 const char *const *peek_path(enum peek field)

@@ -26,10 +26,30 @@ enum peek {
     PEEK_TRIAL_NAME,
     PEEK_PROGRESSIVE,
     PEEK_RETIRED,
+
+    PEEK_PHASE,
+    PEEK_CONDITIONS,
+    PEEK_PAUSE_BEGAN,
+    PEEK_PAUSED_AT,
+    PEEK_REQUEST_BEGAN,
+    PEEK_WAITING_SINCE,
+    PEEK_WAITING_REASON,
+    PEEK_UNDRAINED_AT,
+    PEEK_BACKLOG_EXPIRY,
+};
+
+/* The latest trial. Each is absent where status lacks it. */
+struct peeked_trial {
+    struct span name, result, health_result, forced_reason, discontinued;
 };
 
 struct span peek_status(struct span rollout);
 struct span peek(struct span status, enum peek field);
+
+struct peeked_trial peek_trial(const struct rollout_kind *kind, struct span status);
+
+/* The reason of a condition. It is absent unless that has this `truth`, such as "True". */
+struct span peek_reason(struct span status, const char *type, const char *truth);
 
 /* The field's path from the root of a rollout. */
 const char *const *peek_path(enum peek field);

@@ -1,5 +1,6 @@
 #include "rollout/retire/pipeline.h"
 
+#include "rollout/child/lifecycle.h"
 #include "rollout/child/pins.h"
 #include "rollout/child/redrain.h"
 #include "rollout/child/scale.h"
@@ -219,8 +220,9 @@ static void run_clock(const struct round *r, struct retiree *old)
 
 static void look_at(struct round *r, struct retiree *old)
 {
-    static child_fn *const stages[] = {family_record_child, isb_link_find, pause_request_find,
-                                       proof_follow, NULL};
+    static child_fn *const stages[] = {family_record_child,        isb_link_find,
+                                       pause_request_find,         proof_follow,
+                                       lifecycle_clear_false_flag, NULL};
     child_run(r, &old->child, stages);
     if (r->halted)
         return;

@@ -44,8 +44,8 @@ void installation_keep(struct round *r, struct child *child)
         child->health = deployment_health(NULL);
 }
 
-/* Without its guard, a deletion in the foreground reaches it while its rollout still waits. It
- * carries on with objects that name no owner, as the garbage collector deletes any that do. */
+/* It may be deleted by hand while its rollout still waits. It then carries on with objects that
+ * name no owner, as the garbage collector deletes any that do. */
 static bool is_still_needed(struct round *r)
 {
     if (!k8s_controller(r->rollout->object) ||

@@ -293,7 +293,7 @@ def test_two_instances_leave_each_other_alone(ns: Namespace) -> None:
 
 @pytest.mark.usefixtures("simulator", "operator")
 def test_it_stays_and_is_healed_while_a_rollout_needs_it(plane: ControlPlane) -> None:
-    """numaplane#425. In the foreground the garbage collector takes its objects, which return."""
+    """numaplane#425. Only who deletes the NumaflowController itself makes it restart."""
 
     def run(ns: Namespace, propagation: Propagation) -> None:
         controller, mono = ControllerRollout.settled(ns), MonoVertexRollout.settled(ns)
@@ -302,12 +302,19 @@ def test_it_stays_and_is_healed_while_a_rollout_needs_it(plane: ControlPlane) ->
 
         controller.delete(propagation)
         controller.wait_message("MonoVertexRollout mono needs it")
-        if propagation == "Foreground":
-            wait_disowned(controller)
-        else:
-            assert ns.get(DEPLOYMENT, NAME)["metadata"]["uid"] == uid
         ns.patch(CONFIG_MAP, NAME, {"data": {"mode": "wild"}})
         wait_value(controller, CONFIG_MAP, NAME, "data.mode", "calm")
+        if propagation == "Foreground":
+            ns.wait_for(
+                controller.kind,
+                NAME,
+                lambda it: it["metadata"]["finalizers"] == [FINALIZER],
+                "the garbage collector to finish",
+            )
+        assert ns.get(DEPLOYMENT, NAME)["metadata"]["uid"] == uid
+
+        ns.delete(CONTROLLER, NAME, "Foreground")
+        wait_disowned(controller)
 
         mono.delete()
         controller.wait_gone()
@@ -332,8 +339,6 @@ def test_it_goes_last_when_all_is_deleted_at_once(plane: ControlPlane) -> None:
             for rollout in rollouts:
                 rollout.delete(propagation)
             controller.wait_message("needs it")
-            if propagation == "Foreground":
-                wait_disowned(controller)
             ns.edit(PIPELINE, "hello-0", lambda it: it["metadata"]["finalizers"].remove(SLOW))
             for rollout in rollouts:
                 rollout.wait_gone()
@@ -341,7 +346,7 @@ def test_it_goes_last_when_all_is_deleted_at_once(plane: ControlPlane) -> None:
         for kind in (DEPLOYMENT, ROLE_BINDING):
             deletions = [step for step in journal.deletions(kind) if step.name == NAME]
             assert not deletions[-1].existing(PIPELINE) + deletions[-1].existing(ISB)
-            assert len(deletions) == 1 or propagation == "Foreground"
+            assert len(deletions) == 1
 
     cases: dict[str, Propagation] = {"background": "Background", "foreground": "Foreground"}
     in_namespaces(plane, cases, run)

@@ -213,7 +213,12 @@ def test_an_upgrade_gets_through_a_troubled_watch(
 def test_what_was_missed_before_a_410_is_made_up_for(plane: ControlPlane) -> None:
     gone = Reply.refusal(HTTPStatus.GONE)
     event = {"type": "ERROR", "object": json.loads(gone.body)}
-    forms = {"status": gone, "event": Reply(HTTPStatus.OK, json.dumps(event).encode() + b"\n")}
+    restored = {"code": 504, "details": {"causes": [{"reason": "ResourceVersionTooLarge"}]}}
+    forms = {
+        "status": gone,
+        "event": Reply(HTTPStatus.OK, json.dumps(event).encode() + b"\n"),
+        "backup": Reply(HTTPStatus.GATEWAY_TIMEOUT, json.dumps(restored).encode()),
+    }
 
     def check(ns: Namespace, expired: Reply) -> None:
         with replica(plane, "--watch-namespace", ns.name) as own:
@@ -237,7 +242,8 @@ def test_what_was_missed_before_a_410_is_made_up_for(plane: ControlPlane) -> Non
             added.wait_settled()
             ns.wait_for(DISRUPTION_BUDGET, "default-0")
             assert own.operator.series("pipeline_rollouts_running") == [3]
-            assert "cannot watch" not in own.operator.log.text(), "a 410 is routine"
+            if expired is not forms["backup"]:
+                assert "cannot watch" not in own.operator.log.text(), "a 410 is routine"
 
     in_namespaces(plane, forms, check)
 

@@ -15,7 +15,7 @@ from tests.cluster.objects import Object, is_healthy, is_settled
 from tests.cluster.programs import Operator, Simulator
 from tests.cluster.wait import wait_until
 from tests.e2e.harness.journal import Journal, assert_updated_while_paused, is_drained
-from tests.e2e.harness.messages import assert_flowing, assert_nothing_lost, busy_pipeline
+from tests.e2e.harness.messages import assert_nothing_lost, busy_pipeline
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import side_by_side
 from tests.e2e.harness.plain import conditions
@@ -128,11 +128,9 @@ class TrialRun(Run):
             wait_failure(pipeline, "hello-1")
             wait_pinned(pipeline, "hello-1", 0)
             pipeline.wait_condition("ChildResourcesHealthy")
-            assert_flowing(self._simulator, self.ns)
-            assert self._simulator.ledger(self.ns.name).lost == 0
         else:
             assert_as_declared(pipeline, wait_promotion(pipeline, "hello-1"))
-            assert_nothing_lost(self._simulator, self.ns)
+        assert_nothing_lost(self._simulator, self.ns)
         children = pipeline.children()
         return [
             {

@@ -8,7 +8,7 @@ from tests.cluster.kinds import MONO_VERTEX
 from tests.cluster.objects import dig
 from tests.cluster.programs import Operator, Simulator
 from tests.e2e.harness.journal import Journal
-from tests.e2e.harness.messages import assert_flowing
+from tests.e2e.harness.messages import assert_nothing_lost
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.plain import conditions
@@ -53,7 +53,7 @@ def test_it_is_deployed_reported_and_then_left_alone(
         "app.kubernetes.io/component=mono-vertex,numaflow.numaproj.io/mono-vertex-name=mono-0"
     )
     assert conditions(rollout.get())[PAUSED] == ("False", "Unpaused")
-    assert_flowing(simulator, ns)
+    assert_nothing_lost(simulator, ns)
 
     traffic.settle()
     traffic.mark()

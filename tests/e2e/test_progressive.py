@@ -13,7 +13,7 @@ from tests.cluster.objects import Object, dig, has_phase
 from tests.cluster.programs import Operator, Simulator
 from tests.e2e.harness.config import set_change_rules, set_namespace_strategy
 from tests.e2e.harness.journal import Journal
-from tests.e2e.harness.messages import assert_flowing, assert_nothing_lost
+from tests.e2e.harness.messages import assert_nothing_lost
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import in_namespaces
 from tests.e2e.harness.rollouts import SUSPEND, MonoVertexRollout, PipelineRollout, WorkloadRollout
@@ -121,7 +121,7 @@ def test_a_bad_change_fails_and_then_costs_nothing(
             wait_pinned(rollout, rollout.nth(1), 0)
         assert promoted_during(journal, rollout) == {rollout.nth(0)}
         assert ns.get(rollout.child_kind, rollout.nth(0))["spec"] == before["spec"]
-        assert_flowing(simulator, ns)
+        assert_nothing_lost(simulator, ns)
         assert rollout.nth(1) in rollout.wait_event("TrialFailed", "Warning")
 
     images = ("crash:v2", "pending:v2")

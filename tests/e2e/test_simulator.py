@@ -5,7 +5,7 @@ import pytest
 from tests.cluster.kinds import ISB, PIPELINE
 from tests.cluster.objects import condition
 from tests.cluster.programs import RATE_ANNOTATION, Simulator
-from tests.e2e.harness.messages import assert_flowing, assert_nothing_lost
+from tests.e2e.harness.messages import assert_nothing_lost
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.plain import PlainPipeline, is_settled, start_isb
 from tests.e2e.harness.specs import RPU, edit, pipeline_spec
@@ -28,7 +28,7 @@ def stall(ns: Namespace, simulator: Simulator, pipeline: PlainPipeline) -> None:
 def test_a_pipeline_runs_and_goes(
     ns: Namespace, simulator: Simulator, plain: PlainPipeline
 ) -> None:
-    assert_flowing(simulator, ns)
+    assert_nothing_lost(simulator, ns)
 
     ns.delete(ISB, "default")
     ns.delete(PIPELINE, plain.name)
@@ -79,6 +79,6 @@ def test_a_restart_disturbs_nothing(
 ) -> None:
     with ns.record(PIPELINE) as record:
         simulator.restart()
-        assert_flowing(simulator, ns)
+        assert_nothing_lost(simulator, ns)
 
     assert all(map(is_settled, record.history(plain.name)))

@@ -227,3 +227,16 @@ STORY("a suspended rollout makes no child")
     EXPECT("status isb waiting=Suspended");
     EXPECT_REST_FOR("1h");
 }
+
+STORY("a MonoVertex's new replicas are applied once, and are then its autoscaler's again")
+{
+    GIVEN_A_MONO_VERTEX("replicas=1", "scale={disabled: true}");
+    APPLY("mv", "replicas=3");
+    PLAN("mv", "Update");
+    SETTLE();
+    CHECK("mv-0", "replicas=3");
+    HAND_EDIT("mv-0", "replicas=2");
+    SETTLE();
+    CHECK("mv-0", "replicas=2");
+    CHECK("mv", CONDITION("Drifted", "status=False"));
+}

@@ -47,6 +47,62 @@ STORY("what a rider declares is healed, and what others add stays")
     EXPECT("create ServiceAccount/r-mv-0 [DriftHealed]");
 }
 
+STORY("a key that is added to a rider's data is drift, as it reaches the pods")
+{
+    GIVEN_A_MONO_VERTEX(RIDER(PLAIN, ACCOUNT("red") ", data: {level: info}"));
+    HAND_EDIT("r-mv-0", ".data.debug=yes");
+    SKIP_TO("DriftHealed");
+    CHECK("r-mv-0", ".data={level: info}");
+}
+
+STORY("the promoted child's old rider is healed while a new one is tried")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE, RIDER("progressive: true", ACCOUNT("red")));
+    APPLY("mv", RIDER("progressive: true", ACCOUNT("blue")));
+    SKIP_TO("create ServiceAccount/r-mv-1");
+    HAND_EDIT("r-mv-0", "colour=green");
+    SKIP_TO("patch ServiceAccount/r-mv-0 [DriftHealed]");
+    CHECK("r-mv-0", "colour=red");
+    DELETE("r-mv-0");
+    SKIP_TO("create ServiceAccount/r-mv-0 [DriftHealed]");
+    CHECK("r-mv-0", "colour=red");
+    CHECK("r-mv-1", "colour=blue");
+}
+
+#define BUDGET "PodDisruptionBudget/isb-0"
+
+STORY("an ISB's budget is healed, but for its eviction policy")
+{
+    GIVEN_AN_ISB();
+    HAND_EDIT(BUDGET, "unhealthyPodEvictionPolicy=AlwaysAllow");
+    EXPECT_REST_FOR("1h");
+    HAND_EDIT(BUDGET, "maxUnavailable=null", "minAvailable=3");
+    SKIP_TO("DriftHealed");
+    CHECK(BUDGET, "maxUnavailable=1", "minAvailable=null",
+          "unhealthyPodEvictionPolicy=AlwaysAllow");
+}
+
+STORY("Warn reports a budget's drift and leaves it")
+{
+    GIVEN_AN_ISB(".spec.heal.mode=Warn");
+    HAND_EDIT(BUDGET, "maxUnavailable=2");
+    EXPECT("status isb drifted=WarnMode [DriftDetected!]");
+    EXPECT_REST_FOR("1h");
+    CHECK(BUDGET, "maxUnavailable=2");
+}
+
+STORY("a fight over a budget is backed off from")
+{
+    CONFIGURE("heal: {fightCount: 1, backoff: 5m}");
+    GIVEN_AN_ISB();
+    HAND_EDIT(BUDGET, "maxUnavailable=2");
+    SKIP_TO("DriftHealed");
+    HAND_EDIT(BUDGET, "maxUnavailable=2");
+    EXPECT("status isb drifted=BackingOff waiting=DriftFight [DriftFight!]");
+    EXPECT_NOTHING_FOR("4m");
+    SKIP_TO("DriftHealed");
+}
+
 STORY("Warn reports a rider's drift and leaves it")
 {
     GIVEN_A_MONO_VERTEX(RIDER(PLAIN, ACCOUNT("red")), ".spec.heal.mode=Warn");

@@ -1,4 +1,6 @@
 /* These stories follow a Pipeline's trial along each edge of the diagram in docs/progressive.md. */
+#include "core/memo.h"
+#include "core/text.h"
 #include "tests/story/given.h"
 
 static void given_a_trial_of(const char *change)
@@ -292,4 +294,21 @@ STORY("an ISB that pauses for its change drains both children of a trial")
            "status isb upgrade=Deploying waiting=Deploying");
     SKIP_TO("TrialPromoted");
     EXPECT_FLOW("p-1");
+}
+
+STORY("pods are counted from a list of Vertices that has more values than one object may")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, SCALE(cat, 1, 9));
+    HAND_EDIT("Vertex/p-0-cat", "replicas=6");
+    SETTLE();
+    AUTO_BUF struct buf padding = {0};
+    buf_puts(&padding, ".padding=[1");
+    for (int i = 0; i < MEMO_VALUE_LIMIT / 2; i++)
+        buf_puts(&padding, ",1");
+    buf_puts(&padding, "]");
+    HAND_EDIT("Vertex/p-0-in", padding.data);
+    HAND_EDIT("Vertex/p-0-out", padding.data);
+    APPLY("p", RISKY);
+    SKIP_TO("create p-1");
+    CHECK("p-1", "vertices[cat].scale.max=3");
 }

@@ -33,9 +33,8 @@ static void on_event(void *context, const json_t *rollout, bool warning, const c
     (void)context, (void)rollout, (void)warning, (void)reason, (void)message;
 }
 
-static const char *put(enum store store, const char *text)
+static const char *put_object(enum store store, json_t *object)
 {
-    AUTO_JSON json_t *object = yaml(text);
     json_put_at(object, json_string("ns"), "metadata", "namespace");
     json_put_at(object, json_sprintf("%d", ++host.version), "metadata", "resourceVersion");
     AUTO_BUF struct buf json = {0};
@@ -43,6 +42,12 @@ static const char *put(enum store store, const char *text)
     buf_truncate(&host.woken, 0);
     k8s_cache_event(cluster_cache(host.cluster, store), span_of_buf(&json), false);
     return buf_text(&host.woken);
+}
+
+static const char *put(enum store store, const char *text)
+{
+    AUTO_JSON json_t *object = yaml(text);
+    return put_object(store, object);
 }
 
 static int set_up(void **state)
@@ -143,6 +148,27 @@ TEST(a_status_that_lacks_fields_is_made_whole)
         "default");
 }
 
+/* With more values than one object may have. */
+static json_t *many(const char *item)
+{
+    AUTO_JSON json_t *value = yaml(item);
+    json_t *list = json_array();
+    for (int i = 0; i <= MEMO_VALUE_LIMIT; i++)
+        json_array_append(list, value);
+    return list;
+}
+
+TEST(a_child_that_cannot_be_read_is_not_taken_for_empty)
+{
+    put(STORE_PIPELINE_ROLLOUTS, ROLLOUT("", "nameCount: 1"));
+    AUTO_JSON json_t *child = yaml(CHILD("p-0", "promoted"));
+    json_put_at(child, many("1"), "spec", "vertices");
+    put_object(STORE_PIPELINES, child);
+    const json_t *status = json_at(next(K8S_PATCH_STATUS, "p")->body, "status");
+    assert_string_equal(json_str_at(status, "phase"), "Failed");
+    assert_contains(json_str_at(status, "message"), "Pipeline p-0 has a spec of more than");
+}
+
 TEST(a_change_wakes_those_it_concerns_and_no_others)
 {
     assert_string_equal(put(STORE_PIPELINE_ROLLOUTS, ROLLOUT("", "")), KEY " ");
@@ -194,5 +220,6 @@ RUN_TESTS(HOSTED(a_name_is_reserved_past_those_in_use_and_wraps),
           HOSTED(the_servers_words_reach_status_and_not_the_log),
           HOSTED(no_child_is_written_while_status_does_not_stick),
           HOSTED(a_status_that_lacks_fields_is_made_whole),
+          HOSTED(a_child_that_cannot_be_read_is_not_taken_for_empty),
           HOSTED(a_change_wakes_those_it_concerns_and_no_others),
           cmocka_unit_test(the_table_of_what_an_undrained_pipeline_allows))

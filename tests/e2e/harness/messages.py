@@ -33,17 +33,6 @@ def unstall(pipeline: PipelineRollout) -> None:
     pipeline.patch_child_metadata(annotations={RATE_ANNOTATION: None})
 
 
-def assert_flowing(simulator: Simulator, ns: Namespace) -> None:
-    """A backlog may stay, as that of a failed trial does."""
-    __tracebackhide__ = True
-    earlier = simulator.ledger(ns.name)
-    simulator.wait_ledger(
-        ns.name,
-        lambda it: it.produced > earlier.produced and it.delivered > earlier.delivered,
-        "messages to enter and to arrive",
-    )
-
-
 def assert_nothing_lost(simulator: Simulator, ns: Namespace) -> None:
     """Messages flow, all of those produced so far arrive, and none was lost."""
     __tracebackhide__ = True
