@@ -25,7 +25,7 @@ FOR := build
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 BASE_SOURCES := $(wildcard core/*.c k8s/*.c)
-ROLLOUT_SOURCES := $(filter-out rollout/cli/main.c,$(wildcard heal/*.c rollout/*/*.c))
+ROLLOUT_SOURCES := $(filter-out rollout/cli/main.c,$(wildcard heal/*.c rollout/*/*.c rollout/*/*/*.c))
 BASE := $(BUILD)/libbase.a
 ROLLOUT := $(BUILD)/librollout.a
 

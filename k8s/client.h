@@ -32,11 +32,8 @@ struct k8s_client *k8s_client_new(uv_loop_t *loop, const struct k8s_config *conf
 /* Cancels what is in flight, without calling back. Not to be called from a callback of its own. */
 void k8s_client_free(struct k8s_client *client);
 
-#define K8S_ACCESS_PROXY "proxy"   /* through the API server, which is the default */
-#define K8S_ACCESS_DIRECT "direct" /* by the name that it has inside the cluster */
-
-/* Says how K8S_CALL reaches a Service: by one of those, or through the URL of something that serves
- * the API server's paths with no login, as `kubectl proxy` does. Borrows `access`. */
+/* Says how K8S_CALL reaches a Service: by a K8S_ACCESS_*, or through the URL of something that
+ * serves the API server's paths with no login, as `kubectl proxy` does. Borrows `access`. */
 void k8s_client_set_service_access(struct k8s_client *client, const char *access);
 
 uv_loop_t *k8s_client_loop(const struct k8s_client *client);

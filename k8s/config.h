@@ -1,4 +1,4 @@
-/* Where the API server is and how to log in: from kubeconfig files, or from inside a pod. */
+/* A `struct k8s_config` says where the API server is and how to log in. */
 #pragma once
 
 #include "core/json.h"
@@ -23,11 +23,5 @@ struct k8s_config {
      * time limit, and gets standard input if that is a terminal and its interactiveMode allows. */
     bool attended;
 };
-
-/* Loads `file` if it is not NULL, else the files in $KUBECONFIG, else the pod's service account,
- * else ~/.kube/config. `context` overrides the current context, or is NULL. On success the caller
- * releases `ret` with k8s_config_free(). */
-int k8s_config_load(const char *file, const char *context, struct k8s_config *ret,
-                    struct error *err);
 
 void k8s_config_free(struct k8s_config *config);

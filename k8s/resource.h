@@ -41,6 +41,10 @@ struct k8s_request {
     const char *route; /* likewise: a path, already encoded */
 };
 
+/* Ways for K8S_CALL to reach a Service. */
+#define K8S_ACCESS_PROXY "proxy"   /* through the API server, which is the default */
+#define K8S_ACCESS_DIRECT "direct" /* by the name that it has inside the cluster */
+
 enum {
     HTTP_NO_REPLY = 0, /* a write may or may not have landed */
     HTTP_OK = 200,

@@ -4,7 +4,8 @@
  * room. */
 #pragma once
 
-#include "k8s/client.h"
+#include "core/units.h"
+#include "k8s/resource.h"
 
 #include <curl/curl.h>
 

@@ -15,7 +15,7 @@ FUZZED := tests/fuzz/fuzz.c $(wildcard core/*.c) k8s/split.c k8s/kubeconfig.c k8
 	heal/path.c rollout/api/render.c
 FUZZ_SECONDS ?= 600
 
-C_FILES := $(wildcard $(addsuffix /*.[ch],core k8s heal rollout/* tests/* tests/model/*))
+C_FILES := $(wildcard $(addsuffix /*.[ch],core k8s heal rollout/* rollout/*/* tests/* tests/model/*))
 SHELL_FILES := .ci/run $(wildcard packaging/*.sh tests/*/*.sh)
 
 include tests/story/story.mk

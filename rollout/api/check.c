@@ -8,7 +8,7 @@
 #include "rollout/api/naming.h"
 #include "rollout/api/render.h"
 #include "rollout/api/riders.h"
-#include "rollout/numaflow/meaning.h"
+#include "rollout/numaflow/change/meaning.h"
 
 #include <string.h>
 

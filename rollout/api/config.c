@@ -5,7 +5,7 @@
 #include "heal/path.h"
 #include "k8s/object.h"
 #include "rollout/api/names.h"
-#include "rollout/numaflow/rules.h"
+#include "rollout/numaflow/change/rules.h"
 
 #include <string.h>
 

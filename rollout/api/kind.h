@@ -4,9 +4,9 @@
 
 #include "core/units.h"
 #include "k8s/resource.h"
-#include "rollout/numaflow/change.h"
+#include "rollout/numaflow/change/change.h"
 #include "rollout/numaflow/health.h"
-#include "rollout/numaflow/problems.h"
+#include "rollout/numaflow/validate/problems.h"
 
 enum kind_id {
     KIND_PIPELINE,

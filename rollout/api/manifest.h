@@ -2,7 +2,7 @@
  * definition. */
 #pragma once
 
-#include "rollout/numaflow/problems.h"
+#include "rollout/numaflow/validate/problems.h"
 
 /* Records what keeps `definition`, where the validator stands, from naming an object. */
 void manifest_validate(const json_t *definition, struct problems *problems);

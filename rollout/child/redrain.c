@@ -3,6 +3,7 @@
 #include "rollout/child/lifecycle.h"
 #include "rollout/child/pins.h"
 #include "rollout/child/write.h"
+#include "rollout/numaflow/change/hazards.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/numaflow/scale.h"
 

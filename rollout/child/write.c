@@ -5,6 +5,7 @@
 #include "rollout/child/names.h"
 #include "rollout/child/pins.h"
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/numaflow/scale.h"
 
 static void list_declared_keys(json_t *applied, const json_t *settings, const char *field)
 {
@@ -34,7 +35,7 @@ static void stamp_ingestion(struct round *r, json_t *draft, const json_t *live)
     if (!r->kind->uses_isb)
         return;
     const json_t *spec = json_at(draft, "spec");
-    bool ingests = (live && pipeline_has_ingested(live)) || pipeline_can_ingest(spec);
+    bool ingests = (live && pipeline_has_ingested(live)) || scale_lets_ingest(spec);
     int64_t generation = k8s_generation(live) + !json_equal(spec, json_at(live, "spec"));
     k8s_set_annotation(draft, ANNOTATION_REQUIRES_DRAIN, ingests ? "true" : NULL);
     k8s_set_annotation(draft, ANNOTATION_IDLE_GENERATION,

@@ -1,6 +1,7 @@
 #include "core/log.h"
 #include "core/text.h"
 #include "k8s/client.h"
+#include "k8s/config_load.h"
 #include "k8s/object.h"
 #include "rollout/cli/command.h"
 #include "rollout/operator/operator.h"

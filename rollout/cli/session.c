@@ -3,6 +3,7 @@
 #include "core/loop.h"
 #include "core/parse.h"
 #include "core/text.h"
+#include "k8s/config_load.h"
 #include "k8s/object.h"
 #include "rollout/cli/command.h"
 

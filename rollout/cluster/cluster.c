@@ -78,13 +78,25 @@ struct cluster *cluster_new(const char *system_namespace, struct cluster_hooks h
     return cluster;
 }
 
+void interest_free(struct interest *interest)
+{
+    k8s_cache_free(interest->cache);
+    json_decref(interest->holders);
+    free(interest->namespace);
+    free(interest->labels);
+    free(interest);
+}
+
 void cluster_free(struct cluster *cluster)
 {
     if (!cluster)
         return;
     for (size_t i = 0; i < STORE_COUNT; i++)
         k8s_cache_free(cluster->stores[i].cache);
-    interests_free(cluster);
+    for (struct interest *next; cluster->interests; cluster->interests = next) {
+        next = cluster->interests->next;
+        interest_free(cluster->interests);
+    }
     k8s_discovery_free(cluster->discovery);
     memo_free(cluster->memo);
     config_free(&cluster->config);

@@ -8,7 +8,6 @@
 #include "core/queue.h"
 #include "k8s/discovery.h"
 #include "rollout/api/config.h"
-#include "rollout/cluster/interests.h"
 #include "rollout/cluster/stores.h"
 
 /* Names a rollout. As text, for the queue, it is "namespace/name/plural". */
@@ -26,6 +25,20 @@ struct rollout_title {
     char text[3 * K8S_NAME_SIZE];
 };
 struct rollout_title rollout_key_title(const struct rollout_key *key);
+
+/* A cache that exists only while it is needed: see interests.h. */
+struct interest {
+    struct cluster *cluster;
+    const struct k8s_resource *resource;
+    char *namespace, *labels;
+    struct k8s_cache *cache; /* tagged with each object's owner, and with that owner's parent */
+    bool synced;
+    json_t *holders; /* a set of rollouts' keys */
+    struct interest *next;
+};
+
+/* Does not tell the host. */
+void interest_free(struct interest *interest);
 
 /* Everything passed is borrowed. Each hook is optional. */
 struct cluster_hooks {

@@ -4,7 +4,6 @@
 #include "core/text.h"
 #include "k8s/managers.h"
 #include "rollout/api/names.h"
-#include "rollout/cluster/cluster.h"
 
 enum {
     /* Each costs a stream and its buffers. Rollouts that come later poll. */
@@ -134,15 +133,6 @@ static struct interest *add(struct cluster *cluster, const struct selection *sel
     return interest;
 }
 
-static void interest_free(struct interest *interest)
-{
-    k8s_cache_free(interest->cache);
-    json_decref(interest->holders);
-    free(interest->namespace);
-    free(interest->labels);
-    free(interest);
-}
-
 static void drop_unheld(struct cluster *cluster)
 {
     for (struct interest **place = &cluster->interests; *place;) {
@@ -170,12 +160,4 @@ void interests_hold(struct cluster *cluster, const char *key, const struct selec
             json_put_at(interest->holders, json_true(), key);
     }
     drop_unheld(cluster);
-}
-
-void interests_free(struct cluster *cluster)
-{
-    for (struct interest *next; cluster->interests; cluster->interests = next) {
-        next = cluster->interests->next;
-        interest_free(cluster->interests);
-    }
 }

@@ -4,10 +4,7 @@
  * A pass lists what it has no watch for, so a host need not serve any interest. */
 #pragma once
 
-#include "k8s/cache.h"
-#include "k8s/resource.h"
-
-struct cluster;
+#include "rollout/cluster/cluster.h"
 
 /* Borrows everything that it points to. */
 struct selection {
@@ -15,16 +12,6 @@ struct selection {
     const char *namespace;               /* NULL for all, which every rollout then shares */
     const char *labels;
     struct selection *next;
-};
-
-struct interest {
-    struct cluster *cluster;
-    const struct k8s_resource *resource;
-    char *namespace, *labels;
-    struct k8s_cache *cache; /* tagged with each object's owner, and with that owner's parent */
-    bool synced;
-    json_t *holders; /* a set of rollouts' keys */
-    struct interest *next;
 };
 
 /* NULL if nobody holds it. */
@@ -36,6 +23,3 @@ void interests_hold(struct cluster *cluster, const char *key, const struct selec
 
 /* The host says that the cache has had a complete list, and is being kept in step. */
 void interest_set_synced(struct interest *interest);
-
-/* Without telling the host. */
-void interests_free(struct cluster *cluster);

@@ -2,7 +2,6 @@
 
 #include "core/text.h"
 #include "rollout/numaflow/api.h"
-#include "rollout/numaflow/scale.h"
 
 enum {
     DEFAULT_GRACE_SECONDS = 30,
@@ -71,25 +70,11 @@ msec_t pipeline_source_rest(const json_t *spec)
     return linger && pipeline_reduce_vertex(spec) ? linger + 30 * SECOND : 0;
 }
 
-bool pipeline_can_ingest(const json_t *spec)
-{
-    return !pipeline_wants_pause(spec) && !scale_stops_sources(spec);
-}
-
 const char *pipeline_reduce_vertex(const json_t *spec)
 {
     const json_t *vertices = json_at(spec, "vertices");
     JSON_EACH (vertex, vertices)
         if (vertex_type_of(vertex) == VERTEX_REDUCE)
-            return json_str_at(vertex, "name");
-    return NULL;
-}
-
-const char *pipeline_stopped_vertex(const json_t *spec)
-{
-    const json_t *vertices = json_at(spec, "vertices");
-    JSON_EACH (vertex, vertices)
-        if (vertex_type_of(vertex) != VERTEX_SOURCE && scale_is_zero(vertex))
             return json_str_at(vertex, "name");
     return NULL;
 }

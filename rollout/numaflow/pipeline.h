@@ -29,11 +29,5 @@ msec_t pipeline_source_linger(const json_t *spec);
 /* How long after that they must stay stopped, for no message to come too late for a reduce. */
 msec_t pipeline_source_rest(const json_t *spec);
 
-/* Whether it is not paused and has a source that may run. */
-bool pipeline_can_ingest(const json_t *spec);
-
 /* The name of a reduce vertex, or NULL. */
 const char *pipeline_reduce_vertex(const json_t *spec);
-
-/* The name of a vertex that is scaled to zero with a buffer before it, or NULL. */
-const char *pipeline_stopped_vertex(const json_t *spec);

@@ -103,3 +103,17 @@ bool scale_stops_sources(const json_t *spec)
             return false;
     return !is_running_source(spec);
 }
+
+bool scale_lets_ingest(const json_t *spec)
+{
+    return !pipeline_wants_pause(spec) && !scale_stops_sources(spec);
+}
+
+const char *scale_stopped_vertex(const json_t *spec)
+{
+    const json_t *vertices = json_at(spec, "vertices");
+    JSON_EACH (vertex, vertices)
+        if (vertex_type_of(vertex) != VERTEX_SOURCE && scale_is_zero(vertex))
+            return json_str_at(vertex, "name");
+    return NULL;
+}

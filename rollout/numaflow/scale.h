@@ -33,3 +33,9 @@ bool scale_is_zero(const json_t *workload);
 
 /* Whether no source may have a pod. */
 bool scale_stops_sources(const json_t *spec);
+
+/* Whether it is not paused and has a source that may run. */
+bool scale_lets_ingest(const json_t *spec);
+
+/* The name of a vertex that is scaled to zero with a buffer before it, or NULL. */
+const char *scale_stopped_vertex(const json_t *spec);

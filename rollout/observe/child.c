@@ -91,7 +91,7 @@ bool pipeline_has_ingested(const json_t *pipeline)
     str_to_natural(k8s_annotation(pipeline, ANNOTATION_IDLE_GENERATION), &idle_until);
     return k8s_generation(pipeline) > idle_until ||
            streq(k8s_annotation(pipeline, ANNOTATION_REQUIRES_DRAIN), "true") ||
-           pipeline_can_ingest(json_at(pipeline, "spec"));
+           scale_lets_ingest(json_at(pipeline, "spec"));
 }
 
 json_t *child_draft(struct round *r, const struct child *child)

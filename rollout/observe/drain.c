@@ -1,11 +1,12 @@
 #include "rollout/observe/drain.h"
 
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/numaflow/scale.h"
 #include "rollout/observe/proof.h"
 
 static struct drain timed_out(struct round *r, const json_t *spec, int64_t left)
 {
-    const char *stopped = pipeline_stopped_vertex(spec);
+    const char *stopped = scale_stopped_vertex(spec);
     const char *why = stopped ? round_text(r, ", as vertex %s is scaled to zero", stopped) : "";
     const char *rest = left ? round_text(r, " (%lld messages are left)", (long long)left) : "";
     return (struct drain){DRAIN_FAILED,

@@ -3,6 +3,7 @@
 #include "core/table.h"
 #include "core/text.h"
 #include "k8s/watch.h"
+#include "rollout/cluster/interests.h"
 
 struct feed {
     enum store store;

@@ -2,7 +2,7 @@
  * trial's in `trial`, and a retired one's in its entry of `retired`. */
 #pragma once
 
-#include "rollout/numaflow/change.h"
+#include "rollout/numaflow/change/change.h"
 #include "rollout/record/fields.h"
 
 /* What is known of one pause of a Pipeline: see observe/proof.h. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rollout/cluster/cluster.h"
+#include "rollout/cluster/interests.h"
 
 /* A request of the current pass that has been answered, or has failed. */
 struct answer {

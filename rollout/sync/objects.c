@@ -5,7 +5,6 @@
 #include "k8s/managers.h"
 #include "rollout/child/drift.h"
 #include "rollout/sync/permission.h"
-#include "rollout/sync/survey.h"
 
 #include <string.h>
 
@@ -16,7 +15,8 @@ static json_t *bookkeeping(struct round *r, const struct object_set *set, const 
     json_t *draft =
         round_keep(r, json_pack("{s:o*}", "metadata", json_deep_copy(json_at(live, "metadata"))));
     AUTO_JSON json_t *before = json_deep_copy(draft);
-    manifest_stamp(draft, manifest, k8s_name(set->owner));
+    if (!set->store)
+        manifest_stamp(draft, manifest, k8s_name(set->owner));
     if (set->bond == OWNER_UNNAMED)
         json_remove_at(draft, "metadata", "ownerReferences");
     else if (!json_find(k8s_owners(live), "uid", k8s_uid(set->owner)))

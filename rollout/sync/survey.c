@@ -167,7 +167,7 @@ struct difference objects_compare(struct round *r, struct object_set *set, const
         .part = part_of(r, set, member->live, body),
         .known = true,
     };
-    bool stamped = streq(k8s_annotation(member->live, ANNOTATION_HASH), hash.text);
+    bool stamped = set->store || streq(k8s_annotation(member->live, ANNOTATION_HASH), hash.text);
     bool drops = json_object_size(difference.patch) > 0;
     bool same = streq(hash_json(difference.part).text, hash_json(body).text);
     if (!same || drops) {

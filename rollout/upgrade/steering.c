@@ -8,7 +8,7 @@
 #include "rollout/child/lifecycle.h"
 #include "rollout/child/pins.h"
 #include "rollout/child/write.h"
-#include "rollout/numaflow/rules.h"
+#include "rollout/numaflow/change/rules.h"
 
 #include <string.h>
 

@@ -7,6 +7,7 @@
 #include "core/parse.h"
 #include "core/text.h"
 #include "k8s/client.h"
+#include "k8s/config_load.h"
 #include "k8s/object.h"
 
 enum {

@@ -1,7 +1,7 @@
 """Taking over from Numaplane, wherever it has stopped."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 
 import pytest
@@ -98,8 +98,13 @@ MOMENTS = {
 }
 
 
+@pytest.mark.parametrize("is_written", [False, True])
 def test_a_pause_and_drain_is_carried_on(
-    plane: ControlPlane, simulator: Simulator, idle_operator: Operator, traffic: Traffic
+    plane: ControlPlane,
+    simulator: Simulator,
+    idle_operator: Operator,
+    traffic: Traffic,
+    is_written: bool,
 ) -> None:
     def begin(ns: Namespace, moment: Moment) -> Namespace:
         isb, pipeline = leave_settled(ns)
@@ -122,19 +127,21 @@ def test_a_pause_and_drain_is_carried_on(
         PipelineRollout(ns).wait_settled(PIPELINE_CHILD)
         assert_nothing_lost(simulator, ns)
 
-    namespaces = in_namespaces(plane, MOMENTS, begin)
-    titles, journals = {title: title for title in MOMENTS}, {}
+    moments = {title: it for title, it in MOMENTS.items() if it.is_written == is_written}
+    namespaces = in_namespaces(plane, moments, begin)
+    titles, journals = {title: title for title in moments}, {}
     with ExitStack() as recording:
         # Held still, the simulator has yet to deploy what was written when Trimtab first sees it.
-        with simulator.frozen():
+        # Its daemons would be too, and only their counts prove a drain that Trimtab has not seen.
+        with simulator.frozen() if is_written else nullcontext():
             for title, ns in namespaces.items():
-                if MOMENTS[title].is_written:
+                if is_written:
                     numaplane.write_paused(MOMENTS[title].upgraded(ns))
                     numaplane.report(MOMENTS[title].upgraded(ns), upgrading=True)
                 journals[title] = recording.enter_context(Journal(ns, PIPELINE, ISB, STATEFUL_SET))
             idle_operator.start()
             for ns in namespaces.values():
-                PipelineRollout(ns).wait_status(lambda it: it["upgrade"], "taken over")
+                PipelineRollout(ns).wait_status(lambda it: it["specHash"], "taken over")
             traffic.settle()
         side_by_side(titles, finish)
 

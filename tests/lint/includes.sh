@@ -2,7 +2,8 @@
 # Checks that the product's includes point one way. Run it at the root of a source tree.
 set -euo pipefail
 
-# A folder includes only itself and those before it. docs/architecture.md says what each is for.
+# A folder, with its sub-folders, includes only itself and those before it.
+# docs/architecture.md says what each is for.
 layers="core heal k8s $(echo rollout/{numaflow,api,record,cluster,round,observe,child,upgrade,sync,trial,retire,plan,operator,cli})"
 
 # Prints "FROM TO" for each include. A source and its header count as one module.
@@ -12,7 +13,7 @@ edges() {
 }
 
 edges | awk -v layers="$layers" '
-    function folder(module) { sub("/[^/]*$", "", module); return module }
+    function folder(module) { match(module, "^(rollout/)?[^/]*"); return substr(module, 1, RLENGTH) }
     BEGIN { for (n = split(layers, names); n > 0; n--) rank[names[n]] = n }
     {
         from = folder($1); to = folder($2)

@@ -1,5 +1,6 @@
 #include "core/flags.h"
 #include "core/log.h"
+#include "k8s/config_load.h"
 #include "tests/sim/shell.h"
 
 #include <signal.h>

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "k8s/object.h"
 #include "rollout/api/names.h"
+#include "rollout/cluster/interests.h"
 #include "rollout/plan/pass.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/platform.h"

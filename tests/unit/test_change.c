@@ -1,7 +1,8 @@
-/* The classes of change: rollout/numaflow/change, hazards, meaning and rules. */
+/* The classes of change: rollout/numaflow/change/. */
 #include "heal/diff.h"
-#include "rollout/numaflow/change.h"
-#include "rollout/numaflow/rules.h"
+#include "rollout/numaflow/change/change.h"
+#include "rollout/numaflow/change/hazards.h"
+#include "rollout/numaflow/change/rules.h"
 #include "tests/unit/edit.h"
 #include "tests/unit/support.h"
 

@@ -3,6 +3,7 @@
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/health.h"
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/numaflow/scale.h"
 #include "tests/unit/edit.h"
 #include "tests/unit/support.h"
 
@@ -157,8 +158,8 @@ TEST(scale_and_lifecycle_decide_what_can_flow)
     };
     EACH_ROW (row, rows) {
         AUTO_JSON json_t *spec = edited(example_pipeline, row->edits);
-        expect(pipeline_can_ingest(spec) == row->ingests, "%s", row->edits);
-        expect_text(row->edits, pipeline_stopped_vertex(spec), row->stopped);
+        expect(scale_lets_ingest(spec) == row->ingests, "%s", row->edits);
+        expect_text(row->edits, scale_stopped_vertex(spec), row->stopped);
     }
 }
 

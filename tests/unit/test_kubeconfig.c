@@ -1,4 +1,5 @@
 /* k8s/kubeconfig, and the search for files in k8s/config. Nothing here connects to a server. */
+#include "k8s/config_load.h"
 #include "k8s/kubeconfig.h"
 #include "tests/unit/support.h"
 

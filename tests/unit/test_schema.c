@@ -1,7 +1,7 @@
-/* The tables of types in rollout/numaflow/validate_schema_*.c. */
+/* The tables of types in rollout/numaflow/validate/schema_*.c. */
 #include "heal/path.h"
-#include "rollout/numaflow/validate_rules.h"
-#include "rollout/numaflow/validate_schema.h"
+#include "rollout/numaflow/validate/rules.h"
+#include "rollout/numaflow/validate/schema.h"
 #include "tests/unit/support.h"
 
 #include <string.h>

@@ -3,16 +3,16 @@
 
 #include <string.h>
 
-#define FIRST "{\"a\":\"}]\\\"{\\\\\",\"items\":[{\"b\":[{}]}]}"
-#define SECOND "{\"\\u0000\":99999999999999999999,\"c\":\"\u00e9\"}"
+#define ITEM_1 "{\"a\":\"}]\\\"{\\\\\",\"items\":[{\"b\":[{}]}]}"
+#define ITEM_2 "{\"\\u0000\":99999999999999999999,\"c\":\"\u00e9\"}"
 
 static const struct reply {
     enum k8s_split_mode mode;
     const char *text, *objects, *envelope;
 } replies[] = {
-    {K8S_SPLIT_WATCH, FIRST "\n" SECOND "\n{}", FIRST " " SECOND " {}", ""},
-    {K8S_SPLIT_LIST, "{\"items\":[" FIRST "," SECOND "],\"metadata\":{\"x\":{\"y\":\"[{\"}}}\n",
-     FIRST " " SECOND, "{\"items\":[,],\"metadata\":{\"x\":{\"y\":\"[{\"}}}\n"},
+    {K8S_SPLIT_WATCH, ITEM_1 "\n" ITEM_2 "\n{}", ITEM_1 " " ITEM_2 " {}", ""},
+    {K8S_SPLIT_LIST, "{\"items\":[" ITEM_1 "," ITEM_2 "],\"metadata\":{\"x\":{\"y\":\"[{\"}}}\n",
+     ITEM_1 " " ITEM_2, "{\"items\":[,],\"metadata\":{\"x\":{\"y\":\"[{\"}}}\n"},
     {K8S_SPLIT_LIST, "{\"metadata\":{\"x\":[{}]},\"items\":[]}", "",
      "{\"metadata\":{\"x\":[{}]},\"items\":[]}"},
 };
@@ -56,13 +56,13 @@ TEST(an_object_cut_short_is_never_handed_on)
     struct k8s_splitter splitter = {.mode = K8S_SPLIT_WATCH};
     AUTO_BUF struct buf objects = {0};
     struct error err;
-    for (size_t length = 1; length < strlen(FIRST); length++) {
-        k8s_split(&splitter, (struct span){FIRST, length}, collect, &objects, &err);
+    for (size_t length = 1; length < strlen(ITEM_1); length++) {
+        k8s_split(&splitter, (struct span){ITEM_1, length}, collect, &objects, &err);
         assert_false(k8s_split_is_complete(&splitter));
         k8s_split_reset(&splitter, K8S_SPLIT_WATCH);
     }
-    k8s_split(&splitter, span_of(SECOND), collect, &objects, &err);
-    assert_string_equal(buf_text(&objects), SECOND);
+    k8s_split(&splitter, span_of(ITEM_2), collect, &objects, &err);
+    assert_string_equal(buf_text(&objects), ITEM_2);
 }
 
 TEST(a_stray_bracket_is_refused)

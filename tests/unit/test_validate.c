@@ -1,5 +1,5 @@
 /* Each row edits a valid spec, and names the start of the one problem that results, or none. */
-#include "rollout/numaflow/validate.h"
+#include "rollout/numaflow/validate/validate.h"
 #include "tests/unit/edit.h"
 #include "tests/unit/support.h"
 

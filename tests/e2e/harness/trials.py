@@ -143,6 +143,7 @@ def wait_unready_promotion(rollout: Rollout, name: str) -> Object:
     __tracebackhide__ = True
     wait_until(lambda: states(rollout) == {name: "promoted"}, f"{name} to be left alone")
     rollout.wait_phase("Deployed")
+    rollout.wait_message("pods ready")
     assert "pods ready" in rollout.wait_condition("ChildResourcesHealthy", "False")
     assert has_condition(rollout.get(), SUCCEEDED)
     return rollout.child()

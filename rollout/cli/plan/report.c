@@ -1,0 +1,301 @@
+#include "rollout/cli/plan/report.h"
+
+#include "core/parse.h"
+#include "core/text.h"
+#include "heal/diff.h"
+#include "heal/path.h"
+#include "k8s/object.h"
+#include "rollout/api/names.h"
+#include "rollout/cli/plan/secrets.h"
+#include "rollout/numaflow/api.h"
+#include "rollout/numaflow/pipeline.h"
+
+enum {
+    VALUE_LIMIT = 200
+};
+
+static json_t *shown(const json_t *difference, const char *side, bool show_env)
+{
+    json_t *value = json_at(difference, side);
+    return show_env ? json_incref(value) : secrets_masked(json_at(difference, "path"), value);
+}
+
+/* Rules name a field, such as edges.from, which is puzzling where a whole item comes or goes. */
+static json_t *rule_of(const json_t *difference, const char *rule)
+{
+    const json_t *path = json_at(difference, "path");
+    if (json_true_at(difference, "reordered"))
+        return json_string("its items change places");
+    bool is_item = json_array_size(path) == 2 && path_step_name(json_array_get(path, 1));
+    if (!is_item || !str_ends(rule, " changes"))
+        return json_string(rule);
+    return json_sprintf("it is %s, so %s", json_at(difference, "after") ? "added" : "removed",
+                        rule);
+}
+
+static void add_change(json_t *entry, const json_t *difference, const char *class, const char *rule,
+                       bool show_env)
+{
+    AUTO_BUF struct buf path = {0};
+    path_format(json_at(difference, "path"), &path);
+    json_array_append_new(json_at(entry, "changes"),
+                          json_pack("{s:s, s:o*, s:o*, s:s, s:o}", "path", buf_text(&path),
+                                    "before", shown(difference, "before", show_env), "after",
+                                    shown(difference, "after", show_env), "class", class, "rule",
+                                    rule_of(difference, rule)));
+    if (change_class_parse(class) > change_class_parse(json_str_at(entry, "class")))
+        json_put_at(entry, json_string(class), "class");
+}
+
+static json_t *object_or_empty(const json_t *value)
+{
+    return json_is_object(value) ? json_copy((json_t *)value) : json_object();
+}
+
+/* What reaches the child at once, whatever the class of the rest. */
+static json_t *settings_of(const struct rollout_kind *kind, const json_t *rollout)
+{
+    const json_t *metadata = rollout_metadata(kind, rollout);
+    json_t *lifecycle = object_or_empty(json_at(rollout_spec(kind, rollout), "lifecycle"));
+    if (kind->pauses && str_empty(json_str_at(lifecycle, "desiredPhase")))
+        json_put_at(lifecycle, json_string("Running"), "desiredPhase");
+    return json_pack("{s:o, s:{s:o, s:o}}", "lifecycle", lifecycle, "metadata", "labels",
+                     object_or_empty(json_at(metadata, "labels")), "annotations",
+                     object_or_empty(json_at(metadata, "annotations")));
+}
+
+/* What steers Trimtab, and reaches no child. Only known members, as a misspelt `riders` could hold
+ * a Secret. */
+static json_t *policy_of(const struct rollout_kind *kind, const json_t *rollout)
+{
+    (void)kind;
+    json_t *spec = json_pack("{s:O*, s:O*}", "strategy", json_at(rollout, "spec", "strategy"),
+                             "heal", json_at(rollout, "spec", "heal"));
+    return json_pack("{s:{s:o, s:{s:{s:s*, s:s*}}}}", "rollout", "spec", spec, "metadata",
+                     "annotations", ANNOTATION_SUSPEND, k8s_annotation(rollout, ANNOTATION_SUSPEND),
+                     ANNOTATION_ALLOW_LOSS, k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS));
+}
+
+static json_t *differences_in(json_t *(*part_of)(const struct rollout_kind *, const json_t *),
+                              const struct rollout_kind *kind, const json_t *found)
+{
+    AUTO_JSON json_t *before = part_of(kind, json_at(found, "stored"));
+    AUTO_JSON json_t *after = part_of(kind, json_at(found, "applied"));
+    return diff_json(before, after);
+}
+
+/* The planner's differences are those of the child's content only. */
+static void add_other_changes(json_t *entry, const struct rollout_kind *kind, const json_t *found,
+                              bool show_env)
+{
+    AUTO_JSON json_t *settings = differences_in(settings_of, kind, found);
+    JSON_EACH (difference, settings) {
+        if (json_has_string(json_at(difference, "path"), NUMAFLOW_INSTANCE))
+            add_change(entry, difference, "replace", "the controller's instance changes", show_env);
+        else
+            add_change(entry, difference, "direct", "safe while running", show_env);
+    }
+    AUTO_JSON json_t *policy = differences_in(policy_of, kind, found);
+    JSON_EACH (difference, policy)
+        add_change(entry, difference, "none", "changes only what Trimtab does", show_env);
+}
+
+/* Metadata is only added to, and the server fills in most of `lifecycle`. That leaves the pause. */
+static void add_changes_to_adoptee(json_t *entry, const struct rollout_kind *kind,
+                                   const json_t *found, bool show_env)
+{
+    bool was_paused = pipeline_wants_pause(json_at(found, "adopted", "spec"));
+    if (was_paused == pipeline_wants_pause(rollout_spec(kind, json_at(found, "applied"))))
+        return;
+    AUTO_JSON json_t *difference =
+        json_pack("{s:[s, s], s:s, s:s}", "path", "lifecycle", "desiredPhase", "before",
+                  was_paused ? "Paused" : "Running", "after", was_paused ? "Running" : "Paused");
+    add_change(entry, difference, "direct", "safe while running", show_env);
+}
+
+static void add_graph_items(json_t *graph, const char *list, const json_t *spec, const char *mark)
+{
+    AUTO_BUF struct buf name = {0};
+    JSON_EACH (item, json_at(spec, list)) {
+        if (!diff_item_name(item, &name))
+            continue;
+        json_t *known = json_at(graph, list, name.data);
+        if (known)
+            json_put_at(known, json_string("kept"), "change");
+        else
+            json_put_at(graph,
+                        json_pack("{s:O*, s:O*, s:O*, s:s}", "name", json_at(item, "name"), "from",
+                                  json_at(item, "from"), "to", json_at(item, "to"), "change", mark),
+                        list, name.data);
+    }
+}
+
+static json_t *graph_of(const json_t *before, const json_t *after)
+{
+    json_t *graph = json_object();
+    for (const char *const *list = JSON_PATH("vertices", "edges"); *list; list++) {
+        add_graph_items(graph, *list, before, "removed");
+        add_graph_items(graph, *list, after, "added");
+        json_t *items = json_array();
+        JSON_EACH_MEMBER (name, item, json_at(graph, *list))
+            json_array_append(items, item);
+        json_put_at(graph, items, *list);
+    }
+    return graph;
+}
+
+static json_t *entry_new(const struct rollout_kind *kind, const json_t *rollout, const char *action,
+                         enum change_class class)
+{
+    return json_pack("{s:s, s:s, s:s, s:s, s:s, s:[], s:[], s:[], s:[], s:[], s:[]}", "kind",
+                     kind->resource.kind, "namespace", k8s_namespace(rollout), "name",
+                     k8s_name(rollout), "action", action, "class", change_class_name(class),
+                     "changes", "riders", "deletedBuffers", "pausedPipelines", "unmanagedPipelines",
+                     "steps");
+}
+
+static void add_step(json_t *entry, const char *step, const char *message)
+{
+    json_array_append_new(json_at(entry, "steps"),
+                          json_pack("{s:s, s:s}", "step", step, "message", message));
+}
+
+static const char *action_of(const json_t *entry, const json_t *found)
+{
+    size_t changes =
+        json_array_size(json_at(entry, "changes")) + json_array_size(json_at(entry, "riders"));
+    if (json_at(found, "created"))
+        return "create";
+    if (json_at(found, "adopted"))
+        return "adopt";
+    if (json_true_at(found, "heals") && changes == json_array_size(json_at(found, "differences")))
+        return "heal";
+    return changes > 0 || json_at(found, "class") ? "update" : "none";
+}
+
+/* The planner's steps are those for the child's content and its riders only. */
+static void add_plan(json_t *entry, const json_t *found)
+{
+    bool updates_settings = !streq(json_str_at(entry, "class"), "none");
+    for (const char *const *key = JSON_PATH("class", "cause", "deletedBuffers", "pausedPipelines",
+                                            "unmanagedPipelines", "steps");
+         *key; key++)
+        if (json_at(found, *key))
+            json_put_at(entry, json_incref(json_at(found, *key)), *key);
+    if (json_at(found, "created") || json_at(found, "adopted") || json_at(found, "class"))
+        return;
+    if (updates_settings)
+        add_step(entry, "Update", "Update the child's lifecycle or metadata in place");
+    else if (json_array_size(json_at(entry, "riders")) > 0)
+        json_put_at(entry, json_string(change_class_name(CHANGE_DIRECT)), "class");
+    else
+        json_array_clear(json_at(entry, "steps"));
+}
+
+json_t *report_entry(const struct rollout_kind *kind, const json_t *found, bool show_env)
+{
+    const json_t *rollout = json_at(found, "applied");
+    bool creates = json_at(found, "created");
+    bool adopts = json_at(found, "adopted");
+    json_t *entry =
+        entry_new(kind, rollout, "none", creates || adopts ? CHANGE_DIRECT : CHANGE_NONE);
+    JSON_EACH (difference, json_at(found, "differences"))
+        add_change(entry, difference, json_str_at(difference, "class"),
+                   json_str_at(difference, "rule"), show_env);
+    if (adopts)
+        add_changes_to_adoptee(entry, kind, found, show_env);
+    else if (!creates)
+        add_other_changes(entry, kind, found, show_env);
+    json_put_at(entry, report_riders(json_at(found, "stored"), rollout), "riders");
+    add_plan(entry, found);
+    json_put_at(entry, json_string(action_of(entry, found)), "action");
+    if (kind->uses_isb && (creates || json_at(found, "before")))
+        json_put_at(entry, graph_of(json_at(found, "before"), rollout_spec(kind, rollout)),
+                    "graph");
+    return entry;
+}
+
+json_t *report_unchanged(const struct rollout_kind *kind, struct span rollout)
+{
+    AUTO_JSON json_t *head =
+        json_pack("{s:o}", "metadata", json_parse(scan_at(rollout, "metadata"), NULL));
+    return entry_new(kind, head, "none", CHANGE_NONE);
+}
+
+json_t *report_deletion(const struct rollout_kind *kind, const json_t *rollout, json_t *buffers)
+{
+    static const char *const steps[KIND_COUNT] = {
+        [KIND_PIPELINE] = "If the rollout is pruned, delete its Pipeline",
+        [KIND_ISB] = "If the rollout is pruned, delete its ISB once no pipeline uses it",
+        [KIND_MONO_VERTEX] = "If the rollout is pruned, delete its MonoVertex",
+        [KIND_CONTROLLER] =
+            "If the rollout is pruned, delete Numaflow's controller once no rollout needs it",
+    };
+    json_t *entry = entry_new(kind, rollout, "delete", CHANGE_DESTRUCTIVE);
+    json_put_at(entry, json_string("it is no longer declared"), "cause");
+    json_put_at(entry, report_riders(rollout, NULL), "riders");
+    json_put_at(entry, buffers, "deletedBuffers");
+    add_step(entry, "Delete", steps[kind->id]);
+    return entry;
+}
+
+json_t *report_new(json_t *entries)
+{
+    enum change_class highest = CHANGE_NONE;
+    bool changed = false;
+    JSON_EACH (entry, entries) {
+        enum change_class class = change_class_parse(json_str_at(entry, "class"));
+        highest = MAX(highest, class);
+        changed |= !streq(json_str_at(entry, "action"), "none");
+    }
+    return json_pack("{s:b, s:s, s:o}", "changed", changed, "class", change_class_name(highest),
+                     "rollouts", entries);
+}
+
+json_t *report_lists(const json_t *entry)
+{
+    return json_pack(
+        "{s:o, s:o, s:o, s:O, s:O, s:O}", "Riders added", report_rider_titles(entry, "added"),
+        "Riders changed", report_rider_titles(entry, "changed"), "Riders removed",
+        report_rider_titles(entry, "removed"), "Buffers that go", json_at(entry, "deletedBuffers"),
+        "Pipelines that pause", json_at(entry, "pausedPipelines"),
+        "Pipelines without a rollout, left running", json_at(entry, "unmanagedPipelines"));
+}
+
+void report_put_value(struct buf *out, const json_t *value)
+{
+    /* With all 17 digits, 0.1 would not look as it was typed. */
+    AUTO_FREE char *text =
+        json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    bool masked = streq(json_string_value(value), SECRET_MASK);
+    buf_put_printable(out, masked ? SECRET_MASK : text, VALUE_LIMIT);
+}
+
+const char *report_word(const json_t *entry)
+{
+    const char *action = json_str_at(entry, "action");
+    if (streq(action, "adopt") && json_array_size(json_at(entry, "changes")) == 0)
+        return "adopted";
+    if (str_in(action, "none", "create", "delete"))
+        return streq(action, "none") ? "unchanged" : streq(action, "create") ? "new" : "deleted";
+    return streq(json_str_at(entry, "class"), "none") ? "policy only" : json_str_at(entry, "class");
+}
+
+void report_put_summary(struct buf *out, const json_t *report)
+{
+    const json_t *entries = json_at(report, "rollouts");
+    buf_printf(out, "%zu rollout%s", json_array_size(entries),
+               json_array_size(entries) == 1 ? "" : "s");
+    const char *separator = ": ";
+    for (const char *const *word = JSON_PATH("replace", "destructive", "deleted", "risky", "direct",
+                                             "new", "adopted", "policy only", "unchanged");
+         *word; word++) {
+        size_t count = 0;
+        JSON_EACH (entry, entries)
+            count += streq(report_word(entry), *word);
+        if (count > 0) {
+            buf_printf(out, "%s%zu %s", separator, count, *word);
+            separator = ", ";
+        }
+    }
+}

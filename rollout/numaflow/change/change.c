@@ -1,0 +1,168 @@
+#include "rollout/numaflow/change/change.h"
+
+#include "core/text.h"
+#include "heal/diff.h"
+#include "rollout/numaflow/change/meaning.h"
+#include "rollout/numaflow/change/rules.h"
+
+const char *const change_class_names[] = {"none",        "direct",  "risky",
+                                          "destructive", "replace", NULL};
+
+const char *change_class_name(enum change_class class)
+{
+    return change_class_names[class];
+}
+
+enum change_class change_class_parse(const char *name)
+{
+    for (size_t i = 0; change_class_names[i]; i++)
+        if (streq(name, change_class_names[i]))
+            return (enum change_class)i;
+    return CHANGE_NONE;
+}
+
+static enum change_class class_of(const json_t *entry)
+{
+    return change_class_parse(json_str_at(entry, "class"));
+}
+
+/* Takes the reference to `rule`. */
+static void raise_class(struct assessment *assessment, json_t *entry, enum change_class class,
+                        json_t *rule)
+{
+    if (class <= class_of(entry)) {
+        json_decref(rule);
+        return;
+    }
+    json_put_at(entry, json_string(change_class_names[class]), "class");
+    json_put_at(entry, rule, "rule");
+    assessment->class = MAX(assessment->class, class);
+}
+
+void assessment_add_hazard(struct assessment *assessment, json_t *path, enum change_class class,
+                           const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *rule = xvasprintf(format, args);
+    va_end(args);
+    json_t *hazard = json_pack("{s:o}", "path", path);
+    raise_class(assessment, hazard, class, json_message("%s", rule));
+    json_array_append_new(assessment->hazards, hazard);
+}
+
+static void apply_rules(struct assessment *assessment, json_t *difference, const json_t *rules,
+                        enum change_class class)
+{
+    const char *rule = rules_match(rules, difference);
+    if (rule)
+        raise_class(assessment, difference, class, json_message("%s changes", rule));
+}
+
+static void classify(struct assessment *assessment, json_t *difference,
+                     const struct change_rules *rules)
+{
+    raise_class(assessment, difference, CHANGE_DIRECT, json_string("safe while running"));
+    apply_rules(assessment, difference, rules->replace, CHANGE_REPLACE);
+    apply_rules(assessment, difference, rules->risky, CHANGE_RISKY);
+    if (!assessment->trial_rule)
+        assessment->trial_rule = rules_match(rules->progressive, difference);
+}
+
+/* Findings by their paths, so that those that bear on a difference are found without a search. A
+ * node has the gravest finding "at" its path, the gravest "within" it, and its "steps". */
+static json_t *node_below(json_t *node, const json_t *step, bool make)
+{
+    AUTO_BUF struct buf key = {0};
+    json_write(&key, step);
+    if (make && !json_at(node, "steps", key.data))
+        json_put_at(node, json_object(), "steps", key.data);
+    return json_at(node, "steps", key.data);
+}
+
+static const json_t *graver(const json_t *finding, const json_t *rival)
+{
+    return class_of(rival) > class_of(finding) ? rival : finding;
+}
+
+static void keep_graver(json_t *node, const char *key, const json_t *finding)
+{
+    json_put_at(node, json_incref((json_t *)graver(json_at(node, key), finding)), key);
+}
+
+static void index_findings(json_t *root, const json_t *findings)
+{
+    JSON_EACH (finding, findings) {
+        const json_t *path = json_at(finding, "path");
+        json_t *node = root;
+        JSON_EACH (step, path) {
+            keep_graver(node, "within", finding);
+            node = node_below(node, step, true);
+        }
+        /* That a list is in another order says nothing about its items. */
+        keep_graver(node, json_true_at(finding, "reordered") ? "order" : "at", finding);
+    }
+}
+
+/* The gravest finding on the way to a difference or within it, or NULL. */
+static const json_t *finding_for(json_t *root, const json_t *difference)
+{
+    const json_t *path = json_at(difference, "path");
+    const json_t *found = json_at(root, "at");
+    json_t *node = root;
+    JSON_EACH (step, path) {
+        node = node_below(node, step, false);
+        found = graver(found, json_at(node, "at"));
+    }
+    if (json_true_at(difference, "reordered"))
+        return graver(json_at(node, "order"), json_at(node, "at"));
+    return graver(found, json_at(node, "within"));
+}
+
+/* People are shown the differences as they wrote them, each with the class of what it means. */
+static void class_as_written(struct assessment *assessment, const json_t *meant)
+{
+    AUTO_JSON json_t *index = json_object();
+    index_findings(index, assessment->hazards);
+    index_findings(index, meant);
+    JSON_EACH (difference, assessment->differences) {
+        const json_t *finding = finding_for(index, difference);
+        json_put_at(difference, finding ? NULL : json_true(), "respelled");
+        if (finding)
+            raise_class(assessment, difference, class_of(finding),
+                        json_incref(json_at(finding, "rule")));
+        else
+            raise_class(assessment, difference, CHANGE_DIRECT, json_string("means the same"));
+    }
+}
+
+struct assessment assess_change(const json_t *before, const json_t *after, hazards_fn *hazards,
+                                const struct change_rules *rules)
+{
+    struct assessment assessment = {CHANGE_NONE, diff_json(before, after), json_array()};
+    AUTO_JSON json_t *old = spec_meaning(before);
+    AUTO_JSON json_t *new = spec_meaning(after);
+    if (hazards)
+        hazards(&(struct transition){old, new, before, after, rules, &assessment});
+    AUTO_JSON json_t *meant = diff_json(old, new);
+    JSON_EACH (difference, meant)
+        classify(&assessment, difference, rules);
+    class_as_written(&assessment, meant);
+    return assessment;
+}
+
+void assessment_free(struct assessment *assessment)
+{
+    json_decref(assessment->differences);
+    json_decref(assessment->hazards);
+    free(assessment->loses_windows);
+    *assessment = (struct assessment){0};
+}
+
+const char *assessment_cause(const struct assessment *assessment)
+{
+    const char *class = change_class_names[assessment->class];
+    const json_t *hazard = json_find(assessment->hazards, "class", class);
+    return json_str_at(hazard ? hazard : json_find(assessment->differences, "class", class),
+                       "rule");
+}

@@ -1,0 +1,43 @@
+#include "rollout/numaflow/validate/problems.h"
+
+#include "heal/path.h"
+
+#include <string.h>
+
+struct problems problems_new(void)
+{
+    return (struct problems){json_array(), json_array()};
+}
+
+void problems_free(struct problems *problems)
+{
+    json_decref(problems->path);
+    json_decref(problems->found);
+    *problems = (struct problems){0};
+}
+
+void problem_at(struct problems *problems, const char *below, const char *format, ...)
+{
+    if (json_array_size(problems->found) >= PROBLEM_LIMIT)
+        return;
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *message = xvasprintf(format, args);
+    va_end(args);
+
+    json_t *path = json_copy(problems->path);
+    while (below && *below) {
+        size_t length = strcspn(below, ".");
+        json_array_append_new(path, json_stringn(below, length));
+        below += length + (below[length] == '.');
+    }
+    json_array_append_new(problems->found, json_pack("{s:o, s:o}", "path", path, "message",
+                                                     json_message("%s", message)));
+}
+
+void problem_format(const json_t *problem, struct buf *out)
+{
+    const json_t *path = json_at(problem, "path");
+    path_format(path, out);
+    buf_printf(out, "%s%s", json_array_size(path) > 0 ? ": " : "", json_str_at(problem, "message"));
+}
