@@ -199,6 +199,21 @@ static void set_phase(json_t *draft, json_t *applied, const char *paused_for)
     json_put_at(applied, json_string(paused_for), "pause");
 }
 
+/* Only a whole pause and a resume bring its sources back. */
+static void repair_half_pause(struct round *r, const struct child *child, json_t *draft,
+                              json_t *applied)
+{
+    const char *reduce = windows_lost_by_pause(child->object);
+    if (reduce)
+        round_wait(r, WAIT_WINDOWS_OPEN,
+                   "Numaflow has left the sources of Pipeline %s down after a pause that was "
+                   "withdrawn. Pause and resume the rollout, which drops the open windows of "
+                   "reduce vertex %s and so takes consent",
+                   child->name, reduce);
+    else
+        set_phase(draft, applied, "repair");
+}
+
 static const char *describe_hand_edit(struct round *r, const struct child *child)
 {
     AUTO_JSON json_t *differences = json_pack("[{s:[s, s]}]", "path", "lifecycle", "desiredPhase");
@@ -236,7 +251,7 @@ const char *lifecycle_follow(struct round *r, const struct child *child, json_t 
     if (live == wanted || flips)
         set_phase(draft, applied, wanted_for);
     if (!live && !wanted && is_half_paused(child->object))
-        set_phase(draft, applied, "repair");
+        repair_half_pause(r, child, draft, applied);
     if (live && wanted && r->kind->uses_isb)
         watch_over_pause(r, child, draft);
 

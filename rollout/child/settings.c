@@ -67,15 +67,16 @@ static void follow_settings(struct round *r, const struct child *child, struct e
     edit->note = wanted_note(r, child, &wanted, NULL);
 }
 
-/* As with kubectl, a new number is written once, and is then the autoscaler's again. */
+/* As with kubectl, a new number is written once, and is then the autoscaler's again. With
+ * Numaflow's own turned off, that may still be a HorizontalPodAutoscaler. */
 bool settings_replicas_are_due(struct round *r, const struct child *child)
 {
     const char *key = r->kind->autoscaled;
     const json_t *declared = key ? json_at(r->rollout->spec, key) : NULL;
-    const json_t *last = json_at(child_applied(r, child->object), "replicas");
+    const char *last = json_str_at(child_applied(r, child->object), "replicas");
     if (!declared || !child->object || json_equal(declared, json_at(child_spec(child), key)))
         return false;
-    return last ? !json_equal(last, declared) : scale_is_manual(r->rollout->spec);
+    return last ? !streq(last, wanted_replicas(r)) : scale_is_manual(r->rollout->spec);
 }
 
 static void follow_replicas(struct round *r, const struct child *child, struct edit *edit)
@@ -87,7 +88,7 @@ static void follow_replicas(struct round *r, const struct child *child, struct e
         json_put_at(edit->draft, json_incref(json_at(r->rollout->spec, key)), "spec", key);
         r->pending = true;
     }
-    json_put_at(edit->applied, json_incref(json_at(r->rollout->spec, key)), "replicas");
+    json_put_at(edit->applied, json_string(wanted_replicas(r)), "replicas");
 }
 
 /* The reference is also missing when the rollout is being deleted and its children orphaned, which

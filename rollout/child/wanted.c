@@ -4,6 +4,7 @@
 #include "heal/ignore.h"
 #include "rollout/api/render.h"
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/numaflow/scale.h"
 #include "rollout/observe/lineage.h"
 
 #define ISB_FIELD "interStepBufferServiceName"
@@ -205,4 +206,13 @@ bool wanted_is_met(struct round *r, const struct child *child, const struct want
     if (stored)
         *baseline = pairing(r, wanted->hash, hash_json(stored));
     return streq(*baseline, pairing(r, wanted->hash, live));
+}
+
+const char *wanted_replicas(struct round *r)
+{
+    const json_t *spec = r->rollout->spec;
+    const json_t *count = json_at(spec, r->kind->autoscaled);
+    return count ? round_text(r, "%lld%s", (long long)json_int_or(count, 0),
+                              scale_is_manual(spec) ? " manual" : "")
+                 : "";
 }

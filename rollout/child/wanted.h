@@ -43,3 +43,6 @@ const json_t *wanted_as_stored(struct round *r, const struct child *child,
 /* Whether a live part with this hash is known to be what the server makes of `wanted`. */
 bool wanted_is_met(struct round *r, const struct child *child, const struct wanted *wanted,
                    struct hash live);
+
+/* What the rollout says of the number that is otherwise the autoscaler's, as text to compare. */
+const char *wanted_replicas(struct round *r);

@@ -110,7 +110,7 @@ json_t *child_new(struct round *r, const struct child *child, const char *name, 
     AUTO_JSON json_t *applied = json_object();
     applied_set_settings(applied, &settings);
     if (r->kind->autoscaled)
-        json_put_at(applied, json_incref(json_at(content.value, r->kind->autoscaled)), "replicas");
+        json_put_at(applied, json_string(wanted_replicas(r)), "replicas");
     if (r->kind->pauses)
         set_first_phase(child, object, applied);
     if (child->role == ROLE_TRIAL && !child->object)

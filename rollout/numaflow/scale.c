@@ -78,11 +78,13 @@ bool scale_is_fixed(const json_t *spec, const json_t *workload)
            json_true_at(decides, "ordered", "enabled");
 }
 
-/* Without autoscaling, Numaflow ignores the maximum. */
+/* Without autoscaling, Numaflow ignores the maximum. Another autoscaler may then raise a
+ * MonoVertex's `replicas`, but none does so from zero. */
 int64_t scale_most_pods(const json_t *workload)
 {
-    const json_t *scale = json_at(workload, "scale");
-    return scale_is_manual(workload) ? INT64_MAX : json_int_or(json_at(scale, "max"), INT64_MAX);
+    if (scale_is_manual(workload))
+        return json_int_or(json_at(workload, "replicas"), 1) == 0 ? 0 : INT64_MAX;
+    return json_int_or(json_at(workload, "scale", "max"), INT64_MAX);
 }
 
 bool scale_is_zero(const json_t *workload)

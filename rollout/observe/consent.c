@@ -171,6 +171,13 @@ static json_t *covered_now(struct round *r, const struct family *family)
     return names;
 }
 
+/* A hash is for one spec. If that runs and has needed no consent, nothing later gets it. */
+static bool was_needless(const struct round *r, const struct child *child)
+{
+    return streq(value_on(r->rollout), r->rollout->hash) && child->change.compared &&
+           child->change.class == CHANGE_NONE;
+}
+
 /* Once there is a record it stays, if only empty, to tell this status from one of format v1. */
 void consent_record(struct round *r, struct family *family)
 {
@@ -178,7 +185,8 @@ void consent_record(struct round *r, struct family *family)
     if (!value && !r->stored->consent.source && !was_used_unrecorded(r->stored))
         return;
     const json_t *names = covered_now(r, family);
-    bool is_tied = value && (json_array_size(names) > 0 || !is_fresh(r->rollout));
+    bool is_tied = value && (json_array_size(names) > 0 || !is_fresh(r->rollout) ||
+                             was_needless(r, &family->promoted));
     r->status->consent =
         (struct consent_record){round_keep(r, json_object()), value, is_tied ? names : NULL};
 }

@@ -71,10 +71,10 @@ bool windows_stand_against_pause(const struct child *child)
            windows_lost_by_pause(child->object);
 }
 
-const char *windows_describe_loss(struct round *r, const json_t *pipeline, const char *reduce)
+const char *windows_describe_loss(struct round *r, const char *pipeline, const char *reduce)
 {
-    return round_text(r, "Pipeline %s would lose the open windows of reduce vertex %s",
-                      k8s_name(pipeline), reduce);
+    return round_text(r, "Pipeline %s would lose the open windows of reduce vertex %s", pipeline,
+                      reduce);
 }
 
 void windows_record_loss(struct round *r, const struct child *child, const char *deed,

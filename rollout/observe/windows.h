@@ -24,7 +24,7 @@ const char *windows_lost_by_change(const struct child *child);
 bool windows_stand_against_pause(const struct child *child);
 
 /* That it would lose those of `reduce`, as a clause. */
-const char *windows_describe_loss(struct round *r, const json_t *pipeline, const char *reduce);
+const char *windows_describe_loss(struct round *r, const char *pipeline, const char *reduce);
 
 /* Owns up, before the write, to losing those of `reduce` by `deed`, such as "Pausing". */
 void windows_record_loss(struct round *r, const struct child *child, const char *deed,

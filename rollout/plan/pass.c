@@ -173,16 +173,24 @@ static void feed_cache(struct pass *pass, int status, struct span body)
     pass->cluster->acting = NULL;
 }
 
-/* The limit on values is for one object, so a list is parsed item by item. */
-static json_t *parse_reply(const struct pass *pass, struct span body)
+/* NULL if any part of it cannot be read. */
+static json_t *parse_whole(struct memo *memo, struct span text)
 {
-    struct memo *memo = pass->cluster->memo;
-    if (pass->step->request.verb != K8S_LIST)
-        return memo_parse(memo, body, NULL);
-    json_t *items = json_array();
-    for (struct span item, rest = scan_at(body, "items"); scan_item(&rest, &item);)
-        json_array_append_new(items, memo_parse(memo, item, NULL));
-    return json_pack("{s:o}", "items", items);
+    AUTO_JSON json_t *object = memo_parse(memo, text, NULL);
+    return memo_left_out(object, text) ? NULL : TAKE(object);
+}
+
+/* Likewise. The limit on values is for one object, so a list is parsed item by item. */
+static json_t *parse_list(struct memo *memo, struct span text)
+{
+    AUTO_JSON json_t *items = json_array();
+    struct span rest = scan_at(text, "items");
+    if (!rest.start)
+        return NULL;
+    for (struct span item; scan_item(&rest, &item);)
+        if (json_array_append_new(items, parse_whole(memo, item)) < 0)
+            return NULL;
+    return json_pack("{s:O}", "items", items);
 }
 
 static void remember(struct pass *pass, int status, struct span body, const char *problem)
@@ -192,13 +200,15 @@ static void remember(struct pass *pass, int status, struct span body, const char
     *answer = (struct answer){xstrdup(step->key), status, xstrdup(problem)};
     answer->written = k8s_request_writes(&step->request) ? step->request.resource : NULL;
     if (step->note && http_succeeded(status)) {
-        answer->object = parse_reply(pass, body);
+        answer->object =
+            (step->request.verb == K8S_LIST ? parse_list : parse_whole)(pass->cluster->memo, body);
         answer->note = json_incref((json_t *)step->note);
-    }
-    if (answer->object && step->request.verb != K8S_LIST && memo_left_out(answer->object, body)) {
-        json_decref(TAKE(answer->object));
-        answer->status = HTTP_TOO_LARGE;
-        answer->problem = xasprintf("its reply has more than %d values", MEMO_VALUE_LIMIT);
+        if (!answer->object) {
+            answer->status = HTTP_TOO_LARGE;
+            answer->problem =
+                xasprintf("its reply is incomplete, or has an object of more than %d values",
+                          MEMO_VALUE_LIMIT);
+        }
     }
     str_join_lines(answer->problem);
     LL_PREPEND(pass->answers, answer);

@@ -129,10 +129,8 @@ static void preview_windows(struct round *r, const char *reduce, bool needs_cons
 static void preview_pipeline(struct round *r, const struct child *child, const struct route *route)
 {
     const json_t *after = r->rollout->spec;
-    /* Consent ends the wait for a drain, unless it was needed for windows. */
-    bool drains = route->way == ROUTE_BLOCKED ||
-                  (route->way == ROUTE_DRAIN &&
-                   (route->reduce || consent_to_change(r, child) != CONSENT_AT_ONCE));
+    bool drains = (route->way == ROUTE_BLOCKED || route->way == ROUTE_DRAIN) &&
+                  route->consent != CONSENT_AT_ONCE;
     list_buffers(r, child->object, child->change.class == CHANGE_REPLACE ? NULL : after);
     if (child->request.ids)
         add_step(r, child->isb.request ? "PausedForISB" : "PausedForController",
@@ -161,10 +159,12 @@ static void preview_platform(struct round *r, const struct child *child, const s
 {
     struct platform_users users = platform_users_of(r, child->object);
     bool replaces = child->change.class == CHANGE_REPLACE && r->kind->hosts_buffers;
-    bool drains = route->way == ROUTE_DRAIN;
+    bool drains = route->way == ROUTE_DRAIN || (route->way == ROUTE_BLOCKED && !route->undrained);
+    if (route->reduce)
+        preview_windows(r, route->reduce, route->way == ROUTE_BLOCKED);
     if (drains) {
         json_put_at(r->preview, json_incref(users.rollouts), "pausedPipelines");
-        if (consent_to_change(r, child) == CONSENT_AT_ONCE)
+        if (route->consent == CONSENT_AT_ONCE)
             add_step(r, "Pausing", "Ask its pipelines to pause, without waiting for them");
         else
             add_step(r, "Pausing",

@@ -39,6 +39,7 @@ const struct field trial_fields[] = {
     {FIELD(JSON, "pods", pods)},
     {FIELD(JSON, "autoscalers", autoscalers), INTENT},
     {FIELD(JSON, "heldRiders", held_riders)},
+    {FIELD(JSON, "triedRiders", tried_riders)},
     {FIELD(RECORD, "held", held), .fields = held_fields},
     {FIELD(RECORD, "salvage", salvage), INTENT, salvage_fields},
     {FIELD(INLINE, NULL, child), .fields = child_status_fields},

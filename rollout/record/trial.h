@@ -23,13 +23,14 @@ struct trial_record {
     enum change_class class;
     const char *cause, *paths, *failure;
     msec_t since;
-    bool heals;                /* it undoes a hand edit */
-    bool never_ran;            /* the user has kept it from ingesting all along */
-    bool stopped;              /* the user has scaled its sources to zero */
-    bool retry;                /* the user has asked for another */
-    const json_t *pods;        /* by workload */
-    const json_t *autoscalers; /* manifests of the promoted child's, which are set aside */
-    const json_t *held_riders; /* likewise of its riders that the rollout has changed since */
+    bool heals;                 /* it undoes a hand edit */
+    bool never_ran;             /* the user has kept it from ingesting all along */
+    bool stopped;               /* the user has scaled its sources to zero */
+    bool retry;                 /* the user has asked for another */
+    const json_t *pods;         /* by workload */
+    const json_t *autoscalers;  /* manifests of the promoted child's, which are set aside */
+    const json_t *held_riders;  /* likewise of its riders that the rollout has changed since */
+    const json_t *tried_riders; /* a set of the hashes of those that changed along with the code */
 
     /* The content that the promoted child keeps meanwhile. */
     struct held_record {

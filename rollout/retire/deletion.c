@@ -11,6 +11,7 @@
 #include "rollout/retire/pipeline.h"
 #include "rollout/trial/moves.h"
 #include "rollout/upgrade/pipeline.h"
+#include "rollout/upgrade/steering.h"
 #include "rollout/upgrade/steps.h"
 
 enum deletion_step {
@@ -70,14 +71,20 @@ static void report_undrained_retired(struct round *r, struct family *family)
 /* The deletion is a destructive change of the promoted Pipeline. */
 static void drain(struct round *r, struct family *family)
 {
-    static const struct stage promoted_stages[] = {
-        {pipeline_upgrade}, {NULL, scale_keep}, {NULL, settings_keep}, {0}};
+    static const struct stage promoted_stages[] = {{NULL, steering_follow},
+                                                   {pipeline_upgrade},
+                                                   {NULL, scale_keep},
+                                                   {NULL, settings_keep},
+                                                   {0}};
     static const struct stage retired_stages[] = {
         {retire_pipelines}, {report_undrained_retired}, {0}};
     struct child *child = &family->promoted;
     if (child->object) {
-        child->change = (struct change){VERDICT_UPDATE, CHANGE_DESTRUCTIVE,
-                                        .cause = "the rollout is being deleted", .due = true,
+        child->change = (struct change){VERDICT_UPDATE,
+                                        CHANGE_DESTRUCTIVE,
+                                        .cause = "the rollout is being deleted",
+                                        .compared = r->valid,
+                                        .due = true,
                                         .loses_windows = windows_open_in(child->object)};
         pins_set(r, child, pins_of_waiting_stop(r, child));
         family_run(r, family, promoted_stages);

@@ -118,8 +118,10 @@ static bool follows(const struct object_set *set, const char *kind)
 static json_t *keep_one(struct round *r, struct object_set *set, const json_t *manifest)
 {
     const json_t *stored = objects_stored_entry(r, set, manifest);
-    bool unchanged = streq(json_str_at(stored, "hash"), hash_json(manifest).text);
-    if (!unchanged && !follows(set, json_str_at(manifest, "kind")))
+    struct hash hash = hash_json(manifest);
+    bool unchanged = streq(json_str_at(stored, "hash"), hash.text);
+    if (!unchanged && !follows(set, json_str_at(manifest, "kind")) &&
+        !json_at(set->followers, hash.text))
         return json_deep_copy(stored);
 
     struct member member = objects_find(r, set, manifest);
@@ -142,7 +144,7 @@ static json_t *keep_one(struct round *r, struct object_set *set, const json_t *m
         if (difference.known)
             correct(r, set, manifest, &member, &difference);
         if (difference.known && difference.verdict == VERDICT_IN_SYNC) {
-            json_put_at(entry, json_string(hash_json(manifest).text), "hash");
+            json_put_at(entry, json_string(hash.text), "hash");
             json_put_at(entry, json_incref(difference.baseline), "baseline");
         }
     }

@@ -28,14 +28,6 @@ static json_t *wanted_riders(struct round *r, const struct child *child, bool on
     return manifests;
 }
 
-/* Every key of such a map reaches the pods, also one that was added by hand. */
-static void widen_to_data(json_t *part, const json_t *live)
-{
-    for (const char *const *key = JSON_PATH("data", "binaryData"); *key; key++)
-        if (json_at(part, *key))
-            json_put_at(part, json_incref(json_at(live, *key)), *key);
-}
-
 static struct object_set set_of(const struct round *r, const struct child *child,
                                 const json_t *manifests)
 {
@@ -45,7 +37,6 @@ static struct object_set set_of(const struct round *r, const struct child *child
         .owner_kind = r->kind->child,
         .stored = child->stored->riders,
         .inventory = &child->status->riders,
-        .widen = widen_to_data,
         .no_rights = "let its service account get, list, watch, create, patch and delete them",
     };
 }
@@ -137,19 +128,62 @@ static bool fits_in_status(const json_t *manifests, const json_t *another)
            HELD_LIMIT;
 }
 
-/* The rollout no longer says what a rider is that has changed or gone with the trial. So that is
- * taken down from the rider itself, and stands in `manifests` for as long as the trial lasts. */
-static void hold_old_riders(struct round *r, struct object_set *set, json_t *manifests)
+static json_t *hashes_of(struct round *r, const json_t *manifests)
+{
+    json_t *hashes = round_keep(r, json_object());
+    JSON_EACH (manifest, manifests)
+        json_put_at(hashes, json_true(), hash_json(manifest).text);
+    return hashes;
+}
+
+/* What has changed along with the code on trial may suit only that. A later change of a rider that
+ * is not `progressive` is direct, and reaches the child that runs. */
+static const json_t *find_followers(struct round *r, const struct child *child,
+                                    const json_t *manifests)
+{
+    struct trial_record *trial = &r->status->trial;
+    json_t *changed = hashes_of(r, manifests);
+    JSON_EACH (entry, child->stored->riders)
+        json_object_del(changed, str_or(json_str_at(entry, "hash"), ""));
+    if (!trial->tried_riders)
+        trial->tried_riders = changed;
+    if (trial->tried_riders == changed || !streq(trial->hash, r->rollout->hash))
+        return NULL;
+    json_t *withheld = hashes_of(r, wanted_riders(r, child, true, false));
+    json_object_update(withheld, (json_t *)trial->tried_riders);
+    JSON_EACH_MEMBER (hash, value, withheld)
+        json_object_del(changed, hash);
+    return changed;
+}
+
+/* Whoever may write status must gain no right by it. */
+static json_t *read_held_riders(struct round *r)
 {
     json_t *held = round_keep(r, json_array());
-    json_array_extend(held, (json_t *)r->status->trial.held_riders);
+    JSON_EACH (manifest, r->status->trial.held_riders) {
+        CLEANUP(problems_free) struct problems problems = problems_new();
+        manifest_validate(manifest, &problems);
+        if (json_array_size(problems.found) == 0)
+            json_array_append_new(held, manifest_new(manifest, k8s_name(manifest)));
+    }
+    return manifests_are_allowed(r, held, "permittedRiders", "status.trial.heldRiders") ? held
+                                                                                        : NULL;
+}
+
+/* The rollout no longer says what a rider is that has changed or gone with the trial. So that is
+ * taken down from the rider itself, and stands in `manifests` for as long as the trial lasts. */
+static void hold_old_riders(struct round *r, struct object_set *set, json_t *manifests,
+                            const json_t *earlier)
+{
+    json_t *held = round_keep(r, json_array());
     JSON_EACH (entry, set->stored) {
         const json_t *named = round_keep(r, manifest_of_entry(entry));
-        const json_t *declared = json_array_get(manifests, position_of(manifests, named));
-        if (is_autoscaler(named) || position_of(held, named) < json_array_size(held) ||
-            streq(hash_json(declared).text, json_str_at(entry, "hash")))
+        struct hash declared = hash_json(json_array_get(manifests, position_of(manifests, named)));
+        if (is_autoscaler(named) || streq(declared.text, json_str_at(entry, "hash")) ||
+            json_at(set->followers, declared.text))
             continue;
-        const json_t *old = objects_recover_manifest(r, set, entry);
+        const json_t *old = json_array_get(earlier, position_of(earlier, named));
+        old = old ? old : objects_recover_manifest(r, set, entry);
         if (old && fits_in_status(held, old))
             json_array_append(held, (json_t *)old);
     }
@@ -160,30 +194,34 @@ static void hold_old_riders(struct round *r, struct object_set *set, json_t *man
     r->status->trial.held_riders = json_array_size(held) > 0 ? held : NULL;
 }
 
+/* An autoscaler is scale, so it follows the rollout whenever it would fight no pins. */
 static void keep_during_trial(struct round *r, const struct child *child)
 {
-    json_t *manifests = wanted_riders(r, child, false, false);
+    struct trial_record *trial = &r->status->trial;
+    json_t *manifests = wanted_riders(r, child, false, !child->pins);
     struct object_set set = set_of(r, child, manifests);
     set.only_kind = AUTOSCALER;
-    if (!r->status->trial.autoscalers)
-        r->status->trial.autoscalers = find_autoscalers(r, child, &set);
-    const json_t *saved = r->status->trial.autoscalers;
-    if (!saved)
+    if (!trial->autoscalers)
+        trial->autoscalers = find_autoscalers(r, child, &set);
+    const json_t *earlier = read_held_riders(r);
+    if (!trial->autoscalers || !earlier)
         return;
-    hold_old_riders(r, &set, manifests);
-    report_autoscaler(r, child, json_array_get(saved, 0));
-    if (!child->pins &&
-        manifests_are_allowed(r, saved, "permittedRiders", "status.trial.autoscalers"))
-        json_array_extend(manifests, (json_t *)saved);
+    set.followers = find_followers(r, child, manifests);
+    hold_old_riders(r, &set, manifests, earlier);
+    report_autoscaler(r, child, json_array_get(trial->autoscalers, 0));
     objects_keep(r, &set);
 }
 
 void riders_keep(struct round *r, struct child *child)
 {
     bool has_trial = child->role == ROLE_PROMOTED && status_trial(r->status);
-    if (!child->object || !r->valid ||
-        (!has_riders(r) && !child->stored->riders && !(has_trial && r->status->trial.autoscalers)))
+    if (!child->object || !r->valid)
         return;
+    if (!has_riders(r) && !child->stored->riders) {
+        if (has_trial && !r->status->trial.tried_riders)
+            r->status->trial.tried_riders = round_keep(r, json_object());
+        return;
+    }
     if (has_trial) {
         keep_during_trial(r, child);
         return;

@@ -115,10 +115,21 @@ const json_t *objects_stored_entry(struct round *r, struct object_set *set, cons
                    objects_entry_key(r, round_keep(r, manifest_entry(manifest))));
 }
 
+/* Every key of such a map reaches the pods, also one that was added by hand. */
+static void widen_to_data(json_t *part, const json_t *live, const json_t *body)
+{
+    if (!json_at(body, "data") && !json_at(body, "binaryData"))
+        return;
+    for (const char *const *key = JSON_PATH("data", "binaryData"); *key; key++)
+        if (json_at(live, *key))
+            json_put_at(part, json_incref(json_at(live, *key)), *key);
+}
+
 static const json_t *part_of(struct round *r, const struct object_set *set, const json_t *object,
                              const json_t *body)
 {
     json_t *part = round_keep(r, subset_of(object, body));
+    widen_to_data(part, object, body);
     if (set->widen)
         set->widen(part, object);
     return part;

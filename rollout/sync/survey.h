@@ -30,6 +30,7 @@ struct object_set {
     /* If not NULL, only objects of this kind follow the declaration. Others are healed where it has
      * not changed, and left alone where it has. */
     const char *only_kind;
+    const json_t *followers; /* a set of the hashes of further manifests that do, or NULL */
 
     /* Its own, for one round. */
     json_t *seen, *entries;

@@ -171,9 +171,9 @@ static void follow_steps(struct round *r, struct child *child, const struct atte
     }
 }
 
-/* `reduce` is a vertex whose windows the user has agreed to lose, or NULL. */
-static void pause_and_drain(struct round *r, struct child *child, const char *reduce)
+static void pause_and_drain(struct round *r, struct child *child, const struct route *route)
 {
+    const char *reduce = route->reduce;
     if (upgrade_begin(r, child)) {
         round_announce(r, NORMAL, "UpgradeStarted", "Pausing Pipeline %s for %s", child->name,
                        upgrade_title(r, child));
@@ -182,12 +182,8 @@ static void pause_and_drain(struct round *r, struct child *child, const char *re
             windows_record_loss(r, child, r->rollout->deleting ? "Deleting" : "Changing", reduce);
     }
 
-    /* Who had to give up windows has not asked to give up the buffers too, if they can drain. */
-    enum consent consent = consent_to_change(r, child);
-    if (child->upgrade->loses_windows)
-        consent = MIN(consent, CONSENT_PROCEED);
     struct attempt attempt = {drain_of_own_child(r, child)};
-    attempt.ruling = drain_ruling(&attempt.drain, child->change.class, consent);
+    attempt.ruling = drain_ruling(&attempt.drain, child->change.class, route->consent);
     if (attempt.ruling == RULING_GO_UNDRAINED)
         upgrade_own_up(r, child, drain_describe(r, child->object, &attempt.drain));
     if (attempt.ruling == RULING_GO || attempt.ruling == RULING_GO_UNDRAINED)
@@ -201,13 +197,12 @@ static void carry_out(struct round *r, struct child *child)
     struct route route = route_of(r, child);
     switch (route.way) {
     case ROUTE_DRAIN:
-        pause_and_drain(r, child, route.reduce);
+        pause_and_drain(r, child, &route);
         break;
     case ROUTE_BLOCKED: /* no drain saves windows, so nothing is paused */
         upgrade_begin(r, child);
         if (child->upgrade->step != UPGRADE_BLOCKED)
-            upgrade_hold_for_windows(r, child,
-                                     windows_describe_loss(r, child->object, route.reduce));
+            upgrade_hold_for_windows(r, child, windows_describe_loss(r, child->name, route.reduce));
         upgrade_report_block(r, child);
         break;
     case ROUTE_UNDRAINED:

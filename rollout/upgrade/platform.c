@@ -210,7 +210,7 @@ static void carry_out(struct round *r, struct family *family)
 {
     struct child *child = &family->promoted;
     struct route route = route_of(r, child);
-    if (route.way == ROUTE_DRAIN) {
+    if (route.way == ROUTE_DRAIN || route.way == ROUTE_BLOCKED) {
         struct platform_users users = platform_users_of(r, child->object);
         begin(r, child, &users);
         follow_steps(r, family, &users);

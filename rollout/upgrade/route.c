@@ -1,9 +1,8 @@
 #include "rollout/upgrade/route.h"
 
 #include "rollout/numaflow/pipeline.h"
-#include "rollout/observe/consent.h"
-#include "rollout/observe/platform.h"
 #include "rollout/observe/windows.h"
+#include "rollout/upgrade/survey.h"
 
 enum {
     /* A rollout holds two specs during a trial, and etcd takes 1.5 MiB. */
@@ -79,6 +78,8 @@ void route_pipeline(struct round *r, const struct child *child, struct route *ro
         route->reduce = str_or(route->reduce, lost_by_pause);
         route->way = route->reduce && consent < CONSENT_PROCEED ? ROUTE_BLOCKED : ROUTE_DRAIN;
     }
+    bool has_windows = route->reduce || windows_are_in_pods(child->object);
+    route->consent = has_windows ? MIN(consent, CONSENT_PROCEED) : consent;
 }
 
 /* A replacement leaves the platform as it is, and each pipeline moves by its own strategy. */
@@ -93,12 +94,32 @@ static void expose_pipelines(struct round *r, const struct child *child, struct 
     route->undrained = round_text(r, "%s the drain of %s", why, round_list(r, exposed));
 }
 
+/* `obstacle` says what keeps the pipelines from being drained, or is NULL. */
+static void guard_pipelines(struct round *r, const struct child *child, struct route *route,
+                            const char *obstacle)
+{
+    struct platform_users users = platform_users_of(r, child->object);
+    struct stakes stakes = survey_windows(r, child, &users);
+    enum consent consent = consent_to_change(r, child);
+    route->consent = stakes.has_windows ? MIN(consent, CONSENT_PROCEED) : consent;
+    route->reduce = stakes.reduce;
+    if (obstacle)
+        expose_pipelines(r, child, route, obstacle);
+    else
+        route->way = ROUTE_DRAIN;
+    if (stakes.blocker)
+        route->way = ROUTE_BLOCKED;
+    if (route->undrained && stakes.reduce)
+        route->undrained = round_text(r, "%s, and %s", route->undrained,
+                                      windows_describe_loss(r, stakes.pipeline, stakes.reduce));
+}
+
 void route_isb(struct round *r, const struct child *child, struct route *route)
 {
     if (r->strategy == STRATEGY_NONE)
         expose_pipelines(r, child, route, "no-strategy skips");
     else
-        route->way = ROUTE_DRAIN;
+        guard_pipelines(r, child, route, NULL);
 }
 
 /* Such a controller pauses nothing, so waiting for it would keep a bad version in place. */
@@ -114,9 +135,9 @@ void route_controller(struct round *r, const struct child *child, struct route *
     if (r->strategy == STRATEGY_NONE)
         expose_pipelines(r, child, route, "no-strategy skips");
     else if (r->strategy == STRATEGY_PROGRESSIVE)
-        expose_pipelines(r, child, route, "the strategy progressive skips");
+        guard_pipelines(r, child, route, "the strategy progressive skips");
     else if (controller_is_down(child))
-        expose_pipelines(r, child, route, "a controller that is down rules out");
+        guard_pipelines(r, child, route, "a controller that is down rules out");
     else
-        route->way = ROUTE_DRAIN;
+        guard_pipelines(r, child, route, NULL);
 }

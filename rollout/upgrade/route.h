@@ -2,7 +2,7 @@
  * `trimtab plan`. */
 #pragma once
 
-#include "rollout/observe/child.h"
+#include "rollout/observe/consent.h"
 
 struct route {
     enum {
@@ -17,6 +17,10 @@ struct route {
     const char *undrained; /* likewise, why the drain is skipped */
     const char *reduce;    /* a vertex whose open windows are lost, by the change or its pause */
     const char *spared;    /* one for whose windows' sake there is no pause */
+
+    /* To going on undrained. Who had to give up windows has not asked to give up the buffers too,
+     * so then it is at most CONSENT_PROCEED. */
+    enum consent consent;
 };
 
 /* For `child->change`, or for the deletion of a PipelineRollout. */

@@ -9,6 +9,7 @@
 #include "rollout/child/pins.h"
 #include "rollout/child/write.h"
 #include "rollout/numaflow/change/rules.h"
+#include "rollout/numaflow/scale.h"
 
 #include <string.h>
 
@@ -145,6 +146,10 @@ json_t *steering_apply(struct round *r, const struct child *child, const json_t 
     json_t *steered = round_keep(r, json_deep_copy(content));
     JSON_EACH (difference, parts.direct)
         apply_unless_withheld(r, steered, difference);
+    /* No comparison has it, but with no autoscaler it is the scale. */
+    const char *count = r->kind->autoscaled;
+    if (count && scale_is_manual(steered) && json_at(r->rollout->spec, count))
+        json_put_at(steered, json_incref(json_at(r->rollout->spec, count)), count);
     return stands_alone(r, child, content, steered) ? steered : NULL;
 }
 

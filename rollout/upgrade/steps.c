@@ -69,25 +69,29 @@ const char *upgrade_title(struct round *r, const struct child *child)
                                        change_class_name(child->change.class), child->change.cause);
 }
 
-static const char *ways_out(const struct round *r)
+/* Those that lose nothing. */
+static const char *ways_out(struct round *r, const struct child *child)
 {
-    bool may_drain = !r->status->upgrade.loses_windows;
-    if (!is_deletion(r))
-        return may_drain ? "Remove the cause and change the spec, raise "
-                           "lifecycle.pauseGracePeriodSeconds, revert the change"
-                         : "Revert the change";
-    return may_drain ? "Raise lifecycle.pauseGracePeriodSeconds, keep the Pipeline by deleting the "
-                       "rollout again with --cascade=orphan"
-                     : "Keep the Pipeline by deleting the rollout again with --cascade=orphan";
+    const char *retreat =
+        is_deletion(r) ? "keep the Pipeline by deleting the rollout again with --cascade=orphan"
+                       : "revert the change";
+    if (child->upgrade->loses_windows)
+        return retreat;
+    const char *remedy = is_deletion(r) ? "raise lifecycle.pauseGracePeriodSeconds"
+                                        : "remove the cause and change the spec, raise "
+                                          "lifecycle.pauseGracePeriodSeconds";
+    return round_text(r, "%s, %s", child->pause.user ? "resume it so that it can drain" : remedy,
+                      retreat);
 }
 
 static const char *block_message(struct round *r, const struct child *child)
 {
     const char *title = upgrade_title(r, child);
-    return round_text(r, "%c%s is held back: %s. %s, or accept losing messages with %s",
+    const char *ways = ways_out(r, child);
+    return round_text(r, "%c%s is held back: %s. %c%s, or accept losing messages with %s",
                       toupper((unsigned char)*title), title + 1,
-                      str_or(child->upgrade->cause, "a drain failed"), ways_out(r),
-                      consent_instruction(r));
+                      str_or(child->upgrade->cause, "a drain failed"),
+                      toupper((unsigned char)*ways), ways + 1, consent_instruction(r));
 }
 
 void upgrade_hold(struct round *r, const struct child *child, const char *cause, bool may_retry)

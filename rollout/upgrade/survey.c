@@ -5,6 +5,8 @@
 #include "rollout/observe/windows.h"
 #include "rollout/record/peek.h"
 
+#include <string.h>
+
 static void await(struct survey *survey, const char *name, msec_t deadline)
 {
     json_array_append_new(survey->awaited, json_string(name));
@@ -32,73 +34,63 @@ static bool has_answered(const struct child *child, const json_t *pipeline,
            str_list_has(k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR), child->upgrade->request);
 }
 
-static void block(struct round *r, struct survey *survey, const struct rollout *rollout,
-                  const char *cause, bool may_retry)
-{
-    survey->blocker = round_text(r, "%s", rollout->name);
-    survey->cause = cause;
-    survey->may_retry = may_retry;
-}
-
 static bool is_replaced(const struct round *r, const struct child *child)
 {
     return child->change.class == CHANGE_REPLACE && r->kind->hosts_buffers;
 }
 
-static void judge_drain(struct round *r, const struct child *child, struct survey *survey,
-                        const json_t *pipeline, const struct rollout *rollout,
-                        const struct drain *drain, enum change_class class)
+/* Whether it is left running, for the sake of windows that a pause would drop. */
+static bool is_spared(const struct round *r, const struct child *child, const json_t *pipeline)
 {
-    /* Who had to give up windows has not asked to give up the buffers too, if they can drain. */
+    return r->kind->platform->spares_pods && r->kind->platform->spares_pods(r, child) &&
+           windows_lost_by_pause(pipeline) && windows_outlast_restart(pipeline);
+}
+
+static void block(struct round *r, struct survey *survey, const json_t *pipeline,
+                  const struct rollout *rollout, const struct drain *drain)
+{
+    const char *cause = drain_describe(r, pipeline, drain);
+    bool paused_by_user = pipeline_wants_pause(rollout->spec);
+    survey->blocker = round_text(r, "%s", rollout->name);
+    survey->cause =
+        paused_by_user
+            ? round_text(r, "%s, and cannot drain until its user resumes its rollout", cause)
+            : cause;
+    survey->may_retry = !rollout->suspended && !windows_lost_by_pause(pipeline) && !paused_by_user;
+}
+
+static void judge_drain(struct round *r, struct survey *survey, const json_t *pipeline,
+                        const struct rollout *rollout, const struct drain *drain,
+                        enum change_class class)
+{
     enum consent consent = consent_to_upgrade(r, rollout, r->rollout);
-    if (windows_are_in_pods(pipeline) ||
-        (is_replaced(r, child) && pipeline_reduce_vertex(json_at(pipeline, "spec"))))
-        consent = MIN(consent, CONSENT_PROCEED);
-    enum ruling ruling = drain_ruling(drain, class, consent);
+    enum ruling ruling = drain_ruling(drain, class, MIN(consent, survey->most_consent));
     if (ruling == RULING_WAIT)
         await(survey, k8s_name(pipeline), drain->deadline);
     else if (ruling == RULING_GO_UNDRAINED)
         json_array_append_new(survey->undrained,
                               json_message("%s", drain_describe(r, pipeline, drain)));
     else if (ruling == RULING_HOLD)
-        block(r, survey, rollout, drain_describe(r, pipeline, drain),
-              !rollout->suspended && !windows_lost_by_pause(pipeline) &&
-                  !pipeline_wants_pause(rollout->spec));
-}
-
-/* Returns whether its windows settle the matter. */
-static bool judge_windows(struct round *r, const struct child *child, struct survey *survey,
-                          const json_t *pipeline, const struct rollout *rollout)
-{
-    const char *reduce =
-        is_replaced(r, child) ? windows_open_in(pipeline) : windows_lost_by_pause(pipeline);
-    if (!reduce)
-        return false;
-    if (child->upgrade->spares_pods && windows_outlast_restart(pipeline)) {
-        const char *cause = round_text(
-            r, "is not paused, as that would drop the open windows of reduce vertex %s", reduce);
-        judge_drain(r, child, survey, pipeline, rollout, &(struct drain){DRAIN_FAILED, cause},
-                    CHANGE_RISKY);
-        return true;
-    }
-    if (consent_to_upgrade(r, rollout, r->rollout) >= CONSENT_PROCEED)
-        return false;
-    block(r, survey, rollout, windows_describe_loss(r, pipeline, reduce), false);
-    survey->for_windows = true;
-    return true;
+        block(r, survey, pipeline, rollout, drain);
 }
 
 static void survey_pipeline(struct round *r, const struct child *child, struct survey *survey,
                             const json_t *pipeline, const struct rollout *rollout)
 {
     struct child_record record = rollout_record_of(rollout, pipeline);
-    if (judge_windows(r, child, survey, pipeline, rollout))
+    if (is_spared(r, child, pipeline)) {
+        const char *cause =
+            round_text(r, "is not paused, as that would drop the open windows of reduce vertex %s",
+                       windows_lost_by_pause(pipeline));
+        judge_drain(r, survey, pipeline, rollout, &(struct drain){DRAIN_FAILED, cause},
+                    CHANGE_RISKY);
         return;
+    }
     if (has_answered(child, pipeline, rollout)) {
         struct drain drain = drain_of(r, &(struct drainee){pipeline, &record, child->upgrade,
                                                            upgrade_attempt(child->upgrade) > 1,
                                                            r->deadlines->failure});
-        judge_drain(r, child, survey, pipeline, rollout, &drain, child->change.class);
+        judge_drain(r, survey, pipeline, rollout, &drain, child->change.class);
         return;
     }
     msec_t edited_at = child_changed_at(pipeline, &record, r->now);
@@ -110,7 +102,7 @@ static void survey_pipeline(struct round *r, const struct child *child, struct s
     else if (round_overdue(r, drain.deadline))
         drain = (struct drain){DRAIN_FAILED, "could not be paused; see its rollout"};
     /* It is still running, so not even a risky change goes on without consent. */
-    judge_drain(r, child, survey, pipeline, rollout, &drain, CHANGE_DESTRUCTIVE);
+    judge_drain(r, survey, pipeline, rollout, &drain, CHANGE_DESTRUCTIVE);
 }
 
 /* Outside the arena, so that only one pipeline is held as a tree at a time. */
@@ -148,15 +140,68 @@ static void survey_leavers(struct round *r, struct survey *survey, const json_t 
     }
 }
 
+/* The Pipelines that have to be safe. A replacement leaves those beside the promoted ones their ISB
+ * for as long as they need it. */
+static const json_t *concerned(struct round *r, const struct child *child,
+                               const struct platform_users *users)
+{
+    json_t *names = round_keep(r, json_copy(users->managed));
+    if (child->change.class != CHANGE_REPLACE)
+        json_array_extend(names, users->beside);
+    return names;
+}
+
+/* Most have no reduce, and need not be parsed for it. */
+static bool may_reduce(const struct round *r, const char *name)
+{
+    static const char key[] = "\"groupBy\"";
+    struct span text = round_peek(r, STORE_PIPELINES, name);
+    return text.start && memmem(text.start, text.length, key, sizeof key - 1);
+}
+
+static void add_stakes(struct round *r, const struct child *child, const char *name,
+                       struct stakes *stakes)
+{
+    AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, name);
+    bool replaced = is_replaced(r, child);
+    if (is_spared(r, child, pipeline))
+        return;
+    stakes->has_windows |= replaced ? pipeline_reduce_vertex(json_at(pipeline, "spec")) != NULL
+                                    : windows_are_in_pods(pipeline);
+    const char *reduce = replaced ? windows_open_in(pipeline) : windows_lost_by_pause(pipeline);
+    if (!reduce)
+        return;
+    AUTO_JSON json_t *parent = load(r, STORE_PIPELINE_ROLLOUTS, platform_user_parent(r, name).text);
+    struct rollout rollout = round_peer(r, PIPELINE_ROLLOUT, parent);
+    stakes->pipeline = name;
+    stakes->reduce = round_text(r, "%s", reduce);
+    if (consent_to_upgrade(r, &rollout, r->rollout) < CONSENT_PROCEED)
+        stakes->blocker = round_text(r, "%s", rollout.name);
+}
+
+struct stakes survey_windows(struct round *r, const struct child *child,
+                             const struct platform_users *users)
+{
+    struct stakes stakes = {0};
+    const json_t *names = concerned(r, child, users);
+    JSON_EACH (name, names)
+        if (!stakes.blocker && may_reduce(r, json_string_value(name)))
+            add_stakes(r, child, json_string_value(name), &stakes);
+    return stakes;
+}
+
 struct survey survey_take(struct round *r, const struct child *child,
                           const struct platform_users *users)
 {
+    struct stakes stakes = survey_windows(r, child, users);
+    if (stakes.blocker)
+        return (struct survey){.blocker = stakes.blocker,
+                               .cause = windows_describe_loss(r, stakes.pipeline, stakes.reduce),
+                               .for_windows = true};
     struct survey survey = {.awaited = round_keep(r, json_array()),
-                            .undrained = round_keep(r, json_array())};
-    json_t *names = round_keep(r, json_copy(users->managed));
-    /* A replacement leaves those their ISB for as long as they need it. */
-    if (child->change.class != CHANGE_REPLACE)
-        json_array_extend(names, users->beside);
+                            .undrained = round_keep(r, json_array()),
+                            .most_consent = stakes.has_windows ? CONSENT_PROCEED : CONSENT_AT_ONCE};
+    const json_t *names = concerned(r, child, users);
     for (size_t i = 0; i < json_array_size(names) && !survey.blocker; i++) {
         const char *name = json_string_value(json_array_get(names, i));
         AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, name);
@@ -165,7 +210,7 @@ struct survey survey_take(struct round *r, const struct child *child,
         struct rollout rollout = round_peer(r, PIPELINE_ROLLOUT, parent);
         survey_pipeline(r, child, &survey, pipeline, &rollout);
     }
-    if (consent_to_change(r, child) != CONSENT_AT_ONCE) {
+    if (stakes.has_windows || consent_to_change(r, child) != CONSENT_AT_ONCE) {
         survey_newcomers(r, child, &survey);
         survey_leavers(r, &survey, users->leaving);
     }

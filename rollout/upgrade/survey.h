@@ -2,6 +2,7 @@
  * safe. */
 #pragma once
 
+#include "rollout/observe/consent.h"
 #include "rollout/observe/platform.h"
 
 struct survey {
@@ -13,7 +14,20 @@ struct survey {
     const char *blocker; /* its rollout */
     const char *cause;
     bool may_retry, for_windows;
+
+    /* Who had to give up windows has not asked to give up any buffers too, if they can drain. */
+    enum consent most_consent;
 };
+
+/* What the platform's change does to the open windows of its pipelines. */
+struct stakes {
+    bool has_windows;              /* some are lost, or were when their Pipeline paused */
+    const char *pipeline, *reduce; /* whose are still open, or NULL */
+    const char *blocker;           /* its rollout, unless that loss is agreed to */
+};
+
+struct stakes survey_windows(struct round *r, const struct child *child,
+                             const struct platform_users *users);
 
 struct survey survey_take(struct round *r, const struct child *child,
                           const struct platform_users *users);

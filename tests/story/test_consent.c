@@ -92,3 +92,15 @@ STORY("a hash consents for its own spec alone")
     EXPECT("event p [UpgradeStarted] [UpgradeBlocked!]");
     CHECK("p", ".status.upgrade.step=Blocked");
 }
+
+STORY("a hash whose change needed no consent does not cover a later deletion")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    APPLY("p", DIRECT);
+    SETTLE();
+    CONSENT_BY_HASH("p");
+    SETTLE();
+    DELETE("p");
+    SKIP_TO("UpgradeBlocked");
+    CHECK("p", MESSAGE_HAS("allow-data-loss=true"));
+}

@@ -372,3 +372,30 @@ STORY("consent deletes a controller that is in use")
            "release NumaflowController/numaflow-controller",
            "release numaflow-controller");
 }
+
+STORY("a direct change reaches a pipeline whose deletion is blocked")
+{
+    GIVEN_A_PIPELINE(SCALE(cat, 0, 0), GRACE(5));
+    DELETE("p");
+    SKIP_TO("UpgradeBlocked");
+    CHECK("p", MESSAGE_HAS("scaled to zero"));
+    APPLY("p", SCALE(cat, 1, 1), GRACE(60));
+    SKIP_TO("release p");
+}
+
+STORY("a block for a pipeline that its user has paused says to resume it")
+{
+    GIVEN_A_STALLED_PIPELINE(GRACE(5));
+    APPLY("p", PAUSED);
+    SKIP_TO("not drained");
+    APPLY("isb", ISB_REPLICAS(5));
+    SKIP_TO("UpgradeBlocked");
+    CHECK("isb", MESSAGE_HAS("until its user resumes"));
+    APPLY("isb", ISB_REPLICAS(null));
+    DELETE("p");
+    SKIP_TO("status p upgrade=Blocked");
+    CHECK("p", MESSAGE_HAS("Resume it"));
+    UNSTALL("p-0");
+    APPLY("p", RUNNING);
+    SKIP_TO("release p");
+}

@@ -240,3 +240,16 @@ STORY("a MonoVertex's new replicas are applied once, and are then its autoscaler
     CHECK("mv-0", "replicas=2");
     CHECK("mv", CONDITION("Drifted", "status=False"));
 }
+
+STORY("they are also applied when they are first named, or the autoscaler is turned off")
+{
+    GIVEN_A_MONO_VERTEX();
+    APPLY("mv", "replicas=4");
+    SETTLE();
+    CHECK("mv-0", "replicas=4");
+    HAND_EDIT("mv-0", "replicas=7");
+    SETTLE();
+    APPLY("mv", "scale.disabled=true");
+    SETTLE();
+    CHECK("mv-0", "replicas=4");
+}

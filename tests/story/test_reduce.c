@@ -191,3 +191,58 @@ STORY("a reduce behind a JetStream source stays paused until the last batch has 
            "... 35s later",
            "patch p-0 desiredPhase=Running");
 }
+
+STORY("consent to one pipeline's windows on the ISB skips the drain of no other")
+{
+    GIVEN_A_PIPELINE(REDUCE(persistentVolumeClaim));
+    GIVEN_ANOTHER_PIPELINE(GRACE(3600));
+    STALL("q-0");
+    APPLY("isb", ISB_REPLICAS(5));
+    PLAN("isb", "Blocked, Pausing, Replace, Deploying, Moving");
+    SKIP_TO("UpgradeBlocked");
+    CONSENT("isb");
+    SETTLE();
+    CHECK("isb", ".status.upgrade.step=Pausing", MESSAGE_HAS("Waiting for q-0"));
+    UNSTALL("q-0");
+    SKIP_TO("create q-1");
+    EXPECT_FLOW("q-1");
+}
+
+STORY("more time for the drain that follows consent to windows does not end it")
+{
+    GIVEN_A_STALLED_PIPELINE(REDUCE(emptyDir), GRACE(600));
+    DELETE("p");
+    SKIP_TO("UpgradeBlocked");
+    CONSENT("p");
+    SKIP_TO("desiredPhase=Paused");
+    APPLY("p", GRACE(3600));
+    SETTLE();
+    EXPECT_NOTHING_FOR("20m");
+    UNSTALL("p-0");
+    SKIP_TO("release p");
+}
+
+STORY("a controller's change that pauses nothing still needs consent to restarting a reduce")
+{
+    CONFIGURE("defaultUpgradeStrategy: progressive");
+    GIVEN_A_CONTROLLER();
+    GIVEN_A_PIPELINE(REDUCE(emptyDir));
+    APPLY(CONTROLLER, "version='2.2'");
+    PLAN(CONTROLLER, "Blocked, Undrained, Update");
+    SKIP_TO("UpgradeBlocked");
+    EXPECT_REST_FOR("1h");
+    CHECK("NumaflowController/" CONTROLLER, "version='2.1'");
+    CONSENT(CONTROLLER);
+    SKIP_TO("UpgradeFinished");
+    CHECK_EVENT("Undrained", "open windows of reduce vertex cat");
+}
+
+STORY("a half pause is not mended at the cost of windows")
+{
+    GIVEN_A_PIPELINE(REDUCE(emptyDir));
+    HAND_EDIT(
+        "p-0",
+        ".metadata.annotations[\"numaflow.numaproj.io/pause-timestamp\"]=\"2020-01-01T00:00:00Z\"");
+    EXPECT("status p waiting=WindowsOpen");
+    EXPECT_REST_FOR("1h");
+}

@@ -53,6 +53,52 @@ STORY("a key that is added to a rider's data is drift, as it reaches the pods")
     HAND_EDIT("r-mv-0", ".data.debug=yes");
     SKIP_TO("DriftHealed");
     CHECK("r-mv-0", ".data={level: info}");
+    HAND_EDIT("r-mv-0", ".binaryData.debug=ZA==");
+    SKIP_TO("DriftHealed");
+    CHECK("r-mv-0", ".binaryData=null");
+}
+
+static void given_a_failed_trial_with(const char *old_riders, const char *new_riders)
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE, old_riders);
+    APPLY("mv", SINK("sink:crash"), new_riders);
+    SKIP_TO("TrialFailed");
+    SETTLE();
+}
+
+STORY("a rider that changed with failed code is withheld, and a later change of it is not")
+{
+    given_a_failed_trial_with(RIDER(PLAIN, ACCOUNT("red")), RIDER(PLAIN, ACCOUNT("green")));
+    CHECK("r-mv-0", "colour=red");
+    APPLY("mv", RIDER(PLAIN, ACCOUNT("blue")));
+    SETTLE();
+    CHECK("r-mv-0", "colour=blue");
+    APPLY("mv", SINK("sink:crash2"), RIDER(PLAIN, ACCOUNT("pink")));
+    SKIP_TO("TrialFailed");
+    SETTLE();
+    CHECK("r-mv-0", "colour=blue");
+}
+
+STORY("an autoscaler that is added after a failed trial reaches the child that runs")
+{
+    given_a_failed_trial_with(".spec.riders=null", ".spec.riders=null");
+    APPLY("mv", RIDER(PLAIN, AUTOSCALER));
+    SETTLE();
+    CHECK("r-mv-0", "maxReplicas=9");
+}
+
+STORY("an old rider that is kept in status is checked like a declared one")
+{
+    given_a_failed_trial_with(RIDER(PLAIN, ACCOUNT("red")), ".spec.riders=null");
+    CONFIGURE("permittedRiders: 'group=autoscaling,kind=HorizontalPodAutoscaler'");
+    SKIP_TO("KindNotPermitted");
+    DELETE("r-mv-0");
+    EXPECT_NOTHING_FOR("1m");
+    REPORT("mv", ".status.trial.heldRiders=[{}]", ".status.trial.autoscalers=[{}]");
+    APPLY("mv", "scale.min=1");
+    SETTLE();
+    CHECK("mv", ".status.trial.heldRiders=null");
+    CHECK_GONE("r-mv-0");
 }
 
 STORY("the promoted child's old rider is healed while a new one is tried")

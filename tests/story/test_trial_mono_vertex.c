@@ -208,3 +208,32 @@ STORY("forcePromote skips a MonoVertex's assessment")
     CHECK("mv", TRIAL_REPORT(MonoVertex, "forcedSuccess=true"),
           TRIAL_REPORT(MonoVertex, "forcedSuccessReason=rollout_configuration"));
 }
+
+STORY("replicas that change after a failed trial outlast a pause and the next trial")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE, "scale.disabled=true", "replicas=2");
+    APPLY("mv", SINK("sink:crash"));
+    SKIP_TO("TrialFailed");
+    APPLY("mv", "replicas=6");
+    SETTLE();
+    APPLY("mv", PAUSED);
+    SETTLE();
+    APPLY("mv", RUNNING);
+    SETTLE();
+    CHECK("mv-0", "replicas=6");
+    APPLY("mv", SINK("sink:crash2"));
+    SKIP_TO("TrialFailed");
+    SETTLE();
+    CHECK("mv-0", "replicas=6");
+}
+
+STORY("no replicas stop both children of a trial")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE, "scale.disabled=true", "replicas=4");
+    APPLY("mv", SINK("sink:v2"));
+    SETTLE();
+    APPLY("mv", "replicas=0");
+    SETTLE();
+    CHECK("mv-0", "scale.max=0");
+    CHECK("mv-1", "scale.max=0");
+}
