@@ -1,4 +1,4 @@
-/* Allocation that cannot fail, and cleanup at the end of a scope.
+/* This file has allocation that cannot fail, and cleanup at the end of a scope.
  *
  * Running out of memory aborts. All durable state is on the cluster, so a restart is a recovery
  * that the tests exercise, which no hand-written unwinding path would be. */

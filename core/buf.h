@@ -1,4 +1,5 @@
-/* A string that grows. Zero-initialise it; it owns its bytes and keeps a NUL after them. */
+/* A `struct buf` is a string that grows. Zero-initialise it; it owns its bytes and keeps a NUL
+ * after them. */
 #pragma once
 
 #include "core/alloc.h"

@@ -1,4 +1,4 @@
-/* The clocks. Pure code takes the time as an argument and does not include this. */
+/* This file reads the clocks. Pure code takes the time as an argument and does not include this. */
 #pragma once
 
 #include "core/units.h"

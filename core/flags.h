@@ -1,4 +1,4 @@
-/* Command-line flags from a table, with help made from the same table. */
+/* This file parses command-line flags from a table, with help made from the same table. */
 #pragma once
 
 #include "core/error.h"

@@ -1,4 +1,4 @@
-/* Paths into jansson values, and the few operations on them that jansson lacks.
+/* This file has paths into jansson values, and the few operations on them that jansson lacks.
  *
  * A path is the trailing arguments, one key each: json_str_at(pod, "metadata", "name"). Reading
  * never fails: a missing step, a step of the wrong type and a JSON null all give "absent". What

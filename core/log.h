@@ -1,4 +1,4 @@
-/* The log, on standard error: text on a terminal, else one JSON object a line. */
+/* This file writes the log, on standard error: text on a terminal, else one JSON object a line. */
 #pragma once
 
 #include "core/alloc.h"

@@ -1,4 +1,4 @@
-/* libuv handles on the heap.
+/* This file keeps libuv handles on the heap.
  *
  * A handle's memory must outlive its close callback. Keeping it apart from its owner lets every
  * owner have a plain, immediate free function. */

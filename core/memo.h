@@ -1,4 +1,4 @@
-/* Remembers what was parsed last, and what has been worked out from it.
+/* This file remembers what was parsed last, and what has been worked out from it.
  *
  * An object is read several times in a row, and mostly with only one member changed. So each
  * top-level member is parsed on its own, and shared with every object that has the same text. */

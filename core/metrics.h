@@ -1,4 +1,5 @@
-/* Counters, gauges and histograms, written in Prometheus's text format. Nothing here does I/O.
+/* This file has counters, gauges and histograms, written in Prometheus's text format. Nothing here
+ * does I/O.
  *
  * A series is named by its descriptor and one value for each of the descriptor's labels:
  *

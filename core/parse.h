@@ -1,5 +1,5 @@
-/* Parses JSON from an API server, which stores three things that jansson refuses: an integer
- * beyond 64 bits, a NUL in a key, and very deep nesting. */
+/* This file parses JSON from an API server, which stores three things that jansson refuses: an
+ * integer beyond 64 bits, a NUL in a key, and very deep nesting. */
 #pragma once
 
 #include "core/json.h"

@@ -1,4 +1,4 @@
-/* A queue of keys to work on.
+/* This file has a queue of keys to work on.
  *
  * A key is queued once however often it is added, and is never handed out twice at a time: added
  * while it is being worked on, it runs again afterwards. Urgent keys go first, but cannot starve

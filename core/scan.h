@@ -1,4 +1,4 @@
-/* Finds values in JSON text without parsing it.
+/* This file finds values in JSON text without parsing it.
  *
  * A tree takes ten times the memory of its text, and jansson refuses some text that an API server
  * serves. So lists are split, and objects indexed and trimmed, here. Nothing is allocated and

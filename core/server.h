@@ -1,4 +1,5 @@
-/* A small HTTP server for probes and metrics: GET and HEAD, one request to a connection.
+/* This file has a small HTTP server for probes and metrics: GET and HEAD, one request to a
+ * connection.
  *
  * It never blocks the loop, and past a limit it drops its oldest connections rather than refuse
  * new ones, so slow clients cannot keep a probe out. */

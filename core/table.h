@@ -1,4 +1,4 @@
-/* uthash's hash tables and linked lists, under this project's out-of-memory rule. */
+/* This file has uthash's hash tables and linked lists, under this project's out-of-memory rule. */
 #pragma once
 
 #include "core/alloc.h"

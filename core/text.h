@@ -1,4 +1,5 @@
-/* Small questions about strings. Every function here accepts NULL for an absent string. */
+/* This file answers small questions about strings. Every function here accepts NULL for an absent
+ * string. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,5 @@
-/* Times, durations and quantities in the notations that Kubernetes uses. Nothing here reads a
- * clock. A time is milliseconds since the Unix epoch; 0 stands for "none". */
+/* This file has times, durations and quantities in the notations that Kubernetes uses. Nothing here
+ * reads a clock. A time is milliseconds since the Unix epoch; 0 stands for "none". */
 #pragma once
 
 #include <stdbool.h>

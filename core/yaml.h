@@ -1,5 +1,6 @@
-/* YAML to JSON, read as kubectl reads it: YAML 1.1 scalars (`yes`, `010`, `1e3`), anchors and
- * merge keys, keys turned into strings, and UTF-8 or UTF-16 with or without a byte order mark.
+/* This file turns YAML into JSON, read as kubectl reads it: YAML 1.1 scalars (`yes`, `010`, `1e3`),
+ * anchors and merge keys, keys turned into strings, and UTF-8 or UTF-16 with or without a byte
+ * order mark.
  *
  * Errors start with "line N: " and never quote a value. */
 #pragma once

@@ -1,4 +1,4 @@
-/* The meaning of a YAML scalar under kubectl's rules. Internal to core/yaml. */
+/* This file finds the meaning of a YAML scalar under kubectl's rules. Internal to core/yaml. */
 #pragma once
 
 #include "core/json.h"

@@ -1,4 +1,4 @@
-/* JSON to YAML. */
+/* This file writes JSON as YAML. */
 #pragma once
 
 #include "core/json.h"

@@ -1,4 +1,4 @@
-/* Makes one of the differences that diff_json() has found. */
+/* This file makes one of the differences that diff_json() has found. */
 #pragma once
 
 #include "core/json.h"

@@ -1,4 +1,5 @@
-/* Where two JSON values differ. They differ somewhere exactly when their hashes do. */
+/* This file says where two JSON values differ. They differ somewhere exactly when their hashes do.
+ */
 #pragma once
 
 #include "core/json.h"

@@ -1,4 +1,5 @@
-/* Notices that another writer keeps undoing heals, and says how long to back off from it. */
+/* This file notices that another writer keeps undoing heals, and says how long to back off from it.
+ */
 #pragma once
 
 #include "core/json.h"

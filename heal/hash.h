@@ -1,4 +1,4 @@
-/* A hash of JSON that depends on its meaning alone.
+/* This file makes a hash of JSON that depends on its meaning alone.
  *
  * Hashes are stored on clusters, so this form never changes; another would need another prefix.
  * It is XXH3-128 of compact JSON with: keys sorted by their bytes; null members left out; whole

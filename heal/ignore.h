@@ -1,4 +1,5 @@
-/* Parts of a spec that are left to other writers. `patterns` is an array of parsed paths. */
+/* This file handles the parts of a spec that are left to other writers. `patterns` is an array of
+ * parsed paths. */
 #pragma once
 
 #include "core/json.h"

@@ -1,4 +1,4 @@
-/* Paths into a spec, as users read and write them: `vertices[cat].scale.max`.
+/* This file has paths into a spec, as users read and write them: `vertices[cat].scale.max`.
  *
  * A path is a JSON array of steps. A string is an object's key. For a list's item, an integer is
  * its position, and ["cat"] is the item of that name; in a pattern, ["*"] is every item. */

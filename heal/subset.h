@@ -1,5 +1,5 @@
-/* Comparing and patching an object of which only a part is declared. The rest is the API server's
- * or another controller's. A list is declared whole, but its items may be filled in.
+/* This file compares and patches an object of which only a part is declared. The rest is the API
+ * server's or another controller's. A list is declared whole, but its items may be filled in.
  *
  * Every result is a new value, which may share parts with the arguments. */
 #pragma once

@@ -1,4 +1,4 @@
-/* Who has moved: the declaration, or the live object?
+/* A verdict says which has moved: the declaration, or the live object.
  *
  * Each write stamps the object with a hash of what was declared. Comparing the stamp and the
  * content tells the four cases apart. */

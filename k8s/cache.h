@@ -1,4 +1,4 @@
-/* The known objects of one kind, kept as trimmed text and indexed.
+/* A cache holds the known objects of one kind, kept as trimmed text and indexed.
  *
  * Two sources feed it: a watch, and the replies to our own requests. It never goes back in time:
  * a reply is kept until the watch has caught up with it, and is dropped if the watch is already

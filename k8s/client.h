@@ -1,4 +1,4 @@
-/* Asynchronous requests to the API server, on a libuv loop. */
+/* This file sends asynchronous requests to the API server, on a libuv loop. */
 #pragma once
 
 #include "core/scan.h"

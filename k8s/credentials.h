@@ -1,5 +1,5 @@
-/* The credential to present right now: a fixed one, one from files that may be rotated, or an exec
- * plugin's. Internal to k8s/. */
+/* This file finds the credential to present right now: a fixed one, one from files that may be
+ * rotated, or an exec plugin's. Internal to k8s/. */
 #pragma once
 
 #include "k8s/config.h"

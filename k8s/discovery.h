@@ -1,4 +1,5 @@
-/* The kinds that an API server has said it serves. No I/O: the reply to K8S_DISCOVER is fed in. */
+/* This file has the kinds that an API server has said it serves. No I/O: the reply to K8S_DISCOVER
+ * is fed in. */
 #pragma once
 
 #include "core/scan.h"

@@ -1,4 +1,5 @@
-/* How libcurl reaches and verifies the server that a config names. Internal to k8s/. */
+/* This file says how libcurl reaches and verifies the server that a config names. Internal to k8s/.
+ */
 #pragma once
 
 #include "k8s/config.h"

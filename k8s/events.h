@@ -1,4 +1,4 @@
-/* Records Kubernetes Events, in the background and on a best-effort basis.
+/* This file records Kubernetes Events, in the background and on a best-effort basis.
  *
  * For each object and reason: a repeated message raises the count of its Event; from the tenth
  * different message within ten minutes they share one Event; and after a burst of 25, one is sent

@@ -1,4 +1,4 @@
-/* Runs a kubeconfig's exec plugin without blocking the loop. Internal to k8s/. */
+/* This file runs a kubeconfig's exec plugin without blocking the loop. Internal to k8s/. */
 #pragma once
 
 #include "k8s/config.h"

@@ -1,4 +1,4 @@
-/* Kubeconfig documents: merging them, and reading one context out of them. No I/O. */
+/* This file merges kubeconfig documents, and reads one context out of them. No I/O. */
 #pragma once
 
 #include "core/scan.h"

@@ -1,4 +1,4 @@
-/* Leader election on a Lease, compatible with client-go's.
+/* This file does leader election on a Lease, compatible with client-go's.
  *
  * A Lease runs out when this process has seen it unchanged for its duration; the times in it are
  * never trusted. The leader gives up a third of that duration earlier. Nothing fences its writes,

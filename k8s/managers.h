@@ -1,4 +1,4 @@
-/* Who wrote a field, according to `metadata.managedFields`. */
+/* This file says who wrote a field, according to `metadata.managedFields`. */
 #pragma once
 
 #include "core/json.h"

@@ -1,4 +1,5 @@
-/* What every Kubernetes object has: metadata, owners, finalizers and conditions.
+/* This file reads and writes what every Kubernetes object has: metadata, owners, finalizers and
+ * conditions.
  *
  * Readers accept NULL, and what they return is borrowed from the object. */
 #pragma once

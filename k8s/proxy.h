@@ -1,4 +1,4 @@
-/* Which proxy the environment prescribes, by Go's rules. Internal to k8s/.
+/* This file says which proxy the environment prescribes, by Go's rules. Internal to k8s/.
  *
  * A kubeconfig that works for kubectl must work here, and CURLOPT_NOPROXY cannot do that. In
  * libcurl 7.88 it matches no IPv6 network, no "*.domain" and no "host:port". It also judges the

@@ -1,4 +1,4 @@
-/* Kinds of API object, and requests about them, as plain data. */
+/* This file has kinds of API object, and requests about them, as plain data. */
 #pragma once
 
 #include "core/json.h"

@@ -1,4 +1,4 @@
-/* Says how a request of K8S_CALL reaches a Service. Internal to k8s/.
+/* This file says how a request of K8S_CALL reaches a Service. Internal to k8s/.
  *
  * A tenant decides what answers there. So it is sent no credential, and gets little time and
  * room. */

@@ -1,5 +1,5 @@
-/* Cuts a reply into objects as its bytes arrive, so that no list is ever held whole, and no object
- * in it can make another unreadable. */
+/* This file cuts a reply into objects as its bytes arrive, so that no list is ever held whole, and
+ * no object in it can make another unreadable. */
 #pragma once
 
 #include "core/scan.h"

@@ -1,4 +1,4 @@
-/* libcurl's multi interface on a libuv loop. Internal to k8s/.
+/* This file runs libcurl's multi interface on a libuv loop. Internal to k8s/.
  *
  * libcurl forbids most calls from within its callbacks, so what arrives is collected and handed on
  * after libcurl has returned. The callbacks here may start and cancel transfers. */

@@ -1,6 +1,6 @@
-/* Keeps a cache in step with the server: a paged list, then a watch that resumes where it ended,
- * and a new list when the server has forgotten that point. It retries for ever, backing off, and
- * logs each distinct trouble once.
+/* This file keeps a cache in step with the server: a paged list, then a watch that resumes where it
+ * ended, and a new list when the server has forgotten that point. It retries for ever, backing off,
+ * and logs each distinct trouble once.
  *
  * The server is asked to end each watch after one to two thirds of `silence`. So a watch that is
  * silent for all of that time has lost its connection, whether or not bookmarks come. */

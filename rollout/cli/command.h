@@ -1,4 +1,4 @@
-/* A sub-command of `trimtab`, and the flags that several of them share. */
+/* This file defines a sub-command of `trimtab`, and the flags that several of them share. */
 #pragma once
 
 #include "core/flags.h"

@@ -1,4 +1,5 @@
-/* Draws a pipeline's graph downwards, a vertex to a line, as `git log --graph` does commits. */
+/* This file draws a pipeline's graph downwards, a vertex to a line, as `git log --graph` does
+ * commits. */
 #pragma once
 
 #include "core/json.h"

@@ -1,4 +1,4 @@
-/* Reads the files that -f names, as kubectl does. */
+/* This file reads the files that -f names, as kubectl does. */
 #pragma once
 
 #include "core/flags.h"

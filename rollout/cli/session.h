@@ -1,4 +1,4 @@
-/* A command's connection to the cluster. Its calls wait for their replies. */
+/* A session is a command's connection to the cluster. Its calls wait for their replies. */
 #pragma once
 
 #include "k8s/client.h"

@@ -1,5 +1,5 @@
-/* Text for people. Whatever is formatted here may come from a cluster or a file, so control
- * characters in it are escaped. */
+/* This file formats text for people. Whatever is formatted here may come from a cluster or a file,
+ * so control characters in it are escaped. */
 #pragma once
 
 #include "core/json.h"

@@ -1,4 +1,4 @@
-/* Numaflow's kinds, and the names and labels that its controller uses. */
+/* This file has Numaflow's kinds, and the names and labels that its controller uses. */
 #pragma once
 
 #include "k8s/resource.h"

@@ -1,4 +1,5 @@
-/* The durable consumer under which a JetStream source keeps its place in its stream. */
+/* This file names the durable consumer under which a JetStream source keeps its place in its
+ * stream. */
 #pragma once
 
 #include "core/json.h"

@@ -1,4 +1,4 @@
-/* What a Numaflow object's status says about its health. */
+/* This file reads what a Numaflow object's status says about its health. */
 #pragma once
 
 #include "core/json.h"

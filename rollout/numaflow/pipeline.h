@@ -1,4 +1,5 @@
-/* What a Pipeline's spec says. Any JSON is accepted, and results are borrowed from it. */
+/* This file reads what a Pipeline's spec says. Any JSON is accepted, and results are borrowed from
+ * it. */
 #pragma once
 
 #include "core/json.h"

@@ -1,4 +1,5 @@
-/* How many pods a spec allows its workloads: a Pipeline's vertices, or a MonoVertex as a whole.
+/* This file says how many pods a spec allows its workloads: a Pipeline's vertices, or a MonoVertex
+ * as a whole.
  *
  * A workload's bounds are the members of its `scale` that limit that number. */
 #pragma once

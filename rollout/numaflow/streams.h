@@ -1,4 +1,4 @@
-/* Reads how an ISB has its JetStream streams made. */
+/* This file reads how an ISB has its JetStream streams made. */
 #pragma once
 
 #include "core/json.h"

@@ -1,4 +1,4 @@
-/* Takes woken rollouts off a queue and runs their passes against the API server. */
+/* This file takes woken rollouts off a queue and runs their passes against the API server. */
 #pragma once
 
 #include "k8s/events.h"

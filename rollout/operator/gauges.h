@@ -1,5 +1,5 @@
-/* The metrics about single rollouts. They are read from the cache at each scrape, so they cost no
- * memory and go when their rollout does. */
+/* This file has the metrics about single rollouts. They are read from the cache at each scrape, so
+ * they cost no memory and go when their rollout does. */
 #pragma once
 
 #include "rollout/cluster/cluster.h"

@@ -1,4 +1,5 @@
-/* The operator as a process: its watches, its listeners, and its way from start to stop. */
+/* This file runs the operator as a process: its watches, its listeners, and its way from start to
+ * stop. */
 #pragma once
 
 #include "core/flags.h"

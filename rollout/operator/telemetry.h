@@ -1,4 +1,4 @@
-/* The metrics about the operator's own work. docs/operations.md lists them. */
+/* This file has the metrics about the operator's own work. docs/operations.md lists them. */
 #pragma once
 
 #include "rollout/plan/pass.h"

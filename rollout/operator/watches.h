@@ -1,4 +1,5 @@
-/* The watches that feed a cluster's caches: one for each store and watched namespace. */
+/* This file has the watches that feed a cluster's caches: one for each store and watched namespace.
+ */
 #pragma once
 
 #include "core/flags.h"

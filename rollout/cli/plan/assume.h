@@ -1,5 +1,5 @@
-/* What `trimtab plan` takes for granted where it cannot look: without a cluster, or without the
- * rights. The assumptions stand in for an API server and for its ConfigMaps. */
+/* This file says what `trimtab plan` takes for granted where it cannot look: without a cluster, or
+ * without the rights. The assumptions stand in for an API server and for its ConfigMaps. */
 #pragma once
 
 #include "rollout/plan/pass.h"

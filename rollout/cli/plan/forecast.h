@@ -1,5 +1,6 @@
-/* Runs the operator's planner on rollouts that have not been applied, in a cluster that is either
- * read from a real one or made up from older files. Nothing is ever written to a real one. */
+/* This file runs the operator's planner on rollouts that have not been applied, in a cluster that
+ * is either read from a real one or made up from older files. Nothing is ever written to a real
+ * one. */
 #pragma once
 
 #include "rollout/cli/session.h"

@@ -1,5 +1,5 @@
-/* The report of `trimtab plan`: one JSON value, which -o json prints as it is and the other formats
- * are drawn from. docs/cli.md describes it. */
+/* This file has the report of `trimtab plan`: one JSON value, which -o json prints as it is and the
+ * other formats are drawn from. docs/cli.md describes it. */
 #pragma once
 
 #include "core/scan.h"

@@ -1,4 +1,5 @@
-/* The values of environment variables, which a plan must not show unless it is asked to. */
+/* This file hides the values of environment variables, which a plan must not show unless it is
+ * asked to. */
 #pragma once
 
 #include "core/json.h"

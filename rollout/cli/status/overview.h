@@ -1,5 +1,5 @@
-/* The state of rollouts as `trimtab status` sees it: a JSON value, which -o json prints as it is
- * and the other views are drawn from. docs/cli.md describes it. */
+/* This file has the state of rollouts as `trimtab status` sees it: a JSON value, which -o json
+ * prints as it is and the other views are drawn from. docs/cli.md describes it. */
 #pragma once
 
 #include "rollout/cli/session.h"

@@ -1,4 +1,4 @@
-/* The class of a change: what it could do to the messages in flight. */
+/* This file finds the class of a change: what it could do to the messages in flight. */
 #pragma once
 
 #include "core/json.h"

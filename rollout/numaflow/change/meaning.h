@@ -1,6 +1,7 @@
-/* Forms of a spec in which two ways to write the same thing are equal. They are for comparing, and
- * are never stored: a duration is its nanoseconds, a quantity is digits and an exponent, and what
- * equals its default is left out. Fields that Numaflow v1.8.3 does not know stay as they are.
+/* This file makes forms of a spec in which two ways to write the same thing are equal. They are for
+ * comparing, and are never stored: a duration is its nanoseconds, a quantity is digits and an
+ * exponent, and what equals its default is left out. Fields that Numaflow v1.8.3 does not know stay
+ * as they are.
  *
  * The first two functions take the spec of a Pipeline, a MonoVertex or an ISB, and return a new
  * value that may share parts with it. */

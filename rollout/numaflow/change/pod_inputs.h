@@ -1,6 +1,6 @@
-/* What the pods of a Pipeline's vertex are made from. Numaflow puts the whole Vertex into their
- * environment, with its edges and what it knows of its neighbours, so they roll when any of that
- * changes. */
+/* This file says what the pods of a Pipeline's vertex are made from. Numaflow puts the whole Vertex
+ * into their environment, with its edges and what it knows of its neighbours, so they roll when any
+ * of that changes. */
 #pragma once
 
 #include "core/json.h"

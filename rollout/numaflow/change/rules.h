@@ -1,4 +1,4 @@
-/* Lists of paths whose change matters, in the form of Numaplane's usde-config.
+/* Rules are lists of paths whose change matters, in the form of Numaplane's usde-config.
  *
  * A rule is {"keys": [...], "subfields": bool, "text": "..."}. Its keys start below `spec` and pass
  * through lists. Without `subfields`, an object counts only by appearing or vanishing. */

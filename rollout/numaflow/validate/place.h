@@ -1,4 +1,4 @@
-/* A value in a spec, and the way to it. Internal to validation.
+/* A place is a value in a spec, and the way to it. Internal to validation.
  *
  * Places live on the stack and borrow everything. A path is built only for a problem, so looking
  * at a valid spec allocates nothing. Stepping into what is absent gives another absent place. */

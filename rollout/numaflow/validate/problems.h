@@ -1,4 +1,4 @@
-/* Collects what is wrong with a document while a validator walks it. */
+/* This file collects what is wrong with a document while a validator walks it. */
 #pragma once
 
 #include "core/json.h"

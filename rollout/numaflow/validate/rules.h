@@ -1,4 +1,4 @@
-/* The parts that validators are made of. Internal to validation.
+/* This file has the parts that validators are made of. Internal to validation.
  *
  * The rules are safe on a value of any shape, but their messages make sense only for one that has
  * passed check_types(). */

@@ -1,4 +1,5 @@
-/* The types that Numaflow v1.8.3 decodes a spec into. For validation, and for meaning.c.
+/* This file has the types that Numaflow v1.8.3 decodes a spec into. For validation, and for
+ * meaning.c.
  *
  * An object type lists its fields, separated by spaces:
  *

@@ -1,4 +1,4 @@
-/* Whether Numaflow can decode a spec and will accept it. Unknown fields are allowed.
+/* This file says whether Numaflow can decode a spec and will accept it. Unknown fields are allowed.
  *
  * Each function takes a spec of any shape, with `problems->path` standing at it. `name_length` is
  * that of the longest name that the object will get. */
