@@ -133,7 +133,8 @@ void round_enforce_wait(struct round *r)
         return;
     msec_t limit = wait_limit(row, r->deadlines);
     wait->deadline = wait->since + limit;
-    if (!round_overdue(r, wait->deadline))
+    /* Its time runs once status shows it, which a wait of a higher rank may yet prevent. */
+    if (!streq(r->stored->waiting.reason, row->reason) || !round_overdue(r, wait->deadline))
         return;
 
     /* The wait's own message may quote Numaflow or the server, and so a spec. */

@@ -94,8 +94,9 @@ static struct parts split_change(struct round *r, const struct child *child, con
 
 bool steering_is_inherited(const struct round *r)
 {
-    return !r->stored->steering.source &&
-           (status_trial(r->stored) || r->stored->upgrade.step != UPGRADE_NONE);
+    bool awaits_drain =
+        upgrade_is_approaching(&r->stored->upgrade) && streq(r->stored->spec_hash, r->rollout->hash);
+    return !r->stored->steering.source && (status_trial(r->stored) || awaits_drain);
 }
 
 static void note_change(struct round *r, const struct parts *parts)

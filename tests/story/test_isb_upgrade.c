@@ -382,3 +382,14 @@ STORY("a pipeline without a rollout keeps the old ISB alive")
            "status isb retired=none waiting=ChildDeleting",
            "... isb-0 is gone");
 }
+
+STORY("a stop that is committed during the ISB's pause does not wait for the change beside it")
+{
+    GIVEN_A_STALLED_PIPELINE(GRACE(1));
+    APPLY("isb", ISB_VERSION("2.0"));
+    SKIP_TO("PausedForISB");
+    APPLY("p", DESTRUCTIVE, SCALE(in, 0, 0));
+    SKIP_TO("status p upgrade=Blocked");
+    SETTLE();
+    CHECK("p-0", "vertices[in].scale.max=0");
+}

@@ -10,7 +10,9 @@ void judge_holds(struct world *world, const struct deed *deed)
     /* Trimtab reports on a NumaflowController, and status goes on during a suspension. */
     const json_t *status = json_at(deed->after, "status");
     bool reports = status && !json_equal(status, json_at(deed->before, "status"));
-    world_require(world, reports || !spell_is_known(world, family->suspended),
+    /* Nor does a suspension stand in the way of somebody's deletion. */
+    bool lets_go = k8s_deleted_at(deed->before) && json_equal(old, new ? new : old);
+    world_require(world, reports || lets_go || !spell_is_known(world, family->suspended),
                   "%s was written while its rollout was suspended", name);
     if (!new)
         return;
