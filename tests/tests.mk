@@ -20,7 +20,7 @@ SHELL_FILES := .ci/run $(wildcard packaging/*.sh tests/*/*.sh)
 
 include tests/story/story.mk
 
-.PHONY: demo up down test test-unit test-stories test-model soak bench test-e2e test-numaflow lint format need-test need-cluster \
+.PHONY: demo up down test test-unit test-stories test-model test-oracle soak bench test-e2e test-numaflow lint format need-test need-cluster \
 	need-promtool need-lint programs test-programs sanitized fuzz
 
 demo up: need-cluster
@@ -54,6 +54,9 @@ run_model = $(SUBMAKE) $(BUILD)/model && \
 test-model: sanitized ## Only the model test
 	@$(call run_model,2000)
 	@$(SANITIZED)/model --seed 2001 --count 50
+
+test-oracle: need-build ## Check that the model test catches seeded bugs
+	python3 -m tests.model.seeded_bugs
 
 soak: need-build ## The model test on 100,000 seeds
 	@$(call run_model,100000)

@@ -44,7 +44,8 @@ void backlog_report(struct round *r, struct family *family)
     JSON_EACH (other, family->others) {
         struct retirement old = retirement_read(r->status, k8s_name(other));
         if (old.step == RETIREMENT_PARKED ||
-            (old.source && (is_paused_undrained(other) || backlog_since(&r->stored->backlog, k8s_name(other)))))
+            (old.source &&
+             (is_paused_undrained(other) || backlog_since(&r->stored->backlog, k8s_name(other)))))
             add_pipeline(r, pipelines, other, &old.child.record, old.since);
     }
     if (!family->findings.strands)

@@ -94,8 +94,8 @@ static struct parts split_change(struct round *r, const struct child *child, con
 
 bool steering_is_inherited(const struct round *r)
 {
-    bool awaits_drain =
-        upgrade_is_approaching(&r->stored->upgrade) && streq(r->stored->spec_hash, r->rollout->hash);
+    bool awaits_drain = upgrade_is_approaching(&r->stored->upgrade) &&
+                        streq(r->stored->spec_hash, r->rollout->hash);
     return !r->stored->steering.source && (status_trial(r->stored) || awaits_drain);
 }
 

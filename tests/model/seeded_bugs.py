@@ -1,0 +1,134 @@
+"""Seeds one bug at a time into a copy of the planner, and fails unless the model test catches it."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.cluster.paths import REPOSITORY
+
+SEEDS = 1000  # As many as `make test` runs.
+
+
+@dataclass(frozen=True)
+class Bug:
+    title: str
+    file: str
+    right: str
+    wrong: str
+
+
+BUGS = [
+    Bug(
+        "Consent is never spent",
+        "observe/consent.c",
+        "value_on(rollout) && !covered_by(rollout) &&",
+        "value_on(rollout) &&",
+    ),
+    Bug(
+        "A stale drainedOnPause is believed",
+        "observe/drain.c",
+        "    if (drain_is_claimed(it->pipeline))\n        return claimed(r, it, patience);",
+        '    if (json_true_at(it->pipeline, "status", "drainedOnPause"))\n'
+        "        return (struct drain){DRAIN_DONE};",
+    ),
+    Bug(
+        "A destructive change goes on undrained",
+        "observe/drain.c",
+        "class <= CHANGE_RISKY",
+        "class <= CHANGE_DESTRUCTIVE",
+    ),
+    Bug(
+        "Open windows need no consent",
+        "upgrade/route.c",
+        "route->reduce && consent < CONSENT_PROCEED ? ROUTE_BLOCKED : ROUTE_DRAIN",
+        "ROUTE_DRAIN",
+    ),
+    Bug(
+        "An ISB does not wait for its pipelines",
+        "upgrade/platform.c",
+        "json_array_size(survey.awaited) > 0",
+        "json_array_size(survey.awaited) > 1",
+    ),
+    Bug(
+        "An ignored path is written",
+        "child/write.c",
+        "ignore_overlay(spec, child_spec(child), child->ignore);",
+        "",
+    ),
+    Bug(
+        "An inconclusive analysis passes",
+        "trial/analysis.c",
+        'streq(record->phase, "Successful")',
+        'str_in(record->phase, "Successful", "Inconclusive")',
+    ),
+    Bug(
+        "A trial takes too many pods",
+        "trial/shares.c",
+        "pods_within(workload, share.initial) - share.kept",
+        "pods_within(workload, share.initial)",
+    ),
+    Bug(
+        "A retired Pipeline is deleted when it expires",
+        "retire/pipeline.c",
+        "expired && !r->config->settings.recycling.keeps_undrained",
+        "expired",
+    ),
+    Bug(
+        "An ISB is deleted while in use",
+        "retire/deletion.c",
+        "stays ? DELETION_IN_USE : DELETION_DELETING",
+        "stays && !r->kind->hosts_buffers ? DELETION_IN_USE : DELETION_DELETING",
+    ),
+    Bug(
+        "A new child replays its stream",
+        "observe/lineage.c",
+        "if (!streq(inherited, own))",
+        "if (!inherited)",
+    ),
+    Bug(
+        "A rider that is dropped stays",
+        "sync/objects.c",
+        "    step_announce(plan_write(r, K8S_DELETE, resource,",
+        "    if (r->kind->bare)\n    step_announce(plan_write(r, K8S_DELETE, resource,",
+    ),
+]
+
+
+def verdict(tree: Path, bug: Bug) -> str | None:
+    """What the oracle says of the first seed that fails, if any does."""
+    source = tree / "rollout" / bug.file
+    original = source.read_text()
+    if original.count(bug.right) != 1:
+        sys.exit(f"{bug.file} no longer has the one place for the bug: {bug.title}")
+    source.write_text(original.replace(bug.right, bug.wrong))
+    subprocess.run(
+        ["make", "-s", "CFLAGS=-O1 -w", "build/model"],
+        cwd=tree,
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
+    source.write_text(original)
+    run = subprocess.run(
+        [tree / "build/model", "--count", str(SEEDS)], capture_output=True, text=True
+    )
+    caught = [line for line in run.stdout.splitlines() if "replay it with" in line]
+    return caught[0].removeprefix("FAILED: ") if caught else None
+
+
+def main() -> int:
+    missed = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        tree = Path(scratch) / "tree"
+        shutil.copytree(REPOSITORY, tree, ignore=shutil.ignore_patterns("build", ".*"))
+        for bug in BUGS:
+            found = verdict(tree, bug)
+            missed += found is None
+            print(f"{bug.title}: {found or 'MISSED'}", flush=True)
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
