@@ -48,10 +48,12 @@ void backlog_report(struct round *r, struct family *family)
              (is_paused_undrained(other) || backlog_since(&r->stored->backlog, k8s_name(other)))))
             add_pipeline(r, pipelines, other, &old.child.record, old.since);
     }
+    const struct child *trial = &family->trial;
+    if (family->findings.strands || (trial->object && is_paused_undrained(trial->object)))
+        add_pipeline(r, pipelines, trial->object, trial->record, 0);
     if (!family->findings.strands)
         return;
     const char *leftovers = family->findings.leftovers;
-    add_pipeline(r, pipelines, family->trial.object, family->trial.record, 0);
     r->remarks.kept =
         r->remarks.kept ? round_text(r, "%s. %s", r->remarks.kept, leftovers) : leftovers;
 }

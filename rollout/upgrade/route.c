@@ -2,6 +2,7 @@
 
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/windows.h"
+#include "rollout/record/conditions.h"
 #include "rollout/upgrade/survey.h"
 
 enum {
@@ -122,12 +123,15 @@ void route_isb(struct round *r, const struct child *child, struct route *route)
         guard_pipelines(r, child, route, NULL);
 }
 
-/* Such a controller pauses nothing, so waiting for it would keep a bad version in place. */
-static bool controller_is_down(const struct child *child)
+/* Such a controller pauses nothing, so waiting for it would keep a bad version in place. One that
+ * is overdue only since its objects could not be written may be running all the while. */
+static bool controller_is_down(const struct round *r, const struct child *child)
 {
-    return child->record->overdue ||
-           streq(json_str_at(k8s_condition(child->object, CONDITION_HEALTHY), "reason"),
-                 "Degraded");
+    struct condition health = condition_read(
+        rollout_read(INSTALLATION, child->object, r->now).status.conditions, CONDITION_HEALTHY);
+    bool stays_unready =
+        !streq(health.status, "True") && r->now > health.since + r->deadlines->failure;
+    return streq(health.reason, "Degraded") || (child->record->overdue && stays_unready);
 }
 
 void route_controller(struct round *r, const struct child *child, struct route *route)
@@ -136,7 +140,7 @@ void route_controller(struct round *r, const struct child *child, struct route *
         expose_pipelines(r, child, route, "no-strategy skips");
     else if (r->strategy == STRATEGY_PROGRESSIVE)
         guard_pipelines(r, child, route, "the strategy progressive skips");
-    else if (controller_is_down(child))
+    else if (controller_is_down(r, child))
         guard_pipelines(r, child, route, "a controller that is down rules out");
     else
         guard_pipelines(r, child, route, NULL);
