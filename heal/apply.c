@@ -26,18 +26,18 @@ static json_t *descend(json_t *parent, const json_t *step, bool makes)
     return json_at(parent, key);
 }
 
-void diff_apply(json_t *value, const json_t *difference)
+void diff_apply(json_t *holder, const json_t *difference)
 {
     const json_t *path = json_at(difference, "path");
     const json_t *last = json_array_get(path, json_array_size(path) - 1);
     AUTO_JSON json_t *after = json_deep_copy(json_at(difference, "after"));
     for (size_t i = 0; i + 1 < json_array_size(path); i++)
-        value = descend(value, json_array_get(path, i), after != NULL);
+        holder = descend(holder, json_array_get(path, i), after != NULL);
 
-    if (json_is_string(last) && json_is_object(value))
-        json_put_at(value, TAKE(after), json_string_value(last));
-    else if (json_is_array(value) && !after)
-        json_array_remove(value, position_of(value, last));
-    else if (json_is_array(value) && json_array_set(value, position_of(value, last), after) < 0)
-        json_array_append(value, after);
+    if (json_is_string(last) && json_is_object(holder))
+        json_put_at(holder, TAKE(after), json_string_value(last));
+    else if (json_is_array(holder) && !after)
+        json_array_remove(holder, position_of(holder, last));
+    else if (json_is_array(holder) && json_array_set(holder, position_of(holder, last), after) < 0)
+        json_array_append(holder, after);
 }

@@ -1,4 +1,4 @@
-"""Seeds one bug at a time into a copy of the planner, and fails unless the model test catches it."""
+"""Seeds one bug at a time into a copy of the planner, and checks that the model test fails."""
 
 import shutil
 import subprocess
