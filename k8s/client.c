@@ -358,3 +358,8 @@ uint64_t k8s_client_request_count(const struct k8s_client *client)
 {
     return client->request_count;
 }
+
+bool k8s_call_is_accepted(const struct k8s_call *call)
+{
+    return http_succeeded(status_of(call));
+}

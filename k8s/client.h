@@ -52,5 +52,8 @@ struct k8s_call *k8s_send(struct k8s_client *client, const struct k8s_request *r
 struct k8s_call *k8s_stream(struct k8s_client *client, const char *target, msec_t silence,
                             k8s_data_fn *data, k8s_reply_fn *done, void *context);
 
+/* Whether the server has begun a successful reply. */
+bool k8s_call_is_accepted(const struct k8s_call *call);
+
 /* Accepts NULL. Not to be called from a `data` callback. */
 void k8s_cancel(struct k8s_call *call);

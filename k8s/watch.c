@@ -27,9 +27,10 @@ struct k8s_watch {
     msec_t backoff;
     int logged_status; /* of the trouble last logged, if `troubled` */
     bool troubled;
+    msec_t down_since; /* the last sign of life of the last watch that stood */
 
     /* About the request in progress: */
-    msec_t started;
+    msec_t started, heard_at;
     bool progressed;
     int failure; /* the status of an ERROR event, or of a reply that made no sense */
     struct error problem;
@@ -126,6 +127,7 @@ static void on_event(void *context, struct span event)
 static bool on_data(void *context, struct span data)
 {
     struct k8s_watch *watch = context;
+    watch->heard_at = clock_steady();
     k8s_object_fn *found = watch->splitter.mode == K8S_SPLIT_LIST ? on_item : on_event;
     if (k8s_split(&watch->splitter, data, found, watch, &watch->problem) < 0)
         watch->failure = HTTP_SERVER_ERROR;
@@ -164,6 +166,24 @@ static void on_page(void *context, const struct k8s_reply *reply)
     }
 }
 
+static msec_t silence_of(const struct k8s_watch *watch)
+{
+    return watch->options.silence > 0 ? watch->options.silence : DEFAULT_SILENCE;
+}
+
+/* A connection that was given up for its silence may have been dead all along. */
+static void note_end(struct k8s_watch *watch, const struct k8s_reply *reply, bool worked)
+{
+    msec_t now = clock_steady();
+    bool timed_out = now - watch->heard_at + SECOND >= silence_of(watch);
+    if (worked || !watch->down_since)
+        watch->down_since = timed_out ? watch->heard_at : now;
+    /* A server that has been away may come back from a backup. It would then accept our version,
+     * and leave out all that happens until it has counted up to that again. */
+    if (!reply->accepted && (reply->status == HTTP_NO_REPLY || reply->status >= HTTP_SERVER_ERROR))
+        watch->version[0] = '\0';
+}
+
 static void on_watch_end(void *context, const struct k8s_reply *reply)
 {
     struct k8s_watch *watch = context;
@@ -177,7 +197,7 @@ static void on_watch_end(void *context, const struct k8s_reply *reply)
         recover(watch);
     }
 
-    heed_causes(watch, reply->body);
+    note_end(watch, reply, worked);
     if (watch->failure)
         fail(watch, watch->failure, watch->problem.message);
     else if (!http_succeeded(reply->status))
@@ -192,7 +212,7 @@ static void begin_request(struct k8s_watch *watch, enum k8s_split_mode mode, str
 {
     const struct k8s_watch_options *options = &watch->options;
     k8s_split_reset(&watch->splitter, mode);
-    watch->started = clock_steady();
+    watch->started = watch->heard_at = clock_steady();
     watch->progressed = false;
     watch->failure = 0;
     k8s_request_path(&(struct k8s_request){K8S_LIST, options->resource, options->namespace},
@@ -218,7 +238,7 @@ static void start_watch(struct k8s_watch *watch)
     AUTO_BUF struct buf target = {0};
     begin_request(watch, K8S_SPLIT_WATCH, &target);
     k8s_query_add(&target, "resourceVersion", watch->version);
-    msec_t silence = watch->options.silence > 0 ? watch->options.silence : DEFAULT_SILENCE;
+    msec_t silence = silence_of(watch);
     /* No server owes us a bookmark, and none sends one while its version stands still. The one sign
      * of life that it does owe is the end of the watch, so that must come before the silence. */
     msec_t life = MAX(silence / 3, SECOND);
@@ -250,4 +270,20 @@ void k8s_watch_free(struct k8s_watch *watch)
 bool k8s_watch_is_synced(const struct k8s_watch *watch)
 {
     return watch->synced;
+}
+
+msec_t k8s_watch_down_since(const struct k8s_watch *watch)
+{
+    bool stands = watch->call && watch->splitter.mode == K8S_SPLIT_WATCH && !watch->failure &&
+                  k8s_call_is_accepted(watch->call);
+    return stands ? 0 : watch->down_since;
+}
+
+void k8s_watch_list_again(struct k8s_watch *watch)
+{
+    if (!k8s_watch_down_since(watch))
+        watch->down_since = clock_steady();
+    k8s_cancel(TAKE(watch->call));
+    watch->version[0] = '\0';
+    timer_after(watch->timer, 0, on_timer);
 }

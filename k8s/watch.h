@@ -1,6 +1,6 @@
 /* This file keeps a cache in step with the server: a paged list, then a watch that resumes where it
- * ended, and a new list when the server has forgotten that point. It retries for ever, backing off,
- * and logs each distinct trouble once.
+ * ended, and a new list when the server has forgotten that point or has been away. It retries for
+ * ever, backing off, and logs each distinct trouble once.
  *
  * The server is asked to end each watch after one to two thirds of `silence`. So a watch that is
  * silent for all of that time has lost its connection, whether or not bookmarks come. */
@@ -31,3 +31,10 @@ void k8s_watch_free(struct k8s_watch *watch);
 
 /* Whether the cache has had a complete list. */
 bool k8s_watch_is_synced(const struct k8s_watch *watch);
+
+/* Since when, by the steady clock, the cache has not been kept in step; 0 while it is, and before
+ * the first watch. The renewal of a watch is such a time too, for one round trip. */
+msec_t k8s_watch_down_since(const struct k8s_watch *watch);
+
+/* Drops its place, for when the server may have gone back in time unseen. */
+void k8s_watch_list_again(struct k8s_watch *watch);

@@ -319,6 +319,17 @@ spec:
               upgradeInProgress:
                 description: Progressive during a trial, also one that has failed.
                 type: string
+              recovery:
+                description: Set while objects that are being restored from a backup are waited for.
+                type: object
+                properties:
+                  pending:
+                    description: The rest of the status is yet to be rebuilt from the children.
+                    type: boolean
+                  until:
+                    description: When the wait ends.
+                    type: string
+                    format: date-time
               retried:
                 description: The last value of the annotation numaplane.numaproj.io/retry.
                 type: string

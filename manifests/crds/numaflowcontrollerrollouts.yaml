@@ -267,6 +267,17 @@ spec:
                     description: What it consents to. Absent until something is pending.
                     type: array
                     items: {type: string}
+              recovery:
+                description: Set while objects that are being restored from a backup are waited for.
+                type: object
+                properties:
+                  pending:
+                    description: The rest of the status is yet to be rebuilt from the children.
+                    type: boolean
+                  until:
+                    description: When the wait ends.
+                    type: string
+                    format: date-time
               retried:
                 description: The last value of the annotation numaplane.numaproj.io/retry.
                 type: string

@@ -32,7 +32,7 @@ struct settings {
     enum log_level log_level;
     enum strategy strategy;
     struct deadlines {
-        msec_t unready, failure, pause_margin, deploy, cleanup, deletion, pipelines;
+        msec_t unready, failure, pause_margin, deploy, cleanup, deletion, pipelines, restore;
     } deadlines;
     struct fight_limits fight;
     struct schedule schedules[KIND_COUNT];

@@ -45,6 +45,15 @@ int64_t child_number(const char *child)
     return number % CHILD_NUMBERS;
 }
 
+/* An adopted child is the first. Numbers wrap, but no rollout has children half the range apart. */
+bool child_is_newer(const char *rollout, const char *child, const char *rival)
+{
+    if (!streq(parent_name(child).text, rollout) || !streq(parent_name(rival).text, rollout))
+        return streq(parent_name(child).text, rollout);
+    int64_t lead = (child_number(child) - child_number(rival) + CHILD_NUMBERS) % CHILD_NUMBERS;
+    return lead > 0 && lead < CHILD_NUMBERS / 2;
+}
+
 /* Either form can be told from the names of the cluster's other budgets, which are not cached. */
 struct name budget_name(const char *isb)
 {

@@ -34,3 +34,6 @@ struct name budgeted_isb(const char *budget);
 
 /* The Pipeline that a Job of this name cleans up after; empty for any other Job. */
 struct name cleaned_pipeline(const char *job);
+
+/* Of two children of this rollout, by their names alone, which a restore keeps. */
+bool child_is_newer(const char *rollout, const char *child, const char *rival);

@@ -40,7 +40,7 @@ const json_t *pins_of_waiting_stop(struct round *r, const struct child *child)
                : NULL;
 }
 
-/* {"pins": their hash, "original": bounds by workload}, or NULL. */
+/* {"pins": their hash, "original": bounds by workload, "counted": pods by workload}, or NULL. */
 static const json_t *note_on(struct round *r, const json_t *object)
 {
     const char *text = k8s_annotation(object, ANNOTATION_TEMPORARY_SCALE);
@@ -63,6 +63,30 @@ static json_t *original_bounds(struct round *r, const struct child *child, const
     return originals;
 }
 
+/* A new value, or NULL unless the child shares its pods with a trial. */
+static json_t *pods_before_trial(const struct round *r, const struct child *child)
+{
+    const struct promoted_report *report = &r->status->progressive.promoted;
+    json_t *pods = report->shares && streq(report->name, child->name) ? json_object() : NULL;
+    JSON_EACH_MEMBER (name, share, report->shares)
+        json_object_set_new(pods, r->kind->uses_isb ? name : SOLE_WORKLOAD,
+                            json_integer(share_read(share).initial));
+    return pods;
+}
+
+const json_t *pins_counted(struct round *r, const json_t *object)
+{
+    const json_t *note = note_on(r, object);
+    if (!note || json_at(note, "counted"))
+        return json_at(note, "counted");
+    /* Format v1 has only the half that it kept. */
+    json_t *pods = round_keep(r, json_object());
+    AUTO_JSON json_t *workloads = scale_workloads(json_at(object, "spec"));
+    JSON_EACH_MEMBER (name, workload, workloads)
+        json_put_at(pods, json_integer(2 * MIN(scale_most_pods(workload), INT32_MAX)), name);
+    return pods;
+}
+
 void pins_put(struct round *r, const struct child *child, json_t *draft, const json_t *pins)
 {
     json_t *spec = json_deep_copy(json_at(draft, "spec"));
@@ -76,8 +100,9 @@ void pins_put(struct round *r, const struct child *child, json_t *draft, const j
     }
     AUTO_BUF struct buf text = {0};
     if (pins)
-        json_write(&text, round_keep(r, json_pack("{s:s, s:O}", "pins", hash_json(pins).text,
-                                                  "original", originals)));
+        json_write(&text, round_keep(r, json_pack("{s:s, s:O, s:o*}", "pins", hash_json(pins).text,
+                                                  "original", originals, "counted",
+                                                  pods_before_trial(r, child))));
     k8s_set_annotation(draft, ANNOTATION_TEMPORARY_SCALE, text.data);
 }
 

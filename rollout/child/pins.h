@@ -37,3 +37,6 @@ void pins_put(struct round *r, const struct child *child, json_t *draft, const j
 
 /* A copy of the child's spec with the bounds that it had before any pin. */
 json_t *pins_lifted(struct round *r, const struct child *child);
+
+/* How many pods each workload had before a trial took its share; NULL if it has no pins. */
+const json_t *pins_counted(struct round *r, const json_t *object);

@@ -145,6 +145,10 @@ void settings_keep(struct round *r, struct child *child)
     if (content_is_vouched_for(child))
         k8s_set_annotation(edit.draft, ANNOTATION_HASH, child->hash);
     mark(r, child, edit.draft);
+    /* For a restored rollout to know that there is one to wait for. */
+    bool has_trial = child->role == ROLE_PROMOTED && status_trial(r->status);
+    json_put_at(edit.applied, has_trial ? json_string(r->status->trial.child.record.name) : NULL,
+                "trial");
     claim(r, child, edit.draft);
 
     struct step *step = r->halted || r->rollout->suspended

@@ -98,6 +98,7 @@ void cluster_free(struct cluster *cluster)
         interest_free(cluster->interests);
     }
     k8s_discovery_free(cluster->discovery);
+    sight_free(cluster->sight);
     memo_free(cluster->memo);
     config_free(&cluster->config);
     free(cluster);

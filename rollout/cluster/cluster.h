@@ -8,6 +8,7 @@
 #include "core/queue.h"
 #include "k8s/discovery.h"
 #include "rollout/api/config.h"
+#include "rollout/cluster/sight.h"
 #include "rollout/cluster/stores.h"
 
 /* Names a rollout. As text, for the queue, it is "namespace/name/plural". */
@@ -65,6 +66,7 @@ struct cluster {
 
     /* When the first pass ran. Nobody can be blamed for not having answered before that. */
     msec_t active_since;
+    struct sight *sight;
 
     /* While a pass hands a reply to a cache: its rollout, which needs no waking. */
     const struct rollout_key *acting;

@@ -83,13 +83,23 @@ static void on_change(void *context, const struct k8s_change *change)
     wake_owners(interest, change, change->tags_after);
 }
 
-void interest_set_synced(struct interest *interest)
+static void set_synced(struct interest *interest, bool synced)
 {
-    if (interest->synced)
+    if (interest->synced == synced)
         return;
-    interest->synced = true;
+    interest->synced = synced;
     JSON_EACH_MEMBER (key, held, interest->holders)
         wake(interest, key, QUEUE_BULK);
+}
+
+void interest_set_synced(struct interest *interest)
+{
+    set_synced(interest, true);
+}
+
+void interest_set_stale(struct interest *interest)
+{
+    set_synced(interest, false);
 }
 
 static bool is_for(const struct interest *interest, const struct selection *selection)

@@ -23,3 +23,6 @@ void interests_hold(struct cluster *cluster, const char *key, const struct selec
 
 /* The host says that the cache has had a complete list, and is being kept in step. */
 void interest_set_synced(struct interest *interest);
+
+/* It says that this is no longer so. Passes then list what they need, until it is again. */
+void interest_set_stale(struct interest *interest);

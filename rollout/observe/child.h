@@ -109,8 +109,9 @@ int64_t child_grace_seconds(const struct round *r, const struct child *child);
 msec_t upgrade_step_began(const struct round *r, const struct child *child);
 
 /* A copy of the annotation in which an object records what was last applied to it:
- * {"settings": a hash, "labels": [keys], "annotations": [keys], "pause": for whom, "replicas"}.
- * NULL if it has none. A difference that this does not account for is somebody else's edit. */
+ * {"settings": a hash, "labels": [keys], "annotations": [keys], "pause": for whom, "replicas",
+ * "trial"}. NULL if it has none. A difference that this does not account for is somebody else's
+ * edit. */
 json_t *child_applied(struct round *r, const json_t *object);
 
 /* A copy of the child whose metadata and lifecycle may be changed. */

@@ -190,3 +190,10 @@ void consent_record(struct round *r, struct family *family)
     r->status->consent =
         (struct consent_record){round_keep(r, json_object()), value, is_tied ? names : NULL};
 }
+
+void consent_spend(struct round *r)
+{
+    const char *value = value_on(r->rollout);
+    if (value)
+        r->status->consent = (struct consent_record){NULL, value, round_keep(r, json_array())};
+}

@@ -36,3 +36,6 @@ const char *consent_instruction(struct round *r);
 
 /* Ties the annotation to what is pending, and unties it from what is over. */
 family_fn consent_record;
+
+/* Ties it to nothing, so that it counts as used. */
+void consent_spend(struct round *r);

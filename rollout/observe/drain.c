@@ -25,8 +25,9 @@ static struct drain claimed(struct round *r, const struct drainee *it, msec_t pa
     msec_t since =
         MAX(child_changed_at(it->pipeline, it->record, r->now), r->input->cluster->active_since);
     since = MAX(since, it->upgrade->since);
-    if (proof.proved == UNKNOWN && !round_overdue(r, since + patience))
-        return (struct drain){DRAIN_WAITING, NULL, since + patience};
+    msec_t deadline = round_deadline(r, since, patience);
+    if (proof.proved == UNKNOWN && !round_overdue(r, deadline))
+        return (struct drain){DRAIN_WAITING, NULL, deadline};
     return (struct drain){DRAIN_FAILED, "is marked as drained, but that may date from an earlier "
                                         "pause, and its daemon gives no count"};
 }
@@ -35,20 +36,22 @@ static struct drain pausing(struct round *r, const struct drainee *it, msec_t pa
 {
     msec_t asked_at = child_changed_at(it->pipeline, it->record, r->now);
     msec_t failed_since = it->record->failed_since;
-    if (round_overdue(r, asked_at + patience))
+    msec_t ends = round_deadline(r, asked_at, patience);
+    if (round_overdue(r, ends))
         return (struct drain){DRAIN_FAILED,
                               round_text(r, "is still not Paused %s past its grace period",
                                          duration_format(r->deadlines->pause_margin).text)};
     if (!streq(numaflow_phase(it->pipeline), "Failed") || !failed_since ||
         !k8s_is_observed(it->pipeline))
-        return (struct drain){DRAIN_WAITING, NULL, asked_at + patience};
+        return (struct drain){DRAIN_WAITING, NULL, ends};
 
-    msec_t deadline = (it->retry ? MAX(failed_since, asked_at) : failed_since) + it->failure_limit;
+    msec_t deadline = round_deadline(r, it->retry ? MAX(failed_since, asked_at) : failed_since,
+                                     it->failure_limit);
     if (round_overdue(r, deadline))
         return (struct drain){DRAIN_FAILED,
                               round_text(r, "has been Failed for over %s, and cannot drain",
                                          duration_format(it->failure_limit).text)};
-    return (struct drain){DRAIN_WAITING, NULL, MIN(asked_at + patience, deadline)};
+    return (struct drain){DRAIN_WAITING, NULL, MIN(ends, deadline)};
 }
 
 struct drain drain_of(struct round *r, const struct drainee *it)

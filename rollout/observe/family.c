@@ -76,6 +76,8 @@ static bool outranks(const json_t *object, const json_t *rival, const struct rol
     enum claim rivals = rival ? claim_of(rival, rollout) : CLAIM_NONE;
     if (claim != rivals || claim == CLAIM_NONE)
         return claim > rivals;
+    if (rollout_lacks_records(rollout))
+        return child_is_newer(rollout->name, k8s_name(object), k8s_name(rival));
     if (k8s_created_at(object) != k8s_created_at(rival))
         return k8s_created_at(object) > k8s_created_at(rival);
     return names_since(object, rollout) < names_since(rival, rollout);
@@ -162,7 +164,9 @@ static void record_object(struct round *r, struct child *child)
             .name = child->name,
             .uid = k8s_uid(child->object),
             .isb = uses_isb ? pipeline_isb_name(child_spec(child)) : NULL,
-            .instance = str_or(k8s_annotation(child->object, NUMAFLOW_INSTANCE), NULL)};
+            .instance = str_or(k8s_annotation(child->object, NUMAFLOW_INSTANCE), NULL),
+            .isb_unseen = uses_isb};
+    record->isb_unseen &= !round_peek(r, STORE_ISBS, record->isb).start;
 
     record->generation = k8s_generation(child->object);
     record->changed_at = child_changed_at(child->object, stored, r->now);

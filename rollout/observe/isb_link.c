@@ -83,7 +83,8 @@ static void find_request(struct child *child, const json_t *requester)
 static void find_home(struct round *r, struct child *child, const json_t *named_rollout)
 {
     const json_t *home = round_get(r, STORE_ISBS, child->home.isb);
-    if (!home && round_confirm(r, &numaflow_isbs, child->home.isb, NULL))
+    if (!home && !child->record->isb_unseen &&
+        round_confirm(r, &numaflow_isbs, child->home.isb, NULL))
         child->isb.home_is_gone = true;
     find_request(child, family_parent(r, ISB_ROLLOUT, home));
 

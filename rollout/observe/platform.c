@@ -225,7 +225,8 @@ struct isb_moves isb_moves_to(struct round *r, const struct child *trial)
             name_of(scan_at(rollout, "spec", "pipeline", "spec", "interStepBufferServiceName"));
         struct span home = peek(status, PEEK_CHILD_ISB);
         bool arrived = span_is_string(home, trial->name);
-        bool unseen = status.start && !peek(status, PEEK_SPEC_HASH).start; /* since Numaplane ran */
+        /* Since Numaplane ran, or since its status was lost. */
+        bool unseen = !peek(status, PEEK_SPEC_HASH).start || peek_lacks_records(status);
         if (!streq(str_or(named.text, NUMAFLOW_DEFAULT_ISB), r->rollout->name) ||
             (!home.start && !unseen && !has_unrecorded_child(r, status)))
             continue;

@@ -1,9 +1,20 @@
 #include "rollout/operator/watches.h"
 
+#include "core/clock.h"
+#include "core/log.h"
+#include "core/loop.h"
 #include "core/table.h"
 #include "core/text.h"
 #include "k8s/watch.h"
 #include "rollout/cluster/interests.h"
+
+#define HEARTBEAT (SECOND / 2)
+
+/* A shorter break is no more than a watch may lag at any time. */
+#define BLINK (2 * SECOND)
+
+/* No control plane is restored faster. */
+#define LONG_PAUSE (10 * SECOND)
 
 struct feed {
     enum store store;
@@ -22,7 +33,92 @@ struct watches {
     void (*synced)(void *context); /* NULL once it has been called */
     void *context;
     struct feed *feeds, *interest_feeds;
+    uv_timer_t *heart;
+    msec_t beat_at;
+    json_t *blind; /* since when, by the wall clock, for each namespace; "" stands for all */
 };
+
+static void on_interest_synced(void *context)
+{
+    const struct feed *synced = context;
+    for (const struct feed *feed = synced->owner->interest_feeds; feed; feed = feed->next)
+        if (feed->interest == synced->interest &&
+            (!k8s_watch_is_synced(feed->watch) || k8s_watch_down_since(feed->watch)))
+            return;
+    interest_set_synced(synced->interest);
+}
+
+static bool is_down(const struct feed *feed)
+{
+    msec_t since = k8s_watch_down_since(feed->watch);
+    return since && clock_steady() - since > BLINK;
+}
+
+static void go_blind(json_t *blind, const char *namespace, msec_t steady_since)
+{
+    const char *scope = str_or(namespace, "");
+    json_int_t since = clock_wall() - (clock_steady() - steady_since);
+    json_put_at(blind, json_integer(MIN(since, json_int_or(json_at(blind, scope), since))), scope);
+}
+
+static void follow_stores(struct watches *watches)
+{
+    struct cluster *cluster = watches->cluster;
+    json_t *blind = json_object();
+    for (const struct feed *feed = watches->feeds; feed; feed = feed->next)
+        if (is_down(feed))
+            go_blind(blind, feed->namespace, k8s_watch_down_since(feed->watch));
+    JSON_EACH_MEMBER (scope, since, blind)
+        sight_lose(&cluster->sight, str_or(scope, NULL), json_integer_value(since), 0);
+    JSON_EACH_MEMBER (scope, since, watches->blind) {
+        if (json_at(blind, scope))
+            continue;
+        sight_lose(&cluster->sight, str_or(scope, NULL), json_integer_value(since), clock_wall());
+        cluster_wake_all(cluster, str_or(scope, NULL));
+    }
+    json_decref(watches->blind);
+    watches->blind = blind;
+}
+
+static void follow_interests(const struct watches *watches)
+{
+    for (struct feed *feed = watches->interest_feeds; feed; feed = feed->next) {
+        if (is_down(feed))
+            interest_set_stale(feed->interest);
+        else if (!feed->interest->synced)
+            on_interest_synced(feed);
+    }
+}
+
+static void list_again(const struct feed *feed)
+{
+    for (; feed; feed = feed->next)
+        k8s_watch_list_again(feed->watch);
+}
+
+static void note_pause(struct watches *watches, msec_t length)
+{
+    log_warn("the process stood still for %s, which counts against no deadline",
+             duration_format(length - length % SECOND).text);
+    sight_lose(&watches->cluster->sight, NULL, clock_wall() - length, clock_wall());
+    cluster_wake_all(watches->cluster, NULL);
+    if (length < LONG_PAUSE)
+        return;
+    list_again(watches->feeds);
+    list_again(watches->interest_feeds);
+}
+
+static void beat(uv_timer_t *heart)
+{
+    struct watches *watches = heart->data;
+    msec_t since_last = clock_steady() - watches->beat_at;
+    watches->beat_at = clock_steady();
+    if (since_last > HEARTBEAT + BLINK)
+        note_pause(watches, since_last);
+    follow_stores(watches);
+    follow_interests(watches);
+    timer_after(heart, HEARTBEAT, beat);
+}
 
 static void on_synced(void *context)
 {
@@ -70,16 +166,10 @@ struct watches *watches_start(struct k8s_client *client, struct cluster *cluster
         if (store_infos[store].resource == &k8s_config_maps)
             add_feed(watches, store, cluster->config.system_namespace);
     }
+    watches->heart = timer_new(k8s_client_loop(client), watches);
+    watches->beat_at = clock_steady();
+    timer_after(watches->heart, HEARTBEAT, beat);
     return watches;
-}
-
-static void on_interest_synced(void *context)
-{
-    const struct feed *synced = context;
-    for (const struct feed *feed = synced->owner->interest_feeds; feed; feed = feed->next)
-        if (feed->interest == synced->interest && !k8s_watch_is_synced(feed->watch))
-            return;
-    interest_set_synced(synced->interest);
 }
 
 static void add_interest_feed(struct watches *watches, struct interest *interest,
@@ -133,6 +223,8 @@ void watches_free(struct watches *watches)
         return;
     free_feeds(&watches->feeds, NULL);
     free_feeds(&watches->interest_feeds, NULL);
+    handle_free(watches->heart);
+    json_decref(watches->blind);
     free(watches);
 }
 

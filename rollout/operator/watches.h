@@ -1,4 +1,5 @@
 /* This file has the watches that feed a cluster's caches: one for each store and watched namespace.
+ * It also tells the cluster when they are down, or the process has stood still.
  */
 #pragma once
 

@@ -13,9 +13,11 @@
 #include "rollout/observe/pause_request.h"
 #include "rollout/observe/platform.h"
 #include "rollout/observe/proof.h"
+#include "rollout/observe/restore.h"
 #include "rollout/plan/backlog.h"
 #include "rollout/plan/opening.h"
 #include "rollout/plan/preview.h"
+#include "rollout/plan/recovery.h"
 #include "rollout/retire/deletion.h"
 #include "rollout/retire/isb.h"
 #include "rollout/retire/pipeline.h"
@@ -51,10 +53,12 @@ static void tend(struct round *r, struct child *child)
 /* clang-format on */
 
 /* What several kinds have in common. */
+#define RECALL ALL(family_find), ALL(recovery_follow)
 #define FIND ALL(opening_check), ON(riders_check_kinds), ALL(family_find), ON(adoption_find)
-#define BEGIN ALL(opening_add_finalizer), FIND, ON(upgrade_follow_retry)
-#define BEGIN_DELETION                                                                             \
-    ALL(opening_check), ALL(opening_forgive), ALL(family_find), ON(upgrade_follow_retry)
+#define BEGIN                                                                                      \
+    ALL(opening_add_finalizer), ALL(opening_check), ON(riders_check_kinds), RECALL,                \
+        ON(adoption_find), ON(upgrade_follow_retry)
+#define BEGIN_DELETION ALL(opening_check), ALL(opening_forgive), RECALL, ON(upgrade_follow_retry)
 #define LOOK ALL(health_of_none), ON(look)
 #define DECIDE ALL(trial_tend), ON(compare_content), ON(riders_compare), ALL(trial_follow_change)
 #define PREVIEW ON(preview_start), ON(compare_content), ON(riders_compare), ALL(preview_describe)
@@ -100,8 +104,8 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .risky_rules = rules_risky_for_pipelines,
         .find_unready_pods = pods_of_pipeline,
         .route = route_pipeline,
-        .look = EACH_CHILD(health_by_status, isb_link_find, pause_request_find, proof_follow,
-                           lifecycle_clear_false_flag),
+        .look = EACH_CHILD(health_by_status, isb_link_find, restore_await_platforms,
+                           pause_request_find, proof_follow, lifecycle_clear_false_flag),
         .tend = EACH_CHILD(scale_keep, settings_keep, riders_keep),
         .alive = STAGES(BEGIN, ON(lifecycle_find_user_pause), LOOK, DECIDE, ALL(consent_record),
                         ON(steering_follow), ALL(pipeline_upgrade), ON(tend), ALL(retire_pipelines),
@@ -180,7 +184,7 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .route = route_controller,
         .look = EACH_CHILD(health_by_status),
         .alive = STAGES(ALL(opening_add_finalizer), ALL(opening_check), ON(installation_check),
-                        ALL(family_find), ON(upgrade_follow_retry), LOOK, ON(compare_content),
+                        RECALL, ON(upgrade_follow_retry), LOOK, ON(compare_content),
                         ALL(consent_record), ALL(platform_upgrade), ON(platform_fence),
                         ON(settings_keep), ON(installation_report_failure)),
         .deleted = PLATFORM_DELETION,

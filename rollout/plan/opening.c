@@ -10,7 +10,9 @@ enum {
 void opening_add_finalizer(struct round *r, struct family *family)
 {
     (void)family;
-    if (k8s_has_finalizer(r->rollout->object, ROLLOUT_FINALIZER))
+    /* Status comes first: see recovery.h. */
+    if (k8s_has_finalizer(r->rollout->object, ROLLOUT_FINALIZER) ||
+        json_object_size(r->stored->source) == 0)
         return;
     round_write(r, K8S_PATCH, &r->kind->resource, r->rollout->name,
                 k8s_finalizer_patch(r->rollout->object, ROLLOUT_FINALIZER, true));

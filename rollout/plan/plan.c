@@ -50,7 +50,8 @@ static struct plan conclude(struct round *r, struct family *family)
     }
     status_derive(r, family);
     AUTO_JSON json_t *written = status_write(r->status);
-    if (!status_intent_is_stored(r->status, written, r->stored))
+    if (json_object_size(r->stored->source) == 0 ||
+        !status_intent_is_stored(r->status, written, r->stored))
         steps_free(&r->writes);
     if (!r->writes)
         plan.problem = write_status(r, family, written);

@@ -27,6 +27,7 @@ static const struct field child_fields[] = {
     {FIELD(TIME, "changedAt", changed_at)},
     {FIELD(TIME, "failedSince", failed_since)},
     {FIELD(FLAG, "deleted", deleted)},
+    {FIELD(FLAG, "isbUnseen", isb_unseen)},
     {FIELD(FLAG, "overdue", overdue)},
     {FIELD(FLAG, "editDeployed", edit_deployed)},
     {FIELD(RECORD, "drain", drain), .fields = drain_fields},

@@ -28,6 +28,7 @@ struct child_record {
     msec_t changed_at;     /* when `generation` was first seen */
     msec_t failed_since;
     bool deleted;       /* a fresh read has shown that it is gone */
+    bool isb_unseen;    /* so if its ISB is missing, that may only be late */
     bool overdue;       /* it was not ready in time, and counts as failed until it is */
     bool edit_deployed; /* Numaflow has deployed a hand edit, whatever it says later */
     struct drain_record drain;

@@ -21,6 +21,7 @@ static const char *const *const paths[] = {
     [PEEK_TRIAL_NAME] = IN_STATUS("trial", "name"),
     [PEEK_PROGRESSIVE] = IN_STATUS("progressiveStatus"),
     [PEEK_RETIRED] = IN_STATUS("retired"),
+    [PEEK_RECOVERING] = IN_STATUS("recovery", "pending"),
     [PEEK_PHASE] = IN_STATUS("phase"),
     [PEEK_CONDITIONS] = IN_STATUS("conditions"),
     [PEEK_PAUSE_BEGAN] = IN_STATUS("pauseStatus", "lastPauseBeginTime"),
@@ -71,4 +72,12 @@ bool peek_has_failed_on(struct span status, const char *isb)
     return peek(status, PEEK_TRIAL).start &&
            span_is_string(scan_at(report, "interStepBufferServiceName"), isb) &&
            span_is_string(scan_at(report, "assessmentResult"), "Failure");
+}
+
+bool peek_lacks_records(struct span status)
+{
+    struct span rest = status;
+    struct span key;
+    struct span value;
+    return !scan_member(&rest, &key, &value) || peek(status, PEEK_RECOVERING).start;
 }

@@ -26,6 +26,7 @@ enum peek {
     PEEK_TRIAL_NAME,
     PEEK_PROGRESSIVE,
     PEEK_RETIRED,
+    PEEK_RECOVERING,
 
     PEEK_PHASE,
     PEEK_CONDITIONS,
@@ -56,3 +57,6 @@ const char *const *peek_path(enum peek field);
 
 /* Whether a PipelineRollout has a trial that has failed on this ISB. */
 bool peek_has_failed_on(struct span status, const char *isb);
+
+/* As rollout_lacks_records(). */
+bool peek_lacks_records(struct span status);

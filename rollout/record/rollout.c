@@ -32,3 +32,8 @@ struct child_record rollout_record_of(const struct rollout *rollout, const json_
             return records[i];
     return (struct child_record){0};
 }
+
+bool rollout_lacks_records(const struct rollout *rollout)
+{
+    return json_object_size(rollout->status.source) == 0 || rollout->status.recovery.pending;
+}

@@ -22,3 +22,6 @@ struct rollout rollout_read(const struct rollout_kind *kind, const json_t *objec
 
 /* What its status has on this very child, whatever its role; or all zeroes. */
 struct child_record rollout_record_of(const struct rollout *rollout, const json_t *child);
+
+/* Whether its status has nothing on its children: it is new, or has lost what it had. */
+bool rollout_lacks_records(const struct rollout *rollout);

@@ -26,6 +26,14 @@ static const struct field waiting_fields[] = {
 };
 #undef RECORD
 
+#define RECORD struct recovery_record
+static const struct field recovery_fields[] = {
+    {FIELD(FLAG, "pending", pending)},
+    {FIELD(TIME, "until", until)},
+    {0},
+};
+#undef RECORD
+
 #define RECORD struct consent_record
 static const struct field consent_fields[] = {
     {FIELD(TEXT, "value", value)},
@@ -92,6 +100,7 @@ static const struct field status_fields[] = {
     {FIELD(JSON, "retired", retired), INTENT},
     {FIELD(JSON, "objects", objects)},
     {FIELD(TEXT, "retried", retried), INTENT},
+    {FIELD(RECORD, "recovery", recovery), .fields = recovery_fields},
     {FIELD(RECORD, "consent", consent), HAS_INTENTS, consent_fields},
     {FIELD(RECORD, "undrained", undrained), INTENT, loss_fields},
     {FIELD(RECORD, "steering", steering), .fields = steering_fields},

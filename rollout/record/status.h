@@ -52,6 +52,13 @@ struct status {
     const json_t *objects; /* the inventory of an installation: see sync/objects.h */
     const char *retried;   /* the value of the annotation that has been acted on */
 
+    /* See plan/recovery.h. */
+    struct recovery_record {
+        const json_t *source;
+        bool pending; /* the other records are yet to be rebuilt */
+        msec_t until; /* when objects that are being restored are no longer waited for */
+    } recovery;
+
     /* See observe/consent.h. */
     struct consent_record {
         const json_t *source;

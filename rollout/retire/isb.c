@@ -3,6 +3,7 @@
 #include "rollout/child/write.h"
 #include "rollout/observe/consent.h"
 #include "rollout/observe/platform.h"
+#include "rollout/observe/restore.h"
 #include "rollout/retire/cleanup.h"
 
 /* Returns whether that takes this round's write. */
@@ -43,8 +44,9 @@ static void retire(struct round *r, struct family *family, const json_t *isb)
     } else {
         family->retiring = true;
         /* A trial may have been created on it a moment ago. */
-        if (!marked && !r->rollout->suspended && cleanup_is_over(r) &&
-            round_confirm_all(r, &numaflow_pipelines, NULL, NULL))
+        if (!marked && !r->rollout->suspended &&
+            !restore_defers(r, round_text(r, "the old ISB %s is deleted", k8s_name(isb))) &&
+            cleanup_is_over(r) && round_confirm_all(r, &numaflow_pipelines, NULL, NULL))
             child_delete_object(r, isb);
     }
 }

@@ -215,7 +215,7 @@ static void run_clock(const struct round *r, struct retiree *old)
     if (record->held_since)
         record->since += r->second - record->held_since;
     record->held_since = 0;
-    old->expiry = record->since + r->config->settings.recycling.expiry;
+    old->expiry = round_deadline(r, record->since, r->config->settings.recycling.expiry);
 }
 
 static void look_at(struct round *r, struct retiree *old)

@@ -47,13 +47,13 @@ static struct sighting follow(struct round *r, struct selection selection, const
 {
     const struct interest *interest = interest_find(r->input->cluster, &selection);
     struct sighting sighting = {0};
-    if (interest && interest->synced) {
+    if (interest && interest->synced && poll != READ_AFRESH) {
         json_t *objects = round_keep(r, json_object());
         k8s_cache_each(interest->cache, r->namespace, tag, collect, objects);
         sighting.objects = objects;
     } else {
         sighting = follow_once(r, selection.resource, listed);
-        if (poll)
+        if (poll > 0)
             round_wake_at(r, r->now + poll);
     }
     /* A watch of what cannot be listed would only fill the log. */

@@ -8,6 +8,9 @@ struct sighting {
     const struct answer *refusal; /* why not, unless the round is halted; 404 if there is no kind */
 };
 
+/* In place of `poll`: no watch is relied on. */
+#define READ_AFRESH ((msec_t)-1)
+
 /* A Pipeline's Vertices. Until a watch runs, the rollout is woken after `poll`, unless that is 0.
  */
 struct sighting follow_vertices(struct round *r, const char *pipeline, msec_t poll);

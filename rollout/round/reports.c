@@ -63,6 +63,17 @@ void round_wake_at(struct round *r, msec_t when)
     r->wake_at = r->wake_at ? MIN(r->wake_at, when) : when;
 }
 
+msec_t round_deadline(const struct round *r, msec_t since, msec_t limit)
+{
+    return sight_deadline(r->input->cluster->sight, r->namespace, r->now, since, limit);
+}
+
+msec_t round_sees_since(const struct round *r)
+{
+    const struct cluster *cluster = r->input->cluster;
+    return MAX(cluster->active_since, sight_regained_at(cluster->sight, r->namespace, r->now));
+}
+
 bool round_overdue(struct round *r, msec_t deadline)
 {
     /* A deadline counts from a stored time that has lost its fraction, and must not come early. */
@@ -115,7 +126,7 @@ void round_wait_until(struct round *r, enum wait_id id, msec_t deadline, const c
 
 bool round_await(struct round *r, enum wait_id id, msec_t since, const char *format, ...)
 {
-    msec_t deadline = since + wait_limit(&waits[id], r->deadlines);
+    msec_t deadline = round_deadline(r, since, wait_limit(&waits[id], r->deadlines));
     if (round_overdue(r, deadline))
         return false;
     va_list args;
@@ -132,7 +143,7 @@ void round_enforce_wait(struct round *r)
     if (!row || wait->deadline || (row->then != THEN_WARN && row->then != THEN_FAIL))
         return;
     msec_t limit = wait_limit(row, r->deadlines);
-    wait->deadline = wait->since + limit;
+    wait->deadline = round_deadline(r, wait->since, limit);
     /* Its time runs once status shows it, which a wait of a higher rank may yet prevent. */
     if (!streq(r->stored->waiting.reason, row->reason) || !round_overdue(r, wait->deadline))
         return;

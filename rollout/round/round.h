@@ -126,6 +126,12 @@ void step_announce(struct step *step, enum severity severity, const char *reason
 void round_announce(struct round *r, enum severity severity, const char *reason, const char *format,
                     ...) PRINTF(4, 5);
 
+/* When `limit` has passed since `since`, not counting time in which Trimtab could not see. */
+msec_t round_deadline(const struct round *r, msec_t since, msec_t limit);
+
+/* Since when it has seen the namespace without a break. That is now while it does not. */
+msec_t round_sees_since(const struct round *r);
+
 /* Whether `deadline` has passed. If not, the rollout is woken when it does. */
 bool round_overdue(struct round *r, msec_t deadline);
 void round_wake_at(struct round *r, msec_t when);

@@ -27,11 +27,14 @@ void budget_keep(struct round *r, struct child *child)
         return;
     /* An adopted ISB may bring a budget along, and a pod that is under two cannot be evicted. */
     const json_t *own = round_get(r, store, budget_name(child->name).text);
-    if (!k8s_is_controlled_by(own, child->object) &&
+    const json_t *manifest = round_keep(r, manifest_for(child->name));
+    bool is_restored = own && !k8s_owners(own) && !k8s_label(own, LABEL_TRACKING) &&
+                       json_equal(json_at(own, "spec"), json_at(manifest, "spec"));
+    if (!k8s_is_controlled_by(own, child->object) && !is_restored &&
         json_array_size(round_names(r, store, child->name)) > 0)
         return;
     objects_keep(r, &(struct object_set){
-                        .manifests = round_keep(r, json_pack("[o]", manifest_for(child->name))),
+                        .manifests = round_keep(r, json_pack("[O]", manifest)),
                         .owner = child->object,
                         .owner_kind = r->kind->child,
                         .bond = OWNER_CONTROLS,

@@ -45,7 +45,7 @@ static bool is_ours(const struct object_set *set, const json_t *object)
 {
     return json_find(k8s_owners(object), "uid", k8s_uid(set->owner)) ||
            (json_array_size(k8s_owners(object)) == 0 &&
-            streq(k8s_label(object, LABEL_TRACKING), k8s_name(set->owner)));
+            (set->store || streq(k8s_label(object, LABEL_TRACKING), k8s_name(set->owner))));
 }
 
 /* What belonged to an earlier owner of the same name is about to be collected. */

@@ -66,8 +66,8 @@ static struct analysis read_run(struct round *r, const struct child *trial, cons
                                  round_text(r, "AnalysisRun %s ended as %s", name, record->phase)};
 
     msec_t timeout = r->config->settings.analysis_timeout;
-    msec_t deadline = MAX(record->start, k8s_created_at(run)) + timeout;
-    if (round_overdue(r, deadline))
+    msec_t deadline = round_deadline(r, MAX(record->start, k8s_created_at(run)), timeout);
+    if (round_overdue(r, deadline) && round_confirm(r, &argo_analysis_runs, name, NULL))
         return (struct analysis){false, round_text(r, "AnalysisRun %s did not end within %s", name,
                                                    duration_format(timeout).text)};
     round_wait_until(r, WAIT_ANALYSING, deadline, "Waiting for AnalysisRun %s to judge %s %s", name,

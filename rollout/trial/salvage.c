@@ -162,3 +162,16 @@ void salvage_follow(struct round *r, struct family *family, bool is_forced)
         redrain_pause(r, trial, true);
     report(r, family, salvage);
 }
+
+void salvage_recover(struct round *r, const struct child *promoted, const json_t *object)
+{
+    struct child_status status = {0};
+    struct child trial = child_in_role(r, ROLE_TRIAL, object, &status, &status);
+    if (!redrain_has_started(&trial, ATTEMPT) || !r->valid ||
+        !streq(r->status->trial.hash, r->rollout->hash))
+        return;
+    struct placement home = promoted->home;
+    home.isb = r->status->progressive.trial.isb;
+    r->status->trial.salvage = (struct salvage_record){
+        .step = SALVAGE_DRAINING, .tried = wanted_content(r, &trial, trial.name, &home).value};
+}

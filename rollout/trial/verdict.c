@@ -2,6 +2,8 @@
 
 #include "rollout/child/pins.h"
 #include "rollout/observe/platform.h"
+#include "rollout/observe/restore.h"
+#include "rollout/round/follow.h"
 #include "rollout/trial/analysis.h"
 #include "rollout/trial/moves.h"
 
@@ -124,12 +126,11 @@ static json_t *find_faults(struct round *r, const struct child *trial, msec_t po
 }
 
 /* What no Trimtab was there to see does not count as healthy time. */
-static void note_health(struct round *r, const struct child *trial, const json_t *faults,
-                        msec_t interval)
+static void note_health(struct round *r, const struct child *trial, const json_t *faults)
 {
     struct assessment_record *assessment = assessment_of(r);
     if (json_array_size(faults) == 0) {
-        if (assessment->healthy_since + interval + SECOND < r->input->cluster->active_since)
+        if (assessment->healthy_since + SECOND <= round_sees_since(r))
             assessment->healthy_since = r->second;
         assessment->faults = assessment->child_status = NULL;
         return;
@@ -140,32 +141,55 @@ static void note_health(struct round *r, const struct child *trial, const json_t
     assessment->faults = faults;
 }
 
+/* A window that a blind spell or a restart has cut short gets the time to be done again. */
+static msec_t assessment_deadline(const struct round *r, const struct schedule *schedule)
+{
+    return MAX(round_deadline(r, assessment_of(r)->start, schedule->end),
+               round_sees_since(r) + MIN(schedule->period, schedule->end));
+}
+
+/* RESULT_NONE while it is open. `poll` is as for follow_vertices(). */
+static enum result judge_health(struct round *r, const struct child *trial, msec_t poll)
+{
+    struct schedule schedule = verdict_schedule(r);
+    const json_t *faults = find_faults(r, trial, poll);
+    if (!faults)
+        return RESULT_NONE;
+    note_health(r, trial, faults);
+    if (json_array_size(faults) == 0 &&
+        (schedule.period == 0 ||
+         round_overdue(r, assessment_of(r)->healthy_since + schedule.period)))
+        return RESULT_SUCCESS;
+    return round_overdue(r, assessment_deadline(r, &schedule)) ? RESULT_FAILURE : RESULT_NONE;
+}
+
+/* A verdict cannot be taken back, and a watch can be dead for a while before that shows. */
+static bool confirm_trial(struct round *r, const struct family *family)
+{
+    return round_confirm(r, r->kind->child, family->trial.name, NULL);
+}
+
 void verdict_assess_workload(struct round *r, struct family *family)
 {
     struct assessment_record *assessment = assessment_of(r);
     struct schedule schedule = verdict_schedule(r);
-    const json_t *faults = find_faults(r, &family->trial, schedule.interval);
-    if (!faults)
+    enum result result = judge_health(r, &family->trial, schedule.interval);
+    if (result != RESULT_NONE)
+        result =
+            confirm_trial(r, family) ? judge_health(r, &family->trial, READ_AFRESH) : RESULT_NONE;
+    if (r->halted || r->failure.message)
         return;
-    note_health(r, &family->trial, faults, schedule.interval);
-    bool healthy = json_array_size(faults) == 0;
-    msec_t deadline = MAX(assessment->start + schedule.end,
-                          r->input->cluster->active_since + MIN(schedule.period, schedule.end));
-    struct short_text period = duration_format(schedule.period);
-    const char *state = healthy ? "it has not been for that long" : round_list(r, faults);
 
-    if (healthy &&
-        (schedule.period == 0 || round_overdue(r, assessment->healthy_since + schedule.period))) {
-        assessment->result = RESULT_SUCCESS;
-        assessment->end = r->second;
-    } else if (round_overdue(r, deadline)) {
-        assessment->result = RESULT_FAILURE;
-        assessment->end = r->second;
+    struct short_text period = duration_format(schedule.period);
+    const char *state =
+        assessment->faults ? round_list(r, assessment->faults) : "it has not been for that long";
+    assessment->result = result;
+    assessment->end = result == RESULT_NONE ? 0 : r->second;
+    if (result == RESULT_FAILURE)
         fail(r, family, round_text(r, "it did not stay healthy for %s (%s)", period.text, state));
-    } else {
-        round_wait_until(r, WAIT_ASSESSING, deadline, "Waiting for %s to stay healthy for %s: %s",
-                         title(r), period.text, state);
-    }
+    else if (result == RESULT_NONE)
+        round_wait_until(r, WAIT_ASSESSING, assessment_deadline(r, &schedule),
+                         "Waiting for %s to stay healthy for %s: %s", title(r), period.text, state);
 }
 
 /* Returns how long it has had if that is over, and otherwise says `message`. */
@@ -185,9 +209,15 @@ static void await_isb_health(struct round *r, const struct family *family)
     const char *waited =
         await_isb(r, was_healthy ? WAIT_ISB_MOVES : WAIT_ISB_HEALTH,
                   round_text(r, "Waiting for %s to be healthy%s: %s", title(r), again, detail));
-    if (waited)
+    if (waited && confirm_trial(r, family))
         fail(r, family,
              round_text(r, "it was not healthy%s within %s (%s)", again, waited, detail));
+}
+
+static bool confirm_moves(struct round *r, const struct family *family)
+{
+    return confirm_trial(r, family) &&
+           round_confirm_all(r, &PIPELINE_ROLLOUT->resource, NULL, NULL);
 }
 
 static void await_moves(struct round *r, const struct family *family, const char *rollouts)
@@ -195,7 +225,7 @@ static void await_moves(struct round *r, const struct family *family, const char
     const char *waited = await_isb(
         r, WAIT_ISB_MOVES,
         round_text(r, "Waiting for PipelineRollout %s to move to %s", rollouts, title(r)));
-    if (waited)
+    if (waited && confirm_moves(r, family))
         fail(r, family,
              round_text(r, "PipelineRollout %s did not move to it within %s", rollouts, waited));
 }
@@ -215,7 +245,8 @@ void verdict_assess_isb(struct round *r, struct family *family)
         await_isb_health(r, family);
     else if (json_array_size(moves.awaited) > 0)
         await_moves(r, family, round_list(r, moves.awaited));
-    else
+    else if (!restore_defers(r, round_text(r, "%s is promoted", title(r))) &&
+             confirm_moves(r, family))
         promote(r, family, NULL);
 }
 

@@ -100,8 +100,8 @@ static void await_deployment(struct round *r, struct child *child)
 static void await_running(struct round *r, const struct child *child)
 {
     bool failed = child->health.state == HEALTH_FAILED;
-    msec_t deadline =
-        upgrade_step_began(r, child) + (failed ? r->deadlines->failure : r->deadlines->deploy);
+    msec_t deadline = round_deadline(r, upgrade_step_began(r, child),
+                                     failed ? r->deadlines->failure : r->deadlines->deploy);
     if (!child->object || child->pause.user ||
         (!child_is_paused(child) && child->health.state == HEALTH_GOOD)) {
         upgrade_end(r);

@@ -1,6 +1,7 @@
 #include "rollout/upgrade/platform.h"
 
 #include "rollout/child/write.h"
+#include "rollout/observe/restore.h"
 #include "rollout/upgrade/apply.h"
 #include "rollout/upgrade/route.h"
 #include "rollout/upgrade/steps.h"
@@ -58,7 +59,7 @@ static bool write_is_overdue(struct round *r, const struct child *child)
     msec_t since = MAX(upgrade_step_began(r, child), r->input->cluster->active_since);
     return (r->stored->phase == PHASE_FAILED ||
             streq(r->stored->waiting.reason, waits[WAIT_API_SERVER].reason)) &&
-           round_overdue(r, since + r->deadlines->pipelines);
+           round_overdue(r, round_deadline(r, since, r->deadlines->pipelines));
 }
 
 /* The write has no precondition on the request or on the pipelines, so both are read afresh. */
@@ -147,7 +148,8 @@ static void await_move(struct round *r, const struct family *family)
 {
     if (!family->retiring) {
         finish(r);
-    } else if (round_overdue(r, upgrade_step_began(r, &family->promoted) + r->deadlines->deploy)) {
+    } else if (round_overdue(r, round_deadline(r, upgrade_step_began(r, &family->promoted),
+                                               r->deadlines->deploy))) {
         upgrade_end(r);
         round_announce(r, WARNING, "DeadlineExceeded",
                        "The old ISB is still in use after %s, and stays until it is not; see "
@@ -227,7 +229,7 @@ void platform_upgrade(struct round *r, struct family *family)
     const struct change *change = &child->change;
     if (change->undecided)
         return;
-    if (change->due && change->class > CHANGE_DIRECT)
+    if (change->due && change->class > CHANGE_DIRECT && !restore_defers(r, upgrade_title(r, child)))
         carry_out(r, family);
     else
         follow_steps(r, family, NULL);

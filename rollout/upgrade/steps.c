@@ -144,7 +144,7 @@ bool upgrade_await_deployment(struct round *r, const struct child *child, const 
     msec_t since = MAX(upgrade_step_began(r, child), child->record->changed_at);
     /* With no child, its creation says what is awaited. */
     if (child->object ? round_await(r, WAIT_DEPLOYING, since, "%s", message)
-                      : !round_overdue(r, since + r->deadlines->deploy))
+                      : !round_overdue(r, round_deadline(r, since, r->deadlines->deploy)))
         return true;
     child->record->overdue |= child->object != NULL;
     round_announce(r, WARNING, "DeadlineExceeded",
@@ -154,10 +154,15 @@ bool upgrade_await_deployment(struct round *r, const struct child *child, const 
     return false;
 }
 
-void upgrade_follow_retry(struct round *r, struct child *child)
+const char *upgrade_retry_asked(struct round *r)
 {
     const char *asked = k8s_annotation(r->rollout->object, ANNOTATION_RETRY);
-    const char *text = asked ? json_string_value(round_keep(r, json_message("%s", asked))) : NULL;
+    return asked ? json_string_value(round_keep(r, json_message("%s", asked))) : NULL;
+}
+
+void upgrade_follow_retry(struct round *r, struct child *child)
+{
+    const char *text = upgrade_retry_asked(r);
     if (!text || r->rollout->suspended || streq(text, r->status->retried))
         return;
     r->status->retried = text;

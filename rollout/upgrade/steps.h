@@ -37,3 +37,6 @@ bool upgrade_await_deployment(struct round *r, const struct child *child, const 
 /* Lets the user ask for a blocked upgrade or a failed trial to be tried afresh, once for each new
  * value of the annotation. */
 child_fn upgrade_follow_retry;
+
+/* The value of that annotation as status would store it, or NULL. */
+const char *upgrade_retry_asked(struct round *r);

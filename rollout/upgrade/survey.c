@@ -17,8 +17,8 @@ static void await(struct survey *survey, const char *name, msec_t deadline)
  * to finish a resume. */
 static msec_t answer_deadline(const struct round *r, const struct child *child)
 {
-    return MAX(upgrade_step_began(r, child), r->input->cluster->active_since) +
-           2 * r->deadlines->pause_margin;
+    return round_deadline(r, MAX(upgrade_step_began(r, child), r->input->cluster->active_since),
+                          2 * r->deadlines->pause_margin);
 }
 
 /* A pipeline answers by annotating its child in the write that pauses it. That write moves the
@@ -134,7 +134,7 @@ static void survey_leavers(struct round *r, struct survey *survey, const json_t 
 {
     JSON_EACH (name, names) {
         AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, json_string_value(name));
-        msec_t deadline = k8s_deleted_at(pipeline) + r->deadlines->deletion;
+        msec_t deadline = round_deadline(r, k8s_deleted_at(pipeline), r->deadlines->deletion);
         if (!round_overdue(r, deadline))
             await(survey, json_string_value(name), deadline);
     }
