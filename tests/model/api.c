@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/api/names.h"
 
 #include <string.h>
 
@@ -15,14 +16,16 @@ struct api {
     api_change_fn *changed;
     json_t *objects; /* by plural, then by name */
     int64_t version;
-    json_t *kinds; /* a set of those that it has stored */
-    bool collects; /* the collector is about to run */
+    json_t *kinds;  /* a set of those that it has stored */
+    bool collects;  /* the collector is about to run */
+    json_t *hidden; /* sets of names, by plural */
 };
 
 struct api *api_new(struct world *world, bool defaults, api_change_fn *changed)
 {
     struct api *api = xmalloc(sizeof *api);
-    *api = (struct api){world, defaults, changed, json_object(), 1, json_object()};
+    *api = (struct api){
+        world, defaults, changed, json_object(), 1, json_object(), .hidden = json_object()};
     return api;
 }
 
@@ -30,6 +33,7 @@ void api_free(struct api *api)
 {
     json_decref(api->objects);
     json_decref(api->kinds);
+    json_decref(api->hidden);
     free(api);
 }
 
@@ -41,6 +45,16 @@ const json_t *api_get(const struct api *api, const struct k8s_resource *resource
 const json_t *api_all(const struct api *api, const struct k8s_resource *resource)
 {
     return json_at(api->objects, resource->plural);
+}
+
+void api_hide(struct api *api, const char *plural, const char *name, bool hidden)
+{
+    json_put_at(api->hidden, hidden ? json_true() : NULL, plural, name);
+}
+
+bool api_is_hidden(const struct api *api, const char *plural, const char *name)
+{
+    return name && json_at(api->hidden, plural, name);
 }
 
 int64_t api_version(const struct api *api)
@@ -160,6 +174,12 @@ static void commit(struct api *api, const char *writer, const char *plural, json
                  &(struct api_change){writer, plural, before, gone ? NULL : object, string});
 }
 
+void api_store(struct api *api, const char *writer, const char *plural, json_t *object)
+{
+    commit(api, writer, plural, object);
+    json_decref(object);
+}
+
 static json_t *now_of(const struct api *api)
 {
     return json_string(timestamp_format(api->world->now).text);
@@ -255,9 +275,20 @@ static void list(const struct api *api, const struct k8s_request *request, struc
 {
     AUTO_JSON json_t *page = json_pack("{s:[]}", "items");
     JSON_EACH_MEMBER (name, object, api_all(api, request->resource))
-        if (api_selects(request->selector, object))
+        if (api_selects(request->selector, object) &&
+            !api_is_hidden(api, request->resource->plural, name))
             json_array_append(json_at(page, "items"), object);
     json_write(reply, page);
+}
+
+/* A budget that has been made again is as good, and a backup tool leaves it alone. */
+static void forestall_restore(struct api *api, const struct k8s_request *request)
+{
+    const char *plural = request->resource->plural;
+    if (!streq(plural, k8s_disruption_budgets.plural) || !api_is_hidden(api, plural, request->name))
+        return;
+    api_hide(api, plural, request->name, false);
+    json_remove_at(api->objects, plural, request->name);
 }
 
 int api_serve(struct api *api, const char *writer, const struct k8s_request *request,
@@ -266,6 +297,14 @@ int api_serve(struct api *api, const char *writer, const struct k8s_request *req
     if (request->verb == K8S_LIST) {
         list(api, request, reply);
         return HTTP_OK;
+    }
+    if (request->verb == K8S_CREATE)
+        forestall_restore(api, request);
+    if (streq(writer, FIELD_MANAGER) &&
+        api_is_hidden(api, request->resource->plural, request->name)) {
+        world_require(api->world, request->verb != K8S_CREATE || request->dry_run,
+                      "%s was created in the place of one that is being restored", request->name);
+        return HTTP_NOT_FOUND;
     }
     const json_t *stored = api_get(api, request->resource, request->name);
     if (!stored && request->verb != K8S_CREATE)

@@ -27,6 +27,13 @@ int api_serve(struct api *api, const char *writer, const struct k8s_request *req
 const json_t *api_get(const struct api *api, const struct k8s_resource *resource, const char *name);
 const json_t *api_all(const struct api *api, const struct k8s_resource *resource);
 
+/* To Trimtab, a hidden object does not exist. Its host has to leave it out of lists and watches. */
+void api_hide(struct api *api, const char *plural, const char *name, bool hidden);
+bool api_is_hidden(const struct api *api, const char *plural, const char *name);
+
+/* Stores `object`, which it takes over, just as it is. */
+void api_store(struct api *api, const char *writer, const char *plural, json_t *object);
+
 int64_t api_version(const struct api *api);
 
 /* Understands "key=value" terms and, as always true, any other. */

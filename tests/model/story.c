@@ -9,6 +9,7 @@
 #include "tests/model/numaflow.h"
 #include "tests/model/oracle.h"
 #include "tests/model/platform.h"
+#include "tests/model/restores.h"
 #include "tests/model/rules/outcomes.h"
 #include "tests/model/trimtab.h"
 #include "tests/model/users.h"
@@ -68,6 +69,13 @@ static void spoil_config(struct world *world)
     trimtab_kill(world, SECOND);
 }
 
+static void freeze(struct world *world)
+{
+    world_say(world, "fault", "Trimtab stands still");
+    world_count(world, "freeze");
+    trimtab_freeze(world, world_between(world, 3 * SECOND, 5 * MINUTE));
+}
+
 static void stir(struct world *world)
 {
     /* From "before the first reply" to "after every deadline". */
@@ -81,6 +89,10 @@ static void stir(struct world *world)
             upset_numaflow(world);
         if (world_percent(world, 1))
             spoil_config(world);
+        if (world_percent(world, 8))
+            restores_lose_status(world);
+        if (world_percent(world, 4))
+            freeze(world);
         users_act(world);
         world_run_for(world, world_between(world, 0, world_choose(world, gaps)));
     }
@@ -238,6 +250,8 @@ static void play(struct world *world)
     calm_settle(world, "the faults have stopped");
     check_all_is_stated(world);
     calm_restart(world);
+    if (world_percent(world, 30))
+        restores_restore_all(world);
 
     converge(world);
     calm_restart(world);

@@ -34,6 +34,8 @@ struct trimtab {
     bool blind;                       /* it reaches no daemon */
     int64_t undelivered;
     msec_t turn_at;
+    msec_t frozen_at, thaws_at;
+    json_t *failing;   /* a set of the keys whose last pass has failed */
     msec_t late_since; /* while a late write lands: when it was sent */
 };
 
@@ -51,6 +53,15 @@ static void turn_at(struct world *world, msec_t when)
 static bool is_for_this_life(const struct world *world, const json_t *data)
 {
     return world->trimtab->cluster && json_int_at(data, "life") == world->trimtab->life;
+}
+
+/* Returns whether the process stands still, in which case `action` is put off. */
+static bool is_put_off(struct world *world, void (*action)(struct world *, json_t *), json_t *data)
+{
+    msec_t thaws_at = world->trimtab->thaws_at;
+    if (thaws_at > world->now)
+        world_after(world, thaws_at - world->now, action, json_incref(data));
+    return thaws_at > world->now;
 }
 
 static void on_wake(void *context, const char *key, enum queue_priority priority)
@@ -126,7 +137,7 @@ static void send_next(struct runner *runner);
 
 static void receive(struct world *world, json_t *sent)
 {
-    if (!is_for_this_life(world, sent))
+    if (!is_for_this_life(world, sent) || is_put_off(world, receive, sent))
         return;
     struct runner *runner = &world->trimtab->runners[json_int_at(sent, "runner")];
     int status = (int)json_int_at(sent, "status");
@@ -184,6 +195,7 @@ static void send_next(struct runner *runner)
         return;
     }
     struct pass_result result = pass_result(runner->pass);
+    json_put_at(trimtab->failing, result.problem ? json_true() : NULL, runner->key);
     if (result.problem) {
         world_say(world, FIELD_MANAGER, "%s will try again: %s", runner->key, result.problem);
         queue_retry(trimtab->queue, runner->key, world->now, result.wake_at);
@@ -203,7 +215,7 @@ static void take_turn(struct world *world, json_t *data)
     if (trimtab->turn_at != world->now)
         return; /* overtaken by an earlier one */
     trimtab->turn_at = 0;
-    for (size_t i = 0; i < RUNNERS && trimtab->cluster; i++) {
+    for (size_t i = 0; i < RUNNERS && trimtab->cluster && trimtab->thaws_at <= world->now; i++) {
         struct runner *runner = &trimtab->runners[i];
         if (runner->pass)
             continue;
@@ -265,7 +277,7 @@ static void send_event(struct world *world, msec_t *when, json_t *event,
 void trimtab_observe(struct world *world, const struct api_change *change)
 {
     struct trimtab *trimtab = world->trimtab;
-    if (!trimtab->cluster)
+    if (!trimtab->cluster || api_is_hidden(world->api, change->plural, k8s_name(change->after)))
         return;
     for (enum store store = 0; store < STORE_COUNT; store++)
         if (is_watched(store, change->plural, change->after ? change->after : change->before))
@@ -288,7 +300,8 @@ static void list(struct world *world, struct k8s_cache *cache, const struct k8s_
     JSON_EACH_MEMBER (name, object, api_all(world->api, resource)) {
         AUTO_BUF struct buf text = {0};
         json_write(&text, object);
-        if (api_selects(labels, object) && (!only || streq(name, only)))
+        if (api_selects(labels, object) && (!only || streq(name, only)) &&
+            !api_is_hidden(world->api, resource->plural, name))
             k8s_cache_list_item(cache, span_of_buf(&text));
     }
     AUTO_FREE char *version = xasprintf("%lld", (long long)api_version(world->api));
@@ -330,6 +343,7 @@ static void start(struct world *world, json_t *data)
     world_say(world, FIELD_MANAGER, "starts");
     trimtab->life++;
     trimtab->undelivered = 0;
+    json_object_clear(trimtab->failing);
     trimtab->queue = queue_new();
     trimtab->cluster = cluster_new(
         SYSTEM_NAMESPACE, (struct cluster_hooks){on_wake, .follow = on_follow, .context = world});
@@ -352,10 +366,42 @@ void trimtab_kill(struct world *world, msec_t downtime)
     world_after(world, downtime, start, NULL);
 }
 
+static void thaw(struct world *world, json_t *data)
+{
+    struct trimtab *trimtab = world->trimtab;
+    turn_at(world, world->now);
+    if (!is_for_this_life(world, data))
+        return;
+    sight_lose(&trimtab->cluster->sight, NULL, trimtab->frozen_at, world->now);
+    cluster_wake_all(trimtab->cluster, NULL);
+}
+
+/* Its caches are fed meanwhile, as if it read all that has piled up before it planned again. */
+void trimtab_freeze(struct world *world, msec_t duration)
+{
+    struct trimtab *trimtab = world->trimtab;
+    if (trimtab->thaws_at > world->now)
+        return;
+    trimtab->frozen_at = world->now;
+    trimtab->thaws_at = world->now + duration;
+    world_after(world, duration, thaw, json_pack("{s:I}", "life", (json_int_t)trimtab->life));
+}
+
+bool trimtab_is_idle(const struct world *world)
+{
+    const struct trimtab *trimtab = world->trimtab;
+    for (size_t i = 0; i < RUNNERS; i++)
+        if (trimtab->runners[i].pass)
+            return false;
+    return trimtab->cluster && trimtab->undelivered == 0 && trimtab->thaws_at <= world->now &&
+           json_object_size(trimtab->failing) == 0 && queue_ready_count(trimtab->queue, "") == 0;
+}
+
 struct trimtab *trimtab_new(struct world *world)
 {
     world_after(world, 0, start, NULL);
     struct trimtab *trimtab = xcalloc(1, sizeof *trimtab);
+    trimtab->failing = json_object();
     trimtab->polls = world_percent(world, 20);
     trimtab->blind = world_percent(world, 30);
     return trimtab;
@@ -364,6 +410,7 @@ struct trimtab *trimtab_new(struct world *world)
 void trimtab_free(struct world *world)
 {
     stop(world->trimtab);
+    json_decref(world->trimtab->failing);
     free(world->trimtab);
 }
 
@@ -374,12 +421,7 @@ void trimtab_set_mishaps(struct world *world, struct mishaps mishaps)
 
 bool trimtab_is_at_rest(const struct world *world)
 {
-    const struct trimtab *trimtab = world->trimtab;
-    for (size_t i = 0; i < RUNNERS; i++)
-        if (trimtab->runners[i].pass)
-            return false;
-    return trimtab->cluster && trimtab->undelivered == 0 && !queue_next_due(trimtab->queue) &&
-           queue_ready_count(trimtab->queue, "") == 0;
+    return trimtab_is_idle(world) && !queue_next_due(world->trimtab->queue);
 }
 
 struct trimtab_counts trimtab_counts(const struct world *world)

@@ -38,3 +38,9 @@ msec_t trimtab_write_sent_at(const struct world *world);
 /* Whether it is running, and has nothing to do now or later. */
 bool trimtab_is_at_rest(const struct world *world);
 struct trimtab_counts trimtab_counts(const struct world *world);
+
+/* Whether it runs and has nothing to do just now, though it may have timers. */
+bool trimtab_is_idle(const struct world *world);
+
+/* As SIGSTOP and SIGCONT do. */
+void trimtab_freeze(struct world *world, msec_t duration);

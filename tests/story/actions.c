@@ -2,6 +2,7 @@
 #include "core/text.h"
 #include "k8s/object.h"
 #include "rollout/api/names.h"
+#include "tests/model/backup.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/platform.h"
 #include "tests/sim/numaflow.h"
@@ -147,4 +148,50 @@ void trimtab_runs(bool runs)
 {
     host_free(stage.trimtab);
     stage.trimtab = runs ? host_new() : NULL;
+}
+
+void trimtab_freezes(bool freezes)
+{
+    host_freeze(stage.trimtab, freezes);
+}
+
+void watches_die(void)
+{
+    host_deafen(stage.trimtab, true);
+}
+
+void status_is_lost(struct place at, const char *name)
+{
+    struct found found = stage_require(at, name);
+    if (found.object)
+        backup_lose_status(&stage.world, found.resource, k8s_name(found.object));
+}
+
+void restore_begins(bool keeps_owners)
+{
+    trimtab_runs(false);
+    json_decref(stage.backup);
+    stage.backup = backup_take_away(&stage.world, keeps_owners);
+    trimtab_runs(true);
+}
+
+void restore_brings(struct place at, const char *name)
+{
+    struct found found = stage_require(at, name);
+    if (found.object)
+        backup_bring_back(&stage.world, found.resource->plural, k8s_name(found.object));
+}
+
+void restore_ends(void)
+{
+    JSON_EACH (entry, stage.backup) {
+        const char *plural = json_string_value(json_array_get(entry, 0));
+        const char *name = json_string_value(json_array_get(entry, 1));
+        if (!api_is_hidden(stage.world.api, plural, name))
+            continue;
+        for (msec_t end = stage.world.now + 2 * SECOND; stage.world.now < end;)
+            stage_tick();
+        backup_bring_back(&stage.world, plural, name);
+    }
+    stage.trace.quiet_since = stage.world.now;
 }

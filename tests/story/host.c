@@ -16,7 +16,9 @@ enum {
 struct host {
     struct cluster *cluster;
     struct queue *queue;
-    json_t *changes; /* that the caches have yet to learn of */
+    json_t *changes;  /* that the caches have yet to learn of */
+    msec_t frozen_at; /* 0 while it runs */
+    bool is_deaf;     /* its watches bring nothing, and it does not know */
 };
 
 static bool is_selected(const json_t *object, const char *labels, const char *only)
@@ -36,7 +38,8 @@ static void fill(struct k8s_cache *cache, const struct k8s_resource *resource, c
     JSON_EACH_MEMBER (name, object, api_all(stage.world.api, resource)) {
         AUTO_BUF struct buf text = {0};
         json_write(&text, object);
-        if (is_selected(object, labels, only))
+        if (is_selected(object, labels, only) &&
+            !api_is_hidden(stage.world.api, resource->plural, name))
             k8s_cache_list_item(cache, span_of_buf(&text));
     }
     AUTO_FREE char *version = xasprintf("%lld", (long long)api_version(stage.world.api));
@@ -72,6 +75,8 @@ void host_free(struct host *host)
 
 void host_observe(struct host *host, const struct api_change *change)
 {
+    if (api_is_hidden(stage.world.api, change->plural, k8s_name(change->after)))
+        return;
     json_array_append_new(host->changes,
                           json_pack("{s:s, s:O*, s:O*, s:O}", "plural", change->plural, "before",
                                     change->before, "after", change->after, "text", change->text));
@@ -162,13 +167,30 @@ static void reconcile(struct host *host, const char *key)
 void host_work(struct host *host)
 {
     for (int passes = 0; passes < PASS_LIMIT; passes++) {
-        catch_up(host);
+        if (host->frozen_at)
+            return;
+        if (!host->is_deaf)
+            catch_up(host);
         const char *key = queue_take(host->queue, stage.world.now);
         if (!key)
             return;
         reconcile(host, key);
     }
     world_require(&stage.world, false, "Trimtab does not come to rest");
+}
+
+void host_freeze(struct host *host, bool frozen)
+{
+    if (!frozen) {
+        sight_lose(&host->cluster->sight, NULL, host->frozen_at, stage.world.now);
+        cluster_wake_all(host->cluster, NULL);
+    }
+    host->frozen_at = frozen ? stage.world.now : 0;
+}
+
+void host_deafen(struct host *host, bool deaf)
+{
+    host->is_deaf = deaf;
 }
 
 json_t *host_preview(const struct k8s_resource *resource, const char *name)

@@ -18,3 +18,7 @@ void host_work(struct host *host);
 
 /* What `trimtab plan` would find for a rollout as it is stored: a new value, or NULL. */
 json_t *host_preview(const struct k8s_resource *resource, const char *name);
+
+/* As SIGSTOP and SIGCONT do; and as a connection does that dies unnoticed. */
+void host_freeze(struct host *host, bool frozen);
+void host_deafen(struct host *host, bool deaf);

@@ -71,6 +71,7 @@ void stage_open(void)
 void stage_close(void)
 {
     host_free(stage.trimtab);
+    json_decref(stage.backup);
     numaflow_free(&stage.world);
     api_free(stage.world.api);
     trace_free(&stage.trace);

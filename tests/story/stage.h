@@ -15,6 +15,7 @@ struct scene {
         void (*function)(void);
     } interruption;
     int64_t requests, undrained_updates;
+    json_t *backup; /* as from backup_take_away() */
     bool daemons_hidden;
     bool expects_loss;
     bool checked; /* the story has asserted something */

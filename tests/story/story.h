@@ -49,6 +49,17 @@
 #define TRIMTAB_STOPS() trimtab_runs(false)
 #define TRIMTAB_STARTS() trimtab_runs(true)
 #define TRIMTAB_RESTARTS TRIMTAB_STARTS
+#define TRIMTAB_FREEZES() trimtab_freezes(true)
+#define TRIMTAB_THAWS() trimtab_freezes(false)
+#define WATCHES_DIE() watches_die()
+
+/* A restore takes all rollouts, children and budgets away, and brings them back as they are named.
+ * RESTORE_THE_REST() brings back one every few seconds, in the order of tests/model/backup.h. */
+#define LOSE_STATUS(name) status_is_lost(HERE, name)
+#define BEGIN_RESTORE() restore_begins(false)
+#define BEGIN_RESTORE_WITH_OWNERS() restore_begins(true)
+#define RESTORE(name) restore_brings(HERE, name)
+#define RESTORE_THE_REST() restore_ends()
 
 enum numaflow_state {
     NUMAFLOW_IS_WELL,
@@ -134,6 +145,12 @@ void controller_reports(struct place at, const char *name, const char *const *fi
 void pipeline_stalls(struct place at, const char *name, bool stalls);
 void numaflow_turns(enum numaflow_state state);
 void trimtab_runs(bool runs);
+void trimtab_freezes(bool freezes);
+void watches_die(void);
+void status_is_lost(struct place at, const char *name);
+void restore_begins(bool keeps_owners);
+void restore_brings(struct place at, const char *name);
+void restore_ends(void);
 
 void expect_lines(struct place at, const char *const *lines);
 void expect_silence(struct place at, const char *duration);

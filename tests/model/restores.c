@@ -1,0 +1,85 @@
+#include "tests/model/restores.h"
+
+#include "core/text.h"
+#include "k8s/object.h"
+#include "rollout/api/names.h"
+#include "tests/model/backup.h"
+#include "tests/model/calm.h"
+#include "tests/model/trimtab.h"
+#include "tests/model/users.h"
+
+void restores_lose_status(struct world *world)
+{
+    if (!trimtab_is_idle(world))
+        return;
+    EACH_DECLARATION (declaration, world) {
+        if (!users_rollout(world, declaration) || !world_percent(world, 60))
+            continue;
+        world_say(world, "fault", "the status of %s is lost", declaration->name);
+        world_count(world, "status lost");
+        backup_lose_status(world, &declaration->kind->resource, declaration->name);
+    }
+    world_run_for(world, SECOND);
+}
+
+/* A new object: for each rollout its promoted child and its trial, and the names of all children.
+ */
+static json_t *roles_of(const struct world *world)
+{
+    json_t *roles = json_object();
+    EACH_DECLARATION (declaration, world) {
+        const json_t *rollout = users_rollout(world, declaration);
+        const json_t *status = json_at(rollout, "status");
+        json_t *children = json_object();
+        JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child))
+            if (k8s_is_controlled_by(child, rollout))
+                json_put_at(children, json_string(str_or(k8s_label(child, LABEL_STATE), "")), name);
+        json_put_at(roles,
+                    json_pack("[O?, O?, o]", json_at(status, "child", "name"),
+                              json_at(status, "trial", "name"), children),
+                    declaration->name);
+    }
+    return roles;
+}
+
+/* A backup leaves out what is being deleted. What is suspended, or only reports drift, is not put
+ * right, so its labels may not say what its status does. */
+static bool can_be_backed_up(const struct world *world)
+{
+    EACH_DECLARATION (declaration, world) {
+        const json_t *rollout = users_rollout(world, declaration);
+        const json_t *status = json_at(rollout, "status");
+        if (rollout && (k8s_deleted_at(rollout) || declaration->suspended || declaration->warns ||
+                        !json_at(status, "child") || json_at(status, "child", "deleted")))
+            return false;
+        JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child))
+            if (k8s_deleted_at(child))
+                return false;
+    }
+    return true;
+}
+
+void restores_restore_all(struct world *world)
+{
+    if (!can_be_backed_up(world))
+        return;
+    world_count(world, "restore");
+    AUTO_JSON json_t *before = roles_of(world);
+    trimtab_kill(world, 1);
+    AUTO_JSON json_t *backup = backup_take_away(world, world_percent(world, 50));
+    while (json_array_size(backup) > 0) {
+        size_t next = world_pick(world, (uint32_t)json_array_size(backup));
+        const char *plural = json_string_value(json_array_get(json_array_get(backup, next), 0));
+        const char *name = json_string_value(json_array_get(json_array_get(backup, next), 1));
+        world_run_for(world, world_between(world, 0, world_percent(world, 70) ? 100 : 20 * SECOND));
+        world_say(world, BACKUP_TOOL, "restores %s %s", plural, name);
+        backup_bring_back(world, plural, name);
+        json_array_remove(backup, next);
+    }
+    world_run_for(world, REACTION_TIME);
+    AUTO_JSON json_t *after = roles_of(world);
+    JSON_EACH_MEMBER (name, roles, before)
+        world_require(world, json_equal(roles, json_at(after, name)),
+                      "the children of %s have other roles after a restore", name);
+    calm_settle(world, "a restore");
+}
