@@ -102,6 +102,15 @@ static void claim(struct round *r, const struct child *child, json_t *draft)
         guard_add(r, draft);
 }
 
+void settings_claim(struct round *r, struct child *child)
+{
+    json_t *draft = child_draft(r, child);
+    claim(r, child, draft);
+    if (!r->halted && !k8s_is_controlled_by(child->object, r->rollout->object) &&
+        !r->rollout->suspended)
+        child_write_patch(r, child, draft, NULL);
+}
+
 /* A stamp that was removed by hand is still on record, and so gives no other verdict. */
 static bool content_is_vouched_for(const struct child *child)
 {

@@ -6,5 +6,8 @@
 
 child_fn settings_keep;
 
+/* Only its owner, for a child that is otherwise left to the user. */
+child_fn settings_claim;
+
 /* Whether the rollout has a new value for what is otherwise the autoscaler's. */
 bool settings_replicas_are_due(struct round *r, const struct child *child);

@@ -27,12 +27,12 @@ static const char *missing_for(struct round *r, const json_t *pipeline)
     const json_t *isb = round_get(r, STORE_ISBS, name);
     if (!isb)
         return round_text(r, "ISB %s", name);
-    if (!k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR))
-        return NULL;
-    /* It is paused for an upgrade, which that rollout may have finished before it saw this one. */
     const char *parent = k8s_label(isb, LABEL_PARENT);
     if (parent && !round_peek(r, STORE_ISB_ROLLOUTS, parent).start)
         return round_text(r, "ISBServiceRollout %s", parent);
+    /* That rollout may have been restored first, and then knows nothing of an upgrade's pause. */
+    if (!k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR))
+        return NULL;
     AUTO_FREE char *servers = numaflow_stateful_set_name(name);
     if (isb_health(isb, round_get(r, STORE_STATEFUL_SETS, servers), false).state == HEALTH_GOOD)
         return NULL;

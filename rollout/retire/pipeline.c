@@ -198,7 +198,8 @@ static msec_t follow_step(struct round *r, struct retiree *old)
     case RETIREMENT_PARKED:
         return unpark(r, old) ? go_on_draining(r, old) : stay_parked(r, old);
     case RETIREMENT_KEPT:
-        dispose(r, old, true);
+        if (!dispose(r, old, true))
+            settings_claim(r, &old->child);
         break;
     }
     return 0;

@@ -158,8 +158,11 @@ void round_enforce_wait(struct round *r)
                         : round_text(r, "Has waited over %s: %s", waited.text, wait->message);
     if (row->then == THEN_FAIL && !r->failure.message)
         r->failure = (struct failure){wait->message, "DeadlineExceeded", event};
-    if (row->then == THEN_FAIL)
+    if (row->then == THEN_FAIL) {
+        /* A restart forgets the blind time that has moved it. */
+        wait->deadline = MIN(MAX(wait->deadline, r->stored->waiting.deadline), r->second);
         return;
+    }
     /* That status no longer has the deadline says that the Warning has been given. */
     if (r->stored->waiting.deadline)
         round_announce(r, WARNING, "DeadlineExceeded", "%s", event);
