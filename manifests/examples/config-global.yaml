@@ -15,6 +15,7 @@ data:
       pauseMargin: 60s # past its grace period, until one that has not paused does
       deploy: 5m       # for Numaflow to deploy a new spec
       pipelines: 1h    # for an ISB or a controller and its pipelines to wait for each other
+      restore: 10m     # for the objects of a restored rollout to come back
       cleanup: 2m      # for Numaflow to clean up after a deleted Pipeline
       deletion: 5m     # until a deletion that stalls is reported
     heal:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import http.client
 import json
+import shutil
+import signal
 import subprocess
 from base64 import b64encode
 from collections.abc import Callable, Sequence
@@ -106,6 +108,21 @@ class ControlPlane:
 
     def restart_api_server(self) -> None:
         self.stop_api_server()
+        self.start_api_server()
+
+    def back_up_etcd(self) -> None:
+        etcd = self._processes[_ETCD]
+        etcd.send(signal.SIGSTOP)
+        shutil.copytree(self.directory / "etcd", self.directory / "etcd-backup")
+        etcd.send(signal.SIGCONT)
+
+    def restore_etcd(self) -> None:
+        """Go back to the revision of that backup."""
+        self.stop_api_server()
+        self._kill(_ETCD)
+        shutil.rmtree(self.directory / "etcd")
+        (self.directory / "etcd-backup").rename(self.directory / "etcd")
+        self._start_etcd()
         self.start_api_server()
 
     def restore(self, kind: Kind, obj: Object) -> None:
