@@ -65,7 +65,8 @@ def test_a_restore_in_any_order_brings_the_same_roles_back(ns: Namespace) -> Non
             pipeline = PipelineRollout(target)
             IsbRollout(target).wait_settled("default-1")
             pipeline.wait_message("had failed before the status was lost")
-            assert states(pipeline) == {"hello-0": "promoted", "hello-1": "trial"}
+            roles = {"hello-0": "promoted", "hello-1": "trial"}
+            wait_until(lambda: states(pipeline) == roles, "both children to be taken back")
             target.wait_for(
                 DISRUPTION_BUDGET, "default-1", lambda it: it["metadata"]["ownerReferences"]
             )
