@@ -7,6 +7,9 @@
 #include "rollout/trial/recover.h"
 #include "rollout/upgrade/steps.h"
 
+/* Not all that is waited for wakes the rollout, such as the servers of an ISB. */
+#define RESTORE_POLL (5 * SECOND)
+
 /* The newest child that is labelled as a trial, and is newer than the promoted one; or NULL. */
 static const json_t *labelled_trial(const struct round *r, const struct family *family)
 {
@@ -36,7 +39,6 @@ static const char *missing_for(struct round *r, const json_t *pipeline)
     AUTO_FREE char *servers = numaflow_stateful_set_name(name);
     if (isb_health(isb, round_get(r, STORE_STATEFUL_SETS, servers), false).state == HEALTH_GOOD)
         return NULL;
-    round_wake_at(r, r->now + SECOND); /* a StatefulSet wakes no pipeline */
     return round_text(r, "the servers of ISB %s", name);
 }
 
@@ -146,6 +148,7 @@ void recovery_follow(struct round *r, struct family *family)
     const char *missing = find_missing(r, family);
     if (until && missing) {
         round_start_over(r);
+        round_wake_at(r, r->now + RESTORE_POLL);
         round_wait_until(
             r, WAIT_RESTORING, until,
             "Waiting for %s to be restored, as this rollout has run before. " RESTORE_WAY_OUT,

@@ -1,5 +1,6 @@
 #include "rollout/retire/isb.h"
 
+#include "rollout/child/settings.h"
 #include "rollout/child/write.h"
 #include "rollout/observe/consent.h"
 #include "rollout/observe/platform.h"
@@ -10,9 +11,13 @@
 static bool mark_retired(struct round *r, const json_t *isb)
 {
     struct retirement record = retirement_read(r->status, k8s_name(isb));
-    if (streq(k8s_label(isb, LABEL_STATE), STATE_RETIRED) || !record.source ||
-        r->rollout->suspended)
+    if (!record.source || r->rollout->suspended)
         return false;
+    if (streq(k8s_label(isb, LABEL_STATE), STATE_RETIRED)) {
+        struct child child = child_in_role(r, ROLE_RETIRED, isb, &record.child, &record.child);
+        settings_claim(r, &child);
+        return child.edited || r->halted;
+    }
     json_t *patch = k8s_patch_for(isb, json_object());
     child_mark_retired(patch, &record);
     return round_write(r, K8S_PATCH, r->kind->child, k8s_name(isb), patch) != NULL;

@@ -76,7 +76,7 @@ void restores_restore_all(struct world *world)
         backup_bring_back(world, plural, name);
         json_array_remove(backup, next);
     }
-    world_run_for(world, REACTION_TIME);
+    world_run_for(world, 2 * REACTION_TIME);
     AUTO_JSON json_t *after = roles_of(world);
     JSON_EACH_MEMBER (name, roles, before)
         world_require(world, json_equal(roles, json_at(after, name)),
