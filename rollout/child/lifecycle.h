@@ -11,8 +11,8 @@ child_fn lifecycle_find_user_pause;
 const char *lifecycle_follow(struct round *r, const struct child *child, json_t *draft,
                              json_t *applied);
 
-/* Whether Numaflow has finished with the child's last resume, so that it will see a new pause as
- * one and drain afresh. Past a deadline, it is taken to have. */
+/* Whether Numaflow has finished with the child's last resume or edit, so that it will see a new
+ * pause as one and drain afresh. Past a deadline, it is taken to have. */
 bool lifecycle_has_resumed(struct round *r, const struct child *child);
 
 /* Whether Numaflow would see a resume as one. Likewise. */

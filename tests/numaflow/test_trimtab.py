@@ -180,6 +180,8 @@ def test_deletion_takes_the_pipeline_before_the_isb(
     with Journal(rollout.ns, PIPELINE, ISB) as journal:
         for rollout_type in order:
             rollout_type(rollout.ns).delete()
+        rollout.wait_condition("UpgradeBlocked")
+        rollout.annotate(ALLOW_DATA_LOSS)
         wait_empty(rollout.ns)
 
     (deletion,) = journal.deletions(ISB)

@@ -260,3 +260,18 @@ STORY("a change waits while the settings cannot be read")
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
            "patch p-0 desiredPhase=Paused");
 }
+
+STORY("no pause begins while Numaflow has yet to pass the last edit on to every Vertex")
+{
+    GIVEN_A_PIPELINE();
+    NUMAFLOW_NOW(IS_DOWN);
+    APPLY("p", DIRECT);
+    SKIP_TO("update p-0");
+    REPORT("p-0", "observedGeneration=2", "phase=Failed", "conditions[Deployed].status='False'");
+    APPLY("p", RISKY);
+    SKIP_TO("UpgradeStarted");
+    EXPECT_NOTHING_FOR("20s");
+    CHECK("p-0", RUNNING);
+    REPORT("p-0", "phase=Running", "conditions[Deployed].status='True'");
+    SKIP_TO("patch p-0 desiredPhase=Paused");
+}

@@ -83,7 +83,9 @@ def test_killed_in_a_vertex_removal(case: Case) -> None:
         case, lambda: rollout.update(case.spec()), lambda: case.is_settled(rollout)
     )
 
-    assert {"Pausing", "Deploying", "Resuming"} <= set(steps)
+    # `Deploying` is stored only if the next Trimtab is up before Numaflow has deployed the change.
+    assert {"Pausing", "Resuming"} <= set(steps)
+    assert steps.count(None) >= 3, "after the pause, the new spec and the resume"
     case.wait_delivery(tags=("v1",))
     assert not case.assert_all_arrive().warnings
 
