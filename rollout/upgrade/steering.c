@@ -202,11 +202,16 @@ static struct step *write_steered(struct round *r, struct child *child, json_t *
     return step;
 }
 
+static void note_content(struct round *r, const struct child *child)
+{
+    r->status->steering.content = round_text(r, "%s", hash_spec(child_spec(child)).text);
+}
+
 static void follow_commit(struct round *r, struct child *child, json_t *steered, const char *stamp)
 {
     if (!steered || streq(k8s_annotation(child->object, ANNOTATION_HASH), stamp)) {
         steering_finish(r);
-        r->status->steering.content = round_text(r, "%s", hash_spec(child_spec(child)).text);
+        note_content(r, child);
     } else if (may_write(r, child)) {
         const char *paths = round_list(r, drift_paths(r, differences_to(r, child, steered)));
         step_announce(write_steered(r, child, steered, stamp), NORMAL, "Updated",
@@ -215,9 +220,17 @@ static void follow_commit(struct round *r, struct child *child, json_t *steered,
     }
 }
 
-/* The change that waits would undo the edit too, but nobody knows when. */
-static void heal_edit(struct round *r, struct child *child, json_t *steered, const char *stamp)
+/* The change that waits would undo the edit too, but nobody knows when. A heal that has moved no
+ * generation was of something that the server puts back, such as a webhook's addition. */
+static void heal_edit(struct round *r, struct child *child, json_t *steered)
 {
+    AUTO_JSON json_t *purpose = json_pack("[s, s, I]", "healed for", r->rollout->hash,
+                                          (json_int_t)k8s_generation(child->object));
+    const char *stamp = round_hash_text(r, purpose);
+    if (streq(k8s_annotation(child->object, ANNOTATION_HASH), stamp)) {
+        note_content(r, child);
+        return;
+    }
     const char *drift =
         drift_describe_differences(r, child, differences_to(r, child, steered), "spec");
     if (change_is_held_up(child) && drift_may_heal(r, drift, false) && may_write(r, child))
@@ -244,5 +257,5 @@ void steering_follow(struct round *r, struct child *child)
     if (steering_is_due(r))
         follow_commit(r, child, steered, stamp.text);
     else if (steered)
-        heal_edit(r, child, steered, stamp.text);
+        heal_edit(r, child, steered);
 }

@@ -54,6 +54,9 @@ TEST(some_changes_are_safe_while_running)
     static const struct row rows[] = {
         {CHANGE_NONE, "[cat].partitions = 2.0"},
         {CHANGE_DIRECT, "[cat].scale = {min: 1, max: 3}", "safe while running"},
+        {CHANGE_DIRECT,
+         "[cat].updateStrategy = {type: RollingUpdate, rollingUpdate: {maxUnavailable: 25%}}",
+         "means the same"},
         {CHANGE_DIRECT, "limits.readBatchSize = 5; [cat].limits.readTimeout = 2s"},
         {CHANGE_DIRECT, "[cat].udf.container.resources.limits.cpu = 1"},
         {CHANGE_DIRECT, "[cat].containerTemplate.resources.limits.cpu = 1"},
