@@ -6,6 +6,7 @@
 #include "rollout/observe/platform.h"
 #include "rollout/observe/restore.h"
 #include "rollout/retire/cleanup.h"
+#include "rollout/sync/budget.h"
 
 /* Returns whether that takes this round's write. */
 static bool mark_retired(struct round *r, const json_t *isb)
@@ -16,6 +17,7 @@ static bool mark_retired(struct round *r, const json_t *isb)
     if (streq(k8s_label(isb, LABEL_STATE), STATE_RETIRED)) {
         struct child child = child_in_role(r, ROLE_RETIRED, isb, &record.child, &record.child);
         settings_claim(r, &child);
+        budget_keep(r, &child);
         return child.edited || r->halted;
     }
     json_t *patch = k8s_patch_for(isb, json_object());

@@ -1,6 +1,5 @@
 #include "rollout/sync/budget.h"
 
-#include "rollout/api/manifest.h"
 #include "rollout/sync/objects.h"
 
 /* Any other bound or selector would keep it from working. The eviction policy is not ours. */
@@ -12,12 +11,13 @@ static void widen_to_spec(json_t *part, const json_t *live)
 
 static json_t *manifest_for(const char *isb)
 {
-    AUTO_JSON json_t *definition = k8s_object_new(&k8s_disruption_budgets, NULL, isb);
+    json_t *definition = k8s_object_new(&k8s_disruption_budgets, NULL, isb);
     json_put_at(definition,
                 json_pack("{s:i, s:{s:{s:s, s:s}}}", "maxUnavailable", 1, "selector", "matchLabels",
                           "app.kubernetes.io/component", "isbsvc", NUMAFLOW_ISB_NAME, isb),
                 "spec");
-    return manifest_new(definition, budget_name(isb).text);
+    json_put_at(definition, json_pack("{s:s}", "name", budget_name(isb).text), "metadata");
+    return definition;
 }
 
 void budget_keep(struct round *r, struct child *child)
