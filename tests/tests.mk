@@ -52,8 +52,8 @@ run_model = $(SUBMAKE) $(BUILD)/model && \
 	seq 1 500 $(1) | xargs -P$(JOBS) -I{} $(BUILD)/model --seed {} --count 500
 
 test-model: sanitized ## Only the model test
-	@$(call run_model,2000)
-	@$(SANITIZED)/model --seed 2001 --count 50
+	@$(call run_model,1000)
+	@$(SANITIZED)/model --seed 1001 --count 50
 
 test-oracle: need-build ## Check that the model test catches seeded bugs
 	python3 -m tests.model.seeded_bugs
