@@ -180,7 +180,8 @@ static void note_end(struct k8s_watch *watch, const struct k8s_reply *reply, boo
         watch->down_since = timed_out ? watch->heard_at : now;
     /* A server that has been away may come back from a backup. It would then accept our version,
      * and leave out all that happens until it has counted up to that again. */
-    if (!reply->accepted && (reply->status == HTTP_NO_REPLY || reply->status >= HTTP_SERVER_ERROR))
+    if (!reply->accepted && !timed_out &&
+        (reply->status == HTTP_NO_REPLY || reply->status >= HTTP_SERVER_ERROR))
         watch->version[0] = '\0';
 }
 

@@ -81,7 +81,8 @@ static bool await_numaflow(struct round *r, const struct child *child, enum wait
 /* A Vertex whose update has met a conflict would be updated in the pause, and stop at once. */
 bool lifecycle_has_resumed(struct round *r, const struct child *child)
 {
-    bool retries = numaflow_will_retry(child->object) && !child->isb.obstacle;
+    bool retries = numaflow_will_retry(child->object) && !child->isb.obstacle &&
+                   !round_overdue(r, child->record->failed_since + r->deadlines->failure);
     return (k8s_is_observed(child->object) && !retries &&
             !str_in(numaflow_phase(child->object), "Pausing", "Paused")) ||
            !await_numaflow(r, child, WAIT_NUMAFLOW_BEHIND, "catch up with");

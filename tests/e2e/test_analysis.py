@@ -13,6 +13,7 @@ from tests.e2e.harness.rollouts import MonoVertexRollout, PipelineRollout, Workl
 from tests.e2e.harness.traffic import Traffic
 from tests.e2e.harness.trials import (
     QUICK,
+    SUCCEEDED,
     deploy_progressive,
     for_both_kinds,
     label,
@@ -53,7 +54,7 @@ def test_the_run_decides(plane: ControlPlane, traffic: Traffic) -> None:
             wait_promotion(rollout, new)
         else:
             wait_failure(rollout, new)
-            assert f"{name} ended as Failed" in rollout.status()["message"]
+            assert f"{name} ended as Failed" in rollout.wait_condition(SUCCEEDED, "False")
         analysis = report(rollout)["analysis"]
         assert (analysis["analysisRunName"], analysis["phase"]) == (name, phase)
         assert analysis["startTime"] <= analysis["endTime"]

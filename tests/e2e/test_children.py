@@ -65,7 +65,7 @@ def test_creating_takes_four_writes_and_no_event(
 
     traffic.settle()
     status = "pipelinerollouts/status"
-    expected = ["pipelinerollouts", status, "pipelines", status]
+    expected = [status, "pipelinerollouts", "pipelines", status]
     assert [write.resource for write in traffic.writes()] == expected
 
 

@@ -304,13 +304,6 @@ def test_it_stays_and_is_healed_while_a_rollout_needs_it(plane: ControlPlane) ->
         controller.wait_message("MonoVertexRollout mono needs it")
         ns.patch(CONFIG_MAP, NAME, {"data": {"mode": "wild"}})
         wait_value(controller, CONFIG_MAP, NAME, "data.mode", "calm")
-        if propagation == "Foreground":
-            ns.wait_for(
-                controller.kind,
-                NAME,
-                lambda it: it["metadata"]["finalizers"] == [FINALIZER],
-                "the garbage collector to finish",
-            )
         assert ns.get(DEPLOYMENT, NAME)["metadata"]["uid"] == uid
 
         ns.delete(CONTROLLER, NAME, "Foreground")

@@ -283,8 +283,12 @@ def test_a_long_outage_is_waited_out_calmly(
             proxy.cut_watches("")
         return Reply.refusal(HTTPStatus.SERVICE_UNAVAILABLE)
 
+    def is_feed(call: Call) -> bool:
+        return call.is_watch or call.is_list
+
     def attempts() -> list[float]:
-        return [it.arrived for it in refused if it.is_watch and it.resource == "pipelines"]
+        """To watch, and after the first of those to list."""
+        return [it.arrived for it in refused if it.resource == "pipelines" and is_feed(it)]
 
     proxy.fault = be_down
     with upgrading(simulator, pipeline):
@@ -302,7 +306,7 @@ def test_a_long_outage_is_waited_out_calmly(
     assert all(wait >= least for wait, least in zip(waits, (0.45, 0.95, 1.95), strict=False))
     # A pass waits from 10 ms, doubling, and after a write that fails it reads the object. A few
     # more are woken by the last news before the cut.
-    assert len([call for call in refused if not call.is_watch]) <= 2 * (log2(lasted / 0.01) + 6)
+    assert len([call for call in refused if not is_feed(call)]) <= 2 * (log2(lasted / 0.01) + 6)
     assert spent < lasted / 4
 
 

@@ -7,7 +7,7 @@ from itertools import groupby
 import pytest
 
 from tests.cluster.kinds import PIPELINE, PIPELINE_ROLLOUT, VERTEX
-from tests.cluster.objects import Object, dig, has_phase
+from tests.cluster.objects import Object, dig
 from tests.cluster.programs import Simulator
 from tests.e2e.harness.argocd import argocd_health
 from tests.e2e.harness.config import set_global_config
@@ -50,10 +50,8 @@ def test_the_steps_come_in_order_and_each_is_told(
     traffic.settle()
     told = Counter(event["reason"] for event in pipeline.events() for _ in range(event["count"]))
     # If Numaflow's report of the resume meets a conflict, its flag stays on.
-    if any(
-        has_phase(it, "Running") and it["status"].get("drainedOnPause")
-        for it in journal.states(PIPELINE)
-    ):
+    statuses = [each["status"] for each in journal.states(PIPELINE)]
+    if any(it["phase"] == "Running" and it.get("drainedOnPause") for it in statuses):
         del told["DrainFlagCleared"]
     assert told == dict.fromkeys(["UpgradeStarted", "Updated", "Resuming", "UpgradeFinished"], 1)
 
