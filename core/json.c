@@ -82,6 +82,29 @@ bool json_has_string(const json_t *array, const char *value)
     return false;
 }
 
+json_t *json_index(const json_t *array, const char *key)
+{
+    json_t *index = json_object();
+    JSON_EACH (item, array) {
+        const char *value = json_str_at(item, key);
+        if (value && !json_object_get(index, value))
+            json_object_set_nocheck(index, value, item);
+    }
+    return index;
+}
+
+json_t *json_unshare(json_t *object, const char *key)
+{
+    json_t *copy = json_copy(json_at(object, key));
+    return json_object_set_new_nocheck(object, key, copy) == 0 ? copy : NULL;
+}
+
+json_t *json_unshare_item(json_t *array, size_t index)
+{
+    json_t *copy = json_copy(json_array_get(array, index));
+    return json_array_set_new(array, index, copy) == 0 ? copy : NULL;
+}
+
 static int compare_strings(const void *a, const void *b)
 {
     return strcmp(json_string_value(*(json_t *const *)a), json_string_value(*(json_t *const *)b));
@@ -196,10 +219,13 @@ json_t *json_merge_diff(const json_t *from, const json_t *to)
             json_object_set_new(patch, key, json_null());
     JSON_EACH_MEMBER (key, value, to) {
         const json_t *old = json_object_get(from, key);
-        if (old == value || json_equal(old, value))
+        if (old == value)
             continue;
+        /* Objects are not compared first, as that would visit each value once for every level. */
         bool nested = json_is_object(old) && json_is_object(value);
-        json_object_set_new(patch, key, nested ? json_merge_diff(old, value) : json_incref(value));
+        AUTO_JSON json_t *part = nested ? json_merge_diff(old, value) : json_incref(value);
+        if (nested ? json_object_size(part) > 0 : !json_equal(old, value))
+            json_object_set(patch, key, part);
     }
     return patch;
 }

@@ -57,6 +57,14 @@ int64_t json_int_or(const json_t *value, int64_t fallback);
 json_t *json_find(const json_t *array, const char *key, const char *value);
 bool json_has_string(const json_t *array, const char *value);
 
+/* A new object of what json_find() would find for each value, for a loop that needs many. */
+json_t *json_index(const json_t *array, const char *key);
+
+/* Replaces a member or an item with a copy of its top level, which can then be changed without
+ * harm to whoever shares the original. Returns that copy, borrowed; NULL if it is absent. */
+json_t *json_unshare(json_t *object, const char *key);
+json_t *json_unshare_item(json_t *array, size_t index);
+
 /* Sorts an array of strings by their bytes. */
 void json_sort_strings(json_t *array);
 

@@ -60,19 +60,6 @@ void memo_trim(struct memo *memo)
     shrink_to(memo, BUDGET_BETWEEN_PASSES, 0);
 }
 
-/* Every value but the first follows a comma or a bracket. */
-static size_t count_values(struct span text)
-{
-    size_t values = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        char c = text.start[i];
-        if (c == '"')
-            i += MAX(scan_value((struct span){text.start + i, text.length - i}), 1) - 1;
-        values += c == ',' || c == '[' || c == '{';
-    }
-    return values;
-}
-
 /* `flaw` is left alone unless there is one. */
 static json_t *parse_member(struct memo *memo, struct span text, struct error *flaw)
 {
@@ -85,7 +72,7 @@ static json_t *parse_member(struct memo *memo, struct span text, struct error *f
             return json_incref(entry->value);
         }
     }
-    size_t values = count_values(text);
+    size_t values = scan_count_values(text);
     if (values > MEMO_VALUE_LIMIT) {
         error_set(flaw, "holds more than %d values; make it smaller", MEMO_VALUE_LIMIT);
         return NULL;

@@ -184,3 +184,16 @@ void scan_cut_member(struct buf *buf, struct span object, const char *key)
 {
     cut_below(buf, object, (const char *const[]){key, NULL});
 }
+
+/* Every value but the first follows a comma or a bracket. */
+size_t scan_count_values(struct span text)
+{
+    size_t values = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        char c = text.start[i];
+        if (c == '"')
+            i += MAX(scan_value((struct span){text.start + i, text.length - i}), 1) - 1;
+        values += c == ',' || c == '[' || c == '{';
+    }
+    return values;
+}

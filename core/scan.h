@@ -24,6 +24,9 @@ bool span_is_string(struct span span, const char *text);
 /* The length of the value at the start of `text`, or 0 if it does not end there. */
 size_t scan_value(struct span text);
 
+/* About how many values `text` holds, at any depth. */
+size_t scan_count_values(struct span text);
+
 /* Step through an object or an array. Start with `*rest` as the whole of it. Keys keep their
  * quotes. */
 bool scan_member(struct span *rest, struct span *key, struct span *value);

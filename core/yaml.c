@@ -13,6 +13,12 @@ struct node {
     json_t *lines;
 };
 
+struct limits {
+    size_t written, aliased;
+    bool by_document; /* whether `written` is for each */
+    bool exceeded;    /* set by the reader */
+};
+
 struct reader {
     yaml_parser_t parser;
     yaml_event_t event; /* the current one */
@@ -21,7 +27,7 @@ struct reader {
     size_t size;     /* of the text so far, in values, weighed as below */
     size_t aliased;  /* the part of `size` that came from aliases */
     size_t written;  /* the values in the text itself, with no weight for long strings */
-    size_t written_limit;
+    struct limits *limits;
     int deepest; /* within the node being read */
     struct error *err;
 };
@@ -98,9 +104,11 @@ static int count_value(struct reader *reader)
     size_t weight = reader->event.type == YAML_SCALAR_EVENT ? 1 : VALUES_PER_COLLECTION;
     reader->size += weight;
     reader->written += weight;
-    if (reader->written <= reader->written_limit)
+    if (reader->written <= reader->limits->written)
         return 0;
-    error_set(reader->err, "more than %zu values", reader->written_limit);
+    reader->limits->exceeded = true;
+    error_set(reader->err, "more than %zu values%s", reader->limits->written,
+              reader->limits->by_document ? " in one document; split it with ---" : "");
     return locate(reader);
 }
 
@@ -126,8 +134,9 @@ static int read_alias(struct reader *reader, int depth, struct node *node)
     size_t size = (size_t)json_integer_value(json_array_get(anchor, 2));
     reader->size += size;
     reader->aliased += size;
-    if (reader->aliased > YAML_ALIAS_LIMIT) {
-        error_set(reader->err, "aliases expand to more than %d values", YAML_ALIAS_LIMIT);
+    if (reader->aliased > reader->limits->aliased) {
+        reader->limits->exceeded = true;
+        error_set(reader->err, "aliases expand to more than %zu values", reader->limits->aliased);
         return locate(reader);
     }
     if (reach_depth(reader, depth + (int)json_integer_value(json_array_get(anchor, 3))) < 0)
@@ -261,6 +270,8 @@ static int read_documents(struct reader *reader, yaml_document_fn *visit, void *
         if (reader->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
         json_object_clear(reader->anchors);
+        if (reader->limits->by_document)
+            reader->written = 0;
         CLEANUP(node_free) struct node root = {0};
         if (next_event(reader) < 0 || read_node(reader, 0, &root) < 0)
             break;
@@ -270,11 +281,10 @@ static int read_documents(struct reader *reader, yaml_document_fn *visit, void *
     return -1;
 }
 
-static int parse(struct span text, size_t limit, yaml_document_fn *visit, void *context,
+static int parse(struct span text, struct limits *limits, yaml_document_fn *visit, void *context,
                  struct error *err)
 {
-    struct reader reader = {
-        .text = text, .written_limit = limit, .anchors = json_object(), .err = err};
+    struct reader reader = {.text = text, .limits = limits, .anchors = json_object(), .err = err};
     if (!yaml_parser_initialize(&reader.parser))
         out_of_memory();
     yaml_parser_set_input_string(
@@ -288,7 +298,8 @@ static int parse(struct span text, size_t limit, yaml_document_fn *visit, void *
 
 int yaml_parse(struct span text, yaml_document_fn *visit, void *context, struct error *err)
 {
-    return parse(text, SIZE_MAX, visit, context, err);
+    return parse(text, &(struct limits){YAML_DOCUMENT_VALUES, YAML_ALIAS_LIMIT, true}, visit,
+                 context, err);
 }
 
 static int keep_first(void *context, json_t *value, json_t *lines, struct error *err)
@@ -300,14 +311,43 @@ static int keep_first(void *context, json_t *value, json_t *lines, struct error 
     return 0;
 }
 
-json_t *yaml_parse_one(struct span text, json_t **ret_lines, struct error *err)
+static json_t *parse_first(struct span text, struct limits *limits, json_t **ret_lines,
+                           struct error *err)
 {
     CLEANUP(node_free) struct node first = {0};
-    if (parse(text, YAML_VALUE_LIMIT, keep_first, &first, err) < 0)
+    if (parse(text, limits, keep_first, &first, err) < 0)
         return NULL;
     if (ret_lines)
         *ret_lines = TAKE(first.lines);
     return first.value ? TAKE(first.value) : json_null();
+}
+
+json_t *yaml_parse_one(struct span text, json_t **ret_lines, struct error *err)
+{
+    return parse_first(text, &(struct limits){YAML_VALUE_LIMIT, YAML_ALIAS_LIMIT}, ret_lines, err);
+}
+
+static json_t *parse_small(struct span text, bool *ret_exceeded, struct error *err)
+{
+    struct limits limits = {YAML_SMALL_VALUES, YAML_SMALL_VALUES,
+                            .exceeded = text.length > YAML_SMALL_BYTES};
+    if (limits.exceeded)
+        error_set(err, "line 1: more than %d bytes", YAML_SMALL_BYTES);
+    json_t *value = limits.exceeded ? NULL : parse_first(text, &limits, NULL, err);
+    *ret_exceeded = limits.exceeded;
+    return value;
+}
+
+json_t *yaml_parse_small(struct span text, struct error *err)
+{
+    return parse_small(text, &(bool){false}, err);
+}
+
+bool yaml_is_small(struct span text)
+{
+    bool exceeded;
+    json_decref(parse_small(text, &exceeded, &(struct error){0}));
+    return !exceeded;
 }
 
 int yaml_line(const json_t *lines, const json_t *path)

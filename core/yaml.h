@@ -19,6 +19,18 @@ enum {
     YAML_VALUE_LIMIT = 250000
 };
 
+/* The same for each document of yaml_parse(), which may be a List of thousands of objects. */
+enum {
+    YAML_DOCUMENT_VALUES = 2000000
+};
+
+/* A small text is a few options in a string of a spec, which the planner reads again and again. Its
+ * aliases may add as many values again. */
+enum {
+    YAML_SMALL_BYTES = 16384,
+    YAML_SMALL_VALUES = 2000
+};
+
 /* Takes one document that is not empty. `lines` is for yaml_line(). Both are borrowed. Returns a
  * negative number to stop. */
 typedef int yaml_document_fn(void *context, json_t *value, json_t *lines, struct error *err);
@@ -28,6 +40,12 @@ int yaml_parse(struct span text, yaml_document_fn *visit, void *context, struct 
 /* The first document as a new value; JSON null if there is none. If `ret_lines` is not NULL, the
  * caller owns that too. */
 json_t *yaml_parse_one(struct span text, json_t **ret_lines, struct error *err);
+
+/* Likewise for a small text. Any other is an error. */
+json_t *yaml_parse_small(struct span text, struct error *err);
+
+/* Whether a text is small, be it YAML or not. */
+bool yaml_is_small(struct span text);
 
 /* The line, from 1, of the value at `path`, or of its nearest ancestor that exists. `path` is an
  * array of keys and indexes. */

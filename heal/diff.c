@@ -5,10 +5,22 @@
 
 #include <string.h>
 
+enum {
+    STEP_BYTES = 16
+};
+
 struct differ {
     json_t *path;
     json_t *found;
+    size_t depth;      /* at which values are compared whole */
+    size_t most;       /* differences, after which it gives up */
+    size_t path_bytes; /* of all that it has found */
 };
+
+static bool is_full(const struct differ *differ)
+{
+    return json_array_size(differ->found) > differ->most || differ->path_bytes > DIFF_PATH_BYTES;
+}
 
 static void diff_values(struct differ *differ, const json_t *before, const json_t *after);
 
@@ -42,12 +54,14 @@ static void diff_members(struct differ *differ, const json_t *before, const json
                          void (*push)(json_t *path, const char *key))
 {
     JSON_EACH_MEMBER (key, value, before) {
+        if (is_full(differ))
+            return;
         push(differ->path, key);
         diff_values(differ, value, json_object_get(after, key));
         path_pop(differ->path);
     }
     JSON_EACH_MEMBER (key, value, after) {
-        if (json_object_get(before, key))
+        if (is_full(differ) || json_object_get(before, key))
             continue;
         push(differ->path, key);
         diff_values(differ, NULL, value);
@@ -71,11 +85,20 @@ static bool same_order(json_t *before, json_t *after)
     return true;
 }
 
+/* Takes the reference to `difference`, which lacks its path. */
+static void add(struct differ *differ, json_t *difference)
+{
+    JSON_EACH (step, differ->path)
+        differ->path_bytes +=
+            STEP_BYTES + json_string_length(json_is_array(step) ? json_array_get(step, 0) : step);
+    json_t *entry = json_pack("{s:o}", "path", json_copy(differ->path));
+    json_object_update_new(entry, difference);
+    json_array_append_new(differ->found, entry);
+}
+
 static void report(struct differ *differ, const json_t *before, const json_t *after)
 {
-    json_array_append_new(differ->found,
-                          json_pack("{s:o, s:O*, s:O*}", "path", json_copy(differ->path), "before",
-                                    before, "after", after));
+    add(differ, json_pack("{s:O*, s:O*}", "before", before, "after", after));
 }
 
 static void diff_lists(struct differ *differ, const json_t *before, const json_t *after)
@@ -85,9 +108,7 @@ static void diff_lists(struct differ *differ, const json_t *before, const json_t
     if (named_before && named_after) {
         diff_members(differ, named_before, named_after, path_push_name);
         if (!same_order(named_before, named_after))
-            json_array_append_new(
-                differ->found,
-                json_pack("{s:o, s:b}", "path", json_copy(differ->path), "reordered", true));
+            add(differ, json_pack("{s:b}", "reordered", true));
     } else if (json_array_size(before) == json_array_size(after)) {
         JSON_EACH (item, before) {
             path_push_index(differ->path, item_index);
@@ -112,24 +133,37 @@ static void diff_values(struct differ *differ, const json_t *before, const json_
 {
     before = json_is_null(before) ? NULL : before;
     after = json_is_null(after) ? NULL : after;
-    if (json_is_object(before) && json_is_object(after))
+    if (before == after || is_full(differ))
+        return;
+    if (json_array_size(differ->path) == differ->depth) {
+        if (!diff_is_empty(before, after))
+            report(differ, before, after);
+    } else if (json_is_object(before) && json_is_object(after)) {
         diff_members(differ, before, after, path_push_key);
-    else if (json_is_array(before) && json_is_array(after))
+    } else if (json_is_array(before) && json_is_array(after)) {
         diff_lists(differ, before, after);
-    else if (!same_scalar(before, after))
+    } else if (!same_scalar(before, after)) {
         report(differ, before, after);
+    }
 }
 
 json_t *diff_json(const json_t *before, const json_t *after)
 {
+    static const size_t depths[] = {SIZE_MAX, 4, 2, 1, 0}; /* the last gives one at most */
     AUTO_JSON json_t *path = json_array();
-    struct differ differ = {path, json_array()};
-    diff_values(&differ, before, after);
-    return differ.found;
+    for (const size_t *depth = depths;; depth++) {
+        struct differ differ = {path, json_array(), *depth, DIFF_LIMIT};
+        diff_values(&differ, before, after);
+        if (!is_full(&differ))
+            return differ.found;
+        json_decref(differ.found);
+    }
 }
 
 bool diff_is_empty(const json_t *before, const json_t *after)
 {
-    AUTO_JSON json_t *differences = diff_json(before, after);
-    return json_array_size(differences) == 0;
+    AUTO_JSON json_t *path = json_array();
+    AUTO_JSON json_t *found = json_array();
+    diff_values(&(struct differ){path, found, SIZE_MAX, 0}, before, after);
+    return json_array_size(found) == 0;
 }

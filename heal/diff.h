@@ -4,12 +4,20 @@
 
 #include "core/json.h"
 
+/* Each difference has the whole of its path, so both their number and their paths are bounded. */
+enum {
+    DIFF_LIMIT = 4000,
+    DIFF_PATH_BYTES = 1 << 20,
+};
+
 /* A new array of {"path", "before", "after"}, where `path` is as in heal/path.h and a side that is
  * absent is left out. The values are shared with the arguments.
  *
  * The items of a list are matched by name if each has its own (see diff_item_name), else by
  * position. If named items have changed places, the list itself is reported, as {"path",
- * "reordered": true}. */
+ * "reordered": true}.
+ *
+ * Past the limits, the differences are those of whole values nearer to the root. */
 json_t *diff_json(const json_t *before, const json_t *after);
 
 /* Whether that array would be empty. Either value may be NULL. */

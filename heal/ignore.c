@@ -2,72 +2,13 @@
  * `args[1]` means. */
 #include "heal/ignore.h"
 
-#include "core/text.h"
 #include "heal/diff.h"
-#include "heal/path.h"
-
-/* The patterns that have matched every step on the way to a value. Owns its array. */
-struct match {
-    json_t *patterns; /* those with steps left; NULL if there are none */
-    size_t depth;
-    bool whole;  /* one of them ends here */
-    bool choice; /* the value is one */
-};
-
-#define AUTO_MATCH CLEANUP(match_free)
-
-static void match_free(struct match *match)
-{
-    json_decref(match->patterns);
-}
+#include "heal/match.h"
 
 void ignore_mark_choice(json_t *pattern, size_t position)
 {
     json_array_set_new(pattern, position,
                        json_pack("{s:O}", "choice", json_array_get(pattern, position)));
-}
-
-static void match_add(struct match *match, json_t *pattern)
-{
-    if (json_array_size(pattern) == match->depth) {
-        match->whole = true;
-        return;
-    }
-    if (!match->patterns)
-        match->patterns = json_array();
-    json_array_append(match->patterns, pattern);
-}
-
-static struct match match_member(const struct match *object, const char *key)
-{
-    struct match member = {.depth = object->depth + 1};
-    JSON_EACH (pattern, object->patterns) {
-        const json_t *step = json_array_get(pattern, object->depth);
-        const char *choice = json_str_at(step, "choice");
-        if (streq(choice ? choice : json_string_value(step), key)) {
-            match_add(&member, pattern);
-            member.choice |= choice != NULL;
-        }
-    }
-    return member;
-}
-
-static bool selects(const json_t *step, const json_t *item, size_t index)
-{
-    if (json_is_integer(step))
-        return (size_t)json_integer_value(step) == index;
-    AUTO_BUF struct buf name = {0};
-    const char *wanted = path_step_name(step);
-    return streq(wanted, "*") || (diff_item_name(item, &name) && streq(wanted, name.data));
-}
-
-static struct match match_item(const struct match *list, const json_t *item, size_t index)
-{
-    struct match found = {.depth = list->depth + 1};
-    JSON_EACH (pattern, list->patterns)
-        if (selects(json_array_get(pattern, list->depth), item, index))
-            match_add(&found, pattern);
-    return found;
 }
 
 /* As in the hash, a null member is an absent one. */
@@ -79,31 +20,42 @@ static bool is_empty(const json_t *value)
     return json_is_object(value) || (json_is_array(value) && json_array_size(value) == 0);
 }
 
+static void strip(json_t *value, const struct match *match);
+
+static void strip_items(json_t *list, const struct match *match)
+{
+    AUTO_JSON json_t *all = json_copy(list);
+    json_array_clear(list);
+    JSON_EACH (inner, all) {
+        AUTO_MATCH struct match item = match_item(match, inner, inner_index);
+        if (item.whole)
+            continue;
+        json_array_append(list, inner);
+        if (item.runs)
+            strip(json_unshare_item(list, json_array_size(list) - 1), &item);
+    }
+}
+
 static void strip(json_t *value, const struct match *match)
 {
-    if (!match->patterns)
-        return;
-    for (size_t i = json_array_size(value); i-- > 0;) {
-        AUTO_MATCH struct match item = match_item(match, json_array_get(value, i), i);
-        if (item.whole)
-            json_array_remove(value, i);
-        else
-            strip(json_array_get(value, i), &item);
-    }
+    if (json_is_array(value))
+        strip_items(value, match);
     const char *key;
     json_t *inner;
     void *next;
     json_object_foreach_safe (value, next, key, inner) {
         AUTO_MATCH struct match member = match_member(match, key);
-        strip(inner, &member);
-        if (member.whole || (member.patterns && !member.choice && is_empty(inner)))
+        if (member.runs)
+            strip(json_unshare(value, key), &member);
+        if (member.whole || (member.runs && !member.choice && is_empty(json_at(value, key))))
             json_object_del(value, key);
     }
 }
 
 void ignore_strip(json_t *spec, const json_t *patterns)
 {
-    strip(spec, &(struct match){(json_t *)patterns});
+    AUTO_MATCH struct match root = match_root(patterns);
+    strip(spec, &root);
 }
 
 static void overlay(json_t *value, const json_t *live, const struct match *match);
@@ -116,9 +68,9 @@ static void overlay_member(json_t *object, const json_t *live, const char *key,
     if (member.whole) {
         json_put_at(object, json_deep_copy(theirs), key);
     } else if (json_at(object, key)) {
-        if (theirs || !member.choice)
-            overlay(json_at(object, key), theirs, &member);
-    } else if (theirs && member.patterns && !member.choice) {
+        if (member.runs && (theirs || !member.choice))
+            overlay(json_unshare(object, key), theirs, &member);
+    } else if (theirs && member.runs && !member.choice) {
         AUTO_JSON json_t *fresh = json_is_array(theirs) ? json_array() : json_object();
         overlay(fresh, theirs, &member);
         if (!is_empty(fresh))
@@ -151,8 +103,8 @@ static void overlay_own_items(json_t *list, const json_t *live, const struct mat
         AUTO_MATCH struct match item = match_item(match, ours, i);
         if (item.whole)
             json_array_remove(list, i);
-        else if (theirs)
-            overlay(ours, theirs, &item);
+        else if (theirs && item.runs)
+            overlay(json_unshare_item(list, i), theirs, &item);
     }
 }
 
@@ -169,9 +121,9 @@ static void insert_their_items(json_t *list, const json_t *live, const struct ma
 
 static void overlay(json_t *value, const json_t *live, const struct match *match)
 {
-    if (match->patterns && json_is_object(value)) {
+    if (match->runs && json_is_object(value)) {
         overlay_object(value, live, match);
-    } else if (match->patterns && json_is_array(value)) {
+    } else if (match->runs && json_is_array(value)) {
         overlay_own_items(value, live, match);
         insert_their_items(value, live, match);
     }
@@ -179,5 +131,6 @@ static void overlay(json_t *value, const json_t *live, const struct match *match
 
 void ignore_overlay(json_t *spec, const json_t *live, const json_t *patterns)
 {
-    overlay(spec, live, &(struct match){(json_t *)patterns});
+    AUTO_MATCH struct match root = match_root(patterns);
+    overlay(spec, live, &root);
 }

@@ -1,5 +1,8 @@
 /* This file handles the parts of a spec that are left to other writers. `patterns` is an array of
- * parsed paths. */
+ * parsed paths.
+ *
+ * Only the top level of `spec` is changed in place. What lies below is replaced, so it may be
+ * shared. */
 #pragma once
 
 #include "core/json.h"

@@ -5,6 +5,7 @@
 #include "heal/path.h"
 #include "k8s/object.h"
 #include "rollout/api/config_global.h"
+#include "rollout/api/limits.h"
 #include "rollout/api/naming.h"
 #include "rollout/api/render.h"
 #include "rollout/api/riders.h"
@@ -40,10 +41,22 @@ static void check_choice(const json_t *rollout, const char *const *path, const c
     problem_at(problems, NULL, "must be %s", list.data);
 }
 
+static bool is_too_long(const json_t *pattern)
+{
+    size_t lists = 0;
+    JSON_EACH (step, pattern)
+        lists += !json_is_string(step);
+    return json_array_size(pattern) > IGNORED_STEP_LIMIT || lists > IGNORED_LIST_LIMIT;
+}
+
 static json_t *parse_pattern(const json_t *text, struct error *err)
 {
     if (!json_is_string(text)) {
         error_set(err, "must be a path such as vertices[cat].scale, not %s", json_type_name(text));
+        return NULL;
+    }
+    if (json_string_length(text) > IGNORED_BYTE_LIMIT) {
+        error_set(err, "is longer than %d bytes; ignore a field above it", IGNORED_BYTE_LIMIT);
         return NULL;
     }
     AUTO_JSON json_t *pattern = path_parse(json_string_value(text), err);
@@ -53,6 +66,10 @@ static json_t *parse_pattern(const json_t *text, struct error *err)
     else if (str_in(first, "lifecycle", "interStepBufferServiceName"))
         error_set(err, "%s cannot be left to others, as upgrades depend on it; remove this path",
                   first);
+    else if (is_too_long(pattern))
+        error_set(err,
+                  "has more than %d steps, or more than %d into lists; ignore a field above it",
+                  IGNORED_STEP_LIMIT, IGNORED_LIST_LIMIT);
     else
         return TAKE(pattern);
     return NULL;
@@ -62,8 +79,8 @@ json_t *rollout_ignored_paths(const struct rollout_kind *kind, const json_t *rol
 {
     json_t *patterns = kind->autoscaled ? json_pack("[[s]]", kind->autoscaled) : json_array();
     const json_t *texts = json_at(rollout, "spec", "heal", "ignore");
-    JSON_EACH (text, texts) {
-        json_t *pattern = parse_pattern(text, &(struct error){0});
+    for (size_t i = 0; i < MIN(json_array_size(texts), IGNORED_PATH_LIMIT); i++) {
+        json_t *pattern = parse_pattern(json_array_get(texts, i), &(struct error){0});
         JSON_EACH (step, pattern)
             if (spec_key_is_choice(json_string_value(step)))
                 ignore_mark_choice(pattern, step_index);
@@ -170,9 +187,8 @@ static void check_bare(const struct rollout_kind *kind, const json_t *rollout,
 }
 
 static void check_numbered(const struct rollout_kind *kind, const json_t *rollout,
-                           struct problems *problems)
+                           const char *longest, struct problems *problems)
 {
-    AUTO_FREE char *longest = xasprintf("%s-%d", str_or(k8s_name(rollout), ""), LAST_CHILD_NUMBER);
     enter(problems, JSON_PATH("metadata", "name"));
     if (!k8s_is_dns_label(longest))
         problem_at(problems, NULL,
@@ -186,10 +202,16 @@ static void check_numbered(const struct rollout_kind *kind, const json_t *rollou
 void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
                    struct problems *problems)
 {
+    /* A name that is cut is refused anyway, and a longer one would be repeated in every template.
+     */
+    AUTO_FREE char *longest =
+        xasprintf("%.*s-%d", NAME_LIMIT, str_or(k8s_name(rollout), ""), LAST_CHILD_NUMBER);
+    if (!limits_check_rollout(kind, rollout, longest, problems))
+        return;
     if (kind->bare)
         check_bare(kind, rollout, problems);
     else
-        check_numbered(kind, rollout, problems);
+        check_numbered(kind, rollout, longest, problems);
     check_ignore(json_at(rollout, "spec", "heal", "ignore"), problems);
     check_scale_factor(rollout, problems);
     check_choice(rollout, JSON_PATH("spec", "heal", "mode"), JSON_PATH("Auto", "Warn"), problems);

@@ -3,14 +3,14 @@
 #include "core/text.h"
 #include "heal/path.h"
 #include "k8s/object.h"
+#include "rollout/api/limits.h"
 #include "rollout/api/manifest.h"
 #include "rollout/api/render.h"
 
 #include <string.h>
 
 enum {
-    /* Each has an entry in status, and one for each vertex can make many of few. */
-    RIDER_LIMIT = 2000
+    VERTEX_NAME_LIMIT = 63
 };
 
 /* `vertex` is NULL for a rider of the child as a whole. */
@@ -23,15 +23,22 @@ static json_t *render_one(const struct rollout_kind *kind, const json_t *rollout
     return render(json_at(rider, "definition"), variables);
 }
 
+static bool is_per_vertex(const struct rollout_kind *kind, const json_t *rider)
+{
+    return kind->uses_isb && json_true_at(rider, "perVertex");
+}
+
 /* The names of the vertices that get a copy; one JSON null for a single copy. */
 static json_t *copies_of(const struct rollout_kind *kind, const json_t *rider, const json_t *spec)
 {
-    if (!kind->uses_isb || !json_true_at(rider, "perVertex"))
+    if (!is_per_vertex(kind, rider))
         return json_pack("[n]");
     json_t *names = json_array();
     const json_t *vertices = json_at(spec, "vertices");
+    /* Numaflow runs none with a longer name, which each template would repeat. */
     JSON_EACH (vertex, vertices)
-        json_array_append(names, json_at(vertex, "name"));
+        if (json_string_length(json_at(vertex, "name")) <= VERTEX_NAME_LIMIT)
+            json_array_append(names, json_at(vertex, "name"));
     return names;
 }
 
@@ -59,6 +66,44 @@ json_t *riders_render(const struct rollout_kind *kind, const json_t *rollout, co
     return manifests;
 }
 
+static const char *longest_of(const json_t *names)
+{
+    const json_t *longest = json_array_get(names, 0);
+    JSON_EACH (name, names)
+        if (json_string_length(name) > json_string_length(longest))
+            longest = name;
+    return json_string_value(longest);
+}
+
+char *riders_excess(const struct rollout_kind *kind, const json_t *rollout, const char *child,
+                    const json_t *spec)
+{
+    const json_t *riders = json_at(rollout, "spec", "riders");
+    size_t vertices = json_array_size(json_at(spec, "vertices"));
+    size_t count = 0;
+    JSON_EACH (rider, riders)
+        count += is_per_vertex(kind, rider) ? vertices : 1;
+    if (count > RIDER_LIMIT)
+        return xasprintf("%zu objects, and the limit is %d", count, RIDER_LIMIT);
+
+    struct extent total = {0};
+    JSON_EACH (rider, riders) {
+        AUTO_JSON json_t *copies = copies_of(kind, rider, spec);
+        AUTO_JSON json_t *largest = render_one(kind, rollout, rider, child, longest_of(copies));
+        extent_add(&total, extent_of(largest), json_array_size(copies));
+    }
+    return extent_excess(total, riders_limit);
+}
+
+/* The kinds are checked against what is permitted once, for all children and all vertices. */
+static void check_fixed_kind(const json_t *declared, const json_t *rendered,
+                             struct problems *problems)
+{
+    for (const char *const *key = JSON_PATH("apiVersion", "kind"); *key; key++)
+        if (!json_same(json_at(declared, *key), json_at(rendered, *key)))
+            problem_at(problems, *key, "cannot have a template; write it out");
+}
+
 /* Text in braces may be meant for something else, and stays. One of Trimtab's own templates that
  * is left over is a mistake. */
 static void check_templates(const struct rollout_kind *kind, const json_t *definition,
@@ -83,21 +128,24 @@ void riders_check(const struct rollout_kind *kind, const json_t *rollout, const 
 {
     const json_t *riders = json_at(rollout, "spec", "riders");
     AUTO_JSON json_t *seen = json_object();
-    size_t count = 0;
+    AUTO_FREE char *excess = riders_excess(kind, rollout, child, rollout_spec(kind, rollout));
+    if (excess) {
+        problem_at(problems, NULL, "make %s; use fewer or smaller ones, or drop perVertex", excess);
+        return;
+    }
     if (riders && !json_is_array(riders))
         problem_at(problems, NULL, "must be a list, not %s", json_type_name(riders));
     JSON_EACH (rider, riders) {
-        AUTO_JSON json_t *copies = copies_of(kind, rider, rollout_spec(kind, rollout));
-        bool per_vertex = !json_is_null(json_array_get(copies, 0));
+        bool per_vertex = is_per_vertex(kind, rider);
         AUTO_JSON json_t *definition =
             render_one(kind, rollout, rider, child, per_vertex ? "v" : NULL);
         AUTO_FREE char *identity =
             xasprintf("%s %s %d", str_or(json_str_at(definition, "kind"), ""),
                       str_or(k8s_name(definition), ""), per_vertex);
-        count += json_array_size(copies);
         path_push_index(problems->path, rider_index);
         path_push_key(problems->path, "definition");
         manifest_validate(definition, problems);
+        check_fixed_kind(json_at(rider, "definition"), definition, problems);
         check_templates(kind, definition, problems);
         if (k8s_name(definition) && json_at(seen, identity))
             problem_at(problems, "metadata.name", "another rider of this kind has it; rename one");
@@ -105,7 +153,4 @@ void riders_check(const struct rollout_kind *kind, const json_t *rollout, const 
         path_pop(problems->path);
         path_pop(problems->path);
     }
-    if (count > RIDER_LIMIT)
-        problem_at(problems, NULL, "make %zu objects, and the limit is %d; use fewer", count,
-                   RIDER_LIMIT);
 }

@@ -7,6 +7,12 @@
 void riders_check(const struct rollout_kind *kind, const json_t *rollout, const char *child,
                   struct problems *problems);
 
-/* A new array of the manifests for a child with this name and spec. The riders must be valid. */
+/* NULL if the riders of a child with this name and spec are within the limits, which is found
+ * without making them. Otherwise what they come to and the limit, in words that the caller frees.
+ */
+char *riders_excess(const struct rollout_kind *kind, const json_t *rollout, const char *child,
+                    const json_t *spec);
+
+/* A new array of the manifests for such a child. The riders must be valid, and have no excess. */
 json_t *riders_render(const struct rollout_kind *kind, const json_t *rollout, const char *child,
                       const json_t *spec, bool only_progressive);

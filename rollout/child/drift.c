@@ -3,8 +3,12 @@
 #include "heal/path.h"
 #include "k8s/managers.h"
 
+#include <string.h>
+
 enum {
-    PATH_LIMIT = 200
+    PATH_LIMIT = 200,
+    ASKED_PATHS = 20,    /* for their writer, which is a search among all writers */
+    REMARK_LIMIT = 2048, /* more than a message in status has room for */
 };
 
 json_t *drift_paths(struct round *r, const json_t *differences)
@@ -25,8 +29,8 @@ json_t *drift_paths(struct round *r, const json_t *differences)
 
 const char *drift_manager(const struct child *child, const json_t *differences, const char *root)
 {
-    JSON_EACH (difference, differences) {
-        AUTO_JSON json_t *path = json_copy(json_at(difference, "path"));
+    for (size_t i = 0; i < MIN(json_array_size(differences), ASKED_PATHS); i++) {
+        AUTO_JSON json_t *path = json_copy(json_at(json_array_get(differences, i), "path"));
         if (root)
             json_array_insert_new(path, 0, json_string(root));
         const char *manager = k8s_manager_of(child->object, path);
@@ -75,8 +79,9 @@ void drift_record_heals(struct round *r)
 
 static void report(struct round *r, const char *reason, const char *description, const char *why)
 {
-    r->remarks.drift = round_text(r, "%s%s%s: %s", str_or(r->remarks.drift, ""),
-                                  r->remarks.drift ? ". Also " : "", description, why);
+    if (!r->remarks.drift || strlen(r->remarks.drift) < REMARK_LIMIT)
+        r->remarks.drift = round_text(r, "%s%s%s: %s", str_or(r->remarks.drift, ""),
+                                      r->remarks.drift ? ". Also " : "", description, why);
     if (!r->remarks.drift_reason || streq(r->remarks.drift_reason, "Healing"))
         r->remarks.drift_reason = reason;
 }

@@ -40,18 +40,19 @@ const json_t *pins_of_waiting_stop(struct round *r, const struct child *child)
                : NULL;
 }
 
-/* {"pins": their hash, "original": bounds by workload}, or NULL. */
-static const json_t *note_on(struct round *r, const json_t *object)
+/* A new {"pins": their hash, "original": bounds by workload}, or NULL. */
+static json_t *note_on(const json_t *object)
 {
     const char *text = k8s_annotation(object, ANNOTATION_TEMPORARY_SCALE);
-    return text ? round_keep(r, json_parse(span_of(text), NULL)) : NULL;
+    return text ? json_parse(span_of(text), NULL) : NULL;
 }
 
 /* What a workload goes back to: what is declared for this child, where anything still is, or else
  * what it had. */
 static json_t *original_bounds(struct round *r, const struct child *child, const json_t *workloads)
 {
-    const json_t *noted = json_at(note_on(r, child->object), "original");
+    AUTO_JSON json_t *note = note_on(child->object);
+    const json_t *noted = json_at(note, "original");
     bool is_declared = child->role == ROLE_TRIAL && r->valid;
     AUTO_JSON json_t *declared = scale_workloads(is_declared ? r->rollout->spec : child->held);
     json_t *originals = round_keep(r, json_object());
@@ -65,9 +66,8 @@ static json_t *original_bounds(struct round *r, const struct child *child, const
 
 void pins_put(struct round *r, const struct child *child, json_t *draft, const json_t *pins)
 {
-    json_t *spec = json_deep_copy(json_at(draft, "spec"));
-    json_put_at(draft, spec, "spec");
-    AUTO_JSON json_t *workloads = scale_workloads(spec);
+    json_t *spec = json_unshare(draft, "spec");
+    AUTO_JSON json_t *workloads = scale_workloads_to_edit(spec);
     const json_t *originals = original_bounds(r, child, workloads);
     JSON_EACH_MEMBER (name, workload, workloads) {
         const json_t *pin = scale_is_fixed(spec, workload) ? NULL : json_at(pins, name);
@@ -115,7 +115,7 @@ bool pins_are_written(struct round *r, const struct child *child)
 {
     if (!child->pins)
         return !pins_are_on(child->object);
-    const json_t *note = note_on(r, child->object);
+    AUTO_JSON json_t *note = note_on(child->object);
     AUTO_JSON json_t *workloads = scale_workloads(child_spec(child));
     return streq(json_str_at(note, "pins"), hash_json(child->pins).text) &&
            json_equal(json_at(note, "original"), original_bounds(r, child, workloads));
@@ -125,7 +125,7 @@ const json_t *pins_edits(struct round *r, const struct child *child)
 {
     json_t *draft = child_draft(r, child);
     pins_apply(r, child, draft);
-    AUTO_JSON json_t *live = json_deep_copy(child_spec(child));
+    AUTO_JSON json_t *live = json_copy((json_t *)child_spec(child));
     ignore_strip(live, r->ignored);
     ignore_strip(json_at(draft, "spec"), r->ignored);
     return round_keep(r, diff_json(live, json_at(draft, "spec")));

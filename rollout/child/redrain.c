@@ -22,19 +22,18 @@ static int64_t scale_factor(const struct round *r)
 const json_t *redrain_pins(struct round *r, const json_t *spec)
 {
     const json_t *history = r->status->progressive.pod_counts;
-    const json_t *declared = json_at(r->rollout->spec, "vertices");
+    AUTO_JSON json_t *declared = json_index(json_at(r->rollout->spec, "vertices"), "name");
     json_t *pins = pins_at_zero(r, spec, true);
     const json_t *vertices = json_at(spec, "vertices");
     JSON_EACH (vertex, vertices) {
         const char *name = str_or(json_str_at(vertex, "name"), "");
         int64_t pods = json_at(history, name)
                            ? (json_int_at(history, name) * scale_factor(r) + PERCENT - 1) / PERCENT
-                           : json_int_at(json_find(declared, "name", name), "scale", "min");
+                           : json_int_at(declared, name, "scale", "min");
         if (!json_at(pins, name))
-            json_put_at(
-                pins,
-                json_integer(scale_is_zero(json_find(declared, "name", name)) ? 0 : MAX(pods, 1)),
-                name);
+            json_put_at(pins,
+                        json_integer(scale_is_zero(json_at(declared, name)) ? 0 : MAX(pods, 1)),
+                        name);
     }
     return pins;
 }

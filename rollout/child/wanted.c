@@ -23,7 +23,7 @@ static json_t *without_ignored(struct round *r, const struct child *child, json_
 {
     if (json_array_size(child->ignore) == 0)
         return content;
-    json_t *copy = round_keep(r, json_deep_copy(content));
+    json_t *copy = round_keep(r, json_copy(content));
     ignore_strip(copy, child->ignore);
     return copy;
 }
@@ -118,9 +118,12 @@ struct wanted wanted_settings(struct round *r, const struct child *child, const 
 static void add_ours(json_t *settings, const json_t *object, const json_t *wanted,
                      const json_t *applied, const char *field)
 {
+    AUTO_JSON json_t *were_ours = json_object();
+    JSON_EACH (key, json_at(applied, field))
+        json_object_set(were_ours, json_string_value(key), json_true());
     JSON_EACH_MEMBER (key, value, json_at(object, "metadata", field))
         if (json_at(wanted, "metadata", field, key) || streq(key, NUMAFLOW_INSTANCE) ||
-            json_has_string(json_at(applied, field), key))
+            json_at(were_ours, key))
             json_put_at(settings, json_incref(value), "metadata", field, key);
 }
 

@@ -75,7 +75,7 @@ void child_mark_retired(json_t *draft, const struct retirement *retirement)
 json_t *child_updated(struct round *r, const struct child *child, const struct wanted *content)
 {
     json_t *draft = child_draft(r, child);
-    json_t *spec = json_deep_copy(content->value);
+    json_t *spec = json_copy((json_t *)content->value);
     ignore_overlay(spec, child_spec(child), child->ignore);
     json_put_at(spec, json_incref(json_at(draft, "spec", "lifecycle")), "lifecycle");
     json_put_at(draft, spec, "spec");

@@ -1,6 +1,7 @@
 #include "rollout/cli/graph.h"
 
 #include "core/text.h"
+#include "rollout/api/limits.h"
 #include "rollout/cli/terminal.h"
 #include "rollout/numaflow/pipeline.h"
 
@@ -169,15 +170,20 @@ static void count_edges(struct drawing *drawing, const char *name)
 /* The first whose every edge has been drawn. */
 static const char *next_vertex(const struct drawing *drawing, const json_t *vertices)
 {
-    JSON_EACH_MEMBER (name, vertex, vertices)
-        if (json_int_or(json_at(drawing->waiting, name), -1) == 0)
-            return name;
+    JSON_EACH_MEMBER (name, edges, drawing->waiting)
+        if (json_integer_value(edges) == 0) /* its key there goes once it is drawn */
+            return json_object_iter_key(json_object_iter_at((json_t *)vertices, name));
     return NULL;
 }
 
 void graph_put(struct buf *out, const json_t *spec)
 {
     AUTO_JSON json_t *vertices = pipeline_vertices(spec);
+    if (json_object_size(vertices) > VERTEX_LIMIT) {
+        put_wrapped(out, "  ", "  ", STYLE_FAINT, "Not drawn, as it has more than %d vertices.",
+                    VERTEX_LIMIT);
+        return;
+    }
     AUTO_JSON json_t *targets = json_object();
     AUTO_JSON json_t *visits = json_object();
     AUTO_JSON json_t *waiting = json_object();

@@ -20,7 +20,10 @@
 #define JSON_SPACE " \t\r\n"
 
 enum {
-    FILE_LIMIT = 256 << 20
+    FILE_LIMIT = 256 << 20,
+    /* A document is parsed whole. An API server takes 3 MiB, so only a List can have a use for
+     * more. */
+    DOCUMENT_LIMIT = 16 << 20,
 };
 
 struct reader {
@@ -36,6 +39,36 @@ static int lines_in(const char *start, const char *end)
     for (; start < end; start++)
         lines += *start == '\n';
     return lines;
+}
+
+static int refuse_document(int line, struct error *err)
+{
+    return error_set(err, "line %d: the document has more than %d MiB; split it with ---", line,
+                     DOCUMENT_LIMIT >> 20);
+}
+
+/* At the start of a line, three dashes begin a document wherever they stand. */
+static int check_yaml_sizes(const struct buf *text, struct error *err)
+{
+    const char *start = buf_text(text);
+    const char *end = start + text->length;
+    for (const char *at = start, *next; at < end; at = next + 1) {
+        next = memmem(at, (size_t)(end - at), "\n---", strlen("\n---"));
+        next = next ? next : end;
+        if (next - at > DOCUMENT_LIMIT)
+            return refuse_document(1 + lines_in(start, at), err);
+    }
+    return 0;
+}
+
+static int check_json_size(struct span json, int line, struct error *err)
+{
+    if (json.length > DOCUMENT_LIMIT)
+        return refuse_document(line, err);
+    if (scan_count_values(json) > YAML_DOCUMENT_VALUES)
+        return error_set(err, "line %d: more than %d values in one document; split it with ---",
+                         line, YAML_DOCUMENT_VALUES);
+    return 0;
 }
 
 static struct span json_step(struct span value, const json_t *step)
@@ -158,11 +191,20 @@ static int visit_object(const struct reader *reader, struct manifest manifest, s
     }
 
     const json_t *items = json_at(manifest.object, "items");
+    struct span rest = scan_at(manifest.json, "items");
+    struct manifest inner = manifest;
     JSON_EACH (item, items) {
         AUTO_JSON json_t *path = json_copy((json_t *)manifest.path);
-        path_push_key(path, "items");
-        path_push_index(path, item_index);
-        struct manifest inner = manifest;
+        /* An item of JSON gets its own text, or each problem would be sought from the List's start.
+         */
+        struct span text;
+        if (rest.start && scan_item(&rest, &text)) {
+            inner.json_line += lines_in(inner.json.start, text.start);
+            inner.json = text;
+        } else {
+            path_push_key(path, "items");
+            path_push_index(path, item_index);
+        }
         inner.object = item;
         inner.path = path;
         if (visit_object(reader, inner, err) < 0)
@@ -189,9 +231,11 @@ static int read_json(const struct reader *reader, const struct buf *text, struct
     for (bool first = true; (at += strspn(at, JSON_SPACE)) < end; first = false) {
         struct span json = {at, *at == '{' ? scan_value((struct span){at, (size_t)(end - at)}) : 0};
         const char *next = at + json.length + strspn(at + json.length, JSON_SPACE);
-        AUTO_JSON json_t *value = json.length > 0 ? json_parse(json, err) : NULL;
         line += lines_in(start, at);
         start = at;
+        if (check_json_size(json, line, err) < 0)
+            return -1;
+        AUTO_JSON json_t *value = json.length > 0 ? json_parse(json, err) : NULL;
         if (first && (!value || (next < end && *next != '{')))
             return 1;
         if (!value)
@@ -257,7 +301,9 @@ static int read_file(struct reader reader, const char *path, struct error *err)
     if (text.length > 0 && !is_utf16(&text) && text.data[text.length - 1] != '\n')
         buf_putc(&text, '\n');
     if (result > 0)
-        result = yaml_parse(span_of_buf(&text), visit_yaml, &reader, err);
+        result = check_yaml_sizes(&text, err) < 0
+                     ? -1
+                     : yaml_parse(span_of_buf(&text), visit_yaml, &reader, err);
     return result < 0 ? error_wrap(err, "%s", reader.file) : 0;
 }
 

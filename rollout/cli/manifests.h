@@ -14,7 +14,7 @@ struct manifest {
     const struct rollout_kind *kind; /* NULL if it is no rollout */
 
     /* Where it came from: for manifest_line(). */
-    const json_t *path;  /* within its document, if that is a List */
+    const json_t *path;  /* within `lines` or `json`, if that is a List */
     const json_t *lines; /* of a YAML document */
     struct span json;    /* or the text of a JSON document, */
     int json_line;       /* and its first line */

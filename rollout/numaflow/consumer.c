@@ -23,10 +23,11 @@ char *consumer_in_use(const json_t *workload, const char *child)
 
 void consumers_spell_out(json_t *spec, const char *child)
 {
-    AUTO_JSON json_t *workloads = scale_workloads(spec);
+    AUTO_JSON json_t *workloads = scale_workloads_to_edit(spec);
     JSON_EACH_MEMBER (name, workload, workloads) {
         AUTO_FREE char *consumer = consumer_in_use(workload, child);
         if (consumer)
-            json_put_at(workload, json_string(consumer), "source", "jetstream", "consumer");
+            json_object_set_new(json_unshare(json_unshare(workload, "source"), "jetstream"),
+                                "consumer", json_string(consumer));
     }
 }

@@ -11,5 +11,5 @@ char *consumer_in_use(const json_t *workload, const char *child);
 /* Likewise, whether or not the workload names one. */
 char *consumer_by_default(const json_t *workload, const char *child);
 
-/* Writes the consumers in use into a spec. */
+/* Writes the consumers in use into a spec, of which only the top level need be its own. */
 void consumers_spell_out(json_t *spec, const char *child);

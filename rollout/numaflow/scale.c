@@ -11,6 +11,14 @@ json_t *scale_workloads(const json_t *spec)
                                    : pipeline_vertices(spec);
 }
 
+json_t *scale_workloads_to_edit(json_t *spec)
+{
+    json_t *vertices = json_unshare(spec, "vertices");
+    for (size_t i = 0; i < json_array_size(vertices); i++)
+        json_unshare_item(vertices, i);
+    return scale_workloads(spec);
+}
+
 bool scale_is_manual(const json_t *workload)
 {
     return json_true_at(workload, "scale", "disabled");
@@ -52,7 +60,7 @@ json_t *scale_bounds_of_exactly(int64_t pods)
 
 void scale_set_bounds(json_t *workload, const json_t *bounds)
 {
-    if (!json_is_object(json_at(workload, "scale")))
+    if (!json_is_object(json_unshare(workload, "scale")))
         json_put_at(workload, json_object(), "scale");
     copy_bounds(json_at(workload, "scale"), bounds);
     if (!json_is_object(bounds) && json_object_size(json_at(workload, "scale")) == 0)

@@ -12,6 +12,9 @@
 /* A new object of the spec's workloads by name. They are the spec's own, not copies. */
 json_t *scale_workloads(const json_t *spec);
 
+/* Likewise, having given `spec` workloads of its own, whose top level can be changed. */
+json_t *scale_workloads_to_edit(json_t *spec);
+
 /* Whether autoscaling is off. */
 bool scale_is_manual(const json_t *workload);
 bool scale_has_manual_vertex(const json_t *spec);

@@ -22,9 +22,7 @@ static const json_t *member_of(const json_t *object, const char *wanted)
 
 static bool read_max_age(const char *text, msec_t *ret)
 {
-    AUTO_JSON json_t *lines = NULL;
-    AUTO_JSON json_t *config =
-        yaml_parse_one(span_of(str_or(text, "")), &lines, &(struct error){0});
+    AUTO_JSON json_t *config = yaml_parse_small(span_of(str_or(text, "")), &(struct error){0});
     const json_t *value = member_of(member_of(config, "stream"), "maxAge");
     int64_t nanoseconds;
     if (!json_as_int(value, &nanoseconds) &&

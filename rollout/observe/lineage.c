@@ -33,14 +33,19 @@ static const char *name_in(struct round *r, const char *text, const char *patter
     if (!first)
         return NULL;
     size_t prefix = (size_t)(first - pattern);
-    for (size_t length = 1; prefix + length <= strlen(text) && length < K8S_NAME_SIZE; length++) {
-        AUTO_BUF struct buf filled = {0};
-        for (const char *c = pattern; *c; c++)
-            buf_add(&filled, *c == *ANY_NAME ? text + prefix : c, *c == *ANY_NAME ? length : 1);
-        if (streq(buf_text(&filled), text))
-            return round_text(r, "%.*s", (int)length, text + prefix);
-    }
-    return NULL;
+    size_t names = 0;
+    for (const char *c = first; *c; c++)
+        names += *c == *ANY_NAME;
+    /* All of them stand for the same name, so only one length can fit. */
+    size_t fixed = strlen(pattern) - names;
+    size_t length = names && strlen(text) > fixed ? (strlen(text) - fixed) / names : 0;
+    if (length == 0 || length >= K8S_NAME_SIZE)
+        return NULL;
+    AUTO_BUF struct buf filled = {0};
+    for (const char *c = pattern; *c; c++)
+        buf_add(&filled, *c == *ANY_NAME ? text + prefix : c, *c == *ANY_NAME ? length : 1);
+    return streq(buf_text(&filled), text) ? round_text(r, "%.*s", (int)length, text + prefix)
+                                          : NULL;
 }
 
 /* The child after which the live consumers are named, or NULL if none follows a name. */

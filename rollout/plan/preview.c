@@ -17,7 +17,7 @@
 #include "rollout/upgrade/route.h"
 
 enum {
-    LISTED_BUFFERS = 1000
+    LISTED_BUFFERS = 1000 /* in all; after that, only the first of each vertex */
 };
 
 PRINTF(3, 4) static void add_step(struct round *r, const char *step, const char *format, ...)
@@ -37,7 +37,9 @@ void preview_lost_buffers(const json_t *pipeline, const json_t *after, json_t *n
     JSON_EACH (vertex, vertices) {
         const char *name = str_or(json_str_at(vertex, "name"), "");
         int64_t first = json_at(kept, name) ? vertex_buffer_count(json_at(kept, name)) : 0;
-        for (int64_t i = first; i < vertex_buffer_count(vertex) && i - first < LISTED_BUFFERS; i++)
+        for (int64_t i = first; i < vertex_buffer_count(vertex) &&
+                                (i == first || json_array_size(names) < LISTED_BUFFERS);
+             i++)
             json_array_append_new(names, json_message("%s-%s-%s-%lld", k8s_namespace(pipeline),
                                                       k8s_name(pipeline), name, (long long)i));
     }

@@ -51,16 +51,31 @@ void riders_check_kinds(struct round *r, struct child *child)
     (void)child;
     if (!r->valid || !has_riders(r))
         return;
-    const json_t *manifests = round_keep(
-        r, riders_render(r->kind, r->rollout->object, r->rollout->name, r->rollout->spec, false));
-    r->valid = manifests_are_allowed(r, manifests, "permittedRiders", "spec.riders");
+    AUTO_JSON json_t *definitions = json_array();
+    JSON_EACH (rider, json_at(r->rollout->object, "spec", "riders"))
+        json_array_append(definitions, json_at(rider, "definition"));
+    r->valid = manifests_are_allowed(r, definitions, "permittedRiders", "spec.riders");
+}
+
+/* They were checked for the rollout's vertices, and the child may have others. */
+static bool riders_fit(struct round *r, const struct child *child)
+{
+    AUTO_FREE char *excess =
+        riders_excess(r->kind, r->rollout->object, child->name, child_spec(child));
+    if (excess)
+        round_fail(r, "InvalidSpec",
+                   "spec.riders: for the vertices that %s %s has now, they make %s; change the "
+                   "vertices first, and the riders after that",
+                   r->kind->noun, child->name, excess);
+    return !excess;
 }
 
 void riders_compare(struct round *r, struct child *child)
 {
     struct change *change = &child->change;
     if (!has_riders(r) || !change->compared || child->held || change->class > CHANGE_DIRECT ||
-        r->strategy != STRATEGY_PROGRESSIVE || route_trial_obstacle(r, child))
+        r->strategy != STRATEGY_PROGRESSIVE || route_trial_obstacle(r, child) ||
+        !riders_fit(r, child))
         return;
     struct object_set set = set_of(r, child, wanted_riders(r, child, true, false));
     JSON_EACH (manifest, set.manifests) {
@@ -112,20 +127,34 @@ static void report_autoscaler(struct round *r, const struct child *child, const 
     report->shares = shares;
 }
 
-static size_t position_of(const json_t *manifests, const json_t *named)
+static const char *title_of(struct round *r, const json_t *manifest)
 {
-    JSON_EACH (manifest, manifests)
-        if (streq(k8s_name(manifest), k8s_name(named)) &&
-            json_equal(json_at(manifest, "kind"), json_at(named, "kind")))
-            return manifest_index;
-    return json_array_size(manifests);
+    return round_text(r, "%s %s", str_or(json_str_at(manifest, "kind"), ""),
+                      str_or(k8s_name(manifest), ""));
 }
 
-static bool fits_in_status(const json_t *manifests, const json_t *another)
+/* Of those with one title, the first. */
+static json_t *by_title(struct round *r, const json_t *manifests)
 {
-    return json_dumpb(manifests, NULL, 0, JSON_COMPACT) +
-               json_dumpb(another, NULL, 0, JSON_COMPACT) <
-           HELD_LIMIT;
+    json_t *index = round_keep(r, json_object());
+    JSON_EACH (manifest, manifests) {
+        const char *title = title_of(r, manifest);
+        if (!json_at(index, title))
+            json_put_at(index, json_incref(manifest), title);
+    }
+    return index;
+}
+
+/* Takes `held` for the manifests that have their titles. */
+static void substitute(struct round *r, json_t *manifests, json_t *held)
+{
+    const json_t *replaced = by_title(r, held);
+    AUTO_JSON json_t *declared = json_copy(manifests);
+    json_array_clear(manifests);
+    JSON_EACH (manifest, declared)
+        if (!json_at(replaced, title_of(r, manifest)))
+            json_array_append(manifests, manifest);
+    json_array_extend(manifests, held);
 }
 
 static json_t *hashes_of(struct round *r, const json_t *manifests)
@@ -176,21 +205,25 @@ static void hold_old_riders(struct round *r, struct object_set *set, json_t *man
                             const json_t *earlier)
 {
     json_t *held = round_keep(r, json_array());
+    const json_t *declared = by_title(r, manifests);
+    const json_t *held_before = by_title(r, earlier);
+    size_t bytes = 0;
     JSON_EACH (entry, set->stored) {
-        const json_t *named = round_keep(r, manifest_of_entry(entry));
-        struct hash declared = hash_json(json_array_get(manifests, position_of(manifests, named)));
-        if (is_autoscaler(named) || streq(declared.text, json_str_at(entry, "hash")) ||
-            json_at(set->followers, declared.text))
+        AUTO_JSON json_t *named = manifest_of_entry(entry);
+        const char *title = title_of(r, named);
+        struct hash hash = hash_json(json_at(declared, title));
+        if (is_autoscaler(named) || streq(hash.text, json_str_at(entry, "hash")) ||
+            json_at(set->followers, hash.text))
             continue;
-        const json_t *old = json_array_get(earlier, position_of(earlier, named));
+        const json_t *old = json_at(held_before, title);
         old = old ? old : objects_recover_manifest(r, set, entry);
-        if (old && fits_in_status(held, old))
+        size_t more = old ? json_dumpb(old, NULL, 0, JSON_COMPACT) + 1 : 0;
+        if (old && bytes + more < HELD_LIMIT) {
             json_array_append(held, (json_t *)old);
+            bytes += more;
+        }
     }
-    JSON_EACH (old, held) {
-        json_array_remove(manifests, position_of(manifests, old));
-        json_array_append(manifests, old);
-    }
+    substitute(r, manifests, held);
     r->status->trial.held_riders = json_array_size(held) > 0 ? held : NULL;
 }
 
@@ -222,6 +255,8 @@ void riders_keep(struct round *r, struct child *child)
             r->status->trial.tried_riders = round_keep(r, json_object());
         return;
     }
+    if (!riders_fit(r, child))
+        return;
     if (has_trial) {
         keep_during_trial(r, child);
         return;

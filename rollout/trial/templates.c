@@ -1,9 +1,11 @@
 #include "rollout/trial/templates.h"
 
+#include "rollout/api/limits.h"
+
 #include <string.h>
 
 enum {
-    /* Each takes a round of the pass to read, if it is named by the one before. */
+    /* Each takes a round of the pass to read. */
     TEMPLATE_LIMIT = 16
 };
 
@@ -15,7 +17,9 @@ const struct k8s_resource argo_cluster_analysis_templates = {ARGO_API, "ClusterA
 struct merge {
     struct round *r;
     json_t *spec;
-    json_t *seen; /* a set of "kind name" */
+    json_t *seen;       /* a set of "kind name" */
+    json_t *named;      /* the entries of `spec`, by their list and their name */
+    struct extent read; /* of the templates so far */
 };
 
 PRINTF(2, 3) static bool refuse(struct round *r, const char *format, ...)
@@ -28,6 +32,12 @@ PRINTF(2, 3) static bool refuse(struct round *r, const char *format, ...)
     return false;
 }
 
+static bool is_within_limit(struct round *r, struct extent extent, const char *what)
+{
+    AUTO_FREE char *excess = extent_excess(extent, analysis_limit);
+    return !excess || refuse(r, "its %s come to %s; use fewer or smaller ones", what, excess);
+}
+
 static bool has_value(const json_t *argument)
 {
     return json_at(argument, "value") || json_at(argument, "valueFrom");
@@ -37,16 +47,19 @@ static bool add_arguments(struct merge *merge, const json_t *arguments, const ch
 {
     JSON_EACH (argument, arguments) {
         const char *name = str_or(json_str_at(argument, "name"), "");
-        json_t *known = json_find(json_at(merge->spec, "args"), "name", name);
-        if (!known)
-            json_array_append_new(json_at(merge->spec, "args"), json_copy(argument));
-        else if (!has_value(known))
+        json_t *known = json_at(merge->named, "args", name);
+        if (!known) {
+            known = json_copy(argument);
+            json_array_append(json_at(merge->spec, "args"), known);
+            json_put_at(merge->named, known, "args", name);
+        } else if (!has_value(known)) {
             json_object_update(known, argument);
-        else if (has_value(argument) && !json_equal(known, argument))
+        } else if (has_value(argument) && !json_equal(known, argument)) {
             return refuse(merge->r,
                           "%s gives argument %s another value than an earlier template; "
                           "make them agree",
                           title, name);
+        }
     }
     return true;
 }
@@ -55,17 +68,15 @@ static bool add_arguments(struct merge *merge, const json_t *arguments, const ch
 static bool add_entries(struct merge *merge, const json_t *spec, const char *field, const char *key,
                         const char *title)
 {
-    const json_t *entries = json_at(spec, field);
-    JSON_EACH (entry, entries) {
-        const char *name = str_or(json_str_at(entry, key), "");
-        if (json_find(entries, key, name) != entry)
-            continue;
-        if (json_find(json_at(merge->spec, field), key, name))
+    AUTO_JSON json_t *entries = json_index(json_at(spec, field), key);
+    JSON_EACH_MEMBER (name, entry, entries) {
+        if (json_at(merge->named, field, name))
             return refuse(merge->r, "%s has %s %s, and so has another template; rename one", title,
                           field, name);
         if (!json_at(merge->spec, field))
             json_put_at(merge->spec, json_array(), field);
         json_array_append(json_at(merge->spec, field), entry);
+        json_put_at(merge->named, json_incref(entry), field, name);
     }
     return true;
 }
@@ -95,19 +106,22 @@ static bool add_template(struct merge *merge, const json_t *reference)
     if (!answer->object)
         return refuse(r, "there is no %s; create it, or correct the name", title);
     const json_t *spec = json_at(answer->object, "spec");
-    return add_arguments(merge, json_at(spec, "args"), title) &&
+    extent_add(&merge->read, extent_of(spec), 1);
+    return is_within_limit(r, merge->read, "templates") &&
+           add_arguments(merge, json_at(spec, "args"), title) &&
            add_entries(merge, spec, "metrics", "name", title) &&
            add_entries(merge, spec, "dryRun", "metricName", title) &&
            add_entries(merge, spec, "measurementRetention", "metricName", title) &&
            add_templates(merge, json_at(spec, "templates"));
 }
 
+/* One at a time, since a reply is kept for the rest of the pass, and may be the one too many. */
 static bool add_templates(struct merge *merge, const json_t *references)
 {
-    bool complete = true;
     JSON_EACH (reference, references)
-        complete &= add_template(merge, reference);
-    return complete;
+        if (!add_template(merge, reference))
+            return false;
+    return true;
 }
 
 /* A run cannot resolve a `fieldRef`, which speaks of the rollout. */
@@ -126,11 +140,11 @@ static const char *field_of(struct round *r, const char *path)
                : NULL;
 }
 
-static bool fill_argument(struct round *r, json_t *argument, const json_t *built_in)
+static bool fill_argument(struct round *r, json_t *argument, const json_t *own,
+                          const json_t *built_in)
 {
     const char *name = str_or(json_str_at(argument, "name"), "");
-    const json_t *given =
-        json_find(json_at(r->rollout->strategy, "analysis", "args"), "name", name);
+    const json_t *given = json_at(own, name);
     if (has_value(given)) {
         json_put_at(argument, json_incref(json_at(given, "value")), "value");
         json_put_at(argument, json_incref(json_at(given, "valueFrom")), "valueFrom");
@@ -150,7 +164,7 @@ static bool fill_argument(struct round *r, json_t *argument, const json_t *built
 json_t *templates_merge(struct round *r, const char *promoted, const char *trial)
 {
     struct merge merge = {r, round_keep(r, json_pack("{s:[], s:[]}", "metrics", "args")),
-                          round_keep(r, json_object())};
+                          round_keep(r, json_object()), round_keep(r, json_object())};
     if (!add_templates(&merge, json_at(r->rollout->strategy, "analysis", "templates")))
         return NULL;
     const char *kind = r->kind->variable;
@@ -158,8 +172,14 @@ json_t *templates_merge(struct round *r, const char *promoted, const char *trial
         json_pack("{s++:s, s++:s, s+:s}", "upgrading-", kind, "-name", trial, "promoted-", kind,
                   "-name", promoted, kind, "-namespace", r->namespace);
     const json_t *arguments = json_at(merge.spec, "args");
-    JSON_EACH (argument, arguments)
-        if (!fill_argument(r, argument, built_in))
+    AUTO_JSON json_t *own = json_index(json_at(r->rollout->strategy, "analysis", "args"), "name");
+    struct extent filled = {0}; /* many may take the same long annotation */
+    JSON_EACH (argument, arguments) {
+        if (!fill_argument(r, argument, own, built_in))
             return NULL;
+        extent_add(&filled, extent_of(argument), 1);
+        if (!is_within_limit(r, filled, "arguments"))
+            return NULL;
+    }
     return merge.spec;
 }

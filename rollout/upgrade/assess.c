@@ -21,18 +21,19 @@ bool child_moves(const struct child *child)
     return changes_instance(child) || !streq(child->home.isb, child->target.isb);
 }
 
-/* Ignored paths included, since a hazard may hang on one: a lone replica, a reduce's storage. */
-static const json_t *what_runs(struct round *r, const struct child *child)
+/* Ignored paths included, since a hazard may hang on one: a lone replica, a reduce's storage. This
+ * and the next return a new value. */
+static json_t *what_runs(struct round *r, const struct child *child)
 {
-    json_t *content = round_keep(r, json_deep_copy(wanted_content_of(r, child, child->object)));
+    json_t *content = json_copy(wanted_content_of(r, child, child->object));
     consumers_spell_out(content, child->name);
     return content;
 }
 
-static const json_t *what_would_run(struct round *r, const struct child *child,
-                                    const json_t *content, const char *name)
+static json_t *what_would_run(struct round *r, const struct child *child, const json_t *content,
+                              const char *name)
 {
-    json_t *written = round_keep(r, json_deep_copy(content));
+    json_t *written = json_copy((json_t *)content);
     ignore_overlay(written, child_spec(child), child->ignore);
     if (r->kind->uses_isb)
         json_put_at(written, json_string(pipeline_isb_name(written)), "interStepBufferServiceName");
@@ -50,10 +51,11 @@ static struct assessed assess(struct round *r, const struct child *child,
                               const struct comparison *comparison, const json_t *content,
                               const char *name)
 {
-    const json_t *before = what_runs(r, child);
+    AUTO_JSON json_t *before = what_runs(r, child);
+    AUTO_JSON json_t *after = what_would_run(r, child, content, name);
     CLEANUP(assessment_free)
-    struct assessment assessment = assess_change(before, what_would_run(r, child, content, name),
-                                                 r->kind->hazards, &comparison->rules);
+    struct assessment assessment =
+        assess_change(before, after, r->kind->hazards, &comparison->rules);
     json_t *paths = drift_paths(r, assessment.differences);
     if (changes_instance(child)) {
         assessment_add_hazard(&assessment, json_array(), CHANGE_REPLACE,

@@ -1,5 +1,7 @@
 #include "rollout/upgrade/compare.h"
 
+#include "heal/path.h"
+#include "rollout/api/limits.h"
 #include "rollout/child/drift.h"
 #include "rollout/child/pins.h"
 #include "rollout/observe/isb_link.h"
@@ -18,8 +20,9 @@ static bool runs_other_vertices(struct round *r, const struct child *child)
     const char *name = child->name;
     const json_t *live = follow_once(r, &numaflow_vertices, follow_vertex_labels(r, name)).objects;
     const json_t *wanted = json_at(wanted_content(r, child, name, &child->home).value, "vertices");
+    AUTO_JSON json_t *by_name = json_index(wanted, "name");
     JSON_EACH_MEMBER (key, vertex, live)
-        if (!json_find(wanted, "name", json_str_at(vertex, "spec", "name")))
+        if (!json_at(by_name, str_or(json_str_at(vertex, "spec", "name"), "")))
             return true;
     return json_object_size(live) > 0 && json_object_size(live) != json_array_size(wanted);
 }
@@ -125,10 +128,30 @@ static void note_in_sync(struct round *r, struct child *child, struct hash live_
     record->content_hash = round_text(r, "%s", live_hash.text);
 }
 
+/* Whoever may edit the child must not get round the limits by that. */
+static bool child_is_within_limits(struct round *r, const struct child *child)
+{
+    json_t *notes = round_notes(r, child->object);
+    if (!json_at(notes, "excess")) {
+        CLEANUP(problems_free) struct problems problems = problems_new();
+        path_push_key(problems.path, "spec");
+        AUTO_BUF struct buf text = {0};
+        if (!limits_check_child(child_spec(child), &problems))
+            problem_format(json_array_get(problems.found, 0), &text);
+        json_put_at(notes, json_string(buf_text(&text)), "excess");
+    }
+    const char *excess = json_str_at(notes, "excess");
+    if (!str_empty(excess))
+        round_fail(r, "ChildTooLarge", "%s %s is too large to compare, so edit it by hand. Its %s",
+                   r->kind->noun, child->name, excess);
+    return str_empty(excess);
+}
+
 void compare_content(struct round *r, struct child *child)
 {
     if (!child->object)
         return;
+    r->valid = r->valid && child_is_within_limits(r, child);
     if (!r->valid) {
         child->status->change = (struct change_record){0};
         return;

@@ -1,5 +1,6 @@
 #include "rollout/upgrade/steering.h"
 
+#include "core/extent.h"
 #include "heal/apply.h"
 #include "heal/diff.h"
 #include "heal/ignore.h"
@@ -13,6 +14,12 @@
 
 #include <string.h>
 
+enum {
+    /* Each leaf of a difference has its whole path hashed. This bounds its values times its bytes.
+     */
+    LEAF_WORK = 4 << 20
+};
+
 static struct assessment assess(const struct round *r, const json_t *before, const json_t *after)
 {
     struct change_rules rules = config_rules(r->config, r->kind);
@@ -21,7 +28,7 @@ static struct assessment assess(const struct round *r, const json_t *before, con
 
 static bool is_direct(const struct round *r, const json_t *difference)
 {
-    return change_class_parse(json_str_at(difference, "class")) == CHANGE_DIRECT &&
+    return change_class_of(difference) == CHANGE_DIRECT &&
            !(status_trial(r->status) &&
              rules_match(config_rules(r->config, r->kind).progressive, difference));
 }
@@ -64,18 +71,22 @@ static void add_leaves(json_t *leaves, const json_t *difference)
     }
 }
 
-/* By their identities. */
-static const json_t *leaves_of(struct round *r, const json_t *difference)
+/* A new object of them, by their identities. What is too large to take apart is one leaf. */
+static json_t *leaves_of(const json_t *difference)
 {
-    json_t *leaves = round_keep(r, json_object());
-    add_leaves(leaves, difference);
+    struct extent extent = extent_of(difference);
+    json_t *leaves = json_object();
+    if (extent.values * extent.bytes > LEAF_WORK)
+        json_object_set(leaves, identity_of(difference).text, (json_t *)difference);
+    else
+        add_leaves(leaves, difference);
     return leaves;
 }
 
 static struct parts split_change(struct round *r, const struct child *child, const json_t *content)
 {
     AUTO_JSON json_t *wanted =
-        json_deep_copy(wanted_content(r, child, child->name, &child->home).value);
+        json_copy((json_t *)wanted_content(r, child, child->name, &child->home).value);
     ignore_overlay(wanted, content, r->ignored);
     CLEANUP(assessment_free) struct assessment assessment = assess(r, content, wanted);
 
@@ -108,7 +119,7 @@ static void note_change(struct round *r, const struct parts *parts)
     JSON_EACH (difference, parts->direct) {
         bool stays = steering_is_inherited(r) ||
                      (json_array_size(parts->above_direct) > 0 && !is_scale(r, difference));
-        const json_t *leaves = stays ? leaves_of(r, difference) : NULL;
+        AUTO_JSON json_t *leaves = stays ? leaves_of(difference) : NULL;
         JSON_EACH_MEMBER (identity, leaf, leaves)
             json_object_set_new(withheld, identity, json_true());
     }
@@ -125,19 +136,18 @@ static bool stands_alone(const struct round *r, const struct child *child, const
     return assessment.class == CHANGE_DIRECT && json_array_size(problems.found) == 0;
 }
 
-static void apply_unless_withheld(struct round *r, json_t *content, const json_t *difference)
+/* Appends to `due` what is not withheld of a difference. */
+static void add_due(const struct round *r, json_t *due, json_t *difference)
 {
-    const json_t *leaves = leaves_of(r, difference);
-    AUTO_JSON json_t *due = json_array();
+    AUTO_JSON json_t *leaves = leaves_of(difference);
+    AUTO_JSON json_t *free_leaves = json_array();
     JSON_EACH_MEMBER (identity, leaf, leaves)
         if (!json_at(r->status->steering.withheld, identity))
-            json_array_append(due, leaf);
-    if (json_array_size(due) == json_object_size(leaves)) {
-        diff_apply(content, difference); /* or an object that goes would stay, empty */
-        return;
-    }
-    JSON_EACH (leaf, due)
-        diff_apply(content, leaf);
+            json_array_append(free_leaves, leaf);
+    if (json_array_size(free_leaves) == json_object_size(leaves))
+        json_array_append(due, difference); /* or an object that goes would stay, empty */
+    else
+        json_array_extend(due, free_leaves);
 }
 
 json_t *steering_apply(struct round *r, const struct child *child, const json_t *content)
@@ -145,8 +155,10 @@ json_t *steering_apply(struct round *r, const struct child *child, const json_t 
     struct parts parts = split_change(r, child, content);
     note_change(r, &parts);
     json_t *steered = round_keep(r, json_deep_copy(content));
+    AUTO_JSON json_t *due = json_array();
     JSON_EACH (difference, parts.direct)
-        apply_unless_withheld(r, steered, difference);
+        add_due(r, due, difference);
+    diff_apply(steered, due);
     /* No comparison has it, but with no autoscaler it is the scale. */
     const char *count = r->kind->autoscaled;
     if (count && scale_is_manual(steered) && json_at(r->rollout->spec, count))

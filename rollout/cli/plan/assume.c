@@ -105,11 +105,15 @@ void assume_answer(const struct proposal *proposal, struct pass *pass,
 void assume_riders_are_permitted(const struct proposal *proposal, struct config *config)
 {
     AUTO_JSON json_t *entries = assume_inventory(proposal->kind, proposal->applied);
+    AUTO_JSON json_t *seen = json_object();
     json_t *kinds = json_array();
-    JSON_EACH (entry, entries)
-        json_array_append_new(kinds,
-                              json_pack("[O, O]", json_at(entry, "groupVersionKind", "group"),
-                                        json_at(entry, "groupVersionKind", "kind")));
+    JSON_EACH (entry, entries) {
+        const char *group = json_str_at(entry, "groupVersionKind", "group");
+        const char *kind = json_str_at(entry, "groupVersionKind", "kind");
+        if (!json_at(seen, group, kind))
+            json_array_append_new(kinds, json_pack("[s, s]", group, kind));
+        json_put_at(seen, json_true(), group, kind);
+    }
     json_put_at(config->settings.kind_lists, kinds, "permittedRiders");
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "heal/diff.h"
+#include "rollout/numaflow/change/findings.h"
 #include "rollout/numaflow/change/meaning.h"
 #include "rollout/numaflow/change/rules.h"
 
@@ -21,7 +22,7 @@ enum change_class change_class_parse(const char *name)
     return CHANGE_NONE;
 }
 
-static enum change_class class_of(const json_t *entry)
+enum change_class change_class_of(const json_t *entry)
 {
     return change_class_parse(json_str_at(entry, "class"));
 }
@@ -30,7 +31,7 @@ static enum change_class class_of(const json_t *entry)
 static void raise_class(struct assessment *assessment, json_t *entry, enum change_class class,
                         json_t *rule)
 {
-    if (class <= class_of(entry)) {
+    if (class <= change_class_of(entry)) {
         json_decref(rule);
         return;
     }
@@ -69,67 +70,17 @@ static void classify(struct assessment *assessment, json_t *difference,
         assessment->trial_rule = rules_match(rules->progressive, difference);
 }
 
-/* Findings by their paths, so that those that bear on a difference are found without a search. A
- * node has the gravest finding "at" its path, the gravest "within" it, and its "steps". */
-static json_t *node_below(json_t *node, const json_t *step, bool make)
-{
-    AUTO_BUF struct buf key = {0};
-    json_write(&key, step);
-    if (make && !json_at(node, "steps", key.data))
-        json_put_at(node, json_object(), "steps", key.data);
-    return json_at(node, "steps", key.data);
-}
-
-static const json_t *graver(const json_t *finding, const json_t *rival)
-{
-    return class_of(rival) > class_of(finding) ? rival : finding;
-}
-
-static void keep_graver(json_t *node, const char *key, const json_t *finding)
-{
-    json_put_at(node, json_incref((json_t *)graver(json_at(node, key), finding)), key);
-}
-
-static void index_findings(json_t *root, const json_t *findings)
-{
-    JSON_EACH (finding, findings) {
-        const json_t *path = json_at(finding, "path");
-        json_t *node = root;
-        JSON_EACH (step, path) {
-            keep_graver(node, "within", finding);
-            node = node_below(node, step, true);
-        }
-        /* That a list is in another order says nothing about its items. */
-        keep_graver(node, json_true_at(finding, "reordered") ? "order" : "at", finding);
-    }
-}
-
-/* The gravest finding on the way to a difference or within it, or NULL. */
-static const json_t *finding_for(json_t *root, const json_t *difference)
-{
-    const json_t *path = json_at(difference, "path");
-    const json_t *found = json_at(root, "at");
-    json_t *node = root;
-    JSON_EACH (step, path) {
-        node = node_below(node, step, false);
-        found = graver(found, json_at(node, "at"));
-    }
-    if (json_true_at(difference, "reordered"))
-        return graver(json_at(node, "order"), json_at(node, "at"));
-    return graver(found, json_at(node, "within"));
-}
-
 /* People are shown the differences as they wrote them, each with the class of what it means. */
 static void class_as_written(struct assessment *assessment, const json_t *meant)
 {
-    AUTO_JSON json_t *index = json_object();
-    index_findings(index, assessment->hazards);
-    index_findings(index, meant);
+    CLEANUP(findings_free) struct findings index = {0};
+    findings_add(&index, assessment->hazards);
+    findings_add(&index, meant);
     JSON_EACH (difference, assessment->differences) {
-        const json_t *finding = finding_for(index, difference);
+        const json_t *finding = findings_gravest(&index, difference);
         json_put_at(difference, finding ? NULL : json_true(), "respelled");
         if (finding)
-            raise_class(assessment, difference, class_of(finding),
+            raise_class(assessment, difference, change_class_of(finding),
                         json_incref(json_at(finding, "rule")));
         else
             raise_class(assessment, difference, CHANGE_DIRECT, json_string("means the same"));

@@ -17,6 +17,9 @@ const char *change_class_name(enum change_class class);
 /* CHANGE_NONE for NULL or an unknown name. */
 enum change_class change_class_parse(const char *name);
 
+/* The "class" of a hazard or of a classified difference. */
+enum change_class change_class_of(const json_t *entry);
+
 /* Arrays of rules, as in rules.h. Borrowed. */
 struct change_rules {
     const json_t *risky;

@@ -42,7 +42,7 @@ static json_t *option_form(const json_t *value, bool by_meaning)
 /* A new object of the options in `text`. What is no YAML mapping is kept as it stands. */
 static json_t *options_of(const char *text, bool by_meaning)
 {
-    AUTO_JSON json_t *options = yaml_parse_one(span_of(str_or(text, "")), NULL, &(struct error){0});
+    AUTO_JSON json_t *options = yaml_parse_small(span_of(str_or(text, "")), &(struct error){0});
     if (json_is_object(options))
         return option_form(options, by_meaning);
     return json_is_null(options) ? json_object() : json_pack("{s:s?}", "unreadable", text);

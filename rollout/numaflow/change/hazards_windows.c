@@ -1,5 +1,6 @@
 /* The hazards to a reduce vertex's open windows. A reduce acknowledges a message once it is in its
  * own storage, so no drain empties them. */
+#include "core/extent.h"
 #include "core/text.h"
 #include "heal/diff.h"
 #include "rollout/numaflow/change/hazards.h"
@@ -9,6 +10,11 @@
 
 /* Twice JetStream's default wait for an acknowledgement. */
 #define REDELIVERY_NANOSECONDS (MINUTE * 1000000)
+
+enum {
+    /* One change of a template has a path in every vertex. Past this many, they are not listed. */
+    RESTART_PATHS = 2000
+};
 
 static void note_loss(const struct transition *change, const char *name)
 {
@@ -111,7 +117,24 @@ static json_t *inherited_from(const json_t *path)
     return source;
 }
 
-/* A new object with the paths of what restarts the pods of each of `names` that does restart. */
+/* A new array of the paths at which a vertex's inputs differ, and from which it may inherit them.
+ */
+static json_t *paths_between(const json_t *before, const json_t *after)
+{
+    AUTO_JSON json_t *differences = diff_json(before, after);
+    json_t *paths = json_array();
+    JSON_EACH (difference, differences) {
+        json_t *path = json_at(difference, "path");
+        json_array_append(paths, path);
+        if (streq(json_string_value(json_array_get(path, 0)), "vertices") &&
+            json_array_size(path) > 2)
+            json_array_append_new(paths, inherited_from(path));
+    }
+    return paths;
+}
+
+/* A new object with the paths of what restarts the pods of each of `names` that does restart. Where
+ * there are too many, the empty path stands for them, and so lays it to the whole change. */
 static json_t *restarts_among(const struct transition *change, const json_t *names)
 {
     json_t *restarts = json_object();
@@ -119,18 +142,18 @@ static json_t *restarts_among(const struct transition *change, const json_t *nam
         return restarts;
     AUTO_JSON json_t *before = pod_inputs_by_vertex(change->written_before, names);
     AUTO_JSON json_t *after = pod_inputs_by_vertex(change->written_after, names);
+    struct extent listed = {0};
+    size_t count = 0;
     JSON_EACH_MEMBER (name, inputs, before) {
-        AUTO_JSON json_t *differences = diff_json(inputs, json_object_get(after, name));
-        AUTO_JSON json_t *paths = json_array();
-        JSON_EACH (difference, differences) {
-            json_t *path = json_at(difference, "path");
-            json_array_append(paths, path);
-            if (streq(json_string_value(json_array_get(path, 0)), "vertices") &&
-                json_array_size(path) > 2)
-                json_array_append_new(paths, inherited_from(path));
-        }
-        if (json_array_size(paths) > 0)
-            json_object_set(restarts, name, paths);
+        if (diff_is_empty(inputs, json_object_get(after, name)))
+            continue;
+        bool has_room = count <= RESTART_PATHS && listed.bytes <= DIFF_PATH_BYTES;
+        AUTO_JSON json_t *paths =
+            has_room ? paths_between(inputs, json_object_get(after, name)) : NULL;
+        count += json_array_size(paths);
+        extent_add(&listed, extent_of(paths), 1);
+        json_object_set_new(restarts, name,
+                            paths && count <= RESTART_PATHS ? TAKE(paths) : json_pack("[[]]"));
     }
     return restarts;
 }

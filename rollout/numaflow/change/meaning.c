@@ -144,7 +144,8 @@ static bool is_assumed(enum depth depth, const json_t *form, const struct assump
 static void drop_defaults(enum depth depth, json_t *form, const struct object_type *type)
 {
     for (const struct assumption *row = assumptions; row < assumptions + COUNT(assumptions); row++)
-        if (strcmp(row->type, type->name) == 0 && json_at(form, row->key) &&
+        if (*row->type == *type->name && strcmp(row->type, type->name) == 0 &&
+            json_at(form, row->key) &&
             is_assumed(depth, json_at(form, row->key), row, schema_field_type(type, row->key)))
             json_object_del(form, row->key);
 }
@@ -164,7 +165,7 @@ static json_t *object_form(enum depth depth, const json_t *object, const struct 
     return form;
 }
 
-static json_t *form_of(enum depth depth, const json_t *value, const char *type)
+static json_t *rebuilt(enum depth depth, const json_t *value, const char *type)
 {
     if (*type == '[' && json_is_array(value)) {
         json_t *list = json_array();
@@ -184,6 +185,25 @@ static json_t *form_of(enum depth depth, const json_t *value, const char *type)
         return quantity_form(depth, value);
     return json_is_object(value) ? object_form(depth, value, schema_object_type(type))
                                  : json_incref((json_t *)value);
+}
+
+static bool has_same_parts(const json_t *form, const json_t *value)
+{
+    JSON_EACH (item, form)
+        if (item != json_array_get(value, item_index))
+            return false;
+    JSON_EACH_MEMBER (key, member, form)
+        if (member != json_object_get(value, key))
+            return false;
+    return json_is_array(form) ||
+           (json_is_object(form) && json_object_size(form) == json_object_size(value));
+}
+
+/* Most of a spec is its own form, and is shared. */
+static json_t *form_of(enum depth depth, const json_t *value, const char *type)
+{
+    AUTO_JSON json_t *form = rebuilt(depth, value, type);
+    return has_same_parts(form, value) ? json_incref((json_t *)value) : TAKE(form);
 }
 
 static json_t *spec_form(const json_t *spec, enum depth depth)

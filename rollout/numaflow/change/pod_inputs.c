@@ -5,6 +5,8 @@
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/numaflow/scale.h"
 
+static const char *const shared[] = {"watermark", "interStepBuffer", "interStepBufferServiceName"};
+
 /* A new value: `own`, with whatever it lacks taken from `inherited`. Either may be NULL. */
 static json_t *filled_in(const json_t *own, const json_t *inherited)
 {
@@ -68,10 +70,46 @@ static void add_edges(const struct pipeline *pipeline, json_t *by_vertex, bool o
     }
 }
 
+static bool is_watched(const json_t *vertex)
+{
+    return vertex_type_of(vertex) == VERTEX_REDUCE || json_at(vertex, "source", "jetstream");
+}
+
+static struct extent inherited_by_each(const json_t *spec)
+{
+    struct extent each = extent_of(json_at(spec, "templates", "vertex"));
+    extent_add(&each, extent_of(json_at(spec, "limits")), 1);
+    for (size_t i = 0; i < COUNT(shared); i++)
+        extent_add(&each, extent_of(json_at(spec, shared[i])), 1);
+    return each;
+}
+
+struct extent pod_inputs_repeated(const json_t *spec)
+{
+    AUTO_JSON json_t *vertices = pipeline_vertices(spec);
+    AUTO_JSON json_t *uses = json_object(); /* by vertex: how many have it for a neighbour */
+    const json_t *edges = json_at(spec, "edges");
+    JSON_EACH (edge, edges) {
+        const char *ends[] = {str_or(json_str_at(edge, "from"), ""),
+                              str_or(json_str_at(edge, "to"), "")};
+        for (size_t i = 0; i < COUNT(ends); i++)
+            if (is_watched(json_at(vertices, ends[1 - i])))
+                json_put_at(uses, json_integer(json_int_at(uses, ends[i]) + 1), ends[i]);
+    }
+    struct extent total = {0};
+    struct extent each = inherited_by_each(spec);
+    struct extent limits = extent_of(json_at(spec, "limits"));
+    JSON_EACH_MEMBER (name, vertex, vertices) {
+        size_t times = (size_t)json_int_at(uses, name);
+        extent_add(&total, each, is_watched(vertex));
+        extent_add(&total, limits, times);
+        extent_add(&total, extent_of(json_at(vertex, "limits")), times);
+    }
+    return total;
+}
+
 json_t *pod_inputs_by_vertex(const json_t *spec, const json_t *names)
 {
-    static const char *const shared[] = {"watermark", "interStepBuffer",
-                                         "interStepBufferServiceName"};
     AUTO_JSON json_t *encoded = spec_as_encoded(spec);
     AUTO_JSON json_t *limits = pipeline_limits(encoded);
     AUTO_JSON json_t *vertices = pipeline_vertices(encoded);

@@ -37,28 +37,37 @@ static bool reaches(const json_t *value, const json_t *keys, size_t at)
     return false;
 }
 
-static bool touches(const json_t *rule, const json_t *difference)
+/* What the rules look at in a difference, which is found once for them all. */
+struct subject {
+    const char **keys; /* of its path, without the steps into lists */
+    size_t count;
+    const json_t *before, *after;
+};
+
+static bool touches(const json_t *rule, const struct subject *subject)
 {
     const json_t *keys = json_at(rule, "keys");
-    const json_t *path = json_at(difference, "path");
-    size_t matched = 0;
-    JSON_EACH (step, path) {
-        if (!json_is_string(step))
-            continue;
-        if (matched == json_array_size(keys))
-            return json_true_at(rule, "subfields");
-        if (!is_key(keys, matched++, json_string_value(step)))
+    size_t count = json_array_size(keys);
+    /* From the end, as most rules start alike. */
+    for (size_t i = MIN(count, subject->count); i-- > 0;)
+        if (!is_key(keys, i, subject->keys[i]))
             return false;
-    }
-    return matched == json_array_size(keys) ||
-           reaches(json_at(difference, "before"), keys, matched) ||
-           reaches(json_at(difference, "after"), keys, matched);
+    if (subject->count >= count)
+        return subject->count == count || json_true_at(rule, "subfields");
+    return reaches(subject->before, keys, subject->count) ||
+           reaches(subject->after, keys, subject->count);
 }
 
 const char *rules_match(const json_t *rules, const json_t *difference)
 {
+    const json_t *path = json_at(difference, "path");
+    AUTO_FREE const char **keys = (const char **)xcalloc(json_array_size(path), sizeof *keys);
+    struct subject subject = {keys, 0, json_at(difference, "before"), json_at(difference, "after")};
+    JSON_EACH (step, path)
+        if (json_is_string(step))
+            keys[subject.count++] = json_string_value(step);
     JSON_EACH (rule, rules)
-        if (touches(rule, difference))
+        if (touches(rule, &subject))
             return json_str_at(rule, "text");
     return NULL;
 }
