@@ -81,12 +81,31 @@ void buf_put_url(struct buf *buf, const char *text)
     }
 }
 
-/* C0 and C1 controls, and DEL. */
+/* Characters that act on a terminal or on the text around them, or that hide in it. The joiners
+ * U+200C and U+200D are not among them, as Persian and emoji are spelt with those. */
 static bool is_control(const unsigned char *character, size_t length)
 {
-    if (length == 1)
-        return character[0] < 0x20 || character[0] == 0x7F;
-    return character[0] == 0xC2 && character[1] < 0xA0;
+    static const struct {
+        uint32_t first, last;
+    } ranges[] = {
+        {0x00, 0x1F},       /* C0 */
+        {0x7F, 0x9F},       /* DEL and C1 */
+        {0x061C, 0x061C},   /* Arabic letter mark */
+        {0x200B, 0x200B},   /* zero width space */
+        {0x200E, 0x200F},   /* marks of direction */
+        {0x2028, 0x202E},   /* ends of lines and paragraphs, embeddings and overrides */
+        {0x2060, 0x206F},   /* invisible operators, isolates, and deprecated formats */
+        {0xFEFF, 0xFEFF},   /* byte order mark */
+        {0xFFF9, 0xFFFB},   /* annotations */
+        {0xE0000, 0xE007F}, /* tags */
+    };
+    uint32_t code = length == 1 ? character[0] : character[0] & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++)
+        code = code << 6 | (character[i] & 0x3FU);
+    for (size_t i = 0; i < COUNT(ranges) && code >= ranges[i].first; i++)
+        if (code <= ranges[i].last)
+            return true;
+    return false;
 }
 
 void buf_put_printable(struct buf *buf, const char *text, size_t limit)

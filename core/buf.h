@@ -34,8 +34,9 @@ void buf_truncate(struct buf *buf, size_t length);
 /* Appends `text` percent-encoded, safe as a URL's path segment or query value. */
 void buf_put_url(struct buf *buf, const char *text);
 
-/* Appends `text` as one line of valid UTF-8 that cannot steer a terminal: control characters and
- * stray bytes become \xNN. Past `limit` bytes the rest is replaced by "...". */
+/* Appends `text` as one line of valid UTF-8 that cannot steer a terminal or mislead its reader:
+ * control characters, those that change the direction of text or are invisible, and stray bytes
+ * become \xNN. Past `limit` bytes the rest is replaced by "...". */
 void buf_put_printable(struct buf *buf, const char *text, size_t limit);
 
 void buf_put_base64(struct buf *buf, const void *bytes, size_t length);

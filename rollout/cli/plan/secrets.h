@@ -1,5 +1,6 @@
-/* This file hides the values of environment variables, which a plan must not show unless it is
- * asked to. */
+/* This file hides what may be secret in a spec, which a plan must not show unless it is asked to:
+ * environments, the values of named pairs such as an analysis's arguments, copies of manifests
+ * inside strings, and addresses with credentials. */
 #pragma once
 
 #include "core/json.h"
