@@ -10,7 +10,8 @@ struct extent extent_of(const json_t *value)
 {
     if (!value)
         return (struct extent){0};
-    struct extent extent = {1, json_string_length(value) + PUNCTUATION};
+    bool is_collection = json_is_object(value) || json_is_array(value);
+    struct extent extent = {is_collection ? 2 : 1, json_string_length(value) + PUNCTUATION};
     JSON_EACH (item, value)
         extent_add(&extent, extent_of(item), 1);
     JSON_EACH_MEMBER (key, member, value) {

@@ -4,7 +4,7 @@
 #include "core/json.h"
 
 struct extent {
-    size_t values; /* objects, lists and scalars */
+    size_t values; /* an object or a list counts as two, for its memory */
     size_t bytes;  /* about those of its compact text */
 };
 

@@ -12,8 +12,11 @@ enum {
     LEAST_COST = 8 << 10,
     /* Enough for the passes that are in flight. */
     BUDGET = 1536 << 10,
-    /* What one pass reads stays until it ends, however large. */
+    /* What one pass reads stays until it ends, */
     ENTRIES_OF_A_PASS = 20,
+    /* but for old versions of the largest objects. A round reads their newest, which are last. */
+    BUDGET_OF_A_PASS = 10 << 20,
+    ENTRIES_OF_A_ROUND = 4,
     /* And then this much of it, as passes come in bursts. It holds a pipeline of 500 vertices. */
     BUDGET_BETWEEN_PASSES = 8 << 20,
 };
@@ -87,6 +90,7 @@ static json_t *parse_member(struct memo *memo, struct span text, struct error *f
     memo->cost += entry->cost;
     memo->count++;
     shrink_to(memo, BUDGET, ENTRIES_OF_A_PASS);
+    shrink_to(memo, BUDGET_OF_A_PASS, ENTRIES_OF_A_ROUND);
     return value;
 }
 

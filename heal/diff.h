@@ -6,8 +6,8 @@
 
 /* Each difference has the whole of its path, so both their number and their paths are bounded. */
 enum {
-    DIFF_LIMIT = 4000,
-    DIFF_PATH_BYTES = 1 << 20,
+    DIFF_LIMIT = 2000,
+    DIFF_PATH_BYTES = 512 << 10,
 };
 
 /* A new array of {"path", "before", "after"}, where `path` is as in heal/path.h and a side that is

@@ -20,7 +20,7 @@ static bool is_empty(const json_t *value)
     return json_is_object(value) || (json_is_array(value) && json_array_size(value) == 0);
 }
 
-static void strip(json_t *value, const struct match *match);
+static void strip(json_t *value, struct match *match);
 
 static void strip_items(json_t *list, const struct match *match)
 {
@@ -36,8 +36,9 @@ static void strip_items(json_t *list, const struct match *match)
     }
 }
 
-static void strip(json_t *value, const struct match *match)
+static void strip(json_t *value, struct match *match)
 {
+    match_prepare(match, value);
     if (json_is_array(value))
         strip_items(value, match);
     const char *key;
@@ -58,7 +59,7 @@ void ignore_strip(json_t *spec, const json_t *patterns)
     strip(spec, &root);
 }
 
-static void overlay(json_t *value, const json_t *live, const struct match *match);
+static void overlay(json_t *value, const json_t *live, struct match *match);
 
 static void overlay_member(json_t *object, const json_t *live, const char *key,
                            const struct match *match)
@@ -119,8 +120,9 @@ static void insert_their_items(json_t *list, const json_t *live, const struct ma
     }
 }
 
-static void overlay(json_t *value, const json_t *live, const struct match *match)
+static void overlay(json_t *value, const json_t *live, struct match *match)
 {
+    match_prepare(match, live ? live : value);
     if (match->runs && json_is_object(value)) {
         overlay_object(value, live, match);
     } else if (match->runs && json_is_array(value)) {

@@ -38,9 +38,9 @@ static int compare_steps(struct step a, struct step b)
     return strcmp(a.text, b.text);
 }
 
-static int compare_patterns(const void *a, const void *b)
+static int compare_patterns(const void *a, const void *b, void *first_depth)
 {
-    for (size_t depth = 0;; depth++) {
+    for (size_t depth = *(size_t *)first_depth;; depth++) {
         struct step step = step_of(*(const json_t *const *)a, depth);
         int order = compare_steps(step, step_of(*(const json_t *const *)b, depth));
         if (order != 0 || step.kind == STEP_END)
@@ -100,10 +100,28 @@ struct match match_root(const json_t *patterns)
     const json_t **sorted = (const json_t **)xcalloc(count, sizeof(json_t *));
     for (size_t i = 0; i < count; i++)
         sorted[i] = json_array_get(patterns, i);
-    qsort((void *)sorted, count, sizeof(json_t *), compare_patterns);
+    qsort_r((void *)sorted, count, sizeof(json_t *), compare_patterns, &(size_t){0});
     struct match root = {sorted};
     add_run(&root, (struct run){sorted, sorted + count});
     return root;
+}
+
+void match_prepare(struct match *match, const json_t *value)
+{
+    size_t patterns = 0;
+    for (size_t i = 0; i < match->count; i++)
+        patterns += (size_t)(match->runs[i].end - match->runs[i].begin);
+    size_t searches = (json_array_size(value) + json_object_size(value)) * match->count;
+    if (match->count < 2 || searches < patterns)
+        return;
+    match->sorted = (const json_t **)xcalloc(patterns, sizeof(json_t *));
+    const json_t **end = match->sorted;
+    for (size_t i = 0; i < match->count; i++)
+        for (const json_t **pattern = match->runs[i].begin; pattern < match->runs[i].end; pattern++)
+            *end++ = *pattern;
+    qsort_r((void *)match->sorted, patterns, sizeof(json_t *), compare_patterns, &match->depth);
+    match->runs[0] = (struct run){match->sorted, end};
+    match->count = 1;
 }
 
 struct match match_member(const struct match *object, const char *key)

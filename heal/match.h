@@ -9,9 +9,9 @@ struct run {
     const json_t **begin, **end;
 };
 
-/* Borrows the patterns, and a match below the root borrows from that at the root. */
+/* Borrows the patterns, and from the matches above it. */
 struct match {
-    const json_t **sorted; /* at the root only */
+    const json_t **sorted; /* what its runs lie in, unless that is borrowed */
     struct run *runs;      /* NULL if no pattern leads further */
     size_t count, depth;
     bool whole;  /* a pattern ends here */
@@ -26,3 +26,7 @@ void match_free(struct match *match);
 struct match match_root(const json_t *patterns);
 struct match match_member(const struct match *object, const char *key);
 struct match match_item(const struct match *list, const json_t *item, size_t index);
+
+/* Call it once before stepping into the parts of `value`. Where those are many, it merges the runs,
+ * so that each part takes one search. */
+void match_prepare(struct match *match, const json_t *value);

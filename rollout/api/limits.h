@@ -6,8 +6,8 @@
 #include "rollout/api/kind.h"
 
 enum {
-    VERTEX_LIMIT = 1000,
-    EDGE_LIMIT = 2000,
+    VERTEX_LIMIT = 500,
+    EDGE_LIMIT = 1000,
     IGNORED_PATH_LIMIT = 1000,
     IGNORED_BYTE_LIMIT = 1024, /* of one path, as are the next two */
     IGNORED_STEP_LIMIT = 16,
@@ -15,8 +15,11 @@ enum {
      */
     IGNORED_LIST_LIMIT = 4,
     /* Each has an entry in status, and one for each vertex can make many of few. */
-    RIDER_LIMIT = 1000,
+    RIDER_LIMIT = 500,
 };
+
+/* Of a rollout's `spec`; and again of its child's spec and riders together. */
+extern const struct extent spec_limit;
 
 /* Of all of a child's riders together, and of an analysis's templates or its arguments. */
 extern const struct extent riders_limit, analysis_limit;

@@ -37,6 +37,7 @@ void manifest_validate(const json_t *definition, struct problems *problems)
 /* The server stores a Secret's `stringData` as `data`. */
 static void fold_string_data(json_t *manifest)
 {
+    json_unshare(manifest, "data");
     JSON_EACH_MEMBER (key, value, json_at(manifest, "stringData")) {
         if (!json_is_string(value))
             return; /* for the server to refuse */
@@ -47,10 +48,25 @@ static void fold_string_data(json_t *manifest)
     json_remove_at(manifest, "stringData");
 }
 
+/* A new reference, to `value` itself if it has no null members. Lists stay as they are. */
+static json_t *without_nulls(json_t *value)
+{
+    json_t *copy = NULL;
+    JSON_EACH_MEMBER (key, member, value) {
+        AUTO_JSON json_t *kept = json_is_null(member) ? NULL : without_nulls(member);
+        if (kept == member)
+            continue;
+        copy = copy ? copy : json_copy(value);
+        json_put_at(copy, TAKE(kept), key);
+    }
+    return copy ? copy : json_incref(value);
+}
+
 json_t *manifest_new(const json_t *definition, const char *name)
 {
+    AUTO_JSON json_t *declared = without_nulls((json_t *)definition);
     json_t *manifest = json_object();
-    json_merge_patch(manifest, definition); /* which leaves nulls out */
+    json_object_update(manifest, declared);
     json_t *metadata = json_pack("{s:s, s:{}, s:{}}", "name", name, "labels", "annotations");
     json_object_update(json_at(metadata, "labels"), json_at(manifest, "metadata", "labels"));
     json_object_update(json_at(metadata, "annotations"),

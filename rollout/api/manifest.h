@@ -8,7 +8,7 @@
 void manifest_validate(const json_t *definition, struct problems *problems);
 
 /* A new manifest with what a user may say of the object, under this name: no namespace, owners,
- * finalizers or status. */
+ * finalizers or status. Apart from its metadata, it shares parts with `definition`. */
 json_t *manifest_new(const json_t *definition, const char *name);
 
 /* What of it is compared, as a new value. The items of a list have no apiVersion or kind. */

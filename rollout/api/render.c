@@ -25,6 +25,8 @@ static const json_t *look_up(const json_t *variables, const char *start, const c
 static json_t *render_text(const char *text, size_t length, const json_t *variables)
 {
     AUTO_BUF struct buf out = {0};
+    if (!memchr(text, *OPEN, length)) /* much faster than the search below */
+        return NULL;
     const char *end = text + length;
     const char *copied = text;
     for (const char *at = text; (at = memmem(at, (size_t)(end - at), OPEN, strlen(OPEN)));) {

@@ -75,24 +75,47 @@ static const char *longest_of(const json_t *names)
     return json_string_value(longest);
 }
 
-char *riders_excess(const struct rollout_kind *kind, const json_t *rollout, const char *child,
-                    const json_t *spec)
+/* The number of riders must be within its limit. */
+static struct extent extent_of_copies(const struct rollout_kind *kind, const json_t *rollout,
+                                      const char *child, const json_t *spec)
 {
-    const json_t *riders = json_at(rollout, "spec", "riders");
-    size_t vertices = json_array_size(json_at(spec, "vertices"));
-    size_t count = 0;
-    JSON_EACH (rider, riders)
-        count += is_per_vertex(kind, rider) ? vertices : 1;
-    if (count > RIDER_LIMIT)
-        return xasprintf("%zu objects, and the limit is %d", count, RIDER_LIMIT);
-
     struct extent total = {0};
-    JSON_EACH (rider, riders) {
+    JSON_EACH (rider, json_at(rollout, "spec", "riders")) {
         AUTO_JSON json_t *copies = copies_of(kind, rider, spec);
         AUTO_JSON json_t *largest = render_one(kind, rollout, rider, child, longest_of(copies));
         extent_add(&total, extent_of(largest), json_array_size(copies));
     }
-    return extent_excess(total, riders_limit);
+    return total;
+}
+
+char *riders_excess(const struct rollout_kind *kind, const json_t *rollout, const char *child,
+                    const json_t *spec)
+{
+    size_t count = 0;
+    JSON_EACH (rider, json_at(rollout, "spec", "riders"))
+        count += is_per_vertex(kind, rider) ? json_array_size(json_at(spec, "vertices")) : 1;
+    return count > RIDER_LIMIT
+               ? xasprintf("%zu objects, and the limit is %d", count, RIDER_LIMIT)
+               : extent_excess(extent_of_copies(kind, rollout, child, spec), riders_limit);
+}
+
+static bool check_size(const struct rollout_kind *kind, const json_t *rollout, const char *child,
+                       struct problems *problems)
+{
+    const char *way_out = "use fewer or smaller ones, or drop perVertex";
+    const json_t *spec = rollout_spec(kind, rollout);
+    AUTO_FREE char *alone = riders_excess(kind, rollout, child, spec);
+    if (alone) {
+        problem_at(problems, NULL, "make %s; %s", alone, way_out);
+        return false;
+    }
+    struct extent total = extent_of_copies(kind, rollout, child, spec);
+    extent_add(&total, extent_of(spec), 1);
+    AUTO_FREE char *together = extent_excess(total, spec_limit);
+    if (together)
+        problem_at(problems, NULL, "with the %s's spec they make %s; %s", kind->noun, together,
+                   way_out);
+    return !together;
 }
 
 /* The kinds are checked against what is permitted once, for all children and all vertices. */
@@ -128,11 +151,8 @@ void riders_check(const struct rollout_kind *kind, const json_t *rollout, const 
 {
     const json_t *riders = json_at(rollout, "spec", "riders");
     AUTO_JSON json_t *seen = json_object();
-    AUTO_FREE char *excess = riders_excess(kind, rollout, child, rollout_spec(kind, rollout));
-    if (excess) {
-        problem_at(problems, NULL, "make %s; use fewer or smaller ones, or drop perVertex", excess);
+    if (riders && !check_size(kind, rollout, child, problems))
         return;
-    }
     if (riders && !json_is_array(riders))
         problem_at(problems, NULL, "must be a list, not %s", json_type_name(riders));
     JSON_EACH (rider, riders) {

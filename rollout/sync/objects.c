@@ -8,20 +8,18 @@
 
 #include <string.h>
 
-/* Our label, stamps and reference, in the form of a patch for `live`, which may be NULL. */
-static json_t *bookkeeping(struct round *r, const struct object_set *set, const json_t *manifest,
-                           const json_t *live)
+/* Our label, stamps and reference, in the form of a new patch for `live`, which may be NULL. */
+static json_t *bookkeeping(const struct object_set *set, const json_t *manifest, const json_t *live)
 {
-    json_t *draft =
-        round_keep(r, json_pack("{s:o*}", "metadata", json_deep_copy(json_at(live, "metadata"))));
-    AUTO_JSON json_t *before = json_deep_copy(draft);
+    AUTO_JSON json_t *before = json_pack("{s:O*}", "metadata", json_at(live, "metadata"));
+    AUTO_JSON json_t *draft = json_deep_copy(before);
     if (!set->store)
         manifest_stamp(draft, manifest, k8s_name(set->owner));
     if (set->bond == OWNER_UNNAMED)
         json_remove_at(draft, "metadata", "ownerReferences");
     else if (!json_find(k8s_owners(live), "uid", k8s_uid(set->owner)))
         k8s_set_owner(draft, set->owner_kind, set->owner, set->bond == OWNER_CONTROLS);
-    return round_keep(r, json_merge_diff(before, draft));
+    return json_merge_diff(before, draft);
 }
 
 static struct step *plan_write(struct round *r, enum k8s_verb verb,
@@ -50,8 +48,10 @@ static void create(struct round *r, struct object_set *set, const json_t *manife
     const char *drift = was_there ? round_text(r, "%s, which was deleted", title) : NULL;
     if (drift && !drift_may_heal(r, drift, false))
         return;
-    json_t *object = json_deep_copy(manifest);
-    json_merge_patch(object, bookkeeping(r, set, manifest, NULL));
+    json_t *object = json_copy((json_t *)manifest);
+    json_put_at(object, json_deep_copy(json_at(manifest, "metadata")), "metadata");
+    AUTO_JSON json_t *marks = bookkeeping(set, manifest, NULL);
+    json_merge_patch(object, marks);
     struct step *step = plan_write(r, K8S_CREATE, member->resource, k8s_name(manifest), object);
     if (drift)
         count_heal(set, step, drift);
@@ -93,7 +93,8 @@ static void correct(struct round *r, struct object_set *set, const json_t *manif
         if (!drift_may_heal(r, drift, false))
             return;
     }
-    json_combine_patches(difference->patch, bookkeeping(r, set, manifest, member->live));
+    AUTO_JSON json_t *marks = bookkeeping(set, manifest, member->live);
+    json_combine_patches(difference->patch, marks);
     if (json_object_size(difference->patch) == 0)
         return;
     bool recreates = may_recreate(r, set, manifest, member, difference->refusal);
@@ -195,7 +196,8 @@ static bool names_are_distinct(struct round *r, const struct object_set *set)
 {
     AUTO_JSON json_t *keys = json_object();
     JSON_EACH (manifest, set->manifests) {
-        const char *key = objects_entry_key(r, round_keep(r, manifest_entry(manifest)));
+        AUTO_JSON json_t *entry = manifest_entry(manifest);
+        const char *key = objects_entry_key(r, entry);
         if (json_at(keys, key)) {
             round_fail(r, "InvalidSpec", "%s is declared twice; rename one",
                        manifest_title(r, manifest));

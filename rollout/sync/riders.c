@@ -96,14 +96,14 @@ static json_t *find_autoscalers(struct round *r, const struct child *child, stru
 {
     json_t *manifests = round_keep(r, json_array());
     JSON_EACH (entry, child->stored->riders) {
-        const json_t *named = round_keep(r, manifest_of_entry(entry));
+        AUTO_JSON json_t *named = manifest_of_entry(entry);
         if (!is_autoscaler(named))
             continue;
         struct member member = objects_find(r, set, named);
         if (member.state == MEMBER_UNKNOWN)
             return NULL;
         json_t *manifest = member.live ? manifest_new(member.live, k8s_name(named)) : NULL;
-        json_object_update_missing(manifest, (json_t *)named);
+        json_object_update_missing(manifest, named);
         json_array_append_new(manifests, manifest);
     }
     JSON_EACH_MEMBER (name, share, r->stored->progressive.promoted.shares) {
@@ -145,16 +145,18 @@ static json_t *by_title(struct round *r, const json_t *manifests)
     return index;
 }
 
-/* Takes `held` for the manifests that have their titles. */
-static void substitute(struct round *r, json_t *manifests, json_t *held)
+/* Each of `held` takes the very place of the manifest with its title. The order decides which fit
+ * in status, so another order would hold others in the next round, and so on for ever. */
+static void substitute(struct round *r, json_t *manifests, const json_t *held)
 {
-    const json_t *replaced = by_title(r, held);
-    AUTO_JSON json_t *declared = json_copy(manifests);
-    json_array_clear(manifests);
-    JSON_EACH (manifest, declared)
-        if (!json_at(replaced, title_of(r, manifest)))
-            json_array_append(manifests, manifest);
-    json_array_extend(manifests, held);
+    json_t *unplaced = by_title(r, held);
+    JSON_EACH (manifest, manifests) {
+        const char *title = title_of(r, manifest);
+        json_array_set(manifests, manifest_index, json_at(unplaced, title));
+        json_remove_at(unplaced, title);
+    }
+    JSON_EACH_MEMBER (title, old, unplaced)
+        json_array_append(manifests, old);
 }
 
 static json_t *hashes_of(struct round *r, const json_t *manifests)
@@ -215,11 +217,11 @@ static void hold_old_riders(struct round *r, struct object_set *set, json_t *man
         if (is_autoscaler(named) || streq(hash.text, json_str_at(entry, "hash")) ||
             json_at(set->followers, hash.text))
             continue;
-        const json_t *old = json_at(held_before, title);
+        AUTO_JSON json_t *old = json_incref(json_at(held_before, title));
         old = old ? old : objects_recover_manifest(r, set, entry);
         size_t more = old ? json_dumpb(old, NULL, 0, JSON_COMPACT) + 1 : 0;
         if (old && bytes + more < HELD_LIMIT) {
-            json_array_append(held, (json_t *)old);
+            json_array_append(held, old);
             bytes += more;
         }
     }

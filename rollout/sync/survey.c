@@ -1,6 +1,7 @@
 #include "rollout/sync/survey.h"
 
 #include "core/parse.h"
+#include "heal/diff.h"
 #include "heal/subset.h"
 #include "rollout/round/follow.h"
 #include "rollout/sync/permission.h"
@@ -111,8 +112,8 @@ const json_t *objects_stored_entries(struct round *r, struct object_set *set)
 
 const json_t *objects_stored_entry(struct round *r, struct object_set *set, const json_t *manifest)
 {
-    return json_at(objects_stored_entries(r, set),
-                   objects_entry_key(r, round_keep(r, manifest_entry(manifest))));
+    AUTO_JSON json_t *entry = manifest_entry(manifest);
+    return json_at(objects_stored_entries(r, set), objects_entry_key(r, entry));
 }
 
 /* Every key of such a map reaches the pods, also one that was added by hand. */
@@ -135,20 +136,22 @@ static const json_t *part_of(struct round *r, const struct object_set *set, cons
     return part;
 }
 
-static const json_t *shape_of(struct round *r, const json_t *object)
+/* A new value, or NULL. */
+static json_t *shape_of(const json_t *object)
 {
     const char *applied = k8s_annotation(object, ANNOTATION_APPLIED);
-    return applied ? round_keep(r, json_parse(span_of(applied), NULL)) : NULL;
+    return applied ? json_parse(span_of(applied), NULL) : NULL;
 }
 
-const json_t *objects_recover_manifest(struct round *r, struct object_set *set, const json_t *entry)
+json_t *objects_recover_manifest(struct round *r, struct object_set *set, const json_t *entry)
 {
-    json_t *manifest = round_keep(r, manifest_of_entry(entry));
+    AUTO_JSON json_t *manifest = manifest_of_entry(entry);
     const json_t *live = objects_find(r, set, manifest).live;
-    if (!shape_of(r, live))
+    AUTO_JSON json_t *shape = shape_of(live);
+    if (!shape)
         return NULL;
-    json_object_update_new(manifest, subset_of(live, shape_of(r, live)));
-    return streq(hash_json(manifest).text, json_str_at(entry, "hash")) ? manifest : NULL;
+    json_object_update_new(manifest, subset_of(live, shape));
+    return streq(hash_json(manifest).text, json_str_at(entry, "hash")) ? TAKE(manifest) : NULL;
 }
 
 /* A difference may be no more than the server's way of writing a value, which a dry run tells. */
@@ -172,18 +175,19 @@ struct difference objects_compare(struct round *r, struct object_set *set, const
                                   const struct member *member)
 {
     const json_t *body = round_keep(r, manifest_body(manifest));
+    AUTO_JSON json_t *shape = shape_of(member->live);
     struct hash hash = hash_json(manifest);
     struct difference difference = {
-        .patch = round_keep(r, subset_dropped(member->live, shape_of(r, member->live), body)),
+        .patch = round_keep(r, subset_dropped(member->live, shape, body)),
         .part = part_of(r, set, member->live, body),
         .known = true,
     };
     bool stamped = set->store || streq(k8s_annotation(member->live, ANNOTATION_HASH), hash.text);
     bool drops = json_object_size(difference.patch) > 0;
-    bool same = streq(hash_json(difference.part).text, hash_json(body).text);
+    bool same = json_equal(difference.part, body) || diff_is_empty(difference.part, body);
     if (!same || drops) {
-        json_combine_patches(difference.patch,
-                             round_keep(r, json_merge_diff(difference.part, body)));
+        AUTO_JSON json_t *changes = json_merge_diff(difference.part, body);
+        json_combine_patches(difference.patch, changes);
         AUTO_JSON json_t *pair = json_pack("[s, O]", hash.text, difference.part);
         json_t *baseline = round_keep(r, json_string(hash_json(pair).text));
         same = json_equal(baseline, json_at(objects_stored_entry(r, set, manifest), "baseline")) ||

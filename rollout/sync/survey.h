@@ -53,10 +53,9 @@ struct member {
 /* Needs only the kind and the name from `manifest`. */
 struct member objects_find(struct round *r, struct object_set *set, const json_t *manifest);
 
-/* The manifest that a live object was written from, by its `entry` in the inventory. NULL if that
- * cannot be told from the object any more. */
-const json_t *objects_recover_manifest(struct round *r, struct object_set *set,
-                                       const json_t *entry);
+/* A new copy of the manifest that a live object was written from, by its `entry` in the inventory.
+ * NULL if that cannot be told from the object any more. */
+json_t *objects_recover_manifest(struct round *r, struct object_set *set, const json_t *entry);
 
 /* Whether the object exists, and its declaration has changed since it was written. */
 bool objects_would_update(struct round *r, struct object_set *set, const json_t *manifest);

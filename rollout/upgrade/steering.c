@@ -163,7 +163,8 @@ json_t *steering_apply(struct round *r, const struct child *child, const json_t 
     const char *count = r->kind->autoscaled;
     if (count && scale_is_manual(steered) && json_at(r->rollout->spec, count))
         json_put_at(steered, json_incref(json_at(r->rollout->spec, count)), count);
-    return stands_alone(r, child, content, steered) ? steered : NULL;
+    return !json_equal(content, steered) && stands_alone(r, child, content, steered) ? steered
+                                                                                     : NULL;
 }
 
 bool steering_is_due(const struct round *r)

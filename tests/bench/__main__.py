@@ -7,15 +7,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from tests.bench import extremes, load
+from tests.bench import extremes, greedy, load
 from tests.bench.chart import chart
 from tests.bench.load import Figures
 from tests.bench.report import Results, summary, table
+from tests.bench.shapes import SHAPES
 from tests.bench.site import numaplane_binary
 from tests.cluster.errors import ClusterError
 from tests.cluster.paths import REPOSITORY
 
-_PARTS = ("trimtab", "numaplane", "bare", "isb", "huge", "churn", "cli")
+_PARTS = ("trimtab", "numaplane", "bare", "isb", "huge", "greedy", "churn", "cli")
 
 
 def _arguments() -> argparse.Namespace:
@@ -24,6 +25,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--repeats", type=int, default=3, help="runs of each fleet")
     parser.add_argument("--churn-minutes", type=float, default=20)
     parser.add_argument("--only", nargs="*", choices=_PARTS, default=_PARTS)
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES, help="for greedy")
     parser.add_argument("--add", action="store_true", help="keep the runs that the output has")
     parser.add_argument("--output", type=Path, default=REPOSITORY / "build" / "bench")
     return parser.parse_args()
@@ -43,6 +45,7 @@ def _runs(
             yield f"bare/{size}", partial(load.measure_floor, size)
     yield "isb", extremes.measure_isb_upgrade
     yield "huge", extremes.measure_huge
+    yield "greedy", partial(greedy.measure_greedy, options.shapes)
     yield "cli", extremes.measure_command_line
     yield "churn", partial(extremes.measure_churn, options.churn_minutes)
 

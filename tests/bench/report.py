@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tests.bench.load import Figures
+from tests.bench.shapes import SHAPES
 from tests.cluster.objects import Object
 
 # By part, such as "trimtab/5000" or "churn": the figures of each run.
@@ -107,6 +108,14 @@ _ROWS = [
     ),
     _ratio("CPU time, a spec of 1 MB over 250 kB", "huge", "cpu_ms_1_mb", "cpu_ms_250_kb", 4.8),
     _plain("Slowest heal of another rollout meanwhile", "s", "huge", "slowest_heal_s"),
+    *(
+        _plain(f"Greedy rollout `{shape}`: {measure}", unit, "greedy", f"{shape}_{key}", limit)
+        for shape in SHAPES
+        for measure, unit, key, limit in (
+            ("longest turn", "ms", "turn_ms", 250),
+            ("memory", "MiB", "mib", 32),
+        )
+    ),
     _plain("`validate` of a file of 5,000", "s", "cli", "validate_s", 2),
     _plain("`hash` of it", "s", "cli", "hash_s", 2),
     _plain("`plan --from` of it", "s", "cli", "plan_s", 2),

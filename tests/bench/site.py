@@ -175,6 +175,7 @@ class Contender:
             f"--health-probe-bind-address={LOOPBACK}:{port}",
         ]
         command = _numaplane(site) if name == "numaplane" else [str(PROGRAMS / "trimtab"), "run"]
+        self.port = port
         began = time.monotonic()
         log = site.plane.logs / f"{name}.log"
         self.process = Process([*command, *flags], log, site.plane.environment)

@@ -256,3 +256,23 @@ def test_numaflows_examples_wrap_and_validate(cli: Cli) -> None:
         pytest.skip(f"Numaflow's examples are not in {NUMAFLOW_DATA}")
     wrapped = cli.run("wrap", "-f", NUMAFLOW_DATA / "examples").stdout
     assert cli("validate", "-f", "-", stdin=wrapped) == f"{len(examples)} rollouts valid\n"
+
+
+@pytest.mark.parametrize("head", ["a: [", '{"a": ['], ids=["yaml", "json"])
+def test_a_huge_document_is_refused(cli: Cli, head: str) -> None:
+    tail = "{}]}" if head.startswith("{") else "{}]"
+    for count, complaint in ((10_000_000, "more than 16 MiB"), (1_100_000, "2000000 values")):
+        assert complaint in cli.fails("validate", "-f", "-", stdin=head + "{}," * count + tail)
+
+
+def test_the_limit_is_for_each_document(cli: Cli) -> None:
+    padded = f"{rollout('a', 'x' * 1_000_000)}---\n"
+    assert "20 rollouts valid" in cli("validate", "-f", "-", stdin=padded * 20)
+
+
+def test_problems_in_a_json_list_have_their_lines(cli: Cli) -> None:
+    items = [manifest(PipelineRollout, name) for name in ("a", "B", "c", "D")]
+    text = json.dumps({"kind": "List", "items": [{"kind": "List", "items": items}]}, indent=1)
+    problems = cli.json("validate", "-f", "-", stdin=text, status=1)["problems"]
+    lines = [text.splitlines()[each["line"] - 1].strip() for each in problems]
+    assert lines == ['"name": "B"', '"name": "D"']

@@ -1,5 +1,7 @@
 """`trimtab plan --from`, which needs no cluster."""
 
+import json
+
 import pytest
 
 from tests.cluster.objects import Object
@@ -143,6 +145,25 @@ def test_env_values_are_hidden_unless_asked_for(cli: Cli, flags: str) -> None:
     assert "hush" not in hidden
     shown = cli(*FILES, *flags.split(), "--show-env", status=1)
     assert all(f"hush-{number}" in shown for number in (1, 2, 3, 4))
+
+
+@pytest.mark.parametrize("flags", ["", "-o json", "-o markdown"])
+def test_no_format_shows_a_secret_or_turns_text_round(cli: Cli, flags: str) -> None:
+    def version(value: str) -> Object:
+        pair = [{"name": "TOKEN", "value": f"hush-{value}"}]
+        rollout = pipeline("a", strategy={"analysis": {"args": pair}})
+        spec = rollout["spec"]["pipeline"]["spec"]
+        spec["vertices"][1]["udf"]["container"] |= {"Env": pair, "image": f"cat:\u202e{value}"}
+        spec[f"\u2066{value}"] = 1
+        copy = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps({"env": pair})}
+        rollout["spec"]["pipeline"]["metadata"] = {"annotations": copy}
+        return rollout
+
+    declare(cli, [version("old")], [version("new")])
+    hidden = cli(*FILES, *flags.split(), status=1)
+    assert hidden.count("(hidden)") == 6
+    assert not [each for each in ("hush", "\u202e", "\u2066") if each in hidden]
+    assert cli(*FILES, *flags.split(), "--show-env", status=1).count("hush") == 6
 
 
 @pytest.mark.parametrize("env", ["A=hush", ["A=hush"], [{"name": "A", "value": ["hush"]}]])

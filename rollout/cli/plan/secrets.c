@@ -64,8 +64,7 @@ static bool has_credentials(const char *text)
 {
     for (const char *at = text; (at = strstr(at, "://"));) {
         at += strlen("://");
-        at += strcspn(at, "@/ \n");
-        if (*at == '@')
+        if (at[strcspn(at, "@/ \n")] == '@')
             return true;
     }
     return false;
