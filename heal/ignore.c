@@ -122,7 +122,8 @@ static void insert_their_items(json_t *list, const json_t *live, const struct ma
 
 static void overlay(json_t *value, const json_t *live, struct match *match)
 {
-    match_prepare(match, live ? live : value);
+    match_prepare(match, value);
+    match_prepare(match, live);
     if (match->runs && json_is_object(value)) {
         overlay_object(value, live, match);
     } else if (match->runs && json_is_array(value)) {

@@ -27,6 +27,6 @@ struct match match_root(const json_t *patterns);
 struct match match_member(const struct match *object, const char *key);
 struct match match_item(const struct match *list, const json_t *item, size_t index);
 
-/* Call it once before stepping into the parts of `value`. Where those are many, it merges the runs,
+/* Call it before stepping into the parts of `value`. Where those are many, it merges the runs,
  * so that each part takes one search. */
 void match_prepare(struct match *match, const json_t *value);

@@ -8,7 +8,7 @@
 enum {
     VERTEX_LIMIT = 500,
     EDGE_LIMIT = 1000,
-    IGNORED_PATH_LIMIT = 1000,
+    IGNORED_PATH_LIMIT = 200,
     IGNORED_BYTE_LIMIT = 1024, /* of one path, as are the next two */
     IGNORED_STEP_LIMIT = 16,
     /* An item can be picked by name, by position and by `*`, so each triples the ways to a value.

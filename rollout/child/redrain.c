@@ -1,5 +1,6 @@
 #include "rollout/child/redrain.h"
 
+#include "rollout/api/limits.h"
 #include "rollout/child/lifecycle.h"
 #include "rollout/child/pins.h"
 #include "rollout/child/write.h"
@@ -50,9 +51,13 @@ void redrain_pause(const struct round *r, struct child *child, bool starts)
                                  (starts && !chosen ? REDELIVERY_SECONDS : 0);
 }
 
-/* After a spec that Numaflow has not taken, it is not known which buffers there are. */
+/* After a spec that Numaflow has not taken, or one that is too large to compare, it is not known
+ * which buffers there are. */
 bool redrain_is_safe(const struct child *child, const json_t *content)
 {
+    CLEANUP(problems_free) struct problems problems = problems_new();
+    if (!limits_check_child(child_spec(child), &problems))
+        return false;
     AUTO_JSON json_t *own = hash_spec_input(child_spec(child));
     CLEANUP(assessment_free)
     struct assessment assessment =

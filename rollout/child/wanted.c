@@ -19,11 +19,10 @@ static json_t *copy_without(struct round *r, const json_t *object, const char *k
     return round_keep(r, copy);
 }
 
-static json_t *without_ignored(struct round *r, const struct child *child, json_t *content)
+/* A new value. */
+static json_t *without_ignored(const struct child *child, json_t *content)
 {
-    if (json_array_size(child->ignore) == 0)
-        return content;
-    json_t *copy = round_keep(r, json_copy(content));
+    json_t *copy = json_copy(content);
     ignore_strip(copy, child->ignore);
     return copy;
 }
@@ -53,10 +52,10 @@ struct wanted wanted_content(struct round *r, const struct child *child, const c
     const char *question =
         round_text(r, "content of %s/%s on %s with %s without %zu", r->namespace, name,
                    str_or(where->isb, ""), hash_json(patches).text, json_array_size(child->ignore));
-    const json_t *compared = without_ignored(r, child, content);
+    AUTO_JSON json_t *compared = without_ignored(child, content);
     if (leaves_isb_unnamed(child, name, where->isb))
         content = copy_without(r, content, ISB_FIELD);
-    return (struct wanted){PART_CONTENT, content, compared,
+    return (struct wanted){PART_CONTENT, content,
                            child->held ? hash_json(compared)
                                        : round_hash(r, r->rollout->object, question, compared)};
 }
@@ -111,7 +110,7 @@ struct wanted wanted_settings(struct round *r, const struct child *child, const 
     }
     if (r->kind->pauses)
         json_put_at(settings, wanted_lifecycle(r, child, name), "spec", "lifecycle");
-    return (struct wanted){PART_SETTINGS, settings, settings, hash_json(settings)};
+    return (struct wanted){PART_SETTINGS, settings, hash_json(settings)};
 }
 
 /* A key is ours if it is wanted now, or was when the settings were last applied. */
@@ -161,7 +160,7 @@ const json_t *wanted_part_of(struct round *r, const struct child *child,
 {
     return wanted->part == PART_SETTINGS
                ? settings_of(r, wanted->value, object)
-               : without_ignored(r, child, wanted_content_of(r, child, object));
+               : round_keep(r, without_ignored(child, wanted_content_of(r, child, object)));
 }
 
 json_t *wanted_note(struct round *r, const struct child *child, const struct wanted *wanted,

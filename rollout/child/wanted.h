@@ -13,8 +13,7 @@
 struct wanted {
     enum part part;
     const json_t *value;
-    const json_t *compared; /* the same without the ignored paths */
-    struct hash hash;       /* of that */
+    struct hash hash; /* of that without the ignored paths */
 };
 
 struct wanted wanted_content(struct round *r, const struct child *child, const char *name,

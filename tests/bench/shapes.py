@@ -8,6 +8,7 @@ from tests.bench.fleet import pipeline_spec
 from tests.cluster.objects import Object
 
 _VERTICES = 500
+_PATHS = 200
 _REDUCE = {"window": {"fixed": {"length": "60s"}}, "storage": {"emptyDir": {}}}
 
 
@@ -49,11 +50,11 @@ def _ignoring(vertices: int, paths: int, version: str) -> Object:
 
 def _ignoring_every_way(version: str) -> Object:
     """Paths reach one large object by name, by position and by `*`, through four lists."""
-    inner: Object = dict.fromkeys(_names(18_000), version)
+    inner: Object = dict.fromkeys(_names(19_500), version)
     for _ in range(4):
         inner = {"l": [inner | {"name": "n"}]}
     ways = ["".join(steps) for steps in product((".l[n]", ".l[0]", ".l[*]"), repeat=4)]
-    ignore = [f"extra{way}.k{index}" for way in ways for index in range(12)]
+    ignore = [f"extra{way}.k{index}" for way in ways for index in range(2)]
     return _with_extra(inner, version) | {"heal": {"ignore": ignore}}
 
 
@@ -96,13 +97,13 @@ def _everything(version: str) -> Object:
     """Half of what the limits allow is its Pipeline, and half is riders."""
     riders = _riding(3, 2, {f"k{n}": "x" * 130 for n in range(8)}, version)["riders"]
     spec = pipeline_spec(version, 250, padding=500_000)
-    return _rollout(spec, heal=_ignoring(3, 1000, version)["heal"], riders=riders)
+    return _rollout(spec, heal=_ignoring(3, _PATHS, version)["heal"], riders=riders)
 
 
 SHAPES = {
     "real": Shape(_real),
     "renamed": Shape(lambda v: _renamed(_VERTICES, v)),
-    "ignore": Shape(lambda v: _ignoring(_VERTICES, 1000, v)),
+    "ignore": Shape(lambda v: _ignoring(_VERTICES, _PATHS, v)),
     "nested_ignore": Shape(_ignoring_every_way),
     "many_riders": Shape(_many_riders),
     "large_riders": Shape(lambda v: _riding(10, 1, {"key": "x" * 100_000}, v)),

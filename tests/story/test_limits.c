@@ -45,6 +45,18 @@ STORY("a child that is edited past the limits is not compared until it is edited
     SKIP_TO("[DriftHealed]");
 }
 
+STORY("a trial that is edited past the limits is not promoted")
+{
+    AUTO_FREE char *extra = repeating("extra=[", "0,", 30000, "]");
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE);
+    APPLY("mv", SINK("sink:v2"));
+    SKIP_TO("waiting=Assessing");
+    HAND_EDIT("mv-1", extra);
+    SKIP_TO("[ChildTooLarge!");
+    EXPECT_NOTHING_FOR("2m");
+    CHECK("mv-0", LABELLED("upgrade-state", "promoted"));
+}
+
 STORY("riders that are too many for the old vertices wait for the new ones")
 {
     AUTO_FREE char *riders = riders_of("x", 400000);

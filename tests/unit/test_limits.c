@@ -133,7 +133,7 @@ TEST(ignored_paths_are_limited)
         const char *path, *problem;
     } rows[] = {
         {IGNORED_PATH_LIMIT, "a[*][0][b][*].c"},
-        {IGNORED_PATH_LIMIT + 1, "a", "spec.heal.ignore: has 1001 items, and the limit is 1000"},
+        {IGNORED_PATH_LIMIT + 1, "a", "spec.heal.ignore: has 201 items, and the limit is 200"},
         {1, "a[*][0][b][*][1]", "spec.heal.ignore[0]: has more than 16 steps, or more than 4 into"},
         {1, "a.b.c.d.e.f.g.h.i.j.k.l.m.n.o.p"},
         {1, "a.b.c.d.e.f.g.h.i.j.k.l.m.n.o.p.q", "has more than 16 steps"},
