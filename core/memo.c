@@ -15,7 +15,7 @@ enum {
     /* What one pass reads stays until it ends, */
     ENTRIES_OF_A_PASS = 20,
     /* but for old versions of the largest objects. A round reads their newest, which are last. */
-    BUDGET_OF_A_PASS = 10 << 20,
+    BUDGET_OF_A_PASS = 12 << 20,
     ENTRIES_OF_A_ROUND = 4,
     /* And then this much of it, as passes come in bursts. It holds a pipeline of 500 vertices. */
     BUDGET_BETWEEN_PASSES = 8 << 20,

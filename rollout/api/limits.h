@@ -15,7 +15,7 @@ enum {
      */
     IGNORED_LIST_LIMIT = 4,
     /* Each has an entry in status, and one for each vertex can make many of few. */
-    RIDER_LIMIT = 500,
+    RIDER_LIMIT = 250,
 };
 
 /* Of a rollout's `spec`; and again of its child's spec and riders together. */

@@ -125,6 +125,8 @@ const json_t *pins_edits(struct round *r, const struct child *child)
 {
     json_t *draft = child_draft(r, child);
     pins_apply(r, child, draft);
+    if (diff_is_empty(child_spec(child), json_at(draft, "spec")))
+        return round_keep(r, json_array());
     AUTO_JSON json_t *live = json_copy((json_t *)child_spec(child));
     ignore_strip(live, r->ignored);
     ignore_strip(json_at(draft, "spec"), r->ignored);

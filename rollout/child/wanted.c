@@ -52,7 +52,8 @@ struct wanted wanted_content(struct round *r, const struct child *child, const c
     const char *question =
         round_text(r, "content of %s/%s on %s with %s without %zu", r->namespace, name,
                    str_or(where->isb, ""), hash_json(patches).text, json_array_size(child->ignore));
-    AUTO_JSON json_t *compared = without_ignored(child, content);
+    bool is_known = !child->held && round_has_hash(r, r->rollout->object, question);
+    AUTO_JSON json_t *compared = is_known ? NULL : without_ignored(child, content);
     if (leaves_isb_unnamed(child, name, where->isb))
         content = copy_without(r, content, ISB_FIELD);
     return (struct wanted){PART_CONTENT, content,

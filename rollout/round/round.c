@@ -91,6 +91,11 @@ json_t *round_notes(struct round *r, const json_t *object)
     return round_keep(r, memo_notes(r->input->cluster->memo, json_at(object, "spec")));
 }
 
+bool round_has_hash(struct round *r, const json_t *object, const char *question)
+{
+    return json_at(round_notes(r, object), question) != NULL;
+}
+
 struct hash round_hash(struct round *r, const json_t *object, const char *question,
                        const json_t *value)
 {

@@ -87,6 +87,9 @@ json_t *round_notes(struct round *r, const json_t *object);
 struct hash round_hash(struct round *r, const json_t *object, const char *question,
                        const json_t *value);
 
+/* Whether round_hash() has that noted, and so needs no `value` if it is called next. */
+bool round_has_hash(struct round *r, const json_t *object, const char *question);
+
 /* Returns the answer to `request`, which may be a refusal. Otherwise it halts the round and returns
  * NULL, having asked or having reported that the server cannot answer. With a `note`, the answer
  * holds the reply. */

@@ -128,6 +128,17 @@ static void note_in_sync(struct round *r, struct child *child, struct hash live_
     record->content_hash = round_text(r, "%s", live_hash.text);
 }
 
+static struct hash live_hash_of(struct round *r, const struct child *child,
+                                const struct wanted *wanted)
+{
+    const char *question = round_text(r, "content on %s without %s", str_or(child->home.isb, ""),
+                                      hash_json(child->ignore).text);
+    const json_t *live = round_has_hash(r, child->object, question)
+                             ? NULL
+                             : wanted_part_of(r, child, wanted, child->object);
+    return round_hash(r, child->object, question, live);
+}
+
 /* Whoever may edit the child must not get round the limits by that. */
 static bool child_is_within_limits(struct round *r, const struct child *child)
 {
@@ -162,10 +173,7 @@ void compare_content(struct round *r, struct child *child)
         return;
     }
     struct comparison comparison = {wanted_content(r, child, child->name, &child->home)};
-    const json_t *live = wanted_part_of(r, child, &comparison.wanted, child->object);
-    const char *question = round_text(r, "content on %s without %s", str_or(child->home.isb, ""),
-                                      hash_json(child->ignore).text);
-    comparison.live_hash = round_hash(r, child->object, question, live);
+    comparison.live_hash = live_hash_of(r, child, &comparison.wanted);
     comparison.rules = config_rules(r->config, r->kind);
     comparison.unread = config_problem(r->config, r->kind, r->rollout->object);
 

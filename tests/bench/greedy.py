@@ -103,7 +103,7 @@ def _clear(site: Site, member: Member) -> None:
 
 @contextmanager
 def _turns(contender: Contender) -> Iterator[list[float]]:
-    """The operator's CPU time from each probe to its answer, which other load does not lengthen."""
+    """The operator's CPU time from each probe to its answer, which may span several turns."""
     turns: list[float] = []
     done = threading.Event()
 

@@ -68,7 +68,7 @@ def _riding(vertices: int, riders: int, data: Object, version: str) -> Object:
 
 
 def _many_riders(version: str) -> Object:
-    return _riding(_VERTICES, 1, {f"k{n}": "x" * 220 for n in range(8)}, version)
+    return _riding(250, 1, {f"k{n}": "x" * 215 for n in range(18)}, version)
 
 
 def _inheriting(version: str) -> Object:
@@ -94,9 +94,10 @@ def _real(version: str) -> Object:
 
 
 def _everything(version: str) -> Object:
-    """Half of what the limits allow is its Pipeline, and half is riders."""
-    riders = _riding(3, 2, {f"k{n}": "x" * 130 for n in range(8)}, version)["riders"]
+    """As many riders and paths as may be, and a Pipeline of most of the size that is left."""
+    riders = _riding(3, 1, {f"k{n}": "x" * 120 for n in range(18)}, version)["riders"]
     spec = pipeline_spec(version, 250, padding=500_000)
+    spec["extra"] = dict.fromkeys(_names(2500), version)
     return _rollout(spec, heal=_ignoring(3, _PATHS, version)["heal"], riders=riders)
 
 

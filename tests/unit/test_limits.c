@@ -100,19 +100,19 @@ TEST(a_spec_is_limited_with_its_templates_filled_in)
 
 TEST(riders_count_once_for_each_copy)
 {
-    AUTO_JSON json_t *rollout = rollout_of(VERTEX_LIMIT);
+    AUTO_JSON json_t *rollout = rollout_of(RIDER_LIMIT);
     json_t *rider = yaml("{perVertex: true, definition: {" ACCOUNT "}}");
     json_put_at(rollout, json_pack("[o]", rider), "spec", "riders");
     expect_problem(rollout, NULL);
-    json_put_at(rollout, copies(12000, "0"), SPEC, "extra");
+    json_put_at(rollout, copies(16000, "0"), SPEC, "extra");
     expect_problem(rollout, "spec.riders: with the Pipeline's spec they make 2");
     json_remove_at(rollout, SPEC, "extra");
-    json_put_at(rider, json_sprintf("%3000s", ""), "definition", "data");
+    json_put_at(rider, json_sprintf("%5000s", ""), "definition", "data");
     expect_problem(rollout, "bytes, and the limit is 1048576; use fewer or smaller ones");
-    json_put_at(rider, keys(20, ""), "definition", "data");
-    expect_problem(rollout, "spec.riders: make 14500 values, and the limit is 10000");
+    json_put_at(rider, keys(30, ""), "definition", "data");
+    expect_problem(rollout, "spec.riders: make 9750 values, and the limit is 7500");
     json_array_append_new(json_at(rollout, "spec", "riders"), yaml("definition: {" ACCOUNT "}"));
-    expect_problem(rollout, "spec.riders: make 501 objects, and the limit is 500");
+    expect_problem(rollout, "spec.riders: make 251 objects, and the limit is 250");
 }
 
 TEST(a_riders_kind_takes_no_template)

@@ -2,7 +2,7 @@
  * hazard or a classified difference: an object with a "path" and a "class". */
 #pragma once
 
-#include "rollout/numaflow/change/change.h"
+#include "rollout/numaflow/change/class.h"
 
 /* Zero-initialise it. It borrows the findings. */
 struct findings {
