@@ -3,7 +3,9 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 
 import yaml
 
@@ -13,8 +15,8 @@ from tests.bench.shapes import SHAPES, Shape
 from tests.bench.site import OPERATOR, SYSTEM, Contender, Site, fresh_site, running
 from tests.bench.tally import PATIENCE
 from tests.cluster import kinds
+from tests.cluster.host import LOOPBACK
 from tests.cluster.objects import Object
-from tests.cluster.probe import answers_ok
 from tests.cluster.wait import wait_until
 
 _STRATEGIES = ("pause-and-drain", "progressive")
@@ -101,22 +103,34 @@ def _clear(site: Site, member: Member) -> None:
             api.delete(kind, name)
 
 
+def _connect(contender: Contender) -> HTTPConnection:
+    connection = HTTPConnection(LOOPBACK, contender.port, timeout=PATIENCE)
+    connection.connect()
+    return connection
+
+
 @contextmanager
 def _turns(contender: Contender) -> Iterator[list[float]]:
-    """The operator's CPU time from each probe to its answer, which may span several turns."""
-    turns: list[float] = []
+    """The operator's CPU time from each probe to its answer."""
     done = threading.Event()
+    turns: list[float] = []
 
     def probe() -> None:
+        # Each connection is made one probe ahead, as accepting it takes a turn of its own.
+        ahead = _connect(contender)
         while not done.wait(_PROBE_GAP):
-            before = contender.cpu()
-            answers_ok(contender.port, "/healthz")
-            turns.append(contender.cpu() - before)
+            current, ahead = ahead, _connect(contender)
+            with closing(current):
+                before = contender.cpu()
+                current.request("GET", "/healthz")
+                current.getresponse().read()
+                turns.append(contender.cpu() - before)
+        ahead.close()
 
-    thread = threading.Thread(target=probe)
-    thread.start()
-    try:
-        yield turns
-    finally:
-        done.set()
-        thread.join()
+    with ThreadPoolExecutor(1) as pool:
+        probing = pool.submit(probe)
+        try:
+            yield turns
+        finally:
+            done.set()
+        probing.result()
