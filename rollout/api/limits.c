@@ -14,7 +14,7 @@ enum {
 
 const struct extent spec_limit = {20000, 1280 << 10};
 static const struct extent repeated_limit = {50000, 4 << 20};
-const struct extent riders_limit = {7500, 1 << 20};
+const struct extent riders_limit = {7500, 512 << 10};
 const struct extent analysis_limit = {10000, 1 << 20};
 
 static struct extent scaled(struct extent limit, size_t percent)

@@ -8,7 +8,8 @@
 #define AUTOSCALER "HorizontalPodAutoscaler"
 
 enum {
-    HELD_LIMIT = 100000 /* bytes */
+    HELD_LIMIT = 100000, /* bytes */
+    HELD_MISSES = 8,     /* riders that do not fit, after which no more are tried */
 };
 
 static bool is_autoscaler(const json_t *manifest)
@@ -210,6 +211,7 @@ static void hold_old_riders(struct round *r, struct object_set *set, json_t *man
     const json_t *declared = by_title(r, manifests);
     const json_t *held_before = by_title(r, earlier);
     size_t bytes = 0;
+    int misses = 0;
     JSON_EACH (entry, set->stored) {
         AUTO_JSON json_t *named = manifest_of_entry(entry);
         const char *title = title_of(r, named);
@@ -218,11 +220,14 @@ static void hold_old_riders(struct round *r, struct object_set *set, json_t *man
             json_at(set->followers, hash.text))
             continue;
         AUTO_JSON json_t *old = json_incref(json_at(held_before, title));
-        old = old ? old : objects_recover_manifest(r, set, entry);
+        if (!old && misses < HELD_MISSES)
+            old = objects_recover_manifest(r, set, entry);
         size_t more = old ? json_dumpb(old, NULL, 0, JSON_COMPACT) + 1 : 0;
         if (old && bytes + more < HELD_LIMIT) {
             json_array_append(held, old);
             bytes += more;
+        } else if (old) {
+            misses++;
         }
     }
     substitute(r, manifests, held);

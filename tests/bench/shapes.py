@@ -68,7 +68,7 @@ def _riding(vertices: int, riders: int, data: Object, version: str) -> Object:
 
 
 def _many_riders(version: str) -> Object:
-    return _riding(250, 1, {f"k{n}": "x" * 215 for n in range(18)}, version)
+    return _riding(250, 1, {f"k{n}": "x" * 100 for n in range(18)}, version)
 
 
 def _inheriting(version: str) -> Object:
@@ -95,7 +95,7 @@ def _real(version: str) -> Object:
 
 def _everything(version: str) -> Object:
     """As many riders and paths as may be, and a Pipeline of most of the size that is left."""
-    riders = _riding(3, 1, {f"k{n}": "x" * 120 for n in range(18)}, version)["riders"]
+    riders = _riding(3, 1, {f"k{n}": "x" * 100 for n in range(18)}, version)["riders"]
     spec = pipeline_spec(version, 250, padding=500_000)
     spec["extra"] = dict.fromkeys(_names(2500), version)
     return _rollout(spec, heal=_ignoring(3, _PATHS, version)["heal"], riders=riders)
@@ -107,7 +107,7 @@ SHAPES = {
     "ignore": Shape(lambda v: _ignoring(_VERTICES, _PATHS, v)),
     "nested_ignore": Shape(_ignoring_every_way),
     "many_riders": Shape(_many_riders),
-    "large_riders": Shape(lambda v: _riding(10, 1, {"key": "x" * 100_000}, v)),
+    "large_riders": Shape(lambda v: _riding(10, 1, {"key": "x" * 52_000}, v)),
     "inherited": Shape(_inheriting),
     "named_list": Shape(_named_list),
     "empty_objects": Shape(lambda v: _with_extra({f"{v}{n}": {} for n in range(9900)}, v)),

@@ -22,11 +22,11 @@ static char *riders_of(const char *letter, size_t bytes)
 
 STORY("a rollout past a limit fails, and its child runs on")
 {
-    AUTO_FREE char *riders = riders_of("x", 400000);
+    AUTO_FREE char *riders = riders_of("x", 200000);
     GIVEN_A_PIPELINE();
     APPLY("p", RISKY, riders);
     EXPECT("status p phase=Failed [InvalidSpec!]");
-    CHECK("p", MESSAGE_HAS("spec.riders: make 1200"));
+    CHECK("p", MESSAGE_HAS("spec.riders: make 600"));
     EXPECT_REST_FOR("1h");
     EXPECT_FLOW("p-0");
     APPLY("p", ".spec.riders=null");
@@ -59,7 +59,7 @@ STORY("a trial that is edited past the limits is not promoted")
 
 STORY("riders that are too many for the old vertices wait for the new ones")
 {
-    AUTO_FREE char *riders = riders_of("x", 400000);
+    AUTO_FREE char *riders = riders_of("x", 200000);
     GIVEN_A_PIPELINE();
     APPLY("p", DESTRUCTIVE, riders);
     SKIP_TO("[InvalidSpec!");

@@ -108,7 +108,7 @@ TEST(riders_count_once_for_each_copy)
     expect_problem(rollout, "spec.riders: with the Pipeline's spec they make 2");
     json_remove_at(rollout, SPEC, "extra");
     json_put_at(rider, json_sprintf("%5000s", ""), "definition", "data");
-    expect_problem(rollout, "bytes, and the limit is 1048576; use fewer or smaller ones");
+    expect_problem(rollout, "bytes, and the limit is 524288; use fewer or smaller ones");
     json_put_at(rider, keys(30, ""), "definition", "data");
     expect_problem(rollout, "spec.riders: make 9750 values, and the limit is 7500");
     json_array_append_new(json_at(rollout, "spec", "riders"), yaml("definition: {" ACCOUNT "}"));
