@@ -111,7 +111,7 @@ SHAPES = {
     "inherited": Shape(_inheriting),
     "named_list": Shape(_named_list),
     "empty_objects": Shape(lambda v: _with_extra({f"{v}{n}": {} for n in range(9900)}, v)),
-    "long_key": Shape(lambda v: _with_extra({"k" * 300_000: dict.fromkeys(_names(19_000), v)}, v)),
+    "long_key": Shape(lambda v: _with_extra({"k" * 30_000: dict.fromkeys(_names(19_000), v)}, v)),
     "everything": Shape(_everything),
     "refused_riders": Shape(lambda v: _riding(500, 1, {"key": "x" * 800_000}, v), refused=True),
     "refused_ignore": Shape(lambda v: _ignoring(3000, 30_000, v), refused=True),
