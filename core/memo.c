@@ -12,8 +12,11 @@ enum {
     LEAST_COST = 8 << 10,
     /* Enough for the passes that are in flight. */
     BUDGET = 1536 << 10,
-    /* What one pass reads stays until it ends, however large. */
+    /* What one pass reads stays until it ends, */
     ENTRIES_OF_A_PASS = 20,
+    /* but for old versions of the largest objects. A round reads their newest, which are last. */
+    BUDGET_OF_A_PASS = 12 << 20,
+    ENTRIES_OF_A_ROUND = 4,
     /* And then this much of it, as passes come in bursts. It holds a pipeline of 500 vertices. */
     BUDGET_BETWEEN_PASSES = 8 << 20,
 };
@@ -60,19 +63,6 @@ void memo_trim(struct memo *memo)
     shrink_to(memo, BUDGET_BETWEEN_PASSES, 0);
 }
 
-/* Every value but the first follows a comma or a bracket. */
-static size_t count_values(struct span text)
-{
-    size_t values = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        char c = text.start[i];
-        if (c == '"')
-            i += MAX(scan_value((struct span){text.start + i, text.length - i}), 1) - 1;
-        values += c == ',' || c == '[' || c == '{';
-    }
-    return values;
-}
-
 /* `flaw` is left alone unless there is one. */
 static json_t *parse_member(struct memo *memo, struct span text, struct error *flaw)
 {
@@ -85,7 +75,7 @@ static json_t *parse_member(struct memo *memo, struct span text, struct error *f
             return json_incref(entry->value);
         }
     }
-    size_t values = count_values(text);
+    size_t values = scan_count_values(text);
     if (values > MEMO_VALUE_LIMIT) {
         error_set(flaw, "holds more than %d values; make it smaller", MEMO_VALUE_LIMIT);
         return NULL;
@@ -100,6 +90,7 @@ static json_t *parse_member(struct memo *memo, struct span text, struct error *f
     memo->cost += entry->cost;
     memo->count++;
     shrink_to(memo, BUDGET, ENTRIES_OF_A_PASS);
+    shrink_to(memo, BUDGET_OF_A_PASS, ENTRIES_OF_A_ROUND);
     return value;
 }
 

@@ -1,5 +1,6 @@
 #include "rollout/child/redrain.h"
 
+#include "rollout/api/limits.h"
 #include "rollout/child/lifecycle.h"
 #include "rollout/child/pins.h"
 #include "rollout/child/write.h"
@@ -22,19 +23,18 @@ static int64_t scale_factor(const struct round *r)
 const json_t *redrain_pins(struct round *r, const json_t *spec)
 {
     const json_t *history = r->status->progressive.pod_counts;
-    const json_t *declared = json_at(r->rollout->spec, "vertices");
+    AUTO_JSON json_t *declared = json_index(json_at(r->rollout->spec, "vertices"), "name");
     json_t *pins = pins_at_zero(r, spec, true);
     const json_t *vertices = json_at(spec, "vertices");
     JSON_EACH (vertex, vertices) {
         const char *name = str_or(json_str_at(vertex, "name"), "");
         int64_t pods = json_at(history, name)
                            ? (json_int_at(history, name) * scale_factor(r) + PERCENT - 1) / PERCENT
-                           : json_int_at(json_find(declared, "name", name), "scale", "min");
+                           : json_int_at(declared, name, "scale", "min");
         if (!json_at(pins, name))
-            json_put_at(
-                pins,
-                json_integer(scale_is_zero(json_find(declared, "name", name)) ? 0 : MAX(pods, 1)),
-                name);
+            json_put_at(pins,
+                        json_integer(scale_is_zero(json_at(declared, name)) ? 0 : MAX(pods, 1)),
+                        name);
     }
     return pins;
 }
@@ -51,9 +51,13 @@ void redrain_pause(const struct round *r, struct child *child, bool starts)
                                  (starts && !chosen ? REDELIVERY_SECONDS : 0);
 }
 
-/* After a spec that Numaflow has not taken, it is not known which buffers there are. */
+/* After a spec that Numaflow has not taken, or one that is too large to compare, it is not known
+ * which buffers there are. */
 bool redrain_is_safe(const struct child *child, const json_t *content)
 {
+    CLEANUP(problems_free) struct problems problems = problems_new();
+    if (!limits_check_child(child_spec(child), &problems))
+        return false;
     AUTO_JSON json_t *own = hash_spec_input(child_spec(child));
     CLEANUP(assessment_free)
     struct assessment assessment =

@@ -8,7 +8,8 @@
 #define AUTOSCALER "HorizontalPodAutoscaler"
 
 enum {
-    HELD_LIMIT = 100000 /* bytes */
+    HELD_LIMIT = 100000, /* bytes */
+    HELD_MISSES = 8,     /* riders that do not fit, after which no more are tried */
 };
 
 static bool is_autoscaler(const json_t *manifest)
@@ -51,16 +52,31 @@ void riders_check_kinds(struct round *r, struct child *child)
     (void)child;
     if (!r->valid || !has_riders(r))
         return;
-    const json_t *manifests = round_keep(
-        r, riders_render(r->kind, r->rollout->object, r->rollout->name, r->rollout->spec, false));
-    r->valid = manifests_are_allowed(r, manifests, "permittedRiders", "spec.riders");
+    AUTO_JSON json_t *definitions = json_array();
+    JSON_EACH (rider, json_at(r->rollout->object, "spec", "riders"))
+        json_array_append(definitions, json_at(rider, "definition"));
+    r->valid = manifests_are_allowed(r, definitions, "permittedRiders", "spec.riders");
+}
+
+/* They were checked for the rollout's vertices, and the child may have others. */
+static bool riders_fit(struct round *r, const struct child *child)
+{
+    AUTO_FREE char *excess =
+        riders_excess(r->kind, r->rollout->object, child->name, child_spec(child));
+    if (excess)
+        round_fail(r, "InvalidSpec",
+                   "spec.riders: for the vertices that %s %s has now, they make %s; change the "
+                   "vertices first, and the riders after that",
+                   r->kind->noun, child->name, excess);
+    return !excess;
 }
 
 void riders_compare(struct round *r, struct child *child)
 {
     struct change *change = &child->change;
     if (!has_riders(r) || !change->compared || child->held || change->class > CHANGE_DIRECT ||
-        r->strategy != STRATEGY_PROGRESSIVE || route_trial_obstacle(r, child))
+        r->strategy != STRATEGY_PROGRESSIVE || route_trial_obstacle(r, child) ||
+        !riders_fit(r, child))
         return;
     struct object_set set = set_of(r, child, wanted_riders(r, child, true, false));
     JSON_EACH (manifest, set.manifests) {
@@ -81,14 +97,14 @@ static json_t *find_autoscalers(struct round *r, const struct child *child, stru
 {
     json_t *manifests = round_keep(r, json_array());
     JSON_EACH (entry, child->stored->riders) {
-        const json_t *named = round_keep(r, manifest_of_entry(entry));
+        AUTO_JSON json_t *named = manifest_of_entry(entry);
         if (!is_autoscaler(named))
             continue;
         struct member member = objects_find(r, set, named);
         if (member.state == MEMBER_UNKNOWN)
             return NULL;
         json_t *manifest = member.live ? manifest_new(member.live, k8s_name(named)) : NULL;
-        json_object_update_missing(manifest, (json_t *)named);
+        json_object_update_missing(manifest, named);
         json_array_append_new(manifests, manifest);
     }
     JSON_EACH_MEMBER (name, share, r->stored->progressive.promoted.shares) {
@@ -112,20 +128,36 @@ static void report_autoscaler(struct round *r, const struct child *child, const 
     report->shares = shares;
 }
 
-static size_t position_of(const json_t *manifests, const json_t *named)
+static const char *title_of(struct round *r, const json_t *manifest)
 {
-    JSON_EACH (manifest, manifests)
-        if (streq(k8s_name(manifest), k8s_name(named)) &&
-            json_equal(json_at(manifest, "kind"), json_at(named, "kind")))
-            return manifest_index;
-    return json_array_size(manifests);
+    return round_text(r, "%s %s", str_or(json_str_at(manifest, "kind"), ""),
+                      str_or(k8s_name(manifest), ""));
 }
 
-static bool fits_in_status(const json_t *manifests, const json_t *another)
+/* Of those with one title, the first. */
+static json_t *by_title(struct round *r, const json_t *manifests)
 {
-    return json_dumpb(manifests, NULL, 0, JSON_COMPACT) +
-               json_dumpb(another, NULL, 0, JSON_COMPACT) <
-           HELD_LIMIT;
+    json_t *index = round_keep(r, json_object());
+    JSON_EACH (manifest, manifests) {
+        const char *title = title_of(r, manifest);
+        if (!json_at(index, title))
+            json_put_at(index, json_incref(manifest), title);
+    }
+    return index;
+}
+
+/* Each of `held` takes the very place of the manifest with its title. The order decides which fit
+ * in status, so another order would hold others in the next round, and so on for ever. */
+static void substitute(struct round *r, json_t *manifests, const json_t *held)
+{
+    json_t *unplaced = by_title(r, held);
+    JSON_EACH (manifest, manifests) {
+        const char *title = title_of(r, manifest);
+        json_array_set(manifests, manifest_index, json_at(unplaced, title));
+        json_remove_at(unplaced, title);
+    }
+    JSON_EACH_MEMBER (title, old, unplaced)
+        json_array_append(manifests, old);
 }
 
 static json_t *hashes_of(struct round *r, const json_t *manifests)
@@ -176,21 +208,29 @@ static void hold_old_riders(struct round *r, struct object_set *set, json_t *man
                             const json_t *earlier)
 {
     json_t *held = round_keep(r, json_array());
+    const json_t *declared = by_title(r, manifests);
+    const json_t *held_before = by_title(r, earlier);
+    size_t bytes = 0;
+    int misses = 0;
     JSON_EACH (entry, set->stored) {
-        const json_t *named = round_keep(r, manifest_of_entry(entry));
-        struct hash declared = hash_json(json_array_get(manifests, position_of(manifests, named)));
-        if (is_autoscaler(named) || streq(declared.text, json_str_at(entry, "hash")) ||
-            json_at(set->followers, declared.text))
+        AUTO_JSON json_t *named = manifest_of_entry(entry);
+        const char *title = title_of(r, named);
+        struct hash hash = hash_json(json_at(declared, title));
+        if (is_autoscaler(named) || streq(hash.text, json_str_at(entry, "hash")) ||
+            json_at(set->followers, hash.text))
             continue;
-        const json_t *old = json_array_get(earlier, position_of(earlier, named));
-        old = old ? old : objects_recover_manifest(r, set, entry);
-        if (old && fits_in_status(held, old))
-            json_array_append(held, (json_t *)old);
+        AUTO_JSON json_t *old = json_incref(json_at(held_before, title));
+        if (!old && misses < HELD_MISSES)
+            old = objects_recover_manifest(r, set, entry);
+        size_t more = old ? json_dumpb(old, NULL, 0, JSON_COMPACT) + 1 : 0;
+        if (old && bytes + more < HELD_LIMIT) {
+            json_array_append(held, old);
+            bytes += more;
+        } else if (old) {
+            misses++;
+        }
     }
-    JSON_EACH (old, held) {
-        json_array_remove(manifests, position_of(manifests, old));
-        json_array_append(manifests, old);
-    }
+    substitute(r, manifests, held);
     r->status->trial.held_riders = json_array_size(held) > 0 ? held : NULL;
 }
 
@@ -222,6 +262,8 @@ void riders_keep(struct round *r, struct child *child)
             r->status->trial.tried_riders = round_keep(r, json_object());
         return;
     }
+    if (!riders_fit(r, child))
+        return;
     if (has_trial) {
         keep_during_trial(r, child);
         return;
