@@ -2,15 +2,36 @@
 
 #include "core/text.h"
 
+#include <malloc.h>
 #include <string.h>
 
 enum {
     MESSAGE_LIMIT = 1024
 };
 
+static size_t bytes_in_use;
+
+static void *allocate(size_t size)
+{
+    void *block = xmalloc(size);
+    bytes_in_use += malloc_usable_size(block);
+    return block;
+}
+
+static void release(void *block)
+{
+    bytes_in_use -= malloc_usable_size(block);
+    free(block);
+}
+
 void json_init(void)
 {
-    json_set_alloc_funcs(xmalloc, free);
+    json_set_alloc_funcs(allocate, release);
+}
+
+size_t json_bytes_in_use(void)
+{
+    return bytes_in_use;
 }
 
 json_t *json_at_path(const json_t *root, const char *const *path)

@@ -39,6 +39,9 @@
 /* Puts jansson under this project's out-of-memory rule. Call it first in main(). */
 void json_init(void);
 
+/* What all values take together. The text from json_dumps() counts for ever. */
+size_t json_bytes_in_use(void);
+
 json_t *json_at_path(const json_t *root, const char *const *path);
 void json_put_path(json_t *root, json_t *value, const char *const *path);
 bool json_boolean_is_true(const json_t *value);

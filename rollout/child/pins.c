@@ -40,7 +40,8 @@ const json_t *pins_of_waiting_stop(struct round *r, const struct child *child)
                : NULL;
 }
 
-/* A new {"pins": their hash, "original": bounds by workload, "counted": pods by workload}, or NULL. */
+/* A new {"pins": their hash, "original": bounds by workload, "counted": pods by workload}, or NULL.
+ */
 static json_t *note_on(const json_t *object)
 {
     const char *text = k8s_annotation(object, ANNOTATION_TEMPORARY_SCALE);

@@ -11,7 +11,12 @@ enum {
     PASS_LIMIT = 16,
     /* Settled rollouts need no request, and thousands of them must not hold up the loop. */
     STARTS_PER_TURN = 32,
+    /* While the passes that run have parsed this much, no further one starts. */
+    PARSED_LIMIT = 32 << 20,
 };
+
+/* Nor must a few large ones. */
+#define TURN_TIME ((msec_t)20)
 
 struct run {
     struct executor *executor;
@@ -137,11 +142,18 @@ static void begin(struct executor *executor, const char *key)
     advance(run);
 }
 
+static bool is_full(const struct executor *executor)
+{
+    return executor->run_count == PASS_LIMIT ||
+           (executor->run_count > 0 && json_bytes_in_use() > PARSED_LIMIT);
+}
+
 static void take_turn(uv_idle_t *turn)
 {
     struct executor *executor = turn->data;
-    for (int i = 0; i < STARTS_PER_TURN; i++) {
-        if (executor->run_count == PASS_LIMIT || !may_send(executor)) {
+    msec_t ends = clock_steady() + TURN_TIME;
+    for (int i = 0; i < STARTS_PER_TURN && clock_steady() < ends; i++) {
+        if (is_full(executor) || !may_send(executor)) {
             uv_idle_stop(turn); /* until a pass finishes, or the next start */
             return;
         }

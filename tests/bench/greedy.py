@@ -24,6 +24,7 @@ _SETTINGS = {
     "defaultUpgradeStrategy": "pause-and-drain",
     "permittedRiders": "group=,kind=ConfigMap",
 }
+_CROWD = 16
 _PROBE_GAP = 0.005
 _PROBING_CPU_SECONDS = 0.05
 
@@ -37,7 +38,25 @@ def measure_greedy(names: list[str]) -> Figures:
         for name in names:
             runs = [_run(site, name, strategy) for strategy in _STRATEGIES]
             figures |= {f"{name}_{key}": max(run[key] for run in runs) for key in runs[0]}
+        figures["crowd_mib"] = _crowd(site)
     return figures
+
+
+def _crowd(site: Site) -> float:
+    """The peak for a restart on a namespace of the largest rollouts, all of which have changed."""
+    members = [Member("crowd", f"p{number}", number) for number in range(_CROWD)]
+    api = site.api.within("crowd")
+    first, second = (SHAPES["real"].spec(version) for version in "ab")
+    with running(site, "trimtab") as contender:
+        site.prepare(members)
+        for member in members:
+            api.create(kinds.PIPELINE_ROLLOUT, {"metadata": {"name": member.name}, "spec": first})
+        _wait_for_rest(site, contender)
+    for member in members:
+        api.patch(kinds.PIPELINE_ROLLOUT, member.name, {"spec": _replacing(first, second)})
+    with running(site, "trimtab") as contender:
+        _wait_for_rest(site, contender)
+        return contender.peak()
 
 
 def _run(site: Site, name: str, strategy: str) -> Figures:
