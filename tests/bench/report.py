@@ -116,6 +116,7 @@ _ROWS = [
             ("memory", "MiB", "mib", 32),
         )
     ),
+    _plain("Peak memory, 16 greedy rollouts changed at once", "MiB", "greedy", "crowd_mib", 256),
     _plain("`validate` of a file of 5,000", "s", "cli", "validate_s", 2),
     _plain("`hash` of it", "s", "cli", "hash_s", 2),
     _plain("`plan --from` of it", "s", "cli", "plan_s", 2),
