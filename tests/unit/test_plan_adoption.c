@@ -8,7 +8,8 @@
 
 #define ROLLOUT(name, metadata, status)                                                            \
     "{metadata: {name: " name ", uid: " name ", finalizers: [" ROLLOUT_FINALIZER "], " metadata    \
-    "}, status: {" status "}, spec: {pipeline: {spec: {edges: [{from: a, to: b}], vertices: "      \
+    "}, status: {phase: Pending, " status                                                          \
+    "}, spec: {pipeline: {spec: {edges: [{from: a, to: b}], vertices: "                            \
     "[{name: a, source: {generator: {}}}, {name: b, sink: {log: {}}}]}}}}"
 #define OBJECT(name, metadata) "{metadata: {name: " name ", uid: object, " metadata "}, spec: {}}"
 #define ADOPTS(name) "annotations: {" ANNOTATION_ADOPT ": " name "}"
