@@ -1,5 +1,6 @@
 #include "k8s/client.h"
 
+#include "core/clock.h"
 #include "core/log.h"
 #include "core/loop.h"
 #include "core/parse.h"
@@ -30,6 +31,7 @@ struct k8s_client {
     struct transport *transport;
     char *agent;
     const char *service_access;
+    uint64_t absences;
     struct k8s_call *calls;
     enum contact contact;
     uint64_t request_count;
@@ -150,6 +152,15 @@ static msec_t retry_delay(struct k8s_call *call, int status)
     return MIN(seconds, LONGEST_RETRY_AFTER / SECOND) * SECOND;
 }
 
+/* Nothing took the connection, or a load balancer with no server behind it hung up at once. A
+ * handshake that was only slow does not count. */
+static bool found_nobody(const struct transfer *transfer)
+{
+    curl_off_t connected = 0;
+    curl_easy_getinfo(transfer->easy, CURLINFO_CONNECT_TIME_T, &connected);
+    return transfer->attempts == 0 && (!connected || clock_steady() - transfer->heard_at < SECOND);
+}
+
 static void on_transfer_done(struct transfer *transfer, const char *problem)
 {
     struct k8s_call *call = (struct k8s_call *)transfer;
@@ -159,6 +170,7 @@ static void on_transfer_done(struct transfer *transfer, const char *problem)
         note_contact(call->client, CONTACT_UNREACHABLE, problem);
     else if (status != HTTP_UNAUTHORIZED && !problem)
         note_contact(call->client, CONTACT_GOOD, NULL);
+    call->client->absences += status == HTTP_NO_REPLY && found_nobody(transfer);
     /* A certificate that cannot be presented never draws a 401. */
     if (transfer->result == CURLE_SSL_CERTPROBLEM)
         credentials_refused(call->client->credentials, call->credential);
@@ -362,4 +374,9 @@ uint64_t k8s_client_request_count(const struct k8s_client *client)
 bool k8s_call_is_accepted(const struct k8s_call *call)
 {
     return http_succeeded(status_of(call));
+}
+
+uint64_t k8s_client_absences(const struct k8s_client *client)
+{
+    return client->absences;
 }

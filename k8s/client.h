@@ -52,6 +52,9 @@ struct k8s_call *k8s_send(struct k8s_client *client, const struct k8s_request *r
 struct k8s_call *k8s_stream(struct k8s_client *client, const char *target, msec_t silence,
                             k8s_data_fn *data, k8s_reply_fn *done, void *context);
 
+/* How often no connection to the server could be made. */
+uint64_t k8s_client_absences(const struct k8s_client *client);
+
 /* Whether the server has begun a successful reply. */
 bool k8s_call_is_accepted(const struct k8s_call *call);
 

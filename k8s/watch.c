@@ -22,7 +22,8 @@ struct k8s_watch {
     struct k8s_call *call;
     struct k8s_splitter splitter;
     uv_timer_t *timer;
-    char version[64]; /* where to resume; empty if a list is needed */
+    char version[64];  /* where to resume; empty if a list is needed */
+    uint64_t absences; /* of the server, when the last list began */
     bool synced;
     msec_t backoff;
     int logged_status; /* of the trouble last logged, if `troubled` */
@@ -39,10 +40,12 @@ struct k8s_watch {
 static void start_list(struct k8s_watch *watch, const char *continuation);
 static void start_watch(struct k8s_watch *watch);
 
+/* A server that has been away may come back from a backup. It would then accept our version, and
+ * leave out all that happens until it has counted up to that again. */
 static void on_timer(uv_timer_t *timer)
 {
     struct k8s_watch *watch = timer->data;
-    if (watch->version[0])
+    if (watch->version[0] && watch->absences == k8s_client_absences(watch->client))
         start_watch(watch);
     else
         start_list(watch, NULL);
@@ -178,10 +181,8 @@ static void note_end(struct k8s_watch *watch, const struct k8s_reply *reply, boo
     bool timed_out = now - watch->heard_at + SECOND >= silence_of(watch);
     if (worked || !watch->down_since)
         watch->down_since = timed_out ? watch->heard_at : now;
-    /* A server that has been away may come back from a backup. It would then accept our version,
-     * and leave out all that happens until it has counted up to that again. */
-    if (!reply->accepted && !timed_out &&
-        (reply->status == HTTP_NO_REPLY || reply->status >= HTTP_SERVER_ERROR))
+    /* That is how a server answers while it starts, and a load balancer while it is away. */
+    if (!reply->accepted && (reply->status == HTTP_FORBIDDEN || reply->status >= HTTP_SERVER_ERROR))
         watch->version[0] = '\0';
 }
 
@@ -229,8 +230,11 @@ static void start_list(struct k8s_watch *watch, const char *continuation)
     begin_request(watch, K8S_SPLIT_LIST, &target);
     k8s_query_add(&target, "limit", PAGE_SIZE);
     k8s_query_add(&target, "continue", continuation);
-    if (!continuation)
+    if (!continuation) {
+        watch->version[0] = '\0';
+        watch->absences = k8s_client_absences(watch->client);
         k8s_cache_list_begin(watch->options.cache, watch->options.namespace);
+    }
     watch->call = k8s_stream(watch->client, target.data, LIST_SILENCE, on_data, on_page, watch);
 }
 
