@@ -28,11 +28,10 @@ BUGS = [
         "value_on(rollout) &&",
     ),
     Bug(
-        "A stale drainedOnPause is believed",
+        "A pause that has timed out counts as drained",
         "observe/drain.c",
-        "    if (drain_is_claimed(it->pipeline))\n        return claimed(r, it, patience);",
-        '    if (json_true_at(it->pipeline, "status", "drainedOnPause"))\n'
-        "        return (struct drain){DRAIN_DONE};",
+        "return timed_out(r, spec, proof_in(it->record, it->pipeline).left);",
+        "return (struct drain){DRAIN_DONE};",
     ),
     Bug(
         "A destructive change goes on undrained",
