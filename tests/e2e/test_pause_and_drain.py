@@ -49,9 +49,9 @@ def test_the_steps_come_in_order_and_each_is_told(
     pipeline.wait_event("UpgradeFinished")
     traffic.settle()
     told = Counter(event["reason"] for event in pipeline.events() for _ in range(event["count"]))
-    # If Numaflow's report of the resume meets a conflict, its flag stays on.
+    # If Numaflow meets a conflict while it deploys or resumes, its flag outlasts the phase Paused.
     statuses = [each["status"] for each in journal.states(PIPELINE)]
-    if any(it["phase"] == "Running" and it.get("drainedOnPause") for it in statuses):
+    if any(it["phase"] in ("Running", "Pausing") and it.get("drainedOnPause") for it in statuses):
         del told["DrainFlagCleared"]
     assert told == dict.fromkeys(["UpgradeStarted", "Updated", "Resuming", "UpgradeFinished"], 1)
 
