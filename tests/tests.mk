@@ -12,7 +12,8 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 FUZZ_TARGETS := $(notdir $(wildcard tests/fuzz/corpus/*))
 FUZZED := tests/fuzz/fuzz.c $(wildcard core/*.c) k8s/split.c k8s/kubeconfig.c k8s/config.c \
-	heal/path.c rollout/api/render.c
+	heal/path.c k8s/object.c rollout/api/render.c rollout/numaflow/daemon.c \
+	rollout/numaflow/pipeline.c
 FUZZ_SECONDS ?= 600
 
 C_FILES := $(wildcard $(addsuffix /*.[ch],core k8s heal rollout/* rollout/*/* tests/* tests/model/*))

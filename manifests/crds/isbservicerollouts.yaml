@@ -203,6 +203,9 @@ spec:
                       type: integer
                       format: int64
                       minimum: 0
+              lastGoodHash:
+                description: The hash of the last spec that was healthy when another took its place.
+                type: string
               specHash:
                 description: >-
                   The hash of the child's spec as written here, without its lifecycle. The child
@@ -314,6 +317,10 @@ spec:
                   message:
                     description: What was not drained, why, and what that means for its messages.
                     type: string
+                  messages:
+                    description: How many messages that cost, if they could be counted.
+                    type: integer
+                    format: int64
               consent:
                 description: >-
                   The value of the annotation numaplane.numaproj.io/allow-data-loss, and what it
@@ -347,6 +354,25 @@ spec:
                   with it.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              backlog:
+                description: The messages that its pipelines are draining for an upgrade.
+                type: object
+                properties:
+                  messages:
+                    description: How many are left, by the daemons' counts.
+                    type: integer
+                    format: int64
+                  emptyAt:
+                    description: When the drain will be over, at its present rate.
+                    type: string
+                    format: date-time
+                  countedAt:
+                    description: When they were counted.
+                    type: string
+                    format: date-time
+                  noCount:
+                    description: A daemon did not answer when it was last asked.
+                    type: boolean
               waiting:
                 description: What is awaited, if anything. The message says more.
                 type: object

@@ -248,6 +248,9 @@ spec:
                       type: integer
                       format: int64
                       minimum: 0
+              lastGoodHash:
+                description: The hash of the last spec that was healthy when another took its place.
+                type: string
               specHash:
                 description: >-
                   The hash of the child's spec as written here, without its lifecycle. The child
@@ -396,6 +399,12 @@ spec:
                 description: Children that are on their way out, by name.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              objects:
+                description: The Services that Trimtab keeps for HTTP sources.
+                type: array
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
               riders:
                 description: The promoted child's riders.
                 type: array

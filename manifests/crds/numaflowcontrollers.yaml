@@ -112,6 +112,9 @@ spec:
                       type: integer
                       format: int64
                       minimum: 0
+              lastGoodHash:
+                description: The hash of the last spec that was healthy when another took its place.
+                type: string
               specHash:
                 description: The hash of the spec.
                 type: string

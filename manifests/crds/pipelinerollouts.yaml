@@ -121,6 +121,13 @@ spec:
                           lost. Hold always holds. Proceed always goes on, and may lose messages.
                         type: string
                         enum: [Auto, Hold, Proceed]
+                      maxDrainSeconds:
+                        description: >-
+                          How long a drain may go on while its backlog falls. The default is the
+                          cluster's deadlines.drain, which is ten minutes unless it is set.
+                        type: integer
+                        format: int32
+                        minimum: 0
                       fastResume:
                         description: >-
                           After an upgrade's pause, keep each vertex's replica count in place of
@@ -153,8 +160,8 @@ spec:
                     properties:
                       scaleFactor:
                         description: >-
-                          The percentage of its pods that it drains with, from 1 to 1000. The
-                          default is 50.
+                          The percentage of its pods that it drains with, from 1 to 1000. By default
+                          it keeps those that run, and gets half if it has to be started again.
                         type: integer
                         format: int32
                   analysis:
@@ -279,6 +286,9 @@ spec:
                       type: integer
                       format: int64
                       minimum: 0
+              lastGoodHash:
+                description: The hash of the last spec that was healthy when another took its place.
+                type: string
               specHash:
                 description: >-
                   The hash of the child's spec as written here, without its lifecycle. The child
@@ -395,6 +405,10 @@ spec:
                   message:
                     description: What was not drained, why, and what that means for its messages.
                     type: string
+                  messages:
+                    description: How many messages that cost, if they could be counted.
+                    type: integer
+                    format: int64
               consent:
                 description: >-
                   The value of the annotation numaplane.numaproj.io/allow-data-loss, and what it
@@ -429,11 +443,34 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               backlog:
-                description: Pipelines that stand still and may have messages in their buffers.
+                description: The messages in Pipelines that are draining, or stand still undrained.
                 type: object
                 properties:
+                  messages:
+                    description: How many are left, by the daemons' counts.
+                    type: integer
+                    format: int64
+                  emptyAt:
+                    description: When the drain will be over, at its present rate.
+                    type: string
+                    format: date-time
+                  countedAt:
+                    description: When they were counted.
+                    type: string
+                    format: date-time
+                  noCount:
+                    description: A daemon did not answer when it was last asked.
+                    type: boolean
+                  byVertex:
+                    description: How many are left before each vertex that has any.
+                    type: object
+                    additionalProperties: {type: integer, format: int64}
+                  fallsPerMinute:
+                    description: By how many those that are awaited fall in a minute.
+                    type: integer
+                    format: int64
                   pipelines:
-                    description: Since when each has, by name.
+                    description: Since when each that stands still has done so, by name.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   expiresAt:
@@ -494,6 +531,12 @@ spec:
                 description: Children that are on their way out, by name.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              objects:
+                description: The Services that Trimtab keeps for HTTP sources.
+                type: array
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
               riders:
                 description: The promoted child's riders.
                 type: array

@@ -48,7 +48,8 @@ rules:
 - apiGroups: [numaflow.numaproj.io]
   resources: [interstepbufferservices/finalizers, monovertices/finalizers, pipelines/finalizers]
   verbs: [update]
-# A trial's Vertices must be ready. A gradual resume clears each Vertex's replica count.
+# Vertices say whether their pods are ready, failing or gone. A drain, a resume and a promotion set
+# their replica counts.
 - apiGroups: [numaflow.numaproj.io]
   resources: [vertices]
   verbs: [get, list, watch, patch]
@@ -77,6 +78,10 @@ rules:
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [autoscaling.k8s.io]
   resources: [verticalpodautoscalers]
+  verbs: [get, list, watch, create, patch, delete]
+# An HTTP source gets a Service that outlasts each child.
+- apiGroups: [""]
+  resources: [services]
   verbs: [get, list, watch, create, patch, delete]
 # Any namespace may choose its own strategy.
 - apiGroups: [""]

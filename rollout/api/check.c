@@ -155,6 +155,16 @@ static void check_scale_factor(const json_t *rollout, struct problems *problems)
     problem_at(problems, NULL, "must be a percentage from 1 to %d", SCALE_FACTOR_LIMIT);
 }
 
+static void check_drain_limit(const json_t *rollout, struct problems *problems)
+{
+    const char *const *path = JSON_PATH("spec", "strategy", "ppnd", "maxDrainSeconds");
+    const json_t *limit = json_at_path(rollout, path);
+    if (!limit || json_int_or(limit, -1) >= 0)
+        return;
+    enter(problems, path);
+    problem_at(problems, NULL, "must be a whole number of seconds, such as 600");
+}
+
 /* The instance goes into YAML as text, so nothing but a name may pass. */
 void validate_controller(const json_t *request, size_t name_length, struct problems *problems)
 {
@@ -214,6 +224,7 @@ void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
         check_numbered(kind, rollout, longest, problems);
     check_ignore(json_at(rollout, "spec", "heal", "ignore"), problems);
     check_scale_factor(rollout, problems);
+    check_drain_limit(rollout, problems);
     check_choice(rollout, JSON_PATH("spec", "heal", "mode"), JSON_PATH("Auto", "Warn"), problems);
     check_choice(rollout, JSON_PATH("spec", "strategy", "ppnd", "onUndrained"),
                  JSON_PATH("Auto", "Hold", "Proceed"), problems);

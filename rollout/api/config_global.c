@@ -24,6 +24,7 @@ static const struct settings defaults = {
     .log_level = LOG_INFO,
     .strategy = STRATEGY_PAUSE_AND_DRAIN,
     .deadlines = {.unready = 10 * MINUTE,
+                  .drain = 10 * MINUTE,
                   .failure = 30 * SECOND,
                   .pause_margin = MINUTE,
                   .deploy = 5 * MINUTE,
@@ -36,10 +37,7 @@ static const struct settings defaults = {
                   [KIND_MONO_VERTEX] = USUAL_SCHEDULE,
                   [KIND_ISB] = {.interval = 10 * SECOND}},
     .analysis_timeout = 20 * MINUTE,
-    .recycling = {.expiry = HOUR,
-                  .failure_wait = 15 * SECOND,
-                  .scale_factor = 50,
-                  .keeps_undrained = true},
+    .recycling = {.expiry = HOUR, .failure_wait = 15 * SECOND, .keeps_undrained = true},
 };
 
 /* "group=G,kind=K;..." */
@@ -106,6 +104,7 @@ static void read_own_key(const char *section, const char *key, const json_t *val
     } durations[] = {
         {"deadlines", "unready", &settings->deadlines.unready},
         {"deadlines", "failure", &settings->deadlines.failure},
+        {"deadlines", "drain", &settings->deadlines.drain},
         {"deadlines", "pauseMargin", &settings->deadlines.pause_margin},
         {"deadlines", "deploy", &settings->deadlines.deploy},
         {"deadlines", "cleanup", &settings->deadlines.cleanup},

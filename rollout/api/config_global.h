@@ -32,7 +32,7 @@ struct settings {
     enum log_level log_level;
     enum strategy strategy;
     struct deadlines {
-        msec_t unready, failure, pause_margin, deploy, cleanup, deletion, pipelines, restore;
+        msec_t unready, failure, drain, pause_margin, deploy, cleanup, deletion, pipelines, restore;
     } deadlines;
     struct fight_limits fight;
     struct schedule schedules[KIND_COUNT];
@@ -40,7 +40,7 @@ struct settings {
     bool no_pipeline_analysis;
     struct recycling {
         msec_t expiry, failure_wait;
-        int64_t scale_factor;
+        int64_t scale_factor; /* 0 unless it is set */
         bool keeps_undrained;
     } recycling;
     bool allows_tenant_definitions;

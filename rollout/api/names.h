@@ -34,6 +34,9 @@
 #define ANNOTATION_PAUSED_FOR NUMAPLANE("paused-for")
 #define ANNOTATION_TEMPORARY_SCALE NUMAPLANE("temporary-scale")
 
+/* On the pods of an HTTP source: the name of the Service that is to reach them. */
+#define LABEL_SERVICE NUMAPLANE("service")
+
 /* Values of LABEL_STATE and of LABEL_STATE_REASON. */
 #define STATE_PROMOTED "promoted"
 #define STATE_TRIAL "trial"

@@ -1,12 +1,13 @@
 #include "rollout/child/lifecycle.h"
 
 #include "rollout/child/drift.h"
+#include "rollout/child/vertices.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/numaflow/scale.h"
+#include "rollout/observe/count.h"
 #include "rollout/observe/drain.h"
 #include "rollout/observe/proof.h"
 #include "rollout/observe/windows.h"
-#include "rollout/round/follow.h"
 
 /* Stopping the sources does what a pause is for, and leaves the reduce its pods. */
 static void spare_windows(struct round *r, struct child *child)
@@ -43,18 +44,18 @@ void lifecycle_find_user_pause(struct round *r, struct child *child)
 
 void lifecycle_answer_request(struct child *child)
 {
-    child->pause.upgrade = child->request.ids != NULL;
-    child->pause.attempt = child->request.attempt;
+    child->pause.upgrade = child->pause.lasts = child->request.ids != NULL;
 }
 
 /* Numaflow stops a vertex that is edited during a pause at once, which would spoil the drain. */
-bool lifecycle_forbids_edits(struct round *r, const struct child *child)
+bool lifecycle_forbids_edits(struct round *r, struct child *child)
 {
     bool paused = child_is_paused(child);
     if (!r->kind->uses_isb || (paused && child->request.ids))
         return r->kind->uses_isb;
     /* The user's pause goes first, unless it is a hand edit that keeps it from being made. */
-    if (!paused && !(child->pause.user && !json_at(child_applied(r, child->object), "pause")))
+    if (!paused && (!child->pause.user || child->record->stopping_since ||
+                    json_at(child_applied(r, child->object), "pause")))
         return false;
     if (drain_is_claimed(child->object))
         return false;
@@ -103,42 +104,42 @@ static bool is_half_paused(const json_t *pipeline)
            k8s_annotation(pipeline, NUMAFLOW_PAUSE_STAMP);
 }
 
-/* The vertices of a Pipeline that was born paused have no replicas to go back to. */
+/* The vertices of a Pipeline that was born paused have no replicas to go back to, nor have sources
+ * that were stopped first. */
 static bool resumes_fast(struct round *r, const struct child *child, const json_t *applied)
 {
     const char *section = streq(json_str_at(applied, "pause"), "upgrade") ? "ppnd" : "pauseResume";
     return json_true_at(r->rollout->strategy, section, "fastResume") &&
-           (!r->kind->uses_isb || pipeline_has_ingested(child->object));
+           (!r->kind->uses_isb ||
+            (pipeline_has_ingested(child->object) && !scale_has_fixed_vertex(child_spec(child))));
 }
 
-/* Lets each vertex start again from its minimum. Returns false while they are unknown.
- *
- * A `fast` resume leaves them as they are, with one exception. Numaflow gives no replicas to a
- * vertex that is added or rescaled during a pause, and only an autoscaler would raise that. */
-static bool clear_replicas(struct round *r, const struct child *child, bool fast)
+/* Lets each vertex start again from its minimum. Returns false while they are unknown. */
+static bool reset_vertices(struct round *r, const struct child *child, bool fast)
 {
-    bool manual = scale_has_manual_vertex(child_spec(child));
-    if (fast && !manual)
-        return true;
-    if (manual && !k8s_is_observed(child->object) &&
+    if (scale_has_manual_vertex(child_spec(child)) && !k8s_is_observed(child->object) &&
         await_numaflow(r, child, WAIT_NUMAFLOW_BEHIND, "catch up with"))
         return false;
-    const char *selector = follow_vertex_labels(r, child->name);
-    const struct answer *list =
-        round_ask(r, (struct k8s_request){K8S_LIST, &numaflow_vertices, .selector = selector},
-                  round_keep(r, json_object()));
-    const json_t *vertices = list ? json_at(list->object, "items") : NULL;
-    JSON_EACH (vertex, vertices) {
-        int64_t replicas = json_int_or(json_at(vertex, "spec", "replicas"), 1); /* the default */
-        if (replicas == 1 || (fast && (replicas > 0 || !scale_is_manual(json_at(vertex, "spec")))))
-            continue;
-        struct step *step = round_write(r, K8S_PATCH, &numaflow_vertices, k8s_name(vertex),
-                                        json_pack("{s:{s:s*}, s:{s:n}}", "metadata", "uid",
-                                                  k8s_uid(vertex), "spec", "replicas"));
-        if (step)
-            step->takes_stale = true;
-    }
-    return list != NULL;
+    return vertices_reset(r, child, fast);
+}
+
+/* A pause stops ordered vertices at once. So the sources are stopped first, by pins_set() once the
+ * record says so, and the pause follows when the buffers are empty or will not be. */
+static bool sources_went_first(struct round *r, struct child *child)
+{
+    struct child_record *record = child->record;
+    if (!scale_has_fixed_vertex(child_spec(child)) || !pipeline_has_ingested(child->object))
+        return true;
+    if (!record->stopping_since)
+        record->stopping_since = r->second;
+    struct drain drain = drain_of_own_child(r, child);
+    if (drain.state != DRAIN_WAITING || drain.pause_is_due)
+        return !r->halted;
+    r->pending = true;
+    round_wait_until(r, WAIT_DRAINING, drain.deadline,
+                     "Draining Pipeline %s before it pauses, as it is ordered: %s", child->name,
+                     count_describe(r, &record->count));
+    return false;
 }
 
 /* JetStream offers the batch that a killed source had in hand only after a while. A source that is
@@ -159,8 +160,7 @@ static bool source_may_return(struct round *r, const struct child *child)
     return false;
 }
 
-static bool may_flip(struct round *r, const struct child *child, bool to_paused,
-                     const json_t *applied)
+static bool may_flip(struct round *r, struct child *child, bool to_paused, const json_t *applied)
 {
     if (r->rollout->suspended) {
         r->pending = true;
@@ -169,25 +169,39 @@ static bool may_flip(struct round *r, const struct child *child, bool to_paused,
     if (!r->kind->uses_isb)
         return true;
     if (to_paused)
-        return child->pause.user || lifecycle_has_resumed(r, child);
+        return (child->pause.user || lifecycle_has_resumed(r, child)) &&
+               sources_went_first(r, child);
     return lifecycle_pause_is_acknowledged(r, child) && source_may_return(r, child) &&
-           clear_replicas(r, child, resumes_fast(r, child, applied));
+           reset_vertices(r, child, resumes_fast(r, child, applied));
 }
 
-/* Numaflow is woken by a label, and old versions needed that to finish a pause. */
+static void nudge(struct round *r, const struct child *child, json_t *draft)
+{
+    k8s_set_label(draft, LABEL_NUDGE,
+                  round_text(r, "%lld", (long long)k8s_generation(child->object)));
+}
+
+/* Numaflow is woken by a label. It looks at a drain only every ten seconds, and old versions needed
+ * waking to finish a pause at all. */
 static void watch_over_pause(struct round *r, const struct child *child, json_t *draft)
 {
     const char *name = child->name;
     if (streq(numaflow_phase(child->object), "Paused") || drain_is_claimed(child->object) ||
         r->rollout->suspended)
         return;
+    if (child->record->drain.proved == KNOWN_TRUE && (child->pause.user || child->request.ids))
+        nudge(r, child, draft);
     msec_t grace_ends = child->record->changed_at + pipeline_pause_grace(child_spec(child));
     /* On an ISB that is not healthy, it fails however often it is woken. */
     if (!child->isb.obstacle && round_overdue(r, grace_ends + r->deadlines->pause_margin / 2))
-        k8s_set_label(draft, LABEL_NUDGE,
-                      round_text(r, "%lld", (long long)k8s_generation(child->object)));
-    if (!streq(numaflow_phase(child->object), "Failed") &&
-        !round_await(r, WAIT_PAUSING, grace_ends, "Waiting for Pipeline %s to pause", name))
+        nudge(r, child, draft);
+    const struct count_record *count = &child->record->count;
+    if (streq(numaflow_phase(child->object), "Failed"))
+        return;
+    if (!round_overdue(r, round_deadline(r, grace_ends, r->deadlines->pause_margin)))
+        round_wait_until(r, WAIT_PAUSING, grace_ends, "Waiting for Pipeline %s to pause%s", name,
+                         count->asked_at ? round_text(r, ": %s", count_describe(r, count)) : "");
+    else
         round_wait(r, WAIT_PAUSE_OVERDUE,
                    "Pipeline %s is still not Paused %s past its grace period, and counts as "
                    "undrained; look at its daemon and at Numaflow's controller",
@@ -234,8 +248,14 @@ static void reset_replicas(const struct round *r, const struct child *child, jso
                 r->kind->autoscaled);
 }
 
-const char *lifecycle_follow(struct round *r, const struct child *child, json_t *draft,
-                             json_t *applied)
+/* Until the pause has taken over what was found behind the stopped sources. */
+static void end_stopping(const struct child *child, bool wants_pause)
+{
+    if (!wants_pause || pause_stands(child->object))
+        child->record->stopping_since = child->record->emptied = 0;
+}
+
+const char *lifecycle_follow(struct round *r, struct child *child, json_t *draft, json_t *applied)
 {
     const char *wanted_for = child->pause.user ? "user" : child->pause.upgrade ? "upgrade" : NULL;
     bool wanted = wanted_for != NULL;
@@ -248,7 +268,11 @@ const char *lifecycle_follow(struct round *r, const struct child *child, json_t 
 
     if (flips && !wanted && r->kind->autoscaled && !resumes_fast(r, child, applied))
         reset_replicas(r, child, draft);
-    int64_t grace = flips ? child_grace_seconds(r, child) : 0;
+    /* The settings of a retired child are not kept in line. */
+    bool sets_grace = flips || (child->role == ROLE_RETIRED && live && wanted &&
+                                !drain_is_claimed(child->object) &&
+                                !streq(numaflow_phase(child->object), "Paused"));
+    int64_t grace = sets_grace ? child_grace_seconds(r, child) : 0;
     if (grace)
         json_put_at(draft, json_integer(grace), "spec", "lifecycle", "pauseGracePeriodSeconds");
     if (live == wanted || flips)
@@ -257,6 +281,8 @@ const char *lifecycle_follow(struct round *r, const struct child *child, json_t 
         repair_half_pause(r, child, draft, applied);
     if (live && wanted && r->kind->uses_isb)
         watch_over_pause(r, child, draft);
+
+    end_stopping(child, wanted);
 
     bool paused = pipeline_wants_pause(json_at(draft, "spec"));
     k8s_set_annotation(draft, ANNOTATION_PAUSED_FOR, paused ? child->request.ids : NULL);

@@ -8,8 +8,7 @@ child_fn lifecycle_find_user_pause;
 
 /* Part of settings_keep(): brings the `desiredPhase` of `draft` in line, and notes in `applied` on
  * whose behalf it is paused. Returns the hand edit that this undoes, or NULL. */
-const char *lifecycle_follow(struct round *r, const struct child *child, json_t *draft,
-                             json_t *applied);
+const char *lifecycle_follow(struct round *r, struct child *child, json_t *draft, json_t *applied);
 
 /* Whether Numaflow has finished with the child's last resume or edit, so that it will see a new
  * pause as one and drain afresh. Past a deadline, it is taken to have. */
@@ -22,7 +21,7 @@ bool lifecycle_pause_is_acknowledged(struct round *r, const struct child *child)
 void lifecycle_answer_request(struct child *child);
 
 /* Whether the child's spec must not be written now, because of a pause. */
-bool lifecycle_forbids_edits(struct round *r, const struct child *child);
+bool lifecycle_forbids_edits(struct round *r, struct child *child);
 
 /* Clears a `drainedOnPause` that is wrong. Numaflow does so only at a resume, and others read it.
  */

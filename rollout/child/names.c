@@ -1,5 +1,7 @@
 #include "rollout/child/names.h"
 
+#include "rollout/observe/address.h"
+
 /* A clean-up Job would wipe the buffers of a new Pipeline with the old one's name. */
 bool name_is_free(struct round *r, const struct child *child, const char *name)
 {
@@ -24,7 +26,10 @@ const char *name_next(struct round *r, const struct child *child)
 {
     if (r->kind->bare)
         return own_name_if_free(r, child);
-    const char *name = child->stored->pending_name;
+    const char *name = address_kept_name(r);
+    if (name && !child->object && !round_peek(r, store_of_children(r->kind), name).start)
+        return name;
+    name = child->stored->pending_name;
     if (name && !streq(parent_name(name).text, r->rollout->name))
         name = NULL;
     for (int64_t i = 0; !name || !name_is_free(r, child, name); i++) {
@@ -42,7 +47,7 @@ const char *name_next(struct round *r, const struct child *child)
 
 void name_spend(struct round *r, const char *name)
 {
-    if (!r->kind->bare)
+    if (!r->kind->bare && !streq(name, address_kept_name(r)))
         r->status->name_count = (child_number(name) + 1) % CHILD_NUMBERS;
 }
 

@@ -13,6 +13,8 @@ bool pins_are_on(const json_t *object)
 
 void pins_set(struct round *r, struct child *child, const json_t *pins)
 {
+    if (child->object && child->record->stopping_since)
+        pins = pins_with_sources_stopped(r, pins, child_spec(child));
     child->pins = pins;
     if (!pins && !pins_are_on(child->object))
         return;
@@ -29,6 +31,13 @@ json_t *pins_at_zero(struct round *r, const json_t *spec, bool only_sources)
         if (!only_sources || vertex_type_of(workload) == VERTEX_SOURCE)
             json_put_at(pins, json_integer(0), name);
     return pins;
+}
+
+const json_t *pins_with_sources_stopped(struct round *r, const json_t *pins, const json_t *spec)
+{
+    json_t *stopped = pins_at_zero(r, spec, true);
+    json_object_update_missing(stopped, (json_t *)pins);
+    return stopped;
 }
 
 const json_t *pins_of_waiting_stop(struct round *r, const struct child *child)

@@ -8,11 +8,15 @@
 
 #include "rollout/observe/child.h"
 
-/* `pins` is a number of pods for each workload that is to have one, or NULL for none. */
+/* `pins` is a number of pods for each workload that is to have one, or NULL for none.
+ * Sources that are being stopped before a pause get theirs besides. */
 void pins_set(struct round *r, struct child *child, const json_t *pins);
 
 /* New pins for all workloads of the spec, or for its sources. */
 json_t *pins_at_zero(struct round *r, const json_t *spec, bool only_sources);
+
+/* New pins that are `pins`, which may be NULL, apart from the sources. */
+const json_t *pins_with_sources_stopped(struct round *r, const json_t *pins, const json_t *spec);
 
 /* Pins for the promoted child's sources, if the user wants them stopped and that has to wait along
  * with a change or a pause. Otherwise NULL. */

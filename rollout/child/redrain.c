@@ -10,14 +10,18 @@
 
 enum {
     PERCENT = 100,
-    /* What a pod held when it crashed or was stopped is offered again only after this long. */
-    REDELIVERY_SECONDS = 60,
+    DEFAULT_SCALE_FACTOR = 50,
 };
+
+int64_t redrain_chosen_factor(const struct round *r)
+{
+    const json_t *own = json_at(r->rollout->strategy, "recycleStrategy", "scaleFactor");
+    return json_int_or(own, r->config->settings.recycling.scale_factor);
+}
 
 static int64_t scale_factor(const struct round *r)
 {
-    const json_t *own = json_at(r->rollout->strategy, "recycleStrategy", "scaleFactor");
-    return MAX(json_int_or(own, r->config->settings.recycling.scale_factor), 1);
+    return redrain_chosen_factor(r) > 0 ? redrain_chosen_factor(r) : DEFAULT_SCALE_FACTOR;
 }
 
 const json_t *redrain_pins(struct round *r, const json_t *spec)
@@ -37,18 +41,6 @@ const json_t *redrain_pins(struct round *r, const json_t *spec)
                         name);
     }
     return pins;
-}
-
-/* With fewer pods it needs longer. A grace period that the user has chosen is taken to be enough
- * for the rest. */
-void redrain_pause(const struct round *r, struct child *child, bool starts)
-{
-    const json_t *spec = r->rollout->spec;
-    int64_t seconds = pipeline_pause_grace(spec) / SECOND;
-    bool chosen = json_at(spec, "lifecycle", "pauseGracePeriodSeconds") != NULL;
-    child->pause.upgrade = true;
-    child->pause.grace_seconds = (seconds * PERCENT + scale_factor(r) - 1) / scale_factor(r) +
-                                 (starts && !chosen ? REDELIVERY_SECONDS : 0);
 }
 
 /* After a spec that Numaflow has not taken, or one that is too large to compare, it is not known

@@ -4,11 +4,11 @@
 
 #include "rollout/observe/child.h"
 
+/* The percentage of its pods that the user wants it to drain with, or 0. */
+int64_t redrain_chosen_factor(const struct round *r);
+
 /* Its pods meanwhile, if it has this spec. */
 const json_t *redrain_pins(struct round *r, const json_t *spec);
-
-/* Has it pause. A drain that has to `start` its pods gets more time. */
-void redrain_pause(const struct round *r, struct child *child, bool starts);
 
 /* Whether going from its spec to this one leaves every buffer and what is in it. */
 bool redrain_is_safe(const struct child *child, const json_t *content);

@@ -171,7 +171,7 @@ void settings_keep(struct round *r, struct child *child)
     if (phase_healed)
         drift_heals(step, phase_healed);
     /* One that is Failed may well have paused before it failed. */
-    if (k8s_label(step->request.body, LABEL_NUDGE) &&
+    if (k8s_label(step->request.body, LABEL_NUDGE) && child->record->drain.proved != KNOWN_TRUE &&
         !streq(numaflow_phase(child->object), "Failed"))
         step_announce(step, WARNING, "PauseNudged",
                       "Pipeline %s is past its grace period and not Paused; waking Numaflow's "

@@ -10,6 +10,7 @@
 #define NUMAFLOW_MONO_VERTEX_NAME NUMAFLOW("mono-vertex-name")
 #define NUMAFLOW_PAUSE_STAMP NUMAFLOW("pause-timestamp")
 #define NUMAFLOW_PIPELINE_NAME NUMAFLOW("pipeline-name")
+#define NUMAFLOW_VERTEX_NAME NUMAFLOW("vertex-name")
 
 #define NUMAFLOW_JOBS "app.kubernetes.io/part-of=numaflow,app.kubernetes.io/component=job"
 #define NUMAFLOW_ISB_SETS "app.kubernetes.io/part-of=numaflow,app.kubernetes.io/component=isbsvc"

@@ -1,11 +1,11 @@
 #include "rollout/numaflow/pipeline.h"
 
 #include "core/text.h"
+#include "k8s/object.h"
 #include "rollout/numaflow/api.h"
 
 enum {
-    DEFAULT_GRACE_SECONDS = 30,
-    LONGEST_GRACE_SECONDS = 365 * 24 * 3600
+    DEFAULT_GRACE_SECONDS = 30
 };
 
 enum vertex_type vertex_type_of(const json_t *vertex)
@@ -27,6 +27,12 @@ int64_t vertex_buffer_count(const json_t *vertex)
     return MAX(json_int_at(vertex, "partitions"), 1);
 }
 
+char *pipeline_buffer_name(const json_t *object, const char *vertex, int64_t partition)
+{
+    return xasprintf("%s-%s-%s-%lld", k8s_namespace(object), k8s_name(object), vertex,
+                     (long long)partition);
+}
+
 json_t *pipeline_vertices(const json_t *spec)
 {
     json_t *by_name = json_object();
@@ -34,6 +40,47 @@ json_t *pipeline_vertices(const json_t *spec)
     JSON_EACH (vertex, vertices)
         json_object_set(by_name, str_or(json_str_at(vertex, "name"), ""), vertex);
     return by_name;
+}
+
+static const char *end_of(const json_t *edge, const char *end)
+{
+    return str_or(json_str_at(edge, end), "");
+}
+
+json_t *pipeline_upstream(const json_t *spec, const json_t *names)
+{
+    AUTO_JSON json_t *feeders = json_object();
+    const json_t *edges = json_at(spec, "edges");
+    JSON_EACH (edge, edges)
+        json_put_at(feeders, json_true(), end_of(edge, "to"), end_of(edge, "from"));
+
+    json_t *found = json_object();
+    AUTO_JSON json_t *queue = json_array();
+    json_array_extend(queue, (json_t *)names);
+    JSON_EACH (next, queue) {
+        const char *name = str_or(json_string_value(next), "");
+        if (json_at(found, name))
+            continue;
+        json_put_at(found, json_true(), name);
+        JSON_EACH_MEMBER (feeder, member, json_at(feeders, name))
+            json_array_append_new(queue, json_string(feeder));
+    }
+    return found;
+}
+
+int64_t pipeline_backward_edges(const json_t *spec)
+{
+    AUTO_JSON json_t *places = json_object();
+    const json_t *vertices = json_at(spec, "vertices");
+    const json_t *edges = json_at(spec, "edges");
+    JSON_EACH (vertex, vertices)
+        if (vertex_type_of(vertex) != VERTEX_SOURCE)
+            json_put_at(places, json_integer((json_int_t)vertex_index), end_of(vertex, "name"));
+    int64_t count = 0;
+    JSON_EACH (edge, edges)
+        count +=
+            json_int_at(places, end_of(edge, "to")) < json_int_at(places, end_of(edge, "from"));
+    return count;
 }
 
 const char *pipeline_isb_name(const json_t *spec)

@@ -5,6 +5,10 @@
 #include "core/json.h"
 #include "core/units.h"
 
+enum {
+    LONGEST_GRACE_SECONDS = 365 * 24 * 3600
+};
+
 enum vertex_type {
     VERTEX_SOURCE,
     VERTEX_MAP,
@@ -17,8 +21,18 @@ enum vertex_type vertex_type_of(const json_t *vertex);
 /* How many buffers feed the vertex: none for a source. */
 int64_t vertex_buffer_count(const json_t *vertex);
 
+/* What Numaflow calls one of them, in the Pipeline `object`. The caller frees it. */
+char *pipeline_buffer_name(const json_t *object, const char *vertex, int64_t partition);
+
 /* A new object of the vertices by name. */
 json_t *pipeline_vertices(const json_t *spec);
+
+/* A new set of the vertices that the array `names` has, and of all that feed them, however
+ * indirectly. */
+json_t *pipeline_upstream(const json_t *spec, const json_t *names);
+
+/* How many edges lead to a vertex that is listed before the one that they leave. */
+int64_t pipeline_backward_edges(const json_t *spec);
 
 const char *pipeline_isb_name(const json_t *spec);
 bool pipeline_wants_pause(const json_t *spec);

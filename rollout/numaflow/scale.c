@@ -86,6 +86,15 @@ bool scale_is_fixed(const json_t *spec, const json_t *workload)
            json_true_at(decides, "ordered", "enabled");
 }
 
+bool scale_has_fixed_vertex(const json_t *spec)
+{
+    const json_t *vertices = json_at(spec, "vertices");
+    JSON_EACH (vertex, vertices)
+        if (scale_is_fixed(spec, vertex))
+            return true;
+    return false;
+}
+
 /* Without autoscaling, Numaflow ignores the maximum. Another autoscaler may then raise a
  * MonoVertex's `replicas`, but none does so from zero. */
 int64_t scale_most_pods(const json_t *workload)

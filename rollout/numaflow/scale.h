@@ -31,6 +31,9 @@ void scale_add_patterns(json_t *patterns);
 /* Whether Numaflow would refuse bounds on it: an ordered vertex has a pod for each partition. */
 bool scale_is_fixed(const json_t *spec, const json_t *workload);
 
+/* Whether a Pipeline has such a vertex. */
+bool scale_has_fixed_vertex(const json_t *spec);
+
 /* INT64_MAX if its bounds set no limit. */
 int64_t scale_most_pods(const json_t *workload);
 bool scale_is_zero(const json_t *workload);

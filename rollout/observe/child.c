@@ -20,6 +20,7 @@ struct child child_in_role(struct round *r, enum role role, const json_t *object
         .target.instance = str_or(json_str_at(metadata, "annotations", NUMAFLOW_INSTANCE), NULL),
         .hash = r->rollout->hash,
         .ignore = r->ignored,
+        .pause.stake = role == ROLE_PROMOTED ? STAKE_NOTHING : STAKE_PARKING,
     };
 }
 
@@ -51,6 +52,13 @@ bool user_keeps_idle(const struct round *r, const struct child *child)
     return child->pause.user || user_has_stopped(r);
 }
 
+msec_t drain_limit(const struct round *r, const struct rollout *rollout)
+{
+    int64_t own = json_int_or(json_at(rollout->strategy, "ppnd", "maxDrainSeconds"), -1);
+    return MAX(own >= 0 ? MIN(own, LONGEST_GRACE_SECONDS) * SECOND : r->deadlines->drain,
+               pipeline_pause_grace(rollout->spec));
+}
+
 /* Numaflow counts it from the moment that it tells the sources to stop, not from when they have. */
 int64_t child_grace_seconds(const struct round *r, const struct child *child)
 {
@@ -58,12 +66,16 @@ int64_t child_grace_seconds(const struct round *r, const struct child *child)
     const struct pause *pause = &child->pause;
     if (!pause->user && !pause->upgrade)
         return 0;
-    int64_t linger = pipeline_source_linger(child->object ? child_spec(child) : declared) / SECOND;
-    if (!pause->grace_seconds && pause->attempt <= 1 && !linger)
-        return 0;
-    int64_t seconds =
-        pause->grace_seconds ? pause->grace_seconds : pipeline_pause_grace(declared) / SECOND;
-    return linger + (pause->attempt > 1 ? MAX(seconds, 1) << MIN(pause->attempt - 1, 8) : seconds);
+    msec_t linger = pipeline_source_linger(child->object ? child_spec(child) : declared);
+    msec_t longest = linger + drain_limit(r, r->rollout);
+    /* More time is of no use to a pause that Numaflow has ended, or that has nothing to drain. */
+    bool is_over = !pipeline_has_ingested(child->object) ||
+                   (child_is_paused(child) && streq(numaflow_phase(child->object), "Paused"));
+    if (pause->lasts && (!is_over || pipeline_pause_grace(child_spec(child)) == longest))
+        return longest / SECOND;
+    return linger || child->role == ROLE_RETIRED
+               ? MAX((linger + pipeline_pause_grace(declared)) / SECOND, 1)
+               : 0;
 }
 
 msec_t upgrade_step_began(const struct round *r, const struct child *child)

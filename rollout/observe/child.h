@@ -31,7 +31,6 @@ struct isb_link {
 struct pause_request {
     const char *ids;        /* their identities, with commas between; NULL if none stands */
     const char *requesters; /* for messages */
-    int64_t attempt;
     json_t *upgrading; /* an array of their rollouts, also those that ask for nothing just now */
 };
 
@@ -47,14 +46,28 @@ struct change {
     bool undecided;            /* its class depends on what Numaflow makes of a hand edit */
     const char *loses_windows; /* a reduce vertex whose open windows no drain can save, or NULL */
     const json_t *differences; /* only in a preview */
+
+    /* Arrays of the vertices whose messages meet something new, and of those among them whose
+     * messages are lost. NULL stands for all. */
+    const json_t *disturbs, *destroys;
+};
+
+/* What follows if a drain fails. */
+enum stake {
+    STAKE_NOTHING, /* the messages stay in their buffers, and the change goes on */
+    STAKE_HOLD,
+    STAKE_LOSS,
+    STAKE_PARKING, /* it is a Pipeline beside the promoted one, so no ingest waits for it */
 };
 
 /* For whom the child is to be paused. */
 struct pause {
     bool user, upgrade;
     const char *only_stops_for; /* the reduce vertex whose windows keep the user's from it */
-    int64_t attempt;            /* each after the first doubles the grace period */
-    int64_t grace_seconds;      /* in place of the declared grace period, or 0 */
+    bool lasts;                 /* for as long as the backlog falls, past the grace period */
+    enum stake stake;
+    const json_t *awaited; /* the set of the vertices whose buffers are to empty; NULL for all */
+    bool has_emptied;      /* they have, by a count in this round */
 };
 
 struct child {
@@ -101,6 +114,9 @@ bool child_is_paused(const struct child *child);
 /* Whether the user has scaled the sources to zero; and whether that or paused the rollout. */
 bool user_has_stopped(const struct round *r);
 bool user_keeps_idle(const struct round *r, const struct child *child);
+
+/* The longest that a drain of the rollout's Pipelines may take, from when the sources are down. */
+msec_t drain_limit(const struct round *r, const struct rollout *rollout);
 
 /* The grace period that its pause needs, or 0 if the declared one will do. */
 int64_t child_grace_seconds(const struct round *r, const struct child *child);

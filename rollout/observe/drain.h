@@ -1,7 +1,8 @@
 /* This file says how far a Pipeline has drained, and what that allows.
  *
  * Paused is not drained: Numaflow also says Paused when its grace period runs out. Nor is its
- * word for a drain taken unchecked: see proof.h. */
+ * word for a drain taken unchecked: see proof.h. A drain goes on for as long as its count falls.
+ * Numaflow enforces the limit on that, which is the grace period that the Pipeline is given. */
 #pragma once
 
 #include "rollout/observe/consent.h"
@@ -15,8 +16,10 @@ enum drain_state {
 
 struct drain {
     enum drain_state state;
-    const char *cause; /* why it has failed, to follow the Pipeline's name */
-    msec_t deadline;   /* when the wait becomes a failure */
+    const char *cause;    /* why it has failed, to follow the Pipeline's name */
+    msec_t deadline;      /* when the wait becomes a failure */
+    bool is_inconclusive; /* it has failed for a reason that another pause may not meet */
+    bool pause_is_due;    /* nothing more is gained by keeping its sources stopped without one */
 };
 
 enum ruling {
@@ -29,19 +32,22 @@ enum ruling {
 /* A Pipeline that is to drain, of this rollout or of another. */
 struct drainee {
     const json_t *pipeline;
+    const struct rollout *rollout;
     const struct child_record *record;
     const struct upgrade_record *upgrade; /* that wants it drained */
     bool retry;                           /* so a failure counts only from this pause on */
     msec_t failure_limit;                 /* how long it may be Failed */
+    enum stake stake;
 };
 
 /* Wakes the planner at the deadline. */
 struct drain drain_of(struct round *r, const struct drainee *it);
 
-/* This one seeks proof of a drain that is claimed, and so may halt the round. */
-struct drain drain_of_own_child(struct round *r, const struct child *child);
+/* This one seeks proof, and so may halt the round. It is done once what its pause awaits is. */
+struct drain drain_of_own_child(struct round *r, struct child *child);
 
 /* Why the Pipeline is not drained, as a clause. */
 const char *drain_describe(struct round *r, const json_t *pipeline, const struct drain *drain);
 
 enum ruling drain_ruling(const struct drain *drain, enum change_class class, enum consent consent);
+enum stake drain_stake(enum change_class class, enum consent consent);

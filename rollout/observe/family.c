@@ -190,6 +190,8 @@ void family_record_child(struct round *r, struct child *child)
     else if (!str_empty(stored->name) && !stored->deleted &&
              round_confirm(r, r->kind->child, stored->name, NULL))
         child->record->deleted = true;
+    if (!child->object)
+        child->record->count = (struct count_record){0};
 }
 
 void family_retire(struct round *r, const struct child_record *record, const char *reason)

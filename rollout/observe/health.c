@@ -1,5 +1,6 @@
 #include "rollout/observe/health.h"
 
+#include "rollout/numaflow/pipeline.h"
 #include "rollout/round/follow.h"
 
 #include <stdio.h>
@@ -21,6 +22,8 @@ static void check(json_t *faults, const char *what, const json_t *object)
         return;
     if (!k8s_is_observed(object))
         json_array_append_new(faults, json_message("Numaflow has not yet built %s", what));
+    else if (pipeline_wants_pause(json_at(object, "spec")))
+        json_array_append_new(faults, json_message("%s is still paused", what));
     else if (ready < desired)
         json_array_append_new(faults,
                               json_message("%s has %lld of %lld pods ready", what, ready, desired));

@@ -2,7 +2,9 @@
 
 #include "rollout/api/render.h"
 #include "rollout/numaflow/consumer.h"
+#include "rollout/numaflow/http.h"
 #include "rollout/numaflow/scale.h"
+#include "rollout/observe/address.h"
 
 #include <string.h>
 
@@ -156,6 +158,13 @@ static void part_producers(struct round *r, const struct child *child,
     part_producer(r, child, workload, JSON_PATH("sink", "onSuccess", "pulsar", "producerName"));
 }
 
+static void keep_address(struct round *r, const struct workload *workload)
+{
+    bool runs_without = http_has_service(workload->live) && !address_is_labelled(r, workload->live);
+    if (r->kind->uses_isb && http_has_service(workload->rendered) && !runs_without)
+        address_label(r, workload->rendered, workload->patch);
+}
+
 /* By position, since a vertex's name may hold a template too. */
 static const json_t *workload_at(const json_t *spec, size_t index)
 {
@@ -172,7 +181,7 @@ const json_t *lineage_patches(struct round *r, const struct child *child, const 
     const json_t *live = NULL;
     for (size_t i = 0; workload_at(spec, i); i++) {
         const json_t *rendered = workload_at(spec, i);
-        if (!reads_stream(rendered) && !writes_to_pulsar(rendered))
+        if (!reads_stream(rendered) && !writes_to_pulsar(rendered) && !http_has_service(rendered))
             continue;
         if (!origin) {
             origin = origin_of(r, child);
@@ -184,6 +193,7 @@ const json_t *lineage_patches(struct round *r, const struct child *child, const 
                                           json_at(live, key), patch};
         keep_consumer(r, &workload, origin);
         part_producers(r, child, &workload);
+        keep_address(r, &workload);
         if (json_object_size(patch) > 0)
             json_object_set(patches, key, patch);
     }

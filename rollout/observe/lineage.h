@@ -7,7 +7,9 @@
  * is its own origin unless its spec shows another, so nothing about it changes.
  *
  * A Pulsar broker takes one producer of a name, so a child that runs beside another adds its own
- * name to `producerName`. It keeps that once it is alone, as dropping it would restart the sink. */
+ * name to `producerName`. It keeps that once it is alone, as dropping it would restart the sink.
+ *
+ * An HTTP source gets the label of address.h. */
 #pragma once
 
 #include "rollout/observe/child.h"

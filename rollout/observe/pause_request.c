@@ -35,7 +35,6 @@ static void add_request(struct round *r, struct child *child, const struct rollo
     request->requesters =
         request->ids ? round_text(r, "%s and %s", request->requesters, title) : title;
     request->ids = request->ids ? round_text(r, "%s,%s", request->ids, id) : id;
-    request->attempt = MAX(request->attempt, upgrade_attempt(upgrade));
 }
 
 /* Whether it is upgrading the controller that serves this Pipeline. */

@@ -1,7 +1,8 @@
 #include "rollout/observe/proof.h"
 
-#include "rollout/numaflow/daemon.h"
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/numaflow/scale.h"
+#include "rollout/observe/count.h"
 
 /* For a source that heeds SIGTERM. */
 #define SOURCE_EXIT_TIME (2 * SECOND)
@@ -24,6 +25,11 @@ bool pause_stands(const json_t *pipeline)
            stamp_of(pipeline);
 }
 
+msec_t pause_began(const json_t *pipeline)
+{
+    return timestamp_parse(stamp_of(pipeline));
+}
+
 bool drain_is_claimed(const json_t *pipeline)
 {
     return pause_stands(pipeline) && is_flagged(pipeline) &&
@@ -39,6 +45,11 @@ struct drain_record proof_in(const struct child_record *record, const json_t *pi
                                                                       : (struct drain_record){0};
 }
 
+bool drain_is_reported(const json_t *pipeline, const struct child_record *record)
+{
+    return is_flagged(pipeline) || proof_in(record, pipeline).proved == KNOWN_TRUE;
+}
+
 static void tie_to_pause(const struct child *child)
 {
     struct drain_record *drain = &child->record->drain;
@@ -46,42 +57,70 @@ static void tie_to_pause(const struct child *child)
     drain->generation = drain->pause ? 0 : k8s_generation(child->object);
 }
 
-/* Returns false if there is no count, or not yet. */
-static bool count(struct round *r, const struct child *child, struct buffer_counts *ret)
-{
-    const char *name = child->name;
-    struct k8s_request request = {K8S_CALL, &k8s_services,
-                                  .name = round_text(r, DAEMON_SERVICE, name), .port = DAEMON_PORT,
-                                  .route = round_text(r, DAEMON_BUFFERS_ROUTE, name)};
-    const struct answer *answer = round_probe(r, request, stamp_of(child->object));
-    return answer && daemon_read_counts(answer->object, ret);
-}
-
 /* Empty buffers prove nothing while a source may still fill them. */
 static bool sources_are_down(struct round *r, const struct child *child)
 {
     msec_t linger = pipeline_source_linger(child_spec(child));
-    return round_overdue(r,
-                         timestamp_parse(stamp_of(child->object)) + MAX(linger, SOURCE_EXIT_TIME));
+    return round_overdue(r, pause_began(child->object) + MAX(linger, SOURCE_EXIT_TIME));
 }
 
-void proof_seek(struct round *r, const struct child *child)
+static void conclude(const struct round *r, const struct child *child, bool proved, int64_t left)
 {
-    struct drain_record known = proof_in(child->record, child->object);
-    if (!drain_is_claimed(child->object) || known.proved == KNOWN_TRUE || known.left)
-        return;
+    child->record->drain.proved = proved ? KNOWN_TRUE : KNOWN_FALSE;
+    child->record->drain.left = left;
+    child->record->drain.proved_at = proved ? r->second : 0;
+    tie_to_pause(child);
+    if (proved)
+        child->record->count = (struct count_record){0};
+}
 
-    bool flag_is_fresh = known.seen_undrained;
+static void check_claim(struct round *r, const struct child *child, bool flag_is_fresh)
+{
     bool may_count = flag_is_fresh || sources_are_down(r, child);
     struct buffer_counts counts = {0};
-    bool counted = may_count && count(r, child, &counts);
+    bool counted = may_count && count_now(r, child, stamp_of(child->object), &counts);
     if (!may_count || r->halted)
         return;
-
     bool refuted = counts.fullest > (flag_is_fresh ? DAEMON_IDLE_COUNT : 0);
-    child->record->drain.proved = !refuted && (counted || flag_is_fresh) ? KNOWN_TRUE : KNOWN_FALSE;
-    child->record->drain.left = refuted ? counts.total : 0;
-    tie_to_pause(child);
+    conclude(r, child, !refuted && (counted || flag_is_fresh), refuted ? counts.total : 0);
+}
+
+/* While Numaflow has not deployed the spec, that does not say which buffers there are. */
+static void count_pause(struct round *r, struct child *child)
+{
+    const json_t *pipeline = child->object;
+    int64_t emptied = child->record->emptied;
+    if (emptied && k8s_generation(pipeline) == emptied + 1) { /* the pause is the only edit since */
+        conclude(r, child, true, 0);
+        return;
+    }
+    child->pause.has_emptied = count_follow(r, child, pause_began(pipeline)) &&
+                               numaflow_has_deployed(pipeline) &&
+                               !streq(numaflow_phase(pipeline), "Running");
+    if (child->pause.has_emptied && !child->pause.awaited)
+        conclude(r, child, true, 0);
+}
+
+static void count_before_pause(struct round *r, struct child *child)
+{
+    struct child_record *record = child->record;
+    if (record->stopping_since && count_follow(r, child, record->stopping_since) &&
+        numaflow_has_deployed(child->object))
+        record->emptied = k8s_generation(child->object);
+}
+
+void proof_seek(struct round *r, struct child *child)
+{
+    const json_t *pipeline = child->object;
+    struct drain_record known = proof_in(child->record, pipeline);
+    if (known.proved == KNOWN_TRUE || !pipeline_has_ingested(pipeline))
+        return;
+    if (drain_is_claimed(pipeline) && !known.left)
+        check_claim(r, child, known.seen_undrained);
+    else if (pause_stands(pipeline))
+        count_pause(r, child);
+    else if (!child_is_paused(child))
+        count_before_pause(r, child);
 }
 
 static bool is_premature(const json_t *pipeline)
@@ -100,7 +139,15 @@ void proof_follow(struct round *r, struct child *child)
     if (drain->source || drain->seen_undrained)
         tie_to_pause(child);
 
-    if (child->request.ids) /* whoever asks reads the result here */
+    /* The count of a change that is held is kept, to show what holds it. */
+    bool is_upgrades = upgrade_is_approaching(child->upgrade);
+    bool has_no_pods = child->role == ROLE_TRIAL && scale_stopped_vertex(child_spec(child));
+    if (!child_is_paused(child) && !child->record->stopping_since && !is_upgrades && !has_no_pods)
+        child->record->count = (struct count_record){0};
+
+    /* Whoever asks for a pause reads the result here. */
+    if (child->request.ids || child->record->emptied ||
+        (child_is_paused(child) && child->upgrade->step == UPGRADE_NONE))
         proof_seek(r, child);
 }
 

@@ -1,25 +1,31 @@
-/* This file decides whether a Pipeline that Numaflow calls drained is so.
+/* This file decides whether a Pipeline is drained.
  *
- * Its flag `drainedOnPause` can outlive a resume, and then vouches for the next pause whatever that
- * achieves. So the daemon is asked for its counts, and without them the flag is believed only if it
- * was seen off in this very pause. What is known is in the child's `drain_record`. */
+ * Its daemon's count of no message proves that, once its sources have no pod. Numaflow sets the
+ * flag `drainedOnPause` on the same grounds, but that can outlive a resume, and then vouches for
+ * the next pause whatever that achieves. So without a count the flag is believed only if it was
+ * seen off in this very pause. What is known is in the child's `drain_record`. */
 #pragma once
 
 #include "rollout/observe/child.h"
 
-/* Whether Numaflow has acted on the pause that the spec asks for. */
+/* Whether Numaflow has acted on the pause that the spec asks for; and when, or 0. */
 bool pause_stands(const json_t *pipeline);
+msec_t pause_began(const json_t *pipeline);
 
 /* Whether it has also set the flag. */
 bool drain_is_claimed(const json_t *pipeline);
 
+/* For reports, which need no proof: whether the flag or the record says so. */
+bool drain_is_reported(const json_t *pipeline, const struct child_record *record);
+
 /* What the Pipeline's record knows of this very pause, which may be nothing. */
 struct drain_record proof_in(const struct child_record *record, const json_t *pipeline);
 
-/* Looks into the child's claim, if it makes one. This may halt the round. */
-void proof_seek(struct round *r, const struct child *child);
+/* Looks into the child's claim if it makes one, and otherwise counts it, if it is draining. This
+ * may halt the round. */
+child_fn proof_seek;
 
-/* Notes what the flag shows now. */
+/* Notes what the flag shows now, and seeks proof for a pause that no later stage looks after. */
 child_fn proof_follow;
 
 /* Whether the flag is on, and known to be wrong. */

@@ -85,5 +85,6 @@ void windows_record_loss(struct round *r, const struct child *child, const char 
         round_text(r, "%s/%lld/windows", k8s_uid(child->object),
                    (long long)k8s_generation(child->object)),
         round_text(r, "%s Pipeline %s, as agreed. The open windows of reduce vertex %s are lost",
-                   deed, child->name, reduce));
+                   deed, child->name, reduce),
+        UNCOUNTED);
 }

@@ -1,6 +1,7 @@
 #include "rollout/operator/gauges.h"
 
 #include "core/metrics.h"
+#include "core/parse.h"
 #include "core/text.h"
 #include "rollout/api/names.h"
 #include "rollout/record/peek.h"
@@ -23,6 +24,10 @@ enum gauge {
     WAITING,
     UNDRAINED,
     EXPIRY,
+    BACKLOG,
+    VERTEX_BACKLOG,
+    EMPTY_AT,
+    CHILD,
     FAMILY_COUNT,
 };
 
@@ -92,6 +97,17 @@ static const struct metric families[FAMILY_COUNT] = {
     [EXPIRY] = GAUGE("trimtab_rollout_backlog_expiry_timestamp_seconds",
                      "When JetStream discards the messages of a Pipeline that stands still.",
                      "kind", "namespace", "name"),
+    [BACKLOG] = GAUGE("trimtab_rollout_backlog_messages",
+                      "Messages that are being drained, or are kept undrained.", "kind",
+                      "namespace", "name"),
+    [VERTEX_BACKLOG] = GAUGE("trimtab_rollout_vertex_backlog_messages",
+                             "The same by the vertex that is to read them.", "kind", "namespace",
+                             "name", "vertex"),
+    [EMPTY_AT] =
+        GAUGE("trimtab_rollout_backlog_empty_timestamp_seconds",
+              "When a drain will be over, at its present rate.", "kind", "namespace", "name"),
+    [CHILD] = GAUGE("trimtab_rollout_child", "1 for each child of a rollout, with its role.",
+                    "kind", "namespace", "name", "child", "role"),
 };
 
 /* A family's samples must stay together, and each rollout is read only once. */
@@ -223,6 +239,47 @@ static void add_states(struct scrape *scrape, const struct subject *subject)
     add_time(scrape, subject, EXPIRY, peek(subject->status, PEEK_BACKLOG_EXPIRY));
 }
 
+static void add_backlog(struct scrape *scrape, const struct subject *subject, enum gauge family,
+                        struct span vertex, struct span count)
+{
+    AUTO_JSON json_t *messages = count.start ? json_parse(count, NULL) : NULL;
+    if (json_is_integer(messages))
+        add(scrape, family,
+            LABELS(scrape->kind->resource.kind, subject->namespace, subject->name,
+                   name_of(vertex).text),
+            json_number_value(messages));
+}
+
+static void add_backlogs(struct scrape *scrape, const struct subject *subject)
+{
+    add_backlog(scrape, subject, BACKLOG, (struct span){0},
+                peek(subject->status, PEEK_BACKLOG_MESSAGES));
+    struct span rest = peek(subject->status, PEEK_BACKLOG_BY_VERTEX);
+    for (struct span vertex, count; scan_member(&rest, &vertex, &count);)
+        add_backlog(scrape, subject, VERTEX_BACKLOG, vertex, count);
+    add_time(scrape, subject, EMPTY_AT, peek(subject->status, PEEK_BACKLOG_EMPTY_AT));
+}
+
+static void add_child(struct scrape *scrape, const struct subject *subject, struct span name,
+                      const char *role)
+{
+    if (name.start)
+        add(scrape, CHILD,
+            LABELS(scrape->kind->resource.kind, subject->namespace, subject->name,
+                   name_of(name).text, role),
+            1);
+}
+
+static void add_children(struct scrape *scrape, const struct subject *subject)
+{
+    if (!peek(subject->status, PEEK_CHILD_DELETED).start)
+        add_child(scrape, subject, peek(subject->status, PEEK_CHILD_NAME), "promoted");
+    add_child(scrape, subject, peek(peek(subject->status, PEEK_TRIAL), PEEK_CHILD_NAME), "trial");
+    struct span rest = peek(subject->status, PEEK_RETIRED);
+    for (struct span name, record; scan_member(&rest, &name, &record);)
+        add_child(scrape, subject, name, "retired");
+}
+
 static void count_rollout(struct scrape *scrape, const struct subject *subject)
 {
     const char *namespace = subject->namespace;
@@ -242,6 +299,8 @@ static void add_rollout(void *context, const char *namespace, const char *name, 
     const struct subject *subject = &(struct subject){namespace, name, text, peek_status(text)};
     add_health(scrape, subject);
     add_states(scrape, subject);
+    add_backlogs(scrape, subject);
+    add_children(scrape, subject);
     if (!scrape->kind->parent)
         count_rollout(scrape, subject);
     if (scrape->kind->trial.upgrading)

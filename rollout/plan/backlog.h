@@ -1,6 +1,5 @@
-/* This file reports the Pipelines that stand still with messages in their buffers, and when
- * JetStream will discard those: a stream keeps nothing for longer than its `maxAge`, read or not.
- */
+/* This file reports the messages that the rollout's Pipelines are draining or stand still with, and
+ * when JetStream will discard the latter: a stream keeps nothing for longer than its `maxAge`. */
 #pragma once
 
 #include "rollout/observe/family.h"

@@ -4,6 +4,7 @@
 #include "rollout/child/lifecycle.h"
 #include "rollout/child/scale.h"
 #include "rollout/child/settings.h"
+#include "rollout/child/vertices.h"
 #include "rollout/numaflow/change/hazards.h"
 #include "rollout/numaflow/change/rules.h"
 #include "rollout/numaflow/validate/validate.h"
@@ -24,6 +25,7 @@
 #include "rollout/sync/budget.h"
 #include "rollout/sync/installation.h"
 #include "rollout/sync/riders.h"
+#include "rollout/sync/services.h"
 #include "rollout/trial/shares.h"
 #include "rollout/trial/trial.h"
 #include "rollout/trial/verdict.h"
@@ -106,10 +108,10 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .route = route_pipeline,
         .look = EACH_CHILD(health_by_status, isb_link_find, restore_await_platforms,
                            pause_request_find, proof_follow, lifecycle_clear_false_flag),
-        .tend = EACH_CHILD(scale_keep, settings_keep, riders_keep),
+        .tend = EACH_CHILD(scale_keep, settings_keep, vertices_keep, riders_keep),
         .alive = STAGES(BEGIN, ON(lifecycle_find_user_pause), LOOK, DECIDE, ALL(consent_record),
                         ON(steering_follow), ALL(pipeline_upgrade), ON(tend), ALL(retire_pipelines),
-                        ALL(backlog_report), ALL(verdict_follow)),
+                        ALL(services_keep), ALL(backlog_report), ALL(verdict_follow)),
         .deleted = STAGES(BEGIN_DELETION, ON(lifecycle_find_user_pause), LOOK, ALL(consent_record),
                           ALL(deletion_follow), ALL(backlog_report)),
         .previewed = STAGES(FIND, ON(lifecycle_find_user_pause), ON(isb_link_find),
@@ -163,7 +165,8 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .look = EACH_CHILD(health_by_status),
         .tend = EACH_CHILD(scale_keep, settings_keep, riders_keep),
         .alive = STAGES(BEGIN, ON(lifecycle_find_user_pause), LOOK, DECIDE, ON(steering_follow),
-                        ALL(apply_at_once), ON(tend), ALL(retire_at_once), ALL(verdict_follow)),
+                        ALL(apply_at_once), ON(tend), ALL(retire_at_once), ALL(services_keep),
+                        ALL(verdict_follow)),
         .deleted = STAGES(BEGIN_DELETION, LOOK, ALL(deletion_follow)),
         .previewed = STAGES(FIND, ON(lifecycle_find_user_pause), PREVIEW),
     },

@@ -19,8 +19,8 @@ struct plan {
     bool halted;                  /* before it knew all of those */
 
     /* {"steps", "deletedBuffers", "pausedPipelines", "unmanagedPipelines"}, and for a change its
-     * "class", "cause", "differences", whether it "heals", and the spec "before"; or the child to
-     * be "created"; or the "failure" that it would meet. */
+     * "class", "cause", "differences", "backlog", whether it "heals", and the spec "before"; or the
+     * child to be "created"; or the "failure" that it would meet. */
     const json_t *preview;
     json_t *arena;
 };

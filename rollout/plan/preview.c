@@ -7,8 +7,11 @@
 #include "rollout/child/settings.h"
 #include "rollout/child/write.h"
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/numaflow/scale.h"
+#include "rollout/observe/address.h"
 #include "rollout/observe/drain.h"
 #include "rollout/observe/platform.h"
+#include "rollout/plan/preview_backlog.h"
 #include "rollout/sync/permission.h"
 #include "rollout/sync/riders.h"
 #include "rollout/trial/analysis.h"
@@ -39,9 +42,10 @@ void preview_lost_buffers(const json_t *pipeline, const json_t *after, json_t *n
         int64_t first = json_at(kept, name) ? vertex_buffer_count(json_at(kept, name)) : 0;
         for (int64_t i = first; i < vertex_buffer_count(vertex) &&
                                 (i == first || json_array_size(names) < LISTED_BUFFERS);
-             i++)
-            json_array_append_new(names, json_message("%s-%s-%s-%lld", k8s_namespace(pipeline),
-                                                      k8s_name(pipeline), name, (long long)i));
+             i++) {
+            AUTO_FREE char *buffer = pipeline_buffer_name(pipeline, name, i);
+            json_array_append_new(names, json_message("%s", buffer));
+        }
     }
 }
 
@@ -50,11 +54,10 @@ static void list_buffers(struct round *r, const json_t *pipeline, const json_t *
     preview_lost_buffers(pipeline, after, json_at(r->preview, "deletedBuffers"));
 }
 
-static const char *if_undrained(const struct round *r, const struct child *child)
+static const char *if_undrained(const struct child *child, enum consent consent)
 {
-    enum consent consent = consent_to_change(r, child);
     if (drain_ruling(&(struct drain){DRAIN_FAILED}, child->change.class, consent) == RULING_HOLD)
-        return child->pause.user ? "block" : "resume and try again, three times in all, then block";
+        return child->pause.user ? "block" : "resume and block";
     return child->change.class >= CHANGE_DESTRUCTIVE ? "go on, and lose what is in the buffers"
                                                      : "go on with a Warning";
 }
@@ -96,25 +99,28 @@ static void preview_write(struct round *r, const struct child *child)
         add_step(r, "Update", "Update %s %s in place", r->kind->noun, child->name);
         return;
     }
-    const char *name = str_or(name_next(r, child), "another");
+    const char *name = str_or(address_kept_name(r), str_or(name_next(r, child), "another"));
     add_step(r, "Replace",
              r->kind->hosts_buffers ? "Beside %s %s, create %s" : "Delete %s %s and create %s",
              r->kind->noun, child->name, name);
     preview_new_riders(r, name, false);
 }
 
-static void preview_drain(struct round *r, const struct child *child, const json_t *after)
+static void preview_drain(struct round *r, const struct child *child, enum consent consent)
 {
     const char *name = child->name;
+    const char *otherwise = if_undrained(child, consent);
     if (child->request.ids)
-        add_step(r, "Pausing", "Keep %s paused. If it has not drained, %s", name,
-                 if_undrained(r, child));
+        add_step(r, "Pausing", "Keep %s paused. If it has not drained, %s", name, otherwise);
     else if (child_is_paused(child))
         add_step(r, "Pausing", "Check that %s has drained in its pause. If it has not, %s", name,
-                 if_undrained(r, child));
+                 otherwise);
     else
-        add_step(r, "Pausing", "Pause %s and wait up to %s for it to drain. If it does not, %s",
-                 name, duration_format(pipeline_pause_grace(after)).text, if_undrained(r, child));
+        add_step(r, "Pausing",
+                 "%s %s and let it drain for as long as its backlog falls, up to %s. If it does "
+                 "not drain, %s",
+                 scale_has_fixed_vertex(child_spec(child)) ? "Stop the sources of" : "Pause", name,
+                 duration_format(drain_limit(r, r->rollout)).text, otherwise);
 }
 
 static void preview_windows(struct round *r, const char *reduce, bool needs_consent)
@@ -141,8 +147,10 @@ static void preview_pipeline(struct round *r, const struct child *child, const s
         preview_obstacle(r, child);
     if (route->reduce)
         preview_windows(r, route->reduce, route->way == ROUTE_BLOCKED);
+    if (route->way != ROUTE_DIRECT)
+        preview_backlog(r, child);
     if (drains)
-        preview_drain(r, child, after);
+        preview_drain(r, child, route->consent);
     else if (route->spared)
         add_step(r, "Undrained",
                  "Skip the drain, with a Warning, as a pause would drop the open "
@@ -172,7 +180,7 @@ static void preview_platform(struct round *r, const struct child *child, const s
             add_step(r, "Pausing",
                      "Pause its pipelines and wait for each to drain. If one does not, and has no "
                      "policy of its own, %s",
-                     if_undrained(r, child));
+                     if_undrained(child, route->consent));
     } else if (child->change.class > CHANGE_DIRECT) {
         add_step(r, "Undrained", "Skip the drain of its pipelines");
     }
@@ -224,7 +232,7 @@ static void preview_trial(struct round *r, const struct child *child)
     if (child->isb.obstacle)
         preview_obstacle(r, child);
     add_step(r, "Trial", "Beside %s %s, create %s%s", r->kind->noun, child->name, name,
-             r->kind->pauses ? " with half of the pods" : "");
+             r->kind->pauses ? " with half as many pods" : "");
     preview_new_riders(r, name, true);
     if (r->kind->platform)
         json_put_at(r->preview, json_incref(child_new(r, child, name, &(json_t *){NULL})), "tried");

@@ -1,6 +1,8 @@
 #include "rollout/plan/status.h"
 
 #include "rollout/child/drift.h"
+#include "rollout/observe/count.h"
+#include "rollout/observe/proof.h"
 #include "rollout/record/conditions.h"
 
 static struct condition stored_condition(const struct round *r, const char *type)
@@ -128,11 +130,13 @@ static void report_pause(struct round *r, const struct child *child)
     if (streq(phase, "Paused") && !streq(stored_condition(r, type).reason, reason))
         r->status->pause.paused = r->second;
 
-    const char *drained = json_true_at(child->object, "status", "drainedOnPause") ? "" : " not";
+    const char *drained = drain_is_reported(child->object, child->record) ? "" : " not";
     const char *message =
         r->kind->uses_isb
             ? round_text(r, "%s is %s, and%s drained", child_title(r, child), phase, drained)
             : round_text(r, "%s is %s", child_title(r, child), phase);
+    if (child->record->count.asked_at)
+        message = round_text(r, "%s; %s", message, count_describe(r, &child->record->count));
     if (backlog_since(&r->status->backlog, child->name))
         message = with_expiry(r, message);
     set_condition(r, type, paused ? "True" : "False", reason, paused ? message : "");
@@ -256,6 +260,16 @@ static void report_phase(struct round *r)
     }
 }
 
+/* A bad spec is often healthy until its first message, so a spec is judged when the next comes. */
+static void note_last_good(struct round *r)
+{
+    const struct status *stored = r->stored;
+    if (!streq(stored->spec_hash, r->rollout->hash) &&
+        !streq(stored->last_good, r->rollout->hash) && stored->phase == PHASE_DEPLOYED &&
+        condition_is_true(stored->conditions, CONDITION_HEALTHY))
+        r->status->last_good = stored->spec_hash;
+}
+
 void status_derive(struct round *r, struct family *family)
 {
     struct status *status = r->status;
@@ -268,6 +282,7 @@ void status_derive(struct round *r, struct family *family)
     report_wait(r);
     report_phase(r);
     drift_record_heals(r);
+    note_last_good(r);
     if (status->upgrade.step == UPGRADE_NONE)
         status->in_progress = status_trial(status) ? IN_PROGRESS_TRIAL : IN_PROGRESS_NONE;
     status->spec_hash = r->rollout->hash;

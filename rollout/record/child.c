@@ -6,7 +6,28 @@ static const struct field drain_fields[] = {
     {FIELD(NUMBER, "generation", generation)},
     {FIELD(FLAG, "seenUndrained", seen_undrained)},
     {FIELD(ANSWER, "proved", proved)},
+    {FIELD(TIME, "provedAt", proved_at)},
     {FIELD(NUMBER, "left", left)},
+    {0},
+};
+#undef RECORD
+
+#define RECORD struct count_record
+static const struct field count_fields[] = {
+    {FIELD(TIME, "began", began)},
+    {FIELD(TIME, "askedAt", asked_at)},
+    {FIELD(TIME, "countedAt", counted_at)},
+    {FIELD(JSON, "byVertex", by_vertex)},
+    {FIELD(NUMBER, "total", total)},
+    {FIELD(NUMBER, "left", left)},
+    {FIELD(NUMBER, "peak", peak)},
+    {FIELD(TIME, "peakAt", peak_at)},
+    {FIELD(TIME, "fellAt", fell_at)},
+    {FIELD(FLAG, "inHand", in_hand)},
+    {FIELD(FLAG, "final", is_final)},
+    {FIELD(TEXT, "vertex", vertex)},
+    {FIELD(TEXT, "trouble", trouble)},
+    {FIELD(FLAG, "troubleLasts", trouble_lasts)},
     {0},
 };
 #undef RECORD
@@ -31,6 +52,9 @@ static const struct field child_fields[] = {
     {FIELD(FLAG, "overdue", overdue)},
     {FIELD(FLAG, "editDeployed", edit_deployed)},
     {FIELD(RECORD, "drain", drain), .fields = drain_fields},
+    {FIELD(RECORD, "count", count), .fields = count_fields},
+    {FIELD(TIME, "stoppingSince", stopping_since)},
+    {FIELD(NUMBER, "emptied", emptied)},
     {FIELD(JSON, "budget", budget)},
     {0},
 };
@@ -45,6 +69,8 @@ static const struct field change_fields[] = {
     {FIELD(TEXT, "manager", manager)},
     {FIELD(MESSAGE, "trialCause", trial_cause)},
     {FIELD(TEXT, "losesWindows", loses_windows)},
+    {FIELD(JSON, "disturbs", disturbs)},
+    {FIELD(JSON, "destroys", destroys)},
     {FIELD(TEXT, "fingerprint", fingerprint)},
     {FIELD(TEXT, "rules", rules)},
     {0},

@@ -12,7 +12,25 @@ struct drain_record {
     int64_t generation; /* which tells it from others until it has a stamp */
     bool seen_undrained;
     enum answer_known proved;
+    msec_t proved_at;
     int64_t left; /* messages that the daemon has counted against the claim */
+};
+
+/* The daemon's latest count of a Pipeline that drains, or stands undrained: see observe/count.h. */
+struct count_record {
+    const json_t *source;
+    msec_t began;                /* the drain, which this tells from others */
+    msec_t asked_at, counted_at; /* they differ while the daemon gives no answer */
+    const json_t *by_vertex;
+    int64_t total;
+    int64_t left; /* of those, the ones that are awaited */
+    int64_t peak; /* the most that were, which with its time gives the rate */
+    msec_t peak_at, fell_at;
+    bool in_hand;
+    bool is_final; /* the Pipeline stands still, and is not counted again */
+
+    const char *vertex, *trouble; /* where they are held up; and why, or NULL */
+    bool trouble_lasts;
 };
 
 struct child_record {
@@ -32,7 +50,10 @@ struct child_record {
     bool overdue;       /* it was not ready in time, and counts as failed until it is */
     bool edit_deployed; /* Numaflow has deployed a hand edit, whatever it says later */
     struct drain_record drain;
-    const json_t *budget; /* the inventory of an ISB's: see sync/objects.h */
+    struct count_record count;
+    msec_t stopping_since; /* its sources are being stopped before a pause: see child/lifecycle.c */
+    int64_t emptied;       /* the generation at which that has left its buffers empty */
+    const json_t *budget;  /* the inventory of an ISB's: see sync/objects.h */
 };
 
 /* The assessment of a change that is not yet made. */
@@ -41,10 +62,11 @@ struct change_record {
     enum change_class class;
     const json_t *paths;
     const char *summary, *cause, *manager;
-    const char *trial_cause;   /* why it is worth a trial though it is direct */
-    const char *loses_windows; /* the name of a reduce vertex */
-    const char *fingerprint;   /* of all that it depends on, but for the rules */
-    const char *rules;         /* their hash; NULL if they could not be read */
+    const char *trial_cause;           /* why it is worth a trial though it is direct */
+    const char *loses_windows;         /* the name of a reduce vertex */
+    const json_t *disturbs, *destroys; /* as in `struct change` */
+    const char *fingerprint;           /* of all that it depends on, but for the rules */
+    const char *rules;                 /* their hash; NULL if they could not be read */
 };
 
 enum part {

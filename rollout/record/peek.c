@@ -31,6 +31,9 @@ static const char *const *const paths[] = {
     [PEEK_WAITING_REASON] = IN_STATUS("waiting", "reason"),
     [PEEK_UNDRAINED_AT] = IN_STATUS("undrained", "time"),
     [PEEK_BACKLOG_EXPIRY] = IN_STATUS("backlog", "expiresAt"),
+    [PEEK_BACKLOG_MESSAGES] = IN_STATUS("backlog", "messages"),
+    [PEEK_BACKLOG_BY_VERTEX] = IN_STATUS("backlog", "byVertex"),
+    [PEEK_BACKLOG_EMPTY_AT] = IN_STATUS("backlog", "emptyAt"),
 };
 
 struct span peek_status(struct span rollout)

@@ -37,6 +37,9 @@ enum peek {
     PEEK_WAITING_REASON,
     PEEK_UNDRAINED_AT,
     PEEK_BACKLOG_EXPIRY,
+    PEEK_BACKLOG_MESSAGES,
+    PEEK_BACKLOG_BY_VERTEX,
+    PEEK_BACKLOG_EMPTY_AT,
 };
 
 /* The latest trial. Each is absent where status lacks it. */

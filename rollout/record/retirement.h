@@ -5,7 +5,7 @@
 
 /* Of a Pipeline: see retire/pipeline.c. */
 enum retirement_step {
-    RETIREMENT_NEW,
+    RETIREMENT_NEW,      /* it runs on, while its successor starts */
     RETIREMENT_DRAINING, /* it has pods behind its stopped sources */
     RETIREMENT_PARKED,   /* it has none, and waits for a promoted Pipeline that it has not tried */
     RETIREMENT_KEPT,     /* it is the user's again. Its label says so, and status does not. */

@@ -33,6 +33,13 @@ struct child_record rollout_record_of(const struct rollout *rollout, const json_
     return (struct child_record){0};
 }
 
+bool rollout_is_returning(const struct rollout *rollout)
+{
+    const struct status *status = &rollout->status;
+    return !rollout->deleting && status->last_good && streq(status->last_good, rollout->hash) &&
+           !streq(status->promoted.record.hash, rollout->hash);
+}
+
 bool rollout_lacks_records(const struct rollout *rollout)
 {
     return json_object_size(rollout->status.source) == 0 || rollout->status.recovery.pending;

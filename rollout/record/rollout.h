@@ -23,5 +23,8 @@ struct rollout rollout_read(const struct rollout_kind *kind, const json_t *objec
 /* What its status has on this very child, whatever its role; or all zeroes. */
 struct child_record rollout_record_of(const struct rollout *rollout, const json_t *child);
 
+/* Whether it declares the spec that last ran well, and not the one that it had after that. */
+bool rollout_is_returning(const struct rollout *rollout);
+
 /* Whether its status has nothing on its children: it is new, or has lost what it had. */
 bool rollout_lacks_records(const struct rollout *rollout);

@@ -47,6 +47,7 @@ static const struct field loss_fields[] = {
     {FIELD(TIME, "time", time)},
     {FIELD(TEXT, "change", changes)},
     {FIELD(MESSAGE, "message", message)},
+    {FIELD(JSON, "messages", messages)},
     {0},
 };
 #undef RECORD
@@ -65,6 +66,12 @@ static const struct field steering_fields[] = {
 static const struct field backlog_fields[] = {
     {FIELD(JSON, "pipelines", pipelines)},
     {FIELD(TIME, "expiresAt", expires_at)},
+    {FIELD(JSON, "messages", messages)},
+    {FIELD(JSON, "byVertex", by_vertex)},
+    {FIELD(NUMBER, "fallsPerMinute", falls_per_minute)},
+    {FIELD(TIME, "emptyAt", empty_at)},
+    {FIELD(TIME, "countedAt", counted_at)},
+    {FIELD(FLAG, "noCount", no_count)},
     {0},
 };
 #undef RECORD
@@ -85,6 +92,7 @@ static const struct field status_fields[] = {
     {FIELD(CHOICE, "upgradeInProgress", in_progress), .names = in_progress_names},
     {FIELD(MESSAGE, "message", message)},
     {FIELD(TEXT, "specHash", spec_hash)},
+    {FIELD(TEXT, "lastGoodHash", last_good)},
     {FIELD(TEXT, "promotedPodSelector", pod_selector)},
     {FIELD(NUMBER, "observedGeneration", observed_generation)},
     {FIELD(TIME, "lastFailureTime", last_failure)},

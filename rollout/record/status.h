@@ -33,6 +33,7 @@ struct status {
     enum phase phase;
     enum in_progress in_progress;
     const char *message, *spec_hash, *pod_selector;
+    const char *last_good; /* the hash of the last spec that was healthy when another came */
     int64_t observed_generation;
     msec_t last_failure, unready_since;
     const json_t *conditions; /* see conditions.h */
@@ -49,8 +50,9 @@ struct status {
     struct trial_record trial;
     struct progressive_record progressive;
     const json_t *retired; /* by name: see retirement.h */
-    const json_t *objects; /* the inventory of an installation: see sync/objects.h */
-    const char *retried;   /* the value of the annotation that has been acted on */
+    const json_t
+        *objects;        /* the inventory of an installation, or of Services: see sync/objects.h */
+    const char *retried; /* the value of the annotation that has been acted on */
 
     /* See plan/recovery.h. */
     struct recovery_record {
@@ -72,6 +74,7 @@ struct status {
         msec_t time;
         const char *changes; /* a list of its identity and those before it */
         const char *message;
+        const json_t *messages; /* how many were lost, if they could be counted */
     } undrained;
 
     /* See upgrade/steering.h. The text is hashes. */
@@ -87,6 +90,12 @@ struct status {
         const json_t *source;
         const json_t *pipelines; /* by name: see backlog_since() */
         msec_t expires_at;
+
+        /* Of all its Pipelines that drain or stand still. */
+        const json_t *messages, *by_vertex; /* NULL if none has been counted */
+        int64_t falls_per_minute;
+        msec_t empty_at, counted_at;
+        bool no_count; /* the daemon of one did not answer when it was last asked */
     } backlog;
 
     struct healing_record {

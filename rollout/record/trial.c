@@ -94,6 +94,7 @@ const struct field promoted_report_fields[] = {
 static const struct field share_fields[] = {
     {FIELD(COUNT, "initial", initial)},
     {FIELD(COUNT, "scaleTo", kept)},
+    {FIELD(FLAG, "untouched", is_untouched)},
     {FIELD(TEXT, "originalScaleMinMax", bounds)},
     {FIELD(JSON, "originalHPADefinition", autoscaler)},
     {0},

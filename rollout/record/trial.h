@@ -99,6 +99,7 @@ struct progressive_record {
 struct share {
     const json_t *source;
     int64_t initial, kept;
+    bool is_untouched;  /* it keeps its own bounds too, and the trial's pods come on top */
     const char *bounds; /* as JSON */
     const json_t *autoscaler;
 };

@@ -29,6 +29,9 @@ struct upgrade_record {
     const char *from;       /* a hash of the child that it set out to change */
     const char *cause;      /* of the last hold */
     const char *paused_for; /* the requests that a pipeline has answered */
+    const char *broken;     /* the vertex whose pods have caused that, or NULL */
+    const char *cost;       /* of consenting then, as in "the 7 messages ..."; or NULL */
+    const char *given_up;   /* why only what the change destroys is still awaited, or NULL */
     bool loses_windows;
 
     /* Of a platform's. */

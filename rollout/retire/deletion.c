@@ -4,6 +4,7 @@
 #include "rollout/child/pins.h"
 #include "rollout/child/scale.h"
 #include "rollout/child/settings.h"
+#include "rollout/child/vertices.h"
 #include "rollout/child/write.h"
 #include "rollout/observe/consent.h"
 #include "rollout/observe/windows.h"
@@ -71,11 +72,9 @@ static void report_undrained_retired(struct round *r, struct family *family)
 /* The deletion is a destructive change of the promoted Pipeline. */
 static void drain(struct round *r, struct family *family)
 {
-    static const struct stage promoted_stages[] = {{NULL, steering_follow},
-                                                   {pipeline_upgrade},
-                                                   {NULL, scale_keep},
-                                                   {NULL, settings_keep},
-                                                   {0}};
+    static const struct stage promoted_stages[] = {{NULL, steering_follow}, {pipeline_upgrade},
+                                                   {NULL, scale_keep},      {NULL, settings_keep},
+                                                   {NULL, vertices_keep},   {0}};
     static const struct stage retired_stages[] = {
         {retire_pipelines}, {report_undrained_retired}, {0}};
     struct child *child = &family->promoted;

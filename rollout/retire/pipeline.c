@@ -5,7 +5,9 @@
 #include "rollout/child/redrain.h"
 #include "rollout/child/scale.h"
 #include "rollout/child/settings.h"
+#include "rollout/child/vertices.h"
 #include "rollout/child/write.h"
+#include "rollout/observe/count.h"
 #include "rollout/observe/drain.h"
 #include "rollout/observe/isb_link.h"
 #include "rollout/observe/pause_request.h"
@@ -98,13 +100,16 @@ static void start_again(struct round *r, struct retiree *old)
 
 static void discard(struct round *r, struct retiree *old, const char *why)
 {
-    if (!old->record.discarded)
+    struct buffer_counts counts = {.total = UNCOUNTED};
+    if (!old->record.discarded) {
+        bool counted = count_now(r, &old->child, "cost", &counts);
         round_own_up(
             r, k8s_uid(old->child.object),
-            round_text(r,
-                       "Deleting Pipeline %s undrained, as %s. Messages in its buffers are "
-                       "lost",
-                       old->child.name, why));
+            round_text(r, "Deleting Pipeline %s undrained, as %s. %s", old->child.name, why,
+                       counted ? round_text(r, "That costs %s", count_text(r, counts.total))
+                               : "Messages in its buffers are lost"),
+            counts.total);
+    }
     old->record.discarded = true;
     child_delete(r, &old->child);
 }
@@ -142,25 +147,50 @@ static void keep(struct round *r, struct retiree *old)
                   "%s. It is kept, with no pods", cause_of(r, old));
 }
 
+/* Pins restart its pods, so one that can drain as it runs gets none unless the user asks. */
+static const json_t *pins_for(struct round *r, const struct retiree *old)
+{
+    const json_t *spec = child_spec(&old->child);
+    if (step_of(old) != RETIREMENT_DRAINING)
+        return pins_at_zero(r, spec, false);
+    return old->record.with || redrain_chosen_factor(r) || scale_stopped_vertex(spec)
+               ? redrain_pins(r, spec)
+               : NULL;
+}
+
 static void pause_and_scale(struct round *r, struct retiree *old, bool expired)
 {
     struct child *child = &old->child;
     bool draining = step_of(old) == RETIREMENT_DRAINING;
-    child->pins =
-        draining ? redrain_pins(r, child_spec(child)) : pins_at_zero(r, child_spec(child), false);
-    redrain_pause(r, child, old->record.with != NULL);
+    pins_set(r, child, pins_for(r, old));
+    child->pause.upgrade = true;
+    child->pause.lasts = draining;
     old->record.tried =
         redrain_list_with(r, child, ANNOTATION_FORCE_COMPLETED, draining ? NULL : old->record.with);
     retirement_write(r->status, child->name, &old->record, r->arena); /* its labels follow that */
 
     /* A drain that is under way keeps the pods that it has. */
-    if (!draining || !child_is_paused(child))
+    if (child->pins && (!draining || !child_is_paused(child)))
         scale_keep(r, child);
     /* Only one that stands still is left to the user. */
     if (expired && !child->edited && child_is_paused(child) && pins_are_met(r, child))
         keep(r, old);
     else
         settings_keep(r, child);
+    vertices_keep(r, child);
+}
+
+/* Its successor's pods restart when they get their own scale back, and until they have it is this
+ * one that takes the traffic. */
+static bool still_serves(struct round *r, const struct retiree *old)
+{
+    const struct child *promoted = old->promoted;
+    bool is_starting =
+        pins_are_on(promoted->object) || promoted->health.state == HEALTH_PROGRESSING;
+    return streq(old->record.reason, REASON_PROMOTED) && is_starting && promoted->object &&
+           !child_is_paused(&old->child) && !user_keeps_idle(r, promoted) &&
+           !old->child.request.ids && !r->rollout->deleting && !status_trial(r->status) &&
+           !round_overdue(r, round_deadline(r, old->record.since, r->deadlines->deploy));
 }
 
 /* These two return when it will be given up, or 0. */
@@ -193,6 +223,8 @@ static msec_t follow_step(struct round *r, struct retiree *old)
 {
     switch (step_of(old)) {
     case RETIREMENT_NEW:
+        settings_keep(r, &old->child);
+        return round_deadline(r, old->record.since, r->deadlines->deploy);
     case RETIREMENT_DRAINING:
         return go_on_draining(r, old);
     case RETIREMENT_PARKED:
@@ -229,7 +261,7 @@ static void look_at(struct round *r, struct retiree *old)
         return;
     /* A spec that has failed its trial is given no more messages. */
     bool kept = step_of(old) == RETIREMENT_KEPT;
-    if (old->record.step == RETIREMENT_NEW)
+    if (old->record.step == RETIREMENT_NEW && (kept || !still_serves(r, old)))
         old->record.step = kept || was_forced(old) || has_failed_trial(old) ? RETIREMENT_PARKED
                                                                             : RETIREMENT_DRAINING;
     if (kept)
@@ -267,17 +299,36 @@ static void retire_pipeline(struct round *r, struct family *family, const json_t
     retirement_write(r->status, name, &old.record, r->arena);
 
     enum retirement_step step = step_of(&old);
-    if (step != RETIREMENT_DRAINING && !old.child.edited && !old.child.request.ids)
+    if (step >= RETIREMENT_PARKED && !old.child.edited && !old.child.request.ids)
         family->parked = cause_of(r, &old);
     if (step == RETIREMENT_KEPT)
         json_array_append_new(kept, json_string(name));
+    else if (step == RETIREMENT_NEW)
+        round_wait_until(r, WAIT_RECYCLING, deadline,
+                         "The retired Pipeline %s runs until the pods of %s are ready", name,
+                         str_or(family->promoted.name, "its successor"));
     else if (step == RETIREMENT_DRAINING)
-        round_wait_until(r, WAIT_RECYCLING, deadline, "Draining the retired Pipeline %s", name);
+        round_wait_until(r, WAIT_RECYCLING, deadline, "Draining the retired Pipeline %s%s", name,
+                         old.child.record->count.asked_at
+                             ? round_text(r, ": %s", count_describe(r, &old.child.record->count))
+                             : "");
     else
         round_wait_until(
             r, WAIT_RECYCLING, deadline,
             "The retired %s. It waits with no pods for a running promoted spec to drain on",
             cause_of(r, &old));
+}
+
+static const char *cost_of(struct round *r, const json_t *names)
+{
+    int64_t messages = 0;
+    JSON_EACH (name, names) {
+        struct retirement old = retirement_read(r->status, json_string_value(name));
+        if (!count_is_known(&old.child.record.count))
+            return "its messages";
+        messages += count_within(old.child.record.count.by_vertex, NULL);
+    }
+    return round_text(r, "its %s", count_text(r, messages));
 }
 
 void retire_pipelines(struct round *r, struct family *family)
@@ -290,9 +341,8 @@ void retire_pipelines(struct round *r, struct family *family)
         r->remarks.kept = round_text(
             r,
             "Pipeline %s could not be drained, and is kept with no pods. Drain and delete it, or "
-            "discard its messages with the annotation " ANNOTATION_MARKED_FOR_DELETION
-            "=true on it",
-            round_list(r, kept));
+            "discard %s with the annotation " ANNOTATION_MARKED_FOR_DELETION "=true on it",
+            round_list(r, kept), cost_of(r, kept));
 }
 
 void retire_at_once(struct round *r, struct family *family)

@@ -84,7 +84,7 @@ bool round_overdue(struct round *r, msec_t deadline)
 }
 
 /* One round can own up to several, so the last one before it is not enough to remember. */
-void round_own_up(struct round *r, const char *identity, const char *message)
+void round_own_up(struct round *r, const char *identity, const char *message, int64_t lost)
 {
     const char *earlier = r->status->undrained.changes;
     if (str_list_has(earlier, identity))
@@ -93,7 +93,8 @@ void round_own_up(struct round *r, const char *identity, const char *message)
     r->status->undrained = (struct loss_record){
         .time = r->second,
         .changes = round_text(r, "%s,%.*s", identity, REMEMBERED_BYTES, str_or(earlier, "")),
-        .message = message};
+        .message = message,
+        .messages = lost == UNCOUNTED ? NULL : round_keep(r, json_integer(lost))};
 }
 
 /* Status has room for one wait: the first of the highest rank. */

@@ -155,5 +155,7 @@ bool round_await(struct round *r, enum wait_id id, msec_t since, const char *for
 /* Carries out what follows if the wait so far is past its limit. */
 void round_enforce_wait(struct round *r);
 
-/* Owns up to a loss, before the write and once for each `identity`. */
-void round_own_up(struct round *r, const char *identity, const char *message);
+/* Owns up to a loss, before the write and once for each `identity`. `lost` is a number of messages,
+ * or UNCOUNTED. */
+#define UNCOUNTED ((int64_t)-1)
+void round_own_up(struct round *r, const char *identity, const char *message, int64_t lost);

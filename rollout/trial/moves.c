@@ -1,5 +1,6 @@
 #include "rollout/trial/moves.h"
 
+#include "rollout/observe/address.h"
 #include "rollout/trial/shares.h"
 #include "rollout/upgrade/steering.h"
 #include "rollout/upgrade/steps.h"
@@ -26,6 +27,9 @@ void trial_begin(struct round *r, const struct child *promoted, const char *name
         /* A trial that undoes a hand edit has no business in keeping that edit. */
         .held = undoes_edit ? (struct held_record){0} : held,
     };
+    const json_t *labelled = address_label_all(r, r->status->trial.held.spec);
+    if (labelled)
+        r->status->trial.held = (struct held_record){NULL, round_hash_text(r, labelled), labelled};
     r->status->progressive.trial = (struct trial_report){.name = name, .result = RESULT_UNKNOWN};
     r->status->progressive.promoted = (struct promoted_report){.name = promoted->name};
     if (r->kind->pauses)

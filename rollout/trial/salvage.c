@@ -3,6 +3,8 @@
 #include "rollout/child/pins.h"
 #include "rollout/child/redrain.h"
 #include "rollout/child/write.h"
+#include "rollout/numaflow/scale.h"
+#include "rollout/observe/count.h"
 #include "rollout/observe/drain.h"
 
 /* Not a promoted Pipeline's name, so that each of those still gets its try once this one is
@@ -25,9 +27,16 @@ const json_t *salvage_object_as_tried(struct round *r, const struct child *trial
 
 static void strand(struct round *r, struct family *family, const char *why)
 {
+    const struct child *trial = &family->trial;
+    const struct count_record *count = &trial->record->count;
+    if (!child_is_paused(trial) && scale_stopped_vertex(child_spec(trial)))
+        count_standing(r, trial);
     family->findings.strands = true;
     family->findings.leftovers =
-        round_text(r, "Pipeline %s may hold messages that it took, as %s", family->trial.name, why);
+        count_is_known(count)
+            ? round_text(r, "Pipeline %s holds %s that it took, as %s", trial->name,
+                         count_text(r, count->total), why)
+            : round_text(r, "Pipeline %s may hold messages that it took, as %s", trial->name, why);
 }
 
 /* Why no pod of it may be started now, or NULL. */
@@ -53,7 +62,7 @@ static const json_t *usable_content(struct round *r, struct family *family)
 
 static void begin(struct round *r, struct family *family, struct salvage_record *salvage)
 {
-    const struct child *trial = &family->trial;
+    struct child *trial = &family->trial;
     enum drain_state drain = drain_of_own_child(r, trial).state;
     if (drain == DRAIN_NEEDLESS || trial->isb.home_is_gone || r->halted)
         return;
@@ -158,8 +167,8 @@ void salvage_follow(struct round *r, struct family *family, bool is_forced)
         break;
     }
     /* It stays paused afterwards, as that is the proof of its drain. */
-    if (has_started || (salvage->drained && !is_forced))
-        redrain_pause(r, trial, true);
+    trial->pause.upgrade |= has_started || (salvage->drained && !is_forced);
+    trial->pause.lasts |= has_started && salvage->step != SALVAGE_STUCK;
     report(r, family, salvage);
 }
 

@@ -49,11 +49,12 @@ bool shares_are_stored(const struct round *r, const struct child *promoted)
 
 static const json_t *with_stop(struct round *r, const json_t *pins, const json_t *spec)
 {
-    if (!r->status->trial.stopped)
-        return pins;
-    json_t *stopped = pins_at_zero(r, spec, true);
-    json_object_update_missing(stopped, (json_t *)pins);
-    return stopped;
+    return r->status->trial.stopped ? pins_with_sources_stopped(r, pins, spec) : pins;
+}
+
+static const json_t *if_any(const json_t *pins)
+{
+    return json_object_size(pins) > 0 ? pins : NULL;
 }
 
 /* It gives up no pod before the trial is there to take the load. */
@@ -68,9 +69,10 @@ const json_t *shares_promoted_pins(struct round *r, const struct family *family)
     AUTO_JSON json_t *workloads = scale_workloads(child_spec(promoted));
     JSON_EACH_MEMBER (name, workload, workloads) {
         struct share share = share_of(shares, promoted, name);
-        json_put_at(pins, share.source ? json_integer(share.kept) : NULL, name);
+        json_put_at(pins, share.source && !share.is_untouched ? json_integer(share.kept) : NULL,
+                    name);
     }
-    return with_stop(r, pins, child_spec(promoted));
+    return with_stop(r, if_any(pins), child_spec(promoted));
 }
 
 const json_t *shares_trial_pins(struct round *r, const struct child *trial)
@@ -78,7 +80,7 @@ const json_t *shares_trial_pins(struct round *r, const struct child *trial)
     const json_t *spec = trial->object ? child_spec(trial) : r->rollout->spec;
     if (r->kind->pauses && status_trial_has_failed(r->status))
         return pins_at_zero(r, spec, false);
-    return r->status->trial.pods ? with_stop(r, r->status->trial.pods, spec) : NULL;
+    return r->status->trial.pods ? with_stop(r, if_any(r->status->trial.pods), spec) : NULL;
 }
 
 /* Numaplane's form of a workload's bounds. */
@@ -120,6 +122,20 @@ static int64_t pods_within(const json_t *workload, int64_t counted)
 }
 
 /* The promoted child always keeps a pod, or a bad trial would be an outage. */
+static int64_t smaller_half(int64_t pods)
+{
+    return MIN(MAX(pods / 2, 1), pods);
+}
+
+/* New bounds restart the pods of a vertex, though not those of a MonoVertex. That is worth it only
+ * where the pods divide partitions among them, and would leave the trial none. */
+static bool makes_room(const struct round *r, const json_t *workload, int64_t pods)
+{
+    const json_t *source = json_at(workload, "source");
+    return !r->kind->uses_isb ||
+           (pods > 1 && (json_at(source, "kafka") || json_at(source, "udsource")));
+}
+
 static const json_t *split(struct round *r, const struct child *promoted, const json_t *held_spec,
                            const json_t *pods)
 {
@@ -129,23 +145,34 @@ static const json_t *split(struct round *r, const struct child *promoted, const 
         int64_t counted = MAX(json_int_at(pods, name), 0);
         int64_t total = pods_within(workload, counted);
         AUTO_JSON json_t *bounds = json_as_text(min_max_of(r, workload));
+        bool is_halved = makes_room(r, workload, total);
         struct share share = {.initial = counted,
-                              .kept = MIN(MAX(total / 2, 1), total),
+                              .kept = is_halved ? smaller_half(total) : total,
+                              .is_untouched = !is_halved,
                               .bounds = json_string_value(bounds)};
         json_put_at(shares, share_write(&share), key_of(promoted, name));
     }
     return shares;
 }
 
-/* What the promoted child gives up, and at least one pod where the user allows any. */
+/* A vertex starts with one pod by itself, and a pin would cost it a restart at the promotion. */
+static bool needs_no_pin(const struct round *r, const json_t *workload, int64_t pods)
+{
+    return r->kind->uses_isb && pods <= 1 && json_int_at(workload, "scale", "min") <= 1;
+}
+
+/* The larger half, and at least one pod where the user allows any. */
 void shares_allot_to_trial(struct round *r, const struct child *promoted)
 {
     json_t *pods = round_keep(r, json_object());
     AUTO_JSON json_t *workloads = scale_workloads(r->rollout->spec);
     JSON_EACH_MEMBER (name, workload, workloads) {
         struct share share = share_of(shares_in(r->status, promoted), promoted, name);
-        int64_t rest = pods_within(workload, share.initial) - share.kept;
-        json_put_at(pods, json_integer(scale_is_zero(workload) ? 0 : MAX(rest, 1)), name);
+        int64_t total = pods_within(workload, share.initial);
+        int64_t rest = total - (share.is_untouched ? smaller_half(share.kept) : share.kept);
+        bool is_halved = share.source && !share.is_untouched;
+        if (is_halved || !needs_no_pin(r, workload, total))
+            json_put_at(pods, json_integer(scale_is_zero(workload) ? 0 : MAX(rest, 1)), name);
     }
     r->status->trial.pods = pods;
 }

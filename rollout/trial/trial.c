@@ -5,6 +5,7 @@
 #include "rollout/child/names.h"
 #include "rollout/child/pins.h"
 #include "rollout/child/write.h"
+#include "rollout/observe/address.h"
 #include "rollout/observe/isb_link.h"
 #include "rollout/sync/riders.h"
 #include "rollout/trial/analysis.h"
@@ -155,6 +156,8 @@ static void steer_promoted(struct round *r, const struct child *promoted)
     /* A trial that undoes a hand edit holds nothing, until there is a new spec. */
     bool is_new = !streq(record->hash, r->rollout->hash);
     const json_t *steered = steering_apply(r, promoted, shares_content_to_hold(r, promoted).spec);
+    const json_t *labelled = address_label_all(r, steered);
+    steered = labelled ? labelled : steered;
     if (steered && (is_new || record->held.spec))
         record->held = (struct held_record){NULL, round_hash_text(r, steered), steered};
     if (!steering_is_inherited(r) || (is_new && record->hash))

@@ -6,6 +6,7 @@
 #include "rollout/round/follow.h"
 #include "rollout/trial/analysis.h"
 #include "rollout/trial/moves.h"
+#include "rollout/trial/traffic.h"
 
 enum trial_step {
     TRIAL_OVER,
@@ -149,17 +150,23 @@ static msec_t assessment_deadline(const struct round *r, const struct schedule *
 }
 
 /* RESULT_NONE while it is open. `poll` is as for follow_vertices(). */
-static enum result judge_health(struct round *r, const struct child *trial, msec_t poll)
+static enum result judge_health(struct round *r, const struct family *family, msec_t poll)
 {
     struct schedule schedule = verdict_schedule(r);
-    const json_t *faults = find_faults(r, trial, poll);
+    json_t *faults = find_faults(r, &family->trial, poll);
     if (!faults)
         return RESULT_NONE;
-    note_health(r, trial, faults);
+    note_health(r, &family->trial, faults);
     if (json_array_size(faults) == 0 &&
         (schedule.period == 0 ||
-         round_overdue(r, assessment_of(r)->healthy_since + schedule.period)))
-        return RESULT_SUCCESS;
+         round_overdue(r, assessment_of(r)->healthy_since + schedule.period))) {
+        const char *missed = traffic_missed(r, family);
+        if (!missed)
+            return RESULT_SUCCESS;
+        json_array_append_new(faults, json_string(missed));
+        assessment_of(r)->faults = faults;
+        round_wake_at(r, r->now + MAX(schedule.interval, SECOND));
+    }
     return round_overdue(r, assessment_deadline(r, &schedule)) ? RESULT_FAILURE : RESULT_NONE;
 }
 
@@ -173,10 +180,9 @@ void verdict_assess_workload(struct round *r, struct family *family)
 {
     struct assessment_record *assessment = assessment_of(r);
     struct schedule schedule = verdict_schedule(r);
-    enum result result = judge_health(r, &family->trial, schedule.interval);
-    if (result != RESULT_NONE)
-        result =
-            confirm_trial(r, family) ? judge_health(r, &family->trial, READ_AFRESH) : RESULT_NONE;
+    enum result result = judge_health(r, family, schedule.interval);
+    if (result != RESULT_NONE && !r->halted)
+        result = confirm_trial(r, family) ? judge_health(r, family, READ_AFRESH) : RESULT_NONE;
     if (r->halted || r->failure.message)
         return;
 

@@ -2,6 +2,7 @@
 
 #include "rollout/child/drift.h"
 #include "rollout/child/write.h"
+#include "rollout/observe/address.h"
 #include "rollout/observe/isb_link.h"
 
 void apply_in_place(struct round *r, struct child *child)
@@ -39,7 +40,8 @@ static bool was_lost(const struct child *child)
 static bool predecessors_are_gone(struct round *r, const json_t *others)
 {
     JSON_EACH (other, others) {
-        bool namesake = r->kind->bare && streq(k8s_name(other), r->rollout->name);
+        bool namesake =
+            streq(k8s_name(other), r->kind->bare ? r->rollout->name : address_kept_name(r));
         if ((r->kind->uses_isb || namesake) && k8s_deleted_at(other) &&
             (!family_await_removal(r, other) || namesake))
             return false;

@@ -4,6 +4,7 @@
 #include "rollout/child/drift.h"
 #include "rollout/child/names.h"
 #include "rollout/child/write.h"
+#include "rollout/numaflow/change/reach.h"
 #include "rollout/numaflow/consumer.h"
 #include "rollout/numaflow/pipeline.h"
 
@@ -72,6 +73,10 @@ static struct assessed assess(struct round *r, const struct child *child,
         .manager = drift_manager(child, assessment.differences, "spec"),
         .loses_windows = copy_of(r, str_or(assessment.loses_windows, reduce)),
     };
+    if (r->kind->uses_isb && assessment.class > CHANGE_DIRECT)
+        record.disturbs = round_keep(r, change_reach(&assessment, before, CHANGE_RISKY));
+    if (r->kind->uses_isb && assessment.class > CHANGE_RISKY)
+        record.destroys = round_keep(r, change_reach(&assessment, before, CHANGE_DESTRUCTIVE));
     while (json_array_size(paths) > STORED_PATHS)
         json_array_remove(paths, json_array_size(paths) - 1);
     if (assessment.trial_rule && assessment.class == CHANGE_DIRECT)

@@ -105,8 +105,12 @@ static void decide(struct round *r, struct child *child, const struct comparison
     bool drift = change->verdict == VERDICT_DRIFT;
     change->due = drift ? may_heal(r, child) : !r->rollout->suspended;
     r->pending |= change->due || !drift;
-    if (drift || edited_by_hand)
+    if (drift || edited_by_hand) {
         weigh_hand_edit(r, child);
+    } else {
+        change->disturbs = pending->disturbs;
+        change->destroys = pending->destroys;
+    }
     if (comparison->unread)
         await_config(r, child, comparison->unread, pending);
     if (change->due && change->class == CHANGE_REPLACE && child->isb.obstacle) {

@@ -2,17 +2,12 @@
 
 #include "rollout/child/lifecycle.h"
 #include "rollout/child/write.h"
-#include "rollout/observe/drain.h"
+#include "rollout/observe/count.h"
 #include "rollout/observe/windows.h"
 #include "rollout/upgrade/apply.h"
+#include "rollout/upgrade/attempt.h"
 #include "rollout/upgrade/route.h"
 #include "rollout/upgrade/steps.h"
-
-/* How the drain stands that a change is waiting for. */
-struct attempt {
-    struct drain drain;
-    enum ruling ruling;
-};
 
 /* Neither starts a pause nor ends the one that the upgrade has. */
 static void hold_still(struct child *child)
@@ -22,7 +17,7 @@ static void hold_still(struct child *child)
         child_is_paused(child) &&
         (step == UPGRADE_PAUSING || step == UPGRADE_DEPLOYING || step == UPGRADE_PAUSED_FOR_ISB ||
          step == UPGRADE_PAUSED_FOR_CONTROLLER);
-    child->pause.attempt = step == UPGRADE_PAUSING ? upgrade_attempt(child->upgrade) : 0;
+    child->pause.lasts = child->pause.upgrade;
 }
 
 /* The promoted Pipeline goes last, as the retired ones may have to drain on its spec. */
@@ -49,32 +44,55 @@ static void start_resuming(struct round *r, const struct child *child, const cha
 }
 
 /* Another attempt needs a resume, and the user's pause is never lifted. */
-static void hold(struct round *r, const struct child *child, const struct drain *drain)
+static void hold(struct round *r, const struct child *child, const struct attempt *attempt)
 {
-    const char *cause = drain_describe(r, child->object, drain);
+    const struct count_record *count = &child->record->count;
+    const char *cause = attempt->undrained;
     upgrade_hold(r, child,
-                 child->pause.user ? round_text(r, "%s, and the user has paused it", cause) : cause,
-                 !child->pause.user);
+                 &(struct hold){child->pause.user
+                                    ? round_text(r, "%s, and the user has paused it", cause)
+                                    : cause,
+                                attempt->drain.is_inconclusive && !child->pause.user,
+                                count_is_broken(count) ? count->vertex : NULL,
+                                upgrade_cost(r, child, attempt_cost(r, child))});
 }
 
 static void await_drain(struct round *r, struct child *child, const struct drain *drain)
 {
+    const struct count_record *count = &child->record->count;
     int64_t attempt = upgrade_attempt(child->upgrade);
-    child->pause.upgrade = true;
-    child->pause.attempt = attempt;
+    child->pause.upgrade = child->pause.lasts = true;
     if (!child_is_paused(child) && !lifecycle_has_resumed(r, child))
         return;
     round_wait_until(
         r, WAIT_DRAINING, drain->deadline,
-        "Waiting for Pipeline %s to pause and drain%s, before %s", child->name,
+        "Waiting for Pipeline %s to pause and drain%s, before %s%s", child->name,
         attempt > 1 ? round_text(r, " (attempt %d of %d)", (int)attempt, UPGRADE_ATTEMPTS) : "",
-        upgrade_title(r, child));
+        upgrade_title(r, child),
+        count->asked_at ? round_text(r, ": %s", count_describe(r, count)) : "");
+}
+
+/* Pods that crashed may recover by themselves, say when a database is back. */
+static void await_recovery(struct round *r, const struct child *child)
+{
+    bool has_recovered = child->upgrade->broken && child->health.state == HEALTH_GOOD &&
+                         upgrade_attempt(child->upgrade) < UPGRADE_ATTEMPTS &&
+                         round_overdue(r, child->upgrade->since + r->deadlines->failure);
+    if (has_recovered) {
+        child->record->count = (struct count_record){0};
+        upgrade_enter(r, UPGRADE_RETRYING);
+        round_announce(r, NORMAL, "UpgradeRetrying", "Vertex %s has recovered; trying again",
+                       child->upgrade->broken);
+    } else {
+        upgrade_report_block(r, child);
+    }
 }
 
 /* The waits of the resume itself bound this one. */
 static void await_retry(struct round *r, const struct child *child)
 {
-    if (!child_is_paused(child) && lifecycle_has_resumed(r, child))
+    if (!child_is_paused(child) && lifecycle_has_resumed(r, child) &&
+        r->stored->upgrade.step == UPGRADE_RETRYING)
         upgrade_retry(r);
     else
         round_wait_until(r, WAIT_RETRYING,
@@ -135,7 +153,7 @@ static void follow_step(struct round *r, struct child *child, const struct attem
         if (!attempt)
             leave_approach(r, child);
         else if (attempt->ruling == RULING_HOLD)
-            hold(r, child, &attempt->drain);
+            hold(r, child, attempt);
         else
             await_drain(r, child, &attempt->drain);
         break;
@@ -143,7 +161,7 @@ static void follow_step(struct round *r, struct child *child, const struct attem
         (attempt ? await_retry : leave_approach)(r, child);
         break;
     case UPGRADE_BLOCKED:
-        (attempt ? upgrade_report_block : leave_approach)(r, child);
+        (attempt ? await_recovery : leave_approach)(r, child);
         break;
     case UPGRADE_DEPLOYING:
         await_deployment(r, child);
@@ -175,6 +193,7 @@ static void pause_and_drain(struct round *r, struct child *child, const struct r
 {
     const char *reduce = route->reduce;
     if (upgrade_begin(r, child)) {
+        child->record->count.trouble_lasts = false; /* that was about another change */
         round_announce(r, NORMAL, "UpgradeStarted", "Pausing Pipeline %s for %s", child->name,
                        upgrade_title(r, child));
         r->status->upgrade.loses_windows = reduce != NULL;
@@ -182,10 +201,10 @@ static void pause_and_drain(struct round *r, struct child *child, const struct r
             windows_record_loss(r, child, r->rollout->deleting ? "Deleting" : "Changing", reduce);
     }
 
-    struct attempt attempt = {drain_of_own_child(r, child)};
-    attempt.ruling = drain_ruling(&attempt.drain, child->change.class, route->consent);
+    struct attempt attempt = attempt_follow(r, child, route->consent);
     if (attempt.ruling == RULING_GO_UNDRAINED)
-        upgrade_own_up(r, child, drain_describe(r, child->object, &attempt.drain));
+        upgrade_own_up(r, child, attempt.undrained,
+                       attempt.drain.state == DRAIN_DONE ? 0 : attempt_cost_now(r, child));
     if (attempt.ruling == RULING_GO || attempt.ruling == RULING_GO_UNDRAINED)
         apply(r, child);
     else
@@ -209,7 +228,7 @@ static void carry_out(struct round *r, struct child *child)
         if (route.reduce)
             windows_record_loss(r, child, "Changing", route.reduce);
         if (route.spared || drain_of_own_child(r, child).state != DRAIN_DONE)
-            upgrade_own_up(r, child, route.undrained);
+            upgrade_own_up(r, child, route.undrained, attempt_cost_now(r, child));
         apply(r, child);
         break;
     case ROUTE_DIRECT:
@@ -239,9 +258,11 @@ static void follow_request(struct round *r, struct child *child)
     }
     r->status->upgrade.paused_for = child->request.ids;
     lifecycle_answer_request(child);
+    const struct count_record *count = &child->record->count;
     if (child->object)
         round_wait(r, for_isb ? WAIT_ISB_UPGRADE : WAIT_CONTROLLER_UPGRADE,
-                   "Paused until %s has upgraded", child->request.requesters);
+                   "Paused until %s has upgraded%s", child->request.requesters,
+                   count->asked_at ? round_text(r, "; %s", count_describe(r, count)) : "");
 }
 
 /* A deletion that needs no drain does not wait for the upgrade of what it runs on. */

@@ -7,6 +7,8 @@
 #include "rollout/upgrade/steps.h"
 #include "rollout/upgrade/survey.h"
 
+#define REPORT_INTERVAL (2 * SECOND)
+
 static void apply(struct round *r, struct child *child)
 {
     if (child->change.class != CHANGE_REPLACE || !r->kind->hosts_buffers) {
@@ -73,7 +75,7 @@ static void go_ahead(struct round *r, struct child *child, const struct survey *
         return;
     }
     if (write_is_overdue(r, child)) {
-        upgrade_hold(r, child, "the API server has not taken the write", false);
+        upgrade_hold(r, child, &(struct hold){"the API server has not taken the write"});
         return;
     }
     r->status->upgrade.writing = k8s_version(child->object);
@@ -81,19 +83,37 @@ static void go_ahead(struct round *r, struct child *child, const struct survey *
         !round_confirm_all(r, &numaflow_pipelines, NULL, request))
         return;
     if (json_array_size(survey->undrained) > 0)
-        upgrade_own_up(r, child, round_list(r, survey->undrained));
+        upgrade_own_up(r, child, round_list(r, survey->undrained), survey_cost(survey));
     apply(r, child);
+}
+
+/* Each of thousands of pipelines may bring news every few seconds, and status follows less often.
+ */
+static void report_backlog(struct round *r, const struct survey *survey)
+{
+    struct backlog_record *backlog = &r->status->backlog;
+    if (!survey->left || r->now < r->stored->backlog.counted_at + REPORT_INTERVAL) {
+        *backlog = survey->left ? r->stored->backlog : (struct backlog_record){0};
+        return;
+    }
+    *backlog = (struct backlog_record){.messages = round_keep(r, json_integer(survey->left)),
+                                       .empty_at = survey->empty_at,
+                                       .counted_at = r->second,
+                                       .no_count = survey->has_gaps};
 }
 
 static void await_pipelines(struct round *r, struct child *child,
                             const struct platform_users *users)
 {
     struct survey survey = survey_take(r, child, users);
+    report_backlog(r, &survey);
     if (survey.blocker) {
         if (survey.for_windows)
             upgrade_hold_for_windows(r, child, survey.cause);
         else
-            upgrade_hold(r, child, survey.cause, survey.may_retry);
+            upgrade_hold(r, child,
+                         &(struct hold){survey.cause, survey.may_retry,
+                                        .cost = upgrade_cost(r, child, survey_cost(&survey))});
         r->status->upgrade.blocker =
             (struct blocker_record){NULL, survey.blocker, survey_blocker_digest(r, survey.blocker)};
     } else if (json_array_size(survey.awaited) > 0) {
@@ -219,7 +239,7 @@ static void carry_out(struct round *r, struct family *family)
         return;
     }
     if (route.way == ROUTE_UNDRAINED)
-        upgrade_own_up(r, child, route.undrained);
+        upgrade_own_up(r, child, route.undrained, UNCOUNTED);
     apply(r, child);
 }
 
@@ -227,6 +247,7 @@ void platform_upgrade(struct round *r, struct family *family)
 {
     struct child *child = &family->promoted;
     const struct change *change = &child->change;
+    r->status->backlog = (struct backlog_record){0};
     if (change->undecided)
         return;
     if (change->due && change->class > CHANGE_DIRECT && !restore_defers(r, upgrade_title(r, child)))

@@ -1,6 +1,7 @@
 #include "rollout/upgrade/route.h"
 
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/observe/address.h"
 #include "rollout/observe/windows.h"
 #include "rollout/record/conditions.h"
 #include "rollout/upgrade/survey.h"
@@ -18,7 +19,7 @@ const char *route_trial_obstacle(struct round *r, const struct child *child)
         return round_text(r, "two copies of reduce vertex %s would split its windows", reduce);
     if (round_peek(r, store_of_children(r->kind), child->name).length > HELD_LIMIT)
         return "its spec is too large for status to keep a copy";
-    return NULL;
+    return address_trial_obstacle(r, child);
 }
 
 /* What a child that has a trial already needs is made in place. */
@@ -58,11 +59,27 @@ bool route_has_nothing_to_lose(const struct round *r, const struct child *child)
            (r->rollout->deleting && was_never_built(r, child));
 }
 
+/* No drain can be had from such a child, and going back to what ran well must always work. */
+static bool returns_from_failure(const struct round *r, const struct child *child)
+{
+    return child->change.class == CHANGE_RISKY && rollout_is_returning(r->rollout) &&
+           (child->record->overdue || streq(numaflow_phase(child->object), "Failed") ||
+            (r->kind->health && r->kind->health(child->object).state == HEALTH_FAILED));
+}
+
+/* `Hold` keeps old messages from new code, which the last good spec does not bring. */
+static enum consent consent_for(const struct round *r, const struct child *child)
+{
+    enum consent consent = consent_to_change(r, child);
+    bool returns = child->change.class == CHANGE_RISKY && rollout_is_returning(r->rollout);
+    return consent == CONSENT_HOLD && returns ? CONSENT_AUTO : consent;
+}
+
 void route_pipeline(struct round *r, const struct child *child, struct route *route)
 {
     if (route_has_nothing_to_lose(r, child))
         return;
-    enum consent consent = consent_to_change(r, child);
+    enum consent consent = consent_for(r, child);
     const char *lost_by_pause = windows_lost_by_pause(child->object);
     bool may_skip = child->change.class == CHANGE_RISKY && consent != CONSENT_HOLD;
     route->reduce = windows_lost_by_change(child);
@@ -75,6 +92,10 @@ void route_pipeline(struct round *r, const struct child *child, struct route *ro
     } else if (r->strategy == STRATEGY_NONE && !r->rollout->deleting) {
         route->way = ROUTE_UNDRAINED;
         route->undrained = "no-strategy skips the drain";
+    } else if (returns_from_failure(r, child) && !route->reduce && !lost_by_pause &&
+               !pipeline_source_rest(child_spec(child))) {
+        route->way = ROUTE_UNDRAINED;
+        route->undrained = "a return to the last good spec does not wait for a failed one to drain";
     } else {
         route->reduce = str_or(route->reduce, lost_by_pause);
         route->way = route->reduce && consent < CONSENT_PROCEED ? ROUTE_BLOCKED : ROUTE_DRAIN;
@@ -119,6 +140,8 @@ void route_isb(struct round *r, const struct child *child, struct route *route)
 {
     if (r->strategy == STRATEGY_NONE)
         expose_pipelines(r, child, route, "no-strategy skips");
+    else if (returns_from_failure(r, child))
+        guard_pipelines(r, child, route, "a return from a failed spec skips");
     else
         guard_pipelines(r, child, route, NULL);
 }

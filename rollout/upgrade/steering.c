@@ -191,7 +191,7 @@ static bool change_is_held_up(const struct child *child)
     return step == UPGRADE_BLOCKED || step == UPGRADE_RETRYING || !child->change.due;
 }
 
-static bool may_write(struct round *r, const struct child *child)
+static bool may_write(struct round *r, struct child *child)
 {
     return change_is_held_up(child) && !child->request.ids && !lifecycle_forbids_edits(r, child);
 }

@@ -1,6 +1,7 @@
 #include "rollout/upgrade/steps.h"
 
 #include "rollout/observe/consent.h"
+#include "rollout/observe/count.h"
 
 #include <ctype.h>
 
@@ -69,7 +70,22 @@ const char *upgrade_title(struct round *r, const struct child *child)
                                        change_class_name(child->change.class), child->change.cause);
 }
 
-/* Those that lose nothing. */
+/* What would let it drain. */
+static const char *remedy(struct round *r, const struct child *child)
+{
+    const char *broken = child->upgrade->broken;
+    if (child->pause.user)
+        return "resume it so that it can drain";
+    if (!broken)
+        return "remove the cause and set the annotation " ANNOTATION_RETRY " to a new value";
+    if (is_deletion(r))
+        return round_text(r, "give vertex %s what its pods lack", broken);
+    return round_text(r, "mend vertex %s first, by a spec that keeps it%s", broken,
+                      consent_to_change(r, child) == CONSENT_HOLD ? " and has onUndrained: Auto"
+                                                                  : "");
+}
+
+/* Those that lose nothing. A revert is none if this change is the revert. */
 static const char *ways_out(struct round *r, const struct child *child)
 {
     const char *retreat =
@@ -77,47 +93,57 @@ static const char *ways_out(struct round *r, const struct child *child)
                        : "revert the change";
     if (child->upgrade->loses_windows)
         return retreat;
-    const char *remedy = is_deletion(r) ? "raise lifecycle.pauseGracePeriodSeconds"
-                                        : "remove the cause and change the spec, raise "
-                                          "lifecycle.pauseGracePeriodSeconds";
-    return round_text(r, "%s, %s", child->pause.user ? "resume it so that it can drain" : remedy,
-                      retreat);
+    return rollout_is_returning(r->rollout) ? remedy(r, child)
+                                            : round_text(r, "%s, %s", remedy(r, child), retreat);
 }
 
 static const char *block_message(struct round *r, const struct child *child)
 {
     const char *title = upgrade_title(r, child);
     const char *ways = ways_out(r, child);
-    return round_text(r, "%c%s is held back: %s. %c%s, or accept losing messages with %s",
+    return round_text(r, "%c%s is held back: %s. %c%s, or accept losing %s with %s",
                       toupper((unsigned char)*title), title + 1,
                       str_or(child->upgrade->cause, "a drain failed"),
-                      toupper((unsigned char)*ways), ways + 1, consent_instruction(r));
+                      toupper((unsigned char)*ways), ways + 1,
+                      str_or(child->upgrade->cost, "messages"), consent_instruction(r));
 }
 
-void upgrade_hold(struct round *r, const struct child *child, const char *cause, bool may_retry)
+const char *upgrade_cost(struct round *r, const struct child *child, int64_t messages)
 {
-    int64_t attempt = upgrade_attempt(child->upgrade);
-    bool blocked = !may_retry || attempt == UPGRADE_ATTEMPTS;
+    if (child->change.class < CHANGE_DESTRUCTIVE)
+        return "no message, only the drain,";
+    return messages == UNCOUNTED ? "messages that could not be counted"
+                                 : round_text(r, "%s (as counted at %s)", count_text(r, messages),
+                                              timestamp_format(r->second).text);
+}
+
+void upgrade_hold(struct round *r, const struct child *child, const struct hold *hold)
+{
+    struct upgrade_record *upgrade = &r->status->upgrade;
+    int64_t attempt = upgrade_attempt(upgrade);
+    bool blocked = !hold->may_retry || attempt == UPGRADE_ATTEMPTS;
     upgrade_enter(r, blocked ? UPGRADE_BLOCKED : UPGRADE_RETRYING);
-    r->status->upgrade.cause = cause;
-    r->status->upgrade.request = NULL;
+    upgrade->cause = hold->cause;
+    upgrade->broken = hold->broken;
+    upgrade->cost = hold->cost;
+    upgrade->request = NULL;
     if (blocked)
         round_announce(r, WARNING, "UpgradeBlocked", "%s", block_message(r, child));
     else
-        round_announce(r, WARNING, "UpgradeRetrying",
-                       "%s; resuming, to try again with the grace period doubled (%d of %d)", cause,
-                       (int)attempt + 1, UPGRADE_ATTEMPTS);
+        round_announce(r, WARNING, "UpgradeRetrying", "%s; resuming, to try again (%d of %d)",
+                       hold->cause, (int)attempt + 1, UPGRADE_ATTEMPTS);
 }
 
 void upgrade_hold_for_windows(struct round *r, const struct child *child, const char *cause)
 {
     r->status->upgrade.loses_windows = true;
-    upgrade_hold(r, child, cause, false);
+    upgrade_hold(r, child, &(struct hold){cause});
 }
 
 void upgrade_retry(struct round *r)
 {
     r->status->upgrade.attempt = upgrade_attempt(&r->status->upgrade) + 1;
+    r->status->upgrade.given_up = NULL;
     upgrade_enter(r, UPGRADE_PAUSING);
 }
 
@@ -127,16 +153,24 @@ void upgrade_report_block(struct round *r, const struct child *child)
     round_wait(r, WAIT_UPGRADE_BLOCKED, "%s", r->remarks.blocked);
 }
 
-void upgrade_own_up(struct round *r, const struct child *child, const char *what)
+static const char *fate_of(struct round *r, int64_t lost, bool destroys)
 {
+    if (!destroys)
+        return "The messages stay in their buffers";
+    return lost == UNCOUNTED ? "Messages in its buffers may be lost"
+                             : round_text(r, "That costs %s", count_text(r, lost));
+}
+
+void upgrade_own_up(struct round *r, const struct child *child, const char *what, int64_t lost)
+{
+    bool destroys = child->change.class >= CHANGE_DESTRUCTIVE;
     /* The same change can come up again, but not on the same generation of the same child. */
     round_own_up(r,
                  round_text(r, "%s/%lld/%s", k8s_uid(child->object),
                             (long long)k8s_generation(child->object), child->hash),
                  round_text(r, "Going on with %s, though %s. %s", upgrade_title(r, child), what,
-                            child->change.class >= CHANGE_DESTRUCTIVE
-                                ? "Messages in its buffers may be lost"
-                                : "The messages stay in their buffers"));
+                            fate_of(r, lost, destroys)),
+                 destroys ? lost : 0);
 }
 
 bool upgrade_await_deployment(struct round *r, const struct child *child, const char *message)

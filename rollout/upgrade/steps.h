@@ -19,16 +19,26 @@ bool upgrade_wrote_nothing(struct round *r, const struct child *child,
 /* "a change of class ... (its cause)", or the deletion. */
 const char *upgrade_title(struct round *r, const struct child *child);
 
-/* After a failed drain: goes to Retrying, or to Blocked if no attempt is left. */
-void upgrade_hold(struct round *r, const struct child *child, const char *cause, bool may_retry);
+/* Why a drain has failed, for a change that may not go on without one. */
+struct hold {
+    const char *cause;
+    bool may_retry;
+    const char *broken, *cost; /* as in `struct upgrade_record` */
+};
+
+/* Goes to Retrying, or to Blocked if no attempt is left or none would help. */
+void upgrade_hold(struct round *r, const struct child *child, const struct hold *hold);
+
+/* The cost of consenting to the change, with so many messages at stake, which may be UNCOUNTED. */
+const char *upgrade_cost(struct round *r, const struct child *child, int64_t messages);
 
 /* No drain saves those, so this goes to Blocked at once. */
 void upgrade_hold_for_windows(struct round *r, const struct child *child, const char *cause);
 void upgrade_retry(struct round *r);
 void upgrade_report_block(struct round *r, const struct child *child);
 
-/* Owns up, before the write, to going on without a drain. */
-void upgrade_own_up(struct round *r, const struct child *child, const char *what);
+/* Owns up, before the write, to going on without a drain. `lost` is as for round_own_up(). */
+void upgrade_own_up(struct round *r, const struct child *child, const char *what, int64_t lost);
 
 /* Says that Numaflow is awaited to deploy the child, as `message` has it. Once that has taken too
  * long it returns false, and the child's health is failed until it recovers. */

@@ -1,11 +1,14 @@
 #include "rollout/upgrade/survey.h"
 
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/observe/count.h"
 #include "rollout/observe/drain.h"
 #include "rollout/observe/windows.h"
 #include "rollout/record/peek.h"
 
 #include <string.h>
+
+#define NUDGE_TIME SECOND
 
 static void await(struct survey *survey, const char *name, msec_t deadline)
 {
@@ -49,6 +52,8 @@ static bool is_spared(const struct round *r, const struct child *child, const js
 static void block(struct round *r, struct survey *survey, const json_t *pipeline,
                   const struct rollout *rollout, const struct drain *drain)
 {
+    if (survey->blocker)
+        return;
     const char *cause = drain_describe(r, pipeline, drain);
     bool paused_by_user = pipeline_wants_pause(rollout->spec);
     survey->blocker = round_text(r, "%s", rollout->name);
@@ -56,7 +61,7 @@ static void block(struct round *r, struct survey *survey, const json_t *pipeline
         paused_by_user
             ? round_text(r, "%s, and cannot drain until its user resumes its rollout", cause)
             : cause;
-    survey->may_retry = !rollout->suspended && !windows_lost_by_pause(pipeline) && !paused_by_user;
+    survey->may_retry = drain->is_inconclusive && !rollout->suspended && !paused_by_user;
 }
 
 static void judge_drain(struct round *r, struct survey *survey, const json_t *pipeline,
@@ -74,6 +79,37 @@ static void judge_drain(struct round *r, struct survey *survey, const json_t *pi
         block(r, survey, pipeline, rollout, drain);
 }
 
+static void add_count(struct survey *survey, const struct count_record *count)
+{
+    survey->has_gaps |= !count_is_known(count);
+    survey->left += count_within(count->by_vertex, NULL);
+    survey->empty_at = MAX(survey->empty_at, count_empty_at(count));
+}
+
+int64_t survey_cost(const struct survey *survey)
+{
+    return survey->has_gaps ? UNCOUNTED : survey->left;
+}
+
+static void survey_paused(struct round *r, const struct child *child, struct survey *survey,
+                          const json_t *pipeline, const struct rollout *rollout)
+{
+    struct child_record record = rollout_record_of(rollout, pipeline);
+    enum consent consent = MIN(consent_to_upgrade(r, rollout, r->rollout), survey->most_consent);
+    struct drain drain =
+        drain_of(r, &(struct drainee){pipeline, rollout, &record, child->upgrade,
+                                      upgrade_attempt(child->upgrade) > 1, r->deadlines->failure,
+                                      drain_stake(child->change.class, consent)});
+    if (drain.state == DRAIN_WAITING || drain.state == DRAIN_FAILED)
+        add_count(survey, &record.count);
+    /* Numaflow has been nudged to stop its pods, which would otherwise meet the change. */
+    msec_t nudge_ends = record.drain.proved_at + NUDGE_TIME;
+    if (drain.state == DRAIN_DONE && streq(numaflow_phase(pipeline), "Pausing") &&
+        !round_overdue(r, nudge_ends))
+        drain = (struct drain){DRAIN_WAITING, NULL, nudge_ends};
+    judge_drain(r, survey, pipeline, rollout, &drain, child->change.class);
+}
+
 static void survey_pipeline(struct round *r, const struct child *child, struct survey *survey,
                             const json_t *pipeline, const struct rollout *rollout)
 {
@@ -87,20 +123,21 @@ static void survey_pipeline(struct round *r, const struct child *child, struct s
         return;
     }
     if (has_answered(child, pipeline, rollout)) {
-        struct drain drain = drain_of(r, &(struct drainee){pipeline, &record, child->upgrade,
-                                                           upgrade_attempt(child->upgrade) > 1,
-                                                           r->deadlines->failure});
-        judge_drain(r, survey, pipeline, rollout, &drain, child->change.class);
+        survey_paused(r, child, survey, pipeline, rollout);
         return;
     }
-    msec_t edited_at = child_changed_at(pipeline, &record, r->now);
+    /* An ordered pipeline drains first, and counts while it does. */
+    msec_t edited_at = MAX(child_changed_at(pipeline, &record, r->now),
+                           record.stopping_since ? record.count.asked_at : 0);
+    add_count(survey, &record.count);
     struct drain drain = {
         DRAIN_WAITING, NULL,
         MAX(answer_deadline(r, child), edited_at + 2 * r->deadlines->pause_margin)};
     if (rollout->suspended)
         drain = (struct drain){DRAIN_FAILED, "cannot be paused while its rollout is suspended"};
     else if (round_overdue(r, drain.deadline))
-        drain = (struct drain){DRAIN_FAILED, "could not be paused; see its rollout"};
+        drain = (struct drain){DRAIN_FAILED, "could not be paused; see its rollout",
+                               .is_inconclusive = !windows_lost_by_pause(pipeline)};
     /* It is still running, so not even a risky change goes on without consent. */
     judge_drain(r, survey, pipeline, rollout, &drain, CHANGE_DESTRUCTIVE);
 }
@@ -202,7 +239,7 @@ struct survey survey_take(struct round *r, const struct child *child,
                             .undrained = round_keep(r, json_array()),
                             .most_consent = stakes.has_windows ? CONSENT_PROCEED : CONSENT_AT_ONCE};
     const json_t *names = concerned(r, child, users);
-    for (size_t i = 0; i < json_array_size(names) && !survey.blocker; i++) {
+    for (size_t i = 0; i < json_array_size(names); i++) {
         const char *name = json_string_value(json_array_get(names, i));
         AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, name);
         AUTO_JSON json_t *parent =

@@ -135,14 +135,9 @@ static json_t *autoscale(struct world *world, const struct child *pipeline)
 /* The shares of docs/progressive.md, "Scale". */
 typedef int64_t share_fn(int64_t pods);
 
-static int64_t promoted_share(int64_t pods)
-{
-    return MAX(pods / 2, 1);
-}
-
 static int64_t trial_share(int64_t pods)
 {
-    return MAX(pods - promoted_share(pods), 1);
+    return MAX(pods - MAX(pods / 2, 1), 1);
 }
 
 static int64_t whole_share(int64_t pods)
@@ -175,7 +170,8 @@ static struct declaration *fit_for_trial(struct world *world)
     EACH_DECLARATION (it, world) {
         const struct pipeline_spec *spec = &it->pipeline;
         if (it->kind == PIPELINE_ROLLOUT && it->present && it->progressive && !it->no_strategy &&
-            !it->forces && spec->middle > 0 && !spec->reduces && !spec->paused && !spec->idle)
+            !it->forces && spec->middle > 0 && !spec->reduces && !spec->ordered && !spec->paused &&
+            !spec->idle)
             return it;
     }
     return NULL;
@@ -197,7 +193,7 @@ void calm_try_new_code(struct world *world)
     world_require(world, trial, "the new code of %s has got no trial", declaration->name);
     if (!trial)
         return;
-    require_pods(world, old, counts, promoted_share, "during a trial");
+    require_pods(world, old, counts, whole_share, "during a trial");
     require_pods(world, trial, counts, trial_share, "during its trial");
 
     bool works = !spec_is_unhealthy(child_live_spec(trial));

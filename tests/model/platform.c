@@ -53,7 +53,8 @@ bool platform_has_typo(const struct world *world)
 
 void platform_discover(const char *api_version, struct buf *reply)
 {
-    const struct k8s_resource *kinds[] = {&model_accounts, &model_autoscalers, &k8s_deployments};
+    const struct k8s_resource *kinds[] = {&model_accounts, &model_autoscalers, &k8s_deployments,
+                                          &k8s_services};
     AUTO_JSON json_t *list = json_pack("{s:[]}", "resources");
     for (size_t i = 0; i < COUNT(kinds); i++)
         if (streq(kinds[i]->api_version, api_version))

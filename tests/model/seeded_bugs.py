@@ -30,7 +30,7 @@ BUGS = [
     Bug(
         "A pause that has timed out counts as drained",
         "observe/drain.c",
-        "return timed_out(r, spec, proof_in(it->record, it->pipeline).left);",
+        'return inconclusive(with_count(r, it, "is Paused, and not drained"));',
         "return (struct drain){DRAIN_DONE};",
     ),
     Bug(
@@ -38,6 +38,12 @@ BUGS = [
         "observe/drain.c",
         "class <= CHANGE_RISKY",
         "class <= CHANGE_DESTRUCTIVE",
+    ),
+    Bug(
+        "A removed vertex does not wait for what feeds it",
+        "upgrade/attempt.c",
+        "pipeline_upstream(child_spec(child), names)",
+        "pipeline_upstream(child ? NULL : names, names)",
     ),
     Bug(
         "Open windows need no consent",
@@ -66,8 +72,8 @@ BUGS = [
     Bug(
         "A trial takes too many pods",
         "trial/shares.c",
-        "pods_within(workload, share.initial) - share.kept",
-        "pods_within(workload, share.initial)",
+        "total - (share.is_untouched ? smaller_half(share.kept) : share.kept)",
+        "total",
     ),
     Bug(
         "A retired Pipeline is deleted when it expires",

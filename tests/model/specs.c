@@ -26,9 +26,12 @@ static void put_scale(json_t *workload, int pods, bool stopped)
 
 static void put_source(json_t *workload, const struct pipeline_spec *spec)
 {
-    if (!spec->streams)
+    if (!spec->streams && !spec->listens)
         return;
-    json_put_at(workload, json_pack("{s:{s:s, s:s}}", "jetstream", "url", "nats", "stream", "s"),
+    json_put_at(workload,
+                spec->streams
+                    ? json_pack("{s:{s:s, s:s}}", "jetstream", "url", "nats", "stream", "s")
+                    : json_pack("{s:{s:b}}", "http", "service", true),
                 "source");
     json_put_at(workload, json_integer(spec->rpu), "priority");
 }
@@ -57,9 +60,10 @@ json_t *pipeline_spec_json(const struct pipeline_spec *spec)
                           json_pack("{s:s, s:{s:{}}, s:o*}", "name", "out", "sink", "log",
                                     "partitions", spec->respelled ? json_integer(1) : NULL));
     JSON_EACH (vertex, vertices)
-        put_scale(vertex, spec->pods,
-                  json_at(vertex, "source") ? spec->idle
-                                            : spec->stopped && json_at(vertex, "sink"));
+        if (!spec->ordered || json_at(vertex, "source"))
+            put_scale(vertex, spec->pods,
+                      json_at(vertex, "source") ? spec->idle
+                                                : spec->stopped && json_at(vertex, "sink"));
 
     json_t *edges = json_array();
     for (size_t i = 1; i < json_array_size(vertices); i++)
@@ -73,6 +77,7 @@ json_t *pipeline_spec_json(const struct pipeline_spec *spec)
                              "interStepBufferServiceName", spec->isb);
     json_put_at(json, spec->compresses ? json_string("gzip") : NULL, "interStepBuffer",
                 "compression", "type");
+    json_put_at(json, spec->ordered ? json_true() : NULL, "ordered", "enabled");
     json_put_at(json, spec->paused ? json_string("Paused") : NULL, "lifecycle", "desiredPhase");
     json_put_at(json, spec->grace ? json_integer(spec->grace) : NULL, "lifecycle",
                 "pauseGracePeriodSeconds");
@@ -105,6 +110,17 @@ bool spec_is_stopped(const json_t *spec)
     return has_no_pods(spec) || has_no_pods(json_array_get(json_at(spec, "vertices"), 0));
 }
 
+bool spec_is_halted(const json_t *spec)
+{
+    return spec_is_paused(spec) || (json_at(spec, "ordered") && spec_is_stopped(spec));
+}
+
+bool spec_listens(const json_t *spec)
+{
+    const json_t *first = json_array_get(json_at(spec, "vertices"), 0);
+    return json_at(first ? first : spec, "source", "http") != NULL;
+}
+
 bool spec_is_invalid(const json_t *spec)
 {
     return json_find(json_at(spec, "edges"), "to", "nowhere") ||
@@ -123,6 +139,25 @@ bool spec_is_unhealthy(const json_t *spec)
             return true;
     return is_bad_image(json_at(spec, "sink", "udsink")) ||
            streq(json_str_at(spec, "jetstream", "version"), "broken");
+}
+
+bool spec_crashes(const json_t *spec)
+{
+    JSON_EACH (vertex, json_at(spec, "vertices"))
+        if (streq(json_str_at(vertex, "udf", "container", "image"), "crash"))
+            return true;
+    return false;
+}
+
+bool spec_is_stuck(const json_t *spec)
+{
+    return spec_is_unhealthy(spec) ||
+           has_no_pods(json_find(json_at(spec, "vertices"), "name", "out"));
+}
+
+msec_t spec_grace(const json_t *spec)
+{
+    return json_int_or(json_at(spec, "lifecycle", "pauseGracePeriodSeconds"), 30) * SECOND;
 }
 
 const json_t *spec_reduce(const json_t *spec)
@@ -211,8 +246,8 @@ bool spec_covers(const json_t *live, const json_t *wanted)
         if (!spec_covers(json_at(live, key), value))
             return false;
     JSON_EACH_MEMBER (key, value, live)
-        if (!json_at(wanted, key) &&
-            !str_in(key, "limits", "updateStrategy", "lifecycle", "replicas", "consumer"))
+        if (!json_at(wanted, key) && !str_in(key, "limits", "updateStrategy", "lifecycle",
+                                             "replicas", "consumer", "metadata"))
             return false;
     return json_is_object(live);
 }
@@ -234,6 +269,8 @@ void pipeline_describe(const json_t *spec, struct buf *out)
     }
     if (json_at(spec, "interStepBuffer"))
         buf_puts(out, " (gzip)");
+    if (json_at(spec, "ordered"))
+        buf_puts(out, " (ordered)");
     if (spec_is_invalid(spec))
         buf_puts(out, " (invalid)");
     buf_printf(out, " on %s, %s",

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/json.h"
+#include "core/units.h"
 
 enum risk {
     RISK_NONE,
@@ -18,6 +19,8 @@ struct pipeline_spec {
     bool reduces; /* the first middle vertex */
     bool claims;  /* its storage, which otherwise goes with its pods */
     bool streams; /* the source reads JetStream, and `rpu` is another direct field */
+    bool listens; /* unless it does, it is HTTP with a Service; likewise */
+    bool ordered; /* which leaves only the source its scale */
     bool stopped; /* the sink is scaled to zero */
     int pods;     /* the least that each vertex has; 0 for none given */
     bool idle;    /* the source is scaled to zero */
@@ -46,8 +49,15 @@ json_t *isb_spec_json(const struct isb_spec *spec);
 /* About a spec of any kind. */
 bool spec_is_paused(const json_t *spec);
 bool spec_is_stopped(const json_t *spec);
+bool spec_is_halted(const json_t *spec); /* paused, or stopped as an ordered one is before that */
+bool spec_listens(const json_t *spec);
 bool spec_is_invalid(const json_t *spec);
 bool spec_is_unhealthy(const json_t *spec);
+
+/* Of a Pipeline: whether a vertex crashes, and whether one moves no message for any reason. */
+bool spec_crashes(const json_t *spec);
+bool spec_is_stuck(const json_t *spec);
+msec_t spec_grace(const json_t *spec);
 
 /* Its reduce vertex and its JetStream source, or NULL. Borrowed. */
 const json_t *spec_reduce(const json_t *spec);

@@ -428,3 +428,8 @@ struct trimtab_counts trimtab_counts(const struct world *world)
 {
     return world->trimtab->counts;
 }
+
+bool trimtab_is_blind(const struct world *world)
+{
+    return world->trimtab->blind;
+}

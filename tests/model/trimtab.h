@@ -44,3 +44,6 @@ bool trimtab_is_idle(const struct world *world);
 
 /* As SIGSTOP and SIGCONT do. */
 void trimtab_freeze(struct world *world, msec_t duration);
+
+/* Whether it reaches no daemon. */
+bool trimtab_is_blind(const struct world *world);

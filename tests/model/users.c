@@ -212,6 +212,8 @@ struct users *users_new(struct world *world)
         declaration->pipeline.pods = (int)world_pick(world, 4);
         declaration->pipeline.paused = world_percent(world, 15);
         declaration->pipeline.streams = world_percent(world, 25);
+        declaration->pipeline.listens = world_percent(world, 20);
+        declaration->pipeline.ordered = world_percent(world, 12);
         declaration->pipeline.claims = world_percent(world, 40);
         declaration->pipeline.reduces = !declaration->progressive && world_percent(world, 15);
         declaration->pipeline.grace = world_choose(world, graces);

@@ -1,4 +1,4 @@
-/* The route of a Pipeline's daemon that counts its buffers. */
+/* The routes of a Pipeline's daemon that count its buffers, and say how fast a vertex reads. */
 #include "core/text.h"
 #include "tests/sim/kinds.h"
 #include "tests/sim/numaflow.h"
@@ -38,16 +38,40 @@ static bool is_up(struct sim *sim, const json_t *pipeline, msec_t now)
            now >= memory->daemon_ready_at;
 }
 
+/* A vertex that works is taken to read as fast as it can. */
+static json_t *report_rate(const struct flow *flow, const json_t *pipeline, const char *vertex)
+{
+    AUTO_FREE char *name = xasprintf("%s-%s", k8s_name(pipeline), vertex);
+    const struct flow_worker *worker = flow_worker(flow, name);
+    double rate = 0;
+    if (worker && worker->running && !sim_has_image(json_at(pipeline, "spec"), "deaf"))
+        rate = worker->role == FLOW_SOURCE
+                   ? (double)(worker->pace.count * SECOND) / (double)worker->pace.period
+                   : (double)flow->rate;
+    return json_pack("{s:[{s:{s:f, s:f}}]}", "vertexMetrics", "processingRates", "1m", rate, "15m",
+                     rate);
+}
+
+/* `route` follows the Pipeline's name. NULL if it fails. */
+static json_t *reply_to(const struct flow *flow, const json_t *pipeline, const char *route)
+{
+    char vertex[K8S_NAME_SIZE];
+    if (sscanf(route, "/vertices/%253[^/]/metrics", vertex) == 1)
+        return report_rate(flow, pipeline, vertex);
+    json_t *buffers = streq(route, "/buffers") ? count_buffers(flow, pipeline) : NULL;
+    return buffers ? json_pack("{s:o}", "buffers", buffers) : NULL;
+}
+
 int sim_serve_daemon(struct sim *sim, const char *path, msec_t now, struct buf *body)
 {
     char namespace[K8S_NAME_SIZE];
     char service[K8S_NAME_SIZE];
     char name[K8S_NAME_SIZE];
-    if (!str_ends(path, "/buffers") ||
-        sscanf(path,
+    char route[K8S_NAME_SIZE];
+    if (sscanf(path,
                "/api/v1/namespaces/%253[^/]/services/https:%253[^:]:4327"
-               "/proxy/api/v1/pipelines/%253[^/]",
-               namespace, service, name) != 3)
+               "/proxy/api/v1/pipelines/%253[^/]%253s",
+               namespace, service, name, route) != 4)
         return HTTP_NOT_FOUND;
 
     AUTO_FREE char *own_service = xasprintf("%s-daemon-svc", name);
@@ -57,10 +81,10 @@ int sim_serve_daemon(struct sim *sim, const char *path, msec_t now, struct buf *
     if (!is_up(sim, pipeline, now))
         return HTTP_UNAVAILABLE;
 
-    json_t *buffers = count_buffers(ledger_flow(sim->ledger, namespace, name, now), pipeline);
-    if (!buffers)
+    AUTO_JSON json_t *reply =
+        reply_to(ledger_flow(sim->ledger, namespace, name, now), pipeline, route);
+    if (!reply)
         return HTTP_SERVER_ERROR;
-    AUTO_JSON json_t *reply = json_pack("{s:o}", "buffers", buffers);
     json_write(body, reply);
     return HTTP_OK;
 }

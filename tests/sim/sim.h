@@ -9,6 +9,7 @@
  *   an image with "crash" in it      its vertex moves nothing and is Unavailable, unless paused
  *   an image with "pending" in it    its vertex moves nothing, yet passes for healthy; only its
  *                                    number of ready pods tells
+ *   an image with "deaf" in it       its daemon says that no vertex has read a message
  *   scale.max 0                      its vertex moves nothing, and is healthy
  *   the ISB version "unknown"        the ISB is Failed, as with any that Numaflow has no image for
  *   an ISB version with "broken"     its StatefulSet never finishes rolling

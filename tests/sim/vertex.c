@@ -44,16 +44,16 @@ int64_t sim_vertex_clamp(const json_t *spec, int64_t replicas)
     return MIN(MAX(replicas, min), max);
 }
 
-static bool has_image(const json_t *value, const char *word)
+bool sim_has_image(const json_t *value, const char *word)
 {
     const char *image = json_str_at(value, "image");
     if (image && strstr(image, word))
         return true;
     JSON_EACH_MEMBER (key, member, value)
-        if (has_image(member, word))
+        if (sim_has_image(member, word))
             return true;
     JSON_EACH (item, value)
-        if (has_image(item, word))
+        if (sim_has_image(item, word))
             return true;
     return false;
 }
@@ -71,9 +71,9 @@ enum sim_pods sim_vertex_pods(const json_t *vertex)
     const json_t *spec = json_at(vertex, "spec");
     if (sim_wants_pause(vertex) || !has_replicas(spec))
         return SIM_PODS_IDLE;
-    if (has_image(spec, "crash"))
+    if (sim_has_image(spec, "crash"))
         return SIM_PODS_CRASH;
-    return has_image(spec, "pending") ? SIM_PODS_IDLE : SIM_PODS_WORK;
+    return sim_has_image(spec, "pending") ? SIM_PODS_IDLE : SIM_PODS_WORK;
 }
 
 static const char *type_name(const json_t *spec)
@@ -279,12 +279,28 @@ bool sim_vertex_report_pods(struct sim_pass *pass, const char *flow)
     return settled;
 }
 
+static void report_pod_health(struct sim_pass *pass)
+{
+    sim_status_begin(pass, JSON_PATH("PodsHealthy"));
+    if (desired_replicas(pass->object) == 0)
+        sim_set_condition(pass, "PodsHealthy", true, "NoPodsFound", NULL);
+    else if (sim_vertex_pods(pass->object) == SIM_PODS_CRASH)
+        sim_set_condition(
+            pass, "PodsHealthy", false, "PodCrashLoopBackOff",
+            json_string(
+                "container \"udf\" CrashLoopBackOff (last termination: Error, exit code 1)"));
+    else
+        sim_set_condition(pass, "PodsHealthy", true, "Running", NULL);
+}
+
 /* Its status is written once, when its pods have settled. */
 void sim_step_vertex(struct sim_pass *pass)
 {
     const char *pipeline = k8s_label(pass->object, KEY_PIPELINE_NAME);
-    if (pipeline && sim_vertex_report_pods(pass, pipeline))
-        sim_write_status(pass);
+    if (!pipeline || !sim_vertex_report_pods(pass, pipeline))
+        return;
+    report_pod_health(pass);
+    sim_write_status(pass);
 }
 
 /* A JetStream source ignores SIGTERM. `last` is the worker that this one replaces, or NULL. */

@@ -15,6 +15,9 @@ enum sim_pods {
 enum flow_role sim_vertex_role(const json_t *spec);
 bool sim_vertex_reduces(const json_t *spec);
 
+/* Whether any image within `value` has this word in it. */
+bool sim_has_image(const json_t *value, const char *word);
+
 /* How the pods of a Vertex turn out once they have settled. */
 enum sim_pods sim_vertex_pods(const json_t *vertex);
 

@@ -125,9 +125,10 @@ void controller_reports(struct place at, const char *name, const char *const *fi
               NULL);
 }
 
-void pipeline_stalls(struct place at, const char *name, bool stalls)
+void pipeline_slows(struct place at, const char *name, const char *rate)
 {
-    mark(at, name, "annotations", KEY_RATE, stalls ? "0" : NULL);
+    bool stalls = streq(rate, "0");
+    mark(at, name, "annotations", KEY_RATE, rate);
     for (msec_t end = stage.world.now + BACKLOG_TIME; stalls && stage.world.now < end;)
         stage_tick();
     stage.trace.quiet_since = stage.world.now;

@@ -19,6 +19,7 @@ const struct k8s_resource *const catalog[] = {
     &k8s_deployments,
     &k8s_disruption_budgets,
     &k8s_jobs,
+    &k8s_services,
     &k8s_stateful_sets,
     &argo_analysis_runs,
     &argo_analysis_templates,

@@ -148,6 +148,16 @@ void check_plan(struct place at, const char *name, const char *steps)
     stage.checked = true;
 }
 
+void check_plan_backlog(struct place at, const char *name, const char *backlog)
+{
+    struct found found = stage_require(at, name);
+    AUTO_JSON json_t *preview = found.object ? host_preview(found.resource, name) : NULL;
+    AUTO_JSON json_t *text = json_as_text(json_at(preview, "backlog"));
+    if (!streq(json_string_value(text), backlog))
+        stage_fail(at, "expected the backlog %s\nbut it is %s", backlog, json_string_value(text));
+    stage.checked = true;
+}
+
 void check_fields(struct place at, const char *name, const char *const *fields)
 {
     struct found found = stage_require(at, name);

@@ -6,6 +6,10 @@
 #include "rollout/numaflow/api.h"
 #include "tests/story/catalog.h"
 
+enum {
+    DEFAULT_DRAIN_SECONDS = 600
+};
+
 struct fact {
     const char *name;
     const char *const *path;                              /* to a string or a number, */
@@ -106,6 +110,14 @@ static void read_pause(const json_t *child, struct buf *text)
         buf_puts(text, "Paused");
 }
 
+/* Usually a Pipeline has none, or during a drain the default limit. */
+static void read_grace(const json_t *child, struct buf *text)
+{
+    const json_t *grace = json_at(child, "spec", "lifecycle", "pauseGracePeriodSeconds");
+    if (grace && json_int_or(grace, 0) != DEFAULT_DRAIN_SECONDS)
+        json_write(text, grace);
+}
+
 static void read_state(const json_t *child, struct buf *text)
 {
     const char *state = k8s_label(child, LABEL_STATE);
@@ -123,7 +135,7 @@ static const struct fact child_facts[] = {
     {"replicas", JSON_PATH("spec", "replicas"), .unset = "any"},
     {"pods", .read = read_pods, "any"},
     {"desiredPhase", .read = read_pause, "Running"},
-    {"grace", JSON_PATH("spec", "lifecycle", "pauseGracePeriodSeconds"), .unset = "default"},
+    {"grace", .read = read_grace, "usual"},
     {"state", .read = read_state, STATE_PROMOTED},
     {"result", JSON_PATH("metadata", "labels", LABEL_RESULT)},
     {NULL},

@@ -26,7 +26,7 @@ void given_a_pipeline(struct place at, const char *name, const char *const *fiel
 void given_a_stalled_pipeline(struct place at, const char *const *fields)
 {
     given_a_pipeline(at, "p", fields);
-    pipeline_stalls(at, "p-0", true);
+    pipeline_slows(at, "p-0", "0");
 }
 
 void given_a_mono_vertex(struct place at, const char *const *fields)

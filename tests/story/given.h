@@ -13,6 +13,8 @@
 #define BATCH(size) "limits.readBatchSize=" #size
 #define SCALE(vertex, min, max) "vertices[" #vertex "].scale={min: " #min ", max: " #max "}"
 #define JETSTREAM "vertices[in].source={jetstream: {url: nats, stream: orders}}"
+#define KAFKA "vertices[in].source={kafka: {brokers: [kafka], topic: orders}}"
+#define HTTP "vertices[in].source={http: {service: true}}"
 #define REDUCE(storage)                                                                            \
     "vertices[cat].udf.groupBy={window: {fixed: {length: 1m}}, keyed: true, storage: {" #storage   \
     ": {}}}"
@@ -32,6 +34,7 @@
 /* Of any rollout. */
 #define STRATEGY(name) ".spec.strategy.upgradeStrategy=" name
 #define ON_UNDRAINED(policy) ".spec.strategy.ppnd.onUndrained=" policy
+#define DRAIN_LIMIT(seconds) ".spec.strategy.ppnd.maxDrainSeconds=" #seconds
 #define PROGRESSIVE STRATEGY("progressive")
 #define SCHEDULE(text) ".spec.strategy.progressive.assessmentSchedule=" text
 #define MESSAGE_HAS(text) ".status.message~" text

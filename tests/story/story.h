@@ -43,8 +43,9 @@
 /* What befalls the cluster. REPORT writes fields of an object's status, as its controller would. A
  * stalled Pipeline moves no message, and has a backlog. */
 #define REPORT(name, ...) controller_reports(HERE, name, LIST(__VA_ARGS__))
-#define STALL(name) pipeline_stalls(HERE, name, true)
-#define UNSTALL(name) pipeline_stalls(HERE, name, false)
+#define STALL(name) pipeline_slows(HERE, name, "0")
+#define UNSTALL(name) pipeline_slows(HERE, name, NULL)
+#define PACE(name, messages_a_second) pipeline_slows(HERE, name, #messages_a_second)
 #define NUMAFLOW_NOW(state) numaflow_turns(NUMAFLOW_##state)
 #define TRIMTAB_STOPS() trimtab_runs(false)
 #define TRIMTAB_STARTS() trimtab_runs(true)
@@ -94,9 +95,11 @@ enum numaflow_state {
  * Trimtab has the reply, so the rest of its pass works from a view that may be stale. */
 #define JUST_AFTER(text, function) interrupt_after(HERE, text, function)
 
-/* These let no time pass. PLAN names the steps that `trimtab plan` would list for a rollout. In
- * CHECK, "path~text" asks only that the value contain the text. */
+/* These let no time pass. PLAN names the steps that `trimtab plan` would list for a rollout.
+ * PLAN_COUNTS has the backlog that it would show, as JSON. In CHECK, "path~text" asks only that the
+ * value contain the text. */
 #define PLAN(name, steps) check_plan(HERE, name, steps)
+#define PLAN_COUNTS(name, backlog) check_plan_backlog(HERE, name, backlog)
 #define CHECK(name, ...) check_fields(HERE, name, LIST(__VA_ARGS__))
 #define CHECK_GONE(name) check_gone(HERE, name)
 #define CHECK_EVENT(reason, text) check_event(HERE, reason, text)
@@ -142,7 +145,7 @@ void user_consents_by_hash(struct place at, const char *name);
 void user_deletes(struct place at, const char *name, const char *finalizer);
 void user_configures(const char *global_settings);
 void controller_reports(struct place at, const char *name, const char *const *fields);
-void pipeline_stalls(struct place at, const char *name, bool stalls);
+void pipeline_slows(struct place at, const char *name, const char *rate);
 void numaflow_turns(enum numaflow_state state);
 void trimtab_runs(bool runs);
 void trimtab_freezes(bool freezes);
@@ -161,6 +164,7 @@ void skip_to(struct place at, const char *text);
 void skip_to_quiet(struct place at);
 void interrupt_after(struct place at, const char *text, void (*function)(void));
 void check_plan(struct place at, const char *name, const char *steps);
+void check_plan_backlog(struct place at, const char *name, const char *backlog);
 void check_fields(struct place at, const char *name, const char *const *fields);
 void check_gone(struct place at, const char *name);
 void check_event(struct place at, const char *reason, const char *text);

@@ -38,10 +38,12 @@ STORY("a healthy trial gets a run, and passes with it")
     EXPECT_NOTHING_FOR("10m");
     REPORT("pipeline-p-1", "phase=Successful");
     EXPECT("status p verdict=Success retired=p-0 [TrialPromoted]",
-           "patch p-1 pods=any",
-           "patch p-0 pods=0,1,1",
+           "status p waiting=Recycling",
            "patch p-1 state=promoted result=succeeded",
-           "patch p-0 state=recyclable");
+           "patch p-0 desiredPhase=Paused state=recyclable",
+           "... p-0 is Paused, drained",
+           "delete p-0 [StandardDrain]",
+           "status p retired=none");
 }
 
 STORY("a run that fails fails the trial")

@@ -10,7 +10,7 @@ STORY("consent ends the wait for a drain")
     EXPECT("event p [UpgradeStarted] [Undrained!]",
            "update p-0 spec=in>out [Updated]",
            "status p upgrade=Deploying waiting=Deploying");
-    CHECK_EVENT("Undrained", "may be lost");
+    CHECK_EVENT("Undrained", "That costs 12 messages");
     EXPECT_LOSS();
 }
 
@@ -85,11 +85,12 @@ STORY("a hash consents for its own spec alone")
     CONSENT_BY_HASH("p");
     APPLY("p", PAUSED, DESTRUCTIVE);
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "patch p-0 desiredPhase=Paused",
-           "... p-0 is Paused, not drained",
-           "status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]");
+           "patch p-0 desiredPhase=Paused grace=usual",
+           "status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
+           "patch p-0 grace=1");
     ANNOTATE("p", "retry", "once");
-    EXPECT("event p [UpgradeStarted] [UpgradeBlocked!]");
+    EXPECT("... p-0 is Paused, not drained",
+           "event p [UpgradeStarted] [UpgradeBlocked!]");
     CHECK("p", ".status.upgrade.step=Blocked");
 }
 

@@ -75,21 +75,16 @@ STORY("a controller's change waits for a drain, and can be withdrawn")
            "status p upgrade=none [UpgradeFinished]");
 }
 
-STORY("under Hold a controller tries three times, and keeps its version until there is consent")
+STORY("under Hold a controller keeps its version until there is consent")
 {
     GIVEN_A_CONTROLLER(ON_UNDRAINED("Hold"));
     GIVEN_A_STALLED_PIPELINE();
     APPLY(CONTROLLER, VERSION("2.2"));
     SKIP_TO("desiredPhase=Paused");
     EXPECT("... 30s later",
-           "... p-0 is Paused, not drained",
-           "status numaflow-controller upgrade=Retrying waiting=Retrying [UpgradeRetrying!]",
+           "status numaflow-controller upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
            "status p upgrade=Resuming [Resuming]",
-           "patch p-0 desiredPhase=Running",
-           "status numaflow-controller upgrade=Pausing attempt=2 waiting=Draining",
-           "status p upgrade=PausedForController waiting=ControllerUpgrade [PausedForController]",
-           "patch p-0 grace=60");
-    SKIP_TO("upgrade=Blocked");
+           "patch p-0 desiredPhase=Running");
     SETTLE();
     CHECK(CONTROLLER, CONDITION("UpgradeBlocked", "message~p-0"));
     CHECK("NumaflowController/" CONTROLLER, VERSION("2.1"));

@@ -91,11 +91,8 @@ STORY("a trial is drained and deleted before the promoted Pipeline")
     DELETE("p");
     EXPECT("status p verdict=Discontinued retired=p-1 waiting=Recycling [TrialDiscontinued]",
            "status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "patch p-0 pods=any",
-           "patch p-1 pods=0,1,1",
-           "patch p-1 state=recyclable",
            "patch p-0 desiredPhase=Paused",
-           "patch p-1 desiredPhase=Paused grace=60",
+           "patch p-1 desiredPhase=Paused state=recyclable",
            "... p-0 is Paused, drained",
            "... p-1 is Paused, drained",
            "status p waiting=Recycling",
@@ -132,15 +129,15 @@ static void given_a_held_deletion(void)
     SETTLE();
 }
 
-STORY("a deletion that cannot drain is tried three times, and the pipeline left running")
+STORY("a deletion that cannot drain is blocked, and the pipeline left running")
 {
     GIVEN_A_STALLED_PIPELINE();
     DELETE_IN_FOREGROUND("p");
-    SKIP_TO("attempt=3");
-    EXPECT("... 2m later",
-           "... p-0 is Paused, not drained",
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "... 30s later",
            "status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
-           "patch p-0 desiredPhase=Running grace=default",
+           "patch p-0 desiredPhase=Running",
            "... p-0 is Running");
     EXPECT_REST_FOR("1h");
     CHECK("p", CONDITION("UpgradeBlocked", "message~deletion of the rollout is held back"));
@@ -153,8 +150,7 @@ STORY("Hold holds a deletion")
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
            "patch p-0 desiredPhase=Paused",
            "... 30s later",
-           "... p-0 is Paused, not drained",
-           "status p upgrade=Retrying waiting=Retrying [UpgradeRetrying!]",
+           "status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
            "patch p-0 desiredPhase=Running");
 }
 
@@ -165,10 +161,11 @@ STORY("Proceed goes on with a deletion, after one drain")
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
            "patch p-0 desiredPhase=Paused",
            "... 30s later",
-           "... p-0 is Paused, not drained",
            "event p [Undrained!]",
            "delete p-0",
-           "status p upgrade=none waiting=ChildDeleting");
+           "status p upgrade=none waiting=ChildDeleting",
+           "... p-0 is gone",
+           "status p waiting=Cleanup");
     EXPECT_LOSS();
 }
 
@@ -192,7 +189,7 @@ STORY("a longer grace period ends a held deletion")
     UNSTALL("p-0");
     APPLY("p", GRACE(60));
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "patch p-0 desiredPhase=Paused grace=60",
+           "patch p-0 desiredPhase=Paused grace=usual",
            "... p-0 is Paused, drained",
            "delete p-0",
            "status p upgrade=none waiting=ChildDeleting");

@@ -43,8 +43,7 @@ STORY("an ISB waits for its slowest pipeline, and a newcomer starts paused")
            "status q waiting=ISBUpgrade",
            "... q-0 is Paused, drained");
     UNSTALL("p-0");
-    EXPECT("... 5s later",
-           "... p-0 is Paused, drained",
+    EXPECT("... p-0 is Paused, drained",
            "update isb-0 version=2.0 [Updated]",
            "status isb upgrade=Deploying waiting=Deploying",
            "... StatefulSet/isbsvc-isb-0-js has rolled",
@@ -54,7 +53,11 @@ STORY("an ISB waits for its slowest pipeline, and a newcomer starts paused")
            "patch q-0-out replicas=any",
            "patch q-0 desiredPhase=Running",
            "status p upgrade=Resuming [Resuming]",
-           "patch p-0 desiredPhase=Running");
+           "patch p-0 desiredPhase=Running",
+           "... q-0 is Running",
+           "... p-0 is Running",
+           "status q upgrade=none [UpgradeFinished]",
+           "status p upgrade=none [UpgradeFinished]");
     EXPECT_FLOW("q-0");
 }
 
@@ -90,7 +93,8 @@ STORY("the user's pause outlasts an ISB's upgrade")
            "status isb upgrade=Deploying waiting=Deploying",
            "... StatefulSet/isbsvc-isb-0-js has rolled",
            "status isb upgrade=none [UpgradeFinished]",
-           "status p upgrade=none [UpgradeFinished]");
+           "status p upgrade=none [UpgradeFinished]",
+           "patch p-0");
 }
 
 STORY("a rollout with a bad spec still pauses for its ISB")
@@ -177,10 +181,13 @@ STORY("an ISB's risky change goes on past a pipeline that does not drain")
     APPLY("isb", ISB_VERSION("2.0"));
     SKIP_TO("desiredPhase=Paused");
     EXPECT("... 30s later",
-           "... p-0 is Paused, not drained",
            "event isb [Undrained!]",
            "update isb-0 version=2.0 [Updated]",
-           "status isb upgrade=Deploying waiting=Deploying");
+           "status isb upgrade=Deploying waiting=Deploying",
+           "... StatefulSet/isbsvc-isb-0-js has rolled",
+           "status isb upgrade=none [UpgradeFinished]",
+           "status p upgrade=Resuming [Resuming]",
+           "patch p-0 desiredPhase=Running");
     UNSTALL("p-0");
     EXPECT_FLOW("p-0");
 }
@@ -192,45 +199,20 @@ STORY("a pipeline's own policy comes before its ISB's")
     APPLY("isb", ISB_VERSION("2.0"));
     SKIP_TO("desiredPhase=Paused");
     EXPECT("... 30s later",
-           "... p-0 is Paused, not drained",
-           "status isb upgrade=Retrying waiting=Retrying [UpgradeRetrying!]",
+           "status isb upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
            "status p upgrade=Resuming [Resuming]",
-           "patch p-0 desiredPhase=Running",
-           "status isb upgrade=Pausing attempt=2 waiting=Draining",
-           "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
-           "patch p-0 grace=60");
+           "patch p-0 desiredPhase=Running");
 }
 
-STORY("an ISB's replacement is tried three times and blocked, until there is consent")
+STORY("an ISB's replacement is blocked until there is consent")
 {
     GIVEN_A_STALLED_PIPELINE();
     APPLY("isb", ISB_REPLICAS(5));
     SKIP_TO("desiredPhase=Paused");
     EXPECT("... 30s later",
-           "... p-0 is Paused, not drained",
-           "status isb upgrade=Retrying waiting=Retrying [UpgradeRetrying!]",
-           "status p upgrade=Resuming [Resuming]",
-           "patch p-0 desiredPhase=Running",
-           "status isb upgrade=Pausing attempt=2 waiting=Draining",
-           "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
-           "patch p-0 grace=60",
-           "... p-0 is Running",
-           "patch p-0 desiredPhase=Paused",
-           "... 1m later",
-           "... p-0 is Paused, not drained",
-           "status isb upgrade=Retrying waiting=Retrying [UpgradeRetrying!]",
-           "status p upgrade=Resuming [Resuming]",
-           "patch p-0 desiredPhase=Running grace=default",
-           "status isb upgrade=Pausing attempt=3 waiting=Draining",
-           "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
-           "patch p-0 grace=120",
-           "... p-0 is Running",
-           "patch p-0 desiredPhase=Paused",
-           "... 2m later",
-           "... p-0 is Paused, not drained",
            "status isb upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
            "status p upgrade=Resuming [Resuming]",
-           "patch p-0 desiredPhase=Running grace=default");
+           "patch p-0 desiredPhase=Running");
     SETTLE();
     EXPECT_REST_FOR("1h");
     CHECK("isb", CONDITION("UpgradeBlocked", "message~p-0"),
@@ -258,7 +240,7 @@ STORY("a retry starts a blocked ISB afresh")
     ANNOTATE("isb", "retry", "1");
     EXPECT("status isb upgrade=Pausing waiting=Draining [UpgradeStarted]",
            "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
-           "patch p-0 desiredPhase=Paused",
+           "patch p-0 desiredPhase=Paused grace=usual",
            "... p-0 is Paused, drained",
            "create isb-1 version=1.0 [Replaced]",
            "status isb upgrade=Deploying retired=isb-0 waiting=Deploying",
@@ -296,8 +278,9 @@ STORY("an ISB that does not roll releases the pause at its deadline, and a rever
     CHECK("isb", CONDITION("ChildResourcesHealthy", "reason=ISBSvcFailed"),
           CONDITION("ChildResourcesHealthy", "message~StatefulSet"));
     APPLY("isb", ISB_VERSION("1.0"));
+    PLAN("isb", "Undrained, Update");
     SKIP_TO("has rolled");
-    SKIP_TO("p-0 is Running");
+    CHECK_EVENT("Undrained", "a return from a failed spec skips the drain of p-0");
     EXPECT_FLOW("p-0");
 }
 

@@ -62,29 +62,24 @@ STORY("a rollout that is born paused takes changes, though Numaflow never says P
 }
 
 /* numaflow#2057 */
-STORY("the user's pause is nudged if it never ends, and then takes changes")
+STORY("the user's pause is nudged if it never ends, and takes changes once it has stalled")
 {
-    GIVEN_A_PIPELINE();
+    GIVEN_A_STALLED_PIPELINE();
     NUMAFLOW_NOW(NEVER_ENDS_A_PAUSE);
-    APPLY("p", PAUSED);
+    APPLY("p", PAUSED, DIRECT);
     EXPECT("patch p-0 desiredPhase=Paused",
+           "status p waiting=Draining",
+           "... 30s later",
+           "update p-0 batch=7 [Updated]",
            "... 1m later",
            "event p [PauseNudged!]");
     CHECK_EVENT("PauseNudged", "p-0");
     CHECK("p", MESSAGE_HAS("p-0"));
     CHECK("p-0", ".metadata.labels~numaplane.numaproj.io/nudge");
-    APPLY("p", DIRECT);
-    EXPECT("status p waiting=Draining",
-           "... 30s later",
-           "update p-0 batch=7 [Updated]");
     APPLY("p", RISKY);
-    EXPECT("status p upgrade=Pausing [UpgradeStarted]",
-           "... 1m later",
-           "event p [PauseNudged!]",
-           "... 30s later",
-           "event p [Undrained!]",
-           "update p-0 spec=in>cat:v2>out [Updated]",
-           "status p upgrade=Deploying waiting=Deploying");
+    SKIP_TO("update p-0 spec=in>cat:v2>out [Updated]");
+    CHECK_EVENT("Undrained", "before vertex cat");
+    UNSTALL("p-0");
     APPLY("p", RUNNING);
     EXPECT_FLOW("p-0");
 }

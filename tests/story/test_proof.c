@@ -80,7 +80,7 @@ STORY("a JetStream source gets the time to be killed on top of the grace period"
     GIVEN_A_PIPELINE(JETSTREAM, GRACE(1));
     APPLY("p", RISKY);
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "patch p-0 desiredPhase=Paused grace=36",
+           "patch p-0 desiredPhase=Paused grace=635",
            "... 30s later",
            "... p-0 is Paused, drained",
            "update p-0 spec=in>cat:v2>out [Updated]",

@@ -181,13 +181,13 @@ STORY("a reduce behind a JetStream source stays paused until the last batch has 
     GIVEN_A_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim));
     APPLY("p", RISKY);
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "patch p-0 desiredPhase=Paused grace=65",
+           "patch p-0 desiredPhase=Paused grace=635",
            "... 30s later",
            "... p-0 is Paused, drained",
            "update p-0 spec=in>cat:v2>out [Updated]",
            "status p upgrade=Deploying waiting=Deploying",
            "status p upgrade=Resuming waiting=Redelivery [Resuming]",
-           "patch p-0 grace=default",
+           "patch p-0 grace=usual",
            "... 35s later",
            "patch p-0 desiredPhase=Running");
 }

@@ -200,18 +200,18 @@ STORY("a Pipeline stays paused until its new spec is deployed")
 
 STORY("a trial keeps its share of the pods, and the promoted child is not halved again")
 {
-    GIVEN_A_PIPELINE(PROGRESSIVE, SCALE(cat, 1, 9));
-    HAND_EDIT("Vertex/p-0-cat", "replicas=7");
+    GIVEN_A_PIPELINE(PROGRESSIVE, KAFKA, SCALE(in, 1, 9));
+    HAND_EDIT("Vertex/p-0-in", "replicas=7");
     SETTLE();
     APPLY("p", RISKY);
     SETTLE();
     LOSE_STATUS("p");
     SETTLE();
-    CHECK("p-0", "vertices[cat].scale.max=3");
-    CHECK("p-1", "vertices[cat].scale.max=4");
+    CHECK("p-0", "vertices[in].scale.max=3");
+    CHECK("p-1", "vertices[in].scale.max=4");
     SKIP_TO("TrialPromoted");
     SETTLE();
-    CHECK("Vertex/p-1-cat", ".status.replicas=7");
+    CHECK("Vertex/p-1-in", ".status.replicas=7");
 }
 
 STORY("a failed trial that is being drained on the promoted spec is not tried again")

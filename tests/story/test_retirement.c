@@ -17,13 +17,14 @@ static void given_a_parked_pipeline(void)
     SETTLE();
 }
 
-STORY("a retired Pipeline drains behind stopped sources, on a share of its pods and for longer")
+STORY(
+    "a retired Pipeline drains behind stopped sources, on the share of its pods that is asked for")
 {
     GIVEN_A_STALLED_PIPELINE(".spec.strategy.recycleStrategy.scaleFactor=60", SCALE(cat, 5, 9),
                              GRACE(600));
     promote_a_successor();
     SETTLE();
-    CHECK("p-0", PAUSED, GRACE(1000), "vertices[in].scale.max=0", "vertices[cat].scale.max=3",
+    CHECK("p-0", PAUSED, "vertices[in].scale.max=0", "vertices[cat].scale.max=3",
           LABELLED("upgrade-state", "recyclable"), ".metadata.annotations~recyclable-start-time");
     CHECK("p", ".status.phase=Deployed", MESSAGE_HAS("retired Pipeline p-0"));
     UNSTALL("p-0");
@@ -48,7 +49,6 @@ STORY("a retired Pipeline that has never ingested goes at once")
     SETTLE();
     APPLY("p", IMAGE("cat:v1"));
     EXPECT("status p verdict=Discontinued retired=p-1 waiting=Recycling [TrialDiscontinued]",
-           "patch p-0 pods=any",
            "delete p-1 [DrainNotRequired]",
            "status p retired=none",
            "... p-1 is gone");
@@ -58,13 +58,10 @@ STORY("a retired Pipeline that crashes is drained on the promoted spec")
 {
     GIVEN_A_PIPELINE(IMAGE("cat:crash"));
     promote_a_successor();
-    EXPECT("patch p-0 desiredPhase=Paused grace=60",
-           "status p waiting=Recycling",
-           "... 1m later",
-           "... p-0 is Paused, not drained",
-           "patch p-0 spec=in>cat:v2>out desiredPhase=Running grace=default [ForceDrainStarted]",
+    EXPECT("... 30s later",
+           "patch p-0 spec=in>cat:v2>out pods=0,1,1 desiredPhase=Running [ForceDrainStarted]",
            "... p-0 is Running",
-           "patch p-0 desiredPhase=Paused grace=120",
+           "patch p-0 desiredPhase=Paused",
            "... p-0 is Paused, drained",
            "delete p-0 [ForceDrain]",
            "status p retired=none",
@@ -76,32 +73,26 @@ STORY("a retired Pipeline is not given a spec that lacks one of its buffers")
     GIVEN_A_PIPELINE(PROGRESSIVE, IMAGE("cat:crash"));
     APPLY("p", "in > dog > out");
     SKIP_TO("TrialPromoted");
-    EXPECT("patch p-0 desiredPhase=Paused grace=60",
-           "status p waiting=Recycling",
-           "... 1m later",
-           "... p-0 is Paused, not drained",
-           "patch p-0 desiredPhase=Running grace=default [ForceDrainStarted]",
+    EXPECT("... 30s later",
+           "patch p-0 pods=0,1,1 desiredPhase=Running [ForceDrainStarted]",
            "... p-0 is Running",
-           "patch p-0 desiredPhase=Paused grace=120",
-           "... 2m later",
-           "... p-0 is Paused, not drained",
-           "patch p-0 pods=0,0,0");
+           "patch p-0 desiredPhase=Paused",
+           "... 30s later",
+           "patch p-0 pods=0,0,0",
+           "patch p-0 grace=30");
 }
 
 STORY("a retired Pipeline that drains on no spec is parked")
 {
     GIVEN_A_STALLED_PIPELINE();
     promote_a_successor();
-    EXPECT("patch p-0 desiredPhase=Paused grace=60",
-           "status p waiting=Recycling",
-           "... 1m later",
-           "... p-0 is Paused, not drained",
-           "patch p-0 spec=in>cat:v2>out desiredPhase=Running grace=default [ForceDrainStarted]",
+    EXPECT("... 30s later",
+           "patch p-0 spec=in>cat:v2>out pods=0,1,1 desiredPhase=Running [ForceDrainStarted]",
            "... p-0 is Running",
-           "patch p-0 desiredPhase=Paused grace=120",
-           "... 2m later",
-           "... p-0 is Paused, not drained",
-           "patch p-0 pods=0,0,0");
+           "patch p-0 desiredPhase=Paused",
+           "... 30s later",
+           "patch p-0 pods=0,0,0",
+           "patch p-0 grace=30");
 }
 
 STORY("a parked Pipeline gets another try on the next promoted spec")
@@ -116,7 +107,7 @@ STORY("a parked Pipeline gets another try on the next promoted spec")
 STORY("a parked Pipeline expires and is left to the user, until it is marked for deletion")
 {
     given_a_parked_pipeline();
-    EXPECT("... 59m55s later",
+    EXPECT("... 59m50s later",
            "patch p-0 state=recyclable-expired [DrainIncomplete!]");
     CHECK_EVENT("DrainIncomplete", "p-0");
     CHECK("p", ".status.phase=Deployed", CONDITION("UndrainedPipelines", "message~p-0"),
@@ -146,7 +137,7 @@ STORY("an expired Pipeline is discarded if so configured, but not while its roll
     APPLY("p", RUNNING);
     EXPECT("patch p-1 desiredPhase=Running",
            "... p-1 is Running",
-           "... 59m55s later",
+           "... 59m50s later",
            "event p [Undrained!]",
            "delete p-0",
            "status p retired=none");
@@ -169,7 +160,7 @@ STORY("only a lasting failure ends a retired Pipeline's drain")
     REPORT("p-0", "phase=Failed");
     EXPECT("... p-0 is Failed",
            "... 15s later",
-           "patch p-0 spec=in>cat:v2>out desiredPhase=Running grace=default [ForceDrainStarted]");
+           "patch p-0 spec=in>cat:v2>out pods=0,1,1 desiredPhase=Running [ForceDrainStarted]");
 
     /* The same goes for the drain on the promoted spec. */
     NUMAFLOW_NOW(IS_WELL);

@@ -16,19 +16,15 @@ STORY("a good change runs beside the old, is promoted, and the old is drained")
     APPLY("p", RISKY);
     PLAN("p", "Trial, Assess, Promote");
     EXPECT("status p trial=p-1 [TrialStarted]",
-           "create p-1 spec=in>cat:v2>out isb=isb-0 pods=1,1,1 state=trial",
-           "patch p-0 pods=1,1,1",
+           "create p-1 spec=in>cat:v2>out isb=isb-0 state=trial",
            "status p waiting=Assessing");
     CHECK("p", ".status.phase=Pending", ".status.upgradeInProgress=Progressive");
     PLAN("p", "Wait");
     EXPECT("... 1m10s later",
            "status p verdict=Success retired=p-0 [TrialPromoted]",
-           "patch p-1 pods=any",
-           "patch p-0 pods=0,1,1",
-           "patch p-1 state=promoted result=succeeded",
-           "patch p-0 state=recyclable",
-           "patch p-0 desiredPhase=Paused grace=60",
            "status p waiting=Recycling",
+           "patch p-1 state=promoted result=succeeded",
+           "patch p-0 desiredPhase=Paused state=recyclable",
            "... p-0 is Paused, drained",
            "delete p-0 [StandardDrain]",
            "status p retired=none",
@@ -75,15 +71,12 @@ STORY("the pods are shared out once, however many trials follow each other")
     GIVEN_A_PIPELINE(PROGRESSIVE, SCALE(cat, 5, 9));
     APPLY("p", RISKY);
     EXPECT("status p trial=p-1 [TrialStarted]",
-           "create p-1 spec=in>cat:v2>out isb=isb-0 pods=1,3,1 state=trial",
-           "patch p-0 pods=1,2,1",
+           "create p-1 spec=in>cat:v2>out isb=isb-0 pods=any,3,any state=trial",
            "status p waiting=Assessing");
     APPLY("p", IMAGE("cat:v3"));
     EXPECT("status p trial=p-2 retired=p-1 [TrialReplaced] [TrialStarted]",
-           "create p-2 spec=in>cat:v3>out isb=isb-0 pods=1,3,1 state=trial",
-           "patch p-1 pods=0,3,1",
-           "patch p-1 state=recyclable",
-           "patch p-1 desiredPhase=Paused grace=60",
+           "create p-2 spec=in>cat:v3>out isb=isb-0 pods=any,3,any state=trial",
+           "patch p-1 desiredPhase=Paused state=recyclable",
            "... p-1 is Paused, drained",
            "delete p-1 [StandardDrain]",
            "status p retired=none",
@@ -93,14 +86,60 @@ STORY("the pods are shared out once, however many trials follow each other")
     CHECK("p-2", SCALE(cat, 5, 9), "vertices[in].scale=null");
 }
 
+STORY("only a source that divides partitions makes room for the trial")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, KAFKA, SCALE(in, 4, 4), SCALE(cat, 4, 4));
+    APPLY("p", RISKY);
+    EXPECT("status p trial=p-1 [TrialStarted]",
+           "create p-1 spec=in>cat:v2>out isb=isb-0 pods=2,2,any state=trial",
+           "patch p-0 pods=2,4,any",
+           "status p waiting=Assessing");
+}
+
+STORY("the old Pipeline serves until the new one has restarted its pods, once")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, SCALE(in, 2, 9));
+    APPLY("p", RISKY);
+    SKIP_TO("waiting=Assessing");
+    EXPECT("... 1m10s later",
+           "status p verdict=Success retired=p-0 [TrialPromoted]",
+           "patch p-1-in replicas=2",
+           "patch p-1 state=promoted result=succeeded",
+           "patch p-0 state=recyclable",
+           "patch p-1 pods=2-9,any,any");
+    CHECK("p-0", RUNNING);
+    EXPECT("status p waiting=Recycling",
+           "patch p-0 desiredPhase=Paused");
+    CHECK("p", CONDITION("ChildResourcesHealthy", "status=True"));
+}
+
+STORY("a trial that has read no message, while the promoted child has, fails")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, HTTP);
+    APPLY("p", IMAGE("cat:deaf"));
+    SKIP_TO("waiting=Assessing");
+    EXPECT_NOTHING_FOR("3m");
+    CHECK("p", MESSAGE_HAS("it has read no message, while p-0 has"));
+    SKIP_TO("verdict=Failure");
+    SETTLE();
+    CHECK("p", MESSAGE_HAS("its clients have to use Service p-in"));
+}
+
+STORY("a trial passes where nobody reads a message")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, IMAGE("cat:deaf"));
+    APPLY("p", IMAGE("cat:deafer"));
+    SKIP_TO("[TrialPromoted]");
+    CHECK("p", ".status.child.name=p-1");
+}
+
 STORY("a trial that crashes fails when its time is out, and then costs nothing")
 {
     given_a_trial_of(IMAGE("cat:crash"));
     EXPECT("... 3m25s later",
            "status p verdict=Failure waiting=TrialFailed [TrialFailed!]",
            "patch p-1 spec=in>cat:v1>out pods=0,1,1 [ForceDrainStarted]",
-           "patch p-0 pods=any",
-           "patch p-1 grace=120 result=failed");
+           "patch p-1 result=failed");
     EXPECT_FLOW("p-0");
     TRIMTAB_RESTARTS();
     EXPECT_REST_FOR("1h");
@@ -144,8 +183,6 @@ STORY("a trial is forced by its label")
     given_a_trial_of(IMAGE("cat:pending"));
     LABEL("p-1", "force-promote", "true");
     EXPECT("status p verdict=Success retired=p-0 [TrialForced!]",
-           "patch p-1 pods=any",
-           "patch p-0 pods=0,1,1",
            "patch p-1 state=promoted result=force-promoted",
            "patch p-0 state=recyclable");
     CHECK_EVENT("TrialForced", "force_promote");
@@ -159,11 +196,12 @@ STORY("forcePromote skips the assessment")
     APPLY("p", RISKY);
     PLAN("p", "Trial, Unassessed, Promote");
     EXPECT("status p trial=p-1 [TrialStarted]",
-           "create p-1 spec=in>cat:v2>out isb=isb-0 pods=1,1,1 state=trial",
+           "create p-1 spec=in>cat:v2>out isb=isb-0 state=trial",
            "status p verdict=Success retired=p-0 [TrialForced!]",
            "patch p-1 state=promoted result=force-promoted",
-           "patch p-0 pods=0,1,1",
-           "patch p-0 state=recyclable");
+           "patch p-0 state=recyclable",
+           "status p waiting=Recycling",
+           "patch p-0 desiredPhase=Paused");
     CHECK_EVENT("TrialForced", "rollout_configuration");
     CHECK("p", TRIAL_REPORT(Pipeline, "forcedSuccessReason=rollout_configuration"));
     SETTLE();
@@ -176,9 +214,8 @@ STORY("new code replaces the trial")
     APPLY("p", IMAGE("cat:v3"));
     PLAN("p", "Retire, Trial, Assess, Promote");
     EXPECT("status p trial=p-2 retired=p-1 [TrialReplaced] [TrialStarted]",
-           "create p-2 spec=in>cat:v3>out isb=isb-0 pods=1,1,1 state=trial",
-           "patch p-1 pods=0,1,1",
-           "patch p-1 state=recyclable");
+           "create p-2 spec=in>cat:v3>out isb=isb-0 state=trial",
+           "patch p-1 desiredPhase=Paused state=recyclable");
     CHECK("p", ".status.retired.p-1.reason=progressive-replaced");
     CHECK("p-1", LABELLED("upgrade-state-reason", "progressive-replaced"));
 }
@@ -189,15 +226,12 @@ STORY("a revert ends the trial, and pauses nothing that stays")
     APPLY("p", IMAGE("cat:v1"));
     PLAN("p", "Retire");
     EXPECT("status p verdict=Discontinued retired=p-1 waiting=Recycling [TrialDiscontinued]",
-           "patch p-0 pods=any",
-           "patch p-1 pods=0,1,1",
-           "patch p-1 state=recyclable");
-    CHECK("p-1", LABELLED("upgrade-state-reason", "discontinue-progressive"));
-    EXPECT("patch p-1 desiredPhase=Paused grace=60",
+           "patch p-1 desiredPhase=Paused state=recyclable",
            "... p-1 is Paused, drained",
            "delete p-1 [StandardDrain]",
-           "status p retired=none",
-           "... p-1 is gone");
+           "status p retired=none");
+    CHECK("p-1", LABELLED("upgrade-state-reason", "discontinue-progressive"));
+    EXPECT("... p-1 is gone");
     CHECK("p", CONDITION("ProgressiveUpgradeSucceeded", "status=True"),
           CONDITION("ProgressiveUpgradeSucceeded", "message=Discontinued"));
 }
@@ -208,7 +242,7 @@ STORY("a trial that is deleted is begun again")
     DELETE("p-1");
     EXPECT("... p-1 is gone",
            "status p trial=p-2 [TrialReplaced] [TrialStarted]",
-           "create p-2 spec=in>cat:v2>out isb=isb-0 pods=1,1,1 state=trial");
+           "create p-2 spec=in>cat:v2>out isb=isb-0 state=trial");
 }
 
 STORY("the promoted child's deletion ends the trial, and the spec is applied as it is")
@@ -218,9 +252,7 @@ STORY("the promoted child's deletion ends the trial, and the spec is applied as 
     EXPECT("... p-0 is gone",
            "status p verdict=Discontinued retired=p-1 waiting=Recycling [TrialDiscontinued]",
            "create p-2 spec=in>cat:v2>out isb=isb-0 [Replaced]",
-           "patch p-1 pods=0,1,1",
-           "patch p-1 state=recyclable",
-           "patch p-1 desiredPhase=Paused grace=60",
+           "patch p-1 desiredPhase=Paused state=recyclable",
            "... p-1 is Paused, drained",
            "delete p-1 [StandardDrain]",
            "status p retired=none",
@@ -229,15 +261,17 @@ STORY("the promoted child's deletion ends the trial, and the spec is applied as 
 
 STORY("drift is healed on both children, the temporary scale included")
 {
-    given_a_trial_of(RISKY);
+    GIVEN_A_PIPELINE(PROGRESSIVE, KAFKA, SCALE(in, 2, 2));
+    APPLY("p", RISKY);
+    SETTLE();
     HAND_EDIT("p-0", DIRECT);
     EXPECT("update p-0 batch=default [DriftHealed]");
     HAND_EDIT("p-1", DIRECT);
     EXPECT("update p-1 batch=default [DriftHealed]");
-    HAND_EDIT("p-0", SCALE(cat, 1, 9));
-    EXPECT("patch p-0 pods=1,1,1 [DriftHealed]");
-    HAND_EDIT("p-1", SCALE(cat, 1, 9));
-    EXPECT("patch p-1 pods=1,1,1 [DriftHealed]");
+    HAND_EDIT("p-0", SCALE(in, 1, 9));
+    EXPECT("patch p-0 pods=1,any,any [DriftHealed]");
+    HAND_EDIT("p-1", SCALE(in, 1, 9));
+    EXPECT("patch p-1 pods=1,any,any [DriftHealed]");
 }
 
 STORY("a trial whose code is edited by hand starts over")
@@ -245,9 +279,11 @@ STORY("a trial whose code is edited by hand starts over")
     given_a_trial_of(RISKY);
     HAND_EDIT("p-1", IMAGE("cat:hotfix"));
     EXPECT("status p trial=p-2 retired=p-1 [TrialReplaced] [TrialStarted]",
-           "create p-2 spec=in>cat:v2>out isb=isb-0 pods=1,1,1 state=trial",
-           "patch p-1 pods=0,1,1",
-           "patch p-1 state=recyclable");
+           "create p-2 spec=in>cat:v2>out isb=isb-0 state=trial",
+           "patch p-1 desiredPhase=Paused state=recyclable",
+           "... p-1 is Paused, drained",
+           "delete p-1 [StandardDrain]",
+           "status p retired=none");
 }
 
 STORY("a hand edit above direct is healed by a trial")
@@ -255,10 +291,8 @@ STORY("a hand edit above direct is healed by a trial")
     GIVEN_A_PIPELINE(PROGRESSIVE);
     HAND_EDIT("p-0", IMAGE("cat:hotfix"));
     EXPECT("status p trial=p-1 [TrialStarted]",
-           "create p-1 spec=in>cat:v1>out isb=isb-0 pods=1,1,1 state=trial",
-           "patch p-0 pods=1,1,1",
-           "status p drifted=Healing",
-           "status p waiting=Assessing");
+           "create p-1 spec=in>cat:v1>out isb=isb-0 state=trial",
+           "status p drifted=Healing waiting=Assessing");
 }
 
 STORY("a later direct change reaches both children, and one that came with the code only the trial")
@@ -270,9 +304,8 @@ STORY("a later direct change reaches both children, and one that came with the c
     APPLY("p", SCALE(cat, 8, 9), "limits.readTimeout=2s");
     PLAN("p", "Update, Wait");
     EXPECT("update p-1 [Updated]",
-           "update p-0 [Updated]",
-           "patch p-1 pods=1,4,1",
-           "patch p-0 pods=1,4,1");
+           "update p-0 pods=any,8-9,any [Updated]",
+           "patch p-1 pods=any,4,any");
     CHECK("p-0", "limits={readTimeout: 2s}");
     CHECK("p-1", "limits={readTimeout: 2s, readBatchSize: 7}");
     EXPECT_NOTHING_FOR("1m");

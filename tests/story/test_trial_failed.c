@@ -19,9 +19,9 @@ STORY("a failed trial is drained on the promoted spec, and gets its own back wit
 {
     given_a_trial_that_has_just_failed();
     EXPECT("patch p-1 desiredPhase=Paused",
-           "... p-1 is Paused, drained",
            "event p [ForceDrain]",
-           "patch p-1 spec=in>cat:crash>out pods=0,0,0");
+           "patch p-1 spec=in>cat:crash>out pods=0,0,0",
+           "patch p-1");
     CHECK("p", ".status.backlog=null");
     DELETE("p");
     SKIP_TO("release p");
@@ -35,11 +35,10 @@ STORY("a failed trial that cannot be drained is named, and holds the deletion")
     EXPECT("... 3m30s later",
            "status p verdict=Failure waiting=TrialFailed [TrialFailed!]",
            "patch p-1 pods=0,0,0,0",
-           "patch p-0 pods=any",
            "patch p-1 result=failed");
     SETTLE();
     CHECK("p", ".status.backlog.pipelines~p-1",
-          CONDITION("UndrainedPipelines", "message~p-1 may hold messages"));
+          CONDITION("UndrainedPipelines", "message~p-1 holds 1052 messages"));
     DELETE("p");
     SKIP_TO("[UpgradeBlocked!]");
     CHECK("p", CONDITION("UpgradeBlocked", "message~p-1"));
@@ -53,20 +52,14 @@ STORY("a failed trial is forced")
     EXPECT("patch p-1-in replicas=any",
            "patch p-1-cat replicas=any",
            "patch p-1-out replicas=any",
-           "patch p-1 desiredPhase=Running grace=default",
+           "patch p-1 desiredPhase=Running",
            "status p verdict=Success retired=p-0 [TrialForced!]",
            "patch p-1 state=promoted result=force-promoted",
-           "patch p-0 pods=0,1,1",
            "patch p-0 state=recyclable",
            "... p-1 is Running",
-           "patch p-1 pods=1,1,1",
-           "patch p-0 desiredPhase=Paused grace=60",
-           "... p-0 is Paused, drained",
            "patch p-1 pods=any",
-           "delete p-0 [StandardDrain]",
-           "status p retired=none",
-           "... p-0 is gone",
-           "status p waiting=ChildFailed");
+           "status p waiting=ChildFailed",
+           "patch p-0 desiredPhase=Paused");
 }
 
 STORY("a failed trial that is forced in the midst of its drain runs the code that was tried")
@@ -84,11 +77,9 @@ STORY("new code replaces a failed trial")
     given_a_failed_trial();
     APPLY("p", IMAGE("cat:v3"));
     EXPECT("status p trial=p-2 retired=p-1 [TrialReplaced] [TrialStarted]",
-           "create p-2 spec=in>cat:v3>out isb=isb-0 pods=1,1,1 state=trial",
+           "create p-2 spec=in>cat:v3>out isb=isb-0 state=trial",
            "delete p-1 [StandardDrain]",
-           "status p retired=none",
-           "patch p-0 pods=1,1,1",
-           "status p waiting=Assessing",
+           "status p retired=none waiting=Assessing",
            "... p-1 is gone");
     CHECK("p", CONDITION("ProgressiveUpgradeSucceeded", "status=Unknown"));
 }
@@ -98,11 +89,10 @@ STORY("a retry gives the same code another trial")
     given_a_failed_trial();
     ANNOTATE("p", "retry", "1");
     EXPECT("status p trial=p-2 retired=p-1 [TrialReplaced] [TrialStarted]",
-           "create p-2 spec=in>cat:crash>out isb=isb-0 pods=1,1,1 state=trial",
+           "create p-2 spec=in>cat:crash>out isb=isb-0 state=trial",
            "delete p-1 [StandardDrain]",
-           "status p retired=none",
-           "patch p-0 pods=1,1,1",
-           "status p waiting=Assessing");
+           "status p retired=none waiting=Assessing",
+           "... p-1 is gone");
 }
 
 /* numaplane#810 */

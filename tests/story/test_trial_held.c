@@ -38,8 +38,8 @@ STORY("a stop holds both children, and stops the trial's clock")
     EXPECT_NOTHING_FOR("50s");
     APPLY("p", STOPPED);
     EXPECT("status p waiting=TrialHeld",
-           "patch p-1 pods=0,1,1",
-           "patch p-0 pods=0,1,1");
+           "patch p-1 pods=0,any,any",
+           "patch p-0 pods=0,any,any");
     EXPECT_REST_FOR("1h");
     APPLY("p", STARTED);
     expect_promotion_after_a_whole_schedule();
@@ -74,8 +74,7 @@ STORY("a change to a paused pipeline gets a trial that waits to be assessed")
     APPLY("p", RISKY);
     PLAN("p", "Trial, Wait, Promote");
     EXPECT("status p trial=p-1 [TrialStarted]",
-           "create p-1 spec=in>cat:v2>out isb=isb-0 pods=1,1,1 desiredPhase=Paused state=trial",
-           "patch p-0 pods=1,1,1",
+           "create p-1 spec=in>cat:v2>out isb=isb-0 desiredPhase=Paused state=trial",
            "... p-1 is Paused, drained",
            "status p waiting=TrialHeld");
     EXPECT_REST_FOR("1h");
@@ -89,7 +88,7 @@ STORY("a change to a stopped pipeline gets a trial that waits to be assessed")
     APPLY("p", STOPPED);
     SETTLE();
     APPLY("p", RISKY);
-    SKIP_TO("create p-1 spec=in>cat:v2>out isb=isb-0 pods=0,1,1");
+    SKIP_TO("create p-1 spec=in>cat:v2>out isb=isb-0 pods=0,any,any");
     SETTLE();
     EXPECT_REST_FOR("1h");
     CHECK("p", ".status.waiting.reason=TrialHeld");
@@ -137,9 +136,8 @@ STORY("a change that comes with a resume leaves the old version a pod")
     SETTLE();
     APPLY("p", RISKY, RUNNING);
     EXPECT("status p trial=p-1 [TrialStarted]",
-           "create p-1 spec=in>cat:v2>out isb=isb-0 pods=1,1,1 state=trial",
+           "create p-1 spec=in>cat:v2>out isb=isb-0 state=trial",
            "patch p-0 desiredPhase=Running",
-           "patch p-0 pods=1,1,1",
            "status p waiting=Assessing",
            "... p-0 is Running");
 }
@@ -236,16 +234,17 @@ STORY("a paused pipeline moves to another ISB with no assessment")
     SKIP_TO("create isb-1");
     EXPECT("... StatefulSet/isbsvc-isb-1-js has rolled",
            "status p trial=p-1 [TrialStarted]",
-           "create p-1 spec=in>cat:v1>out isb=isb-1 pods=1,1,1 desiredPhase=Paused state=trial",
+           "create p-1 spec=in>cat:v1>out isb=isb-1 desiredPhase=Paused state=trial",
            "status p verdict=Success retired=p-0 [TrialForced!]",
-           "patch p-1 pods=any",
+           "patch p-1 state=promoted result=force-promoted",
            "delete p-0 [StandardDrain]",
            "status p retired=none",
-           "patch p-1 state=promoted result=force-promoted",
            "status isb verdict=Success retired=isb-0 [TrialPromoted]",
            "patch isb-0 state=recyclable",
            "patch isb-1 state=promoted result=succeeded",
-           "status isb waiting=Moving");
+           "status isb waiting=Moving",
+           "... p-0 is gone",
+           "status isb waiting=Cleanup");
 }
 
 STORY("a stop does not wait with a change that cannot begin")

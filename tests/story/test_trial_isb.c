@@ -29,21 +29,17 @@ STORY("an ISB passes once its pipeline has, and the old one goes last")
            "create PodDisruptionBudget/isb-1",
            "... StatefulSet/isbsvc-isb-1-js has rolled",
            "status p trial=p-1 [TrialStarted]",
-           "create p-1 spec=in>cat:v1>out isb=isb-1 pods=1,1,1 state=trial",
-           "patch p-0 pods=1,1,1",
+           "create p-1 spec=in>cat:v1>out isb=isb-1 state=trial",
            "status p waiting=Assessing",
            "... 1m10s later",
            "status p verdict=Success retired=p-0 [TrialPromoted]",
-           "patch p-1 pods=any",
-           "patch p-0 pods=0,1,1",
+           "status p waiting=Recycling",
            "patch p-1 state=promoted result=succeeded",
-           "patch p-0 state=recyclable",
+           "patch p-0 desiredPhase=Paused state=recyclable",
            "status isb verdict=Success retired=isb-0 [TrialPromoted]",
            "patch isb-0 state=recyclable",
            "patch isb-1 state=promoted result=succeeded",
            "status isb waiting=OldISBInUse",
-           "patch p-0 desiredPhase=Paused grace=60",
-           "status p waiting=Recycling",
            "... p-0 is Paused, drained",
            "delete p-0 [StandardDrain]",
            "status p retired=none",
@@ -142,10 +138,7 @@ STORY("a revert of an ISB ends the trials on it, and it goes after them")
            "patch isb-1 state=recyclable",
            "status isb waiting=OldISBInUse",
            "status p verdict=Discontinued retired=p-1 waiting=Recycling [TrialDiscontinued]",
-           "patch p-0 pods=any",
-           "patch p-1 pods=0,1,1",
-           "patch p-1 state=recyclable",
-           "patch p-1 desiredPhase=Paused grace=60",
+           "patch p-1 desiredPhase=Paused state=recyclable",
            "... p-1 is Paused, drained",
            "delete p-1 [StandardDrain]",
            "status p retired=none",
@@ -176,11 +169,14 @@ STORY("forcing an ISB forces the trials on it")
            "patch isb-1 state=promoted result=force-promoted",
            "status isb waiting=Moving",
            "status p verdict=Success retired=p-0 [TrialForced!]",
-           "patch p-1 pods=any",
-           "patch p-0 pods=0,1,1",
+           "status p waiting=Recycling",
            "patch p-1 state=promoted result=force-promoted",
-           "patch p-0 state=recyclable",
-           "status isb waiting=OldISBInUse");
+           "patch p-0 desiredPhase=Paused state=recyclable",
+           "status isb waiting=OldISBInUse",
+           "... p-0 is Paused, drained",
+           "delete p-0 [StandardDrain]",
+           "status p retired=none",
+           "status isb waiting=Moving");
     CHECK_EVENT("TrialForced", "force_promote");
     CHECK("isb", TRIAL_REPORT(ISBService, "forcedSuccessReason=force_promote"));
     SKIP_TO("isb-0 is gone");
@@ -217,8 +213,7 @@ STORY("a trial runs on the old ISB while its replacement is not ready")
     SETTLE();
     APPLY("p", RISKY);
     EXPECT("status p trial=p-1 [TrialStarted]",
-           "create p-1 spec=in>cat:v2>out isb=isb-0 pods=1,1,1 state=trial",
-           "patch p-0 pods=1,1,1",
+           "create p-1 spec=in>cat:v2>out isb=isb-0 state=trial",
            "status p waiting=Assessing");
     SKIP_TO("status p verdict=Success");
 }

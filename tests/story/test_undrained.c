@@ -9,40 +9,28 @@ STORY("Auto goes on with a risky change, whose messages stay in their buffers")
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
            "patch p-0 desiredPhase=Paused",
            "... 30s later",
-           "... p-0 is Paused, not drained",
            "event p [Undrained!]",
            "update p-0 spec=in>cat:v2>out [Updated]",
-           "status p upgrade=Deploying waiting=Deploying");
+           "status p upgrade=Deploying waiting=Deploying",
+           "status p upgrade=Resuming [Resuming]",
+           "patch p-0 desiredPhase=Running");
     CHECK_EVENT("Undrained", "p-0");
     UNSTALL("p-0");
     EXPECT_FLOW("p-0");
 }
 
-STORY("Auto holds a destructive change, and blocks it after three tries")
+STORY("Auto holds a destructive change, with no second try, and says what consent would cost")
 {
     GIVEN_A_STALLED_PIPELINE();
     APPLY("p", DESTRUCTIVE);
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
            "patch p-0 desiredPhase=Paused",
            "... 30s later",
-           "... p-0 is Paused, not drained",
-           "status p upgrade=Retrying waiting=Retrying [UpgradeRetrying!]",
-           "patch p-0 desiredPhase=Running",
-           "... p-0 is Running",
-           "status p upgrade=Pausing attempt=2 waiting=Draining",
-           "patch p-0 desiredPhase=Paused grace=60",
-           "... 1m later",
-           "... p-0 is Paused, not drained",
-           "status p upgrade=Retrying waiting=Retrying [UpgradeRetrying!]",
-           "patch p-0 desiredPhase=Running grace=default",
-           "... p-0 is Running",
-           "status p upgrade=Pausing attempt=3 waiting=Draining",
-           "patch p-0 desiredPhase=Paused grace=120",
-           "... 2m later",
-           "... p-0 is Paused, not drained",
            "status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
-           "patch p-0 desiredPhase=Running grace=default");
-    EXPECT("... p-0 is Running");
+           "patch p-0 desiredPhase=Running",
+           "... p-0 is Running");
+    CHECK("p", MESSAGE_HAS("12 messages are left, before vertex cat"),
+          MESSAGE_HAS("accept losing 12 messages (as counted at"), ".status.backlog.messages=12");
     EXPECT_REST_FOR("1h");
     CHECK("p", ".status.upgradeInProgress=PipelinePauseAndDrain",
           CONDITION("UpgradeBlocked", "message~allow-data-loss"));
@@ -59,8 +47,7 @@ static void first_drain_fails(const char *policy, const char *change)
 static void expect_a_hold(void)
 {
     EXPECT("... 30s later",
-           "... p-0 is Paused, not drained",
-           "status p upgrade=Retrying waiting=Retrying [UpgradeRetrying!]",
+           "status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
            "patch p-0 desiredPhase=Running");
 }
 
@@ -92,20 +79,23 @@ STORY("Proceed goes on with a risky change, after one drain")
 {
     first_drain_fails(ON_UNDRAINED("Proceed"), RISKY);
     EXPECT("... 30s later",
-           "... p-0 is Paused, not drained",
            "event p [Undrained!]",
            "update p-0 spec=in>cat:v2>out [Updated]",
-           "status p upgrade=Deploying waiting=Deploying");
+           "status p upgrade=Deploying waiting=Deploying",
+           "status p upgrade=Resuming [Resuming]",
+           "patch p-0 desiredPhase=Running");
 }
 
 STORY("Proceed goes on with a destructive change, after one drain")
 {
     first_drain_fails(ON_UNDRAINED("Proceed"), DESTRUCTIVE);
     EXPECT("... 30s later",
-           "... p-0 is Paused, not drained",
            "event p [Undrained!]",
            "update p-0 spec=in>out [Updated]",
-           "status p upgrade=Deploying waiting=Deploying");
+           "status p upgrade=Deploying waiting=Deploying",
+           "... p-0 is Paused, drained",
+           "status p upgrade=Resuming [Resuming]",
+           "patch p-0 desiredPhase=Running");
     EXPECT_LOSS();
 }
 
@@ -113,33 +103,43 @@ STORY("Proceed goes on with a replacement, after one drain")
 {
     first_drain_fails(ON_UNDRAINED("Proceed"), REPLACING);
     EXPECT("... 30s later",
-           "... p-0 is Paused, not drained",
            "event p [Undrained!]",
            "delete p-0",
-           "status p upgrade=Deploying waiting=ChildDeleting");
+           "status p upgrade=Deploying waiting=ChildDeleting",
+           "... p-0 is gone",
+           "create p-1 spec=in>cat:v1>out isb=isb-0 [Replaced]",
+           "status p waiting=Deploying");
     EXPECT_LOSS();
+}
+
+/* Numaflow has ended a pause that was not this change's, so that says nothing of its drain. */
+static void meets_a_pause_that_is_over(void)
+{
+    GIVEN_A_STALLED_PIPELINE();
+    APPLY("p", PAUSED);
+    SKIP_TO("not drained");
+    APPLY("p", RUNNING, DESTRUCTIVE);
+    EXPECT("status p upgrade=Retrying waiting=Retrying [UpgradeStarted] [UpgradeRetrying!]",
+           "patch p-0 desiredPhase=Running");
 }
 
 STORY("a later try that drains goes ahead")
 {
-    first_drain_fails(ON_UNDRAINED("Auto"), DESTRUCTIVE);
-    expect_a_hold();
+    meets_a_pause_that_is_over();
     UNSTALL("p-0");
     EXPECT("... p-0 is Running",
            "status p upgrade=Pausing attempt=2 waiting=Draining",
-           "patch p-0 desiredPhase=Paused grace=60",
+           "patch p-0 desiredPhase=Paused",
            "... p-0 is Paused, drained",
            "update p-0 spec=in>out [Updated]",
-           "status p upgrade=Deploying waiting=Deploying",
-           "patch p-0 grace=default");
+           "status p upgrade=Deploying waiting=Deploying");
     SETTLE();
     CHECK("p-0", "lifecycle.pauseGracePeriodSeconds=null");
 }
 
 STORY("a revert while Retrying ends the upgrade")
 {
-    first_drain_fails(ON_UNDRAINED("Auto"), DESTRUCTIVE);
-    expect_a_hold();
+    meets_a_pause_that_is_over();
     APPLY("p", "in > cat > out");
     EXPECT("... p-0 is Running",
            "status p upgrade=none [UpgradeCancelled] [UpgradeFinished]");
@@ -168,11 +168,10 @@ STORY("a hold never resumes what the user has paused")
            "patch p-0 desiredPhase=Running",
            "... p-0 is Running",
            "status p upgrade=Pausing attempt=2 waiting=Draining",
-           "patch p-0 desiredPhase=Paused grace=60",
+           "patch p-0 desiredPhase=Paused",
            "... p-0 is Paused, drained",
            "update p-0 spec=in>out [Updated]",
-           "status p upgrade=Deploying waiting=Deploying",
-           "patch p-0 grace=default");
+           "status p upgrade=Deploying waiting=Deploying");
 }
 
 /* numaflow#2535 */
@@ -181,24 +180,19 @@ STORY("a vertex that is scaled to zero is named as the cause")
     GIVEN_A_PIPELINE(SCALE(cat, 0, 0));
     APPLY("p", "vertices[out].sink={blackhole: {}}");
     SKIP_TO("[Undrained!]");
-    CHECK_EVENT("Undrained", "vertex cat ");
+    CHECK_EVENT("Undrained", "vertex cat, which is scaled to zero");
 }
 
 /* numaflow#1992 */
-STORY("a pause that never ends is nudged, and then counts as undrained")
+STORY("a pause that Numaflow never ends holds nothing up")
 {
     GIVEN_A_PIPELINE();
     NUMAFLOW_NOW(NEVER_ENDS_A_PAUSE);
-    APPLY("p", RISKY);
+    APPLY("p", DESTRUCTIVE);
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
            "patch p-0 desiredPhase=Paused",
-           "... 1m later",
-           "event p [PauseNudged!]",
-           "... 30s later",
-           "event p [Undrained!]",
-           "update p-0 spec=in>cat:v2>out [Updated]",
+           "update p-0 spec=in>out [Updated]",
            "status p upgrade=Deploying waiting=Deploying");
-    CHECK("p-0", ".metadata.labels~numaplane.numaproj.io/nudge");
     EXPECT_FLOW("p-0");
 }
 
@@ -233,9 +227,11 @@ STORY("a short failure is waited out")
     EXPECT_NOTHING_FOR("1m");
     UNSTALL("p-0");
     NUMAFLOW_NOW(IS_WELL);
-    EXPECT("... p-0 is Paused, drained",
-           "update p-0 spec=in>cat:v2>out [Updated]",
-           "status p upgrade=Deploying waiting=Deploying");
+    EXPECT("update p-0 spec=in>cat:v2>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying",
+           "... p-0 is Paused, drained",
+           "status p upgrade=Resuming [Resuming]",
+           "patch p-0 desiredPhase=Running");
 }
 
 static void given_a_blocked_change(void)
@@ -260,7 +256,7 @@ STORY("a new spec ends a block")
     UNSTALL("p-0");
     APPLY("p", "in > dog > out");
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "patch p-0 desiredPhase=Paused",
+           "patch p-0 desiredPhase=Paused grace=usual",
            "... p-0 is Paused, drained",
            "update p-0 spec=in>dog:v1>out [Updated]",
            "status p upgrade=Deploying waiting=Deploying");
@@ -272,7 +268,7 @@ STORY("a retry ends a block, once for each value")
     given_a_blocked_change();
     ANNOTATE("p", "retry", "1");
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "patch p-0 desiredPhase=Paused");
+           "patch p-0 desiredPhase=Paused grace=usual");
     SKIP_TO("upgrade=Blocked");
     SETTLE();
     EXPECT_REST_FOR("1h");
@@ -295,11 +291,13 @@ STORY("Proceed ends a block")
     given_a_blocked_change();
     APPLY("p", ON_UNDRAINED("Proceed"));
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "patch p-0 desiredPhase=Paused",
-           "... p-0 is Paused, not drained",
+           "patch p-0 desiredPhase=Paused grace=usual",
            "event p [Undrained!]",
            "update p-0 spec=in>out [Updated]",
-           "status p upgrade=Deploying waiting=Deploying");
+           "status p upgrade=Deploying waiting=Deploying",
+           "... p-0 is Paused, drained",
+           "status p upgrade=Resuming [Resuming]",
+           "patch p-0 desiredPhase=Running grace=1");
     EXPECT_LOSS();
 }
 
@@ -309,9 +307,10 @@ STORY("a pause of the user's that drains ends a block")
     UNSTALL("p-0");
     APPLY("p", PAUSED, GRACE(30));
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "patch p-0 desiredPhase=Paused grace=30",
+           "patch p-0 desiredPhase=Paused grace=usual",
            "... p-0 is Paused, drained",
            "update p-0 spec=in>out [Updated]",
            "status p upgrade=Deploying waiting=Deploying",
-           "status p upgrade=none [UpgradeFinished]");
+           "status p upgrade=none [UpgradeFinished]",
+           "patch p-0 grace=30");
 }

@@ -38,7 +38,7 @@ STORY("a direct change waits with the risky one that it came with")
     CHECK("p", ".status.phase=Pending", ".status.pendingChange.class=risky", MESSAGE_HAS("p-0"));
     CHECK("p", ".status.pendingChange.paths~vertices[cat].udf.container.image");
     UNSTALL("p-0");
-    SKIP_TO("p-0 is Paused, drained");
+    SKIP_TO("update p-0");
     CHECK("p-0", RISKY, DIRECT, PAUSED);
 }
 
@@ -173,7 +173,8 @@ STORY("the user's pause outlasts the upgrade")
            "event p [UpgradeStarted]",
            "update p-0 spec=in>cat:v2>out [Updated]",
            "status p upgrade=Deploying waiting=Deploying",
-           "status p upgrade=none [UpgradeFinished]");
+           "status p upgrade=none [UpgradeFinished]",
+           "patch p-0");
     EXPECT_REST_FOR("1h");
 }
 

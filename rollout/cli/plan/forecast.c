@@ -170,7 +170,9 @@ static void answer(struct forecaster *forecaster, const struct proposal *proposa
     AUTO_BUF struct buf body = {0};
     struct error err = {0};
     int status = session_send(forecaster->session, request, &body, &err);
-    if (is_unauthorized(status, err.message) && excuse(forecaster, request, err.message)) {
+    bool is_optional = request->verb == K8S_CALL; /* few users may reach a daemon */
+    if (!is_optional && is_unauthorized(status, err.message) &&
+        excuse(forecaster, request, err.message)) {
         assume_answer(proposal, pass, request);
         return;
     }

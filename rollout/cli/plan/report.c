@@ -178,7 +178,7 @@ static void add_plan(json_t *entry, const json_t *found)
 {
     bool updates_settings = !streq(json_str_at(entry, "class"), "none");
     for (const char *const *key = JSON_PATH("class", "cause", "deletedBuffers", "pausedPipelines",
-                                            "unmanagedPipelines", "steps");
+                                            "unmanagedPipelines", "backlog", "steps");
          *key; key++)
         if (json_at(found, *key))
             json_put_at(entry, json_incref(json_at(found, *key)), *key);
@@ -260,6 +260,28 @@ json_t *report_lists(const json_t *entry)
         report_rider_titles(entry, "removed"), "Buffers that go", json_at(entry, "deletedBuffers"),
         "Pipelines that pause", json_at(entry, "pausedPipelines"),
         "Pipelines without a rollout, left running", json_at(entry, "unmanagedPipelines"));
+}
+
+char *report_backlog(const json_t *entry)
+{
+    const json_t *backlog = json_at(entry, "backlog");
+    if (!backlog)
+        return NULL;
+    struct buf text = {0};
+    const char *separator = " (";
+    buf_printf(&text, "Messages to drain now: %lld", (long long)json_int_at(backlog, "messages"));
+    JSON_EACH_MEMBER (vertex, held, json_at(backlog, "byVertex")) {
+        buf_printf(&text, "%s%lld before %s", separator, (long long)json_int_or(held, 0), vertex);
+        separator = ", ";
+    }
+    buf_puts(&text, streq(separator, ", ") ? ")" : "");
+    if (json_at(backlog, "seconds"))
+        buf_printf(&text, ", which takes about %s",
+                   duration_format(json_int_at(backlog, "seconds") * SECOND).text);
+    if (json_int_at(backlog, "atStake") > 0)
+        buf_printf(&text, ". Without a drain, %lld would be lost",
+                   (long long)json_int_at(backlog, "atStake"));
+    return buf_take(&text);
 }
 
 void report_put_value(struct buf *out, const json_t *value)

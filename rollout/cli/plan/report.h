@@ -20,6 +20,9 @@ json_t *report_rider_titles(const json_t *entry, const char *change);
 /* A new object of an entry's lists of names, by their headings. A list may be empty. */
 json_t *report_lists(const json_t *entry);
 
+/* What its buffers hold, as a sentence that the caller frees; NULL if they were not counted. */
+char *report_backlog(const json_t *entry);
+
 /* Takes the reference to `entries`. */
 json_t *report_new(json_t *entries);
 

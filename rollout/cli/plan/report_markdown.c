@@ -137,6 +137,12 @@ static void put_entry(struct buf *out, const json_t *entry)
     AUTO_JSON json_t *lists = report_lists(entry);
     JSON_EACH_MEMBER (heading, names, lists)
         put_names(out, heading, names);
+    AUTO_FREE char *backlog = report_backlog(entry);
+    if (backlog) {
+        buf_putc(out, '\n');
+        put_escaped(out, backlog, "&");
+        buf_puts(out, ".\n");
+    }
     JSON_EACH (step, json_at(entry, "steps")) {
         buf_printf(out, "%s%zu. ", step_index == 0 ? "\n" : "", step_index + 1);
         put_escaped(out, json_str_at(step, "message"), "&");

@@ -86,6 +86,9 @@ static void put_entry(struct buf *out, const json_t *entry)
     AUTO_JSON json_t *lists = report_lists(entry);
     JSON_EACH_MEMBER (heading, names, lists)
         put_names(out, heading, names);
+    AUTO_FREE char *backlog = report_backlog(entry);
+    if (backlog)
+        put_wrapped(out, "  ", "  ", STYLE_PLAIN, "%s.", backlog);
     JSON_EACH (step, json_at(entry, "steps")) {
         AUTO_FREE char *number = xasprintf("  %zu. ", step_index + 1);
         put_wrapped(out, number, "     ", STYLE_PLAIN, "%s.", json_str_at(step, "message"));

@@ -126,6 +126,15 @@ static json_t *trial_of(const struct status *status)
                      pick(assessment->analysis.source, JSON_PATH("analysisRunName", "phase")));
 }
 
+/* NULL unless a count has been asked for. */
+static json_t *backlog_of(const struct status *status)
+{
+    const struct backlog_record *backlog = &status->backlog;
+    return pick(
+        backlog->messages || backlog->no_count ? backlog->source : NULL,
+        JSON_PATH("messages", "byVertex", "fallsPerMinute", "emptyAt", "countedAt", "noCount"));
+}
+
 static json_t *riders_of(const struct status *status)
 {
     const json_t *entries = status->promoted.riders;
@@ -156,7 +165,9 @@ static json_t *entry_new(const struct rollout_kind *kind, const json_t *rollout)
                 "waiting");
     json_put_at(entry, pick(status.upgrade.source, JSON_PATH("step", "since", "attempt")),
                 "upgrade");
-    json_put_at(entry, pick(status.undrained.source, JSON_PATH("time", "message")), "undrained");
+    json_put_at(entry, pick(status.undrained.source, JSON_PATH("time", "message", "messages")),
+                "undrained");
+    json_put_at(entry, backlog_of(&status), "backlog");
     json_put_at(entry, trial_of(&status), "trial");
     json_put_at(entry, riders_of(&status), "riders");
     json_put_at(entry, json_incref(message_if_true(rollout, CONDITION_KEPT)), "kept");

@@ -231,6 +231,27 @@ static void put_upgrade(struct buf *out, const json_t *entry, msec_t now)
     }
 }
 
+static void put_backlog(struct buf *out, const json_t *backlog, msec_t now)
+{
+    msec_t empty_at = timestamp_parse(json_str_at(backlog, "emptyAt"));
+    if (json_at(backlog, "messages")) {
+        buf_printf(out, "  %lld in all, counted %s ago",
+                   (long long)json_int_at(backlog, "messages"),
+                   ago(json_at(backlog, "countedAt"), now).text);
+        if (json_at(backlog, "fallsPerMinute"))
+            buf_printf(out, ", falling by %lld a minute",
+                       (long long)json_int_at(backlog, "fallsPerMinute"));
+        if (empty_at)
+            buf_printf(out, ", about %s to go", roughly(empty_at - now).text);
+        buf_putc(out, '\n');
+    }
+    JSON_EACH_MEMBER (vertex, held, json_at(backlog, "byVertex"))
+        put_wrapped(out, "    ", "      ", STYLE_PLAIN, "%lld before %s",
+                    (long long)json_int_or(held, 0), vertex);
+    if (json_true_at(backlog, "noCount"))
+        put_wrapped(out, "  ", "  ", STYLE_BUSY, "A daemon gave no count when it was last asked");
+}
+
 static void put_trial(struct buf *out, const json_t *entry, msec_t now)
 {
     const json_t *trial = json_at(entry, "trial");
@@ -290,6 +311,10 @@ void overview_put_detail(struct buf *out, const json_t *entry, const json_t *spe
     if (json_at(entry, "upgrade")) {
         put_heading(out, "Upgrade");
         put_upgrade(out, entry, now);
+    }
+    if (json_at(entry, "backlog")) {
+        put_heading(out, "Messages left");
+        put_backlog(out, json_at(entry, "backlog"), now);
     }
     if (json_at(entry, "trial")) {
         put_heading(out, "Trial");

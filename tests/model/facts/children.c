@@ -86,6 +86,15 @@ enum risk child_risk(const struct deed *deed)
     return MIN(pipeline_risk(deed->old_spec, deed->new_spec), to_deployed);
 }
 
+bool child_is_returning(const struct deed *deed)
+{
+    JSON_EACH (spec, deed->child->had)
+        if (child_is_pipeline(deed->child) ? specs_run_same_code(spec, deed->new_spec)
+                                           : isb_risk(spec, deed->new_spec) == RISK_NONE)
+            return true;
+    return false;
+}
+
 /* Nothing can stop a creation that lands late, after the same request has been repeated and its
  * child deleted, or after the rollout has gone on to another. */
 static bool is_overtaken(const struct world *world, const struct family *family)
@@ -110,6 +119,7 @@ struct child *child_note_creation(struct world *world, struct family *family, co
         .given = json_incref((json_t *)spec),
         .changed_gravely_at = world->now,
         .lost_windows_at = world->now,
+        .had = json_array(),
         .forfeit = json_object(),
         .next = world->oracle->children};
     snprintf(child->name.text, sizeof child->name.text, "%s", k8s_name(object));
@@ -127,6 +137,7 @@ void child_forget(struct child *child)
 {
     json_decref(child->deployed);
     json_decref(child->given);
+    json_decref(child->had);
     json_decref(child->failed_spec);
     json_decref(child->forfeit);
     free(child);
@@ -167,6 +178,9 @@ static void note_pipeline(const struct world *world, const struct deed *deed)
     bool paused = spec_is_paused(deed->new_spec);
     if (paused != child->paused.holds)
         child->is_paused_by_hand = paused && deed->by_hand;
+    if (!child->halted.holds)
+        child->grace_at_pause = spec_grace(family_spec(child->family));
+    spell_note(world, &child->halted, spec_is_halted(deed->new_spec));
     if (deed->by_hand && child->paused.holds && !paused)
         child->resumed_by_hand_at = world->now;
     child->has_ingested |= deed->after && !paused && !spec_is_stopped(deed->new_spec);
@@ -202,8 +216,10 @@ void child_note(struct world *world, const struct deed *deed)
         displace_others(world, child);
     if (deed->by_hand)
         note_hand_edit(world, deed);
-    if (deed->by_trimtab && child_risk(deed) != RISK_NONE)
+    if (deed->by_trimtab && child_risk(deed) != RISK_NONE) {
         child->changed_gravely_at = world->now;
+        json_array_append(child->had, (json_t *)deed->old_spec);
+    }
     if (deed->by_trimtab && deed->after && !specs_run_same_code(deed->old_spec, deed->new_spec))
         remember(&child->given, deed->new_spec);
     if (k8s_is_observed(deed->after) && k8s_condition_is_true(deed->after, "Deployed"))

@@ -65,6 +65,7 @@ struct child {
 
     json_t *deployed;          /* the last spec that Numaflow has taken */
     json_t *given;             /* the last spec in which Trimtab gave it other code */
+    json_t *had;               /* an array of those before it */
     msec_t changed_gravely_at; /* by Trimtab, above direct */
 
     /* Of a trial. */
@@ -77,8 +78,9 @@ struct child {
 
     /* Of a Pipeline. */
     struct name isb; /* that it was created on */
-    struct spell paused, failing, marked;
+    struct spell paused, halted, failing, marked;
     bool has_ingested, is_paused_by_hand;
+    msec_t grace_at_pause; /* that its rollout declared then */
     msec_t resumed_by_hand_at, lost_windows_at;
     bool is_forfeit;       /* as a whole */
     json_t *forfeit;       /* a set of buffers whose messages a user has given up */

@@ -24,11 +24,45 @@ int64_t messages_forfeited(struct world *world, const struct child *pipeline)
     return count;
 }
 
-bool pipeline_is_drained(struct world *world, const struct child *pipeline, const json_t *spec)
+static bool is_untouched(const json_t *old, const json_t *new, const json_t *vertex)
+{
+    const char *name = json_str_at(vertex, "name");
+    const json_t *after = json_find(json_at(new, "vertices"), "name", name);
+    return after && json_same(json_at(vertex, "udf"), json_at(after, "udf")) &&
+           json_same(json_find(json_at(old, "edges"), "from", name),
+                     json_find(json_at(new, "edges"), "from", name));
+}
+
+/* What stands behind the last vertex that a change touches. The vertices are in a row. */
+static int64_t messages_out_of_reach(struct world *world, const struct child *pipeline,
+                                     const json_t *old, const json_t *new)
+{
+    const json_t *vertices = json_at(old, "vertices");
+    AUTO_JSON json_t *names = json_array();
+    if (!new || spec_reduce(old) || !specs_run_same_code(old, pipeline->deployed) ||
+        !json_same(json_at(old, "interStepBuffer"), json_at(new, "interStepBuffer")))
+        return 0;
+    for (size_t i = json_array_size(vertices); i-- > 1;) {
+        const json_t *vertex = json_array_get(vertices, i);
+        struct name buffer = buffer_of(pipeline, vertex);
+        if (!is_untouched(old, new, vertex))
+            break;
+        if (!json_at(pipeline->forfeit, buffer.text))
+            json_array_append_new(names, json_string(buffer.text));
+    }
+    const struct flow *flow =
+        ledger_flow(sim_ledger(world->numaflow->sim), NAMESPACE, pipeline->name.text, world->now);
+    return MAX(flow_backlog(flow, pipeline->isb.text, names), 0);
+}
+
+bool pipeline_is_drained(struct world *world, const struct child *pipeline, const json_t *spec,
+                         const json_t *new_spec)
 {
     const char *name = pipeline->name.text;
     return spec_is_paused(spec) && !numaflow_is_ingesting(world, name) &&
-           numaflow_totals(world, name).buffered == messages_forfeited(world, pipeline);
+           numaflow_totals(world, name).buffered <=
+               messages_forfeited(world, pipeline) +
+                   messages_out_of_reach(world, pipeline, spec, new_spec);
 }
 
 /* One that a hand edit has taken out of the spec is lost already, if Numaflow gets that far. */

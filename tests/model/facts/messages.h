@@ -3,8 +3,10 @@
 
 #include "tests/model/facts/facts.h"
 
-/* Whether it is paused, takes nothing in, and holds no message that is not given up. */
-bool pipeline_is_drained(struct world *world, const struct child *pipeline, const json_t *spec);
+/* Whether it is paused, takes nothing in, and holds no message that is not given up where the
+ * change to `new_spec` reaches. If that is NULL, it reaches everywhere. */
+bool pipeline_is_drained(struct world *world, const struct child *pipeline, const json_t *spec,
+                         const json_t *new_spec);
 
 /* No drain saves open windows, and a pause drops them unless they are on a claim. */
 bool pipeline_has_windows(const struct child *pipeline, const json_t *spec);

@@ -11,6 +11,7 @@
 /* Those of docs/upgrades.md, less the fraction of a second that a timestamp drops. */
 #define FAILURE_PATIENCE (29 * SECOND)
 #define PAUSE_MARGIN (59 * SECOND)
+#define LAST_LOOK (14 * SECOND)
 
 struct encounter {
     struct child *pipeline;
@@ -19,18 +20,32 @@ struct encounter {
     enum risk risk;
 };
 
-/* The time to drain begins when the sources are down. */
+/* The time to drain begins when the sources are down. A backlog that falls gets more than the
+ * declared grace period, unless nobody can count it. */
 static bool has_had_its_chance(struct world *world, const struct encounter *it)
 {
     const struct child *pipeline = it->pipeline;
     const json_t *spec = json_at(it->object, "spec");
-    msec_t grace = json_int_or(json_at(spec, "lifecycle", "pauseGracePeriodSeconds"), 30) * SECOND;
-    bool had_time = !spec_stream(spec) || pipeline->is_paused_by_hand ||
-                    grace > world->numaflow->options.source_linger;
-    return spec_is_paused(spec) &&
+    msec_t linger = spec_stream(spec) ? world->numaflow->options.source_linger : 0;
+    msec_t declared = MIN(spec_grace(family_spec(pipeline->family)), pipeline->grace_at_pause);
+    bool had_time = pipeline->is_paused_by_hand || spec_grace(spec) > linger;
+    bool is_stuck = spec_is_stuck(pipeline->deployed) || trimtab_is_blind(world) ||
+                    spell_has_lasted(world, pipeline->halted, linger + declared + LAST_LOOK);
+    return spec_is_halted(spec) &&
            ((streq(numaflow_phase(it->object), "Paused") && had_time) ||
             spell_has_lasted(world, pipeline->failing, FAILURE_PATIENCE) ||
-            spell_has_lasted(world, pipeline->paused, grace + PAUSE_MARGIN));
+            (is_stuck && spell_has_lasted(world, pipeline->halted, linger + declared - SECOND)));
+}
+
+/* Where nothing is lost, nobody waits for pods that crash, nor for a Pipeline that has failed on
+ * the way back to code that it has had. */
+static bool is_beyond_draining(const struct world *world, const struct encounter *it)
+{
+    return it->risk == RISK_SOME &&
+           (spec_crashes(it->pipeline->deployed) || spec_crashes(json_at(it->object, "spec")) ||
+            (child_is_returning(it->deed) &&
+             (!child_is_pipeline(it->deed->child) || spec_is_unhealthy(it->deed->old_spec) ||
+              spell_held_lately(world, it->pipeline->failing))));
 }
 
 /* Proceed waits for one drain, where one can be had. */
@@ -49,8 +64,9 @@ static bool is_allowed_by_policy(struct world *world, const struct encounter *it
     struct family *changer = it->deed->family;
     bool is_spared = it->risk == RISK_SOME &&
                      pipeline_has_windows_in_pods(it->pipeline, json_at(it->object, "spec"));
-    bool has_waited = is_spared || has_had_its_chance(world, it);
-    if (it->risk == RISK_SOME && has_waited && policy_is_auto(world, it->pipeline, changer))
+    bool has_waited = is_spared || is_beyond_draining(world, it) || has_had_its_chance(world, it);
+    if (it->risk == RISK_SOME && has_waited &&
+        (policy_is_auto(world, it->pipeline, changer) || child_is_returning(it->deed)))
         return true;
     return policy_is_proceed(world, it->pipeline, changer) &&
            (has_waited || cannot_be_drained(world, it));
@@ -85,7 +101,9 @@ static bool require_safe(struct world *world, const struct encounter *it)
     struct family *changer = it->deed->family;
     const char *name = it->pipeline->name.text;
     if (!it->pipeline->has_ingested ||
-        pipeline_is_drained(world, it->pipeline, json_at(it->object, "spec")))
+        pipeline_is_drained(
+            world, it->pipeline, json_at(it->object, "spec"),
+            it->deed->child == it->pipeline && !it->deed->deletes ? it->deed->new_spec : NULL))
         return false;
     world_require(world,
                   is_allowed_by_policy(world, it) || is_discarded(world, it) ||

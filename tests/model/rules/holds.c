@@ -26,6 +26,6 @@ void judge_holds(struct world *world, const struct deed *deed)
     bool stops = old && !spec_is_stopped(old) && spec_is_stopped(new);
     world_require(world,
                   !stops || deed->child->role != ROLE_SERVES || deed->child->is_stray ||
-                      !spell_is_known(world, family->runs),
+                      json_at(new, "ordered") || !spell_is_known(world, family->runs),
                   "the promoted %s was left no pod", name);
 }

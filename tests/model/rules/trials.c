@@ -42,8 +42,10 @@ static bool is_held(const struct world *world, const struct deed *deed)
 static void judge_change_in_place(struct world *world, const struct deed *deed)
 {
     const struct family *family = deed->family;
-    bool has_no_trials =
-        family->kind->bare || spec_reduce(deed->old_spec) || spec_reduce(deed->new_spec);
+    bool has_no_trials = family->kind->bare || spec_reduce(deed->old_spec) ||
+                         spec_reduce(deed->new_spec) ||
+                         (family->kind == MONO_VERTEX_ROLLOUT && spec_listens(deed->old_spec) &&
+                          spec_listens(deed->new_spec));
     world_require(world,
                   deed->deletes || has_no_trials || child_risk(deed) == RISK_NONE ||
                       is_held(world, deed) || !spell_is_known(world, family->progressive),

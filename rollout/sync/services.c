@@ -1,0 +1,103 @@
+#include "rollout/sync/services.h"
+
+#include "rollout/numaflow/http.h"
+#include "rollout/numaflow/scale.h"
+#include "rollout/observe/address.h"
+#include "rollout/round/follow.h"
+#include "rollout/sync/objects.h"
+
+#define COMPONENT "app.kubernetes.io/component"
+
+/* A label that a child is only just being given is not on its pods yet. */
+static json_t *selector_for(struct round *r, const struct child *child, const char *name,
+                            const json_t *workload)
+{
+    bool may_lack_label = child->held && child->record->ready != child->record->generation;
+    if (!r->kind->uses_isb)
+        return json_pack("{s:s, s:s}", COMPONENT, "mono-vertex", NUMAFLOW_MONO_VERTEX_NAME,
+                         child->name);
+    if (address_is_labelled(r, workload) && !may_lack_label)
+        return json_pack("{s:s, s:s}", COMPONENT, "vertex", LABEL_SERVICE,
+                         address_service(r, name));
+    return json_pack("{s:s, s:s, s:s}", COMPONENT, "vertex", NUMAFLOW_PIPELINE_NAME, child->name,
+                     NUMAFLOW_VERTEX_NAME, name);
+}
+
+/* `manifests` is by name, and one that it has stays. */
+static void add_manifests(struct round *r, const struct child *child, json_t *manifests)
+{
+    AUTO_JSON json_t *workloads = scale_workloads(child_spec(child));
+    JSON_EACH_MEMBER (name, workload, workloads) {
+        const char *service = http_has_service(workload) ? address_service(r, name) : NULL;
+        if (!service || !k8s_is_dns_label(service) || json_at(manifests, service))
+            continue;
+        json_put_at(manifests,
+                    json_pack("{s:s, s:s, s:{s:s}, s:{s:o, s:o}}", "apiVersion",
+                              k8s_services.api_version, "kind", k8s_services.kind, "metadata",
+                              "name", service, "spec", "selector",
+                              selector_for(r, child, name, workload), "ports",
+                              http_service_ports(workload)),
+                    service);
+    }
+}
+
+static void widen_to_selector(json_t *part, const json_t *live)
+{
+    json_put_at(part, json_incref(json_at(live, "spec", "selector")), "spec", "selector");
+}
+
+/* An adopted Pipeline has the rollout's name, and so Numaflow's Service has ours. Without these two
+ * labels Numaflow no longer finds it, and is content that the name is taken. */
+static void take_over(struct round *r, const json_t *service)
+{
+    json_t *patch =
+        json_pack("{s:{s:{s:n, s:n, s:s}, s:n}}", "metadata", "labels", NUMAFLOW_PIPELINE_NAME,
+                  NUMAFLOW_VERTEX_NAME, LABEL_TRACKING, r->rollout->name, "ownerReferences");
+    step_announce(
+        round_write(r, K8S_PATCH, &k8s_services, k8s_name(service), k8s_patch_for(service, patch)),
+        NORMAL, "Adopted", "Took over Service %s, so that it outlasts its Pipeline",
+        k8s_name(service));
+}
+
+/* Users may have made such a Service for themselves, which is no fault of the rollout's. */
+static void leave_foreign(struct round *r, const struct child *promoted, const char *name)
+{
+    const struct answer *answer = follow_get(r, &k8s_services, name);
+    const json_t *service = answer ? answer->object : NULL;
+    bool is_childs = k8s_controller(service) &&
+                     streq(k8s_label(service, NUMAFLOW_PIPELINE_NAME), promoted->name);
+    if (is_childs && !r->rollout->suspended)
+        take_over(r, service);
+    else if (!streq(name, promoted->name))
+        r->remarks.calm =
+            round_text(r, "Service %s is somebody else's, so Trimtab leaves it as it is", name);
+}
+
+void services_keep(struct round *r, struct family *family)
+{
+    json_t *wanted = round_keep(r, json_object());
+    add_manifests(r, &family->promoted, wanted);
+    add_manifests(r, &family->trial, wanted);
+    if (!family->promoted.object || (json_object_size(wanted) == 0 && !r->stored->objects))
+        return;
+
+    json_t *manifests = round_keep(r, json_array());
+    struct object_set set = {
+        .manifests = manifests,
+        .owner = r->rollout->object,
+        .owner_kind = &r->kind->resource,
+        .bond = OWNER_CONTROLS,
+        .stored = r->stored->objects,
+        .inventory = &r->status->objects,
+        .no_rights = "apply the roles of this version",
+        .widen = widen_to_selector,
+    };
+    JSON_EACH_MEMBER (name, manifest, wanted) {
+        if (objects_find(r, &set, manifest).state == MEMBER_FOREIGN)
+            leave_foreign(r, &family->promoted, name);
+        else
+            json_array_append(manifests, manifest);
+    }
+    if (!r->halted)
+        objects_keep(r, &set);
+}

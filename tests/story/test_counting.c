@@ -1,0 +1,270 @@
+/* These stories drain by the daemon's counts: for how long, of which buffers, and with how many
+ * pods. */
+#include "tests/story/given.h"
+
+#define ORDERED "ordered.enabled=true"
+#define OUT_IS_STUCK "vertices[out].sink={udsink: {container: {image: pending}}}"
+
+/* Some 300 messages stand before `cat`, and go at two a second. */
+static void given_a_slow_backlog(const char *field)
+{
+    GIVEN_A_STALLED_PIPELINE(field);
+    EXPECT_NOTHING_FOR("1m");
+    PACE("p-0", 2);
+}
+
+STORY("a drain goes on past its grace period for as long as the backlog falls")
+{
+    given_a_slow_backlog(NULL);
+    APPLY("p", DESTRUCTIVE);
+    PLAN_COUNTS("p",
+                "{\"atStake\":310,\"byVertex\":{\"cat\":310},\"messages\":310,\"seconds\":156}");
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused");
+    EXPECT_NOTHING_FOR("1m");
+    CHECK("p", ".status.backlog.messages=192", ".status.backlog.byVertex={cat: 192}",
+          ".status.backlog.fallsPerMinute=119", ".status.backlog.emptyAt~T00:03:49Z",
+          MESSAGE_HAS("192 messages are left, before vertex cat, for about 1m37s more"));
+    EXPECT("... 1m35s later",
+           "update p-0 spec=in>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+    SETTLE();
+    CHECK("p", ".status.backlog=null", ".status.undrained=null");
+    EXPECT_REST_FOR("1h");
+}
+
+STORY("a drain ends at its limit")
+{
+    CASE("the rollout's");
+    given_a_slow_backlog(DRAIN_LIMIT(60));
+    APPLY("p", DESTRUCTIVE);
+    SKIP_TO("desiredPhase=Paused grace=60");
+    EXPECT("... 1m later",
+           "... p-0 is Paused, not drained",
+           "status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
+           "patch p-0 desiredPhase=Running grace=usual");
+    CHECK("p", MESSAGE_HAS("did not drain within its limit of 1m"));
+
+    CASE("the cluster's");
+    CONFIGURE("deadlines: {drain: 45s}");
+    given_a_slow_backlog(NULL);
+    APPLY("p", RISKY);
+    SKIP_TO("desiredPhase=Paused grace=45");
+    SKIP_TO("[Undrained!]");
+    CHECK_EVENT("Undrained", "limit of 45s");
+}
+
+STORY("a drain that stops falling is given up one grace period later")
+{
+    given_a_slow_backlog(NULL);
+    APPLY("p", DESTRUCTIVE);
+    SKIP_TO("desiredPhase=Paused");
+    EXPECT_NOTHING_FOR("40s");
+    STALL("p-0");
+    EXPECT("... 30s later",
+           "status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
+           "patch p-0 desiredPhase=Running");
+}
+
+STORY("an ISB waits for as long as a backlog falls, and shows it")
+{
+    given_a_slow_backlog(NULL);
+    APPLY("isb", PERSISTENT);
+    SKIP_TO("desiredPhase=Paused");
+    EXPECT_NOTHING_FOR("1m");
+    CHECK("isb", ".status.backlog.messages=192", ".status.backlog.emptyAt~T00:03:49Z");
+    EXPECT("... 1m35s later",
+           "... p-0 is Paused, drained",
+           "create isb-1 version=1.0 [Replaced]",
+           "status isb upgrade=Deploying retired=isb-0 waiting=Deploying");
+    CHECK("isb", ".status.backlog=null");
+}
+
+STORY("with no count, status says so and Numaflow's word stands")
+{
+    CASE("it drains, slowly");
+    given_a_slow_backlog(NULL);
+    PACE("p-0", 8);
+    NUMAFLOW_NOW(HIDES_ITS_DAEMONS);
+    APPLY("p", DESTRUCTIVE);
+    SKIP_TO("desiredPhase=Paused");
+    EXPECT_NOTHING_FOR("10s");
+    CHECK("p", ".status.backlog={noCount: true}", MESSAGE_HAS("its daemon gives no count"));
+    SKIP_TO("update p-0 spec=in>out");
+
+    CASE("it does not, and the change would lose messages");
+    GIVEN_A_STALLED_PIPELINE();
+    NUMAFLOW_NOW(HIDES_ITS_DAEMONS);
+    APPLY("p", DESTRUCTIVE);
+    SKIP_TO("desiredPhase=Paused");
+    EXPECT("... 2m15s later",
+           "status p upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
+           "patch p-0 desiredPhase=Running");
+    CHECK("p", MESSAGE_HAS("accept losing messages that could not be counted"));
+}
+
+STORY("empty buffers prove nothing while a source has a pod")
+{
+    GIVEN_A_PIPELINE(JETSTREAM);
+    NUMAFLOW_NOW(NEVER_ENDS_A_PAUSE);
+    APPLY("p", DESTRUCTIVE);
+    SKIP_TO("desiredPhase=Paused");
+    EXPECT("... 30s later",
+           "update p-0 spec=in>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+}
+
+STORY("the user's pause does not wait for Numaflow's next look")
+{
+    given_a_slow_backlog(GRACE(600));
+    APPLY("p", PAUSED);
+    EXPECT("patch p-0 desiredPhase=Paused",
+           "... 2m35s later",
+           "... p-0 is Paused, drained");
+    CHECK("p-0", ".metadata.labels~numaplane.numaproj.io/nudge");
+}
+
+STORY("a pause that ends undrained is counted once")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    APPLY("p", PAUSED);
+    SKIP_TO("not drained");
+    EXPECT_REST_FOR("1h");
+    CHECK("p", ".status.backlog.messages=12", MESSAGE_HAS("12 messages are left"));
+    APPLY("p", RUNNING);
+    SETTLE();
+    CHECK("p", ".status.backlog=null");
+}
+
+STORY("a vertex is removed without waiting for a stuck one after it")
+{
+    GIVEN_A_PIPELINE("in > cat > pending > out");
+    APPLY("p", "in > pending > out");
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "update p-0 spec=in>pending:v1>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+    CHECK("p", ".status.undrained=null");
+}
+
+STORY("a vertex is not removed while a stuck one feeds it")
+{
+    GIVEN_A_PIPELINE("in > pending > cat > out");
+    APPLY("p", "in > pending > out");
+    SKIP_TO("upgrade=Blocked");
+    CHECK("p", MESSAGE_HAS("before vertex pending, which has no ready pod"),
+          MESSAGE_HAS("accept losing 0 messages"));
+}
+
+STORY("a stuck vertex that only gets new code holds no removal back")
+{
+    GIVEN_A_PIPELINE("in > cat > crash > out");
+    APPLY("p", "in > crash > out", "vertices[crash].udf.container.image=mended");
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "event p [Undrained!]",
+           "update p-0 spec=in>mended>out [Updated]",
+           "status p upgrade=Deploying waiting=Deploying");
+    CHECK("p", ".status.undrained.messages=0", ".status.undrained.message~before vertex crash");
+    EXPECT_FLOW("p-0");
+}
+
+STORY("a change of the whole pipeline waits for every buffer")
+{
+    GIVEN_A_PIPELINE(OUT_IS_STUCK);
+    APPLY("p", DESTRUCTIVE, OUT_IS_STUCK, "interStepBuffer.compression.type=gzip");
+    SKIP_TO("upgrade=Blocked");
+    CHECK("p", MESSAGE_HAS("before vertex out"));
+}
+
+STORY("consent records how many messages it has cost")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    CONSENT("p");
+    APPLY("p", DESTRUCTIVE);
+    SKIP_TO("[Undrained!]");
+    CHECK("p", ".status.undrained.messages=12");
+    EXPECT_LOSS();
+}
+
+STORY("a slow vertex drains with the pods that its bounds allow, one for each batch at most")
+{
+    CASE("its maximum");
+    given_a_slow_backlog(SCALE(cat, 1, 3));
+    APPLY("p", BATCH(10));
+    SETTLE();
+    APPLY("p", RISKY);
+    SKIP_TO("desiredPhase=Paused");
+    EXPECT("patch p-0-cat replicas=3 [DrainHastened]");
+    SKIP_TO("UpgradeFinished");
+    CHECK("Vertex/p-0-cat", ".status.replicas=1");
+
+    CASE("one batch");
+    given_a_slow_backlog(SCALE(cat, 1, 3));
+    APPLY("p", RISKY);
+    SKIP_TO("desiredPhase=Paused");
+    EXPECT_NOTHING_FOR("1m");
+
+    CASE("a vertex that the autoscaler had put to sleep");
+    given_a_slow_backlog(NULL);
+    HAND_EDIT("Vertex/p-0-cat", "replicas=0");
+    APPLY("p", RISKY);
+    SKIP_TO("desiredPhase=Paused");
+    EXPECT("patch p-0-cat replicas=1 [DrainHastened]");
+}
+
+STORY("an ordered pipeline has its sources stopped, drains, and only then pauses")
+{
+    given_a_slow_backlog(ORDERED);
+    APPLY("p", DESTRUCTIVE);
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 pods=0,any,any",
+           "patch p-0",
+           "... 2m35s later",
+           "patch p-0 desiredPhase=Paused");
+    SKIP_TO("[UpgradeFinished]");
+    CHECK("p", ".status.undrained=null");
+    CHECK("p-0", "vertices[in].scale=null");
+    EXPECT_FLOW("p-0");
+}
+
+STORY("an ordered pipeline drains for the user's pause and for its ISB")
+{
+    CASE("the user");
+    given_a_slow_backlog(ORDERED);
+    APPLY("p", PAUSED);
+    SKIP_TO("p-0 is Paused, drained");
+    APPLY("p", RUNNING);
+    EXPECT_FLOW("p-0");
+
+    CASE("the ISB");
+    given_a_slow_backlog(ORDERED);
+    APPLY("isb", PERSISTENT);
+    SKIP_TO("isb-0 is gone");
+    EXPECT_FLOW("p-1");
+}
+
+STORY("an ordered pipeline that stalls gets its sources back, with no pause")
+{
+    GIVEN_A_STALLED_PIPELINE(ORDERED);
+    APPLY("p", DESTRUCTIVE);
+    SKIP_TO("pods=0,any,any");
+    SKIP_TO("upgrade=Blocked");
+    SETTLE();
+    CHECK("p", ".status.pauseStatus=null");
+    CHECK("p-0", "vertices[in].scale=null");
+    EXPECT_REST_FOR("1h");
+}
+
+STORY("a Vertex that a resume has overlooked is started")
+{
+    GIVEN_A_PIPELINE();
+    APPLY("p", RISKY);
+    SKIP_TO("patch p-0 desiredPhase=Running");
+    TRIMTAB_STOPS();
+    SETTLE();
+    HAND_EDIT("Vertex/p-0-out", PAUSED);
+    TRIMTAB_STARTS();
+    EXPECT("patch p-0-out desiredPhase=Running");
+    EXPECT_FLOW("p-0");
+}
