@@ -79,8 +79,9 @@ $(FUNCTIONS_VENV)/ready: tests/numaflow/requirements.txt
 
 bench: need-cluster ## Measure; NUMAPLANE_BIN adds Numaplane, BENCH_ARGS=--help says more
 	@$(SUBMAKE) programs $(BUILD)/bare-client
+	@$(if $(NUMAFLOW_RS_BIN),$(SUBMAKE) $(FUNCTIONS_VENV)/ready)
 	@NUMAPLANE_BIN='$(NUMAPLANE_BIN)' TRIMTAB_BUILD=$(BUILD) \
-		$(if $(NUMAPLANE_BIN),tests/numaflow/isolate.sh) $(PYTHON) -m tests.bench $(BENCH_ARGS)
+		$(if $(NUMAPLANE_BIN)$(NUMAFLOW_RS_BIN),tests/numaflow/isolate.sh) $(PYTHON) -m tests.bench $(BENCH_ARGS)
 
 lint: need-lint $(VENV)/lint-ready ## Run the linters and the type checks
 	clang-format --dry-run --Werror $(C_FILES)

@@ -12,7 +12,8 @@ data:
     deadlines:
       unready: 10m     # until a child that is not ready counts as failed
       failure: 30s     # until a failed Pipeline counts as undrained
-      pauseMargin: 60s # past its grace period, until one that has not paused does
+      drain: 10m       # for a drain whose backlog keeps falling
+      pauseMargin: 60s # past that, until one that has not paused does
       deploy: 5m       # for Numaflow to deploy a new spec
       pipelines: 1h    # for an ISB or a controller and its pipelines to wait for each other
       restore: 10m     # for the objects of a restored rollout to come back

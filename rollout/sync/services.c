@@ -46,8 +46,8 @@ static void widen_to_selector(json_t *part, const json_t *live)
     json_put_at(part, json_incref(json_at(live, "spec", "selector")), "spec", "selector");
 }
 
-/* An adopted Pipeline has the rollout's name, and so Numaflow's Service has ours. Without these two
- * labels Numaflow no longer finds it, and is content that the name is taken. */
+/* Leaves it with our label and no owner, which makes it ours. Without its own two labels Numaflow
+ * no longer finds one that it has made, and is content that the name is taken. */
 static void take_over(struct round *r, const json_t *service)
 {
     json_t *patch =
@@ -55,22 +55,26 @@ static void take_over(struct round *r, const json_t *service)
                   NUMAFLOW_VERTEX_NAME, LABEL_TRACKING, r->rollout->name, "ownerReferences");
     step_announce(
         round_write(r, K8S_PATCH, &k8s_services, k8s_name(service), k8s_patch_for(service, patch)),
-        NORMAL, "Adopted", "Took over Service %s, so that it outlasts its Pipeline",
-        k8s_name(service));
+        NORMAL, "Adopted", "Took over Service %s, with its address", k8s_name(service));
 }
 
-/* Users may have made such a Service for themselves, which is no fault of the rollout's. */
-static void leave_foreign(struct round *r, const struct child *promoted, const char *name)
+/* An adopted Pipeline has the rollout's name, and so Numaflow's Service has ours. One may also be
+ * left from an earlier rollout of this name. Users may have made it for themselves, too, which is
+ * no fault of the rollout's. Returns whether it is to be kept as ours just now. */
+static bool claim(struct round *r, const struct child *promoted, const char *name, bool is_foreign)
 {
     const struct answer *answer = follow_get(r, &k8s_services, name);
     const json_t *service = answer ? answer->object : NULL;
     bool is_childs = k8s_controller(service) &&
                      streq(k8s_label(service, NUMAFLOW_PIPELINE_NAME), promoted->name);
-    if (is_childs && !r->rollout->suspended)
+    if (!service || k8s_deleted_at(service))
+        return !is_foreign;
+    if ((is_childs || !is_foreign) && !r->rollout->suspended)
         take_over(r, service);
-    else if (!streq(name, promoted->name))
+    else if (is_foreign && !is_childs && !streq(name, promoted->name))
         r->remarks.calm =
             round_text(r, "Service %s is somebody else's, so Trimtab leaves it as it is", name);
+    return !is_foreign;
 }
 
 void services_keep(struct round *r, struct family *family)
@@ -93,9 +97,10 @@ void services_keep(struct round *r, struct family *family)
         .widen = widen_to_selector,
     };
     JSON_EACH_MEMBER (name, manifest, wanted) {
-        if (objects_find(r, &set, manifest).state == MEMBER_FOREIGN)
-            leave_foreign(r, &family->promoted, name);
-        else
+        struct member member = objects_find(r, &set, manifest);
+        bool is_foreign = member.state == MEMBER_FOREIGN;
+        if ((!is_foreign && member.state != MEMBER_LEAVING) ||
+            claim(r, &family->promoted, name, is_foreign))
             json_array_append(manifests, manifest);
     }
     if (!r->halted)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from tests.bench import extremes, greedy, load
+from tests.bench import extremes, gaps, greedy, load
 from tests.bench.chart import chart
 from tests.bench.load import Figures
 from tests.bench.report import Results, summary, table
@@ -15,8 +15,9 @@ from tests.bench.shapes import SHAPES
 from tests.bench.site import numaplane_binary
 from tests.cluster.errors import ClusterError
 from tests.cluster.paths import REPOSITORY
+from tests.numaflow.messages import world
 
-_PARTS = ("trimtab", "numaplane", "bare", "isb", "huge", "greedy", "churn", "cli")
+_PARTS = ("trimtab", "numaplane", "bare", "isb", "huge", "greedy", "churn", "cli", "gaps")
 
 
 def _arguments() -> argparse.Namespace:
@@ -47,6 +48,8 @@ def _runs(
     yield "huge", extremes.measure_huge
     yield "greedy", partial(greedy.measure_greedy, options.shapes)
     yield "cli", extremes.measure_command_line
+    for name in names if world.is_asked_for() else []:
+        yield f"gaps/{name}", partial(gaps.measure, name)
     yield "churn", partial(extremes.measure_churn, options.churn_minutes)
 
 

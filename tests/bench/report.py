@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from tests.bench.gaps import DRAINS, TRIALS, Scene
 from tests.bench.load import Figures
 from tests.bench.shapes import SHAPES
 from tests.cluster.objects import Object
@@ -64,6 +65,29 @@ def _plain(measure: str, unit: str, part: str, key: str, limit: float | None = N
     return Row(measure, unit, lambda m: m.of(part, key), limit)
 
 
+def _gap(scene: Scene, measure: str, unit: str, key: str, limit: float | None = None) -> Row:
+    strategy = "progressive" if scene.tries else "pause-and-drain"
+    return Row(
+        f"{scene.title}, by {strategy}: {measure}",
+        unit,
+        lambda m: m.of("gaps/trimtab", f"{scene.key}_{key}"),
+        limit,
+        lambda m: m.of("gaps/numaplane", f"{scene.key}_{key}"),
+        0.5 if key == "overhead_s" else None,
+    )
+
+
+def _gaps(scene: Scene) -> list[Row]:
+    return [
+        _gap(scene, "gap", "s", "gap_s", 2 if scene.tries else None),
+        _gap(scene, "the operator's part of it", "s", "overhead_s", 2),
+        _gap(scene, "messages lost", "", "lost", 0),
+        _gap(scene, "pods started", "", "pods"),
+    ]
+
+
+_SHARES = {1: "below Numaplane", 0.5: "half of Numaplane", 0.1: "a tenth of Numaplane"}
+
 _ROWS = [
     _versus("Peak resident memory, a restart included", "MiB", "peak_mib", 64, 0.1),
     _versus("Resident memory with no rollouts", "MiB", "idle_mib", 20, None),
@@ -120,6 +144,7 @@ _ROWS = [
     _plain("`validate` of a file of 5,000", "s", "cli", "validate_s", 2),
     _plain("`hash` of it", "s", "cli", "hash_s", 2),
     _plain("`plan --from` of it", "s", "cli", "plan_s", 2),
+    *(row for scene in DRAINS + TRIALS for row in _gaps(scene)),
 ]
 
 
@@ -140,7 +165,7 @@ def _entry(row: Row, value: float, peer: float | None) -> Object:
         targets.append(f"at most {_shown(row.limit, row.unit)}")
         verdicts.append(value <= row.limit)
     if row.share is not None and peer is not None:
-        targets.append("below Numaplane" if row.share == 1 else "a tenth of Numaplane")
+        targets.append(_SHARES[row.share])
         verdicts.append(value <= peer * row.share)
     return {
         "measure": row.measure,

@@ -34,19 +34,19 @@ from tests.numaflow.controller import require_isolation
 SYSTEM = "numaplane-system"
 OPERATOR, CLIENT, EDITOR = "operator", "client", "editor"
 
-_CONTROLLER_ROLLOUT = Kind(
+CONTROLLER_ROLLOUT = Kind(
     kinds.NUMAPLANE, "NumaflowControllerRollout", "numaflowcontrollerrollouts"
 )
 # Numaplane does not start without these.
 _OTHER_KINDS = [
     Kind(kinds.NUMAPLANE, "MonoVertexRollout", "monovertexrollouts"),
-    _CONTROLLER_ROLLOUT,
+    CONTROLLER_ROLLOUT,
     Kind(kinds.NUMAPLANE, "NumaflowController", "numaflowcontrollers"),
     Kind("argoproj.io/v1alpha1", "AnalysisRun", "analysisruns"),
 ]
 # Under pause-and-drain, Numaplane heals nothing in a namespace without one. With no definition of
 # its version, it installs nothing, and so spends nothing on a job that is not being compared.
-_UNDEFINED_CONTROLLER = {
+UNDEFINED_CONTROLLER = {
     "metadata": {"name": "numaflow-controller"},
     "spec": {"controller": {"version": "0"}},
 }
@@ -116,7 +116,7 @@ class Site:
                 self.api.create(kinds.NAMESPACE, {"metadata": {"name": name}})
                 self.api.within(name).create(kind, isb)
                 if self.serves_numaplane:
-                    self.api.within(name).create(_CONTROLLER_ROLLOUT, _UNDEFINED_CONTROLLER)
+                    self.api.within(name).create(CONTROLLER_ROLLOUT, UNDEFINED_CONTROLLER)
             tally.wait(len(names))
 
     def send(self, scripts: Iterable[list[Request]]) -> float:
@@ -151,14 +151,17 @@ class Site:
         wait_until(probe, "the operator to come to rest", timeout=PATIENCE)
 
 
+def other_crds() -> list[Object]:
+    served = {crds.kind_of(crd) for crd in crds.rollout_crds()}
+    return [crds.schemaless_crd(kind) for kind in _OTHER_KINDS if kind not in served]
+
+
 @contextmanager
 def fresh_site() -> Iterator[Site]:
-    ours = crds.rollout_crds()
-    served = {crds.kind_of(crd) for crd in ours}
-    others = [crds.schemaless_crd(kind) for kind in _OTHER_KINDS if kind not in served]
+    definitions = [*crds.rollout_crds(), *other_crds(), *crds.numaflow_crds()]
     with (
         # With the tests' limit, an API server that holds 5,000 rollouts mostly collects garbage.
-        ControlPlane([*ours, *others, *crds.numaflow_crds()], memory_limit="6GiB") as plane,
+        ControlPlane(definitions, memory_limit="6GiB") as plane,
         Simulator(plane) as simulator,
     ):
         simulator.start(*_SIMULATOR_FLAGS)
@@ -174,7 +177,11 @@ class Contender:
             "--metrics-bind-address=0",
             f"--health-probe-bind-address={LOOPBACK}:{port}",
         ]
-        command = _numaplane(site) if name == "numaplane" else [str(PROGRAMS / "trimtab"), "run"]
+        command = (
+            numaplane_command(site.plane)
+            if name == "numaplane"
+            else [str(PROGRAMS / "trimtab"), "run"]
+        )
         self.port = port
         began = time.monotonic()
         log = site.plane.logs / f"{name}.log"
@@ -226,9 +233,9 @@ def numaplane_binary() -> Path | None:
     return Path(path).resolve() if path else None
 
 
-def _numaplane(site: Site) -> list[str]:
+def numaplane_command(plane: ControlPlane) -> list[str]:
     require_isolation()
-    etc = Path(tempfile.mkdtemp(prefix="etc-", dir=site.plane.directory))
+    etc = Path(tempfile.mkdtemp(prefix="etc-", dir=plane.directory))
     (etc / "numaplane").mkdir()
     (etc / "numaplane" / "config.yaml").write_text(yaml.safe_dump(_SETTINGS))
     unshare = ["/usr/bin/env", "unshare", "--mount", "sh", "-c", _NUMAPLANE_MOUNTS]

@@ -6,7 +6,7 @@ import http.client
 import json
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from http import HTTPStatus
 from pathlib import PurePath
 from typing import Any, Literal, TypeVar
@@ -32,7 +32,7 @@ from tests.numaflow.messages.results import Count
 from tests.numaflow.messages.tally import Delivery, Tally
 from tests.numaflow.node.container import UNVERIFIED
 from tests.numaflow.node.node import Node
-from tests.numaflow.node.pod import Pod
+from tests.numaflow.node.pod import Life, Pod
 
 T = TypeVar("T")
 
@@ -53,7 +53,7 @@ _WARM_UP = 3 * _REDELIVERED
 # Buffers also hold watermark barriers, of which an idle pipeline always has a few on their way.
 _BARRIERS = 2
 
-# Only a failure waits this long. One change may take three pauses, each twice the last.
+# Only a failure waits this long.
 _LONGEST_STEP = 420
 # An ISB gives a message out again after 60 s, so only a longer silence shows that it is gone.
 _SILENCE = 75
@@ -64,7 +64,10 @@ _COMPONENT = "app.kubernetes.io/component"
 
 
 class Case:
-    def __init__(self, plane: ControlPlane, node: Node, name: str) -> None:
+    def __init__(
+        self, plane: ControlPlane, node: Node, name: str, *, with_trimtab: bool = True
+    ) -> None:
+        self._with_trimtab = with_trimtab
         self.ns = Namespace(plane, name)
         self.counted: Count | None = None
         self._node = node
@@ -81,7 +84,8 @@ class Case:
             self.operator = resources.enter_context(Operator(plane, f"{name}/trimtab"))
             resources.callback(self._keep_events)
             self.numaflow.start()
-            self.start_operator()
+            if self._with_trimtab:
+                self.start_operator()
             self._resources = resources.pop_all()
         return self
 
@@ -101,16 +105,12 @@ class Case:
         self.settle(rollout)
         return rollout
 
-    def produce(self, source: Source, mono_vertex: str | None = None) -> None:
-        """Start sending, for a Pipeline's vertex `in` or for the MonoVertex of this name."""
+    def produce(self, source: Source, service: str = "hello-in", vertex: str = "in") -> None:
+        """Start sending. The last two say where an HTTP source is."""
         if source == "jetstream":
             self.producer: Producer = JetStreamProducer(self.tally, self.ns.name)
         else:
-            key = "mono-vertex-name" if mono_vertex else "vertex-name"
-            component = "mono-vertex" if mono_vertex else "vertex"
-            vertex = mono_vertex or "in"
-            labels = {_LABEL + key: vertex, _COMPONENT: component}
-            self.producer = HttpProducer(self.tally, self.ns, labels, vertex)
+            self.producer = HttpProducer(self.tally, f"{service}.{self.ns.name}.svc", vertex)
         self._resources.callback(self.producer.close)
 
     def spec(self, *middle: Object) -> Object:
@@ -118,7 +118,12 @@ class Case:
         return specs.pipeline(self.producer.source, self._record, *middle)
 
     def pipeline(
-        self, source: Source, *after: Object, backlog: int = BACKLOG, **how: Any
+        self,
+        source: Source,
+        *after: Object,
+        backlog: int = BACKLOG,
+        service: str = "hello-in",
+        **how: Any,
     ) -> PipelineRollout:
         """`in -> slow -> out` with `after` before `out`, busy, on an ISB that is made if need be.
 
@@ -126,7 +131,7 @@ class Case:
         """
         if not self.ns.find(IsbRollout.kind, IsbRollout.default_name):
             self.isb()
-        self.produce(source)
+        self.produce(source, service)
         rollout = PipelineRollout.create(self.ns, spec=self.spec(specs.slow(), *after), **how)
         self.producer.backlog = backlog
         self.settle(rollout)
@@ -134,7 +139,8 @@ class Case:
         return rollout
 
     def mono_vertex(self, source: Source, **how: Any) -> MonoVertexRollout:
-        self.produce(source, f"{MonoVertexRollout.default_name}-0")
+        name = MonoVertexRollout.default_name
+        self.produce(source, name, f"{name}-0")
         spec = specs.mono_vertex(self.producer.source, self._record)
         rollout = MonoVertexRollout.create(self.ns, spec=spec, **how)
         self.settle(rollout)
@@ -147,7 +153,7 @@ class Case:
         self.producer.backlog = backlog
         self.wait(lambda: len(self.tally.deliveries()) >= _WARM_UP, "messages at the sink")
         self.wait(lambda: self.tally.backlog() >= backlog - specs.BATCH, f"{backlog} to stand")
-        self._began, self._backlog = time.monotonic(), self.tally.backlog()
+        self.began, self._backlog = time.monotonic(), self.tally.backlog()
 
     # Waiting
 
@@ -184,22 +190,50 @@ class Case:
 
     # Counting
 
-    def buffered(self, pipeline: str) -> list[int] | None:
-        """What each buffer holds by the daemon's word, or None while the daemon is away."""
+    def _ask_daemon(self, pipeline: str, route: str) -> Object:
+        """Empty while it is away."""
         host = f"{pipeline}-daemon-svc.{self.ns.name}.svc"
         daemon = http.client.HTTPSConnection(
             host, _DAEMON_PORT, timeout=TIMEOUT, context=UNVERIFIED
         )
-        try:
-            with closing(daemon):
-                daemon.request("GET", f"/api/v1/pipelines/{pipeline}/buffers")
-                reply = daemon.getresponse()
-                if reply.status != HTTPStatus.OK:
-                    return None
-                buffers = json.load(reply)["buffers"]
-        except UNREACHABLE:
-            return None
+        with suppress(*UNREACHABLE), closing(daemon):
+            daemon.request("GET", f"/api/v1/pipelines/{pipeline}/{route}")
+            reply = daemon.getresponse()
+            if reply.status == HTTPStatus.OK:
+                return dict(json.load(reply))
+        return {}
+
+    def buffered(self, pipeline: str) -> list[int]:
+        """What each buffer holds, by the daemon's word."""
+        buffers = self._ask_daemon(pipeline, "buffers").get("buffers", [])
         return [int(each["pendingCount"]) + int(each["ackPendingCount"]) for each in buffers]
+
+    def reads(self, pipeline: str) -> bool:
+        """Whether its daemon has seen its source read."""
+        partitions = self._ask_daemon(pipeline, "vertices/in/metrics").get("vertexMetrics", [])
+        return any((dig(each, "processingRates", "1m") or 0) > 0 for each in partitions)
+
+    def lives(self, component: str, vertex: str | None = None) -> list[Life]:
+        """Of the pods that there have been: "vertex", "daemon" or "isbsvc"."""
+        return [
+            life
+            for life in self._node.lives(self.ns.name)
+            if life.labels.get(_COMPONENT) == component
+            and vertex in (None, life.labels.get(_LABEL + "vertex-name"))
+        ]
+
+    def started(self, component: str, pipeline: str | None = None) -> int:
+        """How many such pods have been created since the change began."""
+        return sum(
+            life.created > self.began
+            and pipeline in (None, life.labels.get(_LABEL + "pipeline-name"))
+            for life in self.lives(component)
+        )
+
+    def refusals(self) -> int:
+        """The requests since the change began that a second try has not mended."""
+        assert isinstance(self.producer, HttpProducer)
+        return sum(when > self.began for when in self.producer.refusals)
 
     def warnings(self) -> frozenset[str]:
         return frozenset(
@@ -214,14 +248,14 @@ class Case:
         self.wait(lambda: not any(pod.is_terminating for pod in self._pods()), "old pods to go")
         taken = self.tally.taken()
         self.wait(lambda: self.tally.taken() - taken, "the source to take a message")
-        gap = self.tally.longest_gap(self._began)
+        start, end = self.tally.longest_gap(self.began)
         owed = self.tally.sent()
         self.producer.backlog = 0
         self._wait_while_falling(lambda: len(self.tally.missing(owed) | owed - self.tally.taken()))
         # What has arrived but is still unacknowledged will come again, and counts as a duplicate.
         self.producer.stop()
         self._wait_while_falling(self._left_in_buffers)
-        return self._conclude(owed, gap)
+        return self._conclude(owed, end - start)
 
     def count_after_deletion(self) -> Count:
         """What a stream still holds is safe there, so only what the source took is owed."""
@@ -248,7 +282,7 @@ class Case:
         self.wait(is_over, "the last messages")
 
     def _left_in_buffers(self) -> int:
-        counts = (self.buffered(name) or [] for name in self.ns.names(PIPELINE))
+        counts = (self.buffered(name) for name in self.ns.names(PIPELINE))
         return sum(max(each - _BARRIERS, 0) for buffers in counts for each in buffers)
 
     def _conclude(self, owed: set[int], gap: float | None) -> Count:

@@ -18,19 +18,15 @@ from pathlib import Path
 import pytest
 
 from tests.cluster.control_plane import ControlPlane
-from tests.cluster.crds import numaflow_crds, rollout_crds
 from tests.cluster.credentials import OPERATOR
-from tests.cluster.paths import NUMAFLOW_DATA, REPOSITORY
-from tests.numaflow.controller import binary
-from tests.numaflow.messages import nats
+from tests.cluster.paths import REPOSITORY
+from tests.numaflow.messages import world
 from tests.numaflow.messages.case import Case
 from tests.numaflow.messages.results import Result, table
-from tests.numaflow.node.images import Images, program
 from tests.numaflow.node.node import Node
 
 _HERE = Path(__file__).parent
 _OUTPUT = REPOSITORY / "build" / "real-pods"
-_FUNCTIONS_PYTHON = REPOSITORY / "build" / "venv-functions" / "bin" / "python"
 
 Outcomes = dict[str, Future[None]]
 
@@ -73,18 +69,10 @@ def _minutes(test: pytest.Function) -> int:
     return int(marker.args[0]) if marker else 0
 
 
-def _images() -> Images:
-    if not (os.environ.get("NUMAFLOW_RS_BIN") or os.environ.get("NATS_SERVER_BIN")):
-        pytest.skip("real pods need NUMAFLOW_RS_BIN and NATS_SERVER_BIN: see docs/real-pods.md")
-    if not shutil.which("bwrap"):
-        pytest.exit("bwrap is missing; it comes with bubblewrap", pytest.ExitCode.USAGE_ERROR)
-    programs = binary(), program("NUMAFLOW_RS_BIN"), program("NATS_SERVER_BIN")
-    return Images(*programs, _FUNCTIONS_PYTHON, _HERE / "functions.py")
-
-
 @pytest.fixture(scope="package")
 def outcomes(request: pytest.FixtureRequest) -> Iterator[Outcomes]:
-    images = _images()
+    if not world.is_asked_for():
+        pytest.skip("real pods need NUMAFLOW_RS_BIN and NATS_SERVER_BIN: see docs/real-pods.md")
     tests = [
         item
         for item in request.session.items
@@ -92,15 +80,11 @@ def outcomes(request: pytest.FixtureRequest) -> Iterator[Outcomes]:
     ]
     tests.sort(key=_minutes, reverse=True)
     shutil.rmtree(_OUTPUT, ignore_errors=True)
-    crds = [*rollout_crds(), *numaflow_crds("full" if NUMAFLOW_DATA.is_dir() else "builtin")]
     width = int(os.environ.get("SIDE_BY_SIDE") or 3 * len(os.sched_getaffinity(0)))
 
     # The cluster goes first, so that after an interruption the cases fail at once.
     with ThreadPoolExecutor(width) as pool, ExitStack() as cluster:
-        plane = cluster.enter_context(ControlPlane(crds, logs=_OUTPUT / "logs"))
-        plane.authorize_operator()
-        node = cluster.enter_context(Node(plane, images, plane.logs))
-        cluster.enter_context(nats.running_server(plane, images.nats_server))
+        plane, node = cluster.enter_context(world.real_pods(_OUTPUT / "logs"))
         cluster.callback(pool.shutdown, wait=False, cancel_futures=True)
         runner = Runner(plane, node)
         yield {test.nodeid: pool.submit(runner.run, test) for test in tests}

@@ -7,6 +7,7 @@ passed. This runs inside pods, with Numaflow's SDK and without the rest of the t
 import asyncio
 import os
 import sys
+import time
 from collections.abc import AsyncIterable
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,9 @@ async def record(datums: AsyncIterable[Any]) -> Any:
     with Path(os.environ["RECORD"]).open("ab", buffering=0) as file:
         async for datum in datums:
             await take_time()
-            file.write(b"%s %s %s\n" % (child.encode(), datum.value, TAG.encode()))
+            file.write(
+                b"%f %s %s %s\n" % (time.monotonic(), child.encode(), datum.value, TAG.encode())
+            )
             responses.append(sinker.Response.as_success(datum.id))
     return responses
 

@@ -3,16 +3,15 @@
 import http.client
 import itertools
 import threading
+import time
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 from queue import Empty, SimpleQueue
 
-from tests.cluster.kinds import SERVICE
 from tests.cluster.objects import Object
 from tests.cluster.transport import UNREACHABLE
 from tests.cluster.wait import TIMEOUT
-from tests.e2e.harness.namespace import Namespace
 from tests.numaflow.messages import nats
 from tests.numaflow.messages.specs import BATCH
 from tests.numaflow.messages.tally import Tally
@@ -81,30 +80,27 @@ class JetStreamProducer(Producer):
 
 
 class HttpProducer(Producer):
-    """Posts through a Service that selects the pods with `labels`, of whichever child.
+    """Posts through a Service, and tries once more if a message is refused.
 
-    Numaflow's own Service is named after the child, so it would not outlast a replacement. A
-    message that is refused is not owed, and is not sent again.
+    One that is refused twice is not owed, and is not sent again.
     """
 
-    _PORT = 8443
+    PORT = 8443
     # The source answers only once a whole batch is in its buffer, or it has waited a second.
     _CONNECTIONS = 2 * BATCH
     # Or a trial's pod would never get a connection.
     _RECONNECT_EVERY = 16
 
-    def __init__(self, tally: Tally, ns: Namespace, labels: dict[str, str], vertex: str) -> None:
-        self.source = {"http": {}}
-        spec = {"selector": labels, "ports": [{"port": self._PORT}]}
-        ns.create(SERVICE, {"metadata": {"name": "ingest"}, "spec": spec})
+    def __init__(self, tally: Tally, host: str, vertex: str) -> None:
+        self.source = {"http": {"service": True}}
+        self.refusals: list[float] = []  # When each message was refused for the second time.
         self._path = f"/vertices/{vertex}"
         self._is_refused = True
         self._posters = ThreadPoolExecutor(self._CONNECTIONS)
         self._idle: SimpleQueue[http.client.HTTPSConnection] = SimpleQueue()
         for _ in range(self._CONNECTIONS):
-            host = f"ingest.{ns.name}.svc"
             self._idle.put(
-                http.client.HTTPSConnection(host, self._PORT, timeout=TIMEOUT, context=UNVERIFIED)
+                http.client.HTTPSConnection(host, self.PORT, timeout=TIMEOUT, context=UNVERIFIED)
             )
         super().__init__(tally)
 
@@ -121,18 +117,26 @@ class HttpProducer(Producer):
             except Empty:
                 return
 
-    def _post(self, connection: http.client.HTTPSConnection, number: int) -> None:
+    def _try(self, connection: http.client.HTTPSConnection, number: int) -> bool:
         try:
             connection.request("POST", self._path, str(number))
             reply = connection.getresponse()
             reply.read()
-            is_taken = reply.status == HTTPStatus.OK
+            if reply.status == HTTPStatus.OK:
+                return True
         except UNREACHABLE:
-            is_taken = False
+            pass
+        connection.close()
+        return False
+
+    def _post(self, connection: http.client.HTTPSConnection, number: int) -> None:
+        is_taken = self._try(connection, number) or self._try(connection, number)
         if is_taken:
             self._tally.note_sent(number)
             self._tally.note_taken(number)
-        if not is_taken or number % self._RECONNECT_EVERY == 0:
+        else:
+            self.refusals.append(time.monotonic())
+        if number % self._RECONNECT_EVERY == 0:
             connection.close()
         self._is_refused = not is_taken
         self._idle.put(connection)

@@ -31,6 +31,10 @@ def slow() -> Object:
     return {"name": "slow", "udf": {"container": container}} | _ONE_POD
 
 
+def quick(name: str, image: str = "stamp:v1") -> Object:
+    return {"name": name, "udf": {"container": {"image": image}}} | _ONE_POD
+
+
 def reduce(storage: Object) -> Object:
     group_by = {"window": {"fixed": {"length": f"{WINDOW_SECONDS}s"}}, "storage": storage}
     return {"name": "reduce", "udf": {"container": {"image": "gather:v1"}, "groupBy": group_by}}

@@ -13,6 +13,7 @@ class Delivery:
     number: int
     child: str  # The Pipeline or MonoVertex whose sink wrote it.
     tags: tuple[str, ...]  # Of the images that it passed, in order.
+    time: float  # By the monotonic clock.
 
 
 class Tally:
@@ -71,11 +72,11 @@ class Tally:
             self._read()
             return self._arrivals.total() - len(self._arrivals)
 
-    def longest_gap(self, since: float) -> float:
-        """The longest time between two messages taken, of which the later came after `since`."""
+    def longest_gap(self, since: float) -> tuple[float, float]:
+        """The two times of taking that are furthest apart, of which the later is after `since`."""
         with self._lock:
-            pairs = pairwise(self._times_taken)
-            return max((later - earlier for earlier, later in pairs if later > since), default=0)
+            pairs = [pair for pair in pairwise(self._times_taken) if pair[1] > since]
+            return max(pairs, key=lambda pair: pair[1] - pair[0], default=(since, since))
 
     def _read(self) -> None:
         with self._record.open("rb") as file:
@@ -83,7 +84,7 @@ class Tally:
             # A line without its end is still being written.
             for line in (each for each in file if each.endswith(b"\n")):
                 self._read_so_far += len(line)
-                child, numbers, *tags = line.decode().split()
+                when, child, numbers, *tags = line.decode().split()
                 for number in map(int, numbers.split(",")):
-                    self._deliveries.append(Delivery(number, child, tuple(tags)))
+                    self._deliveries.append(Delivery(number, child, tuple(tags), float(when)))
                     self._arrivals[number] += 1

@@ -68,7 +68,7 @@ def test_stale_drained_flag_then_removed_vertex(case: Case, daemon_access: str) 
     case.settle(rollout, "hello-0")
 
     case.wait_delivery(tags=("v1",))
-    assert "Undrained" not in case.assert_all_arrive().warnings
+    assert not case.assert_all_arrive().warnings
 
 
 def test_healed_hand_edit(case: Case) -> None:

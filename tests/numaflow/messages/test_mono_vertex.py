@@ -29,3 +29,18 @@ def test_mono_vertex_trial(case: Case) -> None:
     case.settle(rollout, "mono-1")
 
     assert not case.assert_all_arrive().warnings
+
+
+def test_mono_vertex_keeps_its_address(case: Case) -> None:
+    """Its URL has its name in it, so neither `progressive` nor a heal may give it another."""
+    rollout = case.mono_vertex("http", strategy=progressive(QUICK))
+
+    rollout.update({SINK_IMAGE: "record:v2"})
+    case.wait_delivery("mono-0", ("v2",))
+    deleted = rollout.child()["metadata"]["uid"]
+    case.ns.delete(rollout.child_kind, "mono-0")
+    case.wait(lambda: rollout.status()["child"]["uid"] != deleted, "its successor")
+    case.settle(rollout, "mono-0")
+
+    case.wait_delivery("mono-0", ("v2",))
+    assert not case.assert_all_arrive().warnings

@@ -17,7 +17,7 @@ from tests.cluster.objects import Object
 from tests.numaflow.node.dns import name_server
 from tests.numaflow.node.images import Images
 from tests.numaflow.node.network import bridge
-from tests.numaflow.node.pod import NODE_NAME, Machine, Pod
+from tests.numaflow.node.pod import NODE_NAME, Life, Machine, Pod
 from tests.numaflow.node.services import Services
 from tests.numaflow.workloads import POD, workload_controllers
 
@@ -39,6 +39,7 @@ class Node:
         self._plane = plane
         self._machine = Machine(plane.api, images, self.storage, logs)
         self._pods: dict[str, Pod] = {}
+        self._lives: dict[str, Life] = {}
         self._closed: set[str] = set()
         self._lock = threading.Lock()
 
@@ -64,6 +65,11 @@ class Node:
     def pods(self) -> list[Pod]:
         with self._lock:
             return list(self._pods.values())
+
+    def lives(self, namespace: str) -> list[Life]:
+        """Of all pods that it has ever had, the oldest first."""
+        with self._lock:
+            return [life for life in self._lives.values() if life.namespace == namespace]
 
     def check(self, namespace: str) -> None:
         """Fail if the node itself has failed, so that nobody waits for a pod that cannot come."""
@@ -91,6 +97,7 @@ class Node:
                 return
             pod = self._pods.get(metadata["uid"]) or Pod(self._machine, obj)
             self._pods[metadata["uid"]] = pod
+            self._lives[metadata["uid"]] = pod.times
             if is_gone:
                 del self._pods[metadata["uid"]]
         pod.metadata = metadata

@@ -38,6 +38,18 @@ class Machine:
     faults: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass
+class Life:
+    """When a pod came to each stage, by the monotonic clock. It outlasts the pod."""
+
+    namespace: str
+    labels: dict[str, str]
+    created: float = field(default_factory=time.monotonic)
+    ready: float | None = None
+    terminating: float | None = None
+    gone: float | None = None
+
+
 class Pod:
     def __init__(self, machine: Machine, obj: Object) -> None:
         self.metadata: Object = obj["metadata"]
@@ -45,6 +57,7 @@ class Pod:
         self.namespace: str = self.metadata["namespace"]
         self.name: str = self.metadata["name"]
         self.hostname: str = self.spec.get("hostname", self.name)[:63]
+        self.times = Life(self.namespace, self.metadata.get("labels", {}))
         self.address = ""  # While it has none, it is behind no Service and reports nothing.
         self._machine = machine
         self._api = machine.api.within(self.namespace)
@@ -70,7 +83,8 @@ class Pod:
 
     def terminate(self, grace: float) -> None:
         if not self.is_terminating:
-            self._deadline = time.monotonic() + grace
+            self.times.terminating = time.monotonic()
+            self._deadline = self.times.terminating + grace
             self._ending.set()
 
     def abandon(self) -> None:
@@ -98,6 +112,8 @@ class Pod:
     def report(self) -> None:
         with self._reporting:
             status = self._status()
+            if self.is_ready and not self.times.ready:
+                self.times.ready = time.monotonic()
             if self.address and status != self._reported and not self._is_abandoned:
                 self._reported = status
                 # With the UID, the server refuses it for a later pod of the same name.
@@ -126,6 +142,7 @@ class Pod:
         if not self._is_abandoned:
             # Only now, since Numaflow asks about a drain as soon as no source has a Pod.
             uid = self.metadata["uid"]
+            self.times.gone = time.monotonic()
             self._request("DELETE", {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}})
             self.note("gone")
 

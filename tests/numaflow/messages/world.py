@@ -1,0 +1,38 @@
+"""A control plane with a node, on which cases run side by side."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from tests.cluster.control_plane import ControlPlane
+from tests.cluster.crds import numaflow_crds, rollout_crds
+from tests.cluster.errors import ClusterError
+from tests.cluster.objects import Object
+from tests.cluster.paths import NUMAFLOW_DATA, REPOSITORY
+from tests.numaflow.controller import binary
+from tests.numaflow.messages import nats
+from tests.numaflow.node.images import Images, program
+from tests.numaflow.node.node import Node
+
+_FUNCTIONS_PYTHON = REPOSITORY / "build" / "venv-functions" / "bin" / "python"
+
+
+def is_asked_for() -> bool:
+    return bool(os.environ.get("NUMAFLOW_RS_BIN") or os.environ.get("NATS_SERVER_BIN"))
+
+
+@contextmanager
+def real_pods(logs: Path, *more_crds: Object) -> Iterator[tuple[ControlPlane, Node]]:
+    if not shutil.which("bwrap"):
+        raise ClusterError("bwrap is missing; it comes with bubblewrap")
+    programs = binary(), program("NUMAFLOW_RS_BIN"), program("NATS_SERVER_BIN")
+    images = Images(*programs, _FUNCTIONS_PYTHON, Path(__file__).parent / "functions.py")
+    crds = [*rollout_crds(), *numaflow_crds("full" if NUMAFLOW_DATA.is_dir() else "builtin")]
+    with ExitStack() as cluster:
+        plane = cluster.enter_context(ControlPlane([*crds, *more_crds], logs=logs))
+        plane.authorize_operator()
+        node = cluster.enter_context(Node(plane, images, plane.logs))
+        cluster.enter_context(nats.running_server(plane, images.nats_server))
+        yield plane, node
