@@ -32,7 +32,7 @@ data:
       analysisRunTimeout: 1200 # seconds
     featureFlagDisableAnalysisRunsForPipeline: false
     pipeline: # for one that a trial has retired
-      recycleScaleFactor: 50             # percent of its pods to drain with
+      # recycleScaleFactor: 50           # percent of its pods to drain with
       forceDrainFailureWaitDuration: 15  # seconds in phase Failed, until it gets the promoted spec
       maxRecyclableDurationMinutes: 60   # until its drain is given up
       keepUndrainedPipelines: true       # it then stays at zero pods; if false, it is deleted

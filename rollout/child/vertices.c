@@ -8,6 +8,7 @@
 
 /* A new pod comes too late for a drain that is over sooner. */
 #define POD_START (10 * SECOND)
+#define QUICKEST_POLL ((msec_t)100)
 
 enum {
     DEFAULT_BATCH = 500
@@ -80,6 +81,21 @@ bool vertices_land(struct round *r, const struct child *child, const json_t *lif
             raises |= set_replicas(r, vertex, pods) != NULL;
     }
     return listed && !raises;
+}
+
+bool vertices_are_observed(struct round *r, const struct child *child)
+{
+    const char *selector = follow_vertex_labels(r, child->name);
+    const struct answer *answer =
+        round_probe(r, (struct k8s_request){K8S_LIST, &numaflow_vertices, .selector = selector},
+                    k8s_version(child->object));
+    JSON_EACH (vertex, answer ? json_at(answer->object, "items") : NULL) {
+        if (!k8s_is_observed(vertex)) {
+            round_wake_at(r, r->now + MAX((r->now - child->record->changed_at) / 4, QUICKEST_POLL));
+            return false;
+        }
+    }
+    return answer != NULL;
 }
 
 /* A pod takes a batch at a time, so more pods than batches do no good. Numaflow's own default for

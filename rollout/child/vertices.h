@@ -15,6 +15,10 @@ bool vertices_reset(struct round *r, const struct child *child, bool fast);
  * Returns whether none is left to raise. */
 bool vertices_land(struct round *r, const struct child *child, const json_t *lifted);
 
+/* Whether Numaflow has acted on the spec of each. One whose pods it has not yet stopped would meet
+ * the resume as a rolling update, and its old pods would write to a buffer that is gone. */
+bool vertices_are_observed(struct round *r, const struct child *child);
+
 /* Gives a vertex that holds a drain up the pods that its bounds allow, as Numaflow's autoscaler
  * does nothing during a pause; and starts one that a resume has overlooked. */
 child_fn vertices_keep;

@@ -78,8 +78,8 @@ int64_t pipeline_backward_edges(const json_t *spec)
             json_put_at(places, json_integer((json_int_t)vertex_index), end_of(vertex, "name"));
     int64_t count = 0;
     JSON_EACH (edge, edges)
-        count +=
-            json_int_at(places, end_of(edge, "to")) < json_int_at(places, end_of(edge, "from"));
+        count += json_int_at(places, end_of(edge, "to")) <=
+                 json_int_or(json_at(places, end_of(edge, "from")), -1);
     return count;
 }
 
@@ -100,13 +100,13 @@ msec_t pipeline_pause_grace(const json_t *spec)
     return MIN(MAX(seconds, 0), LONGEST_GRACE_SECONDS) * SECOND;
 }
 
-/* A JetStream source ignores SIGTERM. Its pod is killed after 30 s, and takes a moment to go. */
+/* A JetStream source ignores SIGTERM. */
 msec_t pipeline_source_linger(const json_t *spec)
 {
     const json_t *vertices = json_at(spec, "vertices");
     JSON_EACH (vertex, vertices)
         if (json_at(vertex, "source", "jetstream"))
-            return 35 * SECOND;
+            return SOURCE_KILL_TIME;
     return 0;
 }
 

@@ -5,6 +5,9 @@
 #include "core/json.h"
 #include "core/units.h"
 
+/* A pod that does not stop is killed after 30 s, and takes a moment to go. */
+#define SOURCE_KILL_TIME (35 * SECOND)
+
 enum {
     LONGEST_GRACE_SECONDS = 365 * 24 * 3600
 };
@@ -31,7 +34,7 @@ json_t *pipeline_vertices(const json_t *spec);
  * indirectly. */
 json_t *pipeline_upstream(const json_t *spec, const json_t *names);
 
-/* How many edges lead to a vertex that is listed before the one that they leave. */
+/* How many edges lead back to the vertex that they leave, or to one that is listed before it. */
 int64_t pipeline_backward_edges(const json_t *spec);
 
 const char *pipeline_isb_name(const json_t *spec);

@@ -26,6 +26,12 @@ bool vertex_has_stopped(const json_t *vertex)
            streq(json_str_at(pods, "reason"), "NoPodsFound");
 }
 
+bool vertex_has_only_new_pods(const json_t *vertex)
+{
+    return k8s_is_observed(vertex) && streq(json_str_at(vertex, "status", "currentHash"),
+                                            json_str_at(vertex, "status", "updateHash"));
+}
+
 static struct vertex_trouble failing(const json_t *pods, bool has_ready_pod)
 {
     char reason[40] = "";

@@ -6,6 +6,9 @@
 /* Whether it is to have no pod, and has none, not even one that is terminating. */
 bool vertex_has_stopped(const json_t *vertex);
 
+/* Whether no pod of an earlier spec is left to replace. */
+bool vertex_has_only_new_pods(const json_t *vertex);
+
 /* The start of the text below if they crash or cannot start, and all of it if they are only late.
  */
 #define VERTEX_PODS_FAIL "whose pods "

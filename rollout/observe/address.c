@@ -9,15 +9,20 @@ const char *address_service(struct round *r, const char *workload)
                                : round_text(r, "%s-%s", r->rollout->name, workload);
 }
 
+/* Neither name can have a dot, so no two pairs give the same value. */
+static const char *label_of(struct round *r, const json_t *vertex)
+{
+    return round_text(r, "%s.%s", r->rollout->name, str_or(json_str_at(vertex, "name"), ""));
+}
+
 bool address_is_labelled(struct round *r, const json_t *workload)
 {
-    return streq(k8s_label(workload, LABEL_SERVICE),
-                 address_service(r, json_str_at(workload, "name")));
+    return streq(k8s_label(workload, LABEL_SERVICE), label_of(r, workload));
 }
 
 void address_label(struct round *r, const json_t *vertex, json_t *patch)
 {
-    k8s_set_label(patch, LABEL_SERVICE, address_service(r, json_str_at(vertex, "name")));
+    k8s_set_label(patch, LABEL_SERVICE, label_of(r, vertex));
 }
 
 const json_t *address_label_all(struct round *r, const json_t *spec)
@@ -53,6 +58,10 @@ const char *address_trial_obstacle(struct round *r, const struct child *child)
         AUTO_JSON json_t *after = http_service_ports(vertex);
         if (http_has_service(json_at(live, name)) && !json_equal(before, after))
             return round_text(r, "one Service cannot have both the old and the new ports of %s",
+                              name);
+        if (child->change.verdict == VERDICT_DRIFT && http_has_service(json_at(live, name)) &&
+            !address_is_labelled(r, json_at(live, name)))
+            return round_text(r, "the pods of %s lack the label by which two children share it",
                               name);
     }
     return NULL;

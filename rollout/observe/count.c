@@ -227,16 +227,16 @@ static bool sources_have_stopped(struct round *r, const struct child *child, con
 }
 
 /* The daemon reads one buffer after another, so a message slips past it where it follows an edge
- * that leads backwards in the list. To slip past the next count, it needs another such edge. */
+ * that leads backwards in the list. In a cycle it can do so again, but hardly at every count. */
 static bool confirm_empty(struct round *r, const struct child *child)
 {
     enum {
-        MOST_COUNTS = 4
+        CAREFUL_COUNTS = 12
     };
     const json_t *live = follow_vertices(r, child->name, READ_AFRESH).objects;
     if (!live || !sources_have_stopped(r, child, live))
         return false;
-    int64_t needed = MIN(1 + pipeline_backward_edges(child_spec(child)), MOST_COUNTS);
+    int needed = pipeline_backward_edges(child_spec(child)) > 0 ? CAREFUL_COUNTS : 1;
     for (int i = 0; i < needed; i++) {
         struct buffer_counts counts;
         if (!count_now(r, child, round_text(r, "proof %d", i), &counts) ||
@@ -268,12 +268,20 @@ static bool may_be_empty(const struct child *child)
     return count_is_known(count) && count_within(count->by_vertex, child->pause.awaited) == 0;
 }
 
+/* A pause that Numaflow cannot end, say for want of an ISB, is not counted for ever. */
+static bool stands_still(const struct round *r, const struct child *child, msec_t began)
+{
+    msec_t ends = began + pipeline_pause_grace(child_spec(child)) + r->deadlines->pause_margin;
+    return child_is_paused(child) &&
+           (streq(numaflow_phase(child->object), "Paused") || r->now > ends);
+}
+
 bool count_follow(struct round *r, const struct child *child, msec_t began)
 {
     struct count_record *count = &child->record->count;
     if (count->began != began)
         *count = (struct count_record){.began = began};
-    if (streq(numaflow_phase(child->object), "Paused") && child_is_paused(child)) {
+    if (stands_still(r, child, began)) {
         count_standing(r, child);
         return !r->halted && may_be_empty(child) && confirm_empty(r, child);
     }
@@ -292,6 +300,8 @@ bool count_follow(struct round *r, const struct child *child, msec_t began)
         count->asked_at = r->second;
     if (is_due && counted)
         take_down(r, child, &counts, live);
+    if (is_due && counted && !have_stopped && r->now <= began + SOURCE_KILL_TIME)
+        count->fell_at = r->second; /* it cannot be expected to fall yet */
     round_wake_at(r, next_count_at(r, child));
     if (!counted || !have_stopped)
         return false;

@@ -1,6 +1,7 @@
 #include "rollout/observe/health.h"
 
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/numaflow/vertex.h"
 #include "rollout/round/follow.h"
 
 #include <stdio.h>
@@ -27,8 +28,7 @@ static void check(json_t *faults, const char *what, const json_t *object)
     else if (ready < desired)
         json_array_append_new(faults,
                               json_message("%s has %lld of %lld pods ready", what, ready, desired));
-    else if (desired > 0 &&
-             !streq(json_str_at(status, "currentHash"), json_str_at(status, "updateHash")))
+    else if (desired > 0 && !vertex_has_only_new_pods(object))
         json_array_append_new(faults, json_message("%s still has old pods", what));
 }
 

@@ -115,12 +115,15 @@ void proof_seek(struct round *r, struct child *child)
     struct drain_record known = proof_in(child->record, pipeline);
     if (known.proved == KNOWN_TRUE || !pipeline_has_ingested(pipeline))
         return;
-    if (drain_is_claimed(pipeline) && !known.left)
+    if (drain_is_claimed(pipeline) && !known.left) {
         check_claim(r, child, known.seen_undrained);
-    else if (pause_stands(pipeline))
+        if (child->record->drain.left && !r->halted) /* so that its cost can be told */
+            count_pause(r, child);
+    } else if (pause_stands(pipeline)) {
         count_pause(r, child);
-    else if (!child_is_paused(child))
+    } else if (!child_is_paused(child)) {
         count_before_pause(r, child);
+    }
 }
 
 static bool is_premature(const json_t *pipeline)

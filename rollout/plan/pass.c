@@ -157,7 +157,7 @@ static void feed_cache(struct pass *pass, int status, struct span body)
     struct k8s_cache *cache = cluster_cache_of(pass->cluster, request->resource);
     if (request->verb == K8S_DISCOVER && http_succeeded(status))
         k8s_discovery_learn(&pass->cluster->discovery, request->name, body);
-    if (!cache || request->dry_run)
+    if (!cache || request->dry_run || request->verb == K8S_CALL) /* which a tenant answers */
         return;
 
     pass->cluster->acting = &pass->key;

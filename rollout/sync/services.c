@@ -2,23 +2,35 @@
 
 #include "rollout/numaflow/http.h"
 #include "rollout/numaflow/scale.h"
+#include "rollout/numaflow/vertex.h"
 #include "rollout/observe/address.h"
 #include "rollout/round/follow.h"
 #include "rollout/sync/objects.h"
 
 #define COMPONENT "app.kubernetes.io/component"
 
-/* A label that a child is only just being given is not on its pods yet. */
+/* A child that gets the label for a trial does not have it on its pods at once. */
+static bool pods_are_labelled(struct round *r, const struct child *child, const json_t *workload)
+{
+    if (!address_is_labelled(r, workload))
+        return false;
+    if (!child->held || child->record->ready == child->record->generation)
+        return true;
+    const json_t *vertex =
+        json_at(follow_vertices(r, child->name, SECOND).objects,
+                round_text(r, "%s-%s", child->name, json_str_at(workload, "name")));
+    return address_is_labelled(r, json_at(vertex, "spec")) && vertex_has_only_new_pods(vertex);
+}
+
 static json_t *selector_for(struct round *r, const struct child *child, const char *name,
                             const json_t *workload)
 {
-    bool may_lack_label = child->held && child->record->ready != child->record->generation;
     if (!r->kind->uses_isb)
         return json_pack("{s:s, s:s}", COMPONENT, "mono-vertex", NUMAFLOW_MONO_VERTEX_NAME,
                          child->name);
-    if (address_is_labelled(r, workload) && !may_lack_label)
+    if (pods_are_labelled(r, child, workload))
         return json_pack("{s:s, s:s}", COMPONENT, "vertex", LABEL_SERVICE,
-                         address_service(r, name));
+                         k8s_label(workload, LABEL_SERVICE));
     return json_pack("{s:s, s:s, s:s}", COMPONENT, "vertex", NUMAFLOW_PIPELINE_NAME, child->name,
                      NUMAFLOW_VERTEX_NAME, name);
 }

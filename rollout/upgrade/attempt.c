@@ -9,9 +9,10 @@ static const json_t *with_feeders(struct round *r, const struct child *child, co
     return names ? round_keep(r, pipeline_upstream(child_spec(child), names)) : NULL;
 }
 
+/* The write stops the vertices that it touches, and no resume follows the user's pause. */
 const json_t *attempt_scope(struct round *r, const struct child *child)
 {
-    return with_feeders(r, child, child->change.disturbs);
+    return child->pause.user ? NULL : with_feeders(r, child, child->change.disturbs);
 }
 
 static int64_t cost_by(struct round *r, const struct child *child, const json_t *by_vertex)

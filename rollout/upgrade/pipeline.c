@@ -1,6 +1,7 @@
 #include "rollout/upgrade/pipeline.h"
 
 #include "rollout/child/lifecycle.h"
+#include "rollout/child/vertices.h"
 #include "rollout/child/write.h"
 #include "rollout/observe/count.h"
 #include "rollout/observe/windows.h"
@@ -105,9 +106,10 @@ static void await_deployment(struct round *r, struct child *child)
     const char *message =
         round_text(r, "Waiting for Numaflow to deploy generation %lld of Pipeline %s",
                    (long long)k8s_generation(child->object), str_or(child->name, ""));
-    if (numaflow_has_deployed(child->object))
+    if (numaflow_has_deployed(child->object) && vertices_are_observed(r, child))
         start_resuming(r, child, "Resuming", "Numaflow has deployed the change");
-    else if (numaflow_has_refused(child->object) || !upgrade_await_deployment(r, child, message))
+    else if (!r->halted &&
+             (numaflow_has_refused(child->object) || !upgrade_await_deployment(r, child, message)))
         start_resuming(r, child, "Resuming", "Numaflow has not deployed the change");
     else
         hold_still(child);

@@ -83,7 +83,8 @@ static void go_ahead(struct round *r, struct child *child, const struct survey *
         !round_confirm_all(r, &numaflow_pipelines, NULL, request))
         return;
     if (json_array_size(survey->undrained) > 0)
-        upgrade_own_up(r, child, round_list(r, survey->undrained), survey_cost(survey));
+        upgrade_own_up(r, child, round_list(r, survey->undrained),
+                       child->change.class > CHANGE_RISKY ? survey_cost_now(r, survey) : 0);
     apply(r, child);
 }
 
@@ -99,7 +100,7 @@ static void report_backlog(struct round *r, const struct survey *survey)
     *backlog = (struct backlog_record){.messages = round_keep(r, json_integer(survey->left)),
                                        .empty_at = survey->empty_at,
                                        .counted_at = r->second,
-                                       .no_count = survey->has_gaps};
+                                       .no_count = json_array_size(survey->uncounted) > 0};
 }
 
 static void await_pipelines(struct round *r, struct child *child,

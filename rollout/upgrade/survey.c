@@ -79,16 +79,38 @@ static void judge_drain(struct round *r, struct survey *survey, const json_t *pi
         block(r, survey, pipeline, rollout, drain);
 }
 
-static void add_count(struct survey *survey, const struct count_record *count)
+static void add_count(struct survey *survey, const json_t *pipeline,
+                      const struct count_record *count)
 {
-    survey->has_gaps |= !count_is_known(count);
+    if (!count_is_known(count)) {
+        json_array_append_new(survey->uncounted, json_string(k8s_name(pipeline)));
+        return;
+    }
     survey->left += count_within(count->by_vertex, NULL);
     survey->empty_at = MAX(survey->empty_at, count_empty_at(count));
 }
 
 int64_t survey_cost(const struct survey *survey)
 {
-    return survey->has_gaps ? UNCOUNTED : survey->left;
+    return json_array_size(survey->uncounted) > 0 ? UNCOUNTED : survey->left;
+}
+
+int64_t survey_cost_now(struct round *r, const struct survey *survey)
+{
+    enum {
+        MOST_ASKED = 12 /* each takes a round of the pass */
+    };
+    int64_t cost = survey->left;
+    JSON_EACH (name, survey->uncounted) {
+        struct child pipeline = {.name = json_string_value(name)};
+        pipeline.object = round_get(r, STORE_PIPELINES, pipeline.name);
+        struct buffer_counts counts;
+        if (json_array_size(survey->uncounted) > MOST_ASKED ||
+            !count_now(r, &pipeline, "cost", &counts))
+            return UNCOUNTED;
+        cost += counts.total;
+    }
+    return cost;
 }
 
 static void survey_paused(struct round *r, const struct child *child, struct survey *survey,
@@ -101,7 +123,7 @@ static void survey_paused(struct round *r, const struct child *child, struct sur
                                       upgrade_attempt(child->upgrade) > 1, r->deadlines->failure,
                                       drain_stake(child->change.class, consent)});
     if (drain.state == DRAIN_WAITING || drain.state == DRAIN_FAILED)
-        add_count(survey, &record.count);
+        add_count(survey, pipeline, &record.count);
     /* Numaflow has been nudged to stop its pods, which would otherwise meet the change. */
     msec_t nudge_ends = record.drain.proved_at + NUDGE_TIME;
     if (drain.state == DRAIN_DONE && streq(numaflow_phase(pipeline), "Pausing") &&
@@ -129,7 +151,7 @@ static void survey_pipeline(struct round *r, const struct child *child, struct s
     /* An ordered pipeline drains first, and counts while it does. */
     msec_t edited_at = MAX(child_changed_at(pipeline, &record, r->now),
                            record.stopping_since ? record.count.asked_at : 0);
-    add_count(survey, &record.count);
+    add_count(survey, pipeline, &record.count);
     struct drain drain = {
         DRAIN_WAITING, NULL,
         MAX(answer_deadline(r, child), edited_at + 2 * r->deadlines->pause_margin)};
@@ -237,6 +259,7 @@ struct survey survey_take(struct round *r, const struct child *child,
                                .for_windows = true};
     struct survey survey = {.awaited = round_keep(r, json_array()),
                             .undrained = round_keep(r, json_array()),
+                            .uncounted = round_keep(r, json_array()),
                             .most_consent = stakes.has_windows ? CONSENT_PROCEED : CONSENT_AT_ONCE};
     const json_t *names = concerned(r, child, users);
     for (size_t i = 0; i < json_array_size(names); i++) {

@@ -16,9 +16,9 @@ struct survey {
     bool may_retry, for_windows;
 
     /* By the pipelines' own counts. */
-    int64_t left;    /* messages that those which are not drained hold */
-    bool has_gaps;   /* one of them has no count */
-    msec_t empty_at; /* when the last will be empty, or 0 */
+    int64_t left;      /* messages that those which are not drained hold */
+    json_t *uncounted; /* the names of those of them that have no count */
+    msec_t empty_at;   /* when the last will be empty, or 0 */
 
     /* Who had to give up windows has not asked to give up any buffers too, if they can drain. */
     enum consent most_consent;
@@ -37,8 +37,10 @@ struct stakes survey_windows(struct round *r, const struct child *child,
 struct survey survey_take(struct round *r, const struct child *child,
                           const struct platform_users *users);
 
-/* The messages that are at stake, or UNCOUNTED. */
+/* The messages that are at stake, or UNCOUNTED. The second asks for the counts that are missing,
+ * and so may halt the round. */
 int64_t survey_cost(const struct survey *survey);
+int64_t survey_cost_now(struct round *r, const struct survey *survey);
 
 /* Whether any of them has yet to let go of the last request. */
 bool survey_pause_lingers(struct round *r, const struct child *child,

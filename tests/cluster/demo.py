@@ -185,8 +185,10 @@ class Story:
         _confirm(f"{ledger.buffered} messages are in the buffers")
         with self._api.record(PIPELINE) as recorder:
             yield
-            recorder.wait_for(lambda it: _is_drained(it.object), "the Pipeline to drain")
+            recorder.wait_for(lambda it: _is_pausing(it.object), "the Pipeline to pause")
             self._wait_running(_SECOND_CHILD)
+        if self._simulator.ledger(self._namespace).lost:
+            raise ClusterError("the change has lost messages")
         _confirm("Trimtab paused the pipeline, let it drain, made the change and resumed it")
 
     def _ask_for_phase(self, phase: str) -> None:
@@ -254,6 +256,10 @@ def _keeps_running(pipeline: Object) -> bool:
     """Not by its phase, which is Failed for a moment when a write to a Vertex conflicts."""
     has_pods = all(vertex["scale"]["min"] > 0 for vertex in pipeline["spec"]["vertices"])
     return has_pods and dig(pipeline, "spec", "lifecycle", "desiredPhase") != "Paused"
+
+
+def _is_pausing(pipeline: Object) -> bool:
+    return has_phase(pipeline, "Pausing") or has_phase(pipeline, "Paused")
 
 
 def _is_drained(pipeline: Object) -> bool:

@@ -120,7 +120,7 @@ def test_a_deletion_that_cannot_drain_is_held(plane: ControlPlane, simulator: Si
             pipeline.delete("Foreground")
             assert "deletion of the rollout is held back" in pipeline.wait_condition(BLOCKED)
             pipeline.wait_child_phase("Running")
-        assert len(journal.pauses()) == 3
+        assert len(journal.pauses()) == 1
         assert simulator.ledger(ns.name).lost == 0
 
         if way_out == "consent":

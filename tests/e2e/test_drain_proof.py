@@ -31,7 +31,10 @@ def test_a_flag_that_outlives_a_resume_is_cleared(pipeline: PipelineRollout) -> 
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
-    [((), "messages are left"), (("--daemon-access", "http://127.0.0.1:1"), "gives no count")],
+    [
+        ((), "left, before vertex cat"),
+        (("--daemon-access", "http://127.0.0.1:1"), "gives no count"),
+    ],
     ids=["counted", "with no daemon"],
 )
 def test_a_flag_that_was_never_seen_off_deletes_no_buffer(
@@ -58,7 +61,9 @@ def test_a_pause_that_leaves_messages_says_when_they_expire(
     pipeline = PipelineRollout.settled(isb.ns, edits={GRACE: 1})
     stall(simulator, pipeline)
     pipeline.pause()
-    backlog = pipeline.wait_status(lambda it: it["backlog"], "with a backlog")["backlog"]
+    backlog = pipeline.wait_status(lambda it: it["backlog"]["expiresAt"], "with an expiry")[
+        "backlog"
+    ]
     stamp = isb.ns.get(PIPELINE, "hello-0")["metadata"]["annotations"][PAUSE_STAMP]
     expiry = datetime.fromisoformat(backlog["expiresAt"])
     assert expiry - datetime.fromisoformat(stamp) == timedelta(hours=72)

@@ -21,7 +21,7 @@ from tests.cluster.crds import Flavour, numaflow_crds
 from tests.cluster.kinds import DISRUPTION_BUDGET, NAMESPACE, PIPELINE
 from tests.cluster.programs import Operator, Simulator
 from tests.cluster.wait import wait_until
-from tests.e2e.harness.journal import Journal, assert_one_safe_upgrade, is_drained
+from tests.e2e.harness.journal import Journal, assert_one_safe_upgrade, assert_updated_while_paused
 from tests.e2e.harness.messages import (
     BUSY_RATE,
     assert_nothing_lost,
@@ -372,7 +372,7 @@ def test_numaflow_comes_late_and_the_api_server_restarts_in_mid_drain(
         pipeline.wait_settled("hello-0")
 
     [update] = journal.updates()
-    assert is_drained(update.before)
+    assert_updated_while_paused(update)
     assert_nothing_lost(simulator, ns)
 
 

@@ -133,7 +133,7 @@ class TestOnACluster:
             candidates = (*INSTALLED_KINDS, kinds.CLUSTER_ROLE, kinds.CLUSTER_ROLE_BINDING)
             return {kind for kind in candidates if may(installed.api, OPERATOR, "create", kind)}
 
-        assert not makeable()
+        assert makeable() == {kinds.SERVICE}, "for HTTP sources"
         shutil.copytree(MANIFESTS, tmp_path / "trimtab")
         component = f"trimtab/{COMPONENT.relative_to(MANIFESTS)}"
         overlay = {"resources": ["trimtab"], "components": [component]}

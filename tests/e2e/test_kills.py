@@ -20,7 +20,7 @@ from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.parallel import side_by_side
 from tests.e2e.harness.plain import conditions
 from tests.e2e.harness.proxy import Cut, Proxy, WriteCounter
-from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout, Rollout
+from tests.e2e.harness.rollouts import PREFIX, IsbRollout, PipelineRollout, Rollout
 from tests.e2e.harness.specs import IMAGE, REPLICAS, VERSION, Edits, pipeline_spec
 from tests.e2e.harness.trials import (
     assert_as_declared,
@@ -89,7 +89,8 @@ class Run:
                 "names": self.ns.names(rollout.child_kind),
                 "spec": child["spec"],
                 "generation": child["metadata"]["generation"],
-                "labels": child["metadata"]["labels"],
+                # Whether Numaflow needed a nudge depends on who looked first.
+                "labels": child["metadata"]["labels"] | {f"{PREFIX}nudge": None},
                 "conditions": conditions(rollout.get()),
                 "nameCount": rollout.status()["nameCount"],
             }

@@ -7,14 +7,16 @@ from itertools import groupby
 import pytest
 
 from tests.cluster.kinds import PIPELINE, PIPELINE_ROLLOUT, VERTEX
-from tests.cluster.objects import Object, dig
-from tests.cluster.programs import Simulator
+from tests.cluster.objects import Object, dig, has_condition
+from tests.cluster.programs import Operator, Simulator
+from tests.cluster.wait import wait_until
 from tests.e2e.harness.argocd import argocd_health
+from tests.e2e.harness.cli import Cli
 from tests.e2e.harness.config import set_global_config
 from tests.e2e.harness.journal import Journal, assert_one_safe_upgrade
 from tests.e2e.harness.messages import assert_nothing_lost, stall, unstall
 from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout
-from tests.e2e.harness.specs import DESIRED_PHASE, IMAGE, RPU, read
+from tests.e2e.harness.specs import DESIRED_PHASE, GRACE, IMAGE, RPU, read
 from tests.e2e.harness.traffic import Traffic
 from tests.e2e.harness.webhook import DeniedError, mutating_webhook
 
@@ -56,16 +58,28 @@ def test_the_steps_come_in_order_and_each_is_told(
     assert told == dict.fromkeys(["UpgradeStarted", "Updated", "Resuming", "UpgradeFinished"], 1)
 
 
-def test_nothing_is_changed_or_asked_while_it_drains(
-    pipeline: PipelineRollout, simulator: Simulator, traffic: Traffic
+def test_nothing_is_changed_while_it_drains_and_what_is_left_is_shown(
+    pipeline: PipelineRollout, simulator: Simulator, operator: Operator, cli: Cli
 ) -> None:
     stall(simulator, pipeline)
-    pipeline.update({IMAGE: "cat:v2", RPU: 10})
-    pipeline.wait_condition("PipelinePausingOrPaused", reason="PipelinePausing")
+    pipeline.update({IMAGE: "cat:v2", RPU: 10, GRACE: 600})
+    pipeline.ns.wait_for(
+        VERTEX, "hello-0-in", lambda it: has_condition(it, "PodsHealthy", reason="NoPodsFound")
+    )
+    left = simulator.ledger(pipeline.ns.name).buffered
+    status = pipeline.wait_status(lambda it: it["backlog"]["messages"] == left, "with a count")
 
-    traffic.settle()
-    traffic.assert_silent()
-    status = pipeline.wait_step("Pausing")
+    assert status["backlog"]["byVertex"] == {"cat": left}
+    labels = {"namespace": pipeline.ns.name, "name": "hello"}
+    wait_until(
+        lambda: operator.series("trimtab_rollout_backlog_messages", **labels) == [left], "a metric"
+    )
+    by_vertex = operator.series("trimtab_rollout_vertex_backlog_messages", vertex="cat", **labels)
+    assert by_vertex == [left]
+    assert operator.series("trimtab_rollout_child", child="hello-0", role="promoted", **labels)
+    cli = cli.on(pipeline.ns)
+    assert f"{left} before cat" in cli("status", "hello")
+    assert cli.json("status")["rollouts"][0]["backlog"]["byVertex"] == {"cat": left}
     assert status["phase"] == "Pending"
     assert "hello-0" in status["message"]
     assert IMAGE in status["pendingChange"]["paths"]
@@ -73,6 +87,7 @@ def test_nothing_is_changed_or_asked_while_it_drains(
 
     unstall(pipeline)
     assert read(pipeline.wait_settled()["spec"], IMAGE) == "cat:v2"
+    assert "backlog" not in pipeline.status()
     assert_nothing_lost(simulator, pipeline.ns)
 
 

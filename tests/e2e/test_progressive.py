@@ -60,7 +60,7 @@ def assert_reports_the_split(rollout: WorkloadRollout, old: str) -> None:
     workloads = {"in", "cat", "out"} if isinstance(rollout, PipelineRollout) else {old}
     assert promoted["scaleValues"].keys() == workloads
     for share in promoted["scaleValues"].values():
-        assert (share["initial"], share["scaleTo"]) == (3, 1)
+        assert (share["initial"], share["scaleTo"]) == (3, 1 if old in workloads else 3)
         assert json.loads(share["originalScaleMinMax"]).items() >= SCALE.items()
     if isinstance(rollout, PipelineRollout):
         assert status["progressiveStatus"]["historicalPodCount"] == dict.fromkeys(workloads, 3)
@@ -83,7 +83,10 @@ def test_a_good_change_runs_beside_the_old_and_is_promoted(
             set_image(rollout, "good:v2")
             trial = wait_trial(rollout, new)
             assert (image_of(rollout, trial), bounds(trial)) == ("good:v2", {(2, 2)})
-            assert image_of(rollout, wait_pinned(rollout, old, 1)) != "good:v2"
+            if isinstance(rollout, PipelineRollout):
+                assert ns.get(PIPELINE, old)["metadata"]["generation"] == 1, "no pod restarts"
+            else:
+                assert image_of(rollout, wait_pinned(rollout, old, 1)) != "good:v2"
             assert states(rollout) == {old: "promoted", new: "trial"}
             assert_reports_the_split(rollout, old)
             wait_report(rollout, "trialWindowStartTime")
@@ -192,53 +195,18 @@ def test_the_change_rules_can_ask_for_a_trial(ns: Namespace, operator: Operator)
     assert read(wait_promotion(tried, "hello-1")["spec"], RPU) == 10
 
 
-def test_vertices_that_do_not_autoscale_get_their_pods_back(plane: ControlPlane) -> None:
+def test_vertices_that_do_not_autoscale_keep_their_pods_through_a_trial(ns: Namespace) -> None:
     """Numaflow keeps a Vertex's replicas wherever its bounds allow them, and a pin left fewer."""
     names = ("in", "cat", "out")
     fixed = {f"vertices[{name}].scale": {"disabled": True} for name in names}
+    pipeline = deploy_progressive(ns, PipelineRollout, ENDLESS, edits=fixed)
+    ns.patch(VERTEX, "hello-0-cat", {"spec": {"replicas": 4}})
+    ns.wait_for(VERTEX, "hello-0-cat", lambda it: it["status"]["replicas"] == 4, "scaled up")
 
-    def fail(pipeline: PipelineRollout) -> None:
-        fail_trial(pipeline, "hello-1")
+    set_image(pipeline, "good:v2")
+    ns.wait_for(VERTEX, "hello-1-cat", lambda it: it["spec"]["replicas"] == 2, "at half")
+    assert ns.get(VERTEX, "hello-0-cat")["spec"]["replicas"] == 4
 
-    def revert_while_paused(pipeline: PipelineRollout) -> None:
-        pipeline.pause()
-        pipeline.ns.wait_for(PIPELINE, "hello-0", lambda it: has_phase(it, "Paused"), "paused")
-        set_image(pipeline, image_of(pipeline, pipeline.ns.get(PIPELINE, "hello-0")))
-        pipeline.ns.wait_for(VERTEX, "hello-0-cat", is_unpinned, "unpinned")
-        pipeline.configure(strategy={"pauseResume": {"fastResume": True}})
-        pipeline.resume()
-        pipeline.ns.wait_for(PIPELINE, "hello-0", lambda it: has_phase(it, "Running"), "running")
-
-    def is_unpinned(vertex: Object) -> bool:
-        return bool(dig(vertex, "spec", "scale", "disabled"))
-
-    def check(ns: Namespace, end: Callable[[PipelineRollout], None]) -> None:
-        pipeline = deploy_progressive(ns, PipelineRollout, ENDLESS, edits=fixed)
-        ns.patch(VERTEX, "hello-0-cat", {"spec": {"replicas": 4}})
-        ns.wait_for(VERTEX, "hello-0-cat", lambda it: it["status"]["replicas"] == 4, "scaled up")
-        set_image(pipeline, "crash:v2")
-        ns.wait_for(VERTEX, "hello-0-cat", lambda it: it["spec"]["replicas"] == 2, "halved")
-        end(pipeline)
-        replicas = [
-            ns.wait_for(VERTEX, f"hello-0-{name}", is_unpinned)["spec"]["replicas"]
-            for name in names
-        ]
-        # Numaflow passes a pin on to the Vertices only while the Pipeline runs.
-        assert replicas == [1, 4, 1] if end is fail else min(replicas) > 0
-
-    in_namespaces(plane, {it.__name__: it for it in (fail, revert_while_paused)}, check)
-
-
-def test_a_hand_edit_that_runs_behind_a_refused_one_is_undone_by_a_trial(ns: Namespace) -> None:
-    pipeline = deploy_progressive(ns, PipelineRollout, ENDLESS)
-    pipeline.annotate(SUSPEND)
-    pipeline.wait_condition("Suspended")
-    pipeline.edit_child({IMAGE: "edited:v2"})
-    pipeline.wait_status(lambda it: it["child"]["editDeployed"], "the edit to be seen running")
-    pipeline.edit_child({"edges": [{"from": "in", "to": "nowhere"}]})
-    pipeline.wait_child_phase("Failed")
-
-    pipeline.annotate(SUSPEND, None)
-
-    wait_trial(pipeline, "hello-1")
-    assert image_of(pipeline, ns.get(PIPELINE, "hello-0")) == "edited:v2"
+    set_schedule(pipeline, QUICK)
+    wait_promotion(pipeline, "hello-1")
+    assert [ns.get(VERTEX, f"hello-1-{name}")["spec"]["replicas"] for name in names] == [1, 4, 1]

@@ -52,7 +52,7 @@ def test_it_drains_behind_stopped_sources_on_a_share_of_its_pods(
     pipeline = retire_stalled(ns, simulator, 600, strategy=strategy)
     draining = ns.wait_phase(PIPELINE, OLD, "Pausing")
     assert [dig(each, "max") for each in scales(draining)] == [0, 2, 2]
-    assert read(draining["spec"], GRACE) == 1000
+    assert read(draining["spec"], GRACE) == 600
     assert label(draining, STATE) == "recyclable"
     assert annotation(draining, f"{PREFIX}recyclable-start-time")
     assert pipeline.wait_message(f"retired Pipeline {OLD}")["phase"] == "Deployed"

@@ -310,9 +310,11 @@ def test_an_autoscaler_is_set_aside_for_a_trial(plane: ControlPlane) -> None:
 
         set_image(rollout, "good:v3")
         wait_trial(rollout, good)
-        ns.wait_gone(AUTOSCALER, f"scaler-{old}")
+        is_pinned = rollout_type is MonoVertexRollout
+        if is_pinned:
+            ns.wait_gone(AUTOSCALER, f"scaler-{old}")
         ns.wait_for(DISRUPTION_BUDGET, f"budget-{good}")
-        assert not ns.names(AUTOSCALER)
+        assert ns.names(AUTOSCALER) == ([] if is_pinned else [f"scaler-{old}"])
 
         set_schedule(rollout, QUICK)
         wait_promotion(rollout, good)

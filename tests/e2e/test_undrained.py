@@ -8,10 +8,10 @@ import pytest
 from tests.cluster.kinds import VERTEX
 from tests.cluster.objects import Object, dig
 from tests.cluster.programs import Simulator
-from tests.e2e.harness.journal import Journal, is_drained
+from tests.e2e.harness.journal import Journal, assert_updated_while_paused
 from tests.e2e.harness.messages import assert_nothing_lost, stall, unstall
 from tests.e2e.harness.namespace import Namespace
-from tests.e2e.harness.rollouts import ALLOW_DATA_LOSS, PipelineRollout, deploy
+from tests.e2e.harness.rollouts import ALLOW_DATA_LOSS, PREFIX, PipelineRollout, deploy
 from tests.e2e.harness.specs import GRACE, IMAGE, Edits, pipeline_spec, read
 from tests.e2e.harness.webhook import DeniedError, mutating_webhook
 
@@ -21,17 +21,18 @@ DESTRUCTIVE: Edits = pipeline_spec()
 pytestmark = pytest.mark.usefixtures("operator")
 
 
-def test_a_later_try_that_drains_goes_ahead(ns: Namespace, simulator: Simulator) -> None:
+def test_a_retry_that_drains_goes_ahead(ns: Namespace, simulator: Simulator) -> None:
     pipeline = deploy(ns, edits={GRACE: 1})
     stall(simulator, pipeline)
     with Journal(ns) as journal:
         pipeline.update(DESTRUCTIVE)
-        pipeline.wait_event("UpgradeRetrying", "Warning")
+        assert "before vertex cat" in pipeline.wait_condition("UpgradeBlocked")
         unstall(pipeline)
+        pipeline.annotate(f"{PREFIX}retry")
         child = pipeline.wait_settled("hello-0")
 
     (update,) = journal.updates()
-    assert is_drained(update.before)
+    assert_updated_while_paused(update)
     assert read(child["spec"], GRACE) == 1
     assert_nothing_lost(simulator, ns)
 
@@ -41,12 +42,14 @@ def test_allow_data_loss_ends_the_wait_for_a_pause(
 ) -> None:
     stall(simulator, pipeline)
     pipeline.update({**DESTRUCTIVE, GRACE: 3600})
-    pipeline.wait_child_phase("Pausing")
+    pipeline.wait_message("before vertex cat")
 
     pipeline.annotate(ALLOW_DATA_LOSS)
 
     assert not read(pipeline.wait_settled()["spec"], "vertices[cat]")
-    assert "may be lost" in pipeline.wait_event("Undrained", "Warning")
+    cost = pipeline.status()["undrained"]["messages"]
+    assert f"That costs {cost} message" in pipeline.wait_event("Undrained", "Warning")
+    assert 0 < cost <= simulator.wait_ledger(pipeline.ns.name, lambda it: it.lost, "a loss").lost
 
 
 @contextmanager

@@ -180,10 +180,18 @@ static void stop(struct shell *shell)
     stop_signals_close(&shell->stop_signals);
 }
 
+/* The journal of the end-to-end tests reads these lines of the log. */
+#define WITNESS "counted with no source: "
+
 static void serve_daemons(void *context, const char *path, struct server_reply *reply)
 {
     const struct shell *shell = context;
-    reply->status = sim_serve_daemon(shell->sim, path, clock_wall(), &reply->body);
+    msec_t now = clock_wall();
+    reply->status = sim_serve_daemon(shell->sim, path, now, &reply->body);
+    AUTO_JSON json_t *truth = sim_witness_drain(shell->sim, path, now);
+    AUTO_JSON json_t *text = truth ? json_as_text(truth) : NULL;
+    if (text)
+        log_info(WITNESS "%s", json_string_value(text));
 }
 
 static int serve(struct shell *shell, const struct k8s_config *config, struct error *err)

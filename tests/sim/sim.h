@@ -82,6 +82,11 @@ const struct k8s_resource *sim_resource(enum sim_kind kind);
  * status, and appends the body. */
 int sim_serve_daemon(struct sim *sim, const char *path, msec_t now, struct buf *body);
 
+/* The truth about the Pipeline that such a path asks after, for tests to hold a drain against: a
+ * new object with its "uid", its "generation", and the vertices that are "holding" messages. NULL
+ * while a source ingests. */
+json_t *sim_witness_drain(struct sim *sim, const char *path, msec_t now);
+
 /* Finds the kind that a name such as "Vertex" stands for. */
 bool sim_kind_parse(const char *name, enum sim_kind *ret);
 

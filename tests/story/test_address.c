@@ -2,11 +2,11 @@
 #include "tests/story/given.h"
 
 #define SERVICE_LABEL "numaplane.numaproj.io/service"
-#define BY_LABEL "selector={app.kubernetes.io/component: vertex, " SERVICE_LABEL ": p-in}"
+#define BY_LABEL "selector={app.kubernetes.io/component: vertex, " SERVICE_LABEL ": p.in}"
 #define BY_NAME(child)                                                                             \
     "selector={app.kubernetes.io/component: vertex, numaflow.numaproj.io/pipeline-name: " child    \
     ", numaflow.numaproj.io/vertex-name: in}"
-#define IS_LABELLED "vertices[in].metadata.labels={" SERVICE_LABEL ": p-in}"
+#define IS_LABELLED "vertices[in].metadata.labels={" SERVICE_LABEL ": p.in}"
 #define MONO_HTTP "source={http: {service: true}}"
 
 STORY("a Service is named after the rollout, and outlasts a replacement")
@@ -55,6 +55,17 @@ STORY(
     CHECK("p-0", IS_LABELLED, IMAGE("cat:v1"));
     CHECK("p-1", IS_LABELLED);
     SKIP_TO("p-0 is gone");
+    CHECK("Service/p-in", BY_LABEL);
+}
+
+STORY("the trial that mends a crashing Pipeline gets its share of the traffic")
+{
+    GIVEN_A_PIPELINE(HTTP);
+    APPLY("p", IMAGE("cat:crash"));
+    SKIP_TO("p-0 is Running");
+    APPLY("p", PROGRESSIVE, IMAGE("cat:v3"));
+    SKIP_TO("create p-1");
+    SETTLE();
     CHECK("Service/p-in", BY_LABEL);
 }
 

@@ -147,6 +147,44 @@ STORY("a vertex is removed without waiting for a stuck one after it")
     CHECK("p", ".status.undrained=null");
 }
 
+STORY("with the user's pause, a vertex is removed only once the stuck one after it is given up")
+{
+    GIVEN_A_PIPELINE("in > cat > pending > out");
+    APPLY("p", "in > pending > out", PAUSED);
+    SKIP_TO("[Undrained!]");
+    CHECK_EVENT("Undrained", "before vertex pending");
+    CHECK("p", ".status.undrained.messages=0");
+}
+
+STORY("an edge starts to discard only once the buffer that it enters is empty")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    APPLY("p", "edges=[{from: in, to: cat, onFull: discardLatest}, {from: cat, to: out}]");
+    SKIP_TO("[UpgradeBlocked!]");
+    CHECK("p", MESSAGE_HAS("before vertex cat"));
+}
+
+STORY("a pause that Numaflow never ends is not counted for ever")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    NUMAFLOW_NOW(NEVER_ENDS_A_PAUSE);
+    APPLY("p", PAUSED);
+    SKIP_TO("PauseOverdue");
+    SETTLE();
+    EXPECT_REST_FOR("1h");
+}
+
+STORY("consent to an ISB's change records how many messages it has cost")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    CONSENT("isb");
+    APPLY("isb", PERSISTENT);
+    SKIP_TO("[Undrained!]");
+    CHECK("isb", ".status.undrained.messages=12");
+    SKIP_TO("create p-1");
+    EXPECT_LOSS();
+}
+
 STORY("a vertex is not removed while a stuck one feeds it")
 {
     GIVEN_A_PIPELINE("in > pending > cat > out");

@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-/* What an edge does is done by the vertex that it leaves. Returns false for any other path than
- * that of one vertex or one edge. */
+/* What an edge does is done by the vertex that it leaves, though `onFull` is about the buffer that
+ * it enters. Returns false for any other path than that of one vertex or one edge. */
 static bool add_vertex_of(json_t *reached, const json_t *path)
 {
     const char *list = json_string_value(json_array_get(path, 0));
@@ -17,6 +17,8 @@ static bool add_vertex_of(json_t *reached, const json_t *path)
         return false;
     const char *arrow = streq(list, "edges") ? strstr(name, "->") : NULL;
     json_object_setn(reached, name, arrow ? (size_t)(arrow - name) : strlen(name), json_true());
+    if (arrow && streq(json_string_value(json_array_get(path, 2)), "onFull"))
+        json_object_set(reached, arrow + strlen("->"), json_true());
     return true;
 }
 

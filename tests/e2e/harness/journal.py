@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 
 from tests.cluster.api import Api
 from tests.cluster.kinds import PIPELINE, Kind
 from tests.cluster.objects import Object, condition, describe, dig, has_phase, is_observed
+from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.rollouts import desired_phase, name_of
 from tests.e2e.harness.specs import without_lifecycle
+
+# A key that the journal adds to a Pipeline: which vertices truly had messages when that generation
+# was last counted with no source running. The simulator logs this.
+_HOLDING = "holding"
+_WITNESS = "counted with no source: "
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,7 @@ class Journal:
 
     def __init__(self, api: Api, *kinds: Kind) -> None:
         self._recorders = {kind: api.record(kind) for kind in kinds or (PIPELINE,)}
+        self._log = api.plane.logs / "numaflow-sim.log" if isinstance(api, Namespace) else None
 
     def __enter__(self) -> Journal:
         with ExitStack() as recording:
@@ -61,6 +70,9 @@ class Journal:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self._recording.__exit__(failure, None, None)
+        if self._log and self._log.exists() and PIPELINE in self._recorders:
+            recorder = self._recorders[PIPELINE]
+            _note_counts([*recorder.initial, *(it.object for it in recorder.changes)], self._log)
 
     def steps(self, kind: Kind = PIPELINE, name: str | None = None) -> list[Step]:
         return [step for each, step in self._replay() if each == kind and name in (None, step.name)]
@@ -94,12 +106,37 @@ class Journal:
             world = {each: obj for each, obj in (world | {key: after}).items() if obj}
 
 
+def _note_counts(pipelines: list[Object], log: Path) -> None:
+    whole_lines = log.read_text(errors="replace").split("\n")[:-1]
+    messages = (json.loads(line)["msg"] for line in whole_lines if _WITNESS in line)
+    counts = (json.loads(message.removeprefix(_WITNESS)) for message in messages)
+    last = {(it["uid"], it["generation"]): it["holding"] for it in counts}
+    for pipeline in pipelines:
+        key = pipeline["metadata"]["uid"], pipeline["metadata"]["generation"]
+        if key in last:
+            pipeline[_HOLDING] = last[key]
+
+
 def is_paused(pipeline: Object) -> bool:
     return desired_phase(pipeline) == "Paused" and has_phase(pipeline, "Paused")
 
 
 def is_drained(pipeline: Object) -> bool:
+    """By Numaflow's word, or by the truth about a Pipeline from a journal."""
+    if desired_phase(pipeline) == "Paused" and pipeline.get(_HOLDING) == []:
+        return True
     return is_paused(pipeline) and bool(dig(pipeline, "status", "drainedOnPause"))
+
+
+def _is_empty_where_it_changes(update: Step) -> bool:
+    """What the update leaves alone may hold messages, unless they could reach what it changes."""
+    before, after = update.before["spec"], update.after["spec"]
+    touched = {it["name"] for it in before["vertices"] if it not in after["vertices"]}
+    touched |= {it["from"] for it in before["edges"] if it not in after["edges"]}
+    for _ in before["edges"]:
+        touched |= {it["from"] for it in before["edges"] if it["to"] in touched}
+    holding = update.before.get(_HOLDING)
+    return holding is not None and not (touched.intersection(holding) if touched else holding)
 
 
 def has_rolled_out(stateful_set: Object, version: str) -> bool:
@@ -114,12 +151,14 @@ def has_rolled_out(stateful_set: Object, version: str) -> bool:
 
 def assert_updated_while_paused(update: Step, *, drained: bool = True) -> None:
     before = update.before
+    assert desired_phase(update.after) == "Paused", "the update dropped the pause"
+    if desired_phase(before) == "Paused" and _is_empty_where_it_changes(update):
+        return
     has_drained = desired_phase(before) == "Paused" and dig(before, "status", "drainedOnPause")
     # A conflict on a Vertex shows a drained Pipeline as Failed for a moment, and starts no pod.
     stumbled = has_drained and has_phase(before, "Failed")
     assert is_paused(before) or stumbled, f"updated while not Paused:\n{describe(before)}"
     assert has_drained or not drained, f"not drained:\n{describe(before)}"
-    assert desired_phase(update.after) == "Paused", "the update dropped the pause"
 
 
 def assert_one_safe_upgrade(journal: Journal, *, drained: bool = True) -> None:

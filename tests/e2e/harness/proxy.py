@@ -57,7 +57,8 @@ class Call:
         self.resource = plural + subresource  # As in "pipelines/status".
         self.token = handler.headers.get("Authorization", "").removeprefix("Bearer ")
         self.is_watch = "watch" in query
-        self.is_list = "limit" in query  # Of a cache. A pass reads without paging.
+        # Of a lasting cache. A pass reads without paging, and Vertices are watched for a while.
+        self.is_list = "limit" in query and plural != "vertices"
         self.is_write = handler.command != "GET" and "dryRun" not in query
         self._handler = handler
         self.body = handler.read_body()

@@ -141,7 +141,12 @@ def wait_promotion(rollout: Rollout, name: str) -> Object:
 def wait_unready_promotion(rollout: Rollout, name: str) -> Object:
     """Likewise for a child whose pods never start, which is deployed and not healthy."""
     __tracebackhide__ = True
-    wait_until(lambda: states(rollout) == {name: "promoted"}, f"{name} to be left alone")
+    # An old Pipeline runs on beside such a one.
+    others = ["recyclable"] if isinstance(rollout, PipelineRollout) else []
+    wait_until(
+        lambda: (now := states(rollout)).pop(name) == "promoted" and [*now.values()] == others,
+        f"{name} to be promoted",
+    )
     rollout.wait_phase("Deployed")
     rollout.wait_message("pods ready")
     assert "pods ready" in rollout.wait_condition("ChildResourcesHealthy", "False")
