@@ -7,6 +7,7 @@
 #include "rollout/child/settings.h"
 #include "rollout/child/vertices.h"
 #include "rollout/child/write.h"
+#include "rollout/numaflow/scale.h"
 #include "rollout/observe/count.h"
 #include "rollout/observe/drain.h"
 #include "rollout/observe/isb_link.h"

@@ -1,7 +1,6 @@
 """Trials of Pipelines and MonoVertices: how they begin, are judged, and end."""
 
 import json
-from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
@@ -9,15 +8,14 @@ import pytest
 
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.kinds import PIPELINE, VERTEX
-from tests.cluster.objects import Object, dig, has_phase
+from tests.cluster.objects import Object, dig
 from tests.cluster.programs import Operator, Simulator
 from tests.e2e.harness.config import set_change_rules, set_namespace_strategy
 from tests.e2e.harness.journal import Journal
 from tests.e2e.harness.messages import assert_nothing_lost
 from tests.e2e.harness.namespace import Namespace
-from tests.e2e.harness.parallel import in_namespaces
-from tests.e2e.harness.rollouts import SUSPEND, MonoVertexRollout, PipelineRollout, WorkloadRollout
-from tests.e2e.harness.specs import IMAGE, RPU, read
+from tests.e2e.harness.rollouts import MonoVertexRollout, PipelineRollout, WorkloadRollout
+from tests.e2e.harness.specs import RPU, read
 from tests.e2e.harness.traffic import Traffic
 from tests.e2e.harness.trials import (
     ENDLESS,

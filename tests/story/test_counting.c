@@ -76,7 +76,9 @@ STORY("an ISB waits for as long as a backlog falls, and shows it")
     EXPECT("... 1m35s later",
            "... p-0 is Paused, drained",
            "create isb-1 version=1.0 [Replaced]",
-           "status isb upgrade=Deploying retired=isb-0 waiting=Deploying");
+           "status isb upgrade=Deploying retired=isb-0 waiting=Deploying",
+           "patch isb-0 state=recyclable",
+           "create PodDisruptionBudget/isb-1");
     CHECK("isb", ".status.backlog=null");
 }
 
