@@ -266,6 +266,8 @@ const char *lifecycle_follow(struct round *r, struct child *child, json_t *draft
     bool flips = live != wanted && (!drift || drift_may_heal(r, drift, child->pause.upgrade)) &&
                  may_flip(r, child, wanted, applied);
 
+    if (flips && !wanted && child->upgrade->step == UPGRADE_RESUMING)
+        round_wait(r, WAIT_UPDATING, "Resuming Pipeline %s", child->name);
     if (flips && !wanted && r->kind->autoscaled && !resumes_fast(r, child, applied))
         reset_replicas(r, child, draft);
     /* The settings of a retired child are not kept in line. */

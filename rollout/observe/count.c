@@ -268,12 +268,14 @@ static bool may_be_empty(const struct child *child)
     return count_is_known(count) && count_within(count->by_vertex, child->pause.awaited) == 0;
 }
 
-/* A pause that Numaflow cannot end, say for want of an ISB, is not counted for ever. */
+/* A pause that Numaflow cannot end, say for want of an ISB, is not counted for ever. Nor is one
+ * that a suspension keeps from following the stop of the sources. */
 static bool stands_still(const struct round *r, const struct child *child, msec_t began)
 {
     msec_t ends = began + pipeline_pause_grace(child_spec(child)) + r->deadlines->pause_margin;
-    return child_is_paused(child) &&
-           (streq(numaflow_phase(child->object), "Paused") || r->now > ends);
+    if (!child_is_paused(child))
+        return r->rollout->suspended;
+    return streq(numaflow_phase(child->object), "Paused") || r->now > ends;
 }
 
 bool count_follow(struct round *r, const struct child *child, msec_t began)

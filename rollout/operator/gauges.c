@@ -242,12 +242,13 @@ static void add_states(struct scrape *scrape, const struct subject *subject)
 static void add_backlog(struct scrape *scrape, const struct subject *subject, enum gauge family,
                         struct span vertex, struct span count)
 {
-    AUTO_JSON json_t *messages = count.start ? json_parse(count, NULL) : NULL;
-    if (json_is_integer(messages))
+    AUTO_FREE char *digits = count.start ? xstrndup(count.start, count.length) : NULL;
+    int64_t messages;
+    if (str_to_natural(digits, &messages))
         add(scrape, family,
             LABELS(scrape->kind->resource.kind, subject->namespace, subject->name,
                    name_of(vertex).text),
-            json_number_value(messages));
+            (double)messages);
 }
 
 static void add_backlogs(struct scrape *scrape, const struct subject *subject)

@@ -30,6 +30,7 @@ struct pass {
     struct answer *answers;
     int heals, rounds, conflicts;
     bool preview, over, outrun, created;
+    bool was_served; /* the last request was */
     msec_t drain_time;
     char *problem;
 };
@@ -268,9 +269,28 @@ static bool cache_has_moved_on(const struct pass *pass)
     return sent && !pass->preview && !streq(sent, cached_field(pass, "resourceVersion").text);
 }
 
+static bool is_outage(int status)
+{
+    return status == HTTP_NO_REPLY || status >= HTTP_SERVER_ERROR;
+}
+
+/* A round may need several answers at once, and would seldom get them all from a server that drops
+ * some. One that serves nothing is not asked twice. */
+static bool is_worth_asking_again(const struct pass *pass, int status)
+{
+    const struct k8s_request *request = &pass->step->request;
+    return pass->was_served && !k8s_request_writes(request) && request->verb != K8S_CALL &&
+           is_outage(status);
+}
+
 void pass_reply(struct pass *pass, int status, struct span body, const char *problem)
 {
     assert(pass->step);
+    bool asks_again = is_worth_asking_again(pass, status);
+    pass->was_served = !is_outage(status);
+    if (asks_again)
+        return;
+
     enum k8s_verb verb = pass->step->request.verb;
     bool absent = status == HTTP_NOT_FOUND && verb != K8S_CREATE;
     bool stale = absent || status == HTTP_CONFLICT;

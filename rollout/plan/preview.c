@@ -162,7 +162,8 @@ static void preview_pipeline(struct round *r, const struct child *child, const s
     if (drains)
         add_step(r, "Deploying", "Wait for Numaflow to deploy it");
     if ((drains || child->request.ids) && !child->pause.user)
-        add_step(r, "Resuming", "Resume it");
+        add_step(r, "Resuming",
+                 child->change.class == CHANGE_REPLACE ? "Wait for it to run" : "Resume it");
 }
 
 static void preview_platform(struct round *r, const struct child *child, const struct route *route)

@@ -89,6 +89,8 @@ static void drain(struct round *r, struct family *family)
         family_run(r, family, promoted_stages);
     }
     family_run(r, family, retired_stages);
+    if (r->status->retired && !r->wait.row)
+        round_wait(r, WAIT_CHILD_DELETING, "Deleting its retired Pipelines");
 }
 
 static void delete_children(struct round *r, const json_t *objects)

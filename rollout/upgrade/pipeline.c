@@ -25,10 +25,12 @@ static void hold_still(struct child *child)
 static void apply(struct round *r, struct child *child)
 {
     hold_still(child);
-    if (!r->rollout->deleting)
+    if (!r->rollout->deleting) {
         apply_change(r, child);
-    else if (!r->status->retired)
+    } else if (!r->status->retired) {
         child_delete(r, child);
+        round_wait(r, WAIT_CHILD_DELETING, "Deleting Pipeline %s", child->name);
+    }
 }
 
 static void start_resuming(struct round *r, const struct child *child, const char *reason,

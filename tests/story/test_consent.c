@@ -73,9 +73,9 @@ STORY("a deletion needs consent of its own, given by setting the annotation anew
     ANNOTATE("p", "allow-data-loss", "false");
     EXPECT_NOTHING_FOR("1m");
     CONSENT("p");
-    EXPECT("status p upgrade=Pausing [UpgradeStarted] [Undrained!]",
+    EXPECT("status p upgrade=Pausing waiting=ChildDeleting [UpgradeStarted] [Undrained!]",
            "delete p-0",
-           "status p upgrade=none waiting=ChildDeleting");
+           "status p upgrade=none");
     EXPECT_LOSS();
 }
 

@@ -97,9 +97,9 @@ STORY("a trial is drained and deleted before the promoted Pipeline")
            "... p-1 is Paused, drained",
            "status p waiting=Recycling",
            "delete p-1 [StandardDrain]",
-           "status p retired=none",
+           "status p retired=none waiting=ChildDeleting",
            "delete p-0",
-           "status p upgrade=none waiting=ChildDeleting",
+           "status p upgrade=none",
            "... p-1 is gone",
            "... p-0 is gone",
            "status p waiting=Cleanup",
@@ -113,9 +113,9 @@ STORY("a deletion takes over the pause of an upgrade")
     SKIP_TO("desiredPhase=Paused");
     DELETE("p");
     EXPECT("... p-0 is Paused, drained",
-           "event p [UpgradeStarted]",
+           "status p waiting=ChildDeleting [UpgradeStarted]",
            "delete p-0",
-           "status p upgrade=none waiting=ChildDeleting",
+           "status p upgrade=none",
            "... p-0 is gone",
            "status p waiting=Cleanup",
            "release p");
@@ -161,9 +161,9 @@ STORY("Proceed goes on with a deletion, after one drain")
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
            "patch p-0 desiredPhase=Paused",
            "... 30s later",
-           "event p [Undrained!]",
+           "status p waiting=ChildDeleting [Undrained!]",
            "delete p-0",
-           "status p upgrade=none waiting=ChildDeleting",
+           "status p upgrade=none",
            "... p-0 is gone",
            "status p waiting=Cleanup");
     EXPECT_LOSS();
@@ -173,9 +173,9 @@ STORY("consent ends a held deletion")
 {
     given_a_held_deletion();
     CONSENT("p");
-    EXPECT("status p upgrade=Pausing [UpgradeStarted] [Undrained!]",
+    EXPECT("status p upgrade=Pausing waiting=ChildDeleting [UpgradeStarted] [Undrained!]",
            "delete p-0",
-           "status p upgrade=none waiting=ChildDeleting",
+           "status p upgrade=none",
            "... p-0 is gone",
            "status p waiting=Cleanup",
            "release p");
@@ -325,9 +325,9 @@ STORY("a pipeline that is deleted in the midst of its ISB's upgrade goes once th
            "status isb upgrade=Deploying waiting=Deploying",
            "... StatefulSet/isbsvc-isb-0-js has rolled",
            "status isb upgrade=none [UpgradeFinished]",
-           "status p upgrade=Pausing [UpgradeStarted]",
+           "status p upgrade=Pausing waiting=ChildDeleting [UpgradeStarted]",
            "delete p-0",
-           "status p upgrade=none waiting=ChildDeleting",
+           "status p upgrade=none",
            "... p-0 is gone",
            "status p waiting=Cleanup",
            "release p");

@@ -233,7 +233,7 @@ STORY("a change that Numaflow does not deploy releases the pause at its deadline
     SKIP_TO("upgrade=Deploying");
     NUMAFLOW_NOW(IS_DOWN);
     EXPECT("... 5m later",
-           "status p upgrade=Resuming waiting=ChildOverdue [DeadlineExceeded!] [Resuming]",
+           "status p upgrade=Resuming [DeadlineExceeded!] [Resuming]",
            "patch p-0 desiredPhase=Running");
     CHECK("p", CONDITION("ChildResourcesHealthy", "reason=PipelineFailed"));
     NUMAFLOW_NOW(IS_WELL);

@@ -41,7 +41,7 @@ STORY("new code for a vertex that crashes pauses nothing, unless Hold holds it")
     APPLY("p", IMAGE("cat:v3"));
     EXPECT("status p upgrade=Pausing [UpgradeStarted] [Undrained!]",
            "update p-0 spec=in>cat:v3>out [Updated]",
-           "status p upgrade=Deploying waiting=Deploying");
+           "status p upgrade=Deploying");
 
     CASE("Hold");
     given_a_bad_change(ON_UNDRAINED("Hold"), IMAGE("cat:crash"));

@@ -117,6 +117,20 @@ TEST(a_lost_reply_is_followed_by_a_read_and_not_by_the_same_write)
     assert_non_null(pass_result(host.pass).problem);
 }
 
+TEST(a_read_that_fails_after_one_that_was_served_is_made_once_more)
+{
+    put(STORE_PIPELINE_ROLLOUTS, ROLLOUT("", "nameCount: 1, child: {name: p-0, uid: u}"));
+    next(K8S_GET, "p-0");
+    pass_reply(host.pass, HTTP_NOT_FOUND, span_of(""), "not found");
+    next(K8S_PATCH_STATUS, "p");
+    pass_reply(host.pass, HTTP_CONFLICT, span_of(""), "conflict");
+    next(K8S_GET, "p");
+    pass_reply(host.pass, HTTP_UNAVAILABLE, span_of(""), "unavailable");
+    next(K8S_GET, "p");
+    pass_reply(host.pass, HTTP_UNAVAILABLE, span_of(""), "unavailable");
+    assert_null(pass_next(host.pass, HOUR));
+}
+
 TEST(the_servers_words_reach_status_and_not_the_log)
 {
     put(STORE_PIPELINE_ROLLOUTS, ROLLOUT("", "nameCount: 1, pendingChild: p-0"));
@@ -217,6 +231,7 @@ RUN_TESTS(HOSTED(a_name_is_reserved_past_those_in_use_and_wraps),
           HOSTED(the_newest_child_is_not_the_highest),
           HOSTED(a_child_is_read_afresh_before_it_is_taken_for_deleted),
           HOSTED(a_lost_reply_is_followed_by_a_read_and_not_by_the_same_write),
+          HOSTED(a_read_that_fails_after_one_that_was_served_is_made_once_more),
           HOSTED(the_servers_words_reach_status_and_not_the_log),
           HOSTED(no_child_is_written_while_status_does_not_stick),
           HOSTED(a_status_that_lacks_fields_is_made_whole),

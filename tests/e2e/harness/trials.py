@@ -151,7 +151,7 @@ def wait_unready_promotion(rollout: Rollout, name: str) -> Object:
     rollout.wait_message("pods ready")
     assert "pods ready" in rollout.wait_condition("ChildResourcesHealthy", "False")
     assert has_condition(rollout.get(), SUCCEEDED)
-    return rollout.child()
+    return rollout.ns.get(rollout.child_kind, name)
 
 
 def wait_failure(rollout: Rollout, name: str) -> Object:

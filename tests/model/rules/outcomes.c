@@ -102,6 +102,8 @@ static void check_scale_reaches_promoted(struct world *world, const struct decla
         const char *name = json_str_at(vertex, "name");
         const json_t *declared = json_find(json_at(wanted, "vertices"), "name", name);
         const json_t *scale = json_at(vertex, "scale");
+        if (json_true_at(child, "spec", "ordered", "enabled") && !json_at(vertex, "source"))
+            continue; /* Numaflow refuses bounds on it */
         world_require(world,
                       !declared || scale == json_at(declared, "scale") ||
                           json_equal(scale, json_at(declared, "scale")),

@@ -49,6 +49,12 @@ void judge_status(struct world *world, const struct deed *deed)
     const char *message = str_or(json_str_at(deed->after, "status", "message"), "");
     world_require(world, !strstr(message, "\\x"), "the message of %s has an escape in it",
                   family->name.text);
+    const json_t *status = json_at(deed->after, "status");
+    world_require(world,
+                  !json_at(status, "upgrade", "step") || json_at(status, "waiting") ||
+                      streq(json_str_at(status, "phase"), "Failed"),
+                  "%s is in the step %s, and does not say what it waits for", family->name.text,
+                  json_str_at(status, "upgrade", "step"));
 }
 
 /* Whether the Pipeline that the message names stands drained, whatever its phase. */

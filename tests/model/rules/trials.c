@@ -39,11 +39,19 @@ static bool is_held(const struct world *world, const struct deed *deed)
            child_youngest(world, deed->family) != deed->child;
 }
 
+/* A trial could get no share of the traffic once a hand edit has taken the source's label. */
+static bool heals_unlabelled_source(const struct deed *deed)
+{
+    const json_t *source = json_array_get(json_at(deed->old_spec, "vertices"), 0);
+    return spec_listens(deed->old_spec) && !k8s_label(source, LABEL_SERVICE) &&
+           specs_run_same_code(deed->child->given, deed->new_spec);
+}
+
 static void judge_change_in_place(struct world *world, const struct deed *deed)
 {
     const struct family *family = deed->family;
     bool has_no_trials = family->kind->bare || spec_reduce(deed->old_spec) ||
-                         spec_reduce(deed->new_spec) ||
+                         spec_reduce(deed->new_spec) || heals_unlabelled_source(deed) ||
                          (family->kind == MONO_VERTEX_ROLLOUT && spec_listens(deed->old_spec) &&
                           spec_listens(deed->new_spec));
     world_require(world,
