@@ -176,6 +176,8 @@ static void await_move(struct round *r, const struct family *family)
                        "The old ISB is still in use after %s, and stays until it is not; see "
                        "status.message",
                        duration_format(r->deadlines->deploy).text);
+    } else {
+        round_wait(r, WAIT_MOVING, "Waiting for the old ISB to go");
     }
 }
 

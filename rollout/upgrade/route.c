@@ -147,13 +147,13 @@ void route_isb(struct round *r, const struct child *child, struct route *route)
 }
 
 /* Such a controller pauses nothing, so waiting for it would keep a bad version in place. One that
- * is overdue only since its objects could not be written may be running all the while. */
+ * is overdue only since its objects could not be written, or may not be, runs all the while. */
 static bool controller_is_down(const struct round *r, const struct child *child)
 {
-    struct condition health = condition_read(
-        rollout_read(INSTALLATION, child->object, r->now).status.conditions, CONDITION_HEALTHY);
-    bool stays_unready =
-        !streq(health.status, "True") && r->now > health.since + r->deadlines->failure;
+    struct status status = rollout_read(INSTALLATION, child->object, r->now).status;
+    struct condition health = condition_read(status.conditions, CONDITION_HEALTHY);
+    bool stays_unready = status.phase != PHASE_PENDING && !streq(health.status, "True") &&
+                         r->now > health.since + r->deadlines->failure;
     return streq(health.reason, "Degraded") || (child->record->overdue && stays_unready);
 }
 

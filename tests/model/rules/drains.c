@@ -20,6 +20,16 @@ struct encounter {
     enum risk risk;
 };
 
+/* Numaflow stops a vertex at once that is edited during a pause, or is ordered. */
+static bool has_halted_reader(const struct world *world, const struct child *pipeline)
+{
+    JSON_EACH_MEMBER (name, vertex, api_all(world->api, &numaflow_vertices))
+        if (streq(k8s_label(vertex, NUMAFLOW_PIPELINE_NAME), pipeline->name.text) &&
+            !json_at(vertex, "spec", "source") && spec_is_paused(json_at(vertex, "spec")))
+            return true;
+    return false;
+}
+
 /* The time to drain begins when the sources are down. A backlog that falls gets more than the
  * declared grace period, unless nobody can count it. */
 static bool has_had_its_chance(struct world *world, const struct encounter *it)
@@ -29,7 +39,8 @@ static bool has_had_its_chance(struct world *world, const struct encounter *it)
     msec_t linger = spec_stream(spec) ? world->numaflow->options.source_linger : 0;
     msec_t declared = MIN(spec_grace(family_spec(pipeline->family)), pipeline->grace_at_pause);
     bool had_time = pipeline->is_paused_by_hand || spec_grace(spec) > linger;
-    bool is_stuck = spec_is_stuck(pipeline->deployed) || trimtab_is_blind(world) ||
+    bool is_stuck = spec_is_stuck(pipeline->deployed) || has_halted_reader(world, pipeline) ||
+                    trimtab_is_blind(world) ||
                     spell_has_lasted(world, pipeline->halted, linger + declared + LAST_LOOK);
     return spec_is_halted(spec) &&
            ((streq(numaflow_phase(it->object), "Paused") && had_time) ||

@@ -143,6 +143,12 @@ static void check_backlog_is_named(struct world *world, const json_t *rollout)
     }
 }
 
+static bool says_why(const json_t *rollout)
+{
+    return json_at(rollout, "status", "waiting") ||
+           k8s_condition_is_true(rollout, CONDITION_DRIFTED);
+}
+
 void check_all_is_stated(struct world *world)
 {
     EACH_DECLARATION (declaration, world) {
@@ -150,11 +156,9 @@ void check_all_is_stated(struct world *world)
         const json_t *status = json_at(rollout, "status");
         if (!rollout)
             continue;
-        bool stated = json_at(status, "waiting") || streq(json_str_at(status, "phase"), "Failed") ||
-                      k8s_condition_is_true(rollout, CONDITION_DRIFTED);
-        bool moving =
-            declaration->kind == PIPELINE_ROLLOUT &&
-            json_at(users_rollout(world, isb_of(world, declaration)), "status", "waiting");
+        bool stated = says_why(rollout) || streq(json_str_at(status, "phase"), "Failed");
+        bool moving = declaration->kind == PIPELINE_ROLLOUT &&
+                      says_why(users_rollout(world, isb_of(world, declaration)));
         if (!is_hands_off(world, declaration)) {
             check_one_is_promoted(world, declaration);
             check_sources_are_down(world, declaration);

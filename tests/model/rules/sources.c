@@ -2,6 +2,14 @@
 #include "tests/model/facts/children.h"
 #include "tests/model/rules/rules.h"
 
+static char *consumer_of(const struct child *child, const json_t *stream)
+{
+    if (!str_empty(json_str_at(stream, "consumer")))
+        return xstrdup(json_str_at(stream, "consumer"));
+    return xasprintf("numaflow-%s-%s-%s", child->name.text,
+                     child_is_pipeline(child) ? "in" : "mvtx", json_str_at(stream, "stream"));
+}
+
 void judge_source(struct world *world, const struct deed *deed)
 {
     const json_t *stream = spec_stream(deed->new_spec);
@@ -9,12 +17,16 @@ void judge_source(struct world *world, const struct deed *deed)
         return;
 
     const char *name = deed->child->name.text;
-    AUTO_FREE char *derived =
-        xasprintf("numaflow-%s-%s-%s", name, child_is_pipeline(deed->child) ? "in" : "mvtx",
-                  json_str_at(stream, "stream"));
-    const char *consumer = str_or(json_str_at(stream, "consumer"), derived);
+    AUTO_FREE char *consumer = consumer_of(deed->child, stream);
     if (!deed->family->consumer)
         deed->family->consumer = xstrdup(consumer);
+    /* A hand edit may have given its predecessor another, which is then the one to go on with. */
+    const struct child *last = child_predecessor(deed->child);
+    if (last && last->object && spec_stream(child_live_spec(last))) {
+        AUTO_FREE char *inherited = consumer_of(last, spec_stream(child_live_spec(last)));
+        if (streq(consumer, inherited))
+            return;
+    }
     world_require(world, streq(consumer, deed->family->consumer),
                   "%s replays its stream, as consumer %s", name, consumer);
 }
