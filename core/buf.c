@@ -63,6 +63,12 @@ void buf_separate(struct buf *buf, const char *separator)
         buf_puts(buf, separator);
 }
 
+void buf_put_alternatives(struct buf *buf, const char *const *words)
+{
+    for (const char *const *word = words; *word; word++)
+        buf_printf(buf, "%s%s", word == words ? "" : word[1] ? ", " : " or ", *word);
+}
+
 void buf_truncate(struct buf *buf, size_t length)
 {
     if (length >= buf->length)
@@ -83,7 +89,7 @@ void buf_put_url(struct buf *buf, const char *text)
 
 /* Characters that act on a terminal or on the text around them, or that hide in it. The joiners
  * U+200C and U+200D are not among them, as Persian and emoji are spelt with those. */
-static bool is_control(const unsigned char *character, size_t length)
+static bool is_control(uint32_t code)
 {
     static const struct {
         uint32_t first, last;
@@ -99,9 +105,6 @@ static bool is_control(const unsigned char *character, size_t length)
         {0xFFF9, 0xFFFB},   /* annotations */
         {0xE0000, 0xE007F}, /* tags */
     };
-    uint32_t code = length == 1 ? character[0] : character[0] & (0x7FU >> length);
-    for (size_t i = 1; i < length; i++)
-        code = code << 6 | (character[i] & 0x3FU);
     for (size_t i = 0; i < COUNT(ranges) && code >= ranges[i].first; i++)
         if (code <= ranges[i].last)
             return true;
@@ -117,7 +120,7 @@ void buf_put_printable(struct buf *buf, const char *text, size_t limit)
             return;
         }
         size_t length = utf8_length(text, (size_t)(end - text));
-        if (length == 0 || is_control((const unsigned char *)text, length)) {
+        if (length == 0 || is_control(utf8_code(text, length))) {
             buf_printf(buf, "\\x%02x", (unsigned char)*text++);
         } else {
             buf_add(buf, text, length);

@@ -29,6 +29,9 @@ void buf_printf(struct buf *buf, const char *format, ...) PRINTF(2, 3);
 /* Appends `separator` unless `buf` is empty: the step before each item of a list. */
 void buf_separate(struct buf *buf, const char *separator);
 
+/* Appends "a, b or c". `words` ends with NULL. */
+void buf_put_alternatives(struct buf *buf, const char *const *words);
+
 void buf_truncate(struct buf *buf, size_t length);
 
 /* Appends `text` percent-encoded, safe as a URL's path segment or query value. */

@@ -85,12 +85,19 @@ size_t utf8_length(const char *text, size_t available)
     size_t length = 2U + (bytes[0] >= 0xE0) + (bytes[0] >= 0xF0);
     if (length > available)
         return 0;
-    uint32_t code = bytes[0] & (0x7FU >> length);
-    for (size_t i = 1; i < length; i++) {
+    for (size_t i = 1; i < length; i++)
         if ((bytes[i] & 0xC0) != 0x80)
             return 0;
-        code = code << 6 | (bytes[i] & 0x3FU);
-    }
+    uint32_t code = utf8_code(text, length);
     bool surrogate = code >= 0xD800 && code <= 0xDFFF;
     return code < smallest[length] || code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+uint32_t utf8_code(const char *text, size_t length)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+    uint32_t code = length == 1 ? bytes[0] : bytes[0] & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++)
+        code = code << 6 | (bytes[i] & 0x3FU);
+    return code;
 }

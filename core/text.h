@@ -30,3 +30,6 @@ void str_join_lines(char *text);
 
 /* The number of bytes in the UTF-8 character at `text`, or 0 if there is no valid one. */
 size_t utf8_length(const char *text, size_t available);
+
+/* The code point of a valid character of that length. */
+uint32_t utf8_code(const char *text, size_t length);

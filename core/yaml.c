@@ -4,13 +4,16 @@
 #include "core/text.h"
 #include "core/yaml_scalar.h"
 
+#include <string.h>
 #include <yaml.h>
 
 /* A value, and where it was written. `lines` is the line of a scalar, or for a collection
- * [line, the same shape holding the members' lines]. */
+ * [line, the same shape holding the members' lines, the keys that are repeated if any are]. */
 struct node {
     json_t *value;
     json_t *lines;
+    json_t
+        *merged; /* while a mapping is read: the set of the keys that `<<` has brought, or NULL */
 };
 
 struct limits {
@@ -44,6 +47,7 @@ static void node_free(struct node *node)
 {
     json_decref(node->value);
     json_decref(node->lines);
+    json_decref(node->merged);
 }
 
 static int current_line(const struct reader *reader)
@@ -146,9 +150,14 @@ static int read_alias(struct reader *reader, int depth, struct node *node)
     return 0;
 }
 
-static json_t *member_lines(const json_t *lines)
+json_t *yaml_lines_within(const json_t *lines)
 {
     return json_array_get(lines, 1);
+}
+
+json_t *yaml_repeated_keys(const json_t *lines)
+{
+    return json_array_get(lines, 2);
 }
 
 static int read_sequence(struct reader *reader, int depth, struct node *node)
@@ -161,7 +170,7 @@ static int read_sequence(struct reader *reader, int depth, struct node *node)
         if (read_node(reader, depth + 1, &item) < 0)
             break;
         json_array_append(node->value, item.value);
-        json_array_append(member_lines(node->lines), item.lines);
+        json_array_append(yaml_lines_within(node->lines), item.lines);
     }
     return -1;
 }
@@ -171,19 +180,32 @@ static int read_sequence(struct reader *reader, int depth, struct node *node)
 static int merge(struct reader *reader, struct node *into, struct node from, bool list_allowed)
 {
     if (json_is_object(from.value)) {
+        into->merged = into->merged ? into->merged : json_object();
+        json_object_update(into->merged, from.value);
         json_object_update(into->value, from.value);
-        json_object_update(member_lines(into->lines), member_lines(from.lines));
+        json_object_update(yaml_lines_within(into->lines), yaml_lines_within(from.lines));
         return 0;
     }
     if (!list_allowed || !json_is_array(from.value))
         return fail(reader, "<< needs a mapping or a list of mappings");
     for (size_t i = json_array_size(from.value); i-- > 0;) {
         struct node item = {json_array_get(from.value, i),
-                            json_array_get(member_lines(from.lines), i)};
+                            json_array_get(yaml_lines_within(from.lines), i)};
         if (merge(reader, into, item, false) < 0)
             return -1;
     }
     return 0;
+}
+
+static void note_if_repeated(struct node *mapping, const char *key)
+{
+    const json_t *earlier = json_object_get(yaml_lines_within(mapping->lines), key);
+    if (!earlier || json_object_del(mapping->merged, key) == 0)
+        return;
+    if (!yaml_repeated_keys(mapping->lines))
+        json_array_append_new(mapping->lines, json_object());
+    json_object_set_new(yaml_repeated_keys(mapping->lines), key,
+                        json_integer(yaml_line(earlier, NULL)));
 }
 
 static int read_member(struct reader *reader, int depth, struct node *mapping)
@@ -203,10 +225,12 @@ static int read_member(struct reader *reader, int depth, struct node *mapping)
         return -1;
     if (plain && streq(name, "<<"))
         return merge(reader, mapping, member, true);
+    note_if_repeated(mapping, name);
     json_object_set(mapping->value, name, member.value);
-    json_object_set_new(member_lines(mapping->lines), name,
+    json_object_set_new(yaml_lines_within(mapping->lines), name,
                         json_is_array(member.lines)
-                            ? json_pack("[i, O]", line, member_lines(member.lines))
+                            ? json_pack("[i, O, O*]", line, yaml_lines_within(member.lines),
+                                        yaml_repeated_keys(member.lines))
                             : json_integer(line));
     return 0;
 }
@@ -350,10 +374,10 @@ bool yaml_is_small(struct span text)
     return !exceeded;
 }
 
-int yaml_line(const json_t *lines, const json_t *path)
+const json_t *yaml_lines_at(const json_t *lines, const json_t *path)
 {
     JSON_EACH (step, path) {
-        const json_t *members = member_lines(lines);
+        const json_t *members = yaml_lines_within(lines);
         const json_t *next = json_is_string(step)
                                  ? json_object_get(members, json_string_value(step))
                                  : json_array_get(members, (size_t)json_integer_value(step));
@@ -361,5 +385,20 @@ int yaml_line(const json_t *lines, const json_t *path)
             break;
         lines = next;
     }
+    return lines;
+}
+
+int yaml_line(const json_t *lines, const json_t *path)
+{
+    lines = yaml_lines_at(lines, path);
     return (int)json_int_or(json_is_array(lines) ? json_array_get(lines, 0) : lines, 1);
+}
+
+int yaml_error_line(const char *message, const char **ret_cause)
+{
+    char *end = NULL;
+    long line = str_starts(message, "line ") ? strtol(message + strlen("line "), &end, 10) : 0;
+    bool has_line = str_starts(end, ": ");
+    *ret_cause = has_line ? end + strlen(": ") : message;
+    return has_line ? (int)line : 0;
 }

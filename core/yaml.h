@@ -50,3 +50,13 @@ bool yaml_is_small(struct span text);
 /* The line, from 1, of the value at `path`, or of its nearest ancestor that exists. `path` is an
  * array of keys and indexes. */
 int yaml_line(const json_t *lines, const json_t *path);
+
+/* The lines of that value alone; and those of its members or items, in a value of its shape. */
+const json_t *yaml_lines_at(const json_t *lines, const json_t *path);
+json_t *yaml_lines_within(const json_t *lines);
+
+/* The keys that a mapping has more than once, with the line of the one that is dropped; or NULL. */
+json_t *yaml_repeated_keys(const json_t *lines);
+
+/* Takes an error's message apart. Returns its line, or 0. */
+int yaml_error_line(const char *message, const char **ret_cause);

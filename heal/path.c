@@ -109,3 +109,17 @@ json_t *path_parse(const char *text, struct error *err)
     } while (*at);
     return TAKE(path);
 }
+
+const json_t *path_find(const json_t *value, const json_t *path, size_t first)
+{
+    for (size_t i = first; i < json_array_size(path); i++) {
+        const json_t *step = json_array_get(path, i);
+        if (json_is_string(step))
+            value = json_object_get(value, json_string_value(step));
+        else if (json_is_integer(step))
+            value = json_array_get(value, (size_t)json_integer_value(step));
+        else
+            value = json_find(value, "name", path_step_name(step));
+    }
+    return value;
+}

@@ -15,6 +15,9 @@ void path_pop(json_t *path);
 /* The name in a step such as ["cat"], or NULL for the other kinds. */
 const char *path_step_name(const json_t *step);
 
+/* The value that the steps of `path` from `first` on lead to, be it a JSON null; or NULL. */
+const json_t *path_find(const json_t *value, const json_t *path, size_t first);
+
 /* Appends the path as text. A key that is not a plain word is quoted: `labels["a.b/c"]`. */
 void path_format(const json_t *path, struct buf *out);
 

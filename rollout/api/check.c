@@ -5,11 +5,14 @@
 #include "heal/path.h"
 #include "k8s/object.h"
 #include "rollout/api/config_global.h"
+#include "rollout/api/declared.h"
 #include "rollout/api/limits.h"
 #include "rollout/api/naming.h"
 #include "rollout/api/render.h"
 #include "rollout/api/riders.h"
 #include "rollout/numaflow/change/meaning.h"
+#include "rollout/numaflow/validate/fields.h"
+#include "rollout/numaflow/validate/schema.h"
 
 #include <string.h>
 
@@ -23,22 +26,6 @@ static void enter(struct problems *problems, const char *const *keys)
     json_array_clear(problems->path);
     for (; *keys; keys++)
         path_push_key(problems->path, *keys);
-}
-
-/* The CRD checks these too, but a file on disk has not been past it. */
-static void check_choice(const json_t *rollout, const char *const *path, const char *const *choices,
-                         struct problems *problems)
-{
-    const json_t *value = json_at_path(rollout, path);
-    if (!value || str_in_list(json_string_value(value), choices))
-        return;
-    AUTO_BUF struct buf list = {0};
-    for (; *choices; choices++) {
-        buf_separate(&list, choices[1] ? ", " : " or ");
-        buf_puts(&list, *choices);
-    }
-    enter(problems, path);
-    problem_at(problems, NULL, "must be %s", list.data);
 }
 
 static bool is_too_long(const json_t *pattern)
@@ -209,6 +196,32 @@ static void check_numbered(const struct rollout_kind *kind, const json_t *rollou
     riders_check(kind, rollout, longest, problems);
 }
 
+/* The CRD checks these too, but a file on disk has not been past it. */
+static void check_own_types(const struct rollout_kind *kind, const json_t *rollout,
+                            struct problems *problems)
+{
+    AUTO_JSON json_t *own = json_copy(json_at(rollout, "spec"));
+    json_object_del(own, kind->definition);
+    enter(problems, JSON_PATH("spec"));
+    fields_check_types(own, schema_field_type(schema_object_type(kind->resource.kind), "spec"),
+                       problems);
+}
+
+static void check_fields(const struct rollout_kind *kind, const json_t *rollout,
+                         const char *longest, struct problems *problems)
+{
+    if (json_array_size(problems->found) == 0)
+        check_own_types(kind, rollout, problems);
+    AUTO_JSON json_t *rendered = json_copy((json_t *)rollout);
+    json_remove_at(rendered, ROLLOUT_DECLARED);
+    json_put_at(rendered,
+                render_for_child(json_at(rollout, "spec"), kind,
+                                 str_or(k8s_namespace(rollout), "default"), longest),
+                "spec");
+    json_array_clear(problems->path);
+    fields_check(rendered, kind->resource.kind, problems);
+}
+
 void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
                    struct problems *problems)
 {
@@ -225,9 +238,6 @@ void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
     check_ignore(json_at(rollout, "spec", "heal", "ignore"), problems);
     check_scale_factor(rollout, problems);
     check_drain_limit(rollout, problems);
-    check_choice(rollout, JSON_PATH("spec", "heal", "mode"), JSON_PATH("Auto", "Warn"), problems);
-    check_choice(rollout, JSON_PATH("spec", "strategy", "ppnd", "onUndrained"),
-                 JSON_PATH("Auto", "Hold", "Proceed"), problems);
-    check_choice(rollout, JSON_PATH("spec", "strategy", "upgradeStrategy"),
-                 JSON_PATH("pause-and-drain", "progressive", "no-strategy"), problems);
+    if (!kind->parent) /* which no user writes */
+        check_fields(kind, rollout, longest, problems);
 }

@@ -21,7 +21,11 @@ void config_init(struct config *config, const char *system_namespace);
 void config_free(struct config *config);
 
 /* Take in a ConfigMap as it now stands, or NULL for one that is gone. On failure the values from
- * its last good version stay. */
+ * its last good version stay. One with a key that means nothing is taken without that, as every
+ * default is safe; `err` then says which. */
+enum {
+    CONFIG_HAS_STRAY_KEY = 1
+};
 int config_load_global(struct config *config, const json_t *config_map, struct error *err);
 int config_load_labelled(struct config *config, const char *namespace, const char *name,
                          const json_t *config_map, struct error *err);

@@ -68,6 +68,7 @@
 #define CONDITION_BLOCKED "UpgradeBlocked"
 #define CONDITION_KEPT "UndrainedPipelines"
 #define CONDITION_SUSPENDED "Suspended"
+#define CONDITION_DOUBTFUL "SpecWarning"
 
 #define UPGRADE_PAUSE_AND_DRAIN "PipelinePauseAndDrain"
 #define UPGRADE_PROGRESSIVE "Progressive"

@@ -23,9 +23,19 @@ static const struct command command_version = {
 };
 
 const struct command *const commands[] = {
-    &command_plan,    &command_status,     &command_validate, &command_hash,
-    &command_promote, &command_suspend,    &command_resume,   &command_wrap,
-    &command_run,     &command_completion, &command_version,  NULL,
+    &command_plan,
+    &command_status,
+    &command_validate,
+    &command_hash,
+    &command_promote,
+    &command_suspend,
+    &command_resume,
+    &command_wrap,
+    &command_schema,
+    &command_run,
+    &command_completion,
+    &command_version,
+    NULL,
 };
 
 bool output_is(const char *format)
@@ -38,9 +48,6 @@ int output_check_list(struct error *err, const char *const *formats)
     if (!shared_flags.output || str_in_list(shared_flags.output, formats))
         return 0;
     AUTO_BUF struct buf list = {0};
-    for (; *formats; formats++) {
-        buf_separate(&list, formats[1] ? ", " : " or ");
-        buf_puts(&list, *formats);
-    }
+    buf_put_alternatives(&list, formats);
     return error_set(err, "-o takes %s, not \"%s\"", list.data, shared_flags.output);
 }

@@ -25,7 +25,8 @@ struct command {
 };
 
 extern const struct command command_plan, command_status, command_validate, command_hash,
-    command_promote, command_suspend, command_resume, command_wrap, command_run, command_completion;
+    command_promote, command_suspend, command_resume, command_wrap, command_schema, command_run,
+    command_completion;
 
 /* All of them, ending with NULL. */
 extern const struct command *const commands[];

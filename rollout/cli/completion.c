@@ -25,7 +25,9 @@ static void print_command(const struct command *command)
             printf(" | -%c", flag->letter);
         printf(") offers='%s' ;;\n", values_of(command, flag));
     }
-    printf("        *) offers='%s", command == &command_completion ? "bash zsh" : "--help");
+    const char *operands =
+        command == &command_schema ? "pipeline monovertex isb controller" : "--help";
+    printf("        *) offers='%s", command == &command_completion ? "bash zsh" : operands);
     for (const struct flag *flag = command->flags; flag->name; flag++)
         printf(" --%s", flag->name);
     puts("' ;;\n        esac\n        ;;");

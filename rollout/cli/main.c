@@ -1,4 +1,5 @@
 #include "core/log.h"
+#include "core/spelling.h"
 #include "core/text.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/terminal.h"
@@ -6,11 +7,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
-
-enum {
-    LONGEST_GUESS = 32,
-    MOST_TYPOS = 2
-};
 
 static void print_overview(FILE *out)
 {
@@ -33,34 +29,16 @@ static int print_help(const struct command *command)
     return EXIT_SUCCESS;
 }
 
-/* Levenshtein's, a row at a time. */
-static size_t edit_distance(const char *typed, const char *name)
-{
-    size_t row[LONGEST_GUESS + 1];
-    size_t length = MIN(strlen(typed), LONGEST_GUESS);
-    for (size_t i = 0; i <= length; i++)
-        row[i] = i;
-    for (; *name; name++) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= length; i++) {
-            size_t replaced = diagonal + (typed[i - 1] != *name);
-            diagonal = row[i];
-            row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
 static const struct command *find_command(const char *typed, struct error *err)
 {
     const char *guess = NULL;
-    size_t fewest = MOST_TYPOS + 1;
+    size_t fewest = SPELLING_UNRELATED;
     for (const struct command *const *command = commands; *command; command++) {
         const char *name = (*command)->name;
         if (streq(typed, name))
             return *command;
         size_t typos =
-            strlen(typed) > 1 && str_starts(name, typed) ? 1 : edit_distance(typed, name);
+            strlen(typed) > 1 && str_starts(name, typed) ? 1 : spelling_distance(typed, name);
         if (typos < fewest) {
             fewest = typos;
             guess = name;

@@ -5,9 +5,9 @@
 #include "core/yaml.h"
 #include "heal/path.h"
 #include "k8s/object.h"
-#include "rollout/api/check.h"
 #include "rollout/api/names.h"
 #include "rollout/cli/command.h"
+#include "rollout/cli/github.h"
 #include "rollout/cli/terminal.h"
 
 #include <dirent.h>
@@ -15,6 +15,7 @@
 #include <iconv.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define JSON_SPACE " \t\r\n"
@@ -31,6 +32,8 @@ struct reader {
     void *context;
     size_t *objects; /* how many have been visited */
     const char *file;
+    const struct strays *strays;
+    bool was_found; /* in a directory, where not every file need be a manifest */
 };
 
 static int lines_in(const char *start, const char *end)
@@ -124,34 +127,6 @@ int manifest_line(const struct manifest *manifest, const json_t *path)
     return manifest->json_line + lines_in(manifest->json.start, value.start);
 }
 
-bool manifest_check(const struct manifest *manifest, json_t *found)
-{
-    CLEANUP(problems_free) struct problems problems = problems_new();
-    rollout_check(manifest->kind, manifest->object, &problems);
-    JSON_EACH (problem, problems.found) {
-        AUTO_BUF struct buf path = {0};
-        path_format(json_at(problem, "path"), &path);
-        json_array_append_new(found,
-                              json_pack("{s:o, s:i, s:s, s:s*, s:s, s:s, s:O}", "file",
-                                        json_message("%s", manifest->file), "line",
-                                        manifest_line(manifest, json_at(problem, "path")), "kind",
-                                        manifest->kind->resource.kind, "namespace",
-                                        k8s_namespace(manifest->object), "name",
-                                        str_or(k8s_name(manifest->object), ""), "path",
-                                        buf_text(&path), "message", json_at(problem, "message")));
-    }
-    return json_array_size(problems.found) == 0;
-}
-
-void manifest_put_problem(struct buf *out, const json_t *problem)
-{
-    put(out, STYLE_PLAIN, "%s:%d: %s %s: %s: %s", json_str_at(problem, "file"),
-        (int)json_int_at(problem, "line"), json_str_at(problem, "kind"),
-        json_str_at(problem, "name"), json_str_at(problem, "path"),
-        json_str_at(problem, "message"));
-    buf_putc(out, '\n');
-}
-
 /* A rollout under a mistyped apiVersion or kind must not be skipped in silence as another kind. */
 static int identify(struct manifest *manifest, struct error *err)
 {
@@ -179,8 +154,19 @@ static int identify(struct manifest *manifest, struct error *err)
                      ISB_ROLLOUT->resource.kind, CONTROLLER_ROLLOUT->resource.kind);
 }
 
+/* Such as Helm's values, a workflow or a JSON patch. */
+static bool is_no_manifest(const json_t *document)
+{
+    return json_is_array(document) ||
+           (json_is_object(document) && !json_at(document, "apiVersion") &&
+            !json_at(document, "kind") && !json_at(document, "spec"));
+}
+
 static int visit_object(const struct reader *reader, struct manifest manifest, struct error *err)
 {
+    manifest.strays = reader->strays;
+    if (reader->was_found && is_no_manifest(manifest.object))
+        return 0;
     if (identify(&manifest, err) < 0)
         return error_wrap(err, "line %d", manifest_line(&manifest, NULL));
     if (!str_ends(json_str_at(manifest.object, "kind"), "List")) {
@@ -287,24 +273,62 @@ static void convert_utf16(struct buf *text)
     iconv_close(converter);
 }
 
+static int read_text(const struct reader *reader, struct buf *text, struct error *err)
+{
+    int result = read_json(reader, text, err);
+    if (result <= 0)
+        return result;
+    /* kubectl ends the last line, which shows in a block of text that ends the file. */
+    if (text->length > 0 && !is_utf16(text) && text->data[text->length - 1] != '\n')
+        buf_putc(text, '\n');
+    if (check_yaml_sizes(text, err) < 0)
+        return -1;
+    return yaml_parse(span_of_buf(text), visit_yaml, (void *)reader, err);
+}
+
+static int explain(const struct reader *reader, struct error *err)
+{
+    const char *cause;
+    int line = yaml_error_line(err->message, &cause);
+    AUTO_FREE char *hint = strays_near(reader->strays, line, STRAYS_IN_DOCUMENT);
+    AUTO_FREE char *message = xasprintf("%s%s", cause, str_or(hint, ""));
+    github_annotate("error", reader->file, line, message);
+    if (line > 0)
+        return error_set(err, "%s: line %d: %s", reader->file, line, message);
+    return error_wrap(err, "%s", reader->file);
+}
+
+/* Whatever Trimtab reads names one of the two projects, unless it has two typos at once. */
+static bool may_be_ours(const struct buf *text)
+{
+    for (const char *const *word = JSON_PATH("numaplane", "numaproj", "Rollout"); *word; word++)
+        if (memmem(buf_text(text), text->length, *word, strlen(*word)))
+            return true;
+    return false;
+}
+
+static bool is_kustomization(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return str_in(slash ? slash + 1 : path, "kustomization.yaml", "kustomization.yml");
+}
+
 static int read_file(struct reader reader, const char *path, struct error *err)
 {
     bool piped = streq(path, "-");
     AUTO_BUF struct buf text = {0};
     if ((piped ? read_standard_input(&text, err) : buf_read_file(&text, path, FILE_LIMIT, err)) < 0)
         return -1;
-    reader.file = piped ? "<stdin>" : path;
     if (is_utf16(&text))
         convert_utf16(&text);
-    int result = read_json(&reader, &text, err);
-    /* kubectl ends the last line, which shows in a block of text that ends the file. */
-    if (text.length > 0 && !is_utf16(&text) && text.data[text.length - 1] != '\n')
-        buf_putc(&text, '\n');
-    if (result > 0)
-        result = check_yaml_sizes(&text, err) < 0
-                     ? -1
-                     : yaml_parse(span_of_buf(&text), visit_yaml, &reader, err);
-    return result < 0 ? error_wrap(err, "%s", reader.file) : 0;
+    if (is_kustomization(path) || (reader.was_found && !may_be_ours(&text) && !is_utf16(&text))) {
+        *reader.objects += text.length > 0;
+        return 0;
+    }
+    CLEANUP(strays_free) struct strays strays = strays_find(span_of_buf(&text));
+    reader.file = piped ? STANDARD_INPUT : path;
+    reader.strays = &strays;
+    return read_text(&reader, &text, err) < 0 ? explain(&reader, err) : 0;
 }
 
 static int read_directory(struct reader reader, const char *path, struct error *err);
@@ -326,6 +350,12 @@ static int read_entry(struct reader reader, const char *directory, const char *n
 
 static int read_directory(struct reader reader, const char *path, struct error *err)
 {
+    AUTO_FREE char *chart = xasprintf("%s/Chart.yaml", path);
+    if (access(chart, F_OK) == 0) {
+        complain("skipped the Helm chart %s; pipe `helm template` into -f - to read it", path);
+        return 0;
+    }
+    reader.was_found = true;
     struct dirent **entries;
     int count = scandir(path, &entries, NULL, alphasort);
     if (count < 0)

@@ -3,9 +3,9 @@
 
 #include "core/flags.h"
 #include "core/scan.h"
+#include "rollout/api/declared.h"
 #include "rollout/api/kind.h"
-
-#define LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
+#include "rollout/cli/strays.h"
 
 /* All of it is borrowed. */
 struct manifest {
@@ -14,10 +14,11 @@ struct manifest {
     const struct rollout_kind *kind; /* NULL if it is no rollout */
 
     /* Where it came from: for manifest_line(). */
-    const json_t *path;  /* within `lines` or `json`, if that is a List */
-    const json_t *lines; /* of a YAML document */
-    struct span json;    /* or the text of a JSON document, */
-    int json_line;       /* and its first line */
+    const json_t *path;          /* within `lines` or `json`, if that is a List */
+    const json_t *lines;         /* of a YAML document */
+    struct span json;            /* or the text of a JSON document, */
+    int json_line;               /* and its first line */
+    const struct strays *strays; /* of its file */
 };
 
 /* Returns a negative number to stop. */
@@ -38,10 +39,3 @@ const struct rollout_kind *manifest_wrapper(const struct manifest *manifest);
 
 /* The line of the value at `path`, which may be NULL, or of its nearest ancestor that exists. */
 int manifest_line(const struct manifest *manifest, const json_t *path);
-
-/* Appends a rollout's problems to the array `found`, as {"file", "line", "kind", "name", "path",
- * "message"}. Returns whether it has none. */
-bool manifest_check(const struct manifest *manifest, json_t *found);
-
-/* Appends one of those as a line. */
-void manifest_put_problem(struct buf *out, const json_t *problem);

@@ -1,65 +1,108 @@
 #include "rollout/cli/command.h"
-#include "rollout/cli/manifests.h"
+#include "rollout/cli/review.h"
 #include "rollout/cli/terminal.h"
 
-struct tally {
-    json_t *problems;
-    int rollouts, invalid;
+static bool strict;
+
+struct count {
+    int checked, invalid;
 };
+
+struct tally {
+    struct review review;
+    json_t *problems;
+    struct count rollouts, config_maps;
+};
+
+/* Moves the entries. Returns whether there were any. */
+static bool take_problems(struct tally *tally, json_t *entries)
+{
+    bool any = json_array_size(entries) > 0;
+    json_array_extend(tally->problems, entries);
+    json_array_clear(entries);
+    return any;
+}
 
 static int check(void *context, const struct manifest *manifest, struct error *err)
 {
     (void)err;
     struct tally *tally = context;
-    if (manifest->kind) {
-        tally->rollouts++;
-        tally->invalid += !manifest_check(manifest, tally->problems);
-    }
+    if (!review_concerns(manifest))
+        return 0;
+    review_add(&tally->review, manifest);
+    /* A misspelt name is often why something else is missing, so it comes first. */
+    bool is_invalid = take_problems(tally, tally->review.slips);
+    is_invalid |= take_problems(tally, tally->review.faults);
+    is_invalid |= strict && take_problems(tally, tally->review.doubts);
+    struct count *count = manifest->kind ? &tally->rollouts : &tally->config_maps;
+    count->checked++;
+    count->invalid += is_invalid;
     return 0;
 }
 
-static void print_text(const struct tally *tally)
+static void put_count(struct buf *out, struct count count, const char *noun, bool is_valid)
 {
-    AUTO_BUF struct buf out = {0};
-    JSON_EACH (problem, tally->problems)
-        manifest_put_problem(&out, problem);
-    const char *plural = tally->rollouts == 1 ? "" : "s";
-    if (tally->invalid > 0)
-        put(&out, STYLE_BAD, "%d of %d rollout%s invalid", tally->invalid, tally->rollouts, plural);
-    else if (tally->rollouts > 0)
-        put(&out, STYLE_GOOD, "%d rollout%s valid", tally->rollouts, plural);
+    if ((is_valid ? count.checked : count.invalid) == 0)
+        return;
+    buf_separate(out, " and ");
+    if (!is_valid)
+        buf_printf(out, "%d of ", count.invalid);
+    buf_printf(out, "%d %s%s", count.checked, noun, count.checked == 1 ? "" : "s");
+}
+
+static void put_verdict(struct buf *out, const struct tally *tally, bool is_valid)
+{
+    AUTO_BUF struct buf counts = {0};
+    put_count(&counts, tally->rollouts, "rollout", is_valid);
+    put_count(&counts, tally->config_maps, "ConfigMap", is_valid);
+    if (counts.length == 0)
+        put(out, STYLE_BUSY, "No rollouts found");
     else
-        put(&out, STYLE_BUSY, "No rollouts found");
-    puts(out.data);
+        put(out, is_valid ? STYLE_GOOD : STYLE_BAD, "%s %s", counts.data,
+            is_valid ? "valid" : "invalid");
 }
 
 static int run(const char *operand, struct error *err)
 {
     (void)operand;
     AUTO_JSON json_t *problems = json_array();
-    struct tally tally = {problems};
+    AUTO_REVIEW struct review review = review_new();
+    struct tally tally = {review, problems};
     if (output_check(err, "json") < 0 ||
         manifests_read(&shared_flags.files, EMPTY_IS_ERROR, check, &tally, err) < 0)
         return -1;
-    AUTO_JSON json_t *report = json_pack("{s:b, s:i, s:O}", "valid", tally.invalid == 0, "checked",
-                                         tally.rollouts, "problems", problems);
+    bool is_valid = json_array_size(problems) == 0;
+    AUTO_BUF struct buf text = {0};
+    review_put(&text, review.doubts, "warning");
+    review_put(&text, problems, "error");
+    put_verdict(&text, &tally, is_valid);
+    AUTO_JSON json_t *report = json_pack(
+        "{s:b, s:i, s:i, s:O, s:O}", "valid", is_valid, "checked", tally.rollouts.checked,
+        "configMaps", tally.config_maps.checked, "problems", problems, "warnings", review.doubts);
     if (output_is("json"))
         print_json(report);
     else
-        print_text(&tally);
-    return tally.invalid > 0 ? EXIT_NEGATIVE : EXIT_SUCCESS;
+        puts(text.data);
+    return is_valid ? EXIT_SUCCESS : EXIT_NEGATIVE;
 }
+
+static const struct flag flags[] = {
+    FLAGS_OF_FILES,
+    {"strict", FLAG_BOOL, &strict, NULL, "Refuse every unknown field, not only a near miss."},
+    FLAG_OF_JSON_OUTPUT,
+    {NULL},
+};
 
 const struct command command_validate = {
     .name = "validate",
-    .summary = "Check rollouts as the operator would, without a cluster",
+    .summary = "Check rollouts and Trimtab's ConfigMaps, without a cluster",
     .usage = "-f FILE [FLAGS]",
     .description = "Lists every problem with its file, line and path. Other kinds are skipped.\n"
                    "Exits 0 if all are valid, 1 if not, and 2 if a file cannot be read.\n"
                    "\n"
                    "Examples:\n"
-                   "  trimtab validate -f rollouts/\n"
-                   "  kubectl kustomize . | trimtab validate -f -",
-    .flags = (const struct flag[]){FLAGS_OF_FILES, FLAG_OF_JSON_OUTPUT, {NULL}},
+                   "  trimtab validate -R -f rollouts/\n"
+                   "  kubectl kustomize . | trimtab validate --strict -f -",
+    .flags = flags,
     .run = run,
 };

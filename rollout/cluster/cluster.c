@@ -40,15 +40,15 @@ static void configure(struct cluster *cluster, enum store store, const struct k8
             ? config_load_global(config, config_map, &err)
             : config_load_labelled(config, change->namespace, change->name, config_map, &err);
     bool unread = result < 0 && config_is_unread(config, config_map);
+    const char *outcome = unread ? "Changes above direct that it governs wait until it is mended"
+                                 : "The last good values stay in force";
     AUTO_FREE char *problem =
-        result < 0
-            ? xasprintf("%s. %s", err.message,
-                        unread ? "Changes above direct that it governs wait until it is mended"
-                               : "The last good values stay in force")
-            : NULL;
+        result == 0 ? NULL
+                    : xasprintf("%s%s %s", err.message, str_ends(err.message, "?") ? "" : ".",
+                                result < 0 ? outcome : "The rest of it is in force");
     if (cluster->hooks.configured)
         cluster->hooks.configured(cluster->hooks.context, config_map, problem);
-    if (result == 0 || unread)
+    if (result >= 0 || unread)
         cluster_wake_all(
             cluster, streq(change->namespace, config->system_namespace) ? NULL : change->namespace);
 }

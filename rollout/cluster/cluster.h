@@ -45,7 +45,7 @@ void interest_free(struct interest *interest);
 struct cluster_hooks {
     void (*wake)(void *context, const char *key, enum queue_priority priority);
 
-    /* A ConfigMap has been read, or is gone (NULL). `problem` is NULL unless it was refused. */
+    /* A ConfigMap has been read, or is gone (NULL). `problem` is NULL unless a part was refused. */
     void (*configured)(void *context, const json_t *config_map, const char *problem);
 
     /* The interest's cache is to be kept in step from now on, or no longer. */

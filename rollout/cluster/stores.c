@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "k8s/managers.h"
+#include "rollout/api/declared.h"
 #include "rollout/api/names.h"
 #include "rollout/numaflow/api.h"
 
@@ -62,9 +63,14 @@ static struct name label_of(struct span text, const char *key)
 static bool trim_bookkeeping(struct buf *text)
 {
     scan_cut_path(text, JSON_PATH("metadata", "managedFields"));
-    scan_cut_path(text, JSON_PATH("metadata", "annotations",
-                                  "kubectl.kubernetes.io/last-applied-configuration"));
+    scan_cut_path(text, JSON_PATH("metadata", "annotations", LAST_APPLIED));
     return true;
+}
+
+static bool trim_rollout(struct buf *text)
+{
+    declared_keep(text);
+    return trim_bookkeeping(text);
 }
 
 /* Numaflow renews them on every pass, so they say nothing. */
@@ -201,13 +207,13 @@ static void index_job(struct span text, struct k8s_tags *tags)
 #define NO_NUMAFLOW_CRD "install Numaflow, or at least its CRDs"
 
 const struct store_info store_infos[STORE_COUNT] = {
-    [STORE_PIPELINE_ROLLOUTS] = {&rollout_kinds[KIND_PIPELINE].resource, trim_bookkeeping,
+    [STORE_PIPELINE_ROLLOUTS] = {&rollout_kinds[KIND_PIPELINE].resource, trim_rollout,
                                  index_pipeline_rollout, NO_OWN_CRD},
-    [STORE_ISB_ROLLOUTS] = {&rollout_kinds[KIND_ISB].resource, trim_bookkeeping, rollout_adoptees,
+    [STORE_ISB_ROLLOUTS] = {&rollout_kinds[KIND_ISB].resource, trim_rollout, rollout_adoptees,
                             NO_OWN_CRD},
-    [STORE_MONO_VERTEX_ROLLOUTS] = {&rollout_kinds[KIND_MONO_VERTEX].resource, trim_bookkeeping,
+    [STORE_MONO_VERTEX_ROLLOUTS] = {&rollout_kinds[KIND_MONO_VERTEX].resource, trim_rollout,
                                     rollout_adoptees, NO_OWN_CRD},
-    [STORE_CONTROLLER_ROLLOUTS] = {&rollout_kinds[KIND_CONTROLLER].resource, trim_bookkeeping, NULL,
+    [STORE_CONTROLLER_ROLLOUTS] = {&rollout_kinds[KIND_CONTROLLER].resource, trim_rollout, NULL,
                                    NO_OWN_CRD},
     [STORE_PIPELINES] = {&numaflow_pipelines, trim_child, index_pipeline, NO_NUMAFLOW_CRD},
     [STORE_ISBS] = {&numaflow_isbs, trim_child, index_child, NO_NUMAFLOW_CRD},

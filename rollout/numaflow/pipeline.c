@@ -125,3 +125,22 @@ const char *pipeline_reduce_vertex(const json_t *spec)
             return json_str_at(vertex, "name");
     return NULL;
 }
+
+void pipeline_lost_buffers(const json_t *pipeline, const json_t *after, json_t *names)
+{
+    enum {
+        LISTED_BUFFERS = 1000 /* in all; after that, only the first of each vertex */
+    };
+    AUTO_JSON json_t *kept = pipeline_vertices(after);
+    const json_t *vertices = json_at(pipeline, "spec", "vertices");
+    JSON_EACH (vertex, vertices) {
+        const char *name = str_or(json_str_at(vertex, "name"), "");
+        int64_t first = json_at(kept, name) ? vertex_buffer_count(json_at(kept, name)) : 0;
+        for (int64_t i = first; i < vertex_buffer_count(vertex) &&
+                                (i == first || json_array_size(names) < LISTED_BUFFERS);
+             i++) {
+            AUTO_FREE char *buffer = pipeline_buffer_name(pipeline, name, i);
+            json_array_append_new(names, json_message("%s", buffer));
+        }
+    }
+}

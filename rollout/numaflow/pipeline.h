@@ -49,3 +49,7 @@ msec_t pipeline_source_rest(const json_t *spec);
 
 /* The name of a reduce vertex, or NULL. */
 const char *pipeline_reduce_vertex(const json_t *spec);
+
+/* Appends the names of a Pipeline's buffers that the spec `after`, which may be NULL, has no place
+ * for. */
+void pipeline_lost_buffers(const json_t *pipeline, const json_t *after, json_t *names);

@@ -17,8 +17,9 @@
 #include "rollout/observe/restore.h"
 #include "rollout/plan/backlog.h"
 #include "rollout/plan/opening.h"
-#include "rollout/plan/preview.h"
+#include "rollout/plan/preview/preview.h"
 #include "rollout/plan/recovery.h"
+#include "rollout/plan/slips.h"
 #include "rollout/retire/deletion.h"
 #include "rollout/retire/isb.h"
 #include "rollout/retire/pipeline.h"
@@ -56,10 +57,11 @@ static void tend(struct round *r, struct child *child)
 
 /* What several kinds have in common. */
 #define RECALL ALL(family_find), ALL(recovery_follow)
-#define FIND ALL(opening_check), ON(riders_check_kinds), ALL(family_find), ON(adoption_find)
+#define FIND                                                                                       \
+    ALL(opening_check), ON(riders_check_kinds), ALL(family_find), ON(slips_weigh), ON(adoption_find)
 #define BEGIN                                                                                      \
     ALL(opening_add_finalizer), ALL(opening_check), ON(riders_check_kinds), RECALL,                \
-        ON(adoption_find), ON(upgrade_follow_retry)
+        ON(slips_weigh), ON(adoption_find), ON(upgrade_follow_retry)
 #define BEGIN_DELETION ALL(opening_check), ALL(opening_forgive), RECALL, ON(upgrade_follow_retry)
 #define LOOK ALL(health_of_none), ON(look)
 #define DECIDE ALL(trial_tend), ON(compare_content), ON(riders_compare), ALL(trial_follow_change)
@@ -187,12 +189,12 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .route = route_controller,
         .look = EACH_CHILD(health_by_status),
         .alive = STAGES(ALL(opening_add_finalizer), ALL(opening_check), ON(installation_check),
-                        RECALL, ON(upgrade_follow_retry), LOOK, ON(compare_content),
-                        ALL(consent_record), ALL(platform_upgrade), ON(platform_fence),
-                        ON(settings_keep), ON(installation_report_failure)),
+                        RECALL, ON(slips_weigh), ON(upgrade_follow_retry), LOOK,
+                        ON(compare_content), ALL(consent_record), ALL(platform_upgrade),
+                        ON(platform_fence), ON(settings_keep), ON(installation_report_failure)),
         .deleted = PLATFORM_DELETION,
         .previewed = STAGES(ALL(opening_check), ON(installation_check), ALL(family_find),
-                            ON(compare_content), ALL(preview_describe)),
+                            ON(slips_weigh), ON(compare_content), ALL(preview_describe)),
     },
     {
         .id = KIND_INSTALLATION,

@@ -3,10 +3,6 @@
 #include "rollout/api/check.h"
 #include "rollout/round/round.h"
 
-enum {
-    REPORTED_PROBLEMS = 3
-};
-
 void opening_add_finalizer(struct round *r, struct family *family)
 {
     (void)family;
@@ -19,7 +15,7 @@ void opening_add_finalizer(struct round *r, struct family *family)
     r->halted = true;
 }
 
-static const json_t *find_problems(struct round *r)
+const json_t *opening_problems(struct round *r)
 {
     json_t *notes = round_notes(r, r->rollout->object);
     const char *question = round_text(r, "problems of %s %s/%s", r->kind->resource.kind,
@@ -27,24 +23,32 @@ static const json_t *find_problems(struct round *r)
     if (!json_at(notes, question)) {
         CLEANUP(problems_free) struct problems problems = problems_new();
         rollout_check(r->kind, r->rollout->object, &problems);
-        json_put_at(notes, json_incref(problems.found), question);
+        json_put_at(notes,
+                    json_pack("{s:O, s:O, s:O}", "found", problems.found, "slips", problems.slips,
+                              "doubts", problems.doubts),
+                    question);
     }
     return json_at(notes, question);
+}
+
+/* A misspelt name is often why something else is missing, so it comes first. */
+static void summarize(struct round *r, struct buf *text)
+{
+    const json_t *problems = opening_problems(r);
+    AUTO_JSON json_t *all = json_array();
+    if (json_array_size(json_at(problems, "found")) == 0)
+        return;
+    json_array_extend(all, json_at(problems, "slips"));
+    json_array_extend(all, json_at(problems, "found"));
+    problems_summarize(all, text);
 }
 
 void opening_check(struct round *r, struct family *family)
 {
     (void)family;
     AUTO_BUF struct buf text = {0};
-    const json_t *problems = r->rollout->flaw ? NULL : find_problems(r);
-    JSON_EACH (problem, problems) {
-        buf_separate(&text, ". ");
-        if (problem_index == REPORTED_PROBLEMS) {
-            buf_printf(&text, "And %zu more", json_array_size(problems) - REPORTED_PROBLEMS);
-            break;
-        }
-        problem_format(problem, &text);
-    }
+    if (!r->rollout->flaw)
+        summarize(r, &text);
     const char *problem = str_or(r->rollout->flaw, text.data);
     r->valid = !problem;
     if (problem)

@@ -6,6 +6,9 @@
 /* Halts the round until the rollout has it. */
 family_fn opening_add_finalizer;
 
+/* What rollout_check() finds, as {"found", "slips", "doubts"}. */
+const json_t *opening_problems(struct round *r);
+
 /* Fails the rollout unless its declaration is valid. */
 family_fn opening_check;
 

@@ -1,6 +1,7 @@
 #include "rollout/plan/plan.h"
 
 #include "rollout/api/check.h"
+#include "rollout/plan/preview/preview.h"
 #include "rollout/plan/status.h"
 #include "rollout/upgrade/steps.h"
 
@@ -68,8 +69,7 @@ static bool read_rollout(struct round *r, struct rollout *ret)
     const json_t *object =
         text.start ? round_keep(r, memo_parse(r->input->cluster->memo, text, &flaw)) : NULL;
     *ret = rollout_read(r->kind, object, r->now);
-    if (!object ||
-        (ret->deleting && (r->input->preview || !k8s_has_finalizer(object, ROLLOUT_FINALIZER))))
+    if (!object || (ret->deleting && !k8s_has_finalizer(object, ROLLOUT_FINALIZER)))
         return false;
 
     AUTO_JSON json_t *hashed = hash_spec_input(ret->spec);
@@ -91,6 +91,14 @@ static enum strategy strategy_of(const struct config *config, const struct rollo
     return on_trial && config_strategy_problem(config, rollout->object)
                ? STRATEGY_PROGRESSIVE
                : config_strategy(config, rollout->object);
+}
+
+static const struct stage *stages_of(const struct round *r)
+{
+    static const struct stage previewed_deletion[] = {{family_find}, {preview_deletion}, {0}};
+    if (r->input->preview)
+        return r->rollout->deleting ? previewed_deletion : r->kind->previewed;
+    return r->rollout->deleting ? r->kind->deleted : r->kind->alive;
 }
 
 struct plan plan_build(const struct plan_input *input)
@@ -119,8 +127,7 @@ struct plan plan_build(const struct plan_input *input)
     round_start_over(&r);
 
     struct family family = family_new(&r);
-    const struct stage *stages = rollout.deleting ? kind->deleted : kind->alive;
-    family_run(&r, &family, input->preview ? kind->previewed : stages);
+    family_run(&r, &family, stages_of(&r));
     return conclude(&r, &family);
 }
 

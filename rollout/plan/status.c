@@ -166,6 +166,18 @@ static void report_drift(struct round *r)
     r->remarks.calm = round_text(r, "Drift in %s", r->remarks.drift);
 }
 
+static void report_doubt(struct round *r)
+{
+    const char *doubt = r->remarks.doubt;
+    set_alarm(r, CONDITION_DOUBTFUL, r->remarks.doubt_reason, doubt, "NoWarning");
+    if (!doubt)
+        return;
+    if (!streq(stored_condition(r, CONDITION_DOUBTFUL).message,
+               condition_read(r->status->conditions, CONDITION_DOUBTFUL).message))
+        round_announce(r, WARNING, CONDITION_DOUBTFUL, "%s", doubt);
+    r->remarks.calm = str_or(r->remarks.calm, round_text(r, "Check the spec: %s", doubt));
+}
+
 static void report_suspension(struct round *r)
 {
     const char *value = r->rollout->suspension;
@@ -227,6 +239,7 @@ static void report_conditions(struct round *r, struct child *child)
     r->remarks.kept = with_expiry(r, r->remarks.kept);
     set_alarm(r, CONDITION_KEPT, "DrainIncomplete", r->remarks.kept, "NoneKept");
     r->remarks.calm = str_or(r->remarks.kept, r->remarks.calm);
+    report_doubt(r);
     if (r->kind->pod_selector && child->object)
         r->status->pod_selector = round_text(r, "%s%s", r->kind->pod_selector, child->name);
 }

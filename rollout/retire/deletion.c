@@ -69,7 +69,19 @@ static void report_undrained_retired(struct round *r, struct family *family)
     round_wait(r, WAIT_UPGRADE_BLOCKED, "%s", message);
 }
 
-/* The deletion is a destructive change of the promoted Pipeline. */
+struct change deletion_as_change(const struct round *r, const struct child *child)
+{
+    return (struct change){
+        VERDICT_UPDATE,       CHANGE_DESTRUCTIVE, .cause = "the rollout is being deleted",
+        .compared = r->valid, .due = true,        .loses_windows = windows_open_in(child->object)};
+}
+
+bool deletion_awaits_users(struct round *r, struct family *family)
+{
+    return r->kind->platform && consent_to_change(r, &family->promoted) != CONSENT_AT_ONCE &&
+           r->kind->platform->is_in_use(r, family);
+}
+
 static void drain(struct round *r, struct family *family)
 {
     static const struct stage promoted_stages[] = {{NULL, steering_follow}, {pipeline_upgrade},
@@ -79,12 +91,7 @@ static void drain(struct round *r, struct family *family)
         {retire_pipelines}, {report_undrained_retired}, {0}};
     struct child *child = &family->promoted;
     if (child->object) {
-        child->change = (struct change){VERDICT_UPDATE,
-                                        CHANGE_DESTRUCTIVE,
-                                        .cause = "the rollout is being deleted",
-                                        .compared = r->valid,
-                                        .due = true,
-                                        .loses_windows = windows_open_in(child->object)};
+        child->change = deletion_as_change(r, child);
         pins_set(r, child, pins_of_waiting_stop(r, child));
         family_run(r, family, promoted_stages);
     }
@@ -120,9 +127,7 @@ static enum deletion_step step_of(struct round *r, struct family *family, const 
     }
     if (json_array_size(objects) == 0)
         return DELETION_FINISHING;
-    bool stays = r->kind->platform && consent_to_change(r, &family->promoted) != CONSENT_AT_ONCE &&
-                 r->kind->platform->is_in_use(r, family);
-    return stays ? DELETION_IN_USE : DELETION_DELETING;
+    return deletion_awaits_users(r, family) ? DELETION_IN_USE : DELETION_DELETING;
 }
 
 void deletion_follow(struct round *r, struct family *family)

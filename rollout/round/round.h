@@ -46,6 +46,7 @@ struct round {
         const char *blocked; /* why the upgrade is */
         const char *kept;    /* which undrained Pipelines are */
         const char *drift, *drift_reason;
+        const char *doubt, *doubt_reason; /* what is amiss in a spec that is carried out */
     } remarks;
     bool valid;   /* the declaration can be carried out */
     bool pending; /* a change is yet to be applied */

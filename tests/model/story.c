@@ -5,6 +5,7 @@
 #include "rollout/api/names.h"
 #include "tests/model/argo.h"
 #include "tests/model/calm.h"
+#include "tests/model/foresight.h"
 #include "tests/model/narrator.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/oracle.h"
@@ -20,6 +21,7 @@ static void on_change(struct world *world, const struct api_change *change)
     oracle_judge(world, change);
     numaflow_observe(world, change);
     oracle_audit_ledger(world, change);
+    foresight_observe(world, change);
     platform_observe(world, change);
     argo_observe(world, change);
     trimtab_observe(world, change);
@@ -257,9 +259,12 @@ static void play(struct world *world)
     calm_restart(world);
     calm_edit_by_hand(world);
     calm_respell(world);
-    /* It costs a third of a whole story. */
-    if (world_percent(world, 60))
+    /* Each costs a third of a whole story, and may leave a change that is held. */
+    if (world_percent(world, 40))
         calm_try_new_code(world);
+    else
+        for (int i = 0; i < 4; i++)
+            foresight_check_a_commit(world);
     delete_everything(world);
 }
 

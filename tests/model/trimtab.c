@@ -6,6 +6,7 @@
 #include "rollout/cluster/interests.h"
 #include "rollout/numaflow/api.h"
 #include "rollout/plan/pass.h"
+#include "tests/model/foresight.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/oracle.h"
 #include "tests/model/platform.h"
@@ -78,21 +79,22 @@ static void on_event(void *context, const json_t *rollout, bool warning, const c
     world->trimtab->counts.events++;
     world_count(world, reason);
     oracle_judge_event(world, rollout, reason, message);
+    foresight_hear(world, rollout, reason, message);
     world_say(world, warning ? "Warning" : "Event", "%s %s: %s", k8s_name(rollout), reason,
               message);
 }
 
 /* The request travels as JSON, as it may outlive the pass that sent it. */
-static json_t *pack_request(const struct runner *runner, const struct k8s_request *request)
+static json_t *pack_request(const struct trimtab *trimtab, int runner,
+                            const struct k8s_request *request)
 {
-    const struct trimtab *trimtab = runner->world->trimtab;
     AUTO_BUF struct buf path = {0};
     if (request->verb == K8S_CALL)
         k8s_request_path(request, &path);
     return json_pack("{s:s*, s:I, s:i, s:i, s:s, s:s*, s:s*, s:o*, s:b}", "path", path.data, "life",
-                     (json_int_t)trimtab->life, "runner", (int)(runner - trimtab->runners), "verb",
-                     (int)request->verb, "plural", request->resource->plural, "name", request->name,
-                     "selector", request->selector, "body", json_deep_copy(request->body), "dryRun",
+                     (json_int_t)trimtab->life, "runner", runner, "verb", (int)request->verb,
+                     "plural", request->resource->plural, "name", request->name, "selector",
+                     request->selector, "body", json_deep_copy(request->body), "dryRun",
                      request->dry_run);
 }
 
@@ -119,6 +121,12 @@ static int serve(struct world *world, const json_t *sent, struct buf *reply)
                   json_pack("{s:{s:{s:o}}}", "metadata", "annotations", "touched",
                             json_sprintf("%lld", (long long)world->now)));
     return api_serve(world->api, FIELD_MANAGER, &request, reply);
+}
+
+int trimtab_serve(struct world *world, const struct k8s_request *request, struct buf *reply)
+{
+    AUTO_JSON json_t *sent = pack_request(world->trimtab, 0, request);
+    return serve(world, sent, reply);
 }
 
 static void land_late(struct world *world, json_t *sent)
@@ -187,7 +195,8 @@ static void send_next(struct runner *runner)
     struct trimtab *trimtab = world->trimtab;
     const struct k8s_request *request = pass_next(runner->pass, world->now);
     if (request) {
-        json_t *sent = pack_request(runner, request);
+        json_t *sent = pack_request(runner->world->trimtab,
+                                    (int)(runner - runner->world->trimtab->runners), request);
         json_put_at(sent, json_boolean(k8s_request_writes(request)), "writes");
         trimtab->counts.requests++;
         trimtab->counts.writes += k8s_request_writes(request);
@@ -308,6 +317,12 @@ static void list(struct world *world, struct k8s_cache *cache, const struct k8s_
     k8s_cache_list_end(cache, NULL, version);
 }
 
+void trimtab_fill(struct world *world, struct cluster *cluster, enum store store)
+{
+    list(world, cluster_cache(cluster, store), store_infos[store].resource,
+         store_infos[store].labels, store == STORE_GLOBAL_CONFIG ? GLOBAL_CONFIG_NAME : NULL);
+}
+
 static void sync_interests(struct world *world, json_t *data)
 {
     (void)data;
@@ -348,8 +363,7 @@ static void start(struct world *world, json_t *data)
     trimtab->cluster = cluster_new(
         SYSTEM_NAMESPACE, (struct cluster_hooks){on_wake, .follow = on_follow, .context = world});
     for (enum store store = 0; store < STORE_COUNT; store++)
-        list(world, cluster_cache(trimtab->cluster, store), store_infos[store].resource,
-             store_infos[store].labels, store == STORE_GLOBAL_CONFIG ? GLOBAL_CONFIG_NAME : NULL);
+        trimtab_fill(world, trimtab->cluster, store);
 }
 
 static void stop(struct trimtab *trimtab)

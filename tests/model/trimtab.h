@@ -1,6 +1,7 @@
 /* Hosts the real caches, queue, passes and planner in the model, behind an unreliable network. */
 #pragma once
 
+#include "rollout/cluster/cluster.h"
 #include "tests/model/api.h"
 
 /* No view is staler, and no request later, than this. */
@@ -47,3 +48,7 @@ void trimtab_freeze(struct world *world, msec_t duration);
 
 /* Whether it reaches no daemon. */
 bool trimtab_is_blind(const struct world *world);
+
+/* For another host of the planner: a list into its cache, and a request with no mishap. */
+void trimtab_fill(struct world *world, struct cluster *cluster, enum store store);
+int trimtab_serve(struct world *world, const struct k8s_request *request, struct buf *reply);

@@ -12,11 +12,6 @@ static const char *const pipeline_names[PIPELINE_COUNT] = {"a", "b", "c"};
 static const char *const images[] = {"v1", "v2", "v3", "v1", "v2", "crash", "v3", "pending"};
 static const char *const versions[] = {"2.1", "2.2", "2.3", "2.1", "2.2", "broken"};
 
-static json_t *flag(bool set, const char *value)
-{
-    return set ? json_string(value) : NULL;
-}
-
 static void say(struct world *world, const struct declaration *declaration, const json_t *spec)
 {
     AUTO_BUF struct buf text = {0};
@@ -42,6 +37,20 @@ json_t *users_spec(const struct declaration *declaration)
                                                  : mono_vertex_spec_json(&declaration->pipeline);
 }
 
+/* As the kind's CRD would prune it. */
+static json_t *without_foreign_settings(const struct rollout_kind *kind, json_t *strategy)
+{
+    if (kind != PIPELINE_ROLLOUT)
+        json_remove_at(strategy, "ppnd", "fastResume");
+    if (kind == MONO_VERTEX_ROLLOUT)
+        json_remove_at(strategy, "ppnd");
+    if (kind->platform)
+        json_remove_at(strategy, "analysis");
+    if (kind == CONTROLLER_ROLLOUT)
+        json_remove_at(strategy, "progressive");
+    return strategy;
+}
+
 static json_t *strategy_of(const struct declaration *declaration)
 {
     const char *name = declaration->progressive ? "progressive" : NULL;
@@ -54,7 +63,7 @@ static json_t *strategy_of(const struct declaration *declaration)
     if (declaration->analysed)
         json_put_at(strategy, json_pack("[{s:s}]", "templateName", ANALYSIS_TEMPLATE), "analysis",
                     "templates");
-    return strategy;
+    return without_foreign_settings(declaration->kind, strategy);
 }
 
 static json_t *rider_of(const struct k8s_resource *resource, int content)
@@ -80,6 +89,22 @@ static json_t *rollout_spec_of(const struct declaration *declaration, json_t *sp
     return whole;
 }
 
+json_t *users_manifest(const struct declaration *declaration, const json_t *stored)
+{
+    const struct rollout_kind *kind = declaration->kind;
+    json_t *rollout = stored ? json_deep_copy(stored)
+                             : k8s_object_new(&kind->resource, NAMESPACE, declaration->name);
+    json_put_at(rollout, rollout_spec_of(declaration, users_spec(declaration)), "spec");
+    if (declaration->warns && !kind->bare)
+        json_put_at(rollout, json_string("Warn"), "spec", "heal", "mode");
+    if (declaration->allows_loss != (k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS) != NULL))
+        k8s_set_annotation(rollout, ANNOTATION_ALLOW_LOSS,
+                           declaration->allows_loss ? "true" : NULL);
+    k8s_set_annotation(rollout, ANNOTATION_ADOPT, declaration->adopts ? declaration->name : NULL);
+    k8s_set_annotation(rollout, ANNOTATION_SUSPEND, declaration->suspended ? "true" : NULL);
+    return rollout;
+}
+
 void users_apply(struct world *world, const struct declaration *declaration)
 {
     const struct rollout_kind *kind = declaration->kind;
@@ -92,18 +117,9 @@ void users_apply(struct world *world, const struct declaration *declaration)
     if (k8s_deleted_at(stored) &&
         kind != CONTROLLER_ROLLOUT) /* which may have to be mended to go */
         return;
-    json_t *rollout = stored ? json_deep_copy(stored)
-                             : k8s_object_new(&kind->resource, NAMESPACE, declaration->name);
-    json_t *spec = users_spec(declaration);
+    AUTO_JSON json_t *spec = users_spec(declaration);
     say(world, declaration, spec);
-    json_put_at(rollout, rollout_spec_of(declaration, spec), "spec");
-    json_put_at(rollout, flag(declaration->warns, "Warn"), "spec", "heal", "mode");
-    if (declaration->allows_loss != (k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS) != NULL))
-        k8s_set_annotation(rollout, ANNOTATION_ALLOW_LOSS,
-                           declaration->allows_loss ? "true" : NULL);
-    k8s_set_annotation(rollout, ANNOTATION_ADOPT, declaration->adopts ? declaration->name : NULL);
-    k8s_set_annotation(rollout, ANNOTATION_SUSPEND, declaration->suspended ? "true" : NULL);
-    api_put(world->api, GIT, &kind->resource, rollout);
+    api_put(world->api, GIT, &kind->resource, users_manifest(declaration, stored));
 }
 
 void users_consent_afresh(struct world *world, struct declaration *declaration)
@@ -270,6 +286,12 @@ static void vary_isb(struct world *world, struct isb_spec *spec)
         spec->persistent = !spec->persistent;
 }
 
+void users_vary(struct world *world, struct declaration *declaration)
+{
+    vary_pipeline(world, &declaration->pipeline);
+    vary_isb(world, &declaration->isb);
+}
+
 static void give_consent(struct world *world, struct declaration *declaration)
 {
     uint32_t choice = world_pick(world, 5);
@@ -307,8 +329,7 @@ static void commit(struct world *world, struct declaration *declaration)
     } else if (choice < 50 && world->users->reckless) {
         give_consent(world, declaration);
     } else {
-        vary_pipeline(world, &declaration->pipeline);
-        vary_isb(world, &declaration->isb);
+        users_vary(world, declaration);
         /* What follows a failed trial has the most states. */
         if (declaration->progressive && world_percent(world, 20))
             declaration->pipeline = (struct pipeline_spec){MAX(before.pipeline.middle, 1),

@@ -54,6 +54,12 @@ void users_apply(struct world *world, const struct declaration *declaration);
 /* Sets the annotation for that to a value that it does not have, as status advises. */
 void users_consent_afresh(struct world *world, struct declaration *declaration);
 
+/* A new object: `stored`, which may be NULL, once the declaration is applied to it. */
+json_t *users_manifest(const struct declaration *declaration, const json_t *stored);
+
+/* Changes one thing in the child's spec, and applies nothing. */
+void users_vary(struct world *world, struct declaration *declaration);
+
 /* The child's spec in a declaration, as a new value. */
 json_t *users_spec(const struct declaration *declaration);
 

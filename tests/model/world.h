@@ -17,8 +17,9 @@ struct world {
     msec_t began, now;
     struct happening *agenda;
     struct buf trace;
-    char *failure; /* the first broken invariant; it ends the run */
-    json_t *tally; /* borrowed: how often things happened, over all runs */
+    char *failure;     /* the first broken invariant; it ends the run */
+    json_t *tally;     /* borrowed: how often things happened, over all runs */
+    json_t *sightings; /* borrowed: see foresight.c; NULL unless a commit is being followed */
 
     struct api *api;
     struct numaflow *numaflow;

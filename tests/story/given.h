@@ -13,7 +13,7 @@
 #define BATCH(size) "limits.readBatchSize=" #size
 #define SCALE(vertex, min, max) "vertices[" #vertex "].scale={min: " #min ", max: " #max "}"
 #define JETSTREAM "vertices[in].source={jetstream: {url: nats, stream: orders}}"
-#define KAFKA "vertices[in].source={kafka: {brokers: [kafka], topic: orders}}"
+#define KAFKA "vertices[in].source={kafka: {brokers: [kafka], topic: orders, consumerGroup: g}}"
 #define HTTP "vertices[in].source={http: {service: true}}"
 #define REDUCE(storage)                                                                            \
     "vertices[cat].udf.groupBy={window: {fixed: {length: 1m}}, keyed: true, storage: {" #storage   \

@@ -5,7 +5,7 @@
 #include "rollout/api/limits.h"
 #include "rollout/numaflow/change/hazards.h"
 #include "rollout/numaflow/change/rules.h"
-#include "rollout/plan/preview.h"
+#include "rollout/numaflow/pipeline.h"
 #include "tests/unit/support.h"
 
 #define SPEC "spec", "pipeline", "spec"
@@ -251,7 +251,7 @@ TEST(past_a_thousand_buffers_each_vertex_lists_one)
         yaml("{metadata: {namespace: ns, name: p}, spec: {vertices: [{name: a, partitions: 5000},"
              " {name: b, partitions: 5000}]}}");
     AUTO_JSON json_t *names = json_array();
-    preview_lost_buffers(pipeline, NULL, names);
+    pipeline_lost_buffers(pipeline, NULL, names);
     assert_int_equal(json_array_size(names), 1001);
     assert_yaml(json_array_get(names, 1000), "ns-p-b-0");
 }

@@ -4,7 +4,9 @@
 
 static int load_global(struct config *config, const char *text, struct error *err)
 {
-    AUTO_JSON json_t *config_map = json_pack("{s:{s:s}}", "data", "config.yaml", text);
+    AUTO_JSON json_t *config_map =
+        json_pack("{s:{s:s}, s:{s:s}}", "metadata", "name", "numaplane-controller-config", "data",
+                  "config.yaml", text);
     return config_load_global(config, config_map, err);
 }
 
@@ -39,7 +41,8 @@ TEST(a_broken_global_config_names_its_line_and_changes_nothing)
                                  "deadlines: {deploy: 90s}\nunknown: 1\n"
                                  "progressive: {failOnInconclusiveAnalysis: false}",
                                  &err),
-                     0);
+                     CONFIG_HAS_STRAY_KEY);
+    assert_contains(err.message, "config.yaml: line 2: unknown: is not a field");
     EACH_ROW (row, rows) {
         expect(load_global(&config, row->text, &err) < 0, "%s was accepted", row->text);
         assert_contains(err.message, row->problem);

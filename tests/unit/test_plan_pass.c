@@ -125,9 +125,9 @@ TEST(a_read_that_fails_after_one_that_was_served_is_made_once_more)
     next(K8S_PATCH_STATUS, "p");
     pass_reply(host.pass, HTTP_CONFLICT, span_of(""), "conflict");
     next(K8S_GET, "p");
-    pass_reply(host.pass, HTTP_UNAVAILABLE, span_of(""), "unavailable");
+    pass_reply(host.pass, HTTP_SERVER_ERROR, span_of(""), "unavailable");
     next(K8S_GET, "p");
-    pass_reply(host.pass, HTTP_UNAVAILABLE, span_of(""), "unavailable");
+    pass_reply(host.pass, HTTP_SERVER_ERROR, span_of(""), "unavailable");
     assert_null(pass_next(host.pass, HOUR));
 }
 

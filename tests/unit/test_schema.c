@@ -1,18 +1,21 @@
 /* The tables of types in rollout/numaflow/validate/schema_*.c. */
 #include "heal/path.h"
+#include "rollout/api/kind.h"
 #include "rollout/numaflow/validate/rules.h"
 #include "rollout/numaflow/validate/schema.h"
 #include "tests/unit/support.h"
 
 #include <string.h>
 
-static const struct schema *const schemas[] = {&numaflow_schema, &kubernetes_schema};
+static const struct schema *const schemas[] = {&numaflow_schema, &kubernetes_schema,
+                                               &trimtab_schema};
 
 static void expect_one_definition(const char *name, size_t length)
 {
     AUTO_FREE char *wanted = xstrndup(name, length);
     size_t definitions = str_in(wanted, "string", "bool", "int32", "int64", "uint32", "uint64",
-                                "number", "intorstring", "duration", "quantity", "time");
+                                "number", "intorstring", "duration", "quantity", "time", "any");
+    definitions += schema_choice_type(wanted) != NULL;
     EACH_ROW (schema, schemas)
         for (size_t i = 0; i < (*schema)->count; i++)
             definitions += streq((*schema)->types[i].name, wanted);
@@ -111,5 +114,41 @@ TEST(every_field_of_numaflows_crds_has_its_type)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(every_type_in_the_schemas_can_be_found),
+/* Both ways: a field that only the table had would be dropped in silence. */
+static void expect_same_fields(const json_t *schema, const char *type, const char *where)
+{
+    if (*type == '[') {
+        expect_same_fields(json_at(schema, "items"), type + strlen("[]"), where);
+        return;
+    }
+    const struct choice_type *choice = schema_choice_type(type);
+    JSON_EACH (value, json_at(schema, "enum"))
+        expect(choice && str_in_list(json_string_value(value), choice->values), "%s", where);
+    if (!json_at(schema, "properties") || schema_type_is(type, "any"))
+        return;
+    size_t count = 0;
+    for (struct schema_field field = {schema_object_type(type)}; schema_next_field(&field);
+         count++) {
+        const json_t *property = json_at(schema, "properties", field.name);
+        expect(property, "the CRD has no %s in %s", field.name, where);
+        expect_same_fields(property, field.type, field.name);
+    }
+    expect(count == json_object_size(json_at(schema, "properties")), "the CRD has more in %s",
+           where);
+}
+
+TEST(trimtabs_own_types_are_those_of_its_crds)
+{
+    for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT;
+         kind++) {
+        AUTO_FREE char *file = xasprintf("manifests/crds/%s.yaml", kind->resource.plural);
+        AUTO_JSON json_t *crd = yaml_file(file);
+        const json_t *version = json_array_get(json_at(crd, "spec", "versions"), 0);
+        expect_same_fields(json_at(version, "schema", "openAPIV3Schema"), kind->resource.kind,
+                           file);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(trimtabs_own_types_are_those_of_its_crds),
+          cmocka_unit_test(every_type_in_the_schemas_can_be_found),
           cmocka_unit_test(every_field_of_numaflows_crds_has_its_type))

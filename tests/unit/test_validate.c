@@ -199,18 +199,6 @@ TEST(idle_source)
     expect_rows(IDLE " = {threshold: 5s, incrementBy: 1s}", rows, COUNT(rows));
 }
 
-#define CODEC "interStepBuffer.compression.type"
-
-TEST(compression)
-{
-    static const struct row rows[] = {
-        {CODEC " = zstd"},
-        {CODEC " = GZIP", CODEC ": must be gzip, zstd or lz4"},
-        {CODEC " = none", CODEC ": must be gzip, zstd or lz4"},
-    };
-    expect_rows("", rows, COUNT(rows));
-}
-
 #define BACKOFF "[out].sink.retryStrategy.backoff"
 
 TEST(sink_retries)
@@ -385,8 +373,8 @@ TEST(numaflows_examples_are_valid)
 
 RUN_TESTS(cmocka_unit_test(graph), cmocka_unit_test(vertices), cmocka_unit_test(containers),
           cmocka_unit_test(reduce), cmocka_unit_test(side_inputs), cmocka_unit_test(idle_source),
-          cmocka_unit_test(compression), cmocka_unit_test(sink_retries), cmocka_unit_test(sqs),
-          cmocka_unit_test(cron), cmocka_unit_test(values_that_go_cannot_decode),
-          cmocka_unit_test(isbs), cmocka_unit_test(derived_names_must_fit),
+          cmocka_unit_test(sink_retries), cmocka_unit_test(sqs), cmocka_unit_test(cron),
+          cmocka_unit_test(values_that_go_cannot_decode), cmocka_unit_test(isbs),
+          cmocka_unit_test(derived_names_must_fit),
           cmocka_unit_test(any_shape_is_safe_and_problems_are_bounded),
           cmocka_unit_test(numaflows_examples_are_valid))

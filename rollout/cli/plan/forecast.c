@@ -1,18 +1,17 @@
 #include "rollout/cli/plan/forecast.h"
 
-#include "core/clock.h"
 #include "core/parse.h"
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/api/config_read.h"
+#include "rollout/api/declared.h"
 #include "rollout/api/names.h"
-#include "rollout/cli/command.h"
-#include "rollout/cli/manifests.h"
 #include "rollout/cli/plan/assume.h"
 #include "rollout/cli/plan/secrets.h"
 #include "rollout/cli/terminal.h"
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/pipeline.h"
-#include "rollout/plan/preview.h"
+#include "rollout/record/conditions.h"
 #include "rollout/record/status.h"
 
 #include <string.h>
@@ -21,15 +20,16 @@ static void on_configured(void *context, const json_t *config_map, const char *p
 {
     (void)context;
     if (problem)
-        complain("ConfigMap %s/%s is broken, so the defaults are assumed: %s",
-                 k8s_namespace(config_map), k8s_name(config_map), problem);
+        complain("ConfigMap %s/%s in the cluster is not sound: %s", k8s_namespace(config_map),
+                 k8s_name(config_map), problem);
 }
 
-struct forecaster forecaster_new(struct session *session, bool show_env)
+struct forecaster forecaster_new(const struct forecast_source *source, const char *system_namespace,
+                                 msec_t now)
 {
     struct cluster_hooks hooks = {.configured = on_configured};
-    return (struct forecaster){cluster_new(shared_flags.system_namespace, hooks), session,
-                               json_object(), .show_env = show_env};
+    return (struct forecaster){cluster_new(system_namespace, hooks), source, json_object(),
+                               .now = now};
 }
 
 void forecaster_free(struct forecaster *forecaster)
@@ -42,26 +42,38 @@ void forecaster_free(struct forecaster *forecaster)
 static void load_config(struct forecaster *forecaster, enum store store, const char *namespace)
 {
     struct error err;
-    if (session_list(forecaster->session, forecaster->cluster, store, namespace, &err) == 0)
+    if (forecaster->source->list(forecaster->source->context, forecaster->cluster, store, namespace,
+                                 &err) == 0)
         return;
     if (!forecaster->lacks_config)
         complain("assuming the defaults for the ConfigMaps that cannot be read: %s", err.message);
     forecaster->lacks_config = true;
 }
 
+/* Each is read once, or it would undo what the files say. */
+static void load_configs(struct forecaster *forecaster, const char *namespace)
+{
+    const char *system = forecaster->cluster->config.system_namespace;
+    if (json_at(forecaster->loaded, "config", namespace))
+        return;
+    json_put_at(forecaster->loaded, json_true(), "config", namespace);
+    if (streq(namespace, system))
+        load_config(forecaster, STORE_GLOBAL_CONFIG, system);
+    else
+        load_configs(forecaster, system);
+    load_config(forecaster, STORE_LABELLED_CONFIG, namespace);
+}
+
 static int load_namespace(struct forecaster *forecaster, const char *namespace, struct error *err)
 {
-    if (json_at(forecaster->loaded, namespace))
+    const struct forecast_source *source = forecaster->source;
+    if (!source || json_at(forecaster->loaded, "objects", namespace))
         return 0;
     for (enum store store = 0; store < STORE_STATEFUL_SETS; store++)
-        if (session_list(forecaster->session, forecaster->cluster, store, namespace, err) < 0)
+        if (source->list(source->context, forecaster->cluster, store, namespace, err) < 0)
             return -1;
-    if (json_object_size(forecaster->loaded) == 0) {
-        load_config(forecaster, STORE_GLOBAL_CONFIG, shared_flags.system_namespace);
-        load_config(forecaster, STORE_LABELLED_CONFIG, shared_flags.system_namespace);
-    }
-    load_config(forecaster, STORE_LABELLED_CONFIG, namespace);
-    json_put_at(forecaster->loaded, json_true(), namespace);
+    load_configs(forecaster, namespace);
+    json_put_at(forecaster->loaded, json_true(), "objects", namespace);
     return 0;
 }
 
@@ -169,7 +181,7 @@ static void answer(struct forecaster *forecaster, const struct proposal *proposa
 {
     AUTO_BUF struct buf body = {0};
     struct error err = {0};
-    int status = session_send(forecaster->session, request, &body, &err);
+    int status = forecaster->source->send(forecaster->source->context, request, &body, &err);
     bool is_optional = request->verb == K8S_CALL; /* few users may reach a daemon */
     if (!is_optional && is_unauthorized(status, err.message) &&
         excuse(forecaster, request, err.message)) {
@@ -186,9 +198,9 @@ static void answer(struct forecaster *forecaster, const struct proposal *proposa
 static void assume_missing_config(struct forecaster *forecaster, const struct proposal *proposal)
 {
     struct config *config = &forecaster->cluster->config;
-    if (forecaster->session ? forecaster->lacks_config : !forecaster->has_global_config)
+    if (!forecaster->has_global_config && (!forecaster->source || forecaster->lacks_config))
         assume_riders_are_permitted(proposal, config);
-    if (!forecaster->session || forecaster->lacks_config)
+    if (!forecaster->source || forecaster->lacks_config)
         assume_version_is_defined(proposal, config);
 }
 
@@ -201,8 +213,8 @@ static json_t *preview(struct forecaster *forecaster, const struct proposal *pro
     place(forecaster, store_of_rollouts(kind), rollout);
     AUTO_FREE char *key = rollout_key_format(kind, k8s_namespace(rollout), k8s_name(rollout));
     struct pass *pass = pass_new_preview(forecaster->cluster, key);
-    for (const struct k8s_request *request; (request = pass_next(pass, clock_wall()));) {
-        if (forecaster->session)
+    for (const struct k8s_request *request; (request = pass_next(pass, forecaster->now));) {
+        if (forecaster->source)
             answer(forecaster, proposal, pass, request);
         else
             assume_answer(proposal, pass, request);
@@ -213,8 +225,7 @@ static json_t *preview(struct forecaster *forecaster, const struct proposal *pro
     json_t *found = result.preview && !failure ? json_incref((json_t *)result.preview) : NULL;
     if (!found)
         error_set(err, "%s %s/%s: %s", kind->resource.kind, k8s_namespace(rollout),
-                  k8s_name(rollout),
-                  str_or(failure, str_or(result.problem, "it is being deleted")));
+                  k8s_name(rollout), str_or(failure, str_or(result.problem, "it is gone")));
     pass_free(pass);
     return found;
 }
@@ -224,12 +235,12 @@ static json_t *preview(struct forecaster *forecaster, const struct proposal *pro
 static bool was_declared(const struct forecaster *forecaster, const struct rollout_kind *kind,
                          const json_t *stored, const char *annotation)
 {
-    if (!forecaster->session)
+    if (!forecaster->source)
         return true;
     AUTO_BUF struct buf body = {0};
     struct k8s_request request = {K8S_GET, &kind->resource, k8s_namespace(stored),
                                   k8s_name(stored)};
-    session_send(forecaster->session, &request, &body, &(struct error){0});
+    forecaster->source->send(forecaster->source->context, &request, &body, &(struct error){0});
     AUTO_JSON json_t *whole = json_parse(span_of_buf(&body), NULL);
     const char *record = str_or(k8s_annotation(whole, LAST_APPLIED), "{}");
     return scan_at(span_of(record), "metadata", "annotations", annotation).start != NULL;
@@ -250,8 +261,11 @@ static json_t *as_applied(struct forecaster *forecaster, const struct rollout_ki
     status.promoted.change = (struct change_record){0};
     put_status(applied, &status);
     json_put_at(applied, json_incref(json_at(rollout, "spec")), "spec");
+    json_remove_at(applied, ROLLOUT_DECLARED);
     if (!stored)
         give_identity(forecaster, applied);
+    else if (!json_same(json_at(stored, "spec"), json_at(rollout, "spec")))
+        json_put_at(applied, json_integer(k8s_generation(stored) + 1), "metadata", "generation");
     for (const char *const *key =
              JSON_PATH(ANNOTATION_SUSPEND, ANNOTATION_ALLOW_LOSS, ANNOTATION_ADOPT);
          *key; key++) {
@@ -263,8 +277,8 @@ static json_t *as_applied(struct forecaster *forecaster, const struct rollout_ki
 }
 
 /* So that later rollouts find it taken, and pipelines find their ISB. */
-static void take_adoptee(struct forecaster *forecaster, const struct rollout_kind *kind,
-                         json_t *rollout, const json_t *child)
+static void make_promoted(struct forecaster *forecaster, const struct rollout_kind *kind,
+                          json_t *rollout, const json_t *child)
 {
     struct status status = status_read(kind, rollout);
     status.promoted.record = (struct child_record){.name = k8s_name(child), .uid = k8s_uid(child)};
@@ -272,23 +286,46 @@ static void take_adoptee(struct forecaster *forecaster, const struct rollout_kin
     place(forecaster, store_of_rollouts(kind), rollout);
 }
 
+/* Whatever slips an old file has, they have reached its child. */
+static void mark_as_accepted(const struct rollout_kind *kind, json_t *rollout)
+{
+    AUTO_JSON json_t *conditions = json_array();
+    condition_write(conditions, &(struct condition){NULL, CONDITION_DEPLOYED, "True", "Successful",
+                                                    "", k8s_generation(rollout)});
+    struct status status = status_read(kind, rollout);
+    status.conditions = conditions;
+    put_status(rollout, &status);
+}
+
+enum age {
+    IS_NEW,
+    IS_OLD,
+};
+
 static json_t *look_ahead(struct forecaster *forecaster, const struct rollout_kind *kind,
-                          const json_t *rollout, struct error *err)
+                          const json_t *rollout, enum age age, struct error *err)
 {
     const char *namespace = k8s_namespace(rollout);
-    if (forecaster->session && load_namespace(forecaster, namespace, err) < 0)
+    if (load_namespace(forecaster, namespace, err) < 0)
         return NULL;
-    if (!forecaster->session && kind->uses_isb)
+    if (!forecaster->source && kind->uses_isb)
         assume_isb(forecaster, rollout);
-    if (!forecaster->session && kind->hosts_buffers)
+    if (!forecaster->source && kind->hosts_buffers)
         assume_adoptee_is_as_declared(forecaster, rollout);
     AUTO_JSON json_t *stored =
         fetch(forecaster, store_of_rollouts(kind), namespace, k8s_name(rollout));
+    if (k8s_deleted_at(stored)) {
+        error_set(err, "%s %s/%s: it is being deleted", kind->resource.kind, namespace,
+                  k8s_name(rollout));
+        return NULL;
+    }
     AUTO_JSON json_t *applied = as_applied(forecaster, kind, stored, rollout);
+    if (age == IS_OLD)
+        mark_as_accepted(kind, applied);
     json_t *found = preview(forecaster, &(struct proposal){kind, stored, applied}, err);
     if (found) {
         if (json_at(found, "adopted"))
-            take_adoptee(forecaster, kind, applied, json_at(found, "adopted"));
+            make_promoted(forecaster, kind, applied, json_at(found, "adopted"));
         json_put_at(found, TAKE(stored), "stored");
         json_put_at(found, TAKE(applied), "applied");
     }
@@ -319,6 +356,9 @@ static void begin_platform_change(struct forecaster *forecaster, const struct ro
         place(forecaster, store_of_children(kind), created);
     } else if (json_at(found, "tried")) {
         begin_isb_trial(forecaster, rollout, json_at(found, "tried"));
+    } else if (json_at(found, "successor") && !json_at(found, "pausedPipelines")) {
+        place_running(forecaster, STORE_ISBS, json_at(found, "successor"));
+        make_promoted(forecaster, kind, rollout, json_at(found, "successor"));
     } else if (json_at(found, "pausedPipelines")) {
         struct status status = status_read(kind, rollout);
         status.in_progress = IN_PROGRESS_DRAIN;
@@ -332,23 +372,68 @@ static void begin_platform_change(struct forecaster *forecaster, const struct ro
 json_t *forecast(struct forecaster *forecaster, const struct rollout_kind *kind,
                  const json_t *rollout, struct error *err)
 {
-    json_t *found = look_ahead(forecaster, kind, rollout, err);
-    if (found && kind->platform)
+    json_t *found = look_ahead(forecaster, kind, rollout, IS_NEW, err);
+    bool is_held = streq(json_str_at(found, "route"), "blocked") ||
+                   rollout_is_suspended(json_at(found, "applied"), forecaster->now);
+    if (found && kind->platform && !is_held)
         begin_platform_change(forecaster, kind, found);
     return found;
 }
 
-json_t *forecast_deletion(const struct forecaster *forecaster, const struct rollout_kind *kind,
-                          const json_t *rollout)
+static void forget(struct forecaster *forecaster, enum store store, const char *namespace,
+                   const char *name)
 {
-    const char *namespace = k8s_namespace(rollout);
-    AUTO_JSON json_t *deployed =
-        fetch(forecaster, store_of_rollouts(kind), namespace, k8s_name(rollout));
-    AUTO_JSON json_t *child = fetch(forecaster, store_of_children(kind), namespace,
-                                    assume_child_name(kind, deployed ? deployed : rollout).text);
-    json_t *buffers = json_array();
-    preview_lost_buffers(child, NULL, buffers);
-    return buffers;
+    AUTO_JSON json_t *object = fetch(forecaster, store, namespace, name);
+    if (!object)
+        return;
+    AUTO_BUF struct buf text = {0};
+    json_write(&text, object);
+    k8s_cache_event(cluster_cache(forecaster->cluster, store), span_of_buf(&text), true);
+}
+
+json_t *forecast_deletion(struct forecaster *forecaster, const struct rollout_kind *kind,
+                          const char *namespace, const char *name, struct error *err)
+{
+    AUTO_JSON json_t *stored = fetch(forecaster, store_of_rollouts(kind), namespace, name);
+    AUTO_JSON json_t *deleted = json_deep_copy(stored);
+    json_put_at(deleted, json_string(timestamp_format(forecaster->now).text), "metadata",
+                "deletionTimestamp");
+    json_put_at(deleted, json_pack("[s]", ROLLOUT_FINALIZER), "metadata", "finalizers");
+    json_t *found = preview(forecaster, &(struct proposal){kind, stored, deleted}, err);
+    if (!found)
+        return NULL;
+    json_put_at(found, json_incref(stored), "stored");
+    if (streq(json_str_at(found, "route"), "blocked"))
+        return found;
+    JSON_EACH (child, json_at(found, "deletedChildren"))
+        forget(forecaster, store_of_children(kind), namespace, json_string_value(child));
+    forget(forecaster, store_of_rollouts(kind), namespace, name);
+    return found;
+}
+
+json_t *forecaster_get(const struct forecaster *forecaster, const struct rollout_kind *kind,
+                       const char *namespace, const char *name)
+{
+    return fetch(forecaster, store_of_rollouts(kind), namespace, name);
+}
+
+static void collect_name(void *names, const char *namespace, const char *name, struct span text)
+{
+    (void)namespace;
+    if (!scan_at(text, "metadata", "deletionTimestamp").start)
+        json_array_append_new(names, json_string(name));
+}
+
+json_t *forecaster_names(struct forecaster *forecaster, const struct rollout_kind *kind,
+                         const char *namespace, struct error *err)
+{
+    if (load_namespace(forecaster, namespace, err) < 0)
+        return NULL;
+    json_t *names = json_array();
+    k8s_cache_each(cluster_cache(forecaster->cluster, store_of_rollouts(kind)), namespace, NULL,
+                   collect_name, names);
+    json_sort_strings(names);
+    return names;
 }
 
 int forecaster_deploy(struct forecaster *forecaster, const struct rollout_kind *kind,
@@ -358,7 +443,7 @@ int forecaster_deploy(struct forecaster *forecaster, const struct rollout_kind *
     json_t *riders = json_at(rollout, "spec", "riders");
     AUTO_JSON json_t *alone = riders ? json_deep_copy(rollout) : json_incref((json_t *)rollout);
     json_remove_at(alone, "spec", "riders");
-    AUTO_JSON json_t *found = look_ahead(forecaster, kind, alone, err);
+    AUTO_JSON json_t *found = look_ahead(forecaster, kind, alone, IS_OLD, err);
     if (!found)
         return -1;
     if (riders) {
@@ -387,16 +472,21 @@ void forecaster_run_plain(struct forecaster *forecaster, const struct rollout_ki
         place_running(forecaster, store_of_children(kind), object);
 }
 
-int forecaster_configure(struct forecaster *forecaster, const json_t *config_map, struct error *err)
+json_t *forecaster_configure(struct forecaster *forecaster, const json_t *config_map)
 {
     struct config *config = &forecaster->cluster->config;
     const char *name = str_or(k8s_name(config_map), "");
-    if (streq(name, GLOBAL_CONFIG_NAME)) {
-        forecaster->has_global_config = true;
-        return config_load_global(config, config_map, err);
-    }
-    bool rules = streq(k8s_label(config_map, LABEL_CONFIG), "usde-config");
-    return config_load_labelled(config,
-                                rules ? config->system_namespace : k8s_namespace(config_map), name,
-                                config_map, err);
+    bool is_global = streq(name, GLOBAL_CONFIG_NAME);
+    const char *namespace = is_global || streq(k8s_label(config_map, LABEL_CONFIG), CONFIG_RULES)
+                                ? config->system_namespace
+                                : k8s_namespace(config_map);
+    if (forecaster->source)
+        load_configs(forecaster, namespace);
+    forecaster->has_global_config |= is_global;
+    if (is_global)
+        config_load_global(config, config_map, &(struct error){0});
+    else
+        config_load_labelled(config, namespace, name, config_map, &(struct error){0});
+    return fetch(forecaster, is_global ? STORE_GLOBAL_CONFIG : STORE_LABELLED_CONFIG, namespace,
+                 name);
 }

@@ -1,55 +1,37 @@
-#include "core/parse.h"
+#include "core/clock.h"
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/api/check.h"
 #include "rollout/cli/command.h"
-#include "rollout/cli/manifests.h"
-#include "rollout/cli/plan/forecast.h"
+#include "rollout/cli/plan/comparison.h"
 #include "rollout/cli/plan/report.h"
+#include "rollout/cli/review.h"
+#include "rollout/cli/session.h"
 #include "rollout/cli/terminal.h"
 
 static struct string_list old_files;
 static const char *fail_on;
-static bool show_env;
+static bool show_env, prune;
 
-/* The rollouts of some files. */
-struct declarations {
-    const char *namespace; /* of those that name none */
-    json_t *rollouts;      /* by plural, then by "namespace/name"; as text, to save memory */
-    json_t *problems;      /* of the invalid ones, which are left out */
-    struct forecaster *configured; /* takes the ConfigMaps among them, unless it is NULL */
-    struct forecaster *running;    /* takes the plain Numaflow objects among them, likewise */
-    const json_t *checked;         /* like `rollouts`: what is known to be valid; or NULL */
+/* What the files hold. */
+struct reading {
+    struct forecaster *forecaster;
+    const char *namespace;      /* of those that name none */
+    json_t *old, *new, *pruned; /* as in struct comparison */
+    struct review *review;      /* of the new */
 };
 
-static int add_rollout(const struct declarations *declarations, const struct manifest *manifest,
-                       struct error *err)
+static const char *plural_of(const struct manifest *manifest)
 {
-    const json_t *object = manifest->object;
-    const char *plural = manifest->kind->resource.plural;
-    AUTO_FREE char *key = xasprintf("%s/%s", k8s_namespace(object), str_or(k8s_name(object), ""));
-    AUTO_BUF struct buf text = {0};
-    json_write(&text, object);
-    json_t *twin = json_at(declarations->checked, plural, key);
-    bool same = streq(json_string_value(twin), text.data);
-    if (!same && !manifest_check(manifest, declarations->problems))
-        return 0;
-    if (json_at(declarations->rollouts, plural, key))
-        return error_set(err, "%s %s is declared twice", manifest->kind->resource.kind, key);
-    json_put_at(declarations->rollouts, same ? json_incref(twin) : json_string_nocheck(text.data),
-                plural, key);
-    return 0;
+    return manifest->kind ? manifest->kind->resource.plural : k8s_config_maps.plural;
 }
 
-static int declare(void *context, const struct manifest *manifest, struct error *err)
+static int place_in_namespace(const struct reading *reading, const struct manifest *manifest,
+                              struct error *err)
 {
-    const struct declarations *declarations = context;
     json_t *object = manifest->object;
     if (str_empty(k8s_namespace(object)))
-        json_put_at(object, json_string(declarations->namespace), "metadata", "namespace");
-    if (declarations->configured && streq(json_str_at(object, "kind"), k8s_config_maps.kind))
-        return forecaster_configure(declarations->configured, object, err);
-    if (declarations->running && manifest_wrapper(manifest))
-        forecaster_run_plain(declarations->running, manifest_wrapper(manifest), object);
+        json_put_at(object, json_string(reading->namespace), "metadata", "namespace");
     if (!manifest->kind)
         return 0;
     if (!k8s_is_dns_name(k8s_namespace(object)))
@@ -57,130 +39,131 @@ static int declare(void *context, const struct manifest *manifest, struct error 
     if (shared_flags.namespace && !streq(k8s_namespace(object), shared_flags.namespace))
         return error_set(err, "it is in namespace %s, but -n says %s", k8s_namespace(object),
                          shared_flags.namespace);
-    return add_rollout(declarations, manifest, err);
+    return 0;
 }
 
-static int read_new(struct declarations *new, struct error *err)
+static int read_new(void *context, const struct manifest *manifest, struct error *err)
 {
-    /* Against old files, nothing means that the last rollout has been deleted. */
-    enum emptiness emptiness = old_files.count > 0 ? EMPTY_IS_FINE : EMPTY_IS_ERROR;
-    if (manifests_read(&shared_flags.files, emptiness, declare, new, err) < 0)
+    const struct reading *reading = context;
+    if (!review_concerns(manifest))
+        return 0;
+    if (place_in_namespace(reading, manifest, err) < 0)
         return -1;
-    AUTO_BUF struct buf lines = {0};
-    JSON_EACH (problem, new->problems)
-        manifest_put_problem(&lines, problem);
-    fputs(buf_text(&lines), stderr);
-    return lines.length > 0 ? error_set(err, "an invalid rollout cannot be planned") : 0;
+    review_add(reading->review, manifest);
+    comparison_declare(reading->new, plural_of(manifest), manifest->object);
+    if (prune && manifest->kind)
+        json_put_at(reading->pruned, json_true(), k8s_namespace(manifest->object));
+    return 0;
 }
-
-/* Platforms first, as pipelines meet their changes. */
-static const enum kind_id order[KIND_COUNT] = {KIND_CONTROLLER, KIND_ISB, KIND_PIPELINE,
-                                               KIND_MONO_VERTEX};
 
 /* An invalid old spec never reached its child, so what ran then is not known. */
-static int read_old(struct declarations *old, struct error *err)
+static bool has_run(const struct manifest *manifest)
 {
-    if (manifests_read(&old_files, EMPTY_IS_FINE, declare, old, err) < 0)
-        return -1;
-    JSON_EACH (problem, old->problems)
+    CLEANUP(problems_free) struct problems problems = problems_new();
+    rollout_check(manifest->kind, manifest->object, &problems);
+    const json_t *problem = json_array_get(problems.found, 0);
+    if (problem)
         complain("%s:%d: the old %s %s is invalid, so the new one is planned as new",
-                 json_str_at(problem, "file"), (int)json_int_at(problem, "line"),
-                 json_str_at(problem, "kind"), json_str_at(problem, "name"));
+                 manifest->file, manifest_line(manifest, json_at(problem, "path")),
+                 manifest->kind->resource.kind, str_or(k8s_name(manifest->object), ""));
+    return !problem;
+}
+
+static int read_old(void *context, const struct manifest *manifest, struct error *err)
+{
+    const struct reading *reading = context;
+    json_t *object = manifest->object;
+    if (place_in_namespace(reading, manifest, err) < 0)
+        return -1;
+    if (manifest_wrapper(manifest))
+        forecaster_run_plain(reading->forecaster, manifest_wrapper(manifest), object);
+    if (!review_concerns(manifest))
+        return 0;
+    AUTO_FREE char *key = xasprintf("%s/%s", k8s_namespace(object), str_or(k8s_name(object), ""));
+    const char *plural = plural_of(manifest);
+    json_t *twin = json_at(reading->new, plural, key);
+    if (json_equal(twin, comparison_declare(reading->old, plural, object)))
+        json_put_at(reading->old, json_incref(twin), plural, key); /* to keep one copy */
+    else if (manifest->kind && !has_run(manifest))
+        json_remove_at(reading->old, plural, key);
+    if (manifest->kind)
+        json_put_at(reading->pruned, json_true(), k8s_namespace(object));
     return 0;
 }
 
-struct comparison {
-    struct forecaster *forecaster;
-    const json_t *old, *new; /* as in struct declarations */
-    bool same_platforms;
-};
-
-/* Most of a repository is the same after a pull request, and need not go through the planner. */
-static bool is_untouched(const struct comparison *comparison, const struct rollout_kind *kind,
-                         const char *key)
+static void print_findings(const json_t *entries, const char *level)
 {
-    return !kind->platform && (comparison->same_platforms || !kind->uses_isb) &&
-           json_equal(json_at(comparison->old, kind->resource.plural, key),
-                      json_at(comparison->new, kind->resource.plural, key));
+    AUTO_BUF struct buf lines = {0};
+    review_put(&lines, entries, level);
+    fputs(buf_text(&lines), stderr);
 }
 
-static int deploy_kind(const struct comparison *comparison, const struct rollout_kind *kind,
-                       struct error *err)
+static int read_files(struct reading *reading, struct error *err)
 {
-    JSON_EACH_MEMBER (key, text, json_at(comparison->old, kind->resource.plural)) {
-        if (is_untouched(comparison, kind, key))
-            continue;
-        AUTO_JSON json_t *rollout = json_parse(span_of(json_string_value(text)), NULL);
-        if (forecaster_deploy(comparison->forecaster, kind, rollout, err) < 0)
-            return -1;
+    /* Where what is absent is deleted, nothing means that the last rollout has been. */
+    enum emptiness emptiness = old_files.count > 0 ? EMPTY_IS_FINE : EMPTY_IS_ERROR;
+    if (manifests_read(&shared_flags.files, emptiness, read_new, reading, err) < 0)
+        return -1;
+    if (json_array_size(reading->review->faults) > 0) {
+        print_findings(reading->review->slips, "error");
+        print_findings(reading->review->faults, "error");
+        return error_set(err, "what is invalid cannot be planned");
     }
-    return 0;
+    return old_files.count > 0 ? manifests_read(&old_files, EMPTY_IS_FINE, read_old, reading, err)
+                               : 0;
 }
 
-static int plan_kind(const struct comparison *comparison, const struct rollout_kind *kind,
-                     json_t *entries, struct error *err)
+/* Whether a slip is refused is for the planner to say, which names the rollout but knows no line.
+ */
+static void place_refusal(const json_t *slips, struct error *err)
 {
-    JSON_EACH_MEMBER (key, text, json_at(comparison->new, kind->resource.plural)) {
-        if (is_untouched(comparison, kind, key)) {
-            json_array_append_new(entries,
-                                  report_unchanged(kind, span_of(json_string_value(text))));
-            continue;
-        }
-        AUTO_JSON json_t *rollout = json_parse(span_of(json_string_value(text)), NULL);
-        AUTO_JSON json_t *found = forecast(comparison->forecaster, kind, rollout, err);
-        if (!found)
-            return -1;
-        json_array_append_new(entries, report_entry(kind, found, show_env));
+    AUTO_JSON json_t *refused = json_array();
+    JSON_EACH (slip, slips) {
+        AUTO_FREE char *title =
+            xasprintf("%s %s/%s: spec.", json_str_at(slip, "kind"), json_str_at(slip, "namespace"),
+                      json_str_at(slip, "name"));
+        if (str_starts(err->message, title))
+            json_array_append(refused, slip);
     }
-    JSON_EACH_MEMBER (key, text, json_at(comparison->old, kind->resource.plural)) {
-        if (json_at(comparison->new, kind->resource.plural, key))
-            continue;
-        AUTO_JSON json_t *rollout = json_parse(span_of(json_string_value(text)), NULL);
-        json_t *buffers = forecast_deletion(comparison->forecaster, kind, rollout);
-        json_array_append_new(entries, report_deletion(kind, rollout, buffers));
-    }
-    return 0;
+    print_findings(refused, "error");
+    if (json_array_size(refused) > 0)
+        error_set(err, "what is invalid cannot be planned");
 }
 
-static bool platforms_are_same(const json_t *old, const json_t *new)
+static int list_store(void *session, struct cluster *cluster, enum store store,
+                      const char *namespace, struct error *err)
 {
-    for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT;
-         kind++) {
-        const json_t *before = json_at(old, kind->resource.plural);
-        const json_t *after = json_at(new, kind->resource.plural);
-        if (kind->platform && before != after && !json_equal(before, after))
-            return false;
-    }
-    return true;
+    return session_list(session, cluster, store, namespace, err);
 }
 
-static json_t *compare(struct forecaster *forecaster, const json_t *old, const json_t *new,
-                       struct error *err)
+static int send_request(void *session, const struct k8s_request *request, struct buf *body,
+                        struct error *err)
 {
-    struct comparison comparison = {forecaster, old, new, platforms_are_same(old, new)};
-    for (size_t i = 0; i < KIND_COUNT; i++)
-        if (deploy_kind(&comparison, &rollout_kinds[order[i]], err) < 0)
-            return NULL;
-    AUTO_JSON json_t *entries = json_array();
-    for (size_t i = 0; i < KIND_COUNT; i++)
-        if (plan_kind(&comparison, &rollout_kinds[order[i]], entries, err) < 0)
-            return NULL;
-    return report_new(TAKE(entries));
+    return session_send(session, request, body, err);
 }
 
 static json_t *make_report(struct session *session, struct error *err)
 {
-    AUTO_FORECASTER struct forecaster forecaster = forecaster_new(session, show_env);
+    const struct forecast_source source = {list_store, send_request, session};
+    AUTO_FORECASTER struct forecaster forecaster =
+        forecaster_new(session ? &source : NULL, shared_flags.system_namespace, clock_wall());
+    forecaster.show_env = show_env;
+    AUTO_REVIEW struct review review = review_new();
+    AUTO_JSON json_t *old = json_object();
+    AUTO_JSON json_t *new = json_object();
+    AUTO_JSON json_t *pruned = json_object();
     const char *namespace =
         session ? session->namespace : str_or(shared_flags.namespace, "default");
-    AUTO_JSON json_t *parts = json_pack("[{}, [], {}, []]");
-    struct declarations new = {namespace, json_array_get(parts, 0), json_array_get(parts, 1),
-                               session ? NULL : &forecaster};
-    struct declarations old = {namespace, json_array_get(parts, 2), json_array_get(parts, 3),
-                               .running = &forecaster, .checked = new.rollouts};
-    if (read_new(&new, err) < 0 || (!session && read_old(&old, err) < 0))
+    if (read_files(&(struct reading){&forecaster, namespace, old, new, pruned, &review}, err) < 0)
         return NULL;
-    return compare(&forecaster, old.rollouts, new.rollouts, err);
+    json_t *report = comparison_report(&(struct comparison){&forecaster, old, new, pruned}, err);
+    if (!report) {
+        place_refusal(review.slips, err);
+        return NULL;
+    }
+    json_array_extend(review.slips, review.doubts);
+    print_findings(review.slips, "warning");
+    return report;
 }
 
 static bool reads_standard_input(const struct string_list *files)
@@ -212,9 +195,8 @@ static int run(const char *operand, struct error *err)
     else
         (output_is("markdown") ? report_put_markdown : report_put_text)(&out, report);
     fputs(buf_text(&out), stdout);
-    bool fails =
-        fail_on ? change_class_parse(json_str_at(report, "class")) >= change_class_parse(fail_on)
-                : json_true_at(report, "changed");
+    bool fails = fail_on ? report_gravity(report) >= change_class_parse(fail_on)
+                         : json_true_at(report, "changed");
     return fails ? EXIT_NEGATIVE : EXIT_SUCCESS;
 }
 
@@ -224,6 +206,8 @@ static const struct flag flags[] = {
      "Compare with these files, not a cluster. May be repeated."},
     {"fail-on", FLAG_STRING, &fail_on, "CLASS",
      "Exit 1 only from this class up: direct, risky, destructive, replace."},
+    {"prune", FLAG_BOOL, &prune, NULL,
+     "Take the rollouts that -f lacks, in its namespaces, to be deleted."},
     {"show-env", FLAG_BOOL, &show_env, NULL,
      "Show values that may be secret, as of environment variables."},
     FLAG_OF_OUTPUT("json, or markdown for a pull request."),

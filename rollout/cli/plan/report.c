@@ -10,10 +10,6 @@
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/pipeline.h"
 
-enum {
-    VALUE_LIMIT = 200
-};
-
 static json_t *shown(const json_t *difference, const char *side, bool show_env)
 {
     json_t *value = json_at(difference, side);
@@ -147,11 +143,12 @@ static json_t *graph_of(const json_t *before, const json_t *after)
 static json_t *entry_new(const struct rollout_kind *kind, const json_t *rollout, const char *action,
                          enum change_class class)
 {
-    return json_pack("{s:s, s:s, s:s, s:s, s:s, s:[], s:[], s:[], s:[], s:[], s:[]}", "kind",
-                     kind->resource.kind, "namespace", k8s_namespace(rollout), "name",
-                     k8s_name(rollout), "action", action, "class", change_class_name(class),
-                     "changes", "riders", "deletedBuffers", "pausedPipelines", "unmanagedPipelines",
-                     "steps");
+    return json_pack(
+        "{s:s, s:s, s:s, s:s, s:s, s:s, s:b, s:b, s:[], s:[], s:[], s:[], s:[], s:[], s:[]}",
+        "kind", kind->resource.kind, "namespace", k8s_namespace(rollout), "name", k8s_name(rollout),
+        "action", action, "class", change_class_name(class), "route", "none", "pauses", false,
+        "replaced", false, "changes", "riders", "deletedChildren", "deletedBuffers",
+        "pausedPipelines", "unmanagedPipelines", "steps");
 }
 
 static void add_step(json_t *entry, const char *step, const char *message)
@@ -173,15 +170,21 @@ static const char *action_of(const json_t *entry, const json_t *found)
     return changes > 0 || json_at(found, "class") ? "update" : "none";
 }
 
-/* The planner's steps are those for the child's content and its riders only. */
-static void add_plan(json_t *entry, const json_t *found)
+static void copy_preview(json_t *entry, const json_t *found)
 {
-    bool updates_settings = !streq(json_str_at(entry, "class"), "none");
-    for (const char *const *key = JSON_PATH("class", "cause", "deletedBuffers", "pausedPipelines",
+    for (const char *const *key = JSON_PATH("class", "cause", "route", "pauses", "replaced",
+                                            "deletedChildren", "deletedBuffers", "pausedPipelines",
                                             "unmanagedPipelines", "backlog", "steps");
          *key; key++)
         if (json_at(found, *key))
             json_put_at(entry, json_incref(json_at(found, *key)), *key);
+}
+
+/* The planner's steps are those for the child's content and its riders only. */
+static void add_plan(json_t *entry, const json_t *found)
+{
+    bool updates_settings = !streq(json_str_at(entry, "class"), "none");
+    copy_preview(entry, found);
     if (json_at(found, "created") || json_at(found, "adopted") || json_at(found, "class"))
         return;
     if (updates_settings)
@@ -209,6 +212,8 @@ json_t *report_entry(const struct rollout_kind *kind, const json_t *found, bool 
     json_put_at(entry, report_riders(json_at(found, "stored"), rollout), "riders");
     add_plan(entry, found);
     json_put_at(entry, json_string(action_of(entry, found)), "action");
+    if (!json_at(found, "route") && !streq(json_str_at(entry, "class"), "none"))
+        json_put_at(entry, json_string("direct"), "route");
     if (kind->uses_isb && (creates || json_at(found, "before")))
         json_put_at(entry, graph_of(json_at(found, "before"), rollout_spec(kind, rollout)),
                     "graph");
@@ -222,102 +227,32 @@ json_t *report_unchanged(const struct rollout_kind *kind, struct span rollout)
     return entry_new(kind, head, "none", CHANGE_NONE);
 }
 
-json_t *report_deletion(const struct rollout_kind *kind, const json_t *rollout, json_t *buffers)
+json_t *report_deletion(const struct rollout_kind *kind, const json_t *found)
 {
-    static const char *const steps[KIND_COUNT] = {
-        [KIND_PIPELINE] = "If the rollout is pruned, delete its Pipeline",
-        [KIND_ISB] = "If the rollout is pruned, delete its ISB once no pipeline uses it",
-        [KIND_MONO_VERTEX] = "If the rollout is pruned, delete its MonoVertex",
-        [KIND_CONTROLLER] =
-            "If the rollout is pruned, delete Numaflow's controller once no rollout needs it",
-    };
+    const json_t *rollout = json_at(found, "stored");
     json_t *entry = entry_new(kind, rollout, "delete", CHANGE_DESTRUCTIVE);
+    copy_preview(entry, found);
     json_put_at(entry, json_string("it is no longer declared"), "cause");
     json_put_at(entry, report_riders(rollout, NULL), "riders");
-    json_put_at(entry, buffers, "deletedBuffers");
-    add_step(entry, "Delete", steps[kind->id]);
     return entry;
 }
 
-json_t *report_new(json_t *entries)
+json_t *report_new(json_t *entries, json_t *consents)
 {
     enum change_class highest = CHANGE_NONE;
-    bool changed = false;
+    bool changed = json_array_size(consents) > 0;
     JSON_EACH (entry, entries) {
         enum change_class class = change_class_parse(json_str_at(entry, "class"));
         highest = MAX(highest, class);
         changed |= !streq(json_str_at(entry, "action"), "none");
     }
-    return json_pack("{s:b, s:s, s:o}", "changed", changed, "class", change_class_name(highest),
-                     "rollouts", entries);
+    return json_pack("{s:b, s:s, s:O, s:O}", "changed", changed, "class",
+                     change_class_name(highest), "consents", consents, "rollouts", entries);
 }
 
-json_t *report_lists(const json_t *entry)
+enum change_class report_gravity(const json_t *report)
 {
-    return json_pack(
-        "{s:o, s:o, s:o, s:O, s:O, s:O}", "Riders added", report_rider_titles(entry, "added"),
-        "Riders changed", report_rider_titles(entry, "changed"), "Riders removed",
-        report_rider_titles(entry, "removed"), "Buffers that go", json_at(entry, "deletedBuffers"),
-        "Pipelines that pause", json_at(entry, "pausedPipelines"),
-        "Pipelines without a rollout, left running", json_at(entry, "unmanagedPipelines"));
-}
-
-char *report_backlog(const json_t *entry)
-{
-    const json_t *backlog = json_at(entry, "backlog");
-    if (!backlog)
-        return NULL;
-    struct buf text = {0};
-    const char *separator = " (";
-    buf_printf(&text, "Messages to drain now: %lld", (long long)json_int_at(backlog, "messages"));
-    JSON_EACH_MEMBER (vertex, held, json_at(backlog, "byVertex")) {
-        buf_printf(&text, "%s%lld before %s", separator, (long long)json_int_or(held, 0), vertex);
-        separator = ", ";
-    }
-    buf_puts(&text, streq(separator, ", ") ? ")" : "");
-    if (json_at(backlog, "seconds"))
-        buf_printf(&text, ", which takes about %s",
-                   duration_format(json_int_at(backlog, "seconds") * SECOND).text);
-    if (json_int_at(backlog, "atStake") > 0)
-        buf_printf(&text, ". Without a drain, %lld would be lost",
-                   (long long)json_int_at(backlog, "atStake"));
-    return buf_take(&text);
-}
-
-void report_put_value(struct buf *out, const json_t *value)
-{
-    /* With all 17 digits, 0.1 would not look as it was typed. */
-    AUTO_FREE char *text =
-        json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-    bool masked = streq(json_string_value(value), SECRET_MASK);
-    buf_put_printable(out, masked ? SECRET_MASK : text, VALUE_LIMIT);
-}
-
-const char *report_word(const json_t *entry)
-{
-    const char *action = json_str_at(entry, "action");
-    if (streq(action, "adopt") && json_array_size(json_at(entry, "changes")) == 0)
-        return "adopted";
-    if (str_in(action, "none", "create", "delete"))
-        return streq(action, "none") ? "unchanged" : streq(action, "create") ? "new" : "deleted";
-    return streq(json_str_at(entry, "class"), "none") ? "policy only" : json_str_at(entry, "class");
-}
-
-void report_put_summary(struct buf *out, const json_t *report)
-{
-    const json_t *entries = json_at(report, "rollouts");
-    buf_printf(out, "%zu rollout%s", json_array_size(entries),
-               json_array_size(entries) == 1 ? "" : "s");
-    const char *separator = ": ";
-    for (const char *const *word = JSON_PATH("replace", "destructive", "deleted", "risky", "direct",
-                                             "new", "adopted", "policy only", "unchanged");
-         *word; word++) {
-        size_t count = 0;
-        JSON_EACH (entry, entries)
-            count += streq(report_word(entry), *word);
-        if (count > 0) {
-            buf_printf(out, "%s%zu %s", separator, count, *word);
-            separator = ", ";
-        }
-    }
+    enum change_class class = change_class_parse(json_str_at(report, "class"));
+    return json_array_size(json_at(report, "consents")) > 0 ? MAX(class, CHANGE_DESTRUCTIVE)
+                                                            : class;
 }

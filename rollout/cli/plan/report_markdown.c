@@ -1,5 +1,6 @@
 /* The report of `trimtab plan`, as a comment for a pull request. */
 #include "core/text.h"
+#include "rollout/cli/plan/digest.h"
 #include "rollout/cli/plan/report.h"
 
 #include <string.h>
@@ -9,6 +10,7 @@ enum {
     /* GitHub takes comments of up to 65,536 characters. */
     COMMENT_LIMIT = 60000,
     ROW_LIMIT = 50,
+    SUMMARY_NAME_LIMIT = 10,
     GRAPH_LIMIT = 100,
 };
 
@@ -45,7 +47,7 @@ static void put_value(struct buf *out, const json_t *value)
     if (!value)
         return;
     AUTO_BUF struct buf text = {0};
-    report_put_value(&text, value);
+    digest_put_value(&text, value);
     put_code(out, text.data);
 }
 
@@ -105,28 +107,34 @@ static void put_graph(struct buf *out, const json_t *graph)
                   "```\n");
 }
 
-static void put_names(struct buf *out, const char *title, const json_t *names)
+static void put_names(struct buf *out, const char *title, const json_t *names, size_t limit)
 {
     if (json_array_size(names) == 0)
         return;
     buf_printf(out, "\n**%s:** ", title);
-    for (size_t i = 0; i < MIN(json_array_size(names), ROW_LIMIT); i++) {
+    for (size_t i = 0; i < MIN(json_array_size(names), limit); i++) {
         buf_puts(out, i > 0 ? ", " : "");
         put_code(out, json_string_value(json_array_get(names, i)));
     }
-    if (json_array_size(names) > ROW_LIMIT)
-        buf_printf(out, " and %zu more", json_array_size(names) - ROW_LIMIT);
+    if (json_array_size(names) > limit)
+        buf_printf(out, " and %zu more", json_array_size(names) - limit);
     buf_putc(out, '\n');
 }
 
-static void put_entry(struct buf *out, const json_t *entry)
+static void put_group(struct buf *out, const json_t *entry)
 {
-    AUTO_FREE char *name =
-        xasprintf("%s/%s", json_str_at(entry, "namespace"), json_str_at(entry, "name"));
-    buf_printf(out, "\n### %s ", json_str_at(entry, "kind"));
-    put_code(out, name);
-    buf_printf(out, ": %s%s\n", report_word(entry),
+    const json_t *members = json_at(entry, "members");
+    const char *first = json_string_value(json_array_get(members, 0));
+    bool is_alone = json_array_size(members) == 1;
+    if (is_alone) {
+        buf_printf(out, "\n### %s ", json_str_at(entry, "kind"));
+        put_code(out, first);
+    } else {
+        buf_printf(out, "\n### %zu %ss", json_array_size(members), json_str_at(entry, "kind"));
+    }
+    buf_printf(out, ": %s%s\n", digest_word(entry),
                streq(json_str_at(entry, "action"), "heal") ? ", healing drift" : "");
+    put_names(out, "Names", is_alone ? NULL : members, ROW_LIMIT);
     if (json_at(entry, "cause") && !streq(json_str_at(entry, "class"), "direct")) {
         buf_puts(out, "\nBecause ");
         put_escaped(out, json_str_at(entry, "cause"), "&");
@@ -134,14 +142,19 @@ static void put_entry(struct buf *out, const json_t *entry)
     }
     put_changes(out, json_at(entry, "changes"));
     put_graph(out, json_at(entry, "graph"));
-    AUTO_JSON json_t *lists = report_lists(entry);
+    AUTO_JSON json_t *lists = digest_lists(entry);
     JSON_EACH_MEMBER (heading, names, lists)
-        put_names(out, heading, names);
-    AUTO_FREE char *backlog = report_backlog(entry);
+        put_names(out, heading, names, ROW_LIMIT);
+    AUTO_FREE char *backlog = digest_backlog(entry);
     if (backlog) {
         buf_putc(out, '\n');
         put_escaped(out, backlog, "&");
         buf_puts(out, ".\n");
+    }
+    if (!is_alone && json_array_size(json_at(entry, "steps")) > 0) {
+        buf_puts(out, "\nFor each, as for ");
+        put_code(out, first);
+        buf_puts(out, ":\n");
     }
     JSON_EACH (step, json_at(entry, "steps")) {
         buf_printf(out, "%s%zu. ", step_index == 0 ? "\n" : "", step_index + 1);
@@ -150,25 +163,23 @@ static void put_entry(struct buf *out, const json_t *entry)
     }
 }
 
-/* The gravest first, since the rest may not fit. */
 void report_put_markdown(struct buf *out, const json_t *report)
 {
     buf_puts(out, "## Trimtab plan\n\n");
-    report_put_summary(out, report);
+    digest_put_counts(out, report);
     buf_puts(out, ".\n");
+    AUTO_JSON json_t *effects = digest_effects(report);
+    JSON_EACH_MEMBER (heading, names, effects)
+        put_names(out, heading, names, SUMMARY_NAME_LIMIT);
+
     size_t left_out = 0;
-    const json_t *entries = json_at(report, "rollouts");
-    for (int rank = CHANGE_REPLACE; rank >= CHANGE_NONE; rank--) {
-        JSON_EACH (entry, entries) {
-            if ((int)change_class_parse(json_str_at(entry, "class")) != rank ||
-                streq(json_str_at(entry, "action"), "none"))
-                continue;
-            size_t length = out->length;
-            put_entry(out, entry);
-            if (out->length > COMMENT_LIMIT) {
-                buf_truncate(out, length);
-                left_out++;
-            }
+    AUTO_JSON json_t *groups = digest_groups(report);
+    JSON_EACH (group, groups) {
+        size_t length = out->length;
+        put_group(out, group);
+        if (out->length > COMMENT_LIMIT) {
+            buf_truncate(out, length);
+            left_out += json_array_size(json_at(group, "members"));
         }
     }
     if (left_out > 0)

@@ -80,22 +80,38 @@ static void push_steps(const struct place *place, json_t *path)
         path_push_index(path, place->index);
 }
 
+json_t *place_record(const struct place *place, json_t *list, const char *message)
+{
+    if (json_array_size(list) >= PROBLEM_LIMIT)
+        return NULL;
+    AUTO_JSON json_t *path = json_copy(place->problems->path);
+    push_steps(place, path);
+    const json_t *graver = list == place->problems->found ? NULL : place->problems->found;
+    JSON_EACH (problem, graver)
+        if (json_equal(json_at(problem, "path"), path))
+            return NULL;
+    json_t *entry = json_pack("{s:O, s:o}", "path", path, "message", json_message("%s", message));
+    json_array_append_new(list, entry);
+    return entry;
+}
+
 bool refuse(const struct place *place, const char *format, ...)
 {
-    struct problems *problems = place->problems;
-    if (json_array_size(problems->found) >= PROBLEM_LIMIT)
-        return false;
     va_list args;
     va_start(args, format);
     AUTO_FREE char *message = xvasprintf(format, args);
     va_end(args);
-
-    size_t depth = json_array_size(problems->path);
-    push_steps(place, problems->path);
-    problem_at(problems, NULL, "%s", message);
-    while (json_array_size(problems->path) > depth)
-        path_pop(problems->path);
+    place_record(place, place->problems->found, message);
     return false;
+}
+
+void note_slip(const struct place *place, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *message = xvasprintf(format, args);
+    va_end(args);
+    place_record(place, place->problems->slips, message);
 }
 
 bool require_text(const struct place *place, const char *what)

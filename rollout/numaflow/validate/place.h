@@ -40,8 +40,14 @@ bool place_is_blank(const struct place *place);
 /* The nanoseconds in a duration, or `fallback` if there is none. */
 int64_t place_duration(const struct place *place, int64_t fallback);
 
-/* Records a problem. Returns false, so that `return refuse(...)` reads as the failure. */
+/* Adds an entry to one of the lists of problems, and returns it; or NULL if the list is full, or
+ * the place has a graver problem. */
+json_t *place_record(const struct place *place, json_t *list, const char *message);
+
+/* Shorthands for that. The first returns false, so that `return refuse(...)` reads as the failure.
+ */
 bool refuse(const struct place *place, const char *format, ...) PRINTF(2, 3);
+void note_slip(const struct place *place, const char *format, ...) PRINTF(2, 3);
 
 /* Refuses a blank string, asking for `what`. Returns whether it was not blank. */
 bool require_text(const struct place *place, const char *what);

@@ -1,18 +1,21 @@
 #include "rollout/numaflow/validate/problems.h"
 
+#include "core/text.h"
 #include "heal/path.h"
 
 #include <string.h>
 
 struct problems problems_new(void)
 {
-    return (struct problems){json_array(), json_array()};
+    return (struct problems){json_array(), json_array(), json_array(), json_array()};
 }
 
 void problems_free(struct problems *problems)
 {
     json_decref(problems->path);
     json_decref(problems->found);
+    json_decref(problems->slips);
+    json_decref(problems->doubts);
     *problems = (struct problems){0};
 }
 
@@ -40,4 +43,19 @@ void problem_format(const json_t *problem, struct buf *out)
     const json_t *path = json_at(problem, "path");
     path_format(path, out);
     buf_printf(out, "%s%s", json_array_size(path) > 0 ? ": " : "", json_str_at(problem, "message"));
+}
+
+void problems_summarize(const json_t *list, struct buf *out)
+{
+    enum {
+        SUMMARIZED = 3
+    };
+    JSON_EACH (problem, list) {
+        buf_separate(out, str_ends(out->data, "?") ? " " : ". ");
+        if (problem_index == SUMMARIZED) {
+            buf_printf(out, "And %zu more", json_array_size(list) - SUMMARIZED);
+            break;
+        }
+        problem_format(problem, out);
+    }
 }

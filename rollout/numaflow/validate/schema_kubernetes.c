@@ -16,13 +16,14 @@ static const struct object_type types[] = {
     {"ClaimTemplate", "metadata:ObjectMeta spec:ClaimSpec"},
     {"ClaimVolume", "claimName readOnly:bool"},
     {"ConfigMapVolume", "defaultMode:int32", "KeyProjection"},
-    {"Container", "name workingDir restartPolicy terminationMessagePath terminationMessagePolicy "
-                  "image imagePullPolicy command,args:[]string ports:[]ContainerPort env:[]EnvVar "
-                  "envFrom:[]EnvFrom resources:Resources resizePolicy:[]ResizePolicy "
-                  "volumeMounts:[]VolumeMount volumeDevices:[]VolumeDevice "
-                  "livenessProbe,readinessProbe,startupProbe:Probe lifecycle:Hooks "
-                  "securityContext:SecurityContext stdin,stdinOnce,tty:bool"},
-    {"ContainerPort", "name protocol hostIP hostPort,containerPort:int32"},
+    {"Container",
+     "name workingDir restartPolicy terminationMessagePath terminationMessagePolicy "
+     "image imagePullPolicy:PullPolicy command,args:[]string ports:[]ContainerPort env:[]EnvVar "
+     "envFrom:[]EnvFrom resources:Resources resizePolicy:[]ResizePolicy "
+     "volumeMounts:[]VolumeMount volumeDevices:[]VolumeDevice "
+     "livenessProbe,readinessProbe,startupProbe:Probe lifecycle:Hooks "
+     "securityContext:SecurityContext stdin,stdinOnce,tty:bool"},
+    {"ContainerPort", "name protocol:Protocol hostIP hostPort,containerPort:int32"},
     {"CsiVolume", "driver volumeAttributes:{}string nodePublishSecretRef:NameRef", "Disk"},
     {"Disk", "fsType readOnly:bool"},
     {"DnsConfig", "nameservers,searches:[]string options:[]NameValue"},
@@ -117,7 +118,7 @@ static const struct object_type types[] = {
     {"StorageOsVolume", "volumeName volumeNamespace", "SecretDisk"},
     {"TcpAction", "host port:intorstring"},
     {"TokenProjection", "audience path expirationSeconds:int64"},
-    {"Toleration", "key operator value effect tolerationSeconds:int64"},
+    {"Toleration", "key operator value effect:TaintEffect tolerationSeconds:int64"},
     {"TrustProjection", "name signerName path labelSelector:LabelSelector optional:bool"},
     {"TypedRef", "apiGroup kind name"},
     {"Volume", "name configMap:ConfigMapVolume secret:SecretVolume emptyDir:EmptyDirVolume "

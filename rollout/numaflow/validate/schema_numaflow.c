@@ -7,13 +7,14 @@ static const struct object_type types[] = {
      "roleArn sessionName externalID policy durationSeconds:int32 policyArns:[]string"},
     {"Backoff", "interval,cap:duration steps:uint32 factor,jitter:number"},
     {"Bypass", "sink,fallback,onSuccess:EdgeConditions"},
-    {"Compression", "type"},
-    {"ContainerTemplate", "imagePullPolicy resources:Resources securityContext:SecurityContext "
-                          "env:[]EnvVar envFrom:[]EnvFrom readinessProbe,livenessProbe:ProbeTimes"},
+    {"Compression", "type:Codec"},
+    {"ContainerTemplate",
+     "imagePullPolicy:PullPolicy resources:Resources securityContext:SecurityContext "
+     "env:[]EnvVar envFrom:[]EnvFrom readinessProbe,livenessProbe:ProbeTimes"},
     {"Cron", "timezone schedules:[]CronSchedule"},
     {"CronSchedule", "start end min,max:int32"},
     {"DaemonTemplate", "replicas:int32", "WorkloadTemplate"},
-    {"Edge", "from to onFull conditions:EdgeConditions"},
+    {"Edge", "from to onFull:OnFull conditions:EdgeConditions"},
     {"EdgeConditions", "tags:Tags"},
     {"Empty", ""},
     {"FixedWindow", "length:duration streaming:bool"},
@@ -21,8 +22,9 @@ static const struct object_type types[] = {
      "valueBlob rpu:int64 duration,jitter:duration msgSize,keyCount:int32 value:uint64"},
     {"GoBackN", "coolDownPeriod:duration rampDownPercentage,thresholdPercentage:uint32"},
     {"GroupBy", "window:Window keyed:bool allowedLateness:duration storage:ReduceStorage"},
-    {"Gssapi", "serviceName realm authType usernameSecret,passwordSecret,keytabSecret:KeyRef "
-               "kerberosConfigSecret:KeyRef"},
+    {"Gssapi",
+     "serviceName realm authType:KerberosAuth usernameSecret,passwordSecret,keytabSecret:KeyRef "
+     "kerberosConfigSecret:KeyRef"},
     {"HttpAuth", "token:KeyRef"},
     {"HttpPorts", "http,https:int32"},
     {"HttpSource", "auth:HttpAuth service:bool ports:HttpPorts"},
@@ -42,13 +44,13 @@ static const struct object_type types[] = {
     {"Kafka", "topic config brokers:[]string tls:Tls sasl:Sasl"},
     {"KafkaSink", "setKey:bool", "Kafka"},
     {"KafkaSource", "consumerGroup kafkaVersion", "Kafka"},
-    {"Lifecycle", "desiredPhase pauseGracePeriodSeconds,deletionGracePeriodSeconds:int64 "
+    {"Lifecycle", "desiredPhase:Phase pauseGracePeriodSeconds,deletionGracePeriodSeconds:int64 "
                   "deleteGracePeriodSeconds:int64"},
     {"Limits", "readBatchSize,bufferMaxLength,concurrency:uint64 bufferUsageLimit:uint32 "
                "readTimeout:duration rateLimit:RateLimit"},
     {"Login", "username,password:KeyRef"},
     {"Metadata", "labels,annotations:{}string"},
-    {"MonoVertexLifecycle", "desiredPhase"},
+    {"MonoVertexLifecycle", "desiredPhase:Phase"},
     {"MonoVertexLimits",
      "readBatchSize,concurrency:uint64 readTimeout:duration rateLimit:RateLimit"},
     {"MonoVertexSpec",
@@ -62,13 +64,13 @@ static const struct object_type types[] = {
     {"NatsSource", "url subject queue tls:Tls auth:NatsAuth"},
     {"OnlyIfUsed", "thresholdPercentage:uint32"},
     {"Ordered", "enabled:bool"},
-    {"Persistence", "storageClassName accessMode volumeSize:quantity"},
+    {"Persistence", "storageClassName accessMode:AccessMode volumeSize:quantity"},
     {"PipelineLimits", "", "Limits"}, /* apart, as only these have defaults */
     {"PipelineSpec",
      "interStepBufferServiceName vertices:[]Vertex edges:[]Edge "
      "lifecycle:Lifecycle limits:PipelineLimits watermark:Watermark templates:Templates "
      "sideInputs:[]SideInput interStepBuffer:InterStepBuffer ordered:Ordered"},
-    {"PodTemplate", "priorityClassName serviceAccountName runtimeClassName dnsPolicy "
+    {"PodTemplate", "priorityClassName serviceAccountName runtimeClassName dnsPolicy:DnsPolicy "
                     "metadata:Metadata nodeSelector:{}string tolerations:[]Toleration "
                     "securityContext:PodSecurityContext imagePullSecrets:[]NameRef priority:int32 "
                     "affinity:Affinity automountServiceAccountToken:bool dnsConfig:DnsConfig "
@@ -85,11 +87,12 @@ static const struct object_type types[] = {
     {"RateStore", "redisStore:RedisStore inMemoryStore:Empty"},
     {"RedisSentinel",
      "masterName endpoints:[]string sentinelAuth,redisAuth:Login sentinelTLS,redisTLS:Tls"},
-    {"RedisStore", "mode url sentinel:RedisSentinel db:int32"},
+    {"RedisStore", "mode:RedisMode url sentinel:RedisSentinel db:int32"},
     {"ReduceStorage", "persistentVolumeClaim:Persistence emptyDir:EmptyDirVolume no_store:Empty"},
-    {"RetryStrategy", "onFailure backoff:Backoff"},
+    {"RetryStrategy", "onFailure:OnFailure backoff:Backoff"},
     {"RollingUpdate", "maxUnavailable:intorstring"},
-    {"Sasl", "mechanism gssapi:Gssapi plain,scramsha256,scramsha512:SaslPlain oauth:SaslOauth"},
+    {"Sasl",
+     "mechanism:Mechanism gssapi:Gssapi plain,scramsha256,scramsha512:SaslPlain oauth:SaslOauth"},
     {"SaslOauth", "tokenEndpoint clientID,clientSecret:KeyRef"},
     {"SaslPlain", "userSecret,passwordSecret:KeyRef handshake:bool"},
     {"Scale", "disabled:bool min,max:int32 cron:Cron "
@@ -110,14 +113,14 @@ static const struct object_type types[] = {
      "endpointUrl visibilityTimeout,maxNumberOfMessages,waitTimeSeconds:int32 "
      "attributeNames,messageAttributeNames:[]string",
      "Sqs"},
-    {"Tags", "operator values:[]string"},
+    {"Tags", "operator:TagOperator values:[]string"},
     {"Templates",
      "daemon:DaemonTemplate job:JobTemplate sideInputsManager,vertex:WorkloadTemplate"},
     {"TimeoutWindow", "timeout:duration"},
     {"Tls", "insecureSkipVerify:bool caCertSecret,certSecret,keySecret:KeyRef"},
     {"Trigger", "schedule timezone"},
     {"Udf", "container:UserContainer groupBy:GroupBy"},
-    {"UpdateStrategy", "type rollingUpdate:RollingUpdate"},
+    {"UpdateStrategy", "type:UpdateType rollingUpdate:RollingUpdate"},
     {"UserCode", "container:UserContainer"},
     {"UserContainer",
      "image command,args:[]string volumeMounts:[]VolumeMount ports:[]ContainerPort",

@@ -148,7 +148,7 @@ static bool check_members(const struct place *object, const struct object_type *
 
 bool check_types(const struct place *place, const char *type)
 {
-    if (!place->value || json_is_null(place->value))
+    if (!place->value || json_is_null(place->value) || schema_type_is(type, "any"))
         return true;
     if (*type == '[')
         return check_list(place, type + strlen("[]"));
@@ -157,5 +157,7 @@ bool check_types(const struct place *place, const char *type)
     for (size_t i = 0; i < COUNT(scalar_types); i++)
         if (schema_type_is(type, scalar_types[i].name))
             return check_scalar(place, &scalar_types[i]);
-    return check_members(place, schema_object_type(type), NULL);
+    const struct object_type *object_type = schema_object_type(type);
+    return object_type ? check_members(place, object_type, NULL)
+                       : check_types(place, "string"); /* a choice */
 }

@@ -188,14 +188,6 @@ static void check_idle_source(const struct place *idle)
         refuse(delay, "must be at least the threshold, or left out");
 }
 
-/* Numaflow's controller takes any type, and its full CRDs fill in None, but its pods then exit. */
-static void check_compression(const struct place *compression)
-{
-    const struct place *type = MEMBER(compression, "type");
-    if (type->value && !str_in(place_text(type), "", "gzip", "zstd", "lz4"))
-        refuse(type, "must be gzip, zstd or lz4; for none, leave `compression` out");
-}
-
 /* Numaflow would read a misspelt Paused as Running. */
 static void check_desired_phase(const struct place *phase)
 {
@@ -222,7 +214,6 @@ void validate_pipeline(const json_t *spec, size_t name_length, struct problems *
     check_serving(vertices);
     check_side_inputs(MEMBER(root, "sideInputs"), vertices, name_length);
     check_idle_source(MEMBER(MEMBER(root, "watermark"), "idleSource"));
-    check_compression(MEMBER(MEMBER(root, "interStepBuffer"), "compression"));
     check_desired_phase(MEMBER(MEMBER(root, "lifecycle"), "desiredPhase"));
 }
 
@@ -252,7 +243,8 @@ void validate_mono_vertex(const json_t *spec, size_t name_length, struct problem
                "a MonoVertex cannot reduce; use a PipelineRollout");
     else
         check_workload(root);
-    check_scale(MEMBER(root, "scale"));
+    if (place_has(MEMBER(root, "scale"), "cron")) /* only then does Numaflow mind the bounds */
+        check_scale(MEMBER(root, "scale"));
     check_desired_phase(MEMBER(MEMBER(root, "lifecycle"), "desiredPhase"));
 }
 

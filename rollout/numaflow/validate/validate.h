@@ -1,4 +1,5 @@
-/* This file says whether Numaflow can decode a spec and will accept it. Unknown fields are allowed.
+/* This file says whether Numaflow can decode a spec and will accept it. What it would
+ * misread, or fail to run, is for fields.h.
  *
  * Each function takes a spec of any shape, with `problems->path` standing at it. `name_length` is
  * that of the longest name that the object will get. */

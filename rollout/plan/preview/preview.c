@@ -1,4 +1,4 @@
-#include "rollout/plan/preview.h"
+#include "rollout/plan/preview/preview.h"
 
 #include "rollout/api/riders.h"
 #include "rollout/child/adoption.h"
@@ -7,11 +7,10 @@
 #include "rollout/child/settings.h"
 #include "rollout/child/write.h"
 #include "rollout/numaflow/pipeline.h"
-#include "rollout/numaflow/scale.h"
 #include "rollout/observe/address.h"
-#include "rollout/observe/drain.h"
 #include "rollout/observe/platform.h"
-#include "rollout/plan/preview_backlog.h"
+#include "rollout/plan/preview/backlog.h"
+#include "rollout/plan/preview/parts.h"
 #include "rollout/sync/permission.h"
 #include "rollout/sync/riders.h"
 #include "rollout/trial/analysis.h"
@@ -19,57 +18,14 @@
 #include "rollout/trial/verdict.h"
 #include "rollout/upgrade/route.h"
 
-enum {
-    LISTED_BUFFERS = 1000 /* in all; after that, only the first of each vertex */
-};
-
-PRINTF(3, 4) static void add_step(struct round *r, const char *step, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    json_array_append_new(json_at(r->preview, "steps"),
-                          json_pack("{s:s, s:o}", "step", step, "message",
-                                    json_message("%s", round_vtext(r, format, args))));
-    va_end(args);
-}
-
-void preview_lost_buffers(const json_t *pipeline, const json_t *after, json_t *names)
-{
-    AUTO_JSON json_t *kept = pipeline_vertices(after);
-    const json_t *vertices = json_at(pipeline, "spec", "vertices");
-    JSON_EACH (vertex, vertices) {
-        const char *name = str_or(json_str_at(vertex, "name"), "");
-        int64_t first = json_at(kept, name) ? vertex_buffer_count(json_at(kept, name)) : 0;
-        for (int64_t i = first; i < vertex_buffer_count(vertex) &&
-                                (i == first || json_array_size(names) < LISTED_BUFFERS);
-             i++) {
-            AUTO_FREE char *buffer = pipeline_buffer_name(pipeline, name, i);
-            json_array_append_new(names, json_message("%s", buffer));
-        }
-    }
-}
-
-static void list_buffers(struct round *r, const json_t *pipeline, const json_t *after)
-{
-    preview_lost_buffers(pipeline, after, json_at(r->preview, "deletedBuffers"));
-}
-
-static const char *if_undrained(const struct child *child, enum consent consent)
-{
-    if (drain_ruling(&(struct drain){DRAIN_FAILED}, child->change.class, consent) == RULING_HOLD)
-        return child->pause.user ? "block" : "resume and block";
-    return child->change.class >= CHANGE_DESTRUCTIVE ? "go on, and lose what is in the buffers"
-                                                     : "go on with a Warning";
-}
-
 /* An ISB that is only just being created has nothing to say for itself. */
 static void preview_obstacle(struct round *r, const struct child *child)
 {
     const json_t *isb = round_get(r, STORE_ISBS, child->target.isb);
     if (isb && !json_at(isb, "status"))
-        add_step(r, "Wait", "Wait for ISB %s to be healthy", child->target.isb);
+        preview_step(r, "Wait", "Wait for ISB %s to be healthy", child->target.isb);
     else
-        add_step(r, "Wait", "Wait for %s", child->isb.obstacle);
+        preview_step(r, "Wait", "Wait for %s", child->isb.obstacle);
 }
 
 /* Its own change then waits, and arrives with the Pipeline that is built on the next ISB. */
@@ -89,49 +45,21 @@ static void preview_new_riders(struct round *r, const char *object, bool on_tria
         json_array_append_new(titles, json_string(manifest_title(r, manifest)));
     bool has_autoscaler = on_trial && json_find(manifests, "kind", "HorizontalPodAutoscaler");
     if (json_array_size(titles) > 0)
-        add_step(r, "Rider", "Create its riders: %s%s", round_list(r, titles),
-                 has_autoscaler ? ". An autoscaler waits for the promotion" : "");
+        preview_step(r, "Rider", "Create its riders: %s%s", round_list(r, titles),
+                     has_autoscaler ? ". An autoscaler waits for the promotion" : "");
 }
 
 static void preview_write(struct round *r, const struct child *child)
 {
     if (child->change.class != CHANGE_REPLACE) {
-        add_step(r, "Update", "Update %s %s in place", r->kind->noun, child->name);
+        preview_step(r, "Update", "Update %s %s in place", r->kind->noun, child->name);
         return;
     }
     const char *name = str_or(address_kept_name(r), str_or(name_next(r, child), "another"));
-    add_step(r, "Replace",
-             r->kind->hosts_buffers ? "Beside %s %s, create %s" : "Delete %s %s and create %s",
-             r->kind->noun, child->name, name);
+    preview_step(r, "Replace",
+                 r->kind->hosts_buffers ? "Beside %s %s, create %s" : "Delete %s %s and create %s",
+                 r->kind->noun, child->name, name);
     preview_new_riders(r, name, false);
-}
-
-static void preview_drain(struct round *r, const struct child *child, enum consent consent)
-{
-    const char *name = child->name;
-    const char *otherwise = if_undrained(child, consent);
-    if (child->request.ids)
-        add_step(r, "Pausing", "Keep %s paused. If it has not drained, %s", name, otherwise);
-    else if (child_is_paused(child))
-        add_step(r, "Pausing", "Check that %s has drained in its pause. If it has not, %s", name,
-                 otherwise);
-    else
-        add_step(r, "Pausing",
-                 "%s %s and let it drain for as long as its backlog falls, up to %s. If it does "
-                 "not drain, %s",
-                 scale_has_fixed_vertex(child_spec(child)) ? "Stop the sources of" : "Pause", name,
-                 duration_format(drain_limit(r, r->rollout)).text, otherwise);
-}
-
-static void preview_windows(struct round *r, const char *reduce, bool needs_consent)
-{
-    if (needs_consent)
-        add_step(r, "Blocked",
-                 "Wait for consent to losing the open windows of reduce vertex %s, by %s", reduce,
-                 consent_instruction(r));
-    else
-        add_step(r, "Undrained", "Lose the open windows of reduce vertex %s, with a Warning",
-                 reduce);
 }
 
 static void preview_pipeline(struct round *r, const struct child *child, const struct route *route)
@@ -139,10 +67,10 @@ static void preview_pipeline(struct round *r, const struct child *child, const s
     const json_t *after = r->rollout->spec;
     bool drains = (route->way == ROUTE_BLOCKED || route->way == ROUTE_DRAIN) &&
                   route->consent != CONSENT_AT_ONCE;
-    list_buffers(r, child->object, child->change.class == CHANGE_REPLACE ? NULL : after);
+    preview_buffers(r, child->object, child->change.class == CHANGE_REPLACE ? NULL : after);
     if (child->request.ids)
-        add_step(r, child->isb.request ? "PausedForISB" : "PausedForController",
-                 "Pause while %s upgrades", child->request.requesters);
+        preview_step(r, child->isb.request ? "PausedForISB" : "PausedForController",
+                     "Pause while %s upgrades", child->request.requesters);
     if (child->change.class == CHANGE_REPLACE && child->isb.obstacle)
         preview_obstacle(r, child);
     if (route->reduce)
@@ -152,18 +80,37 @@ static void preview_pipeline(struct round *r, const struct child *child, const s
     if (drains)
         preview_drain(r, child, route->consent);
     else if (route->spared)
-        add_step(r, "Undrained",
-                 "Skip the drain, with a Warning, as a pause would drop the open "
-                 "windows of reduce vertex %s",
-                 route->spared);
+        preview_step(r, "Undrained",
+                     "Skip the drain, with a Warning, as a pause would drop the open "
+                     "windows of reduce vertex %s",
+                     route->spared);
     else if (route->way != ROUTE_DIRECT)
-        add_step(r, "Undrained", "Skip the drain, with a Warning");
+        preview_step(r, "Undrained", "Skip the drain, with a Warning");
+    preview_foresee(r, "pauses", drains && route->way != ROUTE_BLOCKED && !child_is_paused(child));
     preview_write(r, child);
     if (drains)
-        add_step(r, "Deploying", "Wait for Numaflow to deploy it");
+        preview_step(r, "Deploying", "Wait for Numaflow to deploy it");
     if ((drains || child->request.ids) && !child->pause.user)
-        add_step(r, "Resuming",
-                 child->change.class == CHANGE_REPLACE ? "Wait for it to run" : "Resume it");
+        preview_step(r, "Resuming",
+                     child->change.class == CHANGE_REPLACE ? "Wait for it to run" : "Resume it");
+}
+
+/* The names of the rollouts whose Pipelines run, as a new array. */
+static json_t *running_among(struct round *r, const struct platform_users *users)
+{
+    json_t *names = json_array();
+    JSON_EACH (name, users->managed) {
+        struct span pipeline = round_peek(r, STORE_PIPELINES, json_string_value(name));
+        if (!span_is_string(scan_at(pipeline, "spec", "lifecycle", "desiredPhase"), "Paused"))
+            json_array_append(names, json_array_get(users->rollouts, name_index));
+    }
+    return names;
+}
+
+static void preview_successor(struct round *r, const struct child *child, const char *role)
+{
+    const char *name = str_or(name_next(r, child), "another");
+    json_put_at(r->preview, json_incref(child_new(r, child, name, &(json_t *){NULL})), role);
 }
 
 static void preview_platform(struct round *r, const struct child *child, const struct route *route)
@@ -174,29 +121,31 @@ static void preview_platform(struct round *r, const struct child *child, const s
     if (route->reduce)
         preview_windows(r, route->reduce, route->way == ROUTE_BLOCKED);
     if (drains) {
-        json_put_at(r->preview, json_incref(users.rollouts), "pausedPipelines");
+        json_put_at(r->preview, running_among(r, &users), "pausedPipelines");
         if (route->consent == CONSENT_AT_ONCE)
-            add_step(r, "Pausing", "Ask its pipelines to pause, without waiting for them");
+            preview_step(r, "Pausing", "Ask its pipelines to pause, without waiting for them");
         else
-            add_step(r, "Pausing",
-                     "Pause its pipelines and wait for each to drain. If one does not, and has no "
-                     "policy of its own, %s",
-                     if_undrained(child, route->consent));
+            preview_step(
+                r, "Pausing",
+                "Pause its pipelines and wait for each to drain. If one does not, and has no "
+                "policy of its own, %s",
+                preview_if_undrained(child, route->consent));
     } else if (child->change.class > CHANGE_DIRECT) {
-        add_step(r, "Undrained", "Skip the drain of its pipelines");
+        preview_step(r, "Undrained", "Skip the drain of its pipelines");
     }
     if (child->change.class > CHANGE_DIRECT)
         json_put_at(r->preview, json_incref(users.unmanaged), "unmanagedPipelines");
     preview_write(r, child);
     if (drains)
-        add_step(r, "Deploying", "Wait for it to be healthy%s",
-                 replaces ? "" : ", then let the pipelines resume");
+        preview_step(r, "Deploying", "Wait for it to be healthy%s",
+                     replaces ? "" : ", then let the pipelines resume");
     if (!replaces)
         return;
-    add_step(r, "Moving", "Replace each pipeline with one on the new ISB, then delete %s",
-             child->name);
+    preview_successor(r, child, "successor");
+    preview_step(r, "Moving", "Replace each pipeline with one on the new ISB, then delete %s",
+                 child->name);
     JSON_EACH (name, users.managed)
-        list_buffers(r, round_get(r, STORE_PIPELINES, json_string_value(name)), NULL);
+        preview_buffers(r, round_get(r, STORE_PIPELINES, json_string_value(name)), NULL);
 }
 
 static bool promotion_is_forced(const struct round *r)
@@ -204,27 +153,34 @@ static bool promotion_is_forced(const struct round *r)
     return json_true_at(r->rollout->strategy, "progressive", "forcePromote");
 }
 
+static bool trial_awaits_user(const struct round *r, const struct child *child)
+{
+    return !promotion_is_forced(r) && user_keeps_idle(r, child) &&
+           !streq(k8s_annotation(child->object, ANNOTATION_HASH), child->hash);
+}
+
 static void preview_assessment(struct round *r, const struct child *child, const char *name)
 {
     struct schedule schedule = verdict_schedule(r);
     if (promotion_is_forced(r))
-        add_step(r, "Unassessed", "Skip the assessment, as forcePromote is set");
-    else if (user_keeps_idle(r, child) &&
-             streq(k8s_annotation(child->object, ANNOTATION_HASH), child->hash))
-        add_step(r, "Unassessed",
-                 "Skip the assessment, as this spec runs already and ingests nothing");
+        preview_step(r, "Unassessed", "Skip the assessment, as forcePromote is set");
+    else if (trial_awaits_user(r, child))
+        preview_step(r, "Wait", "Assess it once the rollout is no longer paused or stopped");
     else if (user_keeps_idle(r, child))
-        add_step(r, "Wait", "Assess it once the rollout is no longer paused or stopped");
+        preview_step(r, "Unassessed",
+                     "Skip the assessment, as this spec runs already and ingests nothing");
     else if (!r->kind->pauses)
-        add_step(r, "Assess",
-                 "Move each of its pipelines to %s by its own strategy. If the trial of one fails, "
-                 "stop there",
-                 name);
+        preview_step(
+            r, "Assess",
+            "Move each of its pipelines to %s by its own strategy. If the trial of one fails, "
+            "stop there",
+            name);
     else
-        add_step(r, "Assess", "After %s, give it %s to stay healthy for %s%s. If it fails, keep %s",
-                 duration_format(schedule.delay).text, duration_format(schedule.end).text,
-                 duration_format(schedule.period).text,
-                 analysis_is_wanted(r) ? ", then run its analysis" : "", child->name);
+        preview_step(r, "Assess",
+                     "After %s, give it %s to stay healthy for %s%s. If it fails, keep %s",
+                     duration_format(schedule.delay).text, duration_format(schedule.end).text,
+                     duration_format(schedule.period).text,
+                     analysis_is_wanted(r) ? ", then run its analysis" : "", child->name);
 }
 
 static void preview_trial(struct round *r, const struct child *child)
@@ -232,14 +188,14 @@ static void preview_trial(struct round *r, const struct child *child)
     const char *name = str_or(name_next(r, child), "another");
     if (child->isb.obstacle)
         preview_obstacle(r, child);
-    add_step(r, "Trial", "Beside %s %s, create %s%s", r->kind->noun, child->name, name,
-             r->kind->pauses ? " with half as many pods" : "");
+    preview_step(r, "Trial", "Beside %s %s, create %s%s", r->kind->noun, child->name, name,
+                 r->kind->pauses ? " with half as many pods" : "");
     preview_new_riders(r, name, true);
     if (r->kind->platform)
-        json_put_at(r->preview, json_incref(child_new(r, child, name, &(json_t *){NULL})), "tried");
+        preview_successor(r, child, "tried");
     preview_assessment(r, child, name);
-    add_step(r, "Promote", "Promote %s, and %s %s", name,
-             r->kind->uses_isb ? "drain and delete" : "delete", child->name);
+    preview_step(r, "Promote", "Promote %s, and %s %s", name,
+                 r->kind->uses_isb ? "drain and delete" : "delete", child->name);
 }
 
 /* For what has to be done though the promoted child's content stays. */
@@ -257,20 +213,20 @@ static bool preview_standing_trial(struct round *r, struct family *family, bool 
     if (!name)
         return false;
     if (!called_for || trial_is_outdated(r, family)) {
-        add_step(r, "Retire", "End the trial of %s, and retire it", name);
+        preview_step(r, "Retire", "End the trial of %s, and retire it", name);
         count_as_direct(r, "it ends a trial");
         return false;
     }
     if (r->status->trial.hash && !streq(r->status->trial.hash, r->rollout->hash))
-        add_step(r, "Update", "Make the direct changes to %s and %s in place",
-                 family->promoted.name, name);
+        preview_step(r, "Update", "Make the direct changes to %s and %s in place",
+                     family->promoted.name, name);
     if (promotion_is_forced(r))
-        add_step(r, "Promote", "Promote %s, as forcePromote is set", name);
+        preview_step(r, "Promote", "Promote %s, as forcePromote is set", name);
     else
-        add_step(r, "Wait",
-                 status_trial_has_failed(r->status) ? "Leave the failed trial of %s as it is"
-                                                    : "Go on with the trial of %s",
-                 name);
+        preview_step(r, "Wait",
+                     status_trial_has_failed(r->status) ? "Leave the failed trial of %s as it is"
+                                                        : "Go on with the trial of %s",
+                     name);
     return true;
 }
 
@@ -293,8 +249,8 @@ static void preview_creation(struct round *r, const struct child *child)
     json_put_at(r->preview, json_incref(object), "created");
     if (child->isb.obstacle)
         preview_obstacle(r, child);
-    add_step(r, "Create", "Create %s %s%s", r->kind->noun, name,
-             child->isb.request ? ", paused until its ISB has upgraded" : "");
+    preview_step(r, "Create", "Create %s %s%s", r->kind->noun, name,
+                 child->isb.request ? ", paused until its ISB has upgraded" : "");
     preview_new_riders(r, name, false);
 }
 
@@ -315,8 +271,8 @@ static void preview_riders(struct round *r, const struct child *child)
         if (request->verb == K8S_PATCH && json_array_size(step->events) == 0)
             continue; /* only our own marks on it */
         const char *verb = request->verb == K8S_CREATE ? "Create" : "Update";
-        add_step(r, "Rider", "%s %s %s", request->verb == K8S_DELETE ? "Delete" : verb,
-                 request->resource->kind, request->name);
+        preview_step(r, "Rider", "%s %s %s", request->verb == K8S_DELETE ? "Delete" : verb,
+                     request->resource->kind, request->name);
     }
 }
 
@@ -345,16 +301,18 @@ static void preview_change(struct round *r, struct family *family)
                    preview_standing_trial(r, family, route_of(r, child).way == ROUTE_TRIAL);
 
     /* Drift that is left standing is no part of what applying this spec does. */
-    if (change->class == CHANGE_NONE || (change->verdict == VERDICT_DRIFT && !change->due))
-        return;
-    if (moves_with_isb(child) && change->class < CHANGE_REPLACE) {
+    if (change->verdict == VERDICT_DRIFT && !change->due)
+        *change = (struct change){VERDICT_UPDATE};
+    if (child->object && r->valid && moves_with_isb(child) && change->class < CHANGE_REPLACE) {
         change->class = CHANGE_REPLACE;
         change->cause = "its ISB is replaced";
         child->isb.mover = child->isb.requester;
     }
+    if (change->class == CHANGE_NONE)
+        return;
     struct route route = route_of(r, child);
     if (route.no_trial)
-        add_step(r, "NoTrial", "Skip the trial, as %s", route.no_trial);
+        preview_step(r, "NoTrial", "Skip the trial, as %s", route.no_trial);
     json_object_update_new(r->preview,
                            json_pack("{s:s, s:s, s:b, s:O*, s:O*}", "class",
                                      change_class_name(change->class), "cause", change->cause,
@@ -362,19 +320,27 @@ static void preview_change(struct round *r, struct family *family)
                                      change->differences, "before", child_spec(child)));
     if (!goes_on)
         preview_route(r, child, &route);
+    if (route.way == ROUTE_DRAIN && r->kind->uses_isb &&
+        preview_failed_pause(r, child, route.consent))
+        route.way = ROUTE_BLOCKED;
+    preview_set_route(r, &route);
+    preview_foresee(r, "replaced",
+                    route.way == ROUTE_TRIAL
+                        ? !trial_awaits_user(r, child)
+                        : change->class == CHANGE_REPLACE && route.way != ROUTE_BLOCKED);
 }
 
 /* Returns whether the change waits for pipelines to be adopted too. */
 static bool preview_adoption(struct round *r, const struct child *child)
 {
     if (child->object && !family_parent(r, r->kind, child->object)) {
-        add_step(r, "Adopt", "Take over %s %s as it runs", r->kind->noun, child->name);
+        preview_step(r, "Adopt", "Take over %s %s as it runs", r->kind->noun, child->name);
         json_put_at(r->preview, json_deep_copy(child->object), "adopted");
     }
     bool in_place = r->kind->hosts_buffers && route_of(r, child).way != ROUTE_TRIAL;
     const char *pipelines = in_place ? adoption_pipelines_in_the_way(r, child) : NULL;
     if (pipelines)
-        add_step(r, "Wait", "Wait for rollouts to adopt %s", pipelines);
+        preview_step(r, "Wait", "Wait for rollouts to adopt %s", pipelines);
     return pipelines != NULL;
 }
 
@@ -384,20 +350,25 @@ void preview_describe(struct round *r, struct family *family)
     r->preview = round_keep(r, json_pack("{s:[], s:[]}", "steps", "deletedBuffers"));
     bool awaits_adoptions = preview_adoption(r, child);
     if (r->rollout->suspended)
-        add_step(r, "Wait", "Wait until the rollout is no longer suspended");
+        preview_step(r, "Wait", "Wait until the rollout is no longer suspended");
     if (r->wait.row == &waits[WAIT_INVALID_CONFIG])
-        add_step(r, "Wait", "Wait, as %s", config_problem(r->config, r->kind, r->rollout->object));
+        preview_step(r, "Wait", "Wait, as %s",
+                     config_problem(r->config, r->kind, r->rollout->object));
     if (!child->object && r->valid)
         preview_creation(r, child);
     if (child->pause.only_stops_for)
-        add_step(r, "Blocked",
-                 "Stop its sources, and pause it only with consent to losing the open windows of "
-                 "reduce vertex %s",
-                 child->pause.only_stops_for);
+        preview_step(
+            r, "Blocked",
+            "Stop its sources, and pause it only with consent to losing the open windows of "
+            "reduce vertex %s",
+            child->pause.only_stops_for);
     preview_change(r, family);
+    preview_foresee(r, "pauses", child->pause.user && child->object && !child_is_paused(child));
+    if (r->kind->hosts_buffers)
+        json_put_at(r->preview, json_incref(platform_dependants(r, child)), "dependants");
     if (r->valid && child->change.class == CHANGE_NONE && settings_replicas_are_due(r, child)) {
-        add_step(r, "Update", "Set the %s of %s %s", r->kind->autoscaled, r->kind->noun,
-                 child->name);
+        preview_step(r, "Update", "Set the %s of %s %s", r->kind->autoscaled, r->kind->noun,
+                     child->name);
         count_as_direct(r, "its replicas change");
     }
     if (!r->kind->bare)

@@ -8,6 +8,5 @@
 child_fn preview_start;
 family_fn preview_describe;
 
-/* Appends the names of a Pipeline's buffers that the spec `after`, which may be NULL, has no place
- * for. */
-void preview_lost_buffers(const json_t *pipeline, const json_t *after, json_t *names);
+/* For a rollout that is being deleted. Follows family_find(). */
+family_fn preview_deletion;

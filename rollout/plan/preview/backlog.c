@@ -1,4 +1,4 @@
-#include "rollout/plan/preview_backlog.h"
+#include "rollout/plan/preview/backlog.h"
 
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/count.h"

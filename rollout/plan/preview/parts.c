@@ -1,0 +1,87 @@
+#include "rollout/plan/preview/parts.h"
+
+#include "rollout/numaflow/pipeline.h"
+#include "rollout/numaflow/scale.h"
+#include "rollout/observe/drain.h"
+
+void preview_step(struct round *r, const char *step, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    json_array_append_new(json_at(r->preview, "steps"),
+                          json_pack("{s:s, s:o}", "step", step, "message",
+                                    json_message("%s", round_vtext(r, format, args))));
+    va_end(args);
+}
+
+void preview_buffers(struct round *r, const json_t *pipeline, const json_t *after)
+{
+    pipeline_lost_buffers(pipeline, after, json_at(r->preview, "deletedBuffers"));
+}
+
+const char *preview_if_undrained(const struct child *child, enum consent consent)
+{
+    if (drain_ruling(&(struct drain){DRAIN_FAILED}, child->change.class, consent) == RULING_HOLD)
+        return child->pause.user ? "block" : "resume and block";
+    return child->change.class >= CHANGE_DESTRUCTIVE ? "go on, and lose what is in the buffers"
+                                                     : "go on with a Warning";
+}
+
+void preview_drain(struct round *r, const struct child *child, enum consent consent)
+{
+    const char *name = child->name;
+    const char *otherwise = preview_if_undrained(child, consent);
+    if (child->request.ids)
+        preview_step(r, "Pausing", "Keep %s paused. If it has not drained, %s", name, otherwise);
+    else if (child_is_paused(child))
+        preview_step(r, "Pausing", "Check that %s has drained in its pause. If it has not, %s",
+                     name, otherwise);
+    else
+        preview_step(
+            r, "Pausing",
+            "%s %s and let it drain for as long as its backlog falls, up to %s. If it does "
+            "not drain, %s",
+            scale_has_fixed_vertex(child_spec(child)) ? "Stop the sources of" : "Pause", name,
+            duration_format(drain_limit(r, r->rollout)).text, otherwise);
+}
+
+bool preview_failed_pause(struct round *r, struct child *child, enum consent consent)
+{
+    if (!child->pause.user || !child_is_paused(child))
+        return false;
+    struct drain drain = drain_of_own_child(r, child);
+    if (r->halted || drain_ruling(&drain, child->change.class, consent) != RULING_HOLD)
+        return false;
+    preview_step(r, "Blocked", "Wait for a resume or for consent, as %s",
+                 drain_describe(r, child->object, &drain));
+    json_t *steps = json_at(r->preview, "steps");
+    json_array_insert(steps, 0, json_array_get(steps, json_array_size(steps) - 1));
+    json_array_remove(steps, json_array_size(steps) - 1);
+    return true;
+}
+
+void preview_windows(struct round *r, const char *reduce, bool needs_consent)
+{
+    if (needs_consent)
+        preview_step(r, "Blocked",
+                     "Wait for consent to losing the open windows of reduce vertex %s, by %s",
+                     reduce, consent_instruction(r));
+    else
+        preview_step(r, "Undrained", "Lose the open windows of reduce vertex %s, with a Warning",
+                     reduce);
+}
+
+void preview_set_route(struct round *r, const struct route *route)
+{
+    static const char *const names[] = {
+        [ROUTE_NONE] = "none",   [ROUTE_DIRECT] = "direct",       [ROUTE_TRIAL] = "trial",
+        [ROUTE_DRAIN] = "drain", [ROUTE_UNDRAINED] = "undrained", [ROUTE_BLOCKED] = "blocked",
+    };
+    json_put_at(r->preview, json_string(names[route->way]), "route");
+}
+
+void preview_foresee(struct round *r, const char *effect, bool happens)
+{
+    if (happens && !r->rollout->suspended)
+        json_put_at(r->preview, json_true(), effect);
+}

@@ -1,0 +1,24 @@
+/* These add to the preview that a round is making, be it of a change or of a deletion. */
+#pragma once
+
+#include "rollout/upgrade/route.h"
+
+void preview_step(struct round *r, const char *step, const char *format, ...) PRINTF(3, 4);
+void preview_set_route(struct round *r, const struct route *route);
+
+/* Notes that the promoted child "pauses" or is "replaced", unless the rollout is suspended. */
+void preview_foresee(struct round *r, const char *effect, bool happens);
+
+/* Lists the buffers of a Pipeline that the spec `after`, which may be NULL, has no place for. */
+void preview_buffers(struct round *r, const json_t *pipeline, const json_t *after);
+
+/* Steps for the drain of a Pipeline, and for the windows that it loses. */
+void preview_drain(struct round *r, const struct child *child, enum consent consent);
+void preview_windows(struct round *r, const char *reduce, bool needs_consent);
+
+/* Whether the Pipeline is paused already, has not drained, and so holds the change. If it does,
+ * that becomes the first step. */
+bool preview_failed_pause(struct round *r, struct child *child, enum consent consent);
+
+/* What follows if the drain fails, as a clause. */
+const char *preview_if_undrained(const struct child *child, enum consent consent);

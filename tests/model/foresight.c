@@ -1,0 +1,205 @@
+#include "tests/model/foresight.h"
+
+#include "rollout/cli/plan/comparison.h"
+#include "tests/model/calm.h"
+#include "tests/model/facts/children.h"
+#include "tests/model/facts/families.h"
+#include "tests/model/platform.h"
+#include "tests/model/trimtab.h"
+
+#include <string.h>
+
+/* Both what is foretold and what is seen are kept by rollout: {"class", "route"}, and whether it is
+ * "paused", "replaced" or "deleted". */
+static void note(json_t *notes, const char *rollout, const char *key, json_t *value)
+{
+    json_put_at(notes, value, rollout, key);
+}
+
+static int list_store(void *world, struct cluster *cluster, enum store store, const char *namespace,
+                      struct error *err)
+{
+    (void)namespace, (void)err;
+    trimtab_fill(world, cluster, store);
+    return 0;
+}
+
+static int send_request(void *context, const struct k8s_request *request, struct buf *body,
+                        struct error *err)
+{
+    struct world *world = context;
+    world_require(world, !k8s_request_writes(request), "the plan has written");
+    int status = trimtab_serve(world, request, body);
+    if (!http_succeeded(status))
+        error_set(err, "status %d", status);
+    return status;
+}
+
+/* Only what changes is in the files, unless a rollout is to be pruned. */
+static json_t *make_plan(struct world *world, const bool *changes, bool prunes)
+{
+    const struct forecast_source source = {list_store, send_request, world};
+    AUTO_FORECASTER struct forecaster forecaster =
+        forecaster_new(&source, SYSTEM_NAMESPACE, world->now);
+    AUTO_JSON json_t *files = json_object();
+    AUTO_JSON json_t *pruned = prunes ? json_pack("{s:b}", NAMESPACE, true) : NULL;
+    EACH_DECLARATION (it, world) {
+        AUTO_JSON json_t *manifest = users_manifest(it, users_rollout(world, it));
+        if (it->present && (prunes || changes[it - world->users->all]))
+            comparison_declare(files, it->kind->resource.plural, manifest);
+    }
+    struct error err;
+    json_t *report =
+        comparison_report(&(struct comparison){&forecaster, NULL, files, pruned}, &err);
+    world_require(world, report, "there is no plan: %s", report ? "" : err.message);
+    return report;
+}
+
+static json_t *foretold_by(const json_t *report)
+{
+    json_t *notes = json_object();
+    JSON_EACH (entry, json_at(report, "rollouts")) {
+        const char *name = json_str_at(entry, "name");
+        const char *route = json_str_at(entry, "route");
+        bool deletes = streq(json_str_at(entry, "action"), "delete");
+        if (!str_in(route, "none", "direct"))
+            note(notes, name, "route", json_string(route));
+        if (!deletes && !str_in(json_str_at(entry, "class"), "none", "direct"))
+            note(notes, name, "class", json_incref(json_at(entry, "class")));
+        if (streq(route, "blocked"))
+            continue;
+        if (json_true_at(entry, "pauses"))
+            note(notes, name, "paused", json_true());
+        if (json_true_at(entry, "replaced") || deletes)
+            note(notes, name, deletes ? "deleted" : "replaced", json_true());
+        JSON_EACH (pipeline, json_at(entry, "pausedPipelines"))
+            note(notes, json_string_value(pipeline), "paused", json_true());
+    }
+    return notes;
+}
+
+static void note_first(struct world *world, const char *rollout, const char *key, const char *text)
+{
+    if (world->sightings && text && !json_at(world->sightings, rollout, key))
+        note(world->sightings, rollout, key, json_string(text));
+}
+
+void foresight_observe(struct world *world, const struct api_change *change)
+{
+    const struct child *child = child_named(world, str_or(k8s_name(change->after), ""));
+    if (!world->sightings || !change->before || !child || child->role != ROLE_SERVES ||
+        !streq(change->plural, child->family->kind->child->plural) || child->family->deleted.holds)
+        return;
+    if (spec_is_paused(json_at(change->after, "spec")) &&
+        !spec_is_paused(json_at(change->before, "spec")))
+        note(world->sightings, child->family->name.text, "paused", json_true());
+}
+
+void foresight_hear(struct world *world, const json_t *rollout, const char *reason,
+                    const char *message)
+{
+    static const struct {
+        const char *reason, *route;
+    } routes[] = {
+        {"TrialStarted", "trial"}, {"UpgradeStarted", "drain"}, {"Undrained", "undrained"}};
+    for (size_t i = 0; i < COUNT(routes); i++)
+        if (streq(reason, routes[i].reason))
+            note_first(world, k8s_name(rollout), "route", routes[i].route);
+    if (world->sightings && streq(reason, "UpgradeBlocked"))
+        note(world->sightings, k8s_name(rollout), "route", json_string("blocked"));
+    for (const char *const *class = JSON_PATH("risky", "destructive", "replace"); *class;
+         class ++) {
+        AUTO_FREE char *words = xasprintf("class %s", *class);
+        if (strstr(message, words))
+            note_first(world, k8s_name(rollout), "class", *class);
+    }
+}
+
+static const struct child *serving(const struct world *world, const struct declaration *declaration)
+{
+    return child_with_role(world, family_named(world, declaration->name), ROLE_SERVES);
+}
+
+static bool is_sound(const struct declaration *it)
+{
+    return !it->pipeline.invalid && !it->pipeline.stopped &&
+           !str_in(it->pipeline.image, "crash", "pending") && !streq(it->isb.version, "broken");
+}
+
+/* No plan can know whether code works, a backlog drains or an analysis passes. */
+static void draft_commit(struct world *world, bool *changes, bool prunes)
+{
+    for (int count = prunes ? 1 : 1 + world_percent(world, 30); count > 0; count--) {
+        size_t index = world_pick(world, DECLARATION_COUNT);
+        struct declaration *it = &world->users->all[index];
+        struct declaration draft = *it;
+        if (prunes)
+            draft.present = false;
+        else
+            users_vary(world, &draft);
+        changes[index] |= it->present && is_sound(&draft);
+        *it = it->present && is_sound(&draft) ? draft : *it;
+    }
+}
+
+static void require_same(struct world *world, const char *name, const json_t *foretold,
+                         const json_t *seen)
+{
+    for (const char *const *key = JSON_PATH("route", "class", "paused", "replaced", "deleted");
+         *key; key++) {
+        /* Only a drain and its lack name their class. */
+        if (streq(*key, "class") && !json_at(seen, "class"))
+            continue;
+        AUTO_JSON json_t *plan = json_as_text(foretold ? foretold : json_null());
+        AUTO_JSON json_t *truth = json_as_text(seen ? seen : json_null());
+        world_require(world, json_same(json_at(foretold, *key), json_at(seen, *key)),
+                      "the plan for %s was %s, and the truth is %s", name, json_string_value(plan),
+                      json_string_value(truth));
+    }
+}
+
+/* What is left over from before, or fails by chance, is no part of a commit. */
+static bool is_foreseeable(const struct world *world)
+{
+    EACH_DECLARATION (it, world) {
+        const json_t *status = json_at(users_rollout(world, it), "status");
+        if (json_at(status, "waiting") || json_at(status, "trial") || json_at(status, "retired") ||
+            (it->present && it->analysed && it->progressive))
+            return false;
+    }
+    return !trimtab_is_blind(world);
+}
+
+void foresight_check_a_commit(struct world *world)
+{
+    if (!is_foreseeable(world))
+        return;
+    bool changes[DECLARATION_COUNT] = {false};
+    const struct child *served[DECLARATION_COUNT];
+    bool prunes = world_percent(world, 15);
+    draft_commit(world, changes, prunes);
+    AUTO_JSON json_t *report = make_plan(world, changes, prunes);
+    AUTO_JSON json_t *foretold = foretold_by(report);
+    AUTO_JSON json_t *seen = json_object();
+    world->sightings = seen;
+    for (size_t i = 0; i < DECLARATION_COUNT; i++) {
+        served[i] = serving(world, &world->users->all[i]);
+        if (changes[i])
+            users_apply(world, &world->users->all[i]);
+    }
+    calm_settle(world, "a commit that was planned");
+    world->sightings = NULL;
+
+    for (size_t i = 0; i < DECLARATION_COUNT; i++) {
+        const struct declaration *it = &world->users->all[i];
+        if (served[i] && serving(world, it) != served[i])
+            note(seen, it->name, it->present ? "replaced" : "deleted", json_true());
+        if (changes[i] && !it->present && users_rollout(world, it))
+            note(seen, it->name, "route", json_string("blocked"));
+        require_same(world, it->name, json_at(foretold, it->name), json_at(seen, it->name));
+        JSON_EACH_MEMBER (key, value, json_at(seen, it->name)) {
+            AUTO_FREE char *what = xasprintf("foretold %s", str_or(json_string_value(value), key));
+            world_count(world, what);
+        }
+    }
+}
