@@ -249,6 +249,14 @@ struct stakes survey_windows(struct round *r, const struct child *child,
     return stakes;
 }
 
+static struct survey survey_new(struct round *r, enum consent most_consent)
+{
+    return (struct survey){.awaited = round_keep(r, json_array()),
+                           .undrained = round_keep(r, json_array()),
+                           .uncounted = round_keep(r, json_array()),
+                           .most_consent = most_consent};
+}
+
 struct survey survey_take(struct round *r, const struct child *child,
                           const struct platform_users *users)
 {
@@ -257,10 +265,7 @@ struct survey survey_take(struct round *r, const struct child *child,
         return (struct survey){.blocker = stakes.blocker,
                                .cause = windows_describe_loss(r, stakes.pipeline, stakes.reduce),
                                .for_windows = true};
-    struct survey survey = {.awaited = round_keep(r, json_array()),
-                            .undrained = round_keep(r, json_array()),
-                            .uncounted = round_keep(r, json_array()),
-                            .most_consent = stakes.has_windows ? CONSENT_PROCEED : CONSENT_AT_ONCE};
+    struct survey survey = survey_new(r, stakes.has_windows ? CONSENT_PROCEED : CONSENT_AT_ONCE);
     const json_t *names = concerned(r, child, users);
     for (size_t i = 0; i < json_array_size(names); i++) {
         const char *name = json_string_value(json_array_get(names, i));
@@ -274,6 +279,27 @@ struct survey survey_take(struct round *r, const struct child *child,
         survey_newcomers(r, child, &survey);
         survey_leavers(r, &survey, users->leaving);
     }
+    return survey;
+}
+
+struct survey survey_foresee(struct round *r, const struct child *child,
+                             const struct platform_users *users, enum consent most_consent)
+{
+    struct survey survey = survey_new(r, most_consent);
+    json_t *pausing = round_keep(r, json_array());
+    JSON_EACH (name, users->managed) {
+        json_t *its_rollout = json_array_get(users->rollouts, name_index);
+        AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, json_string_value(name));
+        AUTO_JSON json_t *parent = load(r, STORE_PIPELINE_ROLLOUTS, json_string_value(its_rollout));
+        struct rollout rollout = round_peer(r, PIPELINE_ROLLOUT, parent);
+        if (is_spared(r, child, pipeline) || rollout.suspended)
+            survey_pipeline(r, child, &survey, pipeline, &rollout);
+        else if (pipeline_wants_pause(json_at(pipeline, "spec")))
+            survey_paused(r, child, &survey, pipeline, &rollout);
+        else
+            json_array_append(pausing, its_rollout);
+    }
+    survey.awaited = pausing;
     return survey;
 }
 

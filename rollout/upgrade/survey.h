@@ -37,6 +37,11 @@ struct stakes survey_windows(struct round *r, const struct child *child,
 struct survey survey_take(struct round *r, const struct child *child,
                           const struct platform_users *users);
 
+/* For a preview: what can be known before the request is made. The `awaited` are then the rollouts
+ * whose Pipelines would pause. */
+struct survey survey_foresee(struct round *r, const struct child *child,
+                             const struct platform_users *users, enum consent most_consent);
+
 /* The messages that are at stake, or UNCOUNTED. The second asks for the counts that are missing,
  * and so may halt the round. */
 int64_t survey_cost(const struct survey *survey);

@@ -66,14 +66,14 @@ static json_t *foretold_by(const json_t *report)
             note(notes, name, "route", json_string(route));
         if (!deletes && !str_in(json_str_at(entry, "class"), "none", "direct"))
             note(notes, name, "class", json_incref(json_at(entry, "class")));
+        JSON_EACH (pipeline, json_at(entry, "pausedPipelines"))
+            note(notes, json_string_value(pipeline), "paused", json_true());
         if (streq(route, "blocked"))
             continue;
         if (json_true_at(entry, "pauses"))
             note(notes, name, "paused", json_true());
         if (json_true_at(entry, "replaced") || deletes)
             note(notes, name, deletes ? "deleted" : "replaced", json_true());
-        JSON_EACH (pipeline, json_at(entry, "pausedPipelines"))
-            note(notes, json_string_value(pipeline), "paused", json_true());
     }
     return notes;
 }
@@ -107,6 +107,10 @@ void foresight_hear(struct world *world, const json_t *rollout, const char *reas
             note_first(world, k8s_name(rollout), "route", routes[i].route);
     if (world->sightings && streq(reason, "UpgradeBlocked"))
         note(world->sightings, k8s_name(rollout), "route", json_string("blocked"));
+    if (world->sightings && streq(reason, "Undrained") && strstr(message, "loss is allowed") &&
+        !json_at(rollout, "spec", "interStepBufferService") &&
+        !json_at(rollout, "spec", "controller"))
+        note(world->sightings, k8s_name(rollout), "route", json_string("undrained"));
     for (const char *const *class = JSON_PATH("risky", "destructive", "replace"); *class;
          class ++) {
         AUTO_FREE char *words = xasprintf("class %s", *class);
@@ -194,7 +198,9 @@ void foresight_check_a_commit(struct world *world)
         const struct declaration *it = &world->users->all[i];
         if (served[i] && serving(world, it) != served[i])
             note(seen, it->name, it->present ? "replaced" : "deleted", json_true());
-        if (changes[i] && !it->present && users_rollout(world, it))
+        const json_t *rollout = users_rollout(world, it);
+        if (k8s_deleted_at(rollout) ||
+            streq(json_str_at(rollout, "status", "waiting", "reason"), "ISBNotReady"))
             note(seen, it->name, "route", json_string("blocked"));
         require_same(world, it->name, json_at(foretold, it->name), json_at(seen, it->name));
         JSON_EACH_MEMBER (key, value, json_at(seen, it->name)) {

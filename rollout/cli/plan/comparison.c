@@ -14,7 +14,7 @@ struct progress {
     const struct comparison *of;
     bool same_platforms;
     json_t *entries, *consents;
-    json_t *followers; /* the PipelineRollouts whose ISB is replaced, by namespace and name */
+    json_t *followers; /* the entry of each replaced ISB, by its pipelines' namespace and name */
 };
 
 json_t *comparison_declare(json_t *objects, const char *plural, const json_t *object)
@@ -78,16 +78,36 @@ static int deploy_old(const struct progress *progress, const struct rollout_kind
     return 0;
 }
 
+/* An ISB's trial is promoted only once all of its pipelines have moved to it. */
+static void note_straggler(const struct progress *progress, const json_t *found)
+{
+    const json_t *rollout = json_at(found, "applied");
+    json_t *isb = json_at(progress->followers, k8s_namespace(rollout), k8s_name(rollout));
+    if (!streq(json_str_at(isb, "route"), "trial") || json_true_at(found, "replaced") ||
+        !json_true_at(isb, "replaced"))
+        return;
+    json_put_at(isb, json_false(), "replaced");
+    json_t *steps = json_at(isb, "steps");
+    json_array_insert_new(
+        steps, json_array_size(steps) - 1,
+        json_pack("{s:s, s:o}", "step", "Wait", "message",
+                  json_message("Wait for PipelineRollout %s, which cannot move as it is, and fail "
+                               "the trial if that takes too long",
+                               k8s_name(rollout))));
+}
+
 static void add_entry(const struct progress *progress, const struct rollout_kind *kind,
                       const json_t *found)
 {
     const json_t *rollout = json_at(found, "applied");
-    json_array_append_new(progress->entries,
-                          report_entry(kind, found, progress->of->forecaster->show_env));
+    json_t *entry = report_entry(kind, found, progress->of->forecaster->show_env);
+    json_array_append_new(progress->entries, entry);
     consents_add_new(progress->consents, kind->resource.kind, json_at(found, "stored"), rollout);
+    if (kind->uses_isb && streq(json_str_at(found, "class"), change_class_name(CHANGE_REPLACE)))
+        note_straggler(progress, found);
     if (json_true_at(found, "replaced") || json_at(found, "created"))
         JSON_EACH (name, json_at(found, "dependants"))
-            json_put_at(progress->followers, json_true(), k8s_namespace(rollout),
+            json_put_at(progress->followers, json_incref(entry), k8s_namespace(rollout),
                         json_string_value(name));
 }
 
@@ -114,7 +134,7 @@ static void plan_followers(const struct progress *progress)
 {
     struct forecaster *forecaster = progress->of->forecaster;
     JSON_EACH_MEMBER (namespace, names, progress->followers) {
-        JSON_EACH_MEMBER (name, nothing, names) {
+        JSON_EACH_MEMBER (name, isb, names) {
             if (json_at(progress->of->pruned, namespace) ||
                 is_declared(progress->of, PIPELINE_ROLLOUT, namespace, name))
                 continue;

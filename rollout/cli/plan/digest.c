@@ -97,6 +97,8 @@ static void add_effects(json_t *effects, const json_t *entry)
 {
     const char *name = json_str_at(entry, "name");
     const char *route = json_str_at(entry, "route");
+    JSON_EACH (pipeline, json_at(entry, "pausedPipelines"))
+        add_effect(effects, "Paused", entry, json_string_value(pipeline));
     if (streq(route, "blocked")) {
         add_effect(effects, "Blocked", entry, name);
         return;
@@ -109,8 +111,6 @@ static void add_effects(json_t *effects, const json_t *entry)
         add_effect(effects, streq(route, "trial") ? "Tried" : "Replaced", entry, name);
     if (json_true_at(entry, "pauses"))
         add_effect(effects, "Paused", entry, name);
-    JSON_EACH (pipeline, json_at(entry, "pausedPipelines"))
-        add_effect(effects, "Paused", entry, json_string_value(pipeline));
 }
 
 json_t *digest_effects(const json_t *report)

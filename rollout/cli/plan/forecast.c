@@ -362,7 +362,9 @@ static void begin_platform_change(struct forecaster *forecaster, const struct ro
     } else if (json_at(found, "pausedPipelines")) {
         struct status status = status_read(kind, rollout);
         status.in_progress = IN_PROGRESS_DRAIN;
-        status.upgrade = (struct upgrade_record){.step = UPGRADE_PAUSING, .request = "forecast"};
+        status.upgrade = (struct upgrade_record){.step = UPGRADE_PAUSING,
+                                                 .request = "forecast",
+                                                 .spares_pods = json_true_at(found, "sparesPods")};
         status.promoted.change.class = change_class_parse(json_str_at(found, "class"));
         put_status(rollout, &status);
         place(forecaster, store_of_rollouts(kind), rollout);

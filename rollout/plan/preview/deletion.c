@@ -19,10 +19,10 @@ static struct route preview_last_drain(struct round *r, struct child *child)
         preview_step(r, "Undrained", "Skip the drain, with a Warning");
         route.way = ROUTE_UNDRAINED;
     } else {
-        preview_drain(r, child, route.consent);
         child->pause.user = pipeline_wants_pause(r->rollout->spec);
         if (preview_failed_pause(r, child, route.consent))
             route.way = ROUTE_BLOCKED;
+        preview_drain(r, child, route.consent);
     }
     return route;
 }

@@ -54,9 +54,6 @@ bool preview_failed_pause(struct round *r, struct child *child, enum consent con
         return false;
     preview_step(r, "Blocked", "Wait for a resume or for consent, as %s",
                  drain_describe(r, child->object, &drain));
-    json_t *steps = json_at(r->preview, "steps");
-    json_array_insert(steps, 0, json_array_get(steps, json_array_size(steps) - 1));
-    json_array_remove(steps, json_array_size(steps) - 1);
     return true;
 }
 

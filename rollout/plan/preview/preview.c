@@ -16,7 +16,7 @@
 #include "rollout/trial/analysis.h"
 #include "rollout/trial/trial.h"
 #include "rollout/trial/verdict.h"
-#include "rollout/upgrade/route.h"
+#include "rollout/upgrade/survey.h"
 
 /* An ISB that is only just being created has nothing to say for itself. */
 static void preview_obstacle(struct round *r, const struct child *child)
@@ -62,7 +62,7 @@ static void preview_write(struct round *r, const struct child *child)
     preview_new_riders(r, name, false);
 }
 
-static void preview_pipeline(struct round *r, const struct child *child, const struct route *route)
+static void preview_pipeline(struct round *r, struct child *child, struct route *route)
 {
     const json_t *after = r->rollout->spec;
     bool drains = (route->way == ROUTE_BLOCKED || route->way == ROUTE_DRAIN) &&
@@ -77,6 +77,10 @@ static void preview_pipeline(struct round *r, const struct child *child, const s
         preview_windows(r, route->reduce, route->way == ROUTE_BLOCKED);
     if (route->way != ROUTE_DIRECT)
         preview_backlog(r, child);
+    if (route->way == ROUTE_DRAIN && preview_failed_pause(r, child, route->consent))
+        route->way = ROUTE_BLOCKED;
+    else if (route->way == ROUTE_DRAIN && !drains)
+        route->way = ROUTE_UNDRAINED;
     if (drains)
         preview_drain(r, child, route->consent);
     else if (route->spared)
@@ -86,7 +90,6 @@ static void preview_pipeline(struct round *r, const struct child *child, const s
                      route->spared);
     else if (route->way != ROUTE_DIRECT)
         preview_step(r, "Undrained", "Skip the drain, with a Warning");
-    preview_foresee(r, "pauses", drains && route->way != ROUTE_BLOCKED && !child_is_paused(child));
     preview_write(r, child);
     if (drains)
         preview_step(r, "Deploying", "Wait for Numaflow to deploy it");
@@ -95,16 +98,28 @@ static void preview_pipeline(struct round *r, const struct child *child, const s
                      child->change.class == CHANGE_REPLACE ? "Wait for it to run" : "Resume it");
 }
 
-/* The names of the rollouts whose Pipelines run, as a new array. */
-static json_t *running_among(struct round *r, const struct platform_users *users)
+/* A pipeline that holds the change is found only once the others have been asked to pause. */
+static void preview_request(struct round *r, const struct child *child,
+                            const struct platform_users *users, struct route *route)
 {
-    json_t *names = json_array();
-    JSON_EACH (name, users->managed) {
-        struct span pipeline = round_peek(r, STORE_PIPELINES, json_string_value(name));
-        if (!span_is_string(scan_at(pipeline, "spec", "lifecycle", "desiredPhase"), "Paused"))
-            json_array_append(names, json_array_get(users->rollouts, name_index));
+    const struct platform_kind *platform = r->kind->platform;
+    struct survey survey =
+        survey_foresee(r, child, users, route->reduce ? CONSENT_PROCEED : CONSENT_AT_ONCE);
+    if (route->way == ROUTE_DRAIN)
+        json_put_at(r->preview, json_incref(survey.awaited), "pausedPipelines");
+    json_put_at(r->preview, json_boolean(platform->spares_pods && platform->spares_pods(r, child)),
+                "sparesPods");
+    if (survey.blocker) {
+        preview_step(r, "Blocked", "Wait for consent, as %s", survey.cause);
+        route->way = ROUTE_BLOCKED;
     }
-    return names;
+    if (route->consent == CONSENT_AT_ONCE)
+        preview_step(r, "Pausing", "Ask its pipelines to pause, without waiting for them");
+    else
+        preview_step(r, "Pausing",
+                     "Pause its pipelines and wait for each to drain. If one does not, and has no "
+                     "policy of its own, %s",
+                     preview_if_undrained(child, route->consent));
 }
 
 static void preview_successor(struct round *r, const struct child *child, const char *role)
@@ -113,26 +128,17 @@ static void preview_successor(struct round *r, const struct child *child, const 
     json_put_at(r->preview, json_incref(child_new(r, child, name, &(json_t *){NULL})), role);
 }
 
-static void preview_platform(struct round *r, const struct child *child, const struct route *route)
+static void preview_platform(struct round *r, const struct child *child, struct route *route)
 {
     struct platform_users users = platform_users_of(r, child->object);
     bool replaces = child->change.class == CHANGE_REPLACE && r->kind->hosts_buffers;
     bool drains = route->way == ROUTE_DRAIN || (route->way == ROUTE_BLOCKED && !route->undrained);
     if (route->reduce)
         preview_windows(r, route->reduce, route->way == ROUTE_BLOCKED);
-    if (drains) {
-        json_put_at(r->preview, running_among(r, &users), "pausedPipelines");
-        if (route->consent == CONSENT_AT_ONCE)
-            preview_step(r, "Pausing", "Ask its pipelines to pause, without waiting for them");
-        else
-            preview_step(
-                r, "Pausing",
-                "Pause its pipelines and wait for each to drain. If one does not, and has no "
-                "policy of its own, %s",
-                preview_if_undrained(child, route->consent));
-    } else if (child->change.class > CHANGE_DIRECT) {
+    if (drains)
+        preview_request(r, child, &users, route);
+    else if (child->change.class > CHANGE_DIRECT)
         preview_step(r, "Undrained", "Skip the drain of its pipelines");
-    }
     if (child->change.class > CHANGE_DIRECT)
         json_put_at(r->preview, json_incref(users.unmanaged), "unmanagedPipelines");
     preview_write(r, child);
@@ -281,7 +287,8 @@ void preview_start(struct round *r, struct child *child)
     pins_set(r, child, NULL);
 }
 
-static void preview_route(struct round *r, const struct child *child, const struct route *route)
+/* Changes the route where what is known already will not let it be taken. */
+static void preview_route(struct round *r, struct child *child, struct route *route)
 {
     if (route->way == ROUTE_TRIAL)
         preview_trial(r, child);
@@ -320,10 +327,12 @@ static void preview_change(struct round *r, struct family *family)
                                      change->differences, "before", child_spec(child)));
     if (!goes_on)
         preview_route(r, child, &route);
-    if (route.way == ROUTE_DRAIN && r->kind->uses_isb &&
-        preview_failed_pause(r, child, route.consent))
+    if (change->class == CHANGE_REPLACE && child->isb.obstacle &&
+        !round_peek(r, STORE_ISBS, child->target.isb).start)
         route.way = ROUTE_BLOCKED;
     preview_set_route(r, &route);
+    preview_foresee(r, "pauses",
+                    r->kind->uses_isb && route.way == ROUTE_DRAIN && !child_is_paused(child));
     preview_foresee(r, "replaced",
                     route.way == ROUTE_TRIAL
                         ? !trial_awaits_user(r, child)
