@@ -32,9 +32,13 @@ ROLLOUT := $(BUILD)/librollout.a
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all deps install uninstall clean help need-build
+.PHONY: all schemas deps install uninstall clean help need-build
 
 all: $(BUILD)/trimtab ## Build build/trimtab
+
+schemas: $(BUILD)/trimtab ## Write manifests/schemas anew
+	for kind in pipeline monovertex isbservice numaflowcontroller; do \
+		$< schema $$kind >manifests/schemas/$${kind}rollout_v1alpha1.json || exit; done
 
 deps: ## Install the packages that the build needs; FOR=packaging, test, fuzz or lint adds theirs
 	@$(NEED_PACKAGES) $(FOR)

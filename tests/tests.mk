@@ -22,7 +22,7 @@ SHELL_FILES := .ci/run $(wildcard packaging/*.sh tests/*/*.sh)
 include tests/story/story.mk
 
 .PHONY: demo up down test test-unit test-stories test-model test-oracle soak bench test-e2e test-numaflow lint format need-test need-cluster \
-	need-promtool need-lint programs test-programs sanitized fuzz
+	need-promtool need-helm need-lint programs test-programs sanitized fuzz
 
 demo up: need-cluster
 	@$(SUBMAKE) programs
@@ -63,7 +63,7 @@ soak: need-build ## The model test on 100,000 seeds
 	@$(call run_model,100000)
 
 # The tests of the packages skip on a system without dpkg.
-test-e2e: sanitized need-cluster need-promtool ## Only the end-to-end tests; PYTEST_ARGS picks among them
+test-e2e: sanitized need-cluster need-promtool need-helm ## Only the end-to-end tests; PYTEST_ARGS picks among them
 	@$(if $(shell command -v dpkg),$(NEED_PACKAGES) packaging)
 	TRIMTAB_BUILD=$(SANITIZED) $(PYTHON) -m pytest tests/e2e -n 3 --dist worksteal $(PYTEST_ARGS)
 
@@ -106,6 +106,9 @@ need-cluster: need-test $(VENV)/ready
 
 need-promtool: need-test
 	@tests/cluster/install-promtool.sh build/tools
+
+need-helm:
+	@tests/cluster/install-helm.sh build/tools
 
 need-lint:
 	@$(NEED_PACKAGES) lint

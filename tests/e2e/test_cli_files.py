@@ -132,7 +132,9 @@ def test_validate_places_every_problem(cli: Cli) -> None:
 def test_the_examples_are_valid(cli: Cli) -> None:
     declared = [it for path in EXAMPLES.glob("*.yaml") for it in load_objects(path)]
     count = sum(it["kind"].endswith("Rollout") for it in declared)
-    assert cli("validate", "-f", EXAMPLES) == f"{count} rollouts valid\n"
+    assert (
+        cli("validate", "--strict", "-f", EXAMPLES) == f"{count} rollouts and 3 ConfigMaps valid\n"
+    )
 
 
 def test_every_kind_is_validated_and_hashed(cli: Cli) -> None:
@@ -255,7 +257,13 @@ def test_numaflows_examples_wrap_and_validate(cli: Cli) -> None:
     if not examples:
         pytest.skip(f"Numaflow's examples are not in {NUMAFLOW_DATA}")
     wrapped = cli.run("wrap", "-f", NUMAFLOW_DATA / "examples").stdout
-    assert cli("validate", "-f", "-", stdin=wrapped) == f"{len(examples)} rollouts valid\n"
+    # Several have the same name.
+    apart = [
+        it | {"metadata": it["metadata"] | {"namespace": f"n{number}"}}
+        for number, it in enumerate(yaml.safe_load_all(wrapped))
+    ]
+    report = cli("validate", "--strict", "-f", "-", stdin=stream(*apart))
+    assert report == f"{len(examples)} rollouts valid\n"
 
 
 @pytest.mark.parametrize("head", ["a: [", '{"a": ['], ids=["yaml", "json"])
@@ -266,8 +274,8 @@ def test_a_huge_document_is_refused(cli: Cli, head: str) -> None:
 
 
 def test_the_limit_is_for_each_document(cli: Cli) -> None:
-    padded = f"{rollout('a', 'x' * 1_000_000)}---\n"
-    assert "20 rollouts valid" in cli("validate", "-f", "-", stdin=padded * 20)
+    padded = "---\n".join(rollout(f"a{number}", "x" * 1_000_000) for number in range(20))
+    assert "20 rollouts valid" in cli("validate", "-f", "-", stdin=padded)
 
 
 def test_problems_in_a_json_list_have_their_lines(cli: Cli) -> None:

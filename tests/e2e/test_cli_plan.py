@@ -39,6 +39,7 @@ from tests.e2e.harness.webhook import DeniedError, mutating_webhook
 
 PLAN = ("plan", "-f", "-")
 RISKY: Edits = {IMAGE: "cat:v2"}
+TRIED = {"strategy": {"upgradeStrategy": "progressive"}}
 WRITES = {"Create", "Update", "Replace"}
 
 pytestmark = pytest.mark.usefixtures("simulator", "operator")
@@ -46,6 +47,13 @@ pytestmark = pytest.mark.usefixtures("simulator", "operator")
 
 def hello(edits: Edits | None = None, **fields: object) -> str:
     return stream(manifest(PipelineRollout, None, edits, **fields))
+
+
+def namespace_strategy(name: str) -> Object:
+    labels = {"numaplane.numaproj.io/config": "namespace-level-config"}
+    metadata = {"name": "strategy", "labels": labels}
+    head = {"apiVersion": "v1", "kind": "ConfigMap"}
+    return head | {"metadata": metadata, "data": {"upgradeStrategy": name}}
 
 
 @dataclass(frozen=True)
@@ -225,3 +233,36 @@ def test_a_refusal_is_foreseen_without_quoting_env(cli: Cli, pipeline: PipelineR
         assert "hush" in cli.fails(*PLAN, "--show-env", stdin=secret)
     assert "refused" in withheld
     assert "hush" not in withheld
+
+
+def test_pipelines_that_follow_their_isb_are_named(cli: Cli, ns: Namespace) -> None:
+    """The model test holds such plans to what then happens."""
+    deploy(ns)
+    tried = manifest(IsbRollout, None, {VERSION: "2.10.11"})
+    strategy = namespace_strategy("progressive")
+    report = cli.on(ns).json(*PLAN, stdin=stream(tried, strategy), status=1)
+    assert [(it["name"], it["route"], it["replaced"]) for it in report["rollouts"]] == [
+        ("default", "trial", True),
+        ("hello", "trial", True),
+    ]
+    text = cli.on(ns)(*PLAN, stdin=stream(tried | {"spec": tried["spec"] | TRIED}), status=1)
+    assert f"Paused: {ns.name}/hello" in text
+
+
+def test_a_rollout_over_a_plain_isb(cli: Cli, ns: Namespace) -> None:
+    ns.create(ISB, {"metadata": {"name": "default"}, "spec": IsbRollout.default_spec})
+    PipelineRollout.settled(ns)
+    rollout = manifest(IsbRollout)
+    assert "numaplane.numaproj.io/adopt" in cli.on(ns).fails(*PLAN, stdin=stream(rollout))
+    rollout["metadata"]["annotations"] = {"numaplane.numaproj.io/adopt": "default"}
+    (entry,) = cli.on(ns).json(*PLAN, stdin=stream(rollout), status=1)["rollouts"]
+    assert (entry["action"], entry["replaced"]) == ("adopt", False)
+
+
+def test_with_prune_what_the_files_lack_is_deleted(cli: Cli, ns: Namespace) -> None:
+    deploy(ns)
+    files = stream(manifest(IsbRollout))
+    assert not cli.on(ns).json(*PLAN, stdin=files)["changed"]
+    _, entry = cli.on(ns).json(*PLAN, "--prune", stdin=files, status=1)["rollouts"]
+    assert (entry["action"], entry["deletedChildren"]) == ("delete", ["hello-0"])
+    assert steps(entry) == ["Pausing", "Delete"]

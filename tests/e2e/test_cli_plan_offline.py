@@ -41,6 +41,12 @@ def isb(name: str, edits: Edits | None = None) -> Object:
     return manifest(IsbRollout, name, edits)
 
 
+def everything(cli: Cli, *flags: str) -> str:
+    """The plan and its warnings."""
+    result = cli.run(*FILES, *flags, status=1)
+    return result.stdout + result.stderr
+
+
 @pytest.mark.parametrize("output", ["text", "markdown"])
 def test_every_class_of_change(cli: Cli, output: str) -> None:
     names = ("same", "rate", "image", "renamed", "reduce", "grace", "policy", "gone")
@@ -77,7 +83,7 @@ def test_the_readme_shows_real_output(cli: Cli) -> None:
 def test_the_exit_codes(cli: Cli) -> None:
     declare(cli, [pipeline("a")], [pipeline("a", {IMAGE: "cat:v2"})])
     for flags, status in {"": 1, "--fail-on risky": 1, "--fail-on destructive": 0}.items():
-        assert cli(*FILES, *flags.split(), status=status).endswith("1 rollout: 1 risky\n")
+        assert cli(*FILES, *flags.split(), status=status).startswith("1 rollout: 1 risky\n")
     assert cli("plan", "-f", "old.json", "--from", "old.json") == "1 rollout: 1 unchanged\n"
     declare(cli, [pipeline("a")], [pipeline("a", {RPU: 5.0, DESIRED_PHASE: "Running"})])
     assert cli(*FILES) == "1 rollout: 1 unchanged\n"
@@ -140,10 +146,10 @@ def test_env_values_are_hidden_unless_asked_for(cli: Cli, flags: str) -> None:
         pipeline("fresh", env("hush-5")),
     ]
     declare(cli, old, new)
-    hidden = cli(*FILES, *flags.split(), status=1)
+    hidden = everything(cli, *flags.split())
     assert "TOKEN" in hidden
     assert "hush" not in hidden
-    shown = cli(*FILES, *flags.split(), "--show-env", status=1)
+    shown = everything(cli, *flags.split(), "--show-env")
     assert all(f"hush-{number}" in shown for number in (1, 2, 3, 4))
 
 
@@ -153,17 +159,18 @@ def test_no_format_shows_a_secret_or_turns_text_round(cli: Cli, flags: str) -> N
         pair = [{"name": "TOKEN", "value": f"hush-{value}"}]
         rollout = pipeline("a", strategy={"analysis": {"args": pair}})
         spec = rollout["spec"]["pipeline"]["spec"]
-        spec["vertices"][1]["udf"]["container"] |= {"Env": pair, "image": f"cat:\u202e{value}"}
-        spec[f"\u2066{value}"] = 1
+        container = {"settings": {"Env": pair}, "args": [f"\u202e{value}"]}
+        spec["vertices"][1]["udf"]["container"] |= container
+        spec["novelty"] = {f"\u2066{value}": 1}
         copy = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps({"env": pair})}
         rollout["spec"]["pipeline"]["metadata"] = {"annotations": copy}
         return rollout
 
     declare(cli, [version("old")], [version("new")])
-    hidden = cli(*FILES, *flags.split(), status=1)
+    hidden = everything(cli, *flags.split())
     assert hidden.count("(hidden)") == 6
     assert not [each for each in ("hush", "\u202e", "\u2066") if each in hidden]
-    assert cli(*FILES, *flags.split(), "--show-env", status=1).count("hush") == 6
+    assert everything(cli, *flags.split(), "--show-env").count("hush") == 6
 
 
 @pytest.mark.parametrize("env", ["A=hush", ["A=hush"], [{"name": "A", "value": ["hush"]}]])
@@ -181,3 +188,60 @@ def test_colour_needs_a_terminal_and_consent(cli: Cli, no_color: str, coloured: 
     with cli.in_terminal(*FILES) as terminal:
         assert terminal.finish() == 1
     assert ("\x1b[" in terminal.text) == coloured
+
+
+def test_equal_changes_are_told_once_and_the_worst_first(cli: Cli) -> None:
+    names = [f"p{number}" for number in range(30)]
+    old = [*map(pipeline, names), pipeline("z")]
+    new = [*(pipeline(name, {IMAGE: "cat:v2"}) for name in names), pipeline("z", pipeline_spec())]
+    declare(cli, old, new)
+    for flags in ([], ["-o", "markdown"]):
+        text = cli(*FILES, *flags, status=1)
+        assert text.count("cat:v2") == 1
+        assert text.index("31 rollouts") < text.index(": destructive") < text.index(": risky")
+        assert all(f"default/{name}" in text for name in names)
+    assert len(cli(*FILES, status=1).splitlines()) < 65
+
+
+def allowing_loss(rollout: Object) -> Object:
+    rollout["metadata"]["annotations"] = {ALLOW_DATA_LOSS: "true"}
+    return rollout
+
+
+@pytest.mark.parametrize(
+    "consenting",
+    [
+        [allowing_loss(pipeline("a"))],
+        [pipeline("a", strategy={"ppnd": {"onUndrained": "Proceed"}})],
+        [pipeline("a", strategy={"upgradeStrategy": "no-strategy"})],
+        [pipeline("a"), global_config(defaultUpgradeStrategy="no-strategy")],
+    ],
+)
+def test_a_new_consent_counts_as_destructive(cli: Cli, consenting: list[Object]) -> None:
+    declare(cli, [pipeline("a")], consenting)
+    assert "Consent to losing messages" in cli(*FILES, "--fail-on", "risky", status=1)
+    assert len(cli.json(*FILES, "--fail-on", "destructive", status=1)["consents"]) == 1
+    declare(cli, consenting, consenting)
+    assert cli.json(*FILES)["consents"] == []
+
+
+def test_a_removed_file_shows_what_would_go(cli: Cli) -> None:
+    declare(cli, [isb("default"), pipeline("a"), pipeline("b")], [pipeline("b")])
+    entries = {it["name"]: it for it in cli.json(*FILES, status=1)["rollouts"]}
+    assert (entries["a"]["route"], entries["a"]["deletedChildren"]) == ("drain", ["a-0"])
+    assert entries["a"]["deletedBuffers"] == ["default-a-0-cat-0", "default-a-0-out-0"]
+    assert steps(entries["default"]) == ["Blocked", "Delete"]
+    assert "in use by PipelineRollout b." in entries["default"]["steps"][0]["message"]
+
+    declare(cli, [isb("default"), pipeline("a")], [])
+    assert [it["route"] for it in cli.json(*FILES, status=1)["rollouts"]] == ["drain", "direct"]
+
+
+def test_a_slip_is_refused_unless_it_is_deployed(cli: Cli) -> None:
+    slip: Edits = {"vertices[cat].scael": {"max": 2}}
+    declare(cli, [pipeline("a")], [pipeline("a", slip)])
+    assert cli.fails(*FILES).startswith("new.json:1: PipelineRollout a: spec.pipeline.spec.vert")
+    declare(cli, [pipeline("a", slip)], [pipeline("a", slip | {DESIRED_PHASE: "Paused"})])
+    assert cli.run(*FILES, status=1).stderr.startswith("new.json:1: warning: ")
+    declare(cli, [pipeline("a", slip)], [pipeline("a")])
+    assert cli.json(*FILES, status=1)["rollouts"][0]["action"] == "update"

@@ -141,10 +141,11 @@ def test_riders_are_permitted_unless_the_files_say_otherwise(cli: Cli) -> None:
 @pytest.mark.parametrize("flags", ["", "-o json", "-o markdown"])
 def test_no_value_of_a_rider_is_ever_shown(cli: Cli, flags: str) -> None:
     old = mono(riders=[secret("hush-1"), secret("hush-2", "gone")])
-    new = mono(riders=[secret("hush-3"), secret("hush-4", "fresh")], rider=[secret("hush-6")])
+    new = mono(riders=[secret("hush-3"), secret("hush-4", "fresh")], extras=[secret("hush-6")])
     others = [tried(name, riders=[secret("hush-5")]) for name in ("deleted", "created")]
     declare(cli, [old, others[0]], [new, others[1]])
-    output = cli(*FILES, *flags.split(), "--show-env", status=1)
+    result = cli.run(*FILES, *flags.split(), "--show-env", status=1)
+    output = result.stdout + result.stderr
     assert "stringData.key" in output
     assert "hush" not in output
     assert "aHVzaC" not in output, "in base64"

@@ -66,7 +66,7 @@ def test_the_operator_needs_a_kubeconfig(cli: Cli, flags: list[str]) -> None:
 
 def test_bash_completes(cli: Cli) -> None:
     offers = {
-        "s": "status suspend",
+        "s": "status suspend schema",
         "help va": "validate",
         "status --wa": "--watch --wait",
         "status -n ''": "",

@@ -9,6 +9,9 @@
 
 #include <string.h>
 
+/* A backlog that took longer than a drain may. */
+#define TOO_DEEP "too deep"
+
 /* Both what is foretold and what is seen are kept by rollout: {"class", "route"}, and whether it is
  * "paused", "replaced" or "deleted". */
 static void note(json_t *notes, const char *rollout, const char *key, json_t *value)
@@ -105,6 +108,8 @@ void foresight_hear(struct world *world, const json_t *rollout, const char *reas
     for (size_t i = 0; i < COUNT(routes); i++)
         if (streq(reason, routes[i].reason))
             note_first(world, k8s_name(rollout), "route", routes[i].route);
+    if (world->sightings && strstr(message, "did not drain within its limit"))
+        json_put_at(world->sightings, json_true(), TOO_DEEP);
     if (world->sightings && streq(reason, "UpgradeBlocked"))
         note(world->sightings, k8s_name(rollout), "route", json_string("blocked"));
     if (world->sightings && streq(reason, "Undrained") && strstr(message, "loss is allowed") &&
@@ -193,6 +198,8 @@ void foresight_check_a_commit(struct world *world)
     }
     calm_settle(world, "a commit that was planned");
     world->sightings = NULL;
+    if (json_at(seen, TOO_DEEP))
+        return;
 
     for (size_t i = 0; i < DECLARATION_COUNT; i++) {
         const struct declaration *it = &world->users->all[i];

@@ -42,9 +42,9 @@ static void check_unknown(json_t *guesses, const struct frame *frame, const stru
         json_object_set_new_nocheck(guesses, question, guess ? json_string(guess) : json_false());
     }
     const char *guess = json_string_value(json_object_get(guesses, question));
-    json_t *entry =
-        place_record(member, guess ? problems->slips : problems->doubts,
-                     str_or(guess, "is not a field that Trimtab or Numaflow v1.8.3 has"));
+    json_t *entry = place_record(
+        member, guess ? problems->slips : problems->doubts,
+        str_or(guess, "is unknown to Trimtab and to Numaflow v1.8.3, which ignore it"));
     if (entry)
         json_put_at(entry, json_true(), "unknown");
 }

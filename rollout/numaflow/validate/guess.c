@@ -56,13 +56,15 @@ static const struct object_type *object_within(const char *type)
     return schema_object_type(*type == '[' ? type + strlen("[]") : type);
 }
 
-/* Returns the field of `type` whose own type takes the member, preferring one that `value` has. */
+/* Returns the field of `type` whose own type takes the member, preferring one that `value` has. A
+ * list has to be there. */
 static struct schema_field find_holder(const struct object_type *type, const json_t *value,
                                        const struct place *member)
 {
     struct schema_field found = {0};
     for (struct schema_field field = {type}; schema_next_field(&field);)
         if ((!found.type || (json_at(value, field.name) && !json_at(value, found.name))) &&
+            (*field.type != '[' || json_at(value, field.name)) &&
             would_take(object_within(field.type), member))
             found = field;
     return found;
@@ -73,25 +75,31 @@ static bool is_own(const struct object_type *type)
     return type >= trimtab_schema.types && type < trimtab_schema.types + trimtab_schema.count;
 }
 
+static char *under(const char *outer, const char *inner)
+{
+    return xasprintf("is not a field here; did you mean it under \"%s%s%s\"?", outer,
+                     inner ? "." : "", str_or(inner, ""));
+}
+
 /* Numaflow's types are so many that nearly any name is two levels below somewhere, so there the
- * first of the two has to be present. */
+ * first of the two has to be present. What is present is the likelier home in any case. */
 static char *guess_below(const struct frame *frame, const struct place *member)
 {
     if (streq(member->key, "name")) /* which nearly every type below has */
         return NULL;
     const json_t *value = frame->place->value;
     struct schema_field holder = find_holder(frame->type, value, member);
-    if (holder.type)
-        return xasprintf("is not a field here; did you mean it under \"%s\"?", holder.name);
+    if (holder.type && json_at(value, holder.name))
+        return under(holder.name, NULL);
     for (struct schema_field field = {frame->type}; schema_next_field(&field);) {
         if (!is_own(frame->type) && !json_at(value, field.name))
             continue;
-        holder = find_holder(object_within(field.type), json_at(value, field.name), member);
-        if (holder.type)
-            return xasprintf("is not a field here; did you mean it under \"%s.%s\"?", field.name,
-                             holder.name);
+        struct schema_field inner =
+            find_holder(object_within(field.type), json_at(value, field.name), member);
+        if (inner.type && (!holder.type || json_at(value, field.name, inner.name)))
+            return under(field.name, inner.name);
     }
-    return NULL;
+    return holder.type ? under(holder.name, NULL) : NULL;
 }
 
 static char *guess_beside(const struct frame *frame, const struct place *member)

@@ -134,6 +134,12 @@ class Cli:
         self, *arguments: str | Path, stdin: str = "", status: int = 0
     ) -> subprocess.CompletedProcess[str]:
         __tracebackhide__ = True
+        result = self.attempt(*arguments, stdin=stdin)
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    def attempt(self, *arguments: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        """A run that may end with any status."""
         result = subprocess.run(
             [PROGRAMS / "trimtab", *arguments, *self._flags],
             env=self.environment,
@@ -145,7 +151,6 @@ class Cli:
             check=False,
         )
         _assert_clean(result.stderr)
-        assert result.returncode == status, result.stdout + result.stderr
         return result
 
     @contextmanager
