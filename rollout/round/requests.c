@@ -90,7 +90,8 @@ static const struct answer *ask(struct round *r, struct k8s_request request, con
 
 const struct answer *round_ask(struct round *r, struct k8s_request request, const json_t *note)
 {
-    return ask(r, request, note, NULL, request.dry_run);
+    /* A reply is found again by its note, so the same request under another is a new question. */
+    return ask(r, request, note, note ? round_hash_text(r, note) : NULL, request.dry_run);
 }
 
 const struct answer *round_probe(struct round *r, struct k8s_request request, const char *epoch)

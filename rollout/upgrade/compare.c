@@ -81,12 +81,26 @@ static void await_config(struct round *r, struct child *child, const char *unrea
                change_class_name(change->class), change->cause, unread);
 }
 
+/* Temporary scale that was put on since it was last in sync is no edit. */
+static bool was_edited_by_hand(struct round *r, const struct child *child,
+                               const struct comparison *comparison)
+{
+    const char *last_in_sync = child->record->content_hash;
+    if (!last_in_sync || streq(last_in_sync, comparison->live_hash.text))
+        return false;
+    if (!pins_are_on(child->object))
+        return true;
+    struct child lifted = *child;
+    lifted.ignore = r->ignored;
+    lifted.object = round_keep(r, json_pack("{s:O}", "spec", pins_lifted(r, child)));
+    return !streq(last_in_sync,
+                  hash_json(wanted_part_of(r, &lifted, &comparison->wanted, lifted.object)).text);
+}
+
 static void decide(struct round *r, struct child *child, const struct comparison *comparison,
                    const struct assessed *assessed)
 {
     const struct change_record *pending = &assessed->record;
-    const char *last_in_sync = child->record->content_hash;
-    bool edited_by_hand = last_in_sync && !streq(last_in_sync, comparison->live_hash.text);
     bool may_try = r->strategy == STRATEGY_PROGRESSIVE ||
                    config_strategy_problem(r->config, r->rollout->object);
     const char *trial_cause = may_try ? pending->trial_cause : NULL;
@@ -105,7 +119,7 @@ static void decide(struct round *r, struct child *child, const struct comparison
     bool drift = change->verdict == VERDICT_DRIFT;
     change->due = drift ? may_heal(r, child) : !r->rollout->suspended;
     r->pending |= change->due || !drift;
-    if (drift || edited_by_hand) {
+    if (drift || was_edited_by_hand(r, child, comparison)) {
         weigh_hand_edit(r, child);
     } else {
         change->disturbs = pending->disturbs;

@@ -21,6 +21,14 @@ static void hold_still(struct child *child)
     child->pause.lasts = child->pause.upgrade;
 }
 
+/* Nor does it give an ordered pipeline back the sources that were stopped for the pause. */
+static void stand_by(struct child *child)
+{
+    hold_still(child);
+    if (child->upgrade->step == UPGRADE_PAUSING && child->record->stopping_since)
+        child->pause.upgrade = child->pause.lasts = true;
+}
+
 /* The promoted Pipeline goes last, as the retired ones may have to drain on its spec. */
 static void apply(struct round *r, struct child *child)
 {
@@ -284,7 +292,7 @@ void pipeline_upgrade(struct round *r, struct family *family)
     if (child->request.ids && (!suspended || !child->object) && !goes_at_once(r, child))
         follow_request(r, child);
     else if (change->undecided || (suspended && child->upgrade->step != UPGRADE_RESUMING))
-        hold_still(child);
+        stand_by(child);
     else if (change->due && change->class > CHANGE_DIRECT)
         carry_out(r, child);
     else

@@ -268,6 +268,23 @@ STORY("an ordered pipeline has its sources stopped, drains, and only then pauses
     EXPECT_FLOW("p-0");
 }
 
+STORY("an ordered pipeline keeps its sources stopped while Numaflow is slow to see that")
+{
+    GIVEN_A_PIPELINE(ORDERED, SCALE(in, 1, 2));
+    APPLY("p", DESTRUCTIVE, SCALE(in, 1, 2));
+    NUMAFLOW_NOW(IS_DOWN);
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]", "patch p-0 pods=0,any,any",
+           "patch p-0");
+    EXPECT_NOTHING_FOR("10s");
+    CHECK("p", ".status.waiting.reason=Draining");
+
+    HAND_EDIT("p-0", DIRECT);
+    EXPECT_NOTHING_FOR("10s");
+    NUMAFLOW_NOW(IS_WELL);
+    SKIP_TO("[UpgradeFinished]");
+    EXPECT_FLOW("p-0");
+}
+
 STORY("an ordered pipeline drains for the user's pause and for its ISB")
 {
     CASE("the user");

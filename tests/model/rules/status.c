@@ -72,6 +72,8 @@ void judge_event(struct world *world, const json_t *rollout, const char *reason,
 {
     world_require(world, !streq(reason, "PauseNudged") || !names_drained_pipeline(world, message),
                   "%s warns of a pause that has drained", k8s_name(rollout));
+    world_require(world, !streq(reason, "WriteRefused"),
+                  "%s tells of a refusal, and there was none", k8s_name(rollout));
     /* The story restarts Trimtab with every typo, so it has no good settings to go by. */
     bool starts = str_in(reason, "UpgradeStarted", "TrialStarted") && !k8s_deleted_at(rollout) &&
                   !json_at(rollout, "status", "upgrade");
