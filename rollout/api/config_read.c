@@ -119,17 +119,10 @@ static void read_versions(const json_t *document, void *ret, struct problems *pr
     }
 }
 
-static void check_keys(const json_t *config_map, const char *type, struct problems *problems)
-{
-    path_push_key(problems->path, "data");
-    fields_check(json_at(config_map, "data"), type, problems);
-    path_pop(problems->path);
-}
-
 static void read_rules(const json_t *config_map, struct config_content *content)
 {
     content->rules = json_object();
-    check_keys(config_map, "RulesData", &content->problems);
+    fields_check(config_map, "RulesMap", &content->problems);
     for (size_t i = 0; i < KIND_COUNT; i++) {
         const char *key = rollout_kinds[i].rules_key;
         if (!json_at(config_map, "data", key))
@@ -152,12 +145,13 @@ static void read_strategy(const json_t *config_map, struct config_content *conte
                               json_pack("{s:s, s:i, s:[], s:s}", "key", "upgradeStrategy", "line",
                                         1, "path", "message", "must be " STRATEGY_NAMES));
     else
-        check_keys(config_map, "StrategyData", &content->problems);
+        fields_check(config_map, "StrategyMap", &content->problems);
 }
 
 static void read_definitions(const json_t *config_map, struct config_content *content)
 {
     content->definitions = json_object();
+    fields_check(config_map, "ConfigMap", &content->problems);
     JSON_EACH_MEMBER (key, text, json_at(config_map, "data"))
         read_document(
             config_map,
@@ -169,7 +163,7 @@ struct config_content config_read(const json_t *config_map)
 {
     struct config_content content = {settings_new(), .problems = problems_new()};
     if (streq(k8s_name(config_map), GLOBAL_CONFIG_NAME)) {
-        check_keys(config_map, "GlobalData", &content.problems);
+        fields_check(config_map, "GlobalMap", &content.problems);
         read_document(
             config_map,
             (struct document){"config.yaml", "Settings", settings_read, &content.settings},

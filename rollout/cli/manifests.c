@@ -8,6 +8,7 @@
 #include "rollout/api/names.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/github.h"
+#include "rollout/cli/kustomization.h"
 #include "rollout/cli/terminal.h"
 
 #include <dirent.h>
@@ -18,6 +19,7 @@
 #include <unistd.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define RENDER_CHART "pipe `helm template` into -f - to read it"
 #define JSON_SPACE " \t\r\n"
 
 enum {
@@ -27,13 +29,20 @@ enum {
     DOCUMENT_LIMIT = 16 << 20,
 };
 
+struct tally {
+    size_t objects;      /* that have been visited, or passed over as somebody else's */
+    bool has_more_below; /* which is not read without -R */
+};
+
 struct reader {
     manifest_fn *visit;
     void *context;
-    size_t *objects; /* how many have been visited */
+    struct tally *tally;
     const char *file;
     const struct strays *strays;
     bool was_found; /* in a directory, where not every file need be a manifest */
+    const char *scope;
+    const json_t *patches; /* the set of the paths that kustomizations name as such */
 };
 
 static int lines_in(const char *start, const char *end)
@@ -165,12 +174,13 @@ static bool is_no_manifest(const json_t *document)
 static int visit_object(const struct reader *reader, struct manifest manifest, struct error *err)
 {
     manifest.strays = reader->strays;
+    manifest.scope = reader->scope;
     if (reader->was_found && is_no_manifest(manifest.object))
         return 0;
     if (identify(&manifest, err) < 0)
         return error_wrap(err, "line %d", manifest_line(&manifest, NULL));
     if (!str_ends(json_str_at(manifest.object, "kind"), "List")) {
-        ++*reader->objects;
+        reader->tally->objects++;
         if (reader->visit(reader->context, &manifest, err) < 0)
             return error_wrap(err, "line %d", manifest_line(&manifest, NULL));
         return 0;
@@ -298,19 +308,16 @@ static int explain(const struct reader *reader, struct error *err)
     return error_wrap(err, "%s", reader->file);
 }
 
-/* Whatever Trimtab reads names one of the two projects, unless it has two typos at once. */
+/* Whatever Trimtab reads has one of these, unless it has two typos at once. */
 static bool may_be_ours(const struct buf *text)
 {
-    for (const char *const *word = JSON_PATH("numaplane", "numaproj", "Rollout"); *word; word++)
+    for (const char *const *word =
+             JSON_PATH("numaplane", "numaflow.numaproj.io", "PipelineRollout", "VertexRollout",
+                       "ServiceRollout", "ControllerRollout");
+         *word; word++)
         if (memmem(buf_text(text), text->length, *word, strlen(*word)))
             return true;
     return false;
-}
-
-static bool is_kustomization(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return str_in(slash ? slash + 1 : path, "kustomization.yaml", "kustomization.yml");
 }
 
 static int read_file(struct reader reader, const char *path, struct error *err)
@@ -321,8 +328,8 @@ static int read_file(struct reader reader, const char *path, struct error *err)
         return -1;
     if (is_utf16(&text))
         convert_utf16(&text);
-    if (is_kustomization(path) || (reader.was_found && !may_be_ours(&text) && !is_utf16(&text))) {
-        *reader.objects += text.length > 0;
+    if (kustomization_is(path) || (reader.was_found && !may_be_ours(&text) && !is_utf16(&text))) {
+        reader.tally->objects += text.length > 0;
         return 0;
     }
     CLEANUP(strays_free) struct strays strays = strays_find(span_of_buf(&text));
@@ -333,28 +340,44 @@ static int read_file(struct reader reader, const char *path, struct error *err)
 
 static int read_directory(struct reader reader, const char *path, struct error *err);
 
+static bool is_chart(const char *directory)
+{
+    AUTO_FREE char *chart = xasprintf("%s/Chart.yaml", directory);
+    return access(chart, F_OK) == 0;
+}
+
+static int read_below(struct reader reader, const char *path, const char *name, struct error *err)
+{
+    if (str_in(name, ".", ".."))
+        return 0;
+    if (!shared_flags.recursive)
+        reader.tally->has_more_below |= name[0] != '.';
+    else if (is_chart(path))
+        complain("skipped the Helm chart %s; " RENDER_CHART, path);
+    else
+        return read_directory(reader, path, err);
+    return 0;
+}
+
 /* Links to directories are not followed, so there is no cycle. */
 static int read_entry(struct reader reader, const char *directory, const char *name,
                       struct error *err)
 {
-    AUTO_FREE char *path =
-        xasprintf("%s%s%s", directory, str_ends(directory, "/") ? "" : "/", name);
+    AUTO_FREE char *path = path_within(directory, name);
     struct stat status;
     if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return shared_flags.recursive && !str_in(name, ".", "..")
-                   ? read_directory(reader, path, err)
-                   : 0;
+        return read_below(reader, path, name, err);
     bool manifest = str_ends(name, ".yaml") || str_ends(name, ".yml") || str_ends(name, ".json");
-    return manifest ? read_file(reader, path, err) : 0;
+    return manifest && !json_at(reader.patches, path) ? read_file(reader, path, err) : 0;
 }
 
 static int read_directory(struct reader reader, const char *path, struct error *err)
 {
-    AUTO_FREE char *chart = xasprintf("%s/Chart.yaml", path);
-    if (access(chart, F_OK) == 0) {
-        complain("skipped the Helm chart %s; pipe `helm template` into -f - to read it", path);
-        return 0;
-    }
+    if (is_chart(path))
+        return error_set(err, "%s is a Helm chart; " RENDER_CHART, path);
+    AUTO_JSON json_t *patches = kustomization_patches(path, reader.patches);
+    reader.scope = patches ? path : reader.scope;
+    reader.patches = patches ? patches : reader.patches;
     reader.was_found = true;
     struct dirent **entries;
     int count = scandir(path, &entries, NULL, alphasort);
@@ -375,8 +398,8 @@ int manifests_read(const struct string_list *paths, enum emptiness emptiness, ma
 {
     if (paths->count == 0)
         return error_set(err, "say what to read, with -f FILE, -f DIRECTORY or -f -");
-    size_t objects = 0;
-    struct reader reader = {visit, context, &objects};
+    struct tally tally = {0};
+    struct reader reader = {visit, context, &tally};
     for (size_t i = 0; i < paths->count; i++) {
         const char *path = paths->items[i];
         struct stat status;
@@ -384,7 +407,10 @@ int manifests_read(const struct string_list *paths, enum emptiness emptiness, ma
         if ((directory ? read_directory(reader, path, err) : read_file(reader, path, err)) < 0)
             return -1;
     }
-    if (objects == 0 && emptiness == EMPTY_IS_ERROR)
+    if (tally.objects == 0 && tally.has_more_below)
+        return error_set(err, "there are no objects in %s itself; add -R for its sub-directories",
+                         paths->items[0]);
+    if (tally.objects == 0 && emptiness == EMPTY_IS_ERROR)
         return error_set(err, "there are no objects in what -f names");
     return 0;
 }

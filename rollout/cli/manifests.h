@@ -19,6 +19,7 @@ struct manifest {
     struct span json;            /* or the text of a JSON document, */
     int json_line;               /* and its first line */
     const struct strays *strays; /* of its file */
+    const char *scope;           /* the nearest directory with a kustomization, or NULL */
 };
 
 /* Returns a negative number to stop. */

@@ -11,6 +11,8 @@
 #include "rollout/api/repeats.h"
 #include "rollout/cli/github.h"
 #include "rollout/cli/terminal.h"
+#include "rollout/numaflow/validate/fields.h"
+#include "rollout/observe/consent.h"
 
 #include <string.h>
 
@@ -57,6 +59,22 @@ static const char *guess_key(const char *key, const char *const *known)
     return NULL;
 }
 
+static void check_request_values(const json_t *rollout, struct problems *problems)
+{
+    json_array_clear(problems->path);
+    path_push_key(problems->path, "metadata");
+    fields_check_types(json_at(rollout, "metadata"), "ObjectMeta", problems);
+    const char *allows = k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS);
+    if (!str_empty(allows) && !streq(allows, "false") && !consent_value_is_valid(allows))
+        add_slip(problems, JSON_PATH("metadata", "annotations", ANNOTATION_ALLOW_LOSS),
+                 json_message("must be \"true\", \"false\" or a spec hash"));
+    const char *suspends = k8s_annotation(rollout, ANNOTATION_SUSPEND);
+    if (!str_empty(suspends) && !str_in(suspends, "true", "false") && !timestamp_parse(suspends))
+        add_slip(
+            problems, JSON_PATH("metadata", "annotations", ANNOTATION_SUSPEND),
+            json_message("must be \"true\", \"false\" or a time such as 2030-01-31T12:00:00Z"));
+}
+
 /* The operator cannot know these from the annotations of others. */
 static void check_requests(const struct manifest *manifest, struct problems *problems)
 {
@@ -67,6 +85,7 @@ static void check_requests(const struct manifest *manifest, struct problems *pro
             add_slip(problems, JSON_PATH("metadata", "annotations", key),
                      json_message("means nothing; did you mean \"%s\"?", guess));
     }
+    check_request_values(manifest->object, problems);
     const char *definition = manifest->kind->definition;
     for (const char *const *key = REQUESTS; *key; key++) {
         const char *const *in_child =
@@ -89,6 +108,10 @@ static void check_marks(const json_t *config_map, struct problems *problems)
         spelling_guess(k8s_name(config_map), JSON_PATH(GLOBAL_CONFIG_NAME)))
         add_slip(problems, JSON_PATH("metadata", "name"),
                  json_message("is not read; did you mean \"" GLOBAL_CONFIG_NAME "\"?"));
+    JSON_EACH_MEMBER (key, members, json_at(config_map, "metadata"))
+        if (json_at(members, LABEL_CONFIG) && !streq(key, "labels"))
+            add_slip(problems, JSON_PATH("metadata", key, LABEL_CONFIG),
+                     json_message("means nothing here; did you mean it under \"labels\"?"));
     JSON_EACH_MEMBER (key, value, json_at(config_map, "metadata", "labels")) {
         AUTO_BUF struct buf roles = {0};
         buf_put_alternatives(&roles, ROLES);
@@ -104,7 +127,8 @@ static void check_marks(const json_t *config_map, struct problems *problems)
 bool review_concerns(const struct manifest *manifest)
 {
     const json_t *object = manifest->object;
-    if (manifest->kind || !streq(json_str_at(object, "kind"), k8s_config_maps.kind))
+    if (manifest->kind ||
+        !spelling_guess(json_str_at(object, "kind"), JSON_PATH(k8s_config_maps.kind)))
         return manifest->kind != NULL;
     CLEANUP(problems_free) struct problems problems = problems_new();
     check_marks(object, &problems);
@@ -136,7 +160,7 @@ static void place_all(const struct manifest *manifest, const json_t *problems, j
         int line = line_of(manifest, problem);
         const char *message = json_str_at(problem, "message");
         AUTO_FREE char *hint =
-            strstr(message, "(U+") ? NULL : strays_near(manifest->strays, line, STRAYS_IN_LINE);
+            strstr(message, "(U+") ? NULL : strays_near(manifest->strays, line, STRAYS_IN_FIELD);
         json_array_append_new(entries,
                               json_pack("{s:o, s:i, s:O, s:s*, s:s, s:s, s:s+}", "file",
                                         json_message("%s", manifest->file), "line", line, "kind",
@@ -151,7 +175,8 @@ static void check_is_unique(struct review *review, const struct manifest *manife
 {
     const json_t *object = manifest->object;
     AUTO_FREE char *identity =
-        xasprintf("%s/%s/%s", json_str_at(object, "kind"), str_or(k8s_namespace(object), ""),
+        xasprintf("%s %s/%s/%s", review->by_kustomization ? str_or(manifest->scope, "") : "",
+                  json_str_at(object, "kind"), str_or(k8s_namespace(object), ""),
                   str_or(k8s_name(object), ""));
     const char *first = json_str_at(review->declared, identity);
     if (first)
@@ -187,6 +212,9 @@ void review_add(struct review *review, const struct manifest *manifest)
     } else if (!config_map_is_ours(manifest->object)) {
         check_marks(manifest->object, problems);
     }
+    if (!manifest->kind && !streq(json_str_at(manifest->object, "kind"), k8s_config_maps.kind))
+        add_slip(problems, JSON_PATH("kind"),
+                 json_message("is no kind; did you mean \"ConfigMap\"?"));
     json_array_clear(problems->path);
     repeats_check(yaml_lines_at(manifest->lines, manifest->path), problems);
     check_is_unique(review, manifest, problems);

@@ -7,7 +7,8 @@
  * Only the slips in a rollout's `spec` may be let pass, so all others are among the faults. */
 struct review {
     json_t *faults, *slips, *doubts;
-    json_t *declared; /* where each object was first seen, by its identity */
+    json_t *declared;      /* where each object was first seen, by its identity */
+    bool by_kustomization; /* each is applied by itself, and so may have the names of another */
 };
 
 #define AUTO_REVIEW CLEANUP(review_free)

@@ -62,8 +62,8 @@ char *strays_near(const struct strays *strays, int line, enum stray_reach reach)
     const struct stray *nearest = NULL;
     for (size_t i = 0; i < strays->count; i++) {
         const struct stray *it = &strays->all[i];
-        bool is_near =
-            reach == STRAYS_IN_LINE ? it->line == line : it->first <= line && line <= it->last;
+        bool is_near = reach == STRAYS_IN_FIELD ? it->line == line || it->line == line + 1
+                                                : it->first <= line && line <= it->last;
         if (is_near && (!nearest || abs(it->line - line) < abs(nearest->line - line)))
             nearest = it;
     }

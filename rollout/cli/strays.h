@@ -13,7 +13,7 @@ struct strays strays_find(struct span text);
 void strays_free(struct strays *strays);
 
 enum stray_reach {
-    STRAYS_IN_LINE,
+    STRAYS_IN_FIELD, /* in its line or the next, where its value may begin */
     STRAYS_IN_DOCUMENT,
 };
 

@@ -67,6 +67,7 @@ static int run(const char *operand, struct error *err)
     (void)operand;
     AUTO_JSON json_t *problems = json_array();
     AUTO_REVIEW struct review review = review_new();
+    review.by_kustomization = true;
     struct tally tally = {review, problems};
     if (output_check(err, "json") < 0 ||
         manifests_read(&shared_flags.files, EMPTY_IS_ERROR, check, &tally, err) < 0)

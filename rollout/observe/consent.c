@@ -36,11 +36,16 @@ static struct occasion pause_of(const struct rollout *rollout)
     return (struct occasion){"pause", rollout->hash};
 }
 
+bool consent_value_is_valid(const char *value)
+{
+    return streq(value, "true") || str_starts(value, "v1-");
+}
+
 /* NULL unless it is one that consents. */
 static const char *value_on(const struct rollout *rollout)
 {
     const char *value = k8s_annotation(rollout->object, ANNOTATION_ALLOW_LOSS);
-    return streq(value, "true") || str_starts(value, "v1-") ? value : NULL;
+    return consent_value_is_valid(value) ? value : NULL;
 }
 
 /* Format v1 has no `consent`. That an annotation has been used shows only in these words. */

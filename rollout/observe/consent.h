@@ -14,6 +14,9 @@ enum consent {
     CONSENT_AT_ONCE, /* the annotation: proceed, and do not wait for the pause */
 };
 
+/* Whether this value of the annotation is one that consents. */
+bool consent_value_is_valid(const char *value);
+
 /* To the rollout's pending change or, if it is being deleted, to that. For a pipeline that moves
  * because its ISB is replaced, that rollout has a say too. */
 enum consent consent_to_change(const struct round *r, const struct child *child);

@@ -18,11 +18,11 @@ struct plan {
     struct selection *selections; /* what the rollout wants watched */
     bool halted;                  /* before it knew all of those */
 
-    /* {"steps", "deletedBuffers", "pausedPipelines", "unmanagedPipelines", "dependants"}, and
-     * whether the promoted child "pauses" or is "replaced". For a change, its "class", "route",
-     * "cause", "differences", "backlog", whether it "heals", the spec "before", and a platform's
-     * next child, which is "tried" or is its "successor". Or the child to be "created" or
-     * "adopted", or the "deletedChildren", or the "failure" that it would meet. */
+    /* {"steps", "deletedBuffers", "pausedPipelines", "unmanagedPipelines", "dependants",
+     * "warning"}, and whether the promoted child "pauses" or is "replaced". For a change, its
+     * "class", "route", "cause", "differences", "backlog", whether it "heals", the spec "before",
+     * and a platform's next child, which is "tried" or is its "successor". Or the child to be
+     * "created" or "adopted", or the "deletedChildren", or the "failure" that it would meet. */
     const json_t *preview;
     json_t *arena;
 };

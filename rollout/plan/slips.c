@@ -66,7 +66,9 @@ static bool generation_was_accepted(const struct round *r)
            !streq(deployed.reason, "Failed");
 }
 
-static bool are_deployed(const struct round *r, const struct child *child, const json_t *slips)
+/* `warning` is what would be said of them. */
+static bool are_deployed(const struct round *r, const struct child *child, const json_t *slips,
+                         const char *warning)
 {
     if (generation_was_accepted(r))
         return true;
@@ -76,9 +78,20 @@ static bool are_deployed(const struct round *r, const struct child *child, const
     /* After a restore, or from Numaplane, nothing says which generation a child is of. */
     if (child->object && !condition_read(r->stored->conditions, CONDITION_DEPLOYED).source)
         return has_run || !k8s_annotation(child->object, ANNOTATION_HASH);
+    if (streq(condition_read(r->stored->conditions, CONDITION_DOUBTFUL).message, warning))
+        return has_run;
+    /* The hash vouches for nothing else. */
     JSON_EACH (slip, slips)
         has_run &= key_in_child(r, slip) && !streq(key_in_child(r, slip), "lifecycle");
     return has_run;
+}
+
+/* As a condition would store it, or NULL if there are no entries. */
+static const char *summary_of(struct round *r, const json_t *entries)
+{
+    AUTO_BUF struct buf text = {0};
+    problems_summarize(entries, &text);
+    return text.data ? json_string_value(round_keep(r, json_message("%s", text.data))) : NULL;
 }
 
 void slips_weigh(struct round *r, struct child *child)
@@ -93,15 +106,15 @@ void slips_weigh(struct round *r, struct child *child)
     if (r->halted)
         return;
 
-    AUTO_BUF struct buf text = {0};
-    if (json_array_size(own.slips) > 0 && !are_deployed(r, child, own.slips)) {
-        problems_summarize(own.slips, &text);
+    AUTO_JSON json_t *all = json_copy(own.slips);
+    json_array_extend(all, own.doubts);
+    const char *warning = summary_of(r, all);
+    bool has_slips = json_array_size(own.slips) > 0;
+    if (has_slips && !are_deployed(r, child, own.slips, warning)) {
         r->valid = false;
-        round_fail(r, "InvalidSpec", "%s", text.data);
+        round_fail(r, "InvalidSpec", "%s", summary_of(r, own.slips));
         return;
     }
-    r->remarks.doubt_reason = json_array_size(own.slips) > 0 ? "Mistake" : "UnknownField";
-    json_array_extend(own.slips, own.doubts);
-    problems_summarize(own.slips, &text);
-    r->remarks.doubt = text.data ? round_text(r, "%s", text.data) : NULL;
+    r->remarks.doubt = warning;
+    r->remarks.doubt_reason = has_slips ? "Mistake" : "UnknownField";
 }

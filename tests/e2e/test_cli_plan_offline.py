@@ -89,7 +89,7 @@ def test_the_exit_codes(cli: Cli) -> None:
     assert cli(*FILES) == "1 rollout: 1 unchanged\n"
 
     declare(cli, [pipeline("a")], [])
-    assert cli(*FILES, status=1).endswith("1 rollout: 1 deleted\n")
+    assert cli(*FILES, status=1).startswith("1 rollout: 1 deleted\n")
 
     declare(cli, [], [pipeline("a", {RPU: "many"})])
     assert "new.json:1: PipelineRollout a: " in cli.fails(*FILES)
@@ -203,6 +203,33 @@ def test_equal_changes_are_told_once_and_the_worst_first(cli: Cli) -> None:
     assert len(cli(*FILES, status=1).splitlines()) < 65
 
 
+def test_a_change_that_would_lose_messages_is_not_told_with_one_that_would_not(cli: Cli) -> None:
+    proceeds = {"ppnd": {"onUndrained": "Proceed"}}
+    old = [pipeline("a"), pipeline("b", strategy=proceeds)]
+    new = [pipeline("a", pipeline_spec()), pipeline("b", pipeline_spec(), strategy=proceeds)]
+    declare(cli, old, new)
+    assert "lose what is in the buffers" in " ".join(cli(*FILES, status=1).split())
+
+
+def test_an_invalid_rollout_may_still_run_something(cli: Cli) -> None:
+    declare(cli, [pipeline("a", {RPU: "many"})], [])
+    assert "Deleted: default/a" in cli.run(*FILES, "--fail-on", "destructive", status=1).stdout
+
+
+def config_map(role: str, **data: str) -> Object:
+    metadata = {"name": role, "labels": {"numaplane.numaproj.io/config": role}}
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
+
+
+def test_to_remove_a_protection_is_a_consent_too(cli: Cli) -> None:
+    careless = global_config(defaultUpgradeStrategy="no-strategy")
+    careful = config_map("namespace-level-config", upgradeStrategy="pause-and-drain")
+    own = pipeline("a", strategy={"upgradeStrategy": "progressive"})
+    for old, new in (([careful], []), ([own], [pipeline("a")])):
+        declare(cli, [careless, *old], [careless, *new])
+        assert len(cli.json(*FILES, "--fail-on", "destructive", status=1)["consents"]) == 1
+
+
 def allowing_loss(rollout: Object) -> Object:
     rollout["metadata"]["annotations"] = {ALLOW_DATA_LOSS: "true"}
     return rollout
@@ -215,6 +242,7 @@ def allowing_loss(rollout: Object) -> Object:
         [pipeline("a", strategy={"ppnd": {"onUndrained": "Proceed"}})],
         [pipeline("a", strategy={"upgradeStrategy": "no-strategy"})],
         [pipeline("a"), global_config(defaultUpgradeStrategy="no-strategy")],
+        [pipeline("a"), config_map("usde-config", pipeline="dataLoss: []")],
     ],
 )
 def test_a_new_consent_counts_as_destructive(cli: Cli, consenting: list[Object]) -> None:
@@ -231,7 +259,7 @@ def test_a_removed_file_shows_what_would_go(cli: Cli) -> None:
     assert (entries["a"]["route"], entries["a"]["deletedChildren"]) == ("drain", ["a-0"])
     assert entries["a"]["deletedBuffers"] == ["default-a-0-cat-0", "default-a-0-out-0"]
     assert steps(entries["default"]) == ["Blocked", "Delete"]
-    assert "in use by PipelineRollout b." in entries["default"]["steps"][0]["message"]
+    assert "in use by Pipeline b-0." in entries["default"]["steps"][0]["message"]
 
     declare(cli, [isb("default"), pipeline("a")], [])
     assert [it["route"] for it in cli.json(*FILES, status=1)["rollouts"]] == ["drain", "direct"]
@@ -243,5 +271,8 @@ def test_a_slip_is_refused_unless_it_is_deployed(cli: Cli) -> None:
     assert cli.fails(*FILES).startswith("new.json:1: PipelineRollout a: spec.pipeline.spec.vert")
     declare(cli, [pipeline("a", slip)], [pipeline("a", slip | {DESIRED_PHASE: "Paused"})])
     assert cli.run(*FILES, status=1).stderr.startswith("new.json:1: warning: ")
+    paused = pipeline("a", {DESIRED_PHASE: "Paused"}, heals={})
+    declare(cli, [pipeline("a", heals={})], [paused])
+    assert "Paused: default/a" in cli.run(*FILES, status=1).stdout
     declare(cli, [pipeline("a", slip)], [pipeline("a")])
     assert cli.json(*FILES, status=1)["rollouts"][0]["action"] == "update"

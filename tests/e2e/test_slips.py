@@ -30,6 +30,7 @@ metadata:
   name: orders
   annotations:
     numaplane.numaproj.io/suspended: "true"
+    numaplane.numaproj.io/allow-data-loss: true
 spec:
   heals: {mode: Warn}
   pipeline:
@@ -80,6 +81,14 @@ data:
     dataLoss:
     - path: spec.edges
       includeSubfield: true
+---
+apiVersion: v1
+kind: Configmap
+metadata:
+  name: outer
+  labels:
+    numaplane.numaproj.io/config: namespace-level-config
+upgradeStrategy: progressive
 """
 
 
@@ -97,9 +106,13 @@ def test_another_unknown_field_fails_only_strictly(cli: Cli) -> None:
 
 
 def test_a_repository_is_read_past_what_is_not_ours(cli: Cli) -> None:
-    (cli.home / "chart").mkdir()
+    for directory in ("chart", "overlay"):
+        (cli.home / directory).mkdir()
     others = {
         "kustomization.yaml": "patches: [{target: {kind: PipelineRollout}}]",
+        "overlay/kustomization.yaml": "patches: [{path: patch.yaml}]",
+        "overlay/patch.yaml": SOUND.partition("spec:")[0],
+        "overlay/its-own.yaml": SOUND,
         "values.yaml": "operator: numaplane",
         "package.json": '{"name": "x"}',
         "broken.yaml": "a: [",
@@ -109,8 +122,9 @@ def test_a_repository_is_read_past_what_is_not_ours(cli: Cli) -> None:
     for name, text in (others | {"a.yaml": SOUND}).items():
         (cli.home / name).write_text(text)
     result = cli.run("validate", "-R", "-f", ".")
-    assert result.stdout == "1 rollout valid\n"
+    assert result.stdout == "2 rollouts valid\n"
     assert "skipped the Helm chart ./chart" in result.stderr
+    assert "is a Helm chart" in cli.fails("plan", "-f", "chart", "--from", "chart")
 
     (cli.home / "b.yaml").write_text(SOUND)
     (twice,) = cli.json("validate", "-f", ".", status=1)["problems"]
@@ -134,7 +148,7 @@ def test_under_github_actions_errors_are_annotations(cli: Cli) -> None:
     cli.environment["GITHUB_ACTIONS"] = "true"
     (cli.home / "a,b.yaml").write_text(SLIPS)
     lines = cli.run("validate", "-f", ".", status=1).stderr.splitlines()
-    assert "::error title=Trimtab,file=a%2Cb.yaml,line=8::PipelineRollout orders: spec.heals" in (
+    assert "::error title=Trimtab,file=a%2Cb.yaml,line=9::PipelineRollout orders: spec.heals" in (
         "\n".join(lines)
     )
     assert sum(it.startswith("::warning ") for it in lines) == 1

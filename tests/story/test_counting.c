@@ -276,7 +276,7 @@ STORY("an ordered pipeline keeps its sources stopped while Numaflow is slow to s
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]", "patch p-0 pods=0,any,any",
            "patch p-0");
     EXPECT_NOTHING_FOR("10s");
-    CHECK("p", ".status.waiting.reason=Draining");
+    CHECK("p", ".status.waiting.reason=NumaflowBehind");
 
     HAND_EDIT("p-0", DIRECT);
     EXPECT_NOTHING_FOR("10s");

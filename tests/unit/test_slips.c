@@ -108,9 +108,14 @@ TEST(misspelt_and_misplaced_fields_of_a_child)
 
 TEST(a_value_that_is_glued_to_its_key_is_not_shown)
 {
-    static const struct row row = AT("[cat].udf.container.env", " = [{name: A, 'value:hush': ~}]",
-                                     "[A].value: needs a colon and a space");
-    expect_rows(&row, 1);
+    static const struct row rows[] = {
+        AT("[cat].udf.container.env", " = [{name: A, 'value:hush': ~}]",
+           "[A].value: needs a colon"),
+        AT("[cat].udf.container.env", " = [{name: A, value hush}]", "[A].value: needs a colon"),
+        AT("[cat].udf.container.env", " = [{name: A, value: a,hush}]",
+           "[A]: has a word that is no"),
+    };
+    expect_rows(rows, COUNT(rows));
 }
 
 TEST(invisible_characters)
@@ -220,7 +225,13 @@ TEST(what_a_pod_dies_of)
         AT("[cat].udf.container.imagePullPolicy", " = always", ": must be Always, "),
         AT("[cat].updateStrategy.rollingUpdate.maxUnavailable", " = 0", ": must be above 0"),
         {"limits.readBatchSize = 0", "limits.readBatchSize: must be at least 1"},
-        AT("[cat].limits.rateLimit", " = {max: 5}", ": needs min, max, rampUpDuration and store"),
+        AT("[cat].limits.rateLimit", " = {max: 5}", ": needs max and store"),
+        {"[cat].limits.rateLimit = {max: 5, store: {inMemoryStore: {}}}"},
+        AT("[cat].udf.container.volumeMounts", " = [{name: v, mountPath: /v}]",
+           "[v].name: is not among"),
+        AT("[cat].udf.container.env", " = [{value: a}]", "[0].name" MISSING),
+        AT("[cat].containerTemplate.resources.limits.memroy", " = 1Gi", ": is no resource"),
+        AT("[cat].scale.minReplicas", " = 1", MEANT("min")),
         {"limits.rateLimit.max = 5; [cat].limits.rateLimit.min = 1"},
         {"limits.rateLimit = {max: 5, store: {redisStore: {mode: single}}}",
          "limits.rateLimit.store.redisStore.url" MISSING},

@@ -13,7 +13,7 @@ static const enum kind_id order[KIND_COUNT] = {KIND_CONTROLLER, KIND_ISB, KIND_P
 struct progress {
     const struct comparison *of;
     bool same_platforms;
-    json_t *entries, *consents;
+    json_t *entries, *config_maps, *consents;
     json_t *followers; /* the entry of each replaced ISB, by its pipelines' namespace and name */
 };
 
@@ -56,15 +56,40 @@ static bool is_untouched(const struct progress *progress, const struct rollout_k
                       json_at(progress->of->new, kind->resource.plural, key));
 }
 
+static void add_config_map(const struct progress *progress, const json_t *before,
+                           const json_t *after)
+{
+    const json_t *object = after ? after : before;
+    if (before && after && json_same(json_at(before, "data"), json_at(after, "data")))
+        return;
+    json_array_append_new(progress->config_maps,
+                          json_pack("{s:s, s:s, s:s}", "namespace", k8s_namespace(object), "name",
+                                    str_or(k8s_name(object), ""), "change",
+                                    !after   ? "removed"
+                                    : before ? "changed"
+                                             : "added"));
+    consents_of_config_map(progress->consents, &progress->of->forecaster->cluster->config, before,
+                           after);
+}
+
+/* All are taken in before any is judged, as one may leave the choice to another. */
 static void configure(const struct progress *progress)
 {
-    const char *plural = k8s_config_maps.plural;
-    JSON_EACH_MEMBER (key, text, json_at(progress->of->new, plural)) {
-        AUTO_JSON json_t *after = parse(text);
-        AUTO_JSON json_t *live = forecaster_configure(progress->of->forecaster, after);
-        AUTO_JSON json_t *old = parse(json_at(progress->of->old, plural, key));
-        consents_add_new(progress->consents, k8s_config_maps.kind, live ? live : old, after);
+    const json_t *old = json_at(progress->of->old, k8s_config_maps.plural);
+    const json_t *new = json_at(progress->of->new, k8s_config_maps.plural);
+    AUTO_JSON json_t *pairs = json_array();
+    JSON_EACH_MEMBER (key, text, new) {
+        json_t *after = parse(text);
+        json_t *live = forecaster_configure(progress->of->forecaster, after);
+        json_array_append_new(pairs,
+                              json_pack("{s:o*, s:o}", "before",
+                                        live ? live : parse(json_at(old, key)), "after", after));
     }
+    JSON_EACH_MEMBER (key, text, old)
+        if (!json_at(new, key))
+            json_array_append_new(pairs, json_pack("{s:o}", "before", parse(text)));
+    JSON_EACH (pair, pairs)
+        add_config_map(progress, json_at(pair, "before"), json_at(pair, "after"));
 }
 
 static int deploy_old(const struct progress *progress, const struct rollout_kind *kind,
@@ -102,7 +127,15 @@ static void add_entry(const struct progress *progress, const struct rollout_kind
     const json_t *rollout = json_at(found, "applied");
     json_t *entry = report_entry(kind, found, progress->of->forecaster->show_env);
     json_array_append_new(progress->entries, entry);
-    consents_add_new(progress->consents, kind->resource.kind, json_at(found, "stored"), rollout);
+    consents_of_rollout(progress->consents, &progress->of->forecaster->cluster->config,
+                        json_at(found, "stored"), rollout);
+    AUTO_FREE char *key = xasprintf("%s/%s", k8s_namespace(rollout), k8s_name(rollout));
+    if (json_at(progress->of->invalid, kind->resource.plural, key))
+        json_array_insert_new(
+            json_at(entry, "steps"), 0,
+            json_pack("{s:s, s:s}", "step", "Wait", "message",
+                      "Plan this against the cluster: the old spec is invalid, so "
+                      "an earlier one may run, and these steps assume that none does"));
     if (kind->uses_isb && streq(json_str_at(found, "class"), change_class_name(CHANGE_REPLACE)))
         note_straggler(progress, found);
     if (json_true_at(found, "replaced") || json_at(found, "created"))
@@ -165,13 +198,27 @@ static int plan_deletions(const struct progress *progress, const struct rollout_
     return names ? 0 : -1;
 }
 
+static void plan_blind_deletions(const struct progress *progress, const struct rollout_kind *kind)
+{
+    JSON_EACH_MEMBER (key, text, json_at(progress->of->invalid, kind->resource.plural)) {
+        if (json_at(progress->of->new, kind->resource.plural, key))
+            continue;
+        AUTO_JSON json_t *found =
+            json_pack("{s:o, s:s, s:[{s:s, s:s}]}", "stored", parse(text), "route", "direct",
+                      "steps", "step", "Delete", "message",
+                      "Delete whatever it still runs, which is not known, as its spec is invalid");
+        json_array_append_new(progress->entries, report_deletion(kind, found));
+    }
+}
+
 json_t *comparison_report(const struct comparison *comparison, struct error *err)
 {
     AUTO_JSON json_t *entries = json_array();
+    AUTO_JSON json_t *config_maps = json_array();
     AUTO_JSON json_t *consents = json_array();
     AUTO_JSON json_t *followers = json_object();
-    const struct progress progress = {comparison, platforms_are_same(comparison), entries, consents,
-                                      followers};
+    const struct progress progress = {
+        comparison, platforms_are_same(comparison), entries, config_maps, consents, followers};
     configure(&progress);
     for (size_t i = 0; i < KIND_COUNT; i++)
         if (deploy_old(&progress, &rollout_kinds[order[i]], err) < 0)
@@ -184,5 +231,7 @@ json_t *comparison_report(const struct comparison *comparison, struct error *err
         JSON_EACH_MEMBER (namespace, nothing, comparison->pruned)
             if (plan_deletions(&progress, &rollout_kinds[order[i]], namespace, err) < 0)
                 return NULL;
-    return report_new(entries, consents);
+    for (size_t i = 0; i < KIND_COUNT; i++)
+        plan_blind_deletions(&progress, &rollout_kinds[i]);
+    return report_new(entries, config_maps, consents);
 }

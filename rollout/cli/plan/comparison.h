@@ -13,6 +13,9 @@ struct comparison {
 
     /* The set of the namespaces in which a rollout is deleted unless it is among the new. */
     const json_t *pruned;
+
+    /* Like `old`: those that never reached their child, so that what runs is not known. */
+    const json_t *invalid;
 };
 
 /* Adds a valid object that has a namespace to `old` or `new`. Returns its text, borrowed. */

@@ -4,48 +4,78 @@
 #include "k8s/object.h"
 #include "rollout/api/config_read.h"
 #include "rollout/api/names.h"
+#include "rollout/observe/consent.h"
 
-static void add_if(json_t *consents, bool holds, const char *text)
+PRINTF(3, 4) static void add(json_t *all, const json_t *object, const char *format, ...)
 {
-    if (holds)
-        json_array_append_new(consents, json_string(text));
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *text = xvasprintf(format, args);
+    va_end(args);
+    json_array_append_new(all, json_pack("{s:s, s:s, s:s, s:o}", "kind",
+                                         str_or(json_str_at(object, "kind"), k8s_config_maps.kind),
+                                         "namespace", k8s_namespace(object), "name",
+                                         k8s_name(object), "consent", json_message("%s", text)));
 }
 
-static json_t *consents_of_rollout(const json_t *rollout)
+static bool proceeds(const json_t *rollout)
 {
-    const json_t *strategy = json_at(rollout, "spec", "strategy");
-    const char *allows = k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS);
-    json_t *consents = json_array();
-    if (!str_empty(allows) && !streq(allows, "false"))
-        json_array_append_new(consents, json_message(ANNOTATION_ALLOW_LOSS ": %s", allows));
-    add_if(consents, streq(json_str_at(strategy, "ppnd", "onUndrained"), "Proceed"),
-           "onUndrained: Proceed");
-    add_if(consents, streq(json_str_at(strategy, "upgradeStrategy"), "no-strategy"),
-           "upgradeStrategy: no-strategy");
-    return consents;
+    return streq(json_str_at(rollout, "spec", "strategy", "ppnd", "onUndrained"), "Proceed");
 }
 
-static json_t *consents_of_config_map(const json_t *config_map)
+void consents_of_rollout(json_t *all, const struct config *config, const json_t *before,
+                         const json_t *after)
 {
-    AUTO_CONFIG_CONTENT struct config_content content = config_read(config_map);
-    json_t *consents = json_array();
-    add_if(consents, content.settings.strategy == STRATEGY_NONE,
-           "defaultUpgradeStrategy: no-strategy");
-    add_if(consents, !content.settings.recycling.keeps_undrained, "keepUndrainedPipelines: false");
-    add_if(consents, streq(json_string_value(content.strategy), "no-strategy"),
-           "upgradeStrategy: no-strategy");
-    return consents;
+    const char *allows = k8s_annotation(after, ANNOTATION_ALLOW_LOSS);
+    if (consent_value_is_valid(allows) &&
+        !streq(allows, k8s_annotation(before, ANNOTATION_ALLOW_LOSS)))
+        add(all, after, ANNOTATION_ALLOW_LOSS ": %s", allows);
+    if (proceeds(after) && !proceeds(before))
+        add(all, after, "onUndrained: Proceed");
+
+    /* A new rollout that names no strategy has only what all others have. */
+    bool names_one = json_at(after, "spec", "strategy", "upgradeStrategy") != NULL;
+    if (config_strategy(config, after) == STRATEGY_NONE &&
+        (before ? config_strategy(config, before) != STRATEGY_NONE : names_one))
+        add(all, after, "upgradeStrategy: no-strategy");
 }
 
-void consents_add_new(json_t *all, const char *kind, const json_t *before, const json_t *after)
+static bool skips_drains(const struct config *config, const struct config_content *content)
 {
-    json_t *(*consents_of)(const json_t *) =
-        streq(kind, k8s_config_maps.kind) ? consents_of_config_map : consents_of_rollout;
-    AUTO_JSON json_t *had = consents_of(before);
-    AUTO_JSON json_t *has = consents_of(after);
-    JSON_EACH (consent, has)
-        if (!json_has_string(had, json_string_value(consent)))
-            json_array_append_new(all, json_pack("{s:s, s:s, s:s, s:O}", "kind", kind, "namespace",
-                                                 k8s_namespace(after), "name", k8s_name(after),
-                                                 "consent", consent));
+    return content->strategy ? streq(json_string_value(content->strategy), "no-strategy")
+                             : config->settings.strategy == STRATEGY_NONE;
+}
+
+/* Whether a change that was risky by some rule is so by no equal one. */
+static bool drops_a_rule(const struct config *config, const struct config_content *had,
+                         const struct config_content *has, const char *key)
+{
+    const json_t *built_in = json_at(config->built_in_rules, key);
+    const json_t *before = json_at(had->rules, key, "dataLoss");
+    const json_t *after = json_at(has->rules, key, "dataLoss");
+    JSON_EACH (rule, before ? before : built_in) {
+        bool is_kept = false;
+        JSON_EACH (other, after ? after : built_in)
+            is_kept |= json_equal(rule, other);
+        if (!is_kept)
+            return true;
+    }
+    return false;
+}
+
+void consents_of_config_map(json_t *all, const struct config *config, const json_t *before,
+                            const json_t *after)
+{
+    const json_t *object = after ? after : before;
+    AUTO_CONFIG_CONTENT struct config_content had = config_read(before);
+    AUTO_CONFIG_CONTENT struct config_content has = config_read(after);
+    if (has.settings.strategy == STRATEGY_NONE && had.settings.strategy != STRATEGY_NONE)
+        add(all, object, "defaultUpgradeStrategy: no-strategy");
+    if (had.settings.recycling.keeps_undrained && !has.settings.recycling.keeps_undrained)
+        add(all, object, "keepUndrainedPipelines: false");
+    if (skips_drains(config, &has) && !skips_drains(config, &had))
+        add(all, object, "upgradeStrategy: no-strategy");
+    JSON_EACH_MEMBER (key, rules, config->built_in_rules)
+        if (drops_a_rule(config, &had, &has, key))
+            add(all, object, "%s: a rule of dataLoss is dropped", key);
 }

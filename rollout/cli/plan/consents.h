@@ -2,8 +2,11 @@
  * loses them. This file finds those that an object gains. */
 #pragma once
 
-#include "core/json.h"
+#include "rollout/api/config.h"
 
-/* Appends {"kind", "namespace", "name", "consent"} to `all` for each that `after` has and `before`
- * lacks. They are a rollout or one of Trimtab's ConfigMaps; `before` may be NULL. */
-void consents_add_new(json_t *all, const char *kind, const json_t *before, const json_t *after);
+/* Each appends {"kind", "namespace", "name", "consent"} to `all` for what `after` has and `before`
+ * lacks. Either ConfigMap may be NULL, and so may the rollout `before`. `config` is the new one. */
+void consents_of_rollout(json_t *all, const struct config *config, const json_t *before,
+                         const json_t *after);
+void consents_of_config_map(json_t *all, const struct config *config, const json_t *before,
+                            const json_t *after);

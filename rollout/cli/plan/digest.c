@@ -5,6 +5,8 @@
 #include "rollout/cli/plan/report.h"
 #include "rollout/cli/plan/secrets.h"
 
+#include <string.h>
+
 enum {
     VALUE_LIMIT = 200
 };
@@ -123,10 +125,15 @@ json_t *digest_effects(const json_t *report)
             xasprintf("%s (%s)", json_str_at(it, "name"), json_str_at(it, "consent"));
         add_effect(sets, "Consent to losing messages", it, text);
     }
+    JSON_EACH (it, json_at(report, "configMaps")) {
+        AUTO_FREE char *text =
+            xasprintf("%s (%s)", json_str_at(it, "name"), json_str_at(it, "change"));
+        add_effect(sets, "ConfigMaps", it, text);
+    }
     json_t *effects = json_object();
     for (const char *const *heading =
              JSON_PATH("Consent to losing messages", "Not drained", "Blocked", "Deleted",
-                       "Replaced", "Tried", "Paused");
+                       "Replaced", "Tried", "Paused", "ConfigMaps");
          *heading; heading++) {
         json_t *names = json_at(sets, *heading) ? json_array() : NULL;
         JSON_EACH_MEMBER (name, nothing, json_at(sets, *heading))
@@ -136,7 +143,21 @@ json_t *digest_effects(const json_t *report)
     return effects;
 }
 
-/* The messages of the steps name a child, so only their kinds are compared. */
+/* A new string of a step's message, less the names of the rollout's children. */
+static json_t *without_children(const char *message, const char *rollout)
+{
+    AUTO_FREE char *stem = xasprintf("%s-", rollout);
+    AUTO_BUF struct buf text = {0};
+    for (const char *at = message; *at;) {
+        size_t digits = str_starts(at, stem) ? strspn(at + strlen(stem), "0123456789") : 0;
+        if (digits > 0)
+            at += strlen(stem) + digits;
+        else
+            buf_putc(&text, *at++);
+    }
+    return json_string(buf_text(&text));
+}
+
 static struct hash likeness_of(const json_t *entry)
 {
     AUTO_JSON json_t *likeness = json_array();
@@ -145,7 +166,8 @@ static struct hash likeness_of(const json_t *entry)
          *key; key++)
         json_array_append(likeness, json_at(entry, *key) ? json_at(entry, *key) : json_null());
     JSON_EACH (step, json_at(entry, "steps"))
-        json_array_append(likeness, json_at(step, "step"));
+        json_array_append_new(
+            likeness, without_children(json_str_at(step, "message"), json_str_at(entry, "name")));
     return hash_json(likeness);
 }
 

@@ -286,12 +286,16 @@ static void make_promoted(struct forecaster *forecaster, const struct rollout_ki
     place(forecaster, store_of_rollouts(kind), rollout);
 }
 
-/* Whatever slips an old file has, they have reached its child. */
-static void mark_as_accepted(const struct rollout_kind *kind, json_t *rollout)
+/* Whatever slips an old file has, they have reached its child. `warning` tells of them, or is NULL.
+ */
+static void mark_as_accepted(const struct rollout_kind *kind, json_t *rollout, const char *warning)
 {
     AUTO_JSON json_t *conditions = json_array();
     condition_write(conditions, &(struct condition){NULL, CONDITION_DEPLOYED, "True", "Successful",
                                                     "", k8s_generation(rollout)});
+    if (warning)
+        condition_write(conditions,
+                        &(struct condition){NULL, CONDITION_DOUBTFUL, "True", "Mistake", warning});
     struct status status = status_read(kind, rollout);
     status.conditions = conditions;
     put_status(rollout, &status);
@@ -321,7 +325,7 @@ static json_t *look_ahead(struct forecaster *forecaster, const struct rollout_ki
     }
     AUTO_JSON json_t *applied = as_applied(forecaster, kind, stored, rollout);
     if (age == IS_OLD)
-        mark_as_accepted(kind, applied);
+        mark_as_accepted(kind, applied, NULL);
     json_t *found = preview(forecaster, &(struct proposal){kind, stored, applied}, err);
     if (found) {
         if (json_at(found, "adopted"))
@@ -448,8 +452,12 @@ int forecaster_deploy(struct forecaster *forecaster, const struct rollout_kind *
     AUTO_JSON json_t *found = look_ahead(forecaster, kind, alone, IS_OLD, err);
     if (!found)
         return -1;
+    json_t *stored = json_at(found, "applied");
+    if (json_at(found, "warning")) {
+        mark_as_accepted(kind, stored, json_str_at(found, "warning"));
+        place(forecaster, store_of_rollouts(kind), stored);
+    }
     if (riders) {
-        json_t *stored = json_at(found, "applied");
         json_put_at(stored, json_incref(riders), "spec", "riders");
         AUTO_JSON json_t *inventory = assume_inventory(kind, stored);
         struct status status = status_read(kind, stored);

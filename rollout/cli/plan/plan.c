@@ -16,9 +16,9 @@ static bool show_env, prune;
 /* What the files hold. */
 struct reading {
     struct forecaster *forecaster;
-    const char *namespace;      /* of those that name none */
-    json_t *old, *new, *pruned; /* as in struct comparison */
-    struct review *review;      /* of the new */
+    const char *namespace;                /* of those that name none */
+    json_t *old, *new, *pruned, *invalid; /* as in struct comparison */
+    struct review *review;                /* of the new */
 };
 
 static const char *plural_of(const struct manifest *manifest)
@@ -63,9 +63,9 @@ static bool has_run(const struct manifest *manifest)
     rollout_check(manifest->kind, manifest->object, &problems);
     const json_t *problem = json_array_get(problems.found, 0);
     if (problem)
-        complain("%s:%d: the old %s %s is invalid, so the new one is planned as new",
-                 manifest->file, manifest_line(manifest, json_at(problem, "path")),
-                 manifest->kind->resource.kind, str_or(k8s_name(manifest->object), ""));
+        complain("%s:%d: the old %s %s is invalid, so what it runs is not known", manifest->file,
+                 manifest_line(manifest, json_at(problem, "path")), manifest->kind->resource.kind,
+                 str_or(k8s_name(manifest->object), ""));
     return !problem;
 }
 
@@ -82,10 +82,14 @@ static int read_old(void *context, const struct manifest *manifest, struct error
     AUTO_FREE char *key = xasprintf("%s/%s", k8s_namespace(object), str_or(k8s_name(object), ""));
     const char *plural = plural_of(manifest);
     json_t *twin = json_at(reading->new, plural, key);
-    if (json_equal(twin, comparison_declare(reading->old, plural, object)))
+    json_t *text = comparison_declare(reading->old, plural, object);
+    if (json_equal(twin, text)) {
         json_put_at(reading->old, json_incref(twin), plural, key); /* to keep one copy */
-    else if (manifest->kind && !has_run(manifest))
+    } else if (manifest->kind && !has_run(manifest)) {
+        if (k8s_name(object))
+            json_put_at(reading->invalid, json_incref(text), plural, key);
         json_remove_at(reading->old, plural, key);
+    }
     if (manifest->kind)
         json_put_at(reading->pruned, json_true(), k8s_namespace(object));
     return 0;
@@ -152,11 +156,14 @@ static json_t *make_report(struct session *session, struct error *err)
     AUTO_JSON json_t *old = json_object();
     AUTO_JSON json_t *new = json_object();
     AUTO_JSON json_t *pruned = json_object();
+    AUTO_JSON json_t *invalid = json_object();
     const char *namespace =
         session ? session->namespace : str_or(shared_flags.namespace, "default");
-    if (read_files(&(struct reading){&forecaster, namespace, old, new, pruned, &review}, err) < 0)
+    if (read_files(&(struct reading){&forecaster, namespace, old, new, pruned, invalid, &review},
+                   err) < 0)
         return NULL;
-    json_t *report = comparison_report(&(struct comparison){&forecaster, old, new, pruned}, err);
+    json_t *report =
+        comparison_report(&(struct comparison){&forecaster, old, new, pruned, invalid}, err);
     if (!report) {
         place_refusal(review.slips, err);
         return NULL;

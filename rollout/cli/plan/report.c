@@ -237,17 +237,18 @@ json_t *report_deletion(const struct rollout_kind *kind, const json_t *found)
     return entry;
 }
 
-json_t *report_new(json_t *entries, json_t *consents)
+json_t *report_new(json_t *entries, json_t *config_maps, json_t *consents)
 {
     enum change_class highest = CHANGE_NONE;
-    bool changed = json_array_size(consents) > 0;
+    bool changed = json_array_size(config_maps) + json_array_size(consents) > 0;
     JSON_EACH (entry, entries) {
         enum change_class class = change_class_parse(json_str_at(entry, "class"));
         highest = MAX(highest, class);
         changed |= !streq(json_str_at(entry, "action"), "none");
     }
-    return json_pack("{s:b, s:s, s:O, s:O}", "changed", changed, "class",
-                     change_class_name(highest), "consents", consents, "rollouts", entries);
+    return json_pack("{s:b, s:s, s:O, s:O, s:O}", "changed", changed, "class",
+                     change_class_name(highest), "consents", consents, "configMaps", config_maps,
+                     "rollouts", entries);
 }
 
 enum change_class report_gravity(const json_t *report)

@@ -7,14 +7,22 @@
 #include <string.h>
 #include <strings.h>
 
+static void need_one_kind(const struct place *place, const char *const *kinds)
+{
+    need_one_of_list(place, kinds);
+    if (place_has_of_list(place, kinds) > 1)
+        place_record(place, place->problems->doubts,
+                     "names several kinds, of which Numaflow runs one");
+}
+
 static void check_source(const struct frame *frame)
 {
     const struct place *serving = MEMBER(frame->place, "serving");
     if (serving->value)
         note_slip(serving, "works only in a ServingPipeline; choose another source");
     else
-        need_one_of(frame->place, "udsource", "generator", "http", "kafka", "nats", "jetstream",
-                    "pulsar", "sqs");
+        need_one_kind(frame->place, JSON_PATH("udsource", "generator", "http", "kafka", "nats",
+                                              "jetstream", "pulsar", "sqs"));
 }
 
 static void check_sink(const struct frame *frame)
@@ -24,7 +32,8 @@ static void check_sink(const struct frame *frame)
     if (serve->value)
         note_slip(serve, "works only in a ServingPipeline; choose another sink");
     else
-        need_one_of(frame->place, "udsink", "log", "blackhole", "kafka", "pulsar", "sqs");
+        need_one_kind(frame->place,
+                      JSON_PATH("udsink", "log", "blackhole", "kafka", "pulsar", "sqs"));
     if (udsink->value && place_is_blank(MEMBER(MEMBER(udsink, "container"), "image")))
         note_slip(MEMBER(MEMBER(udsink, "container"), "image"),
                   "is missing; set it to the image to run");

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
+#define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
 enum {
     /* A guess is costly, and each is made once for its type and its name. */
     GUESS_LIMIT = 200
@@ -15,20 +17,27 @@ enum {
 static void walk(json_t *guesses, const struct place *place, const char *type,
                  const struct frame *around);
 
-/* In `{name: A, value:secret}` the value is part of the key, and must not be shown with it. */
-static bool check_glued_value(const struct frame *frame, const char *key)
+/* Without its colon or its quotes a value becomes part of a key, which must then not be shown.
+ * Returns whether that seems to have happened. */
+static bool check_stray_value(const struct frame *frame, const struct place *member)
 {
-    size_t length = strcspn(key, ":=");
+    const char *key = member->key;
+    size_t length = strcspn(key, WORD);
+    length += strspn(key + length, WORD "_.-");
     AUTO_FREE char *name = xstrndup(key, length);
-    if (key[length])
+    if (strpbrk(key + length, WORD))
         note_slip(MEMBER(frame->place, name), "needs a colon and a space before its value");
-    return key[length] != '\0';
+    else if (!member->value && schema_field_type(frame->type, "value"))
+        note_slip(frame->place, "has a word that is no field; quote a value that has a comma");
+    else
+        return false;
+    return true;
 }
 
 static void check_unknown(json_t *guesses, const struct frame *frame, const struct place *member)
 {
     struct problems *problems = member->problems;
-    if (check_glued_value(frame, member->key))
+    if (check_stray_value(frame, member))
         return;
     AUTO_FREE char *question =
         xasprintf("%s %s %.99s", frame->type->name, str_or(frame->place->key, ""), member->key);
@@ -42,9 +51,9 @@ static void check_unknown(json_t *guesses, const struct frame *frame, const stru
         json_object_set_new_nocheck(guesses, question, guess ? json_string(guess) : json_false());
     }
     const char *guess = json_string_value(json_object_get(guesses, question));
-    json_t *entry = place_record(
-        member, guess ? problems->slips : problems->doubts,
-        str_or(guess, "is unknown to Trimtab and to Numaflow v1.8.3, which ignore it"));
+    json_t *entry =
+        place_record(member, guess ? problems->slips : problems->doubts,
+                     str_or(guess, "is not a field that Trimtab or Numaflow v1.8.3 knows"));
     if (entry)
         json_put_at(entry, json_true(), "unknown");
 }

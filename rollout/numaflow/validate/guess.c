@@ -114,13 +114,31 @@ static char *guess_beside(const struct frame *frame, const struct place *member)
                : NULL;
 }
 
+/* How the same thing is written elsewhere in Kubernetes. */
+static char *guess_habit(const struct frame *frame, const char *key)
+{
+    static const struct {
+        const char *type, *key, *meant;
+    } habits[] = {
+        {"Resources", "cpu", "it under \"requests\" or \"limits\""},
+        {"Resources", "memory", "it under \"requests\" or \"limits\""},
+        {"Scale", "maxReplicas", "\"max\""},
+        {"Scale", "minReplicas", "\"min\""},
+    };
+    for (size_t i = 0; i < COUNT(habits); i++)
+        if (streq(frame->type->name, habits[i].type) && streq(key, habits[i].key))
+            return xasprintf("is not a field here; did you mean %s?", habits[i].meant);
+    return NULL;
+}
+
 char *guess_field(const struct frame *frame, const struct place *member)
 {
     struct invisible stray = spelling_find_invisible(span_of(member->key));
     if (stray.at)
         return xasprintf("has %s (U+%04X) in or before its name; type it again", stray.name,
                          stray.code);
-    char *guess = guess_spelling(frame, member->key);
+    char *guess = guess_habit(frame, member->key);
+    guess = guess ? guess : guess_spelling(frame, member->key);
     guess = guess ? guess : guess_above(frame, member);
     guess = guess ? guess : guess_below(frame, member);
     return guess ? guess : guess_beside(frame, member);

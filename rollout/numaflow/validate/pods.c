@@ -1,5 +1,6 @@
 /* What Numaflow v1.8.3 accepts in a spec, and then makes a pod of that the API server refuses or
  * that never works. Sources and sinks are in connectors.c. */
+#include "core/spelling.h"
 #include "core/text.h"
 #include "k8s/object.h"
 #include "rollout/numaflow/validate/rules.h"
@@ -56,12 +57,44 @@ static void check_container(const struct frame *frame)
     need_members(frame->place, "image");
 }
 
+static bool is_numaflows_volume(const char *name)
+{
+    return str_starts(name, "secret-") || str_starts(name, "cm-") || str_starts(name, "var-run-") ||
+           str_in(name, "runtime-vol", "pbq-vol");
+}
+
 static void check_mount(const struct frame *frame)
 {
     const struct place *path = MEMBER(frame->place, "mountPath");
-    if (streq(frame->parent->type->name, "UserContainer") && workload_of(frame) &&
+    const struct place *name = MEMBER(frame->place, "name");
+    const struct frame *workload = workload_of(frame);
+    if (!workload)
+        return;
+    if (streq(frame->parent->type->name, "UserContainer") &&
         str_in(place_text(path), "/var/run/numaflow", "/var/numaflow/runtime"))
         note_slip(path, "is where Numaflow mounts a volume of its own; choose another path");
+    else if (!is_numaflows_volume(place_text(name)) &&
+             !json_find(json_at(workload->place->value, "volumes"), "name",
+                        str_or(place_text(name), "")))
+        note_slip(name, "is not among the volumes; correct the name, or add one");
+}
+
+static void check_variable(const struct frame *frame)
+{
+    need_members(frame->place, "name");
+}
+
+static void check_resources(const struct frame *frame)
+{
+    for (const char *const *list = JSON_PATH("limits", "requests"); *list; list++) {
+        const struct place *amounts = MEMBER(frame->place, *list);
+        JSON_EACH_MEMBER (key, amount, amounts->value) {
+            const char *meant =
+                spelling_guess(key, JSON_PATH("cpu", "memory", "ephemeral-storage"));
+            if (meant && !streq(key, meant))
+                note_slip(MEMBER(amounts, key), "is no resource; did you mean \"%s\"?", meant);
+        }
+    }
 }
 
 static void check_probe(const struct frame *frame)
@@ -123,10 +156,13 @@ static void check_rate_limit(const struct frame *frame)
     const json_t *inherited =
         of_vertex ? json_at(owner->parent->place->value, "limits", "rateLimit") : NULL;
     const struct place *max = MEMBER(frame->place, "max");
-    if (of_vertex && !inherited &&
-        place_has_of(frame->place, "min", "max", "rampUpDuration", "store") < 4)
-        note_slip(frame->place, "needs min, max, rampUpDuration and store, or else a "
-                                "limits.rateLimit of the pipeline's to take them from");
+    bool stands_alone = of_vertex && !inherited;
+    if (stands_alone && place_has_of(frame->place, "max", "store") < 2)
+        note_slip(frame->place, "needs max and store, or else a limits.rateLimit of the pipeline's "
+                                "to take them from");
+    else if (stands_alone && place_has_of(frame->place, "min", "rampUpDuration") < 2)
+        place_record(frame->place, frame->place->problems->doubts,
+                     "should have min and rampUpDuration, which only Numaflow's full CRDs fill in");
     else if (json_int_or(max->value, json_int_or(json_at(inherited, "max"), 0)) == 0 &&
              !streq(owner->type->name, "PipelineSpec"))
         note_slip(max, "must be set to 1 or more");
@@ -168,6 +204,7 @@ void check_pod_part(const struct frame *frame)
     static const struct type_rule rules[] = {
         {"Compression", check_compression},
         {"Container", check_container},
+        {"EnvVar", check_variable},
         {"FixedWindow", check_window},
         {"KeyRef", check_reference},
         {"Limits", check_limits},
@@ -178,6 +215,7 @@ void check_pod_part(const struct frame *frame)
         {"ProbeTimes", check_probe},
         {"RateLimit", check_rate_limit},
         {"RedisStore", check_redis},
+        {"Resources", check_resources},
         {"RollingUpdate", check_rolling_update},
         {"SlidingWindow", check_window},
         {"Trigger", check_trigger},

@@ -12,7 +12,7 @@ struct problems {
     /* What can be, and would be misread or would keep pods from running. Such a spec is refused
      * while it is new, and left alone once it is deployed. */
     json_t *slips;
-    json_t *doubts; /* unknown fields that resemble no known one */
+    json_t *doubts; /* what may be a slip, such as an unknown field that resembles no known one */
 };
 
 /* Each list stops here, so that a huge bad spec costs little. */

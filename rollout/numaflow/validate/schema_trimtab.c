@@ -9,6 +9,7 @@ static const struct object_type types[] = {
     {"AnalysisSecret", "name key"},
     {"AnalysisSource", "fieldRef:AnalysisField secretKeyRef:AnalysisSecret"},
     {"AnalysisTemplate", "templateName clusterScope:bool"},
+    {"ConfigMap", "apiVersion kind metadata:ObjectMeta data,binaryData:any immutable:bool"},
     {"Controller", "version instanceID"},
     {"ControllerDefinition", "version fullSpec"},
     {"ControllerDefinitions", "controllerDefinitions:[]ControllerDefinition"},
@@ -19,6 +20,7 @@ static const struct object_type types[] = {
     {"DefaultSchedule", "kind schedule"},
     {"Fights", "fightCount:int32 fightWindow,backoff,maxBackoff:duration"},
     {"GlobalData", "config.yaml:Settings"},
+    {"GlobalMap", "data:GlobalData", "ConfigMap"},
     {"Heal", "mode:HealMode ignore:[]string"},
     {"ISBServiceRollout", "spec:IsbRolloutSpec", "Object"},
     {"IsbDefinition", "metadata:Metadata spec:IsbSpec"},
@@ -52,6 +54,7 @@ static const struct object_type types[] = {
     {"Rule", "path includeSubfields:bool"},
     {"RuleLists", "recreate,dataLoss,progressive:[]Rule"},
     {"RulesData", "pipeline,monovertex,interstepbufferservice,numaflowcontroller:RuleLists"},
+    {"RulesMap", "data:RulesData", "ConfigMap"},
     /* Only Numaplane reads the last. */
     {"Settings", "logLevel defaultUpgradeStrategy deadlines:Deadlines heal:Fights "
                  "progressive:ProgressiveSettings pipeline:PipelineSettings permittedRiders "
@@ -59,6 +62,7 @@ static const struct object_type types[] = {
                  "featureFlagDisableAnalysisRunsForPipeline:bool "
                  "numaflowControllerImageNames:[]string"},
     {"StrategyData", "upgradeStrategy"},
+    {"StrategyMap", "data:StrategyData", "ConfigMap"},
 };
 
 const struct schema trimtab_schema = {types, COUNT(types)};
