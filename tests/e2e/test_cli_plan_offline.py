@@ -94,7 +94,7 @@ def test_the_exit_codes(cli: Cli) -> None:
     declare(cli, [], [pipeline("a", {RPU: "many"})])
     assert "new.json:1: PipelineRollout a: " in cli.fails(*FILES)
     declare(cli, [], [pipeline("a"), pipeline("a")])
-    assert "line 2: PipelineRollout default/a is declared twice" in cli.fails(*FILES)
+    assert "new.json:2: PipelineRollout a: metadata.name: is declared twice" in cli.fails(*FILES)
 
 
 def test_a_new_pipeline_waits_only_for_a_new_isb(cli: Cli) -> None:
@@ -251,6 +251,15 @@ def test_a_new_consent_counts_as_destructive(cli: Cli, consenting: list[Object])
     assert len(cli.json(*FILES, "--fail-on", "destructive", status=1)["consents"]) == 1
     declare(cli, consenting, consenting)
     assert cli.json(*FILES)["consents"] == []
+
+
+def test_the_consent_of_an_isb_shows_in_the_plans_of_its_pipelines(cli: Cli) -> None:
+    replaced = isb("default", {REPLICAS: 5})
+    for consent, route in [({}, "drain"), ({ALLOW_DATA_LOSS: "true"}, "undrained")]:
+        replaced["metadata"]["annotations"] = consent
+        declare(cli, [isb("default"), pipeline("a")], [replaced, pipeline("a")])
+        entries = {it["name"]: it for it in cli.json(*FILES, status=1)["rollouts"]}
+        assert entries["a"]["route"] == route
 
 
 def test_a_removed_file_shows_what_would_go(cli: Cli) -> None:

@@ -151,6 +151,13 @@ static void draft_commit(struct world *world, bool *changes, bool prunes)
     }
 }
 
+/* An ISB with consent asks its pipelines to pause and does not wait, so each may drain in time. */
+static bool has_drained_by_luck(const json_t *foretold, const json_t *seen)
+{
+    return streq(json_str_at(foretold, "route"), "undrained") && json_at(foretold, "paused") &&
+           streq(json_str_at(seen, "route"), "drain");
+}
+
 static void require_same(struct world *world, const char *name, const json_t *foretold,
                          const json_t *seen)
 {
@@ -158,6 +165,8 @@ static void require_same(struct world *world, const char *name, const json_t *fo
          *key; key++) {
         /* Only a drain and its lack name their class. */
         if (streq(*key, "class") && !json_at(seen, "class"))
+            continue;
+        if (streq(*key, "route") && has_drained_by_luck(foretold, seen))
             continue;
         AUTO_JSON json_t *plan = json_as_text(foretold ? foretold : json_null());
         AUTO_JSON json_t *truth = json_as_text(seen ? seen : json_null());

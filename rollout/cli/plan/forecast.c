@@ -336,14 +336,25 @@ static json_t *look_ahead(struct forecaster *forecaster, const struct rollout_ki
     return found;
 }
 
-static void begin_isb_trial(struct forecaster *forecaster, json_t *rollout, json_t *trial)
+static struct consent_record consent_in(const json_t *found)
 {
+    const json_t *consent = json_at(found, "consent");
+    return (struct consent_record){consent, json_str_at(consent, "value"),
+                                   json_at(consent, "covers")};
+}
+
+static void begin_isb_trial(struct forecaster *forecaster, const json_t *found)
+{
+    json_t *rollout = json_at(found, "applied");
+    json_t *trial = json_at(found, "tried");
     put_status(rollout, &(struct status){
                             .kind = ISB_ROLLOUT,
                             .in_progress = IN_PROGRESS_TRIAL,
                             .promoted.record = status_read(ISB_ROLLOUT, rollout).promoted.record,
                             .trial.name = k8s_name(trial),
                             .progressive.trial.name = k8s_name(trial),
+                            .spec_hash = json_str_at(found, "specHash"),
+                            .consent = consent_in(found),
                         });
     place_running(forecaster, STORE_ISBS, trial);
     place(forecaster, STORE_ISB_ROLLOUTS, rollout);
@@ -359,13 +370,15 @@ static void begin_platform_change(struct forecaster *forecaster, const struct ro
         give_identity(forecaster, created);
         place(forecaster, store_of_children(kind), created);
     } else if (json_at(found, "tried")) {
-        begin_isb_trial(forecaster, rollout, json_at(found, "tried"));
+        begin_isb_trial(forecaster, found);
     } else if (json_at(found, "successor") && !json_at(found, "pausedPipelines")) {
         place_running(forecaster, STORE_ISBS, json_at(found, "successor"));
         make_promoted(forecaster, kind, rollout, json_at(found, "successor"));
     } else if (json_at(found, "pausedPipelines")) {
         struct status status = status_read(kind, rollout);
         status.in_progress = IN_PROGRESS_DRAIN;
+        status.spec_hash = json_str_at(found, "specHash");
+        status.consent = consent_in(found);
         status.upgrade = (struct upgrade_record){.step = UPGRADE_PAUSING,
                                                  .request = "forecast",
                                                  .spares_pods = json_true_at(found, "sparesPods")};

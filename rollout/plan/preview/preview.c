@@ -8,6 +8,7 @@
 #include "rollout/child/write.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/address.h"
+#include "rollout/observe/consent.h"
 #include "rollout/observe/platform.h"
 #include "rollout/plan/preview/backlog.h"
 #include "rollout/plan/preview/parts.h"
@@ -353,6 +354,19 @@ static bool preview_adoption(struct round *r, const struct child *child)
     return pipelines != NULL;
 }
 
+/* Their plans follow this one, and its consent covers their moves too. */
+static void preview_for_dependants(struct round *r, struct family *family)
+{
+    json_put_at(r->preview, json_incref(platform_dependants(r, &family->promoted)), "dependants");
+    consent_record(r, family);
+    const struct consent_record *consent = &r->status->consent;
+    if (consent->covers)
+        json_put_at(r->preview,
+                    json_pack("{s:s, s:O}", "value", consent->value, "covers", consent->covers),
+                    "consent");
+    json_put_at(r->preview, json_string(r->rollout->hash), "specHash");
+}
+
 void preview_describe(struct round *r, struct family *family)
 {
     struct child *child = &family->promoted;
@@ -375,7 +389,7 @@ void preview_describe(struct round *r, struct family *family)
     preview_change(r, family);
     preview_foresee(r, "pauses", child->pause.user && child->object && !child_is_paused(child));
     if (r->kind->hosts_buffers)
-        json_put_at(r->preview, json_incref(platform_dependants(r, child)), "dependants");
+        preview_for_dependants(r, family);
     if (r->valid && child->change.class == CHANGE_NONE && settings_replicas_are_due(r, child)) {
         preview_step(r, "Update", "Set the %s of %s %s", r->kind->autoscaled, r->kind->noun,
                      child->name);
