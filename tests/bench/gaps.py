@@ -131,7 +131,11 @@ def measure(name: str) -> Figures:
     ours = name == "trimtab"
     with (
         ThreadPoolExecutor(_SIDE_BY_SIDE) as pool,
-        world.real_pods(logs, *site.other_crds()) as (plane, node),
+        # Numaplane takes the defaults of the full CRDs for a change, and so never resumes.
+        world.real_pods(logs, *site.other_crds(), flavour="full" if ours else "minimal") as (
+            plane,
+            node,
+        ),
         nullcontext() if ours else _numaplane(plane),
     ):
         parts = pool.map(partial(_measure, plane, node, name), DRAINS + TRIALS if ours else DRAINS)

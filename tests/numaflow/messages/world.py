@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tests.cluster.control_plane import ControlPlane
-from tests.cluster.crds import numaflow_crds, rollout_crds
+from tests.cluster.crds import Flavour, numaflow_crds, rollout_crds
 from tests.cluster.errors import ClusterError
 from tests.cluster.objects import Object
 from tests.cluster.paths import NUMAFLOW_DATA, REPOSITORY
@@ -24,12 +24,14 @@ def is_asked_for() -> bool:
 
 
 @contextmanager
-def real_pods(logs: Path, *more_crds: Object) -> Iterator[tuple[ControlPlane, Node]]:
+def real_pods(
+    logs: Path, *more_crds: Object, flavour: Flavour = "full"
+) -> Iterator[tuple[ControlPlane, Node]]:
     if not shutil.which("bwrap"):
         raise ClusterError("bwrap is missing; it comes with bubblewrap")
     programs = binary(), program("NUMAFLOW_RS_BIN"), program("NATS_SERVER_BIN")
     images = Images(*programs, _FUNCTIONS_PYTHON, Path(__file__).parent / "functions.py")
-    crds = [*rollout_crds(), *numaflow_crds("full" if NUMAFLOW_DATA.is_dir() else "builtin")]
+    crds = [*rollout_crds(), *numaflow_crds(flavour if NUMAFLOW_DATA.is_dir() else "builtin")]
     with ExitStack() as cluster:
         plane = cluster.enter_context(ControlPlane([*crds, *more_crds], logs=logs))
         plane.authorize_operator()
