@@ -10,6 +10,8 @@ const struct k8s_resource k8s_deployments = {"apps/v1", "Deployment", "deploymen
 const struct k8s_resource k8s_disruption_budgets = {"policy/v1", "PodDisruptionBudget",
                                                     "poddisruptionbudgets"};
 const struct k8s_resource k8s_events = {"v1", "Event", "events"};
+const struct k8s_resource k8s_controller_revisions = {"apps/v1", "ControllerRevision",
+                                                      "controllerrevisions"};
 const struct k8s_resource k8s_jobs = {"batch/v1", "Job", "jobs"};
 const struct k8s_resource k8s_leases = {"coordination.k8s.io/v1", "Lease", "leases"};
 const struct k8s_resource k8s_namespaces = {"v1", "Namespace", "namespaces", true};

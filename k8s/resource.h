@@ -11,9 +11,9 @@ struct k8s_resource {
     bool cluster_scoped; /* then the namespace of a request is ignored */
 };
 
-extern const struct k8s_resource k8s_api_resources, k8s_config_maps, k8s_deployments,
-    k8s_disruption_budgets, k8s_events, k8s_jobs, k8s_leases, k8s_namespaces, k8s_services,
-    k8s_stateful_sets;
+extern const struct k8s_resource k8s_api_resources, k8s_config_maps, k8s_controller_revisions,
+    k8s_deployments, k8s_disruption_budgets, k8s_events, k8s_jobs, k8s_leases, k8s_namespaces,
+    k8s_services, k8s_stateful_sets;
 
 enum k8s_verb {
     K8S_GET,

@@ -100,10 +100,31 @@ spec:
                       vertices[cat].scale or vertices[*].scale.max.
                     type: array
                     items: {type: string}
+              revisionHistoryLimit:
+                description: >-
+                  How many earlier specs are kept as ControllerRevisions. The default is 10, and the
+                  last good one is always kept.
+                type: integer
+                format: int32
+                minimum: 0
+                maximum: 100
               strategy:
                 description: How changes are rolled out.
                 type: object
                 properties:
+                  onFailure:
+                    description: >-
+                      What follows when a change that is made without a trial does not become
+                      healthy. Stay, the default, leaves it. Rollback goes back to the last good
+                      spec.
+                    type: string
+                    enum: [Stay, Rollback]
+                  approveFrom:
+                    description: >-
+                      A new spec whose change has this class or a higher one waits for the annotation
+                      numaplane.numaproj.io/approve to name its hash.
+                    type: string
+                    enum: [direct, risky, destructive, replace]
                   upgradeStrategy:
                     description: >-
                       How a change that is unsafe while running is made. Overrides the namespace's
@@ -142,6 +163,9 @@ spec:
                         description: >-
                           When a trial is judged, as "delay,end,period,interval" in seconds.
                         type: string
+                      manualPromotion:
+                        description: A trial of a new spec that has passed waits for approval.
+                        type: boolean
                       forcePromote:
                         description: Promote a trial without judging it.
                         type: boolean
@@ -433,6 +457,36 @@ spec:
                     description: When the wait ends.
                     type: string
                     format: date-time
+              approved:
+                description: The value of the annotation numaplane.numaproj.io/approve that was used.
+                type: string
+              aborted:
+                description: The value of the annotation numaplane.numaproj.io/abort that was used.
+                type: string
+              history:
+                description: The current revision and how it fares, and which was the last good one.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              substitute:
+                description: An earlier spec that runs in place of the one that is written here.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  reason:
+                    description: AwaitingApproval, RolledBack or Aborted.
+                    type: string
+                  declaredHash:
+                    description: The hash of the spec that is written here.
+                    type: string
+                  hash:
+                    description: The hash of the spec that runs.
+                    type: string
+                  cause:
+                    description: Why the change was taken back, or why it has its class.
+                    type: string
+                  class:
+                    description: The class of the change that awaits approval.
+                    type: string
               retried:
                 description: The last value of the annotation numaplane.numaproj.io/retry.
                 type: string

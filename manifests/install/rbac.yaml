@@ -60,6 +60,10 @@ rules:
 - apiGroups: [argoproj.io]
   resources: [analysistemplates, clusteranalysistemplates]
   verbs: [get]
+# Earlier specs. They are read only to go back to one, and are not watched.
+- apiGroups: [apps]
+  resources: [controllerrevisions]
+  verbs: [get, list, create, patch, delete]
 # Whether an ISB has finished rolling.
 - apiGroups: [apps]
   resources: [statefulsets]

@@ -152,6 +152,16 @@ static void check_drain_limit(const json_t *rollout, struct problems *problems)
     problem_at(problems, NULL, "must be a whole number of seconds, such as 600");
 }
 
+static void check_history_limit(const json_t *rollout, struct problems *problems)
+{
+    const char *const *path = JSON_PATH("spec", "revisionHistoryLimit");
+    const json_t *limit = json_at_path(rollout, path);
+    if (!limit || (json_int_or(limit, -1) >= 0 && json_int_or(limit, -1) <= HISTORY_LIMIT))
+        return;
+    enter(problems, path);
+    problem_at(problems, NULL, "must be a whole number from 0 to %d", HISTORY_LIMIT);
+}
+
 /* The instance goes into YAML as text, so nothing but a name may pass. */
 void validate_controller(const json_t *request, size_t name_length, struct problems *problems)
 {
@@ -238,6 +248,7 @@ void rollout_check(const struct rollout_kind *kind, const json_t *rollout,
     check_ignore(json_at(rollout, "spec", "heal", "ignore"), problems);
     check_scale_factor(rollout, problems);
     check_drain_limit(rollout, problems);
+    check_history_limit(rollout, problems);
     if (!kind->parent) /* which no user writes */
         check_fields(kind, rollout, longest, problems);
 }

@@ -2,6 +2,7 @@
 
 #include "core/alloc.h"
 #include "core/text.h"
+#include "k8s/object.h"
 
 /* The first match counts. One that ends in a slash stands for every key under it. */
 static const struct {
@@ -52,4 +53,18 @@ enum deployer_key deployer_key_of(const char *key)
         if (str_ends(keys[i].key, "/") ? str_starts(key, keys[i].key) : streq(key, keys[i].key))
             return keys[i].meaning;
     return DEPLOYER_NONE;
+}
+
+const char *deployer_that_syncs(const json_t *object)
+{
+    if (k8s_label(object, "kustomize.toolkit.fluxcd.io/name") ||
+        k8s_label(object, "helm.toolkit.fluxcd.io/name"))
+        return "Flux";
+    /* Helm's charts set the label that ArgoCD used before version 3, but only Helm itself the
+     * other. */
+    bool is_tracked = k8s_annotation(object, "argocd.argoproj.io/tracking-id") ||
+                      k8s_label(object, "argocd.argoproj.io/instance") ||
+                      (k8s_label(object, "app.kubernetes.io/instance") &&
+                       !k8s_annotation(object, "meta.helm.sh/release-name"));
+    return is_tracked ? "ArgoCD" : NULL;
 }

@@ -2,6 +2,8 @@
  * objects that they apply. This file knows what those keys are for. */
 #pragma once
 
+#include "core/json.h"
+
 enum deployer_key {
     DEPLOYER_NONE,     /* the key is no deployer's */
     DEPLOYER_GUARD,    /* its author tells the deployer how, when or whether to apply and prune */
@@ -9,3 +11,6 @@ enum deployer_key {
 };
 
 enum deployer_key deployer_key_of(const char *key);
+
+/* "ArgoCD" or "Flux" if the object is marked as theirs, and so is kept as Git has it; or NULL. */
+const char *deployer_that_syncs(const json_t *object);

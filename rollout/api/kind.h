@@ -74,6 +74,7 @@ struct rollout_kind {
     const char *finalizer;   /* that Numaflow puts on the child, or NULL */
     const char *autoscaled;  /* a member of the child's spec that is its autoscaler's, or NULL */
     const char *paused_condition;
+    const char *const *pod_metadata; /* the path to that in the child's spec, or NULL */
     const char *pod_selector; /* of the child's pods, up to its name; NULL if status has none */
 
     bool bare;     /* `definition` is the spec itself, and the only child has the rollout's name */
@@ -111,6 +112,14 @@ extern const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT];
 /* The child's spec and metadata as the user wrote them. Borrowed; NULL if absent. */
 const json_t *rollout_spec(const struct rollout_kind *kind, const json_t *rollout);
 const json_t *rollout_metadata(const struct rollout_kind *kind, const json_t *rollout);
+
+/* A new rollout that has `content` for its child's spec, apart from its own `lifecycle`. It shares
+ * all else with `rollout`, whose kind is not bare. */
+json_t *rollout_with_content(const struct rollout_kind *kind, const json_t *rollout,
+                             const json_t *content);
+
+/* Whether a request's value is this spec hash. Any text may follow it, to make the value new. */
+bool request_names(const char *value, const char *hash);
 
 /* A value of the annotation that is neither a boolean nor a time suspends too: its writer wanted
  * hands off. */

@@ -16,6 +16,9 @@ enum {
     IGNORED_LIST_LIMIT = 4,
     /* Each has an entry in status, and one for each vertex can make many of few. */
     RIDER_LIMIT = 250,
+    /* In bytes, of a second spec that status holds. etcd takes 1.5 MiB for the whole rollout. */
+    HELD_LIMIT = 400000,
+    HISTORY_LIMIT = 100,
 };
 
 /* Of a rollout's `spec`; and again of its child's spec and riders together. */

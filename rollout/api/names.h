@@ -13,10 +13,22 @@
 #define CONFIG_DEFINITIONS "numaflow-controller-definitions"
 
 /* On rollouts. */
+#define ANNOTATION_ABORT NUMAPLANE("abort")
 #define ANNOTATION_ADOPT NUMAPLANE("adopt")
 #define ANNOTATION_ALLOW_LOSS NUMAPLANE("allow-data-loss")
+#define ANNOTATION_APPROVE NUMAPLANE("approve")
+#define ANNOTATION_RESTART NUMAPLANE("restart")
 #define ANNOTATION_RETRY NUMAPLANE("retry")
 #define ANNOTATION_SUSPEND NUMAPLANE("suspend")
+
+/* On rollouts, and copied from there to revisions. */
+#define ANNOTATION_CHANGE_CAUSE "kubernetes.io/change-cause"
+#define ANNOTATION_COMMIT "org.opencontainers.image.revision"
+
+/* On revisions, which also have LABEL_PARENT and ANNOTATION_HASH. */
+#define LABEL_HISTORY NUMAPLANE("history")
+#define ANNOTATION_RUN NUMAPLANE("run")
+#define ANNOTATION_IN_PLACE_OF NUMAPLANE("in-place-of")
 
 /* On children. */
 #define LABEL_PARENT NUMAPLANE("parent-rollout-name")
@@ -33,6 +45,9 @@
 #define ANNOTATION_IDLE_GENERATION NUMAPLANE("idle-generation")
 #define ANNOTATION_PAUSED_FOR NUMAPLANE("paused-for")
 #define ANNOTATION_TEMPORARY_SCALE NUMAPLANE("temporary-scale")
+
+/* On pods that have been restarted. */
+#define ANNOTATION_RESTARTED_AT NUMAPLANE("restarted-at")
 
 /* On the pods of an HTTP source: the name of the Service that is to reach them. */
 #define LABEL_SERVICE NUMAPLANE("service")
@@ -68,6 +83,8 @@
 #define CONDITION_BLOCKED "UpgradeBlocked"
 #define CONDITION_KEPT "UndrainedPipelines"
 #define CONDITION_SUSPENDED "Suspended"
+#define CONDITION_ROLLED_BACK "RolledBack"
+#define CONDITION_UNAPPROVED "AwaitingApproval"
 #define CONDITION_DOUBTFUL "SpecWarning"
 
 #define UPGRADE_PAUSE_AND_DRAIN "PipelinePauseAndDrain"

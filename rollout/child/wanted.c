@@ -3,6 +3,7 @@
 #include "core/table.h"
 #include "heal/ignore.h"
 #include "rollout/api/render.h"
+#include "rollout/child/restart.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/numaflow/scale.h"
 #include "rollout/observe/lineage.h"
@@ -49,9 +50,13 @@ struct wanted wanted_content(struct round *r, const struct child *child, const c
     json_t *content = copy_without(r, lineage_apply(r, spec, patches), "lifecycle");
     if (r->kind->uses_isb)
         json_put_at(content, json_string(where->isb), ISB_FIELD);
+    const char *mark = restart_mark(r, child, name);
+    if (mark)
+        restart_put(r, content, mark);
     const char *question =
-        round_text(r, "content of %s/%s on %s with %s without %zu", r->namespace, name,
-                   str_or(where->isb, ""), hash_json(patches).text, json_array_size(child->ignore));
+        round_text(r, "content of %s/%s on %s with %s without %zu since %s", r->namespace, name,
+                   str_or(where->isb, ""), hash_json(patches).text, json_array_size(child->ignore),
+                   str_or(mark, ""));
     bool is_known = !child->held && round_has_hash(r, r->rollout->object, question);
     AUTO_JSON json_t *compared = is_known ? NULL : without_ignored(child, content);
     if (leaves_isb_unnamed(child, name, where->isb))

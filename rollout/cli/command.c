@@ -23,19 +23,13 @@ static const struct command command_version = {
 };
 
 const struct command *const commands[] = {
-    &command_plan,
-    &command_status,
-    &command_validate,
-    &command_hash,
-    &command_promote,
-    &command_suspend,
-    &command_resume,
-    &command_wrap,
-    &command_schema,
-    &command_run,
-    &command_completion,
-    &command_version,
-    NULL,
+    &command_plan,       &command_status,  &command_validate,
+    &command_hash,       &command_history, &command_undo,
+    &command_approve,    &command_promote, &command_abort,
+    &command_retry,      &command_restart, &command_pause,
+    &command_unpause,    &command_suspend, &command_resume,
+    &command_wrap,       &command_schema,  &command_run,
+    &command_completion, &command_version, NULL,
 };
 
 bool output_is(const char *format)

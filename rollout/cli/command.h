@@ -25,8 +25,9 @@ struct command {
 };
 
 extern const struct command command_plan, command_status, command_validate, command_hash,
-    command_promote, command_suspend, command_resume, command_wrap, command_schema, command_run,
-    command_completion;
+    command_history, command_undo, command_approve, command_promote, command_abort, command_retry,
+    command_restart, command_pause, command_unpause, command_suspend, command_resume, command_wrap,
+    command_schema, command_run, command_completion;
 
 /* All of them, ending with NULL. */
 extern const struct command *const commands[];

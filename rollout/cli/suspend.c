@@ -3,40 +3,28 @@
 #include "core/text.h"
 #include "rollout/api/names.h"
 #include "rollout/cli/command.h"
-#include "rollout/cli/session.h"
+#include "rollout/cli/subject.h"
 #include "rollout/cli/terminal.h"
+#include "rollout/numaflow/pipeline.h"
 
 static msec_t duration = NOT_GIVEN;
 
 /* A NULL value removes the annotation. */
 static int annotate(const char *name, const char *value, const char *outcome, struct error *err)
 {
-    AUTO_SESSION struct session session = {0};
-    struct target target;
-    if (output_check(err, "json") < 0 || target_parse(name, &target, err) < 0 ||
-        session_open(&session, err) < 0)
+    AUTO_SUBJECT struct subject subject = {0};
+    if (output_check(err, "json") < 0 || subject_open(&subject, name, err) < 0 ||
+        subject_patch(
+            &subject,
+            json_pack("{s:{s:{s:s?}}}", "metadata", "annotations", ANNOTATION_SUSPEND, value),
+            err) < 0)
         return -1;
-    AUTO_JSON json_t *rollout = target_fetch(&session, &target, err);
-    if (!rollout)
-        return -1;
-
-    const struct k8s_resource *resource = &target.kind->resource;
-    AUTO_JSON json_t *patch =
-        json_pack("{s:{s:{s:s?}}}", "metadata", "annotations", ANNOTATION_SUSPEND, value);
-    struct k8s_request request = {K8S_PATCH, resource, session.namespace, target.name,
-                                  .body = patch};
-    if (!http_succeeded(session_send(&session, &request, NULL, err)))
-        return -1;
-
-    AUTO_JSON json_t *report =
-        json_pack("{s:s, s:s, s:s, s:b, s:s*}", "kind", resource->kind, "namespace",
-                  session.namespace, "name", target.name, "suspended", value != NULL, "until",
-                  streq(value, "true") ? NULL : value);
-    if (output_is("json"))
-        print_json(report);
-    else
-        printf("%s/%s %s\n", resource->kind, target.name, outcome);
-    return EXIT_SUCCESS;
+    if (!value && pipeline_wants_pause(subject.rollout.spec))
+        complain("%s is still paused; end that with 'trimtab unpause'", subject.title);
+    return subject_report(&subject,
+                          json_pack("{s:b, s:s*}", "suspended", value != NULL, "until",
+                                    streq(value, "true") ? NULL : value),
+                          outcome);
 }
 
 static int suspend(const char *name, struct error *err)
@@ -58,35 +46,28 @@ static int resume(const char *name, struct error *err)
 const struct command command_suspend = {
     .name = "suspend",
     .summary = "Stop Trimtab from writing to a rollout's children",
-    .usage = "[KIND/]NAME [FLAGS]",
+    ONE_ROLLOUT,
     .description = "Leaves the children as they are, running or not, and goes on reporting.\n"
-                   "To pause a pipeline instead, set lifecycle.desiredPhase in its rollout.\n"
+                   "To stop a pipeline instead, use 'trimtab pause'.\n"
                    "\n"
                    "Examples:\n"
                    "  trimtab suspend orders --for 30m\n"
                    "  trimtab suspend isb/default -n shop",
     .flags = (const struct flag[]){{"for", FLAG_DURATION, &duration, "TIME",
                                     "End the suspension by itself after this long."},
-                                   FLAG_OF_NAMESPACE,
-                                   FLAG_OF_JSON_OUTPUT,
-                                   FLAGS_OF_CLUSTER,
+                                   FLAGS_OF_SUBJECT,
                                    {NULL}},
-    .least_operands = 1,
-    .most_operands = 1,
     .run = suspend,
 };
 
 const struct command command_resume = {
     .name = "resume",
     .summary = "End a rollout's suspension",
-    .usage = "[KIND/]NAME [FLAGS]",
+    ONE_ROLLOUT,
     .description = "Lets Trimtab heal and update the rollout's children again.\n"
                    "\n"
                    "Example:\n"
                    "  trimtab resume orders",
-    .flags =
-        (const struct flag[]){FLAG_OF_NAMESPACE, FLAG_OF_JSON_OUTPUT, FLAGS_OF_CLUSTER, {NULL}},
-    .least_operands = 1,
-    .most_operands = 1,
+    .flags = (const struct flag[]){FLAGS_OF_SUBJECT, {NULL}},
     .run = resume,
 };

@@ -161,10 +161,9 @@ static void tag_with_home(struct span holder, struct k8s_tags *tags)
 
 static void index_pipeline_rollout(struct span text, struct k8s_tags *tags)
 {
-    struct span named = scan_at(text, "spec", "pipeline", "spec", "interStepBufferServiceName");
     struct span status = peek_status(text);
     rollout_adoptees(text, tags);
-    k8s_tags_add(tags, str_or(name_of(named).text, NUMAFLOW_DEFAULT_ISB));
+    k8s_tags_add(tags, str_or(name_of(peek_isb_name(text)).text, NUMAFLOW_DEFAULT_ISB));
     tag_with_home(status, tags);
     tag_with_home(peek(status, PEEK_TRIAL), tags);
     for (struct span name, old, rest = peek(status, PEEK_RETIRED); scan_member(&rest, &name, &old);)

@@ -94,6 +94,7 @@ struct child {
     const char *hash;     /* of that content, or else of the rollout's */
     const json_t *ignore; /* parsed patterns for what is not compared */
     const json_t *pins;   /* see child/pins.h */
+    const char *restart;  /* the time of one that is due, or NULL: see child/restart.h */
     struct pause pause;
 
     bool edited; /* a write to it is planned, with which a second would conflict */

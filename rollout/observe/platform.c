@@ -221,8 +221,7 @@ struct isb_moves isb_moves_to(struct round *r, const struct child *trial)
     JSON_EACH (name, names) {
         struct span rollout = round_peek(r, STORE_PIPELINE_ROLLOUTS, json_string_value(name));
         struct span status = peek_status(rollout);
-        struct name named =
-            name_of(scan_at(rollout, "spec", "pipeline", "spec", "interStepBufferServiceName"));
+        struct name named = name_of(peek_isb_name(rollout));
         struct span home = peek(status, PEEK_CHILD_ISB);
         bool arrived = span_is_string(home, trial->name);
         /* Since Numaplane ran, or since its status was lost. */

@@ -2,9 +2,12 @@
 #include "rollout/api/check.h"
 #include "rollout/child/adoption.h"
 #include "rollout/child/lifecycle.h"
+#include "rollout/child/restart.h"
 #include "rollout/child/scale.h"
 #include "rollout/child/settings.h"
 #include "rollout/child/vertices.h"
+#include "rollout/history/admission.h"
+#include "rollout/history/substitute.h"
 #include "rollout/numaflow/change/hazards.h"
 #include "rollout/numaflow/change/rules.h"
 #include "rollout/numaflow/validate/validate.h"
@@ -61,11 +64,12 @@ static void tend(struct round *r, struct child *child)
     ALL(opening_check), ON(riders_check_kinds), ALL(family_find), ON(slips_weigh), ON(adoption_find)
 #define BEGIN                                                                                      \
     ALL(opening_add_finalizer), ALL(opening_check), ON(riders_check_kinds), RECALL,                \
-        ON(slips_weigh), ON(adoption_find), ON(upgrade_follow_retry)
+        ON(slips_weigh), ON(adoption_find), ON(upgrade_follow_retry), ON(substitute_follow)
 #define BEGIN_DELETION ALL(opening_check), ALL(opening_forgive), RECALL, ON(upgrade_follow_retry)
 #define LOOK ALL(health_of_none), ON(look)
-#define DECIDE ALL(trial_tend), ON(compare_content), ON(riders_compare), ALL(trial_follow_change)
-#define PREVIEW ON(preview_start), ON(compare_content), ON(riders_compare), ALL(preview_describe)
+#define COMPARE ON(restart_find), ON(compare_content), ON(riders_compare)
+#define DECIDE ALL(trial_tend), COMPARE, ALL(admission_follow), ALL(trial_follow_change)
+#define PREVIEW ON(preview_start), COMPARE, ALL(preview_describe)
 #define PLATFORM_DELETION                                                                          \
     STAGES(BEGIN_DELETION, LOOK, ALL(consent_record), ALL(deletion_follow), ON(platform_fence))
 
@@ -98,6 +102,7 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .reason_stem = "Pipeline",
         .finalizer = NUMAFLOW("pipeline-controller"),
         .paused_condition = CONDITION_PAUSED,
+        .pod_metadata = JSON_PATH("templates", "vertex", "metadata"),
         .trial = {"upgradingPipelineStatus", "promotedPipelineStatus", verdict_assess_workload,
                   shares_count_vertices},
         .pauses = true,
@@ -129,6 +134,7 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .rules_key = "interstepbufferservice",
         .reason_stem = "ISBSvc",
         .finalizer = NUMAFLOW("isbsvc-controller"),
+        .pod_metadata = JSON_PATH("jetstream", "metadata"),
         .trial = {"upgradingISBServiceStatus", "promotedISBServiceStatus", verdict_assess_isb},
         .hosts_buffers = true,
         .platform = &isb_platform,
@@ -155,6 +161,7 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .reason_stem = "MonoVertex",
         .autoscaled = "replicas",
         .paused_condition = "MonoVertexPausingOrPaused",
+        .pod_metadata = JSON_PATH("metadata"),
         .pod_selector = "app.kubernetes.io/component=mono-vertex," NUMAFLOW_MONO_VERTEX_NAME "=",
         .trial = {"upgradingMonoVertexStatus", "promotedMonoVertexStatus", verdict_assess_workload,
                   shares_count_replicas},

@@ -224,7 +224,8 @@ static void succeed(struct pass *pass, int status, struct span body)
     bool reports = step->request.verb == K8S_PATCH_STATUS &&
                    step->request.resource == &pass->key.kind->resource;
     pass->heals = reports ? 0 : pass->heals + step->heals;
-    pass->created |= step->request.verb == K8S_CREATE && !step->request.dry_run;
+    pass->created |= step->request.verb == K8S_CREATE && !step->request.dry_run &&
+                     step->request.resource != &k8s_controller_revisions;
     pass->drain_time += step->drain_time;
     JSON_EACH (event, step->events)
         pass->event(pass->context, pass->plan.rollout, json_true_at(event, "warning"),

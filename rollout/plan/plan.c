@@ -61,6 +61,19 @@ static struct plan conclude(struct round *r, struct family *family)
     return plan;
 }
 
+/* See history/substitute.h. A plan shows what an approval would start. */
+static void read_substitute(struct round *r, struct rollout *rollout)
+{
+    const struct substitute_record *it = &rollout->status.substitute;
+    rollout->declared_hash = rollout->hash;
+    if (!rollout_has_substitute(rollout) || !json_is_object(it->spec) || !it->hash ||
+        (r->input->preview && it->reason == SUBSTITUTE_UNAPPROVED))
+        return;
+    rollout->object = round_keep(r, rollout_with_content(r->kind, rollout->object, it->spec));
+    rollout->spec = rollout_spec(r->kind, rollout->object);
+    rollout->hash = it->hash;
+}
+
 /* Returns false if there is nothing to plan for. */
 static bool read_rollout(struct round *r, struct rollout *ret)
 {
@@ -74,6 +87,7 @@ static bool read_rollout(struct round *r, struct rollout *ret)
 
     AUTO_JSON json_t *hashed = hash_spec_input(ret->spec);
     ret->hash = round_text(r, "%s", round_hash(r, object, r->kind->resource.kind, hashed).text);
+    read_substitute(r, ret);
     ret->flaw = flaw.message[0] ? round_text(r, "%s", flaw.message) : NULL;
     const json_t *parent = r->kind->parent && !ret->suspended ? round_parent(r, object) : NULL;
     if (rollout_is_suspended(parent, r->now)) {

@@ -1,6 +1,7 @@
 #include "rollout/plan/recovery.h"
 
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/observe/approval.h"
 #include "rollout/observe/consent.h"
 #include "rollout/observe/platform.h"
 #include "rollout/observe/restore.h"
@@ -161,6 +162,8 @@ void recovery_follow(struct round *r, struct family *family)
 
     /* Each request acts once, and nothing says any more whether it has. */
     r->status->retried = upgrade_retry_asked(r);
+    r->status->history.is_lost = r->kind->variable != NULL;
+    approval_spend(r, k8s_annotation(family->promoted.object, ANNOTATION_HASH));
     if (!r->stored->recovery.pending)
         consent_spend(r);
     r->halted = true;

@@ -1,6 +1,7 @@
 #include "rollout/plan/status.h"
 
 #include "rollout/child/drift.h"
+#include "rollout/history/run.h"
 #include "rollout/observe/count.h"
 #include "rollout/observe/proof.h"
 #include "rollout/record/conditions.h"
@@ -240,6 +241,10 @@ static void report_conditions(struct round *r, struct child *child)
     set_alarm(r, CONDITION_KEPT, "DrainIncomplete", r->remarks.kept, "NoneKept");
     r->remarks.calm = str_or(r->remarks.kept, r->remarks.calm);
     report_doubt(r);
+    set_alarm(r, CONDITION_UNAPPROVED, "Unapproved", r->remarks.unapproved, "NothingWaits");
+    set_alarm(r, CONDITION_ROLLED_BACK,
+              r->status->substitute.reason == SUBSTITUTE_ABORTED ? "Aborted" : "Failed",
+              r->remarks.taken_back, "NotRolledBack");
     if (r->kind->pod_selector && child->object)
         r->status->pod_selector = round_text(r, "%s%s", r->kind->pod_selector, child->name);
 }
@@ -263,6 +268,13 @@ static void report_phase(struct round *r)
     calm = str_or(r->remarks.calm, r->rollout->suspended ? "Suspended" : calm);
     r->status->message = str_or(failure->message, str_or(r->wait.message, calm));
     r->status->phase = r->pending ? PHASE_PENDING : PHASE_DEPLOYED;
+    /* The way back is a change like any other, and Pending. Its end is not as Git says. */
+    if (r->remarks.taken_back && !r->pending && !failure->message) {
+        r->status->phase = PHASE_FAILED;
+        r->status->message = r->wait.message
+                                 ? round_text(r, "%s. %s", r->remarks.taken_back, r->wait.message)
+                                 : r->remarks.taken_back;
+    }
     if (!failure->message)
         return;
     r->status->phase = PHASE_FAILED;
@@ -273,20 +285,11 @@ static void report_phase(struct round *r)
     }
 }
 
-/* A bad spec is often healthy until its first message, so a spec is judged when the next comes. */
-static void note_last_good(struct round *r)
-{
-    const struct status *stored = r->stored;
-    if (!streq(stored->spec_hash, r->rollout->hash) &&
-        !streq(stored->last_good, r->rollout->hash) && stored->phase == PHASE_DEPLOYED &&
-        condition_is_true(stored->conditions, CONDITION_HEALTHY))
-        r->status->last_good = stored->spec_hash;
-}
-
 void status_derive(struct round *r, struct family *family)
 {
     struct status *status = r->status;
     round_enforce_wait(r);
+    run_follow(r, family);
     /* A round that was cut short has not looked at everything, so the conditions stay. */
     r->pending |= r->halted;
     if (!r->halted)
@@ -295,7 +298,8 @@ void status_derive(struct round *r, struct family *family)
     report_wait(r);
     report_phase(r);
     drift_record_heals(r);
-    note_last_good(r);
+    if (streq(status->last_good, r->stored->last_good))
+        status->last_good = rollout_last_good(r->rollout);
     if (status->upgrade.step == UPGRADE_NONE)
         status->in_progress = status_trial(status) ? IN_PROGRESS_TRIAL : IN_PROGRESS_NONE;
     status->spec_hash = r->rollout->hash;

@@ -69,6 +69,13 @@ const char *const *peek_path(enum peek field)
     return paths[field];
 }
 
+struct span peek_isb_name(struct span rollout)
+{
+    struct span substitute = scan_at(peek_status(rollout), "substitute", "spec");
+    struct span spec = substitute.start ? substitute : scan_at(rollout, "spec", "pipeline", "spec");
+    return scan_at(spec, "interStepBufferServiceName");
+}
+
 bool peek_has_failed_on(struct span status, const char *isb)
 {
     struct span report = scan_at(peek(status, PEEK_PROGRESSIVE), PIPELINE_ROLLOUT->trial.upgrading);

@@ -58,6 +58,9 @@ struct span peek_reason(struct span status, const char *type, const char *truth)
 /* The field's path from the root of a rollout. */
 const char *const *peek_path(enum peek field);
 
+/* What a PipelineRollout's spec, or the one that stands in for it, calls its ISB. */
+struct span peek_isb_name(struct span rollout);
+
 /* Whether a PipelineRollout has a trial that has failed on this ISB. */
 bool peek_has_failed_on(struct span status, const char *isb);
 

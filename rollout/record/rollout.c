@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "k8s/object.h"
 #include "rollout/api/names.h"
+#include "rollout/record/conditions.h"
 #include "rollout/record/retirement.h"
 
 struct rollout rollout_read(const struct rollout_kind *kind, const json_t *object, msec_t now)
@@ -19,6 +20,7 @@ struct rollout rollout_read(const struct rollout_kind *kind, const json_t *objec
         .status = status_read(kind, object),
     };
     rollout.hash = rollout.status.spec_hash;
+    rollout.declared_hash = str_or(rollout.status.substitute.declared_hash, rollout.hash);
     return rollout;
 }
 
@@ -31,6 +33,23 @@ struct child_record rollout_record_of(const struct rollout *rollout, const json_
         if (records[i].source && streq(records[i].uid, k8s_uid(child)))
             return records[i];
     return (struct child_record){0};
+}
+
+bool rollout_has_substitute(const struct rollout *rollout)
+{
+    const struct substitute_record *substitute = &rollout->status.substitute;
+    return substitute->reason && streq(substitute->declared_hash, rollout->declared_hash);
+}
+
+/* A bad spec is often healthy until its first message, so a spec is judged when the next comes. */
+const char *rollout_last_good(const struct rollout *rollout)
+{
+    const struct status *status = &rollout->status;
+    bool was_good =
+        status->phase == PHASE_DEPLOYED && condition_is_true(status->conditions, CONDITION_HEALTHY);
+    bool is_new =
+        !streq(status->spec_hash, rollout->hash) && !streq(status->last_good, rollout->hash);
+    return was_good && is_new ? status->spec_hash : status->last_good;
 }
 
 bool rollout_is_returning(const struct rollout *rollout)

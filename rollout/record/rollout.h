@@ -7,11 +7,13 @@ struct rollout {
     const struct rollout_kind *kind;
     const json_t *object; /* NULL if there is no such rollout, and then the rest is empty */
     const char *name;
-    const json_t *spec; /* the child's, as the user wrote it */
+    const json_t
+        *spec; /* the child's, as the user wrote it: now, or earlier if it is a substitute */
     const json_t *strategy;
     const char
         *hash; /* of that spec; for any but the rollout being planned, as its status has it */
-    const char *flaw; /* what could not be read of it, or NULL */
+    const char *declared_hash; /* differs from that while `spec` is a substitute */
+    const char *flaw;          /* what could not be read of it, or NULL */
     bool deleting, suspended;
     const char *suspension; /* the value of the annotation */
     struct status status;
@@ -22,6 +24,12 @@ struct rollout rollout_read(const struct rollout_kind *kind, const json_t *objec
 
 /* What its status has on this very child, whatever its role; or all zeroes. */
 struct child_record rollout_record_of(const struct rollout *rollout, const json_t *child);
+
+/* Whether its status has an earlier spec that stands in for the declared one. */
+bool rollout_has_substitute(const struct rollout *rollout);
+
+/* The hash of the last spec that was healthy when another came, which may be just now. */
+const char *rollout_last_good(const struct rollout *rollout);
 
 /* Whether it declares the spec that last ran well, and not the one that it had after that. */
 bool rollout_is_returning(const struct rollout *rollout);

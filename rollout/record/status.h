@@ -4,6 +4,7 @@
 
 #include "heal/fight.h"
 #include "rollout/api/kind.h"
+#include "rollout/record/history.h"
 #include "rollout/record/trial.h"
 #include "rollout/record/upgrade.h"
 
@@ -51,8 +52,10 @@ struct status {
     struct progressive_record progressive;
     const json_t *retired; /* by name: see retirement.h */
     const json_t
-        *objects;        /* the inventory of an installation, or of Services: see sync/objects.h */
-    const char *retried; /* the value of the annotation that has been acted on */
+        *objects; /* the inventory of an installation, or of Services: see sync/objects.h */
+    const char *retried, *approved, *aborted; /* each annotation's value that has been acted on */
+    struct history_record history;
+    struct substitute_record substitute;
 
     /* See plan/recovery.h. */
     struct recovery_record {

@@ -104,6 +104,17 @@ const struct answer *round_probe(struct round *r, struct k8s_request request, co
     return answer;
 }
 
+const struct answer *round_perform(struct round *r, enum k8s_verb verb,
+                                   const struct k8s_resource *resource, const char *name,
+                                   json_t *body)
+{
+    struct k8s_request request = {verb, resource, .name = name, .body = round_keep(r, body)};
+    const struct answer *answer = ask(r, request, NULL, NULL, true);
+    for (struct step *question = r->questions; question; question = question->next)
+        question->takes_stale |= question->request.body == body;
+    return answer;
+}
+
 bool round_confirm(struct round *r, const struct k8s_resource *resource, const char *name,
                    const char *epoch)
 {

@@ -42,9 +42,11 @@ struct round {
     } failure;
     struct wait wait;
     struct remarks {
-        const char *calm;    /* the message, if nothing has failed or is awaited */
-        const char *blocked; /* why the upgrade is */
-        const char *kept;    /* which undrained Pipelines are */
+        const char *calm;       /* the message, if nothing has failed or is awaited */
+        const char *blocked;    /* why the upgrade is */
+        const char *kept;       /* which undrained Pipelines are */
+        const char *taken_back; /* which change is, and why */
+        const char *unapproved; /* what awaits approval */
         const char *drift, *drift_reason;
         const char *doubt, *doubt_reason; /* what is amiss in a spec that is carried out */
     } remarks;
@@ -99,6 +101,13 @@ const struct answer *round_ask(struct round *r, struct k8s_request request, cons
 /* Likewise for a read or a dry run whose refusal the caller explains. It keeps the reply, if there
  * is one, and is asked again whenever `epoch` is new. */
 const struct answer *round_probe(struct round *r, struct k8s_request request, const char *epoch);
+
+/* For a write that depends on no intent, and whose outcome the round needs. It is sent as a
+ * question is, and takes the reference to `body`. A name that is taken and an object that is gone
+ * count as success, with their status. Otherwise it returns as round_probe() does. */
+const struct answer *round_perform(struct round *r, enum k8s_verb verb,
+                                   const struct k8s_resource *resource, const char *name,
+                                   json_t *body);
 
 /* Whether the cache has been brought up to date by a GET or a LIST in this pass, while `epoch` was
  * the same. If not, the round is halted. */

@@ -8,6 +8,7 @@ const struct wait_row waits[WAIT_COUNT] = {
     [WAIT_DRIFT_FIGHT] = {"DriftFight", RANK_CHANGE, LIMIT_OWN, THEN_GO_ON},
     [WAIT_RESTORING] = {"Restoring", RANK_CHANGE, LIMIT_OWN, THEN_GO_ON},
     [WAIT_PLATFORM_RESTORING] = {"Restoring", RANK_CHANGE, LIMIT_PIPELINES, THEN_WARN, "a restore"},
+    [WAIT_APPROVAL] = {"Approval", RANK_TRIAL, LIMIT_NONE, THEN_NOTHING},
 
     [WAIT_ISB_NOT_READY] = {"ISBNotReady", RANK_CHANGE, LIMIT_UNREADY, THEN_FAIL, "its ISB"},
     [WAIT_PLAIN_PIPELINES] = {"PlainPipelines", RANK_CHANGE, LIMIT_UNREADY, THEN_WARN, "adoptions"},

@@ -1,6 +1,7 @@
 #include "rollout/trial/verdict.h"
 
 #include "rollout/child/pins.h"
+#include "rollout/observe/approval.h"
 #include "rollout/observe/platform.h"
 #include "rollout/observe/restore.h"
 #include "rollout/round/follow.h"
@@ -72,9 +73,30 @@ const char *verdict_reason_to_skip(struct round *r, const struct family *family)
     return r->status->trial.never_ran ? "no_data_ingestion" : forced_with_isb(r, family);
 }
 
+/* A move, a heal and a rollback bring no new spec. A trial may break while it waits, and then no
+ * approval is used on it. */
+static bool is_approved(struct round *r, const struct child *trial)
+{
+    if (!json_true_at(r->rollout->strategy, "progressive", "manualPromotion") ||
+        !r->status->trial.code_hash || r->remarks.taken_back)
+        return true;
+    if (rollout_has_substitute(r->rollout)) /* an approval would be of the spec that came later */
+        return false;
+    if (trial->health.state != HEALTH_GOOD) {
+        round_wait(r, WAIT_TRIAL_HELD, "%s has passed its trial, but is not healthy now: %s",
+                   title(r), trial->health.detail);
+        return false;
+    }
+    if (approval_take(r))
+        return true;
+    approval_await(r, round_text(r, "%s has passed its trial, and its promotion", title(r)));
+    return false;
+}
+
 static void promote(struct round *r, const struct family *family, const char *forced)
 {
-    if (r->failure.message || !family->findings.settled)
+    if (r->failure.message || !family->findings.settled ||
+        (!forced && !is_approved(r, &family->trial)))
         return;
     round_wait(r, WAIT_PROMOTING, "Promoting %s", title(r));
     if (forced)

@@ -64,6 +64,8 @@ static struct assessed assess(struct round *r, const struct child *child,
         json_array_insert_new(paths, 0,
                               json_string("metadata.annotations[\"" NUMAFLOW_INSTANCE "\"]"));
     }
+    if (child->restart && !child->held && assessment.class <= CHANGE_RISKY)
+        assessment_add_hazard(&assessment, json_array(), CHANGE_RISKY, "a restart is asked for");
     const char *reduce = assessment.class == CHANGE_REPLACE ? pipeline_reduce_vertex(before) : NULL;
     struct change_record record = {
         .class = assessment.class,

@@ -11,7 +11,7 @@
 static bool stamp_is_current(const struct child *child)
 {
     const char *stamp = str_or(k8s_annotation(child->object, ANNOTATION_HASH), child->record->hash);
-    return streq(stamp, child->hash) && !child_moves(child);
+    return streq(stamp, child->hash) && !child_moves(child) && (!child->restart || child->held);
 }
 
 /* What gives away a hand edit that was deployed, and then overwritten before any pass saw it. */

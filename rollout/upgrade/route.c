@@ -1,15 +1,11 @@
 #include "rollout/upgrade/route.h"
 
+#include "rollout/api/limits.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/address.h"
 #include "rollout/observe/windows.h"
 #include "rollout/record/conditions.h"
 #include "rollout/upgrade/survey.h"
-
-enum {
-    /* A rollout holds two specs during a trial, and etcd takes 1.5 MiB. */
-    HELD_LIMIT = 400000
-};
 
 const char *route_trial_obstacle(struct round *r, const struct child *child)
 {

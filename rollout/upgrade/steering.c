@@ -85,8 +85,10 @@ static json_t *leaves_of(const json_t *difference)
 
 static struct parts split_change(struct round *r, const struct child *child, const json_t *content)
 {
+    struct child running = *child;
+    running.restart = NULL; /* which is never direct, whatever the rules say of its annotation */
     AUTO_JSON json_t *wanted =
-        json_copy((json_t *)wanted_content(r, child, child->name, &child->home).value);
+        json_copy((json_t *)wanted_content(r, &running, child->name, &child->home).value);
     ignore_overlay(wanted, content, r->ignored);
     CLEANUP(assessment_free) struct assessment assessment = assess(r, content, wanted);
 

@@ -92,6 +92,7 @@ static void judge_write_to_child(struct world *world, const struct deed *deed)
     judge_holds(world, deed);
     judge_role(world, deed);
     judge_content(world, deed);
+    judge_approval(world, deed);
     judge_trial_child(world, deed);
     if (!deed->before)
         return;
@@ -121,8 +122,10 @@ static void follow_child(struct world *world, const struct deed *deed)
 
 static void follow_rollout(struct world *world, const struct deed *deed)
 {
-    if (deed->by_trimtab && deed->after)
+    if (deed->by_trimtab && deed->after) {
         judge_status(world, deed);
+        judge_substitute(world, deed);
+    }
     judge_verdict(world, deed);
 
     family_note(world, deed);

@@ -109,6 +109,8 @@ static void mend(struct world *world)
         declaration->present |= declaration->namesake || declaration->kind == ISB_ROLLOUT ||
                                 (declaration->kind->bare && users_rollout(world, declaration));
         declaration->suspended = declaration->warns = false;
+        declaration->rolls_back = declaration->approves_risks = declaration->promotes_by_hand =
+            false;
         declaration->pipeline.invalid = declaration->pipeline.stopped = false;
         if (str_in(declaration->pipeline.image, "crash", "pending"))
             declaration->pipeline.image = "v1";
@@ -134,6 +136,14 @@ static bool any_pipeline_is_on_trial(const struct world *world)
     return false;
 }
 
+static bool retry_if_taken_back(struct world *world, const struct declaration *declaration)
+{
+    if (!json_at(users_rollout(world, declaration), "status", "substitute"))
+        return false;
+    users_request(world, declaration, ANNOTATION_RETRY);
+    return true;
+}
+
 /* Returns whether any rollout needed it. */
 static bool consent_where_blocked(struct world *world)
 {
@@ -143,8 +153,10 @@ static bool consent_where_blocked(struct world *world)
         if (declaration->kind != ISB_ROLLOUT || !any_pipeline_is_on_trial(world))
             any |= users_force_trial(world, declaration);
         any |= users_discard_retired(world, declaration);
-        if (!is_stuck_on_purpose(world, declaration))
+        if (!is_stuck_on_purpose(world, declaration)) {
+            any |= retry_if_taken_back(world, declaration);
             continue;
+        }
         any = true;
         users_consent_afresh(world, declaration);
     }

@@ -1,6 +1,7 @@
 #include "tests/model/users.h"
 
 #include "core/text.h"
+#include "heal/hash.h"
 #include "k8s/object.h"
 #include "rollout/api/names.h"
 #include "rollout/numaflow/api.h"
@@ -60,6 +61,12 @@ static json_t *strategy_of(const struct declaration *declaration)
                   declaration->on_undrained, "fastResume", declaration->fast, "progressive",
                   "assessmentSchedule", declaration->kind == ISB_ROLLOUT ? "0,0,0,10" : "2,60,10,5",
                   "forcePromote", declaration->forces);
+    if (declaration->rolls_back)
+        json_put_at(strategy, json_string("Rollback"), "onFailure");
+    if (declaration->approves_risks)
+        json_put_at(strategy, json_string("risky"), "approveFrom");
+    if (declaration->promotes_by_hand)
+        json_put_at(strategy, json_true(), "progressive", "manualPromotion");
     if (declaration->analysed)
         json_put_at(strategy, json_pack("[{s:s}]", "templateName", ANALYSIS_TEMPLATE), "analysis",
                     "templates");
@@ -135,6 +142,19 @@ void users_consent_afresh(struct world *world, struct declaration *declaration)
               json_pack("{s:{s:{s:s}}}", "metadata", "annotations", ANNOTATION_ALLOW_LOSS, value));
 }
 
+void users_request(struct world *world, const struct declaration *declaration, const char *key)
+{
+    if (declaration->kind->bare || !users_rollout(world, declaration))
+        return;
+    AUTO_JSON json_t *spec = users_spec(declaration);
+    json_t *value = streq(key, ANNOTATION_RESTART)
+                        ? json_string(timestamp_format(world->now).text)
+                        : json_sprintf("%s.%lld", hash_spec(spec).text, (long long)world->now);
+    world_say(world, GIT, "%s gets %s", declaration->name, key);
+    api_patch(world->api, GIT, &declaration->kind->resource, declaration->name,
+              json_pack("{s:{s:{s:o}}}", "metadata", "annotations", key, value));
+}
+
 const json_t *users_rollout(const struct world *world, const struct declaration *declaration)
 {
     return api_get(world->api, &declaration->kind->resource, declaration->name);
@@ -204,12 +224,20 @@ static void apply_namesake(struct world *world, struct declaration *declaration)
     declaration->adopts = world_percent(world, 70);
 }
 
+static void choose_safeguards(struct world *world, struct declaration *declaration)
+{
+    declaration->rolls_back = world_percent(world, 70);
+    declaration->approves_risks = world_percent(world, 25);
+    declaration->promotes_by_hand = world_percent(world, 25);
+}
+
 struct users *users_new(struct world *world)
 {
     static const int graces[] = {0, 0, 5, 60};
     struct users *users = xcalloc(1, sizeof *users);
     users->reckless = world_percent(world, 20);
     users->prunes = world_percent(world, 50);
+    users->recover = world_percent(world, 35);
     bool tries = world_percent(world, 55);
     for (size_t i = 0; i < DECLARATION_COUNT; i++) {
         struct declaration *declaration = &users->all[i];
@@ -236,6 +264,8 @@ struct users *users_new(struct world *world)
         declaration->earlier_pipeline = declaration->pipeline;
         declaration->earlier_isb = declaration->isb;
         declaration->ignores = !declaration->kind->bare && world_percent(world, 20);
+        if (users->recover && !declaration->kind->bare)
+            choose_safeguards(world, declaration);
         if (declaration->kind == MONO_VERTEX_ROLLOUT && declaration->present &&
             world_percent(world, 40))
             apply_namesake(world, declaration);
@@ -331,7 +361,7 @@ static void commit(struct world *world, struct declaration *declaration)
     } else {
         users_vary(world, declaration);
         /* What follows a failed trial has the most states. */
-        if (declaration->progressive && world_percent(world, 20))
+        if ((declaration->progressive || declaration->rolls_back) && world_percent(world, 20))
             declaration->pipeline = (struct pipeline_spec){MAX(before.pipeline.middle, 1),
                                                            "crash",
                                                            before.pipeline.rpu,
@@ -396,7 +426,12 @@ void users_act(struct world *world)
     /* Mostly the same few, so that their changes overlap. */
     static const size_t targets[] = {0, 0, 0, 1, 2, 2, 2, 2, 2, 3, 3, 4, 5, 5, 6, 6};
     struct declaration *declaration = &world->users->all[world_choose(world, targets)];
-    if (world_percent(world, declaration->kind->platform ? 10 : 25))
+    static const char *const requests[] = {ANNOTATION_APPROVE, ANNOTATION_APPROVE,
+                                           ANNOTATION_ABORT,   ANNOTATION_ABORT,
+                                           ANNOTATION_RETRY,   ANNOTATION_RESTART};
+    if (world->users->recover && world_percent(world, 35))
+        users_request(world, declaration, world_choose(world, requests));
+    else if (world_percent(world, declaration->kind->platform ? 10 : 25))
         meddle(world, declaration);
     else
         commit(world, declaration);

@@ -29,6 +29,7 @@ struct declaration {
     const char *on_undrained;         /* or NULL */
     bool no_strategy, allows_loss, suspended, warns, fast;
     bool progressive, analysed, forces;
+    bool rolls_back, approves_risks, promotes_by_hand;
     bool ignores;  /* the path of spec_ignorable() */
     bool namesake; /* a plain object of its name was there first */
     bool adopts;
@@ -38,6 +39,7 @@ struct declaration {
 struct users {
     struct declaration all[DECLARATION_COUNT]; /* the ISBs first */
     bool reckless;                             /* they may consent to loss */
+    bool recover;                              /* they roll back, approve, abort and restart */
     bool prunes;                               /* they delete in the foreground, as ArgoCD does */
 };
 
@@ -67,6 +69,9 @@ json_t *users_spec(const struct declaration *declaration);
  * returns whether there was any. */
 bool users_force_trial(struct world *world, const struct declaration *declaration);
 bool users_discard_retired(struct world *world, const struct declaration *declaration);
+
+/* Sets the annotation `key`, which asks for something once, to a new value. */
+void users_request(struct world *world, const struct declaration *declaration, const char *key);
 
 /* Somebody does one thing. */
 void users_act(struct world *world);

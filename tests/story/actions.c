@@ -63,10 +63,20 @@ void user_marks(struct place at, const char *name, const char *marks, const char
     mark(at, name, marks, whole_key, value);
 }
 
-void user_consents_by_hash(struct place at, const char *name)
+void user_names_hash(struct place at, const char *name, const char *key, const char *suffix)
 {
-    const char *hash = json_str_at(stage_find(name).object, "status", "specHash");
-    mark(at, name, "annotations", ANNOTATION_ALLOW_LOSS, hash);
+    const json_t *status = json_at(stage_find(name).object, "status");
+    const char *declared =
+        streq(key, "allow-data-loss") ? NULL : json_str_at(status, "substitute", "declaredHash");
+    AUTO_FREE char *annotation = xasprintf(NUMAPLANE("%s"), key);
+    AUTO_FREE char *value =
+        xasprintf("%s%s", str_or(declared, json_str_at(status, "specHash")), suffix);
+    mark(at, name, "annotations", annotation, value);
+}
+
+void user_restarts(struct place at, const char *name)
+{
+    mark(at, name, "annotations", ANNOTATION_RESTART, timestamp_format(stage.world.now).text);
 }
 
 /* The garbage collector's part, which the model's API server lacks. */

@@ -16,6 +16,7 @@ const struct k8s_resource *const catalog[] = {
     &numaflow_isbs,
     &numaflow_mono_vertices,
     &numaflow_vertices,
+    &k8s_controller_revisions,
     &k8s_deployments,
     &k8s_disruption_budgets,
     &k8s_jobs,

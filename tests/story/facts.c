@@ -62,6 +62,7 @@ static const struct fact rollout_facts[] = {
     {"trial", JSON_PATH("status", "trial", "name")},
     {"verdict", .read = read_verdict},
     {"retired", .read = read_retired, "none"},
+    {"substitute", JSON_PATH("status", "substitute", "reason"), .unset = "none"},
     {"drifted", .read = read_drift},
     {NULL},
 };

@@ -35,6 +35,8 @@
 #define STRATEGY(name) ".spec.strategy.upgradeStrategy=" name
 #define ON_UNDRAINED(policy) ".spec.strategy.ppnd.onUndrained=" policy
 #define DRAIN_LIMIT(seconds) ".spec.strategy.ppnd.maxDrainSeconds=" #seconds
+#define ROLLS_BACK ".spec.strategy.onFailure=Rollback"
+#define APPROVE_FROM(class) ".spec.strategy.approveFrom=" class
 #define PROGRESSIVE STRATEGY("progressive")
 #define SCHEDULE(text) ".spec.strategy.progressive.assessmentSchedule=" text
 #define MESSAGE_HAS(text) ".status.message~" text

@@ -35,7 +35,12 @@
 #define CONFIGURE(global_settings) user_configures(global_settings)
 
 /* Consents for the spec that the rollout's status now has, by its hash. */
-#define CONSENT_BY_HASH(name) user_consents_by_hash(HERE, name)
+#define CONSENT_BY_HASH(name) user_names_hash(HERE, name, "allow-data-loss", "")
+
+/* Likewise for the spec that it declares. Text after the hash makes the request a new one. */
+#define APPROVE(name, suffix) user_names_hash(HERE, name, "approve", suffix)
+#define RESTART(name) user_restarts(HERE, name)
+#define ABORT(name) user_names_hash(HERE, name, "abort", "")
 
 /* The same as APPLY, for an object that is no rollout. */
 #define HAND_EDIT APPLY
@@ -141,7 +146,8 @@ void user_creates(struct place at, const char *kind, const char *name, const cha
 void user_edits(struct place at, const char *name, const char *const *fields);
 void user_marks(struct place at, const char *name, const char *marks, const char *key,
                 const char *value);
-void user_consents_by_hash(struct place at, const char *name);
+void user_names_hash(struct place at, const char *name, const char *key, const char *suffix);
+void user_restarts(struct place at, const char *name);
 void user_deletes(struct place at, const char *name, const char *finalizer);
 void user_configures(const char *global_settings);
 void controller_reports(struct place at, const char *name, const char *const *fields);

@@ -67,8 +67,8 @@ STORY("the user's pause is nudged if it never ends, and takes changes once it ha
     GIVEN_A_STALLED_PIPELINE();
     NUMAFLOW_NOW(NEVER_ENDS_A_PAUSE);
     APPLY("p", PAUSED, DIRECT);
-    EXPECT("patch p-0 desiredPhase=Paused",
-           "status p waiting=Draining",
+    EXPECT("status p waiting=Draining",
+           "patch p-0 desiredPhase=Paused",
            "... 30s later",
            "update p-0 batch=7 [Updated]",
            "... 1m later",

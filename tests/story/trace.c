@@ -114,6 +114,8 @@ static void tell_news(struct trace *trace, const struct api_change *change)
 
 void trace_change(struct trace *trace, const struct api_change *change)
 {
+    if (streq(change->plural, k8s_controller_revisions.plural)) /* they come with every change */
+        return;
     if (trace->request)
         tell_write(trace, change);
     else

@@ -267,7 +267,8 @@ static json_t *as_applied(struct forecaster *forecaster, const struct rollout_ki
     else if (!json_same(json_at(stored, "spec"), json_at(rollout, "spec")))
         json_put_at(applied, json_integer(k8s_generation(stored) + 1), "metadata", "generation");
     for (const char *const *key =
-             JSON_PATH(ANNOTATION_SUSPEND, ANNOTATION_ALLOW_LOSS, ANNOTATION_ADOPT);
+             JSON_PATH(ANNOTATION_SUSPEND, ANNOTATION_ALLOW_LOSS, ANNOTATION_ADOPT,
+                       ANNOTATION_APPROVE, ANNOTATION_RESTART);
          *key; key++) {
         const char *value = k8s_annotation(rollout, *key);
         if (value || (k8s_annotation(stored, *key) && was_declared(forecaster, kind, stored, *key)))

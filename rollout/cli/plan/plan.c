@@ -4,6 +4,7 @@
 #include "rollout/api/check.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/plan/comparison.h"
+#include "rollout/cli/plan/live.h"
 #include "rollout/cli/plan/report.h"
 #include "rollout/cli/review.h"
 #include "rollout/cli/session.h"
@@ -134,21 +135,9 @@ static void place_refusal(const json_t *slips, struct error *err)
         error_set(err, "what is invalid cannot be planned");
 }
 
-static int list_store(void *session, struct cluster *cluster, enum store store,
-                      const char *namespace, struct error *err)
-{
-    return session_list(session, cluster, store, namespace, err);
-}
-
-static int send_request(void *session, const struct k8s_request *request, struct buf *body,
-                        struct error *err)
-{
-    return session_send(session, request, body, err);
-}
-
 static json_t *make_report(struct session *session, struct error *err)
 {
-    const struct forecast_source source = {list_store, send_request, session};
+    const struct forecast_source source = live_source(session);
     AUTO_FORECASTER struct forecaster forecaster =
         forecaster_new(session ? &source : NULL, shared_flags.system_namespace, clock_wall());
     forecaster.show_env = show_env;

@@ -10,12 +10,14 @@
 
 static const struct choice_type choices[] = {
     {"AccessMode", ONE_OF("ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany", "ReadOnlyMany")},
+    {"ChangeClass", ONE_OF("direct", "risky", "destructive", "replace")},
     {"Codec", ONE_OF("gzip", "zstd", "lz4")},
     {"DnsPolicy", ONE_OF("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None")},
     {"HealMode", ONE_OF("Auto", "Warn")},
     {"KerberosAuth", ONE_OF("KRB5_USER_AUTH", "KRB5_KEYTAB_AUTH")},
     {"Mechanism",
      ONE_OF("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI", "OAUTH", "OAUTHBEARER"), true},
+    {"OnFailedChange", ONE_OF("Stay", "Rollback")},
     {"OnFailure", ONE_OF("retry", "fallback", "drop"), true},
     {"OnFull", ONE_OF("retryUntilSuccess", "discardLatest")},
     {"OnUndrained", ONE_OF("Auto", "Hold", "Proceed")},

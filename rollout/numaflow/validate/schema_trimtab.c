@@ -25,14 +25,18 @@ static const struct object_type types[] = {
     {"ISBServiceRollout", "spec:IsbRolloutSpec", "Object"},
     {"IsbDefinition", "metadata:Metadata spec:IsbSpec"},
     {"IsbRolloutSpec",
-     "interStepBufferService:IsbDefinition heal:Heal strategy:IsbStrategy riders:[]Rider"},
-    {"IsbStrategy", "progressive:Progressive", "ControllerStrategy"},
+     "interStepBufferService:IsbDefinition heal:Heal strategy:IsbStrategy riders:[]Rider "
+     "revisionHistoryLimit:int32"},
+    {"IsbStrategy", "progressive:Progressive onFailure:OnFailedChange approveFrom:ChangeClass",
+     "ControllerStrategy"},
     {"MonoVertexDefinition", "metadata:Metadata spec:MonoVertexSpec"},
     {"MonoVertexRollout", "spec:MonoVertexRolloutSpec", "Object"},
     {"MonoVertexRolloutSpec",
-     "monoVertex:MonoVertexDefinition heal:Heal strategy:MonoVertexStrategy riders:[]Rider"},
+     "monoVertex:MonoVertexDefinition heal:Heal strategy:MonoVertexStrategy riders:[]Rider "
+     "revisionHistoryLimit:int32"},
     {"MonoVertexStrategy", "upgradeStrategy:StrategyName progressive:Progressive "
-                           "pauseResume:PauseResume analysis:Analysis"},
+                           "pauseResume:PauseResume analysis:Analysis onFailure:OnFailedChange "
+                           "approveFrom:ChangeClass"},
     {"NumaflowControllerRollout", "spec:ControllerRolloutSpec", "Object"},
     {"Object", "apiVersion kind metadata:ObjectMeta status:any"},
     {"PauseResume", "fastResume:bool"},
@@ -41,13 +45,14 @@ static const struct object_type types[] = {
     {"PipelineRider", "perVertex:bool", "Rider"},
     {"PipelineRollout", "spec:PipelineRolloutSpec", "Object"},
     {"PipelineRolloutSpec",
-     "pipeline:PipelineDefinition heal:Heal strategy:PipelineStrategy riders:[]PipelineRider"},
+     "pipeline:PipelineDefinition heal:Heal strategy:PipelineStrategy riders:[]PipelineRider "
+     "revisionHistoryLimit:int32"},
     {"PipelineSettings",
      "maxRecyclableDurationMinutes,forceDrainFailureWaitDuration,recycleScaleFactor:int64 "
      "keepUndrainedPipelines:bool"},
     {"PipelineStrategy", "ppnd:PipelinePpnd recycleStrategy:Recycling", "MonoVertexStrategy"},
     {"PlatformPpnd", "onUndrained:OnUndrained"},
-    {"Progressive", "assessmentSchedule forcePromote:bool"},
+    {"Progressive", "assessmentSchedule forcePromote,manualPromotion:bool"},
     {"ProgressiveSettings", "defaultAssessmentSchedule:[]DefaultSchedule analysisRunTimeout:int64"},
     {"Recycling", "scaleFactor:int32"},
     {"Rider", "definition:any progressive:bool"},

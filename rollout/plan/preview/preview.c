@@ -6,8 +6,10 @@
 #include "rollout/child/pins.h"
 #include "rollout/child/settings.h"
 #include "rollout/child/write.h"
+#include "rollout/history/revisions.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/address.h"
+#include "rollout/observe/approval.h"
 #include "rollout/observe/consent.h"
 #include "rollout/observe/platform.h"
 #include "rollout/plan/preview/backlog.h"
@@ -201,6 +203,9 @@ static void preview_trial(struct round *r, const struct child *child)
     if (r->kind->platform)
         preview_successor(r, child, "tried");
     preview_assessment(r, child, name);
+    if (json_true_at(r->rollout->strategy, "progressive", "manualPromotion") &&
+        !promotion_is_forced(r) && !streq(child->record->hash, child->hash))
+        preview_step(r, "Approval", "If it passes, wait for `trimtab approve`");
     preview_step(r, "Promote", "Promote %s, and %s %s", name,
                  r->kind->uses_isb ? "drain and delete" : "delete", child->name);
 }
@@ -301,6 +306,15 @@ static void preview_route(struct round *r, struct child *child, struct route *ro
         preview_write(r, child);
 }
 
+static void preview_approval(struct round *r, const struct child *child)
+{
+    const char *current = revisions_current_hash(r, child);
+    if (current && !streq(current, r->rollout->hash) &&
+        streq(r->rollout->hash, r->rollout->declared_hash) &&
+        approval_is_needed(r, child->change.class) && !approval_is_given(r))
+        preview_step(r, "Approval", "Wait for `trimtab approve`, with nothing paused");
+}
+
 static void preview_change(struct round *r, struct family *family)
 {
     struct child *child = &family->promoted;
@@ -318,6 +332,7 @@ static void preview_change(struct round *r, struct family *family)
     }
     if (change->class == CHANGE_NONE)
         return;
+    preview_approval(r, child);
     struct route route = route_of(r, child);
     if (route.no_trial)
         preview_step(r, "NoTrial", "Skip the trial, as %s", route.no_trial);
@@ -373,6 +388,9 @@ void preview_describe(struct round *r, struct family *family)
     r->preview = round_keep(r, json_pack("{s:[], s:[]}", "steps", "deletedBuffers"));
     json_put_at(r->preview, json_string(r->remarks.doubt), "warning");
     bool awaits_adoptions = preview_adoption(r, child);
+    if (!streq(r->rollout->hash, r->rollout->declared_hash))
+        preview_step(r, "Wait",
+                     "Keep an earlier spec until `trimtab retry`, as this one has been taken back");
     if (r->rollout->suspended)
         preview_step(r, "Wait", "Wait until the rollout is no longer suspended");
     if (r->wait.row == &waits[WAIT_INVALID_CONFIG])

@@ -1,5 +1,7 @@
 #include "tests/model/facts/families.h"
 
+#include "heal/hash.h"
+
 struct family *family_named(const struct world *world, const char *name)
 {
     struct family *family = world->oracle->families;
@@ -28,10 +30,25 @@ void family_forget(struct family *family)
     free(family);
 }
 
-static const json_t *spec_in(const struct family *family, const json_t *rollout)
+static const json_t *declared_in(const struct family *family, const json_t *rollout)
 {
     const json_t *definition = json_at(rollout, "spec", family->kind->definition);
     return family->kind->bare ? definition : json_at(definition, "spec");
+}
+
+const json_t *family_declared_spec(const struct family *family)
+{
+    return declared_in(family, family->rollout);
+}
+
+/* That status may have this substitute is for rules/recovery.c to say. */
+static const json_t *spec_in(const struct family *family, const json_t *rollout)
+{
+    const json_t *declared = declared_in(family, rollout);
+    const json_t *substitute = json_at(rollout, "status", "substitute");
+    return substitute && streq(json_str_at(substitute, "declaredHash"), hash_spec(declared).text)
+               ? json_at(substitute, "spec")
+               : declared;
 }
 
 const json_t *family_spec(const struct family *family)
@@ -45,9 +62,10 @@ static void note_wishes(const struct world *world, struct family *family)
     const json_t *spec = family_spec(family);
     bool valid = spec && !spec_is_invalid(spec);
     bool deleted = k8s_deleted_at(rollout);
-    spell_note(world, &family->paused, spec_is_paused(spec));
+    bool paused = spec_is_paused(family_declared_spec(family));
+    spell_note(world, &family->paused, paused);
     spell_note(world, &family->stopped, valid && spec_is_stopped(spec));
-    spell_note(world, &family->runs, valid && !spec_is_stopped(spec) && !spec_is_paused(spec));
+    spell_note(world, &family->runs, valid && !spec_is_stopped(spec) && !paused);
     spell_note(world, &family->deleted, deleted);
     spell_note(world, &family->suspended, k8s_annotation(rollout, ANNOTATION_SUSPEND) && !deleted);
 }
@@ -118,6 +136,12 @@ static bool differ(const json_t *a, const json_t *b)
     return a != b && !json_equal(a, b);
 }
 
+static bool gains(const struct deed *deed, const char *annotation)
+{
+    return !streq(k8s_annotation(deed->before, annotation),
+                  k8s_annotation(deed->after, annotation));
+}
+
 static bool may_call_for_trial(const struct deed *deed)
 {
     const json_t *old = spec_in(deed->family, deed->before);
@@ -125,6 +149,7 @@ static bool may_call_for_trial(const struct deed *deed)
     return !specs_run_same_code(old, new) ||
            differ(json_at(old, "interStepBufferServiceName"),
                   json_at(new, "interStepBufferServiceName")) ||
+           gains(deed, ANNOTATION_RETRY) || gains(deed, ANNOTATION_RESTART) ||
            differ(json_at(deed->old_spec, "riders"), json_at(deed->new_spec, "riders")) ||
            differ(json_at(deed->old_spec, "strategy", "upgradeStrategy"),
                   json_at(deed->new_spec, "strategy", "upgradeStrategy"));
@@ -136,6 +161,11 @@ void family_note(struct world *world, const struct deed *deed)
     spell_note(world, &family->asks_for_pause,
                k8s_condition_is_true(deed->after, CONDITION_PAUSING_PIPELINES));
     if (deed->by_trimtab && deed->after) {
+        if (differ(spec_in(family, deed->before), family_spec(family))) {
+            note_wishes(world, family);
+            note_commit(world, family);
+            family->stirred_at = world->now;
+        }
         note_status(world, deed);
         return;
     }

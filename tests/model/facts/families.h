@@ -11,7 +11,8 @@ void family_forget(struct family *family);
 
 void family_note(struct world *world, const struct deed *deed);
 
-/* The child's spec as the rollout has it. */
+/* The child's spec as the rollout has it; and the same, or the one that stands in for it. */
+const json_t *family_declared_spec(const struct family *family);
 const json_t *family_spec(const struct family *family);
 
 /* When the change was committed that a write planned at `planned_at` carries out. */

@@ -65,7 +65,8 @@ static bool is_hands_off(const struct world *world, const struct declaration *de
 static void check_sources_are_down(struct world *world, const struct declaration *declaration)
 {
     const struct family *family = family_named(world, declaration->name);
-    bool is_stopped = declaration->pipeline.idle && in_role(world, declaration, ROLE_IS_TRIED);
+    bool is_stopped =
+        spec_is_stopped(family_spec(family)) && in_role(world, declaration, ROLE_IS_TRIED);
     for (struct child *child = world->oracle->children; child; child = child->next) {
         const char *name = child->name.text;
         const json_t *spec = child_live_spec(child);
@@ -82,7 +83,8 @@ static void check_sources_are_down(struct world *world, const struct declaration
 static bool may_be_pinned(const struct world *world, const struct declaration *declaration)
 {
     const struct child *trial = in_role(world, declaration, ROLE_IS_TRIED);
-    return (trial && !trial->failed_spec) || declaration->pipeline.idle ||
+    return (trial && !trial->failed_spec) ||
+           spec_is_stopped(family_spec(family_named(world, declaration->name))) ||
            declaration->pipeline.paused;
 }
 
@@ -97,7 +99,7 @@ static void check_scale_reaches_promoted(struct world *world, const struct decla
         spec_reduce(json_at(child, "spec")) || k8s_condition_is_true(rollout, CONDITION_DRIFTED) ||
         spec_is_invalid(json_at(child, "spec")) || k8s_annotation(child, ANNOTATION_PAUSED_FOR))
         return;
-    AUTO_JSON json_t *wanted = users_spec(declaration);
+    const json_t *wanted = family_spec(family_named(world, declaration->name));
     JSON_EACH (vertex, json_at(child, "spec", "vertices")) {
         const char *name = json_str_at(vertex, "name");
         const json_t *declared = json_find(json_at(wanted, "vertices"), "name", name);
@@ -228,7 +230,8 @@ void check_nothing_is_left(struct world *world)
                                           &k8s_deployments,
                                           &model_accounts,
                                           &model_autoscalers,
-                                          &k8s_disruption_budgets};
+                                          &k8s_disruption_budgets,
+                                          &k8s_controller_revisions};
     for (size_t i = 0; i < COUNT(kinds); i++)
         world_require(world, json_object_size(api_all(world->api, kinds[i])) == 0, "%s are left",
                       kinds[i]->plural);

@@ -39,3 +39,7 @@ void judge_losses(struct world *world, const struct api_change *change);
 void judge_status(struct world *world, const struct deed *deed);
 void judge_event(struct world *world, const json_t *rollout, const char *reason,
                  const char *message);
+
+/* recovery.c */
+void judge_substitute(struct world *world, const struct deed *deed);
+void judge_approval(struct world *world, const struct deed *deed);

@@ -1,0 +1,166 @@
+/* `approve`, `abort`, `retry` and `restart`, which each set an annotation that acts once. */
+#include "core/clock.h"
+#include "core/text.h"
+#include "k8s/object.h"
+#include "rollout/api/names.h"
+#include "rollout/cli/command.h"
+#include "rollout/cli/subject.h"
+#include "rollout/cli/terminal.h"
+#include "rollout/record/conditions.h"
+
+static const char *expected_hash;
+
+/* Status is what these commands go by, so it must speak of the present spec. */
+static int open_observed(struct subject *subject, const char *name, struct error *err)
+{
+    if (output_check(err, "json") < 0 || subject_open(subject, name, err) < 0)
+        return -1;
+    if (!k8s_is_observed(subject->object))
+        return error_set(err, "Trimtab has not yet seen the latest spec of %s; try again",
+                         subject->title);
+    const char *declared = subject->rollout.declared_hash;
+    if (expected_hash && !streq(expected_hash, declared))
+        return error_set(err, "%s has another spec by now, %s; see 'trimtab status'",
+                         subject->title, str_or(declared, "one with no hash"));
+    return 0;
+}
+
+/* Takes the reference to `annotations`, and reports the value of `key` in them. */
+static int request(struct subject *subject, json_t *annotations, const char *key,
+                   const char *outcome, struct error *err)
+{
+    AUTO_JSON json_t *facts =
+        json_pack("{s:s, s:O}", "annotation", key, "value", json_at(annotations, key));
+    if (subject_patch(subject, json_pack("{s:{s:o}}", "metadata", "annotations", annotations),
+                      err) < 0)
+        return -1;
+    if (subject->rollout.suspended)
+        complain("%s is suspended, so this waits for 'trimtab resume'", subject->title);
+    return subject_report(subject, TAKE(facts), outcome);
+}
+
+static int request_for_spec(struct subject *subject, const char *key, const char *outcome,
+                            struct error *err)
+{
+    const char *hash = subject->rollout.declared_hash;
+    json_t *value = request_names(k8s_annotation(subject->object, key), hash)
+                        ? json_sprintf("%s.%lld", hash, (long long)clock_wall())
+                        : json_string(hash);
+    AUTO_FREE char *text = xasprintf("has its spec %s %s", hash, outcome);
+    return request(subject, json_pack("{s:o}", key, value), key, text, err);
+}
+
+static int approve(const char *name, struct error *err)
+{
+    AUTO_SUBJECT struct subject subject = {0};
+    if (open_observed(&subject, name, err) < 0)
+        return -1;
+    if (!streq(subject.rollout.status.waiting.reason, "Approval") &&
+        !condition_is_true(subject.rollout.status.conditions, CONDITION_UNAPPROVED))
+        return error_set(err, "%s has nothing that awaits approval", subject.title);
+    return request_for_spec(&subject, ANNOTATION_APPROVE, "approved", err);
+}
+
+static bool is_taken_back(const struct status *status)
+{
+    return status->substitute.reason > SUBSTITUTE_UNAPPROVED;
+}
+
+static int run_abort(const char *name, struct error *err)
+{
+    AUTO_SUBJECT struct subject subject = {0};
+    if (open_observed(&subject, name, err) < 0 ||
+        subject_check_changes(&subject, "earlier spec to go back to", err) < 0)
+        return -1;
+    const struct status *status = &subject.rollout.status;
+    if (is_taken_back(status))
+        return error_set(err, "the change of %s has been taken back already", subject.title);
+    if (!status->history.run.hash && !status->substitute.reason && !subject.rollout.suspended)
+        return error_set(err, "%s has had no change to abort", subject.title);
+    return request_for_spec(&subject, ANNOTATION_ABORT, "aborted", err);
+}
+
+static int retry(const char *name, struct error *err)
+{
+    AUTO_SUBJECT struct subject subject = {0};
+    if (open_observed(&subject, name, err) < 0)
+        return -1;
+    const struct status *status = &subject.rollout.status;
+    if (!is_taken_back(status) && status->upgrade.step != UPGRADE_BLOCKED &&
+        !status_trial_has_failed(status) && !status->recovery.until)
+        return error_set(err, "%s has no change that is blocked, failed or taken back",
+                         subject.title);
+    return request(&subject,
+                   json_pack("{s:o, s:n}", ANNOTATION_RETRY,
+                             json_sprintf("%lld", (long long)clock_wall()), ANNOTATION_ABORT),
+                   ANNOTATION_RETRY, "is tried afresh", err);
+}
+
+static int restart(const char *name, struct error *err)
+{
+    AUTO_SUBJECT struct subject subject = {0};
+    if (output_check(err, "json") < 0 || subject_open(&subject, name, err) < 0 ||
+        subject_check_changes(&subject, "restart", err) < 0)
+        return -1;
+    if (status_trial(&subject.rollout.status))
+        complain("%s has a trial, so this waits until that is over", subject.title);
+    /* Rounded up, or a child of this very second would count as restarted. */
+    struct short_text when = timestamp_format(clock_wall() + SECOND);
+    return request(&subject, json_pack("{s:s}", ANNOTATION_RESTART, when.text), ANNOTATION_RESTART,
+                   "is to restart", err);
+}
+
+/* clang-format off */
+#define FLAG_OF_HASH                                                                               \
+    {"hash", FLAG_STRING, &expected_hash, "HASH", "Refuse if the rollout has another spec by now."}
+/* clang-format on */
+
+const struct command command_approve = {
+    .name = "approve",
+    .summary = "Let a change start, or a trial be promoted",
+    ONE_ROLLOUT,
+    .description = "Approves the spec that the rollout has now, and no later one.\n"
+                   "\n"
+                   "Example:\n"
+                   "  trimtab approve orders && trimtab status orders --wait",
+    .flags = (const struct flag[]){FLAG_OF_HASH, FLAGS_OF_SUBJECT, {NULL}},
+    .run = approve,
+};
+
+const struct command command_abort = {
+    .name = "abort",
+    .summary = "Stop a change, and go back to the last good spec",
+    ONE_ROLLOUT,
+    .description = "The rollout keeps its spec, and is Failed until it gets another or a retry.\n"
+                   "The way back drains as any change does, and loses nothing without consent.\n"
+                   "\n"
+                   "Example:\n"
+                   "  trimtab abort orders",
+    .flags = (const struct flag[]){FLAG_OF_HASH, FLAGS_OF_SUBJECT, {NULL}},
+    .run = run_abort,
+};
+
+const struct command command_retry = {
+    .name = "retry",
+    .summary = "Try a blocked, failed or aborted change afresh",
+    ONE_ROLLOUT,
+    .description = "While the way back from a change is blocked, that is what is tried again.\n"
+                   "\n"
+                   "Example:\n"
+                   "  trimtab retry orders",
+    .flags = (const struct flag[]){FLAGS_OF_SUBJECT, {NULL}},
+    .run = retry,
+};
+
+const struct command command_restart = {
+    .name = "restart",
+    .summary = "Restart the pods, by the safe route",
+    ONE_ROLLOUT,
+    .description = "Makes a risky change that alters nothing: the pipelines drain first, or a\n"
+                   "trial takes over, as the strategy says.\n"
+                   "\n"
+                   "Example:\n"
+                   "  trimtab restart orders",
+    .flags = (const struct flag[]){FLAGS_OF_SUBJECT, {NULL}},
+    .run = restart,
+};

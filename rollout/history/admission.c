@@ -1,0 +1,136 @@
+#include "rollout/history/admission.h"
+
+#include "rollout/history/revisions.h"
+#include "rollout/history/run.h"
+#include "rollout/history/substitute.h"
+#include "rollout/observe/approval.h"
+
+#define ABORT_CAUSE "it was aborted"
+
+static bool spec_is_new(const struct round *r, const struct child *promoted)
+{
+    const char *current = revisions_current_hash(r, promoted);
+    return current && !streq(current, r->rollout->hash);
+}
+
+/* Earlier stages have planned for the declared spec, and none of that may be stored. */
+static void start_over(struct round *r)
+{
+    struct history_record history = r->status->history;
+    round_start_over(r);
+    r->status->history = history;
+}
+
+/* Returns false if the round is halted. */
+static bool recall(struct round *r, const struct child *promoted)
+{
+    struct history_record *history = &r->status->history;
+    bool was_lost = history->is_lost;
+    if (!was_lost && (history->run.hash || !spec_is_new(r, promoted)))
+        return true;
+    struct revision newest = revisions_recall(r);
+    /* Nothing says any more since when it has run, so nothing is rolled back for it. */
+    history->run.is_proven = was_lost && newest.spec;
+    if (was_lost && streq(newest.in_place_of, r->rollout->declared_hash)) {
+        start_over(r);
+        substitute_begin(r, (struct substitute_record){.reason = SUBSTITUTE_ROLLED_BACK}, &newest);
+    }
+    return !r->halted;
+}
+
+static struct revision current_spec(struct round *r, const struct child *promoted)
+{
+    const struct run_record *run = &r->status->history.run;
+    struct revision revision = revisions_get(r, run->revision);
+    return r->halted || (revision.spec && streq(revision.run.hash, run->hash))
+               ? revision
+               : revisions_derive(r, promoted);
+}
+
+/* The last good one; or failing that the one that runs, if the change has not reached it. */
+static struct revision way_back(struct round *r, const struct child *promoted)
+{
+    const char *declared = r->rollout->declared_hash;
+    struct revision good = revisions_get(r, r->status->history.good);
+    if (r->halted || (good.spec && !streq(good.run.hash, declared)))
+        return good;
+    return streq(promoted->record->hash, declared) ? (struct revision){0}
+                                                   : revisions_derive(r, promoted);
+}
+
+static void take_back(struct round *r, const struct child *promoted, enum substitute_reason reason,
+                      const char *cause)
+{
+    struct revision target = way_back(r, promoted);
+    bool aborts = reason == SUBSTITUTE_ABORTED;
+    if (r->halted)
+        return;
+    if (!substitute_can_be(&target) || streq(target.run.hash, r->rollout->hash)) {
+        abort_take(r);
+        r->status->history.good = 0;
+        round_announce(r, WARNING, "NoWayBack",
+                       "Spec %s cannot be taken back, as the last good one %s; commit another",
+                       r->rollout->hash, target.spec ? "is too large for status" : "is not kept");
+        return;
+    }
+    start_over(r);
+    abort_take(r);
+    r->status->history.run.outcome = aborts ? OUTCOME_ABORTED : OUTCOME_ROLLED_BACK;
+    if (target.run.revision)
+        r->status->last_good = target.run.hash;
+    substitute_begin(r, (struct substitute_record){.reason = reason, .cause = cause}, &target);
+    round_announce(r, WARNING, aborts ? "Aborted" : "RolledBack",
+                   "Going back from spec %s to %s; see status.message", r->rollout->hash,
+                   target.run.hash);
+}
+
+/* Returns whether it has to wait, or is aborted. */
+static bool keep_out(struct round *r, const struct family *family)
+{
+    const struct change *change = run_change(family);
+    bool is_missing = !family->promoted.object;
+    struct substitute_record record = {.reason = SUBSTITUTE_UNAPPROVED,
+                                       .class = is_missing ? CHANGE_REPLACE : change->class,
+                                       .cause =
+                                           is_missing ? "its child is created" : change->cause};
+    if (abort_is_asked(r))
+        record = (struct substitute_record){.reason = SUBSTITUTE_ABORTED, .cause = ABORT_CAUSE};
+    else if (!approval_is_needed(r, record.class) || approval_take(r))
+        return false;
+
+    struct revision current = current_spec(r, &family->promoted);
+    if (r->halted)
+        return true;
+    start_over(r);
+    substitute_begin(r, record, &current);
+    if (abort_take(r))
+        round_announce(r, WARNING, "Aborted", "Spec %s is not rolled out", r->rollout->hash);
+    else
+        round_announce(r, NORMAL, CONDITION_UNAPPROVED, "%s", r->remarks.unapproved);
+    return true;
+}
+
+/* A spec that the server refuses is never let in. */
+static bool change_is_known(const struct family *family)
+{
+    return (!family->promoted.object || family->promoted.change.compared) &&
+           (!family->trial.object || family->trial.change.compared);
+}
+
+void admission_follow(struct round *r, struct family *family)
+{
+    const struct child *promoted = &family->promoted;
+    bool is_substitute = rollout_has_substitute(r->rollout);
+    if (!r->valid || r->rollout->suspended || !recall(r, promoted))
+        return;
+    if (spec_is_new(r, promoted)) {
+        if (change_is_known(family) && (is_substitute || !keep_out(r, family)))
+            revisions_add(r, promoted);
+        return;
+    }
+    const char *failure = run_failure(r, promoted);
+    if (!is_substitute && abort_is_asked(r))
+        take_back(r, promoted, SUBSTITUTE_ABORTED, ABORT_CAUSE);
+    else if (failure)
+        take_back(r, promoted, SUBSTITUTE_ROLLED_BACK, failure);
+}

@@ -1,0 +1,25 @@
+/* This file keeps a rollout's revisions. They are written when its spec changes, and read only to
+ * go back to one, so none is watched or cached. Whatever needs a request here may halt the round.
+ */
+#pragma once
+
+#include "rollout/observe/child.h"
+#include "rollout/record/revision.h"
+
+/* The hash of the spec that was last let in, or NULL if that is not known. */
+const char *revisions_current_hash(const struct round *r, const struct child *promoted);
+
+/* The `spec` of each of these is NULL if it cannot be had. */
+
+/* The revision with this number. */
+struct revision revisions_get(struct round *r, int64_t number);
+
+/* The spec that the child was last given, worked out from the child itself. */
+struct revision revisions_derive(struct round *r, const struct child *promoted);
+
+/* Rebuilds `status.history` from the revisions that exist, and returns the newest. */
+struct revision revisions_recall(struct round *r);
+
+/* Makes the rollout's spec the current revision, and drops those that are too old. The first change
+ * also saves the spec that ran before it. */
+void revisions_add(struct round *r, const struct child *promoted);
