@@ -34,6 +34,9 @@ static bool is_as_declared(struct world *world, const struct declaration *declar
     struct declaration placed = *declaration;
     placed.pipeline.isb = str_or(k8s_name(serving(world, isb_of(world, declaration))), "none");
     AUTO_JSON json_t *wanted = users_spec(&placed);
+    const char *const *pods = declaration->kind->pod_metadata;
+    if (k8s_annotation(users_rollout(world, declaration), ANNOTATION_RESTART))
+        json_put_path(wanted, json_incref(json_at_path(json_at(child, "spec"), pods)), pods);
     struct ignorable ignorable = spec_ignorable(wanted);
     if (declaration->ignores && ignorable.holder)
         json_object_set(ignorable.holder, ignorable.key,
