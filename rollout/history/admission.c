@@ -29,6 +29,8 @@ static bool recall(struct round *r, const struct child *promoted)
     if (!was_lost && (history->run.hash || !spec_is_new(r, promoted)))
         return true;
     struct revision newest = revisions_recall(r);
+    if (r->halted)
+        return false;
     /* Nothing says any more since when it has run, so nothing is rolled back for it. */
     history->run.is_proven = was_lost && newest.spec;
     if (was_lost && streq(newest.in_place_of, r->rollout->declared_hash)) {

@@ -82,6 +82,16 @@ static bool is_good(const struct round *r, const struct run_record *run)
     return run->outcome == OUTCOME_HEALTHY || streq(run->hash, rollout_last_good(r->rollout));
 }
 
+/* A restore, or a deletion that orphans, leaves a revision that would outlast the rollout. */
+static void take_over(struct round *r, const json_t *revision)
+{
+    if (k8s_is_controlled_by(revision, r->rollout->object))
+        return;
+    json_t *patch = json_object();
+    k8s_set_controller(patch, &r->kind->resource, r->rollout->object);
+    round_perform(r, K8S_PATCH, REVISIONS, k8s_name(revision), patch);
+}
+
 struct revision revisions_recall(struct round *r)
 {
     AUTO_FREE char *selector = revision_selector(r->rollout);
@@ -97,6 +107,7 @@ struct revision revisions_recall(struct round *r)
         struct revision it = revision_read(item, r->arena);
         if (!it.spec)
             continue;
+        take_over(r, item);
         newest = it.run.revision > newest.run.revision ? it : newest;
         history.oldest = history.oldest ? MIN(history.oldest, it.run.revision) : it.run.revision;
         if (is_good(r, &it.run))

@@ -148,8 +148,9 @@ static bool controller_is_down(const struct round *r, const struct child *child)
 {
     struct status status = rollout_read(INSTALLATION, child->object, r->now).status;
     struct condition health = condition_read(status.conditions, CONDITION_HEALTHY);
+    msec_t installed = condition_read(status.conditions, CONDITION_DEPLOYED).since;
     bool stays_unready = status.phase != PHASE_PENDING && !streq(health.status, "True") &&
-                         r->now > health.since + r->deadlines->failure;
+                         r->now > MAX(health.since, installed) + r->deadlines->failure;
     return streq(health.reason, "Degraded") || (child->record->overdue && stays_unready);
 }
 
