@@ -52,7 +52,8 @@ static size_t count_typos(const struct word *a, const struct word *b, size_t rep
 
 static bool is_plural_of(const struct word *plural, const struct word *word)
 {
-    size_t stem = word->length - str_ends(word->letters, "y") - 2 * str_ends(word->letters, "ex");
+    size_t ending = str_ends(word->letters, "ex") ? strlen("ex") : str_ends(word->letters, "y");
+    size_t stem = word->length - ending;
     return plural->length > word->length && strncmp(plural->letters, word->letters, stem) == 0 &&
            str_in(plural->letters + stem, "s", "es", "ies", "ices");
 }

@@ -278,7 +278,7 @@ def test_a_slip_is_refused_unless_it_is_deployed(cli: Cli) -> None:
     slip: Edits = {"vertices[cat].scael": {"max": 2}}
     declare(cli, [pipeline("a")], [pipeline("a", slip)])
     assert cli.fails(*FILES).startswith("new.json:1: PipelineRollout a: spec.pipeline.spec.vert")
-    declare(cli, [pipeline("a", slip)], [pipeline("a", slip | {DESIRED_PHASE: "Paused"})])
+    declare(cli, [pipeline("a", slip)], [pipeline("a", {**slip, DESIRED_PHASE: "Paused"})])
     assert cli.run(*FILES, status=1).stderr.startswith("new.json:1: warning: ")
     paused = pipeline("a", {DESIRED_PHASE: "Paused"}, heals={})
     declare(cli, [pipeline("a", heals={})], [paused])

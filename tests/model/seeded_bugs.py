@@ -28,6 +28,12 @@ BUGS = [
         "value_on(rollout) &&",
     ),
     Bug(
+        "An abort acts again after a retry",
+        "observe/approval.c",
+        " && !streq(value, used)",
+        "",
+    ),
+    Bug(
         "A pause that has timed out counts as drained",
         "observe/drain.c",
         'return inconclusive(with_count(r, it, "is Paused, and not drained"));',
@@ -84,8 +90,8 @@ BUGS = [
     Bug(
         "An ISB is deleted while in use",
         "retire/deletion.c",
-        "stays ? DELETION_IN_USE : DELETION_DELETING",
-        "stays && !r->kind->hosts_buffers ? DELETION_IN_USE : DELETION_DELETING",
+        "deletion_awaits_users(r, family) ? DELETION_IN_USE",
+        "deletion_awaits_users(r, family) && !r->kind->hosts_buffers ? DELETION_IN_USE",
     ),
     Bug(
         "A new child replays its stream",

@@ -88,7 +88,8 @@ STORY("the Service that Numaflow made for an adopted Pipeline is taken over, wit
            ".metadata.ownerReferences=[{kind: Vertex, name: p-in, uid: u, controller: true}]");
     SETTLE();
     GIVEN_A_PIPELINE(HTTP, ANNOTATED("adopt", "p"));
-    CHECK("Service/p-in", "clusterIP=10.0.0.7", BY_NAME("p"),
+    CHECK("Service/p-in", BY_NAME("p"));
+    CHECK("Service/p-in", "clusterIP=10.0.0.7",
           ".metadata.labels={numaplane.numaproj.io/tracking-id: p}",
           ".metadata.ownerReferences[p].kind=PipelineRollout");
     CHECK("Pipeline/p", ".metadata.generation=1");

@@ -23,8 +23,8 @@ STORY("a drain goes on past its grace period for as long as the backlog falls")
            "patch p-0 desiredPhase=Paused");
     EXPECT_NOTHING_FOR("1m");
     CHECK("p", ".status.backlog.messages=192", ".status.backlog.byVertex={cat: 192}",
-          ".status.backlog.fallsPerMinute=119", ".status.backlog.emptyAt~T00:03:49Z",
-          MESSAGE_HAS("192 messages are left, before vertex cat, for about 1m37s more"));
+          ".status.backlog.fallsPerMinute=119", ".status.backlog.emptyAt~T00:03:49Z");
+    CHECK("p", MESSAGE_HAS("192 messages are left, before vertex cat, for about 1m37s more"));
     EXPECT("... 1m35s later",
            "update p-0 spec=in>out [Updated]",
            "status p upgrade=Deploying waiting=Deploying");

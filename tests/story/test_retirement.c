@@ -25,7 +25,8 @@ STORY(
     promote_a_successor();
     SETTLE();
     CHECK("p-0", PAUSED, "vertices[in].scale.max=0", "vertices[cat].scale.max=3",
-          LABELLED("upgrade-state", "recyclable"), ".metadata.annotations~recyclable-start-time");
+          ".metadata.annotations~recyclable-start-time");
+    CHECK("p-0", LABELLED("upgrade-state", "recyclable"));
     CHECK("p", ".status.phase=Deployed", MESSAGE_HAS("retired Pipeline p-0"));
     UNSTALL("p-0");
     SKIP_TO("delete p-0 [StandardDrain]");

@@ -65,6 +65,17 @@ static void preview_write(struct round *r, const struct child *child)
     preview_new_riders(r, name, false);
 }
 
+static void preview_no_drain(struct round *r, const struct route *route)
+{
+    if (route->spared)
+        preview_step(r, "Undrained",
+                     "Skip the drain, with a Warning, as a pause would drop the open windows of "
+                     "reduce vertex %s",
+                     route->spared);
+    else
+        preview_step(r, "Undrained", "Skip the drain, with a Warning");
+}
+
 static void preview_pipeline(struct round *r, struct child *child, struct route *route)
 {
     const json_t *after = r->rollout->spec;
@@ -86,13 +97,8 @@ static void preview_pipeline(struct round *r, struct child *child, struct route 
         route->way = ROUTE_UNDRAINED;
     if (drains)
         preview_drain(r, child, route->consent);
-    else if (route->spared)
-        preview_step(r, "Undrained",
-                     "Skip the drain, with a Warning, as a pause would drop the open "
-                     "windows of reduce vertex %s",
-                     route->spared);
     else if (route->way != ROUTE_DIRECT)
-        preview_step(r, "Undrained", "Skip the drain, with a Warning");
+        preview_no_drain(r, route);
     preview_write(r, child);
     if (drains)
         preview_step(r, "Deploying", "Wait for Numaflow to deploy it");
