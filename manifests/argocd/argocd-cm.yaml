@@ -40,7 +40,6 @@ data:
         local os = require("os")
         obj.metadata.annotations = obj.metadata.annotations or {}
         obj.metadata.annotations["numaplane.numaproj.io/retry"] = "at " .. os.time()
-        obj.metadata.annotations["numaplane.numaproj.io/abort"] = nil
         return obj
     - name: restart
       action.lua: |

@@ -90,10 +90,10 @@ static int retry(const char *name, struct error *err)
         !status_trial_has_failed(status) && !status->recovery.until)
         return error_set(err, "%s has no change that is blocked, failed or taken back",
                          subject.title);
-    return request(&subject,
-                   json_pack("{s:o, s:n}", ANNOTATION_RETRY,
-                             json_sprintf("%lld", (long long)clock_wall()), ANNOTATION_ABORT),
-                   ANNOTATION_RETRY, "is tried afresh", err);
+    return request(
+        &subject,
+        json_pack("{s:o}", ANNOTATION_RETRY, json_sprintf("%lld", (long long)clock_wall())),
+        ANNOTATION_RETRY, "is tried afresh", err);
 }
 
 static int restart(const char *name, struct error *err)

@@ -33,6 +33,9 @@ static bool recall(struct round *r, const struct child *promoted)
         return false;
     /* Nothing says any more since when it has run, so nothing is rolled back for it. */
     history->run.is_proven = was_lost && newest.spec;
+    /* A pass that has saved this revision may have ended before it used its approval up. */
+    if (streq(newest.run.hash, r->rollout->hash) && approval_is_needed(r, CHANGE_REPLACE))
+        approval_take(r);
     if (was_lost && streq(newest.in_place_of, r->rollout->declared_hash)) {
         start_over(r);
         substitute_begin(r, (struct substitute_record){.reason = SUBSTITUTE_ROLLED_BACK}, &newest);
@@ -86,30 +89,56 @@ static void take_back(struct round *r, const struct child *promoted, enum substi
                    target.run.hash);
 }
 
-/* Returns whether it has to wait, or is aborted. */
-static bool keep_out(struct round *r, const struct family *family)
+/* The spec before the new one may itself be on trial, or failing. */
+static struct revision spec_after_abort(struct round *r, const struct child *promoted)
 {
-    const struct change *change = run_change(family);
-    bool is_missing = !family->promoted.object;
-    struct substitute_record record = {.reason = SUBSTITUTE_UNAPPROVED,
-                                       .class = is_missing ? CHANGE_REPLACE : change->class,
-                                       .cause =
-                                           is_missing ? "its child is created" : change->cause};
-    if (abort_is_asked(r))
-        record = (struct substitute_record){.reason = SUBSTITUTE_ABORTED, .cause = ABORT_CAUSE};
-    else if (!approval_is_needed(r, record.class) || approval_take(r))
-        return false;
+    bool current_is_good = r->status->history.run.outcome == OUTCOME_HEALTHY;
+    struct revision good = current_is_good ? (struct revision){0} : way_back(r, promoted);
+    return good.spec || r->halted ? good : current_spec(r, promoted);
+}
 
-    struct revision current = current_spec(r, &family->promoted);
+static void refuse(struct round *r, const struct child *promoted)
+{
+    struct revision target = spec_after_abort(r, promoted);
     if (r->halted)
-        return true;
+        return;
     start_over(r);
-    substitute_begin(r, record, &current);
-    if (abort_take(r))
-        round_announce(r, WARNING, "Aborted", "Spec %s is not rolled out", r->rollout->hash);
-    else
-        round_announce(r, NORMAL, CONDITION_UNAPPROVED, "%s", r->remarks.unapproved);
-    return true;
+    abort_take(r);
+    substitute_begin(
+        r, (struct substitute_record){.reason = SUBSTITUTE_ABORTED, .cause = ABORT_CAUSE}, &target);
+    round_announce(r, WARNING, "Aborted", "Spec %s is not rolled out", r->rollout->hash);
+}
+
+static void keep_waiting(struct round *r, const struct child *promoted, const struct change *change)
+{
+    struct revision current = current_spec(r, promoted);
+    if (r->halted)
+        return;
+    start_over(r);
+    substitute_begin(r,
+                     (struct substitute_record){.reason = SUBSTITUTE_UNAPPROVED,
+                                                .class = change->class,
+                                                .cause = change->cause},
+                     &current);
+    round_announce(r, NORMAL, CONDITION_UNAPPROVED, "%s", r->remarks.unapproved);
+}
+
+static void weigh_new_spec(struct round *r, const struct family *family)
+{
+    static const struct change creation = {VERDICT_UPDATE, CHANGE_REPLACE,
+                                           .cause = "its child is created"};
+    const struct child *promoted = &family->promoted;
+    const struct change *change = promoted->object ? run_change(family) : &creation;
+    bool needs_approval = approval_is_needed(r, change->class);
+    if (abort_is_asked(r)) {
+        refuse(r, promoted);
+    } else if (needs_approval && !approval_is_given(r)) {
+        keep_waiting(r, promoted, change);
+    } else {
+        revisions_add(r, promoted);
+        if (needs_approval && !spec_is_new(r, promoted))
+            approval_take(r);
+    }
 }
 
 /* A spec that the server refuses is never let in. */
@@ -123,11 +152,15 @@ void admission_follow(struct round *r, struct family *family)
 {
     const struct child *promoted = &family->promoted;
     bool is_substitute = rollout_has_substitute(r->rollout);
+    if (r->rollout->suspended)
+        r->status->history.run.unready_since = r->status->history.run.failing_since = 0;
     if (!r->valid || r->rollout->suspended || !recall(r, promoted))
         return;
     if (spec_is_new(r, promoted)) {
-        if (change_is_known(family) && (is_substitute || !keep_out(r, family)))
+        if (is_substitute)
             revisions_add(r, promoted);
+        else if (change_is_known(family))
+            weigh_new_spec(r, family);
         return;
     }
     const char *failure = run_failure(r, promoted);

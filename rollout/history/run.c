@@ -26,7 +26,7 @@ static bool is_on_probation(const struct round *r, msec_t when)
 static bool is_excused(const struct round *r, const struct child *promoted)
 {
     return user_keeps_idle(r, promoted) || promoted->request.ids || promoted->isb.obstacle ||
-           r->rollout->suspended || promoted->health.state == HEALTH_GOOD;
+           promoted->health.state == HEALTH_GOOD;
 }
 
 static bool may_roll_back(const struct round *r, const struct child *promoted)

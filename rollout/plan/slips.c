@@ -23,6 +23,20 @@ static const char *key_in_child(const struct round *r, const json_t *entry)
     return is_inside ? json_string_value(json_array_get(path, CHILD_DEPTH)) : NULL;
 }
 
+static bool is_for_the_crd(const struct round *r, const json_t *entry)
+{
+    return json_true_at(entry, "unknown") && key_in_child(r, entry);
+}
+
+static bool any_is_for_the_crd(const struct round *r, const json_t *problems)
+{
+    JSON_EACH_MEMBER (kind, entries, problems)
+        JSON_EACH (entry, entries)
+            if (is_for_the_crd(r, entry))
+                return true;
+    return false;
+}
+
 /* What the server would keep of the spec; NULL if it keeps anything, or will not say. */
 static const json_t *as_pruned(struct round *r, const struct child *child)
 {
@@ -49,7 +63,7 @@ static void sift(struct round *r, const struct child *child, const json_t *list,
     const json_t *pruned = NULL;
     bool has_asked = false;
     JSON_EACH (entry, list) {
-        bool may_be_known = json_true_at(entry, "unknown") && key_in_child(r, entry);
+        bool may_be_known = is_for_the_crd(r, entry);
         if (may_be_known && !has_asked)
             pruned = as_pruned(r, child);
         has_asked |= may_be_known;
@@ -94,11 +108,26 @@ static const char *summary_of(struct round *r, const json_t *entries)
     return text.data ? json_string_value(round_keep(r, json_message("%s", text.data))) : NULL;
 }
 
+/* The server is asked once for each generation, so that a rollout at rest costs no request. */
+static bool repeat_verdict(struct round *r)
+{
+    struct condition last = condition_read(r->stored->conditions, CONDITION_DOUBTFUL);
+    if (r->input->preview || !generation_was_accepted(r) ||
+        last.observed_generation != k8s_generation(r->rollout->object))
+        return false;
+    r->remarks.doubt = streq(last.status, "True") ? last.message : NULL;
+    r->remarks.doubt_reason = last.reason;
+    return true;
+}
+
 void slips_weigh(struct round *r, struct child *child)
 {
     if (!r->valid)
         return;
     const json_t *problems = opening_problems(r);
+    bool asks = any_is_for_the_crd(r, problems);
+    if (asks && repeat_verdict(r))
+        return;
     CLEANUP(problems_free) struct problems own = problems_new();
     declared_check(r->rollout->object, &own);
     sift(r, child, json_at(problems, "slips"), own.slips);
@@ -116,5 +145,8 @@ void slips_weigh(struct round *r, struct child *child)
         return;
     }
     r->remarks.doubt = warning;
-    r->remarks.doubt_reason = has_slips ? "Mistake" : "UnknownField";
+    if (warning)
+        r->remarks.doubt_reason = has_slips ? "Mistake" : "UnknownField";
+    else if (asks)
+        r->remarks.doubt_reason = "KnownToCRD";
 }

@@ -170,7 +170,10 @@ static void report_drift(struct round *r)
 static void report_doubt(struct round *r)
 {
     const char *doubt = r->remarks.doubt;
-    set_alarm(r, CONDITION_DOUBTFUL, r->remarks.doubt_reason, doubt, "NoWarning");
+    if (!doubt && r->remarks.doubt_reason)
+        set_condition(r, CONDITION_DOUBTFUL, "False", r->remarks.doubt_reason, "");
+    else
+        set_alarm(r, CONDITION_DOUBTFUL, r->remarks.doubt_reason, doubt, "NoWarning");
     if (!doubt)
         return;
     if (!streq(stored_condition(r, CONDITION_DOUBTFUL).message,

@@ -41,6 +41,12 @@ bool rollout_has_substitute(const struct rollout *rollout)
     return substitute->reason && streq(substitute->declared_hash, rollout->declared_hash);
 }
 
+bool rollout_spec_is_new(const struct rollout *rollout)
+{
+    const char *current = rollout->status.history.run.hash;
+    return current && !streq(current, rollout->hash);
+}
+
 /* A bad spec is often healthy until its first message, so a spec is judged when the next comes. */
 const char *rollout_last_good(const struct rollout *rollout)
 {

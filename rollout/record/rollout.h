@@ -28,6 +28,9 @@ struct child_record rollout_record_of(const struct rollout *rollout, const json_
 /* Whether its status has an earlier spec that stands in for the declared one. */
 bool rollout_has_substitute(const struct rollout *rollout);
 
+/* Whether its spec is yet to be let in, so that no child may get any of it: see history/. */
+bool rollout_spec_is_new(const struct rollout *rollout);
+
 /* The hash of the last spec that was healthy when another came, which may be just now. */
 const char *rollout_last_good(const struct rollout *rollout);
 

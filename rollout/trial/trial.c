@@ -82,6 +82,8 @@ static bool compare_trial(struct round *r, struct child *trial)
 static void follow_direct_change(struct round *r, struct child *trial)
 {
     const struct change *change = &trial->change;
+    if (rollout_spec_is_new(r->rollout))
+        return;
     if (change->due && !change->undecided && change->class == CHANGE_DIRECT &&
         !r->status->trial.salvage.tried && !trial->edited && !lifecycle_forbids_edits(r, trial))
         apply_in_place(r, trial);
@@ -151,7 +153,7 @@ static void tend_child(struct round *r, struct family *family)
 static void steer_promoted(struct round *r, const struct child *promoted)
 {
     struct trial_record *record = &r->status->trial;
-    if (!steering_is_due(r))
+    if (!steering_is_due(r) || rollout_spec_is_new(r->rollout))
         return;
     /* A trial that undoes a hand edit holds nothing, until there is a new spec. */
     bool is_new = !streq(record->hash, r->rollout->hash);

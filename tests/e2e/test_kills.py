@@ -127,6 +127,7 @@ class TrialRun(Run):
         pipeline = self._pipeline
         if self._fails:
             wait_failure(pipeline, "hello-1")
+            pipeline.wait_status(lambda it: it["trial"]["salvage"]["step"] == "Over", "drained")
             wait_pinned(pipeline, "hello-1", 0)
             pipeline.wait_condition("ChildResourcesHealthy")
         else:

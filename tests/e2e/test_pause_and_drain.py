@@ -79,7 +79,7 @@ def test_nothing_is_changed_while_it_drains_and_what_is_left_is_shown(
     assert operator.series("trimtab_rollout_child", child="hello-0", role="promoted", **labels)
     cli = cli.on(pipeline.ns)
     assert f"{left} before cat" in cli("status", "hello")
-    assert cli.json("status")["rollouts"][0]["backlog"]["byVertex"] == {"cat": left}
+    assert cli.json("status", "hello")["rollouts"][0]["backlog"]["byVertex"] == {"cat": left}
     assert status["phase"] == "Pending"
     assert "hello-0" in status["message"]
     assert IMAGE in status["pendingChange"]["paths"]
@@ -105,8 +105,8 @@ def test_a_deployment_that_hangs_is_reported_and_the_pause_released(
         pipeline.update({IMAGE: "cat:v2"})
         pipeline.wait_event("DeadlineExceeded", "Warning")
         pipeline.wait_child_value(DESIRED_PHASE, "Running")
-        message = pipeline.wait_condition("ChildResourcesHealthy", "False", "PipelineFailed")
-        assert "no such image" in message
+        pipeline.wait_message("no such image")
+        pipeline.wait_condition("ChildResourcesHealthy", "False", "PipelineFailed")
     pipeline.wait_settled("hello-0")
 
 

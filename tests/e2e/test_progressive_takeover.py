@@ -138,7 +138,8 @@ def test_numaplanes_samples_apply_unchanged(
 
         child = wait_promotion(rollout, new)
         assert child["metadata"]["annotations"]["my-templated-annotation"] == f"{ns.name}-{new}"
-        assert not [each for each in rollout.events() if each["type"] == "Warning"]
+        warnings = [each["message"] for each in rollout.events() if each["type"] == "Warning"]
+        assert not [each for each in warnings if "loopbackSeconds" not in each], "but for its typo"
 
     rollouts = PipelineRollout(ns, "my-pipeline"), MonoVertexRollout(ns, "my-monovertex")
     side_by_side({each.name: each for each in rollouts}, upgrade)

@@ -74,7 +74,6 @@ def test_a_change_is_approved_aborted_and_retried_by_commands(cli: Cli, isb: Isb
     cli("abort", "hello")
     assert command[-1] in pipeline.wait_phase("Failed")["message"]
     assert pipeline.child_value(RPU) == before
-    assert "Keep an earlier spec" in str(cli.json("undo", "hello", "--to", "2", "--dry-run"))
 
     cli("retry", "hello")
     pipeline.wait_condition("AwaitingApproval")

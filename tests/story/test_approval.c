@@ -130,3 +130,16 @@ STORY("a restart takes the route of the strategy")
     SETTLE();
     EXPECT_REST_FOR("1h");
 }
+
+STORY("an abort of a later commit promotes no trial that awaits approval")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, MANUAL);
+    APPLY("p", RISKY);
+    SKIP_TO("waiting=Approval");
+    APPLY("p", APPROVE_FROM("risky"), IMAGE("cat:v3"));
+    SKIP_TO("substitute=AwaitingApproval");
+    ABORT("p");
+    SKIP_TO("p-1 is gone");
+    EXPECT_FLOW("p-0");
+    CHECK("p-0", IMAGE("cat:v1"));
+}

@@ -199,3 +199,17 @@ STORY("history keeps as many specs as it is told to, and the last good one")
     CHECK("p-pipeline-2", ".revision=2");
     CHECK("p", ".status.history.lastGood=2", ".status.history.current.revision=5");
 }
+
+STORY("a suspension does not count towards a rollback")
+{
+    GIVEN_A_PIPELINE(ROLLS_BACK);
+    APPLY("p", IMAGE("cat:pending"));
+    SKIP_TO("p-0 is Running");
+    SUSPEND("p");
+    SKIP_TO("DeadlineExceeded");
+    SKIP_TO("ChildOverdue");
+    UNSUSPEND("p");
+    SETTLE();
+    CHECK("p", ".status.substitute=null");
+    SKIP_TO("substitute=RolledBack");
+}

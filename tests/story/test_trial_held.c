@@ -206,7 +206,8 @@ STORY("a stop after a failure holds the promoted MonoVertex, and leaves the fail
     APPLY("mv", "scale={min: 0, max: 0}");
     EXPECT("patch mv-0 pods=0");
     APPLY("mv", "scale=null");
-    EXPECT("patch mv-0 pods=any");
+    EXPECT("patch mv-0",
+           "update mv-0 pods=any [Updated]");
 }
 
 STORY("no direct change makes a failed spec pass for one that runs already")

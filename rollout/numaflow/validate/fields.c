@@ -51,8 +51,10 @@ static void check_unknown(json_t *guesses, const struct frame *frame, const stru
         json_object_set_new_nocheck(guesses, question, guess ? json_string(guess) : json_false());
     }
     const char *guess = json_string_value(json_object_get(guesses, question));
+    /* Numaplane's sample has this typo, and so has many a copy of it. They must keep working. */
+    bool is_slip = guess && !streq(member->key, "loopbackSeconds");
     json_t *entry =
-        place_record(member, guess ? problems->slips : problems->doubts,
+        place_record(member, is_slip ? problems->slips : problems->doubts,
                      str_or(guess, "is not a field that Trimtab or Numaflow v1.8.3 knows"));
     if (entry)
         json_put_at(entry, json_true(), "unknown");

@@ -58,7 +58,7 @@ static const struct object_type types[] = {
     {"KeyRef", "key", "OptionalRef"},
     {"KeyToPath", "key path mode:int32"},
     {"LabelSelector", "matchLabels:{}string matchExpressions:[]Requirement"},
-    {"ManagedFields", "manager operation apiVersion fieldsType subresource time:time"},
+    {"ManagedFields", "manager operation apiVersion fieldsType subresource time:time fieldsV1:any"},
     {"NameRef", "name"},
     {"NameValue", "name value"},
     {"NamespacedRef", "namespace", "TypedRef"},

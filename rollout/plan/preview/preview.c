@@ -394,9 +394,6 @@ void preview_describe(struct round *r, struct family *family)
     r->preview = round_keep(r, json_pack("{s:[], s:[]}", "steps", "deletedBuffers"));
     json_put_at(r->preview, json_string(r->remarks.doubt), "warning");
     bool awaits_adoptions = preview_adoption(r, child);
-    if (!streq(r->rollout->hash, r->rollout->declared_hash))
-        preview_step(r, "Wait",
-                     "Keep an earlier spec until `trimtab retry`, as this one has been taken back");
     if (r->rollout->suspended)
         preview_step(r, "Wait", "Wait until the rollout is no longer suspended");
     if (r->wait.row == &waits[WAIT_INVALID_CONFIG])
