@@ -202,6 +202,11 @@ void verdict_assess_workload(struct round *r, struct family *family)
 {
     struct assessment_record *assessment = assessment_of(r);
     struct schedule schedule = verdict_schedule(r);
+    /* No verdict could follow, so it would be polled without end. */
+    if (r->failure.message) {
+        assessment->healthy_since = 0;
+        return;
+    }
     enum result result = judge_health(r, family, schedule.interval);
     if (result != RESULT_NONE && !r->halted)
         result = confirm_trial(r, family) ? judge_health(r, family, READ_AFRESH) : RESULT_NONE;

@@ -213,6 +213,8 @@ static struct step *write_steered(struct round *r, struct child *child, json_t *
     json_put_at(draft, json_incref(steered), "spec");
     k8s_set_annotation(draft, ANNOTATION_HASH, stamp);
     struct step *step = child_write_patch(r, child, draft, NULL);
+    if (step)
+        round_wait(r, WAIT_UPDATING, "Updating %s %s", r->kind->noun, child->name);
     r->halted |= step != NULL;
     return step;
 }

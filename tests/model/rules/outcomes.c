@@ -154,16 +154,27 @@ static bool says_why(const json_t *rollout)
            k8s_condition_is_true(rollout, CONDITION_DRIFTED);
 }
 
+static bool has_failed(const json_t *rollout)
+{
+    return streq(json_str_at(rollout, "status", "phase"), "Failed");
+}
+
+/* One that has lost its ISB, and cannot make another, has nowhere for its pipelines to go. */
+static bool isb_says_why(const struct world *world, const struct declaration *isb)
+{
+    const json_t *rollout = users_rollout(world, isb);
+    return says_why(rollout) || (has_failed(rollout) && !serving(world, isb));
+}
+
 void check_all_is_stated(struct world *world)
 {
     EACH_DECLARATION (declaration, world) {
         const json_t *rollout = users_rollout(world, declaration);
-        const json_t *status = json_at(rollout, "status");
         if (!rollout)
             continue;
-        bool stated = says_why(rollout) || streq(json_str_at(status, "phase"), "Failed");
+        bool stated = says_why(rollout) || has_failed(rollout);
         bool moving = declaration->kind == PIPELINE_ROLLOUT &&
-                      says_why(users_rollout(world, isb_of(world, declaration)));
+                      isb_says_why(world, isb_of(world, declaration));
         if (!is_hands_off(world, declaration)) {
             check_one_is_promoted(world, declaration);
             check_sources_are_down(world, declaration);
