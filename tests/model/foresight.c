@@ -98,6 +98,24 @@ void foresight_observe(struct world *world, const struct api_change *change)
         note(world->sightings, child->family->name.text, "paused", json_true());
 }
 
+/* Its pause may be called off before it gets any further. */
+static bool stops_sources_first(const json_t *rollout)
+{
+    const json_t *spec = rollout_spec(PIPELINE_ROLLOUT, rollout);
+    return json_at(spec, "ordered") && !spec_is_paused(spec) && !spec_reduce(spec);
+}
+
+static void hear_class(struct world *world, const json_t *rollout, const char *message)
+{
+    /* A change that has begun may be overtaken by a move, which takes it along. */
+    if (world->sightings && strstr(message, "class replace"))
+        note(world->sightings, k8s_name(rollout), "class", json_string("replace"));
+    else if (strstr(message, "class destructive"))
+        note_first(world, k8s_name(rollout), "class", "destructive");
+    else if (strstr(message, "class risky"))
+        note_first(world, k8s_name(rollout), "class", "risky");
+}
+
 void foresight_hear(struct world *world, const json_t *rollout, const char *reason,
                     const char *message)
 {
@@ -105,6 +123,11 @@ void foresight_hear(struct world *world, const json_t *rollout, const char *reas
         const char *reason, *route;
     } routes[] = {
         {"TrialStarted", "trial"}, {"UpgradeStarted", "drain"}, {"Undrained", "undrained"}};
+    /* The windows that an agreed pause drops say nothing of the drain. */
+    if (streq(reason, "Undrained") && str_starts(message, "Pausing "))
+        return;
+    if (world->sightings && str_starts(reason, "PausedFor") && stops_sources_first(rollout))
+        note(world->sightings, k8s_name(rollout), "paused", json_true());
     for (size_t i = 0; i < COUNT(routes); i++)
         if (streq(reason, routes[i].reason))
             note_first(world, k8s_name(rollout), "route", routes[i].route);
@@ -116,12 +139,7 @@ void foresight_hear(struct world *world, const json_t *rollout, const char *reas
         !json_at(rollout, "spec", "interStepBufferService") &&
         !json_at(rollout, "spec", "controller"))
         note(world->sightings, k8s_name(rollout), "route", json_string("undrained"));
-    for (const char *const *class = JSON_PATH("risky", "destructive", "replace"); *class;
-         class ++) {
-        AUTO_FREE char *words = xasprintf("class %s", *class);
-        if (strstr(message, words))
-            note_first(world, k8s_name(rollout), "class", *class);
-    }
+    hear_class(world, rollout, message);
 }
 
 static const struct child *serving(const struct world *world, const struct declaration *declaration)

@@ -44,8 +44,9 @@ struct family {
     struct change_history changes;
     msec_t stirred_at; /* when a user last did what may call for another trial */
 
-    msec_t owned_up_at; /* when status last told of a loss */
-    char *consumer;     /* of its JetStream source */
+    msec_t owned_up_at;  /* when status last told of a loss */
+    char *consumer;      /* of its JetStream source */
+    char *last_consumer; /* of the child that served, when that was last deleted */
     struct family *next;
 };
 

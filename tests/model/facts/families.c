@@ -27,6 +27,7 @@ void family_forget(struct family *family)
     json_decref(family->changes.committed);
     json_decref(family->changes.observed);
     free(family->consumer);
+    free(family->last_consumer);
     free(family);
 }
 

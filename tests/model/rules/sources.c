@@ -10,8 +10,17 @@ static char *consumer_of(const struct child *child, const json_t *stream)
                      child_is_pipeline(child) ? "in" : "mvtx", json_str_at(stream, "stream"));
 }
 
+static void note_deletion(const struct deed *deed)
+{
+    if (!deed->deletes || deed->child->role != ROLE_SERVES || !spec_stream(deed->old_spec))
+        return;
+    free(deed->family->last_consumer);
+    deed->family->last_consumer = consumer_of(deed->child, spec_stream(deed->old_spec));
+}
+
 void judge_source(struct world *world, const struct deed *deed)
 {
+    note_deletion(deed);
     const json_t *stream = spec_stream(deed->new_spec);
     if (!stream || json_equal(stream, spec_stream(deed->old_spec)))
         return;
@@ -27,6 +36,8 @@ void judge_source(struct world *world, const struct deed *deed)
         if (streq(consumer, inherited))
             return;
     }
-    world_require(world, streq(consumer, deed->family->consumer),
+    world_require(world,
+                  streq(consumer, deed->family->consumer) ||
+                      streq(consumer, deed->family->last_consumer),
                   "%s replays its stream, as consumer %s", name, consumer);
 }
