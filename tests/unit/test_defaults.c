@@ -23,3 +23,5 @@ TEST(what_agrees_is_as_written_and_the_rest_as_it_is)
         expect_yaml(row->other, lifted, row->lifted);
     }
 }
+
+RUN_TESTS(cmocka_unit_test(what_agrees_is_as_written_and_the_rest_as_it_is))
