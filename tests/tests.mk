@@ -54,7 +54,7 @@ run_model = $(SUBMAKE) $(BUILD)/model && \
 
 test-model: sanitized ## Only the model test
 	@$(call run_model,1000)
-	@$(SANITIZED)/model --seed 1001 --count 50
+	@seq 1001 25 1050 | xargs -P$(JOBS) -I{} $(SANITIZED)/model --seed {} --count 25
 
 test-oracle: need-build ## Check that the model test catches seeded bugs
 	python3 -m tests.model.seeded_bugs
