@@ -51,6 +51,8 @@ TRIALS = {
     "failure": Upgrade(PipelineRollout, {IMAGE: "crash:v2"}, passes=False),
 }
 
+DRAIN_SECONDS = 600
+
 # Not Vertices: clearing their replicas is done anew by each run, until one gets to resume.
 LASTING = (
     *("pipelinerollouts", "pipelinerollouts/status", "pipelines"),
@@ -106,6 +108,11 @@ class Run:
             assert all(map(is_drained, update.existing(PIPELINE)))
 
 
+def _has_usual_grace(pipeline: Object) -> bool:
+    """A drain gets minutes, and the write that takes those back comes last."""
+    return bool(pipeline["spec"]["lifecycle"].get("pauseGracePeriodSeconds", 0) < DRAIN_SECONDS)
+
+
 class TrialRun(Run):
     """numaplane#602: a trial that passed must not be left with its record unfinished."""
 
@@ -129,6 +136,7 @@ class TrialRun(Run):
             wait_failure(pipeline, "hello-1")
             pipeline.wait_status(lambda it: it["trial"]["salvage"]["step"] == "Over", "drained")
             wait_pinned(pipeline, "hello-1", 0)
+            self.ns.wait_for(PIPELINE, "hello-1", _has_usual_grace, "rid of its drain's grace")
             pipeline.wait_condition("ChildResourcesHealthy")
         else:
             assert_as_declared(pipeline, wait_promotion(pipeline, "hello-1"))
