@@ -25,29 +25,26 @@ static int open_observed(struct subject *subject, const char *name, struct error
     return 0;
 }
 
-/* Takes the reference to `annotations`, and reports the value of `key` in them. */
-static int request(struct subject *subject, json_t *annotations, const char *key,
-                   const char *outcome, struct error *err)
+static int request(struct subject *subject, const char *key, const char *value, const char *outcome,
+                   struct error *err)
 {
-    AUTO_JSON json_t *facts =
-        json_pack("{s:s, s:O}", "annotation", key, "value", json_at(annotations, key));
-    if (subject_patch(subject, json_pack("{s:{s:o}}", "metadata", "annotations", annotations),
-                      err) < 0)
+    if (subject_annotate(subject, key, value, err) < 0)
         return -1;
     if (subject->rollout.suspended)
         complain("%s is suspended, so this waits for 'trimtab resume'", subject->title);
-    return subject_report(subject, TAKE(facts), outcome);
+    return subject_report(subject, json_pack("{s:s, s:s}", "annotation", key, "value", value),
+                          outcome);
 }
 
 static int request_for_spec(struct subject *subject, const char *key, const char *outcome,
                             struct error *err)
 {
     const char *hash = subject->rollout.declared_hash;
-    json_t *value = request_names(k8s_annotation(subject->object, key), hash)
-                        ? json_sprintf("%s.%lld", hash, (long long)clock_wall())
-                        : json_string(hash);
+    AUTO_FREE char *value = request_names(k8s_annotation(subject->object, key), hash)
+                                ? xasprintf("%s.%lld", hash, (long long)clock_wall())
+                                : xstrdup(hash);
     AUTO_FREE char *text = xasprintf("has its spec %s %s", hash, outcome);
-    return request(subject, json_pack("{s:o}", key, value), key, text, err);
+    return request(subject, key, value, text, err);
 }
 
 static int approve(const char *name, struct error *err)
@@ -90,10 +87,8 @@ static int retry(const char *name, struct error *err)
         !status_trial_has_failed(status) && !status->recovery.until)
         return error_set(err, "%s has no change that is blocked, failed or taken back",
                          subject.title);
-    return request(
-        &subject,
-        json_pack("{s:o}", ANNOTATION_RETRY, json_sprintf("%lld", (long long)clock_wall())),
-        ANNOTATION_RETRY, "is tried afresh", err);
+    AUTO_FREE char *now = xasprintf("%lld", (long long)clock_wall());
+    return request(&subject, ANNOTATION_RETRY, now, "is tried afresh", err);
 }
 
 static int restart(const char *name, struct error *err)
@@ -106,8 +101,7 @@ static int restart(const char *name, struct error *err)
         complain("%s has a trial, so this waits until that is over", subject.title);
     /* Rounded up, or a child of this very second would count as restarted. */
     struct short_text when = timestamp_format(clock_wall() + SECOND);
-    return request(&subject, json_pack("{s:s}", ANNOTATION_RESTART, when.text), ANNOTATION_RESTART,
-                   "is to restart", err);
+    return request(&subject, ANNOTATION_RESTART, when.text, "is to restart", err);
 }
 
 /* clang-format off */

@@ -74,6 +74,12 @@ int subject_patch(struct subject *subject, json_t *patch, struct error *err)
     }
 }
 
+int subject_annotate(struct subject *subject, const char *key, const char *value, struct error *err)
+{
+    return subject_patch(subject,
+                         json_pack("{s:{s:{s:s?}}}", "metadata", "annotations", key, value), err);
+}
+
 int subject_report(const struct subject *subject, json_t *facts, const char *outcome)
 {
     AUTO_JSON json_t *report =

@@ -24,6 +24,10 @@ int subject_check_changes(const struct subject *subject, const char *what, struc
  * other spec than the one that was read. */
 int subject_patch(struct subject *subject, json_t *patch, struct error *err);
 
+/* Likewise for one annotation. A NULL value removes it. */
+int subject_annotate(struct subject *subject, const char *key, const char *value,
+                     struct error *err);
+
 /* Prints "TITLE outcome", or for -o json the rollout's identity and the members of `facts`, whose
  * reference it takes. Returns EXIT_SUCCESS. */
 int subject_report(const struct subject *subject, json_t *facts, const char *outcome);

@@ -14,10 +14,7 @@ static int annotate(const char *name, const char *value, const char *outcome, st
 {
     AUTO_SUBJECT struct subject subject = {0};
     if (output_check(err, "json") < 0 || subject_open(&subject, name, err) < 0 ||
-        subject_patch(
-            &subject,
-            json_pack("{s:{s:{s:s?}}}", "metadata", "annotations", ANNOTATION_SUSPEND, value),
-            err) < 0)
+        subject_annotate(&subject, ANNOTATION_SUSPEND, value, err) < 0)
         return -1;
     if (!value && pipeline_wants_pause(subject.rollout.spec))
         complain("%s is still paused; end that with 'trimtab unpause'", subject.title);

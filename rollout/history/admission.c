@@ -7,12 +7,6 @@
 
 #define ABORT_CAUSE "it was aborted"
 
-static bool spec_is_new(const struct round *r, const struct child *promoted)
-{
-    const char *current = revisions_current_hash(r, promoted);
-    return current && !streq(current, r->rollout->hash);
-}
-
 /* Earlier stages have planned for the declared spec, and none of that may be stored. */
 static void start_over(struct round *r)
 {
@@ -26,7 +20,7 @@ static bool recall(struct round *r, const struct child *promoted)
 {
     struct history_record *history = &r->status->history;
     bool was_lost = history->is_lost;
-    if (!was_lost && (history->run.hash || !spec_is_new(r, promoted)))
+    if (!was_lost && (history->run.hash || !revisions_lack_spec(r, promoted)))
         return true;
     struct revision newest = revisions_recall(r);
     if (r->halted)
@@ -136,7 +130,7 @@ static void weigh_new_spec(struct round *r, const struct family *family)
         keep_waiting(r, promoted, change);
     } else {
         revisions_add(r, promoted);
-        if (needs_approval && !spec_is_new(r, promoted))
+        if (needs_approval && !revisions_lack_spec(r, promoted))
             approval_take(r);
     }
 }
@@ -156,7 +150,7 @@ void admission_follow(struct round *r, struct family *family)
         r->status->history.run.unready_since = r->status->history.run.failing_since = 0;
     if (!r->valid || r->rollout->suspended || !recall(r, promoted))
         return;
-    if (spec_is_new(r, promoted)) {
+    if (revisions_lack_spec(r, promoted)) {
         if (is_substitute)
             revisions_add(r, promoted);
         else if (change_is_known(family))

@@ -23,9 +23,10 @@ static const char *hash_that_ran(const struct child *promoted)
     return str_or(promoted->stored->record.hash, str_starts(stamp, "v1-") ? stamp : NULL);
 }
 
-const char *revisions_current_hash(const struct round *r, const struct child *promoted)
+bool revisions_lack_spec(const struct round *r, const struct child *promoted)
 {
-    return str_or(r->status->history.run.hash, hash_that_ran(promoted));
+    const char *current = str_or(r->status->history.run.hash, hash_that_ran(promoted));
+    return current && !streq(current, r->rollout->hash);
 }
 
 struct revision revisions_get(struct round *r, int64_t number)

@@ -6,8 +6,8 @@
 #include "rollout/observe/child.h"
 #include "rollout/record/revision.h"
 
-/* The hash of the spec that was last let in, or NULL if that is not known. */
-const char *revisions_current_hash(const struct round *r, const struct child *promoted);
+/* Whether the spec that was last let in is known, and is not the rollout's. */
+bool revisions_lack_spec(const struct round *r, const struct child *promoted);
 
 /* The `spec` of each of these is NULL if it cannot be had. */
 

@@ -81,12 +81,7 @@ static int compare(struct subject *subject, const struct past *past, struct erro
     AUTO_JSON json_t *report = past_plan(subject, before, after, show_env, err);
     if (!report)
         return -1;
-    AUTO_BUF struct buf out = {0};
-    if (output_is("json"))
-        print_json(report);
-    else
-        report_put_text(&out, report);
-    fputs(buf_text(&out), stdout);
+    report_print(report);
     return EXIT_SUCCESS;
 }
 

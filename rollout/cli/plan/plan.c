@@ -185,12 +185,7 @@ static int run(const char *operand, struct error *err)
     if (!report)
         return -1;
 
-    AUTO_BUF struct buf out = {0};
-    if (output_is("json"))
-        print_json(report);
-    else
-        (output_is("markdown") ? report_put_markdown : report_put_text)(&out, report);
-    fputs(buf_text(&out), stdout);
+    report_print(report);
     bool fails = fail_on ? report_gravity(report) >= change_class_parse(fail_on)
                          : json_true_at(report, "changed");
     return fails ? EXIT_NEGATIVE : EXIT_SUCCESS;

@@ -6,7 +6,9 @@
 #include "heal/path.h"
 #include "k8s/object.h"
 #include "rollout/api/names.h"
+#include "rollout/cli/command.h"
 #include "rollout/cli/plan/secrets.h"
+#include "rollout/cli/terminal.h"
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/pipeline.h"
 
@@ -256,4 +258,14 @@ enum change_class report_gravity(const json_t *report)
     enum change_class class = change_class_parse(json_str_at(report, "class"));
     return json_array_size(json_at(report, "consents")) > 0 ? MAX(class, CHANGE_DESTRUCTIVE)
                                                             : class;
+}
+
+void report_print(const json_t *report)
+{
+    AUTO_BUF struct buf out = {0};
+    if (output_is("json"))
+        print_json(report);
+    else
+        (output_is("markdown") ? report_put_markdown : report_put_text)(&out, report);
+    fputs(buf_text(&out), stdout);
 }

@@ -24,3 +24,6 @@ enum change_class report_gravity(const json_t *report);
 
 void report_put_text(struct buf *out, const json_t *report);
 void report_put_markdown(struct buf *out, const json_t *report);
+
+/* To standard output, in the format that -o names. */
+void report_print(const json_t *report);

@@ -314,9 +314,7 @@ static void preview_route(struct round *r, struct child *child, struct route *ro
 
 static void preview_approval(struct round *r, const struct child *child)
 {
-    const char *current = revisions_current_hash(r, child);
-    if (current && !streq(current, r->rollout->hash) &&
-        streq(r->rollout->hash, r->rollout->declared_hash) &&
+    if (revisions_lack_spec(r, child) && streq(r->rollout->hash, r->rollout->declared_hash) &&
         approval_is_needed(r, child->change.class) && !approval_is_given(r))
         preview_step(r, "Approval", "Wait for `trimtab approve`, with nothing paused");
 }
