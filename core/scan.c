@@ -12,6 +12,11 @@ struct span span_of_buf(const struct buf *buf)
     return (struct span){buf_text(buf), buf->length};
 }
 
+bool span_equals(struct span a, struct span b)
+{
+    return a.length == b.length && (a.length == 0 || memcmp(a.start, b.start, a.length) == 0);
+}
+
 bool span_is_string(struct span span, const char *text)
 {
     size_t length = strlen(text);

@@ -21,6 +21,9 @@ struct span span_of_buf(const struct buf *buf);
 /* Whether `span` is the JSON string `text`, which must need no escapes. */
 bool span_is_string(struct span span, const char *text);
 
+/* Whether both are absent, or have the same text. */
+bool span_equals(struct span a, struct span b);
+
 /* The length of the value at the start of `text`, or 0 if it does not end there. */
 size_t scan_value(struct span text);
 

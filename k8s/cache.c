@@ -75,10 +75,7 @@ void k8s_tags_add(struct k8s_tags *tags, const char *tag)
 
 bool k8s_change_touches_path(const struct k8s_change *change, const char *const *path)
 {
-    struct span before = scan_path(change->before, path);
-    struct span after = scan_path(change->after, path);
-    return before.length != after.length ||
-           (before.length > 0 && memcmp(before.start, after.start, before.length) != 0);
+    return !span_equals(scan_path(change->before, path), scan_path(change->after, path));
 }
 
 /* A version that is not a decimal counts as 0, which makes the watch the only source. */

@@ -62,6 +62,7 @@ static void report(struct k8s_watch *watch, int status, const char *problem)
 {
     const struct k8s_watch_options *options = &watch->options;
     if (status == HTTP_NO_REPLY || status == HTTP_UNAUTHORIZED || status == HTTP_GONE ||
+        (status == HTTP_NOT_FOUND && options->is_optional) ||
         (watch->troubled && watch->logged_status == status)) {
         log_debug("watching %s: %s", options->resource->plural, problem);
         return;
@@ -146,6 +147,20 @@ static void finish_list(struct k8s_watch *watch)
         watch->options.synced(watch->options.context);
 }
 
+/* Only another list can tell that the kind has come. */
+static void finish_without_kind(struct k8s_watch *watch)
+{
+    const struct k8s_watch_options *options = &watch->options;
+    if (!watch->synced || watch->down_since)
+        log_info("the cluster has no kind %s; going on without it", options->resource->kind);
+    k8s_cache_list_end(options->cache, options->namespace, "");
+    watch->synced = true;
+    watch->down_since = 0;
+    back_off(watch);
+    if (options->synced)
+        options->synced(options->context);
+}
+
 static void on_page(void *context, const struct k8s_reply *reply)
 {
     struct k8s_watch *watch = context;
@@ -157,6 +172,8 @@ static void on_page(void *context, const struct k8s_reply *reply)
 
     if (watch->failure) {
         fail(watch, watch->failure, watch->problem.message);
+    } else if (reply->status == HTTP_NOT_FOUND && watch->options.is_optional) {
+        finish_without_kind(watch);
     } else if (!http_succeeded(reply->status)) {
         fail(watch, reply->status, reply->problem);
     } else if (!k8s_split_is_complete(&watch->splitter) || str_empty(version)) {

@@ -20,6 +20,7 @@ struct k8s_watch_options {
     struct k8s_cache *cache;
     void (*synced)(void *context); /* called after each complete list; may be NULL */
     void *context;
+    bool is_optional; /* a server that lacks the kind counts as having listed none */
 };
 
 struct k8s_watch;

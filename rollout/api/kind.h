@@ -16,6 +16,8 @@ enum kind_id {
     KIND_COUNT,
     KIND_INSTALLATION = KIND_COUNT, /* no rollout, but planned for like one: sync/installation.h */
     PLANNED_KIND_COUNT,
+    KIND_POLICY = PLANNED_KIND_COUNT, /* no rollout either, and has no child: fleet/report.h */
+    KEYED_KIND_COUNT,
 };
 
 struct round;
@@ -99,15 +101,19 @@ struct rollout_kind {
     /* For each child, up to a NULL: what is found out about it, and what is kept in line. */
     child_fn *const *look, *const *tend;
     const struct stage *alive, *deleted, *previewed;
+
+    /* In place of all that, for a kind that has no child. It writes its own status. */
+    void (*plan)(struct round *r);
 };
 
-extern const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT];
+extern const struct rollout_kind rollout_kinds[KEYED_KIND_COUNT];
 
 #define PIPELINE_ROLLOUT (&rollout_kinds[KIND_PIPELINE])
 #define ISB_ROLLOUT (&rollout_kinds[KIND_ISB])
 #define MONO_VERTEX_ROLLOUT (&rollout_kinds[KIND_MONO_VERTEX])
 #define CONTROLLER_ROLLOUT (&rollout_kinds[KIND_CONTROLLER])
 #define INSTALLATION (&rollout_kinds[KIND_INSTALLATION])
+#define POLICY (&rollout_kinds[KIND_POLICY])
 
 /* The child's spec and metadata as the user wrote them. Borrowed; NULL if absent. */
 const json_t *rollout_spec(const struct rollout_kind *kind, const json_t *rollout);

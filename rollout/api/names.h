@@ -74,6 +74,7 @@
 #define LABEL_PART_OF "app.kubernetes.io/part-of"
 #define PART_OF_VALUE "numaplane"
 
+#define CONDITION_READY "Ready"
 #define CONDITION_DEPLOYED "ChildResourceDeployed"
 #define CONDITION_HEALTHY "ChildResourcesHealthy"
 #define CONDITION_PAUSED "PipelinePausingOrPaused"

@@ -16,7 +16,7 @@ bool rollout_key_parse(const char *text, struct rollout_key *ret)
     if (sscanf(text, "%253[^/]/%253[^/]/%253s", ret->namespace.text, ret->name.text, plural.text) !=
         3)
         return false;
-    for (ret->kind = rollout_kinds; ret->kind < rollout_kinds + PLANNED_KIND_COUNT; ret->kind++)
+    for (ret->kind = rollout_kinds; ret->kind < rollout_kinds + KEYED_KIND_COUNT; ret->kind++)
         if (streq(plural.text, ret->kind->resource.plural))
             return true;
     return false;
@@ -58,10 +58,12 @@ static void on_change(void *context, const struct k8s_change *change)
     struct cluster_store *changed = context;
     struct cluster *cluster = changed->cluster;
     enum store store = (enum store)(changed - cluster->stores);
-    if (store_infos[store].resource == &k8s_config_maps)
+    if (store_infos[store].resource == &k8s_config_maps) {
         configure(cluster, store, change);
-    else
-        cluster_wake(cluster, store, change);
+        return;
+    }
+    cluster_enrol(cluster, store, change);
+    cluster_wake(cluster, store, change);
 }
 
 struct cluster *cluster_new(const char *system_namespace, struct cluster_hooks hooks)
@@ -97,6 +99,7 @@ void cluster_free(struct cluster *cluster)
         next = cluster->interests->next;
         interest_free(cluster->interests);
     }
+    roster_free(&cluster->roster);
     k8s_discovery_free(cluster->discovery);
     sight_free(cluster->sight);
     memo_free(cluster->memo);

@@ -8,6 +8,7 @@
 #include "core/queue.h"
 #include "k8s/discovery.h"
 #include "rollout/api/config.h"
+#include "rollout/cluster/fleet/roster.h"
 #include "rollout/cluster/sight.h"
 #include "rollout/cluster/stores.h"
 
@@ -34,7 +35,7 @@ struct interest {
     char *namespace, *labels;
     struct k8s_cache *cache; /* tagged with each object's owner, and with that owner's parent */
     bool synced;
-    json_t *holders; /* a set of rollouts' keys */
+    json_t *holders; /* a set of rollouts' keys; NULL if it lasts until it is closed */
     struct interest *next;
 };
 
@@ -63,13 +64,15 @@ struct cluster {
     } stores[STORE_COUNT];
     struct interest *interests;
     struct k8s_discovery *discovery;
+    struct roster roster;
+    struct interest *namespaces; /* NULL unless a policy selects by their labels */
 
     /* When the first pass ran. Nobody can be blamed for not having answered before that. */
     msec_t active_since;
     struct sight *sight;
 
-    /* While a pass hands a reply to a cache: its rollout, which needs no waking. */
-    const struct rollout_key *acting;
+    /* While a pass hands a reply to a cache: its rollout's key, which needs no waking. */
+    const char *acting;
 };
 
 struct cluster *cluster_new(const char *system_namespace, struct cluster_hooks hooks);
@@ -86,3 +89,9 @@ void cluster_wake_all(const struct cluster *cluster, const char *namespace);
 
 /* Wakes the rollouts that a change concerns. */
 void cluster_wake(const struct cluster *cluster, enum store store, const struct k8s_change *change);
+
+/* Wakes one rollout or policy. */
+void cluster_wake_key(const struct cluster *cluster, const char *key, enum queue_priority priority);
+
+/* Brings the roster up to date with a change, and wakes those whose turn that concerns. */
+void cluster_enrol(struct cluster *cluster, enum store store, const struct k8s_change *change);

@@ -62,7 +62,7 @@ static void wake_owners(const struct interest *interest, const struct k8s_change
                         const struct k8s_tags *tags)
 {
     for (size_t i = 0; i < tags->count; i++) {
-        for (size_t kind = 0; kind < COUNT(rollout_kinds); kind++) {
+        for (size_t kind = 0; kind < PLANNED_KIND_COUNT; kind++) {
             AUTO_FREE char *key =
                 rollout_key_format(&rollout_kinds[kind], change->namespace, tags->tag[i]);
             wake(interest, key, QUEUE_BULK);
@@ -143,25 +143,37 @@ static struct interest *add(struct cluster *cluster, const struct selection *sel
     return interest;
 }
 
+struct interest *interest_open(struct cluster *cluster, const struct k8s_resource *resource,
+                               struct k8s_cache_hooks hooks)
+{
+    struct interest *interest = xmalloc(sizeof *interest);
+    *interest = (struct interest){cluster, resource, .cache = k8s_cache_new(hooks)};
+    LL_PREPEND(cluster->interests, interest);
+    tell_host(interest, true);
+    return interest;
+}
+
+void interest_close(struct interest *interest)
+{
+    LL_DELETE(interest->cluster->interests, interest);
+    tell_host(interest, false);
+    interest_free(interest);
+}
+
 static void drop_unheld(struct cluster *cluster)
 {
-    for (struct interest **place = &cluster->interests; *place;) {
-        struct interest *interest = *place;
-        if (json_object_size(interest->holders) > 0) {
-            place = &interest->next;
-            continue;
-        }
-        *place = interest->next;
-        tell_host(interest, false);
-        interest_free(interest);
-    }
+    struct interest *interest;
+    struct interest *next;
+    LL_FOREACH_SAFE (cluster->interests, interest, next)
+        if (interest->holders && json_object_size(interest->holders) == 0)
+            interest_close(interest);
 }
 
 void interests_hold(struct cluster *cluster, const char *key, const struct selection *selections,
                     bool complete)
 {
     for (struct interest *held = cluster->interests; complete && held; held = held->next)
-        json_remove_at(held->holders, key);
+        json_object_del(held->holders, key);
     for (const struct selection *selection = selections; selection; selection = selection->next) {
         struct interest *interest = interest_find(cluster, selection);
         if (!interest)

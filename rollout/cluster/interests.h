@@ -21,6 +21,11 @@ struct interest *interest_find(const struct cluster *cluster, const struct selec
 void interests_hold(struct cluster *cluster, const char *key, const struct selection *selections,
                     bool complete);
 
+/* One in all objects of a kind, which no rollout holds. */
+struct interest *interest_open(struct cluster *cluster, const struct k8s_resource *resource,
+                               struct k8s_cache_hooks hooks);
+void interest_close(struct interest *interest);
+
 /* The host says that the cache has had a complete list, and is being kept in step. */
 void interest_set_synced(struct interest *interest);
 

@@ -15,6 +15,8 @@
 
 enum store store_of_rollouts(const struct rollout_kind *kind)
 {
+    if (kind->plan)
+        return STORE_POLICIES;
     return kind->parent ? store_of_children(kind->parent)
                         : (enum store)(STORE_PIPELINE_ROLLOUTS + kind->id);
 }
@@ -59,8 +61,7 @@ static struct name label_of(struct span text, const char *key)
     return name_of(scan_at(text, "metadata", "labels", key));
 }
 
-/* For objects that are never written back whole. */
-static bool trim_bookkeeping(struct buf *text)
+bool store_trim_bookkeeping(struct buf *text)
 {
     scan_cut_path(text, JSON_PATH("metadata", "managedFields"));
     scan_cut_path(text, JSON_PATH("metadata", "annotations", LAST_APPLIED));
@@ -70,7 +71,7 @@ static bool trim_bookkeeping(struct buf *text)
 static bool trim_rollout(struct buf *text)
 {
     declared_keep(text);
-    return trim_bookkeeping(text);
+    return store_trim_bookkeeping(text);
 }
 
 /* Numaflow renews them on every pass, so they say nothing. */
@@ -101,13 +102,14 @@ static bool trim_stateful_set(struct buf *text)
 {
     scan_cut_path(text, JSON_PATH("spec", "template"));
     scan_cut_path(text, JSON_PATH("spec", "volumeClaimTemplates"));
-    return trim_bookkeeping(text);
+    return store_trim_bookkeeping(text);
 }
 
 static bool trim_job(struct buf *text)
 {
     scan_cut_path(text, JSON_PATH("spec"));
-    return cleaned_pipeline(own_name(span_of_buf(text)).text).text[0] && trim_bookkeeping(text);
+    return cleaned_pipeline(own_name(span_of_buf(text)).text).text[0] &&
+           store_trim_bookkeeping(text);
 }
 
 static void index_budget(struct span text, struct k8s_tags *tags)
@@ -122,7 +124,7 @@ static bool trim_budget(struct buf *text)
     struct k8s_tags isbs = {.count = 0};
     index_budget(span_of_buf(text), &isbs);
     scan_cut_path(text, JSON_PATH("status"));
-    return isbs.count > 0 && trim_bookkeeping(text);
+    return isbs.count > 0 && store_trim_bookkeeping(text);
 }
 
 static void tag_if_adoptee(const char *rollout, struct span child, struct k8s_tags *tags)
@@ -219,13 +221,15 @@ const struct store_info store_infos[STORE_COUNT] = {
     [STORE_MONO_VERTICES] = {&numaflow_mono_vertices, trim_child, index_child, NO_NUMAFLOW_CRD},
     [STORE_CONTROLLERS] = {&rollout_kinds[KIND_INSTALLATION].resource, trim_controller,
                            index_controller, NO_OWN_CRD},
+    [STORE_POLICIES] = {&rollout_kinds[KIND_POLICY].resource, store_trim_bookkeeping,
+                        .is_optional = true},
     [STORE_STATEFUL_SETS] = {&k8s_stateful_sets, trim_stateful_set, index_stateful_set,
                              .labels = NUMAFLOW_ISB_SETS},
     [STORE_JOBS] = {&k8s_jobs, trim_job, index_job, .labels = NUMAFLOW_JOBS},
     [STORE_BUDGETS] = {&k8s_disruption_budgets, trim_budget, index_budget},
-    [STORE_GLOBAL_CONFIG] = {&k8s_config_maps, trim_bookkeeping,
+    [STORE_GLOBAL_CONFIG] = {&k8s_config_maps, store_trim_bookkeeping,
                              .fields = "metadata.name=" GLOBAL_CONFIG_NAME},
-    [STORE_LABELLED_CONFIG] = {&k8s_config_maps, trim_bookkeeping,
+    [STORE_LABELLED_CONFIG] = {&k8s_config_maps, store_trim_bookkeeping,
                                .labels = LABEL_CONFIG
                                " in (usde-config,namespace-level-config," CONFIG_DEFINITIONS ")"},
 };

@@ -17,6 +17,7 @@ enum store {
     STORE_ISBS,          /* tagged with its parent's name */
     STORE_MONO_VERTICES, /* likewise */
     STORE_CONTROLLERS,   /* tagged with its own name, which is its parent's */
+    STORE_POLICIES,
     STORE_STATEFUL_SETS, /* of ISBs; tagged with the ISB's name */
     STORE_JOBS,          /* only clean-up Jobs; tagged with their Pipeline's name */
     STORE_BUDGETS,       /* only those that may be an ISB's; tagged with that ISB's name */
@@ -31,9 +32,13 @@ struct store_info {
     void (*index)(struct span text, struct k8s_tags *tags);
     const char *if_missing; /* what to tell the user if the server lacks the kind */
     const char *labels, *fields;
+    bool is_optional; /* a server that lacks the kind has none of it */
 };
 
 extern const struct store_info store_infos[STORE_COUNT];
+
+/* For objects that are never written back whole. */
+bool store_trim_bookkeeping(struct buf *text);
 
 enum store store_of_rollouts(const struct rollout_kind *kind);
 enum store store_of_children(const struct rollout_kind *kind);

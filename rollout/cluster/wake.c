@@ -20,18 +20,19 @@ static bool is_waiting(struct span rollout)
            scan_at(rollout, "metadata", "deletionTimestamp").start;
 }
 
+void cluster_wake_key(const struct cluster *cluster, const char *key, enum queue_priority priority)
+{
+    if (cluster->hooks.wake && !streq(key, cluster->acting))
+        cluster->hooks.wake(cluster->hooks.context, key, priority);
+}
+
 static void wake_rollout(void *context, const char *namespace, const char *name, struct span text)
 {
     const struct waker *waker = context;
-    const struct cluster *cluster = waker->cluster;
-    const struct rollout_key *acting = cluster->acting;
-    if (!cluster->hooks.wake || (waker->only_if_waiting && !is_waiting(text)))
-        return;
-    if (acting && acting->kind == waker->kind && streq(acting->name.text, name) &&
-        streq(acting->namespace.text, namespace))
+    if (!waker->cluster->hooks.wake || (waker->only_if_waiting && !is_waiting(text)))
         return;
     AUTO_FREE char *key = rollout_key_format(waker->kind, namespace, name);
-    cluster->hooks.wake(cluster->hooks.context, key, waker->priority);
+    cluster_wake_key(waker->cluster, key, waker->priority);
 }
 
 static struct k8s_cache *rollouts_of(const struct waker *waker)
@@ -66,7 +67,7 @@ static void wake_parents(struct waker waker, const char *namespace, const char *
 
 void cluster_wake_all(const struct cluster *cluster, const char *namespace)
 {
-    for (size_t i = 0; i < PLANNED_KIND_COUNT; i++)
+    for (size_t i = 0; i < KEYED_KIND_COUNT; i++)
         wake_tagged((struct waker){cluster, &rollout_kinds[i], QUEUE_BULK}, namespace, NULL);
 }
 
@@ -83,7 +84,7 @@ static bool concerns_pipelines(const struct k8s_change *change)
 {
     static const enum peek fields[] = {PEEK_CHILD_UID,  PEEK_CONSENT,     PEEK_PENDING_CHILD,
                                        PEEK_REQUEST,    PEEK_PROGRESSIVE, PEEK_IN_PROGRESS,
-                                       PEEK_RECOVERING, PEEK_SPEC_HASH};
+                                       PEEK_RECOVERING, PEEK_SPEC_HASH,   PEEK_THRESHOLD};
     for (size_t i = 0; i < COUNT(fields); i++)
         if (k8s_change_touches_path(change, peek_path(fields[i])))
             return true;

@@ -112,7 +112,9 @@ enum consent consent_to_change(const struct round *r, const struct child *child)
     if (!child->isb.mover || r->rollout->deleting)
         return by_policy(policy_of(r->rollout));
     struct rollout mover = round_peer(r, ISB_ROLLOUT, child->isb.mover);
-    return consent_to_upgrade(r, r->rollout, &mover);
+    enum consent consent = consent_to_upgrade(r, r->rollout, &mover);
+    /* Who consents on an ISB for the one pipeline that cannot drain does not mean the others. */
+    return covers(r, r->rollout, upgrade_of(&mover)) ? consent : MIN(consent, CONSENT_PROCEED);
 }
 
 enum consent consent_to_pause(const struct round *r)

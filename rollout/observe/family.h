@@ -17,8 +17,15 @@ struct family {
         bool strands;          /* they are not drained, and not being drained */
     } findings;
 
-    bool retiring;      /* a replaced ISB is on its way out */
-    const char *parked; /* a retired Pipeline that waits undrained, and why; or NULL */
+    enum {
+        TURN_NEWS_NONE,
+        TURN_NEWS_IN_LINE,    /* this round has kept its change in line, or let it start */
+        TURN_NEWS_SUPERSEDED, /* another has come since the one that holds its place */
+    } turn;
+
+    bool retiring;           /* a replaced ISB is on its way out */
+    bool moves_await_policy; /* and its pipelines take their turns in leaving it */
+    const char *parked;      /* a retired Pipeline that waits undrained, and why; or NULL */
 };
 
 /* One with no children yet. */

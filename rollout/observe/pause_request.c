@@ -2,6 +2,7 @@
 
 #include "rollout/observe/consent.h"
 #include "rollout/observe/platform.h"
+#include "rollout/observe/standby.h"
 #include "rollout/observe/windows.h"
 #include "rollout/record/peek.h"
 
@@ -29,7 +30,7 @@ static void add_request(struct round *r, struct child *child, const struct rollo
     const char *id = upgrade->request;
     if (upgrade->step != UPGRADE_NONE)
         json_array_append(request->upgrading, (json_t *)rollout);
-    if (!id || declines(r, child, &platform))
+    if (!id || standby_take(r, child, upgrade) || declines(r, child, &platform))
         return;
     const char *title = round_text(r, "%s %s", kind->resource.kind, k8s_name(rollout));
     request->requesters =
@@ -51,6 +52,8 @@ void pause_request_find(struct round *r, struct child *child)
 {
     const json_t *controllers = round_names(r, STORE_CONTROLLER_ROLLOUTS, NULL);
     child->request.upgrading = round_keep(r, json_array());
+    if (child->role == ROLE_PROMOTED)
+        r->status->standby = (struct standby_record){0};
     add_request(r, child, ISB_ROLLOUT, child->isb.requester);
     JSON_EACH (name, controllers)
         if (upgrades_own_controller(r, child, json_string_value(name)))

@@ -236,3 +236,27 @@ struct isb_moves isb_moves_to(struct round *r, const struct child *trial)
     }
     return moves;
 }
+
+bool moves_await_policy(struct round *r, const json_t *rollouts, const char *isb)
+{
+    const struct roster *roster = &r->input->cluster->roster;
+    JSON_EACH (name, roster->members ? rollouts : NULL) {
+        AUTO_FREE char *key =
+            rollout_key_format(PIPELINE_ROLLOUT, r->namespace, json_string_value(name));
+        const struct fleet_member *member = roster_member(roster, key);
+        enum standing standing = member ? member->state.standing : STANDING_IDLE;
+        if (standing != STANDING_WAITING && standing != STANDING_CHANGING)
+            continue;
+        round_wait(
+            r, WAIT_POLICY_MOVES,
+            "Waiting for PipelineRollout %s to move to ISB %s, as their RolloutPolicy lets them",
+            round_list(r, rollouts), isb);
+        return true;
+    }
+    return false;
+}
+
+bool moves_have_awaited_policy(const struct round *r)
+{
+    return streq(r->stored->waiting.reason, waits[WAIT_POLICY_MOVES].reason);
+}

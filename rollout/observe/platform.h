@@ -40,6 +40,11 @@ struct isb_moves {
 
 struct isb_moves isb_moves_to(struct round *r, const struct child *trial);
 
+/* Whether a policy sets the pace at which these PipelineRollouts move to `isb`. If so, says that.
+ * No deadline runs meanwhile, and each begins afresh once status shows that it has. */
+bool moves_await_policy(struct round *r, const json_t *rollouts, const char *isb);
+bool moves_have_awaited_policy(const struct round *r);
+
 /* The instance that a NumaflowController's spec names, or NULL for the default one. */
 const char *controller_instance(const json_t *spec);
 

@@ -18,7 +18,7 @@
 static const struct {
     const char *controller;
     struct metric syncs, errors;
-} kinds[PLANNED_KIND_COUNT] = {
+} kinds[KEYED_KIND_COUNT] = {
     [KIND_PIPELINE] = {"pipeline-rollout-controller", SYNCS("pipeline_rollout"),
                        ERRORS("pipeline_rollout")},
     [KIND_ISB] = {"isbsvc-rollout-controller", SYNCS("isb_service_rollout"),
@@ -30,6 +30,8 @@ static const struct {
                          ERRORS("numaflow_controller_rollout")},
     [KIND_INSTALLATION] = {"numaflow-controller-controller", SYNCS("numaflow_controller"),
                            ERRORS("numaflow_controller")},
+    [KIND_POLICY] = {"rollout-policy-controller", SYNCS("trimtab_policy"),
+                     ERRORS("trimtab_policy")},
 };
 static const struct metric queue_length = INHERITED(
     "pipeline_rollout_queue_length", "PipelineRollouts that wait for a pass.", METRIC_GAUGE);
@@ -105,9 +107,11 @@ struct telemetry *telemetry_new(void)
 {
     struct metrics *metrics = metrics_new();
     metrics_set(metrics, &build, LABELS(TRIMTAB_VERSION), 1);
-    for (size_t i = 0; i < PLANNED_KIND_COUNT; i++) {
+    for (size_t i = 0; i < KEYED_KIND_COUNT; i++) {
         metrics_add(metrics, &kinds[i].syncs, LABELS("true"), 0);
         metrics_add(metrics, &kinds[i].errors, LABELS("true"), 0);
+    }
+    for (size_t i = 0; i < PLANNED_KIND_COUNT; i++) {
         metrics_add(metrics, &heal_seconds, LABELS(rollout_kinds[i].resource.kind), 0);
         metrics_add(metrics, &drain_seconds, LABELS(rollout_kinds[i].resource.kind), 0);
         for (size_t j = 0; j < COUNT(counted_events); j++)

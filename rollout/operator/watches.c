@@ -144,6 +144,7 @@ static void add_feed(struct watches *watches, enum store store, const char *name
         .labels = info->labels,
         .fields = info->fields,
         .if_missing = info->if_missing,
+        .is_optional = info->is_optional,
         .silence = watches->silence,
         .cache = cluster_cache(watches->cluster, store),
         .synced = on_synced,
@@ -163,7 +164,7 @@ struct watches *watches_start(struct k8s_client *client, struct cluster *cluster
     for (enum store store = 0; store < STORE_COUNT; store++) {
         for (size_t i = 0; i < MAX(namespaces->count, 1) && store != STORE_GLOBAL_CONFIG; i++)
             add_feed(watches, store, namespaces->count > 0 ? namespaces->items[i] : NULL);
-        if (store_infos[store].resource == &k8s_config_maps)
+        if (store_infos[store].resource == &k8s_config_maps || store == STORE_POLICIES)
             add_feed(watches, store, cluster->config.system_namespace);
     }
     watches->heart = timer_new(k8s_client_loop(client), watches);
@@ -210,7 +211,7 @@ void watches_follow(struct watches *watches, struct interest *interest, bool wan
     const struct string_list *namespaces = watches->namespaces;
     if (!wanted)
         free_feeds(&watches->interest_feeds, interest);
-    else if (interest->namespace || namespaces->count == 0)
+    else if (interest->namespace || interest->resource->cluster_scoped || namespaces->count == 0)
         add_interest_feed(watches, interest, interest->namespace);
     else
         for (size_t i = 0; i < namespaces->count; i++)

@@ -6,6 +6,8 @@
 #include "rollout/child/scale.h"
 #include "rollout/child/settings.h"
 #include "rollout/child/vertices.h"
+#include "rollout/fleet/report.h"
+#include "rollout/fleet/turn.h"
 #include "rollout/history/admission.h"
 #include "rollout/history/substitute.h"
 #include "rollout/numaflow/change/hazards.h"
@@ -68,7 +70,8 @@ static void tend(struct round *r, struct child *child)
 #define BEGIN_DELETION ALL(opening_check), ALL(opening_forgive), RECALL, ON(upgrade_follow_retry)
 #define LOOK ALL(health_of_none), ON(look)
 #define COMPARE ON(restart_find), ON(compare_content), ON(riders_compare)
-#define DECIDE ALL(trial_tend), COMPARE, ALL(admission_follow), ALL(trial_follow_change)
+#define DECIDE                                                                                     \
+    ALL(trial_tend), COMPARE, ALL(admission_follow), ALL(turn_await), ALL(trial_follow_change)
 #define PREVIEW ON(preview_start), COMPARE, ALL(preview_describe)
 #define PLATFORM_DELETION                                                                          \
     STAGES(BEGIN_DELETION, LOOK, ALL(consent_record), ALL(deletion_follow), ON(platform_fence))
@@ -90,7 +93,7 @@ static const struct platform_kind controller_platform = {
                            ALL(platform_upgrade)),
 };
 
-const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
+const struct rollout_kind rollout_kinds[KEYED_KIND_COUNT] = {
     {
         .id = KIND_PIPELINE,
         .resource = {NUMAPLANE("v1alpha1"), "PipelineRollout", "pipelinerollouts"},
@@ -195,10 +198,11 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .risky_rules = rules_risky_for_controllers,
         .route = route_controller,
         .look = EACH_CHILD(health_by_status),
-        .alive = STAGES(ALL(opening_add_finalizer), ALL(opening_check), ON(installation_check),
-                        RECALL, ON(slips_weigh), ON(upgrade_follow_retry), LOOK,
-                        ON(compare_content), ALL(consent_record), ALL(platform_upgrade),
-                        ON(platform_fence), ON(settings_keep), ON(installation_report_failure)),
+        .alive =
+            STAGES(ALL(opening_add_finalizer), ALL(opening_check), ON(installation_check), RECALL,
+                   ON(slips_weigh), ON(upgrade_follow_retry), LOOK, ON(compare_content),
+                   ALL(turn_await), ALL(consent_record), ALL(platform_upgrade), ON(platform_fence),
+                   ON(settings_keep), ON(installation_report_failure)),
         .deleted = PLATFORM_DELETION,
         .previewed = STAGES(ALL(opening_check), ON(installation_check), ALL(family_find),
                             ON(slips_weigh), ON(compare_content), ALL(preview_describe)),
@@ -213,5 +217,10 @@ const struct rollout_kind rollout_kinds[PLANNED_KIND_COUNT] = {
         .validate = validate_controller,
         .alive = STAGES(ALL(opening_add_finalizer), ALL(opening_check), ON(installation_keep)),
         .deleted = STAGES(ALL(opening_check), ON(installation_remove)),
+    },
+    {
+        .id = KIND_POLICY,
+        .resource = {NUMAPLANE("v1alpha1"), "RolloutPolicy", "rolloutpolicies"},
+        .plan = fleet_plan,
     },
 };

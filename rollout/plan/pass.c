@@ -20,6 +20,7 @@ enum {
 struct pass {
     struct cluster *cluster;
     struct rollout_key key;
+    char *key_text;
     pass_event_fn *event;
     void *context;
 
@@ -39,6 +40,7 @@ struct pass *pass_new(struct cluster *cluster, const char *key, pass_event_fn *e
 {
     struct pass *pass = xcalloc(1, sizeof *pass);
     pass->cluster = cluster;
+    pass->key_text = xstrdup(key);
     pass->event = event;
     pass->context = context;
     pass->over = !rollout_key_parse(key, &pass->key);
@@ -67,6 +69,7 @@ void pass_free(struct pass *pass)
     }
     plan_free(&pass->plan);
     memo_trim(pass->cluster->memo);
+    free(pass->key_text);
     free(pass->problem);
     free(pass);
 }
@@ -123,11 +126,8 @@ static void plan_again(struct pass *pass, msec_t now)
     pass->step = pass->plan.steps;
     pass->over = !pass->step;
     note_problem(pass, xstrdup(pass->plan.problem));
-    if (pass->over && (pass->plan.selections || pass->cluster->interests)) {
-        const struct rollout_key *key = &pass->key;
-        AUTO_FREE char *text = rollout_key_format(key->kind, key->namespace.text, key->name.text);
-        interests_hold(pass->cluster, text, pass->plan.selections, !pass->plan.halted);
-    }
+    if (pass->over && (pass->plan.selections || pass->cluster->interests))
+        interests_hold(pass->cluster, pass->key_text, pass->plan.selections, !pass->plan.halted);
 }
 
 /* From the metadata of the step's object. */
@@ -161,7 +161,7 @@ static void feed_cache(struct pass *pass, int status, struct span body)
     if (!cache || request->dry_run || request->verb == K8S_CALL) /* which a tenant answers */
         return;
 
-    pass->cluster->acting = &pass->key;
+    pass->cluster->acting = pass->key_text;
     if (request->verb == K8S_LIST) {
         for (struct span item, rest = scan_at(body, "items"); scan_item(&rest, &item);)
             k8s_cache_reply(cache, item);

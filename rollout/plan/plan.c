@@ -115,6 +115,17 @@ static const struct stage *stages_of(const struct round *r)
     return r->rollout->deleting ? r->kind->deleted : r->kind->alive;
 }
 
+static struct plan plan_childless(struct round *r, struct rollout *rollout)
+{
+    const char *name = r->input->key->name.text;
+    *rollout = (struct rollout){r->kind, round_get(r, store_of_rollouts(r->kind), name), name};
+    r->events = round_keep(r, json_array());
+    if (rollout->object)
+        r->kind->plan(r);
+    return (struct plan){r->questions ? r->questions : r->writes, rollout->object, r->wake_at,
+                         .arena = r->arena};
+}
+
 struct plan plan_build(const struct plan_input *input)
 {
     const struct rollout_kind *kind = input->key->kind;
@@ -134,6 +145,8 @@ struct plan plan_build(const struct plan_input *input)
         .status = &status,
     };
     r.parsed = round_keep(&r, json_object());
+    if (kind->plan)
+        return plan_childless(&r, &rollout);
     if (!read_rollout(&r, &rollout))
         return (struct plan){.arena = r.arena};
     r.strategy = strategy_of(r.config, &rollout);

@@ -1,6 +1,7 @@
 #include "rollout/plan/status.h"
 
 #include "rollout/child/drift.h"
+#include "rollout/fleet/turn.h"
 #include "rollout/history/run.h"
 #include "rollout/observe/count.h"
 #include "rollout/observe/proof.h"
@@ -297,6 +298,7 @@ void status_derive(struct round *r, struct family *family)
     r->pending |= r->halted;
     if (!r->halted)
         report_conditions(r, &family->promoted);
+    turn_follow(r, family);
     report_trial(r, family);
     report_wait(r);
     report_phase(r);

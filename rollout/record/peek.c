@@ -6,6 +6,7 @@ static const char *const *const paths[] = {
     [PEEK_CHILD] = IN_STATUS("child"),
     [PEEK_CHILD_NAME] = IN_STATUS("child", "name"),
     [PEEK_CHILD_UID] = IN_STATUS("child", "uid"),
+    [PEEK_CHILD_HASH] = IN_STATUS("child", "hash"),
     [PEEK_CHILD_ISB] = IN_STATUS("child", "isb"),
     [PEEK_CHILD_INSTANCE] = IN_STATUS("child", "instance"),
     [PEEK_CHILD_DELETED] = IN_STATUS("child", "deleted"),
@@ -16,12 +17,16 @@ static const char *const *const paths[] = {
     [PEEK_CONSENT] = IN_STATUS("consent"),
     [PEEK_UPGRADE] = IN_STATUS("upgrade"),
     [PEEK_REQUEST] = IN_STATUS("upgrade", "id"),
+    [PEEK_THRESHOLD] = IN_STATUS("upgrade", "thresholdSeconds"),
     [PEEK_PAUSED_FOR] = IN_STATUS("upgrade", "pausedFor"),
     [PEEK_TRIAL] = IN_STATUS("trial"),
     [PEEK_TRIAL_NAME] = IN_STATUS("trial", "name"),
     [PEEK_PROGRESSIVE] = IN_STATUS("progressiveStatus"),
     [PEEK_RETIRED] = IN_STATUS("retired"),
     [PEEK_RECOVERING] = IN_STATUS("recovery", "pending"),
+    [PEEK_GENERATION] = IN_STATUS("observedGeneration"),
+    [PEEK_SUBSTITUTE] = IN_STATUS("substitute"),
+    [PEEK_TURN] = IN_STATUS("turn"),
     [PEEK_PHASE] = IN_STATUS("phase"),
     [PEEK_CONDITIONS] = IN_STATUS("conditions"),
     [PEEK_PAUSE_BEGAN] = IN_STATUS("pauseStatus", "lastPauseBeginTime"),
@@ -71,7 +76,7 @@ const char *const *peek_path(enum peek field)
 
 struct span peek_isb_name(struct span rollout)
 {
-    struct span substitute = scan_at(peek_status(rollout), "substitute", "spec");
+    struct span substitute = scan_at(peek(peek_status(rollout), PEEK_SUBSTITUTE), "spec");
     struct span spec = substitute.start ? substitute : scan_at(rollout, "spec", "pipeline", "spec");
     return scan_at(spec, "interStepBufferServiceName");
 }

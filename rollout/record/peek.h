@@ -5,11 +5,15 @@
 #include "core/scan.h"
 #include "rollout/api/kind.h"
 
+/* The one wait that is told from others in text. */
+#define REASON_ISB_NOT_READY "ISBNotReady"
+
 enum peek {
     /* These can also be found in PEEK_TRIAL, and in each member of PEEK_RETIRED. */
     PEEK_CHILD,
     PEEK_CHILD_NAME,
     PEEK_CHILD_UID,
+    PEEK_CHILD_HASH,
     PEEK_CHILD_ISB,
     PEEK_CHILD_INSTANCE,
     PEEK_CHILD_DELETED,
@@ -21,12 +25,16 @@ enum peek {
     PEEK_CONSENT,
     PEEK_UPGRADE,
     PEEK_REQUEST,
+    PEEK_THRESHOLD,
     PEEK_PAUSED_FOR,
     PEEK_TRIAL,
     PEEK_TRIAL_NAME,
     PEEK_PROGRESSIVE,
     PEEK_RETIRED,
     PEEK_RECOVERING,
+    PEEK_GENERATION,
+    PEEK_SUBSTITUTE,
+    PEEK_TURN,
 
     PEEK_PHASE,
     PEEK_CONDITIONS,

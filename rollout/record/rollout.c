@@ -58,11 +58,15 @@ const char *rollout_last_good(const struct rollout *rollout)
     return was_good && is_new ? status->spec_hash : status->last_good;
 }
 
+bool rollout_declares_last_good(const struct rollout *rollout)
+{
+    return rollout->status.last_good && streq(rollout->status.last_good, rollout->hash);
+}
+
 bool rollout_is_returning(const struct rollout *rollout)
 {
-    const struct status *status = &rollout->status;
-    return !rollout->deleting && status->last_good && streq(status->last_good, rollout->hash) &&
-           !streq(status->promoted.record.hash, rollout->hash);
+    return !rollout->deleting && rollout_declares_last_good(rollout) &&
+           !streq(rollout->status.promoted.record.hash, rollout->hash);
 }
 
 bool rollout_lacks_records(const struct rollout *rollout)

@@ -34,7 +34,8 @@ bool rollout_spec_is_new(const struct rollout *rollout);
 /* The hash of the last spec that was healthy when another came, which may be just now. */
 const char *rollout_last_good(const struct rollout *rollout);
 
-/* Whether it declares the spec that last ran well, and not the one that it had after that. */
+/* Whether it declares the spec that last ran well; and also has yet to get back to that. */
+bool rollout_declares_last_good(const struct rollout *rollout);
 bool rollout_is_returning(const struct rollout *rollout);
 
 /* Whether its status has nothing on its children: it is new, or has lost what it had. */

@@ -34,6 +34,14 @@ static const struct field recovery_fields[] = {
 };
 #undef RECORD
 
+#define RECORD struct standby_record
+static const struct field standby_fields[] = {
+    {FIELD(TEXT, "request", request)},
+    {FIELD(NUMBER, "drainSeconds", seconds)},
+    {0},
+};
+#undef RECORD
+
 #define RECORD struct consent_record
 static const struct field consent_fields[] = {
     {FIELD(TEXT, "value", value)},
@@ -112,6 +120,8 @@ static const struct field status_fields[] = {
     {FIELD(TEXT, "aborted", aborted), INTENT},
     {FIELD(RECORD, "history", history), HAS_INTENTS, history_fields},
     {FIELD(RECORD, "substitute", substitute), INTENT, substitute_fields},
+    {FIELD(RECORD, "turn", turn), HAS_INTENTS, turn_fields},
+    {FIELD(RECORD, "standby", standby), .fields = standby_fields},
     {FIELD(RECORD, "recovery", recovery), .fields = recovery_fields},
     {FIELD(RECORD, "consent", consent), HAS_INTENTS, consent_fields},
     {FIELD(RECORD, "undrained", undrained), INTENT, loss_fields},

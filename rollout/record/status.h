@@ -6,6 +6,7 @@
 #include "rollout/api/kind.h"
 #include "rollout/record/history.h"
 #include "rollout/record/trial.h"
+#include "rollout/record/turn.h"
 #include "rollout/record/upgrade.h"
 
 enum phase {
@@ -56,6 +57,7 @@ struct status {
     const char *retried, *approved, *aborted; /* each annotation's value that has been acted on */
     struct history_record history;
     struct substitute_record substitute;
+    struct turn_record turn;
 
     /* See plan/recovery.h. */
     struct recovery_record {
@@ -63,6 +65,13 @@ struct status {
         bool pending; /* the other records are yet to be rebuilt */
         msec_t until; /* when objects that are being restored are no longer waited for */
     } recovery;
+
+    /* See observe/standby.h. */
+    struct standby_record {
+        const json_t *source;
+        const char *request;
+        int64_t seconds; /* that its drain would take */
+    } standby;
 
     /* See observe/consent.h. */
     struct consent_record {

@@ -37,6 +37,8 @@ const struct field upgrade_fields[] = {
     {FIELD(TEXT, "id", request)},
     {FIELD(TEXT, "writing", writing)},
     {FIELD(FLAG, "sparesPods", spares_pods)},
+    {FIELD(NUMBER, "thresholdSeconds", threshold)},
+    {FIELD(TIME, "calledAt", called_at)},
     {FIELD(RECORD, "blocker", blocker), .fields = blocker_fields},
     {0},
 };

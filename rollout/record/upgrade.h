@@ -17,7 +17,8 @@ enum upgrade_step {
 };
 
 enum {
-    UPGRADE_ATTEMPTS = 3
+    UPGRADE_ATTEMPTS = 3,
+    UPGRADE_SIZING = INT32_MAX, /* the threshold while no estimate is known */
 };
 
 struct upgrade_record {
@@ -38,6 +39,8 @@ struct upgrade_record {
     const char *request; /* the identity of its standing request for pauses */
     const char *writing; /* the version of the child that a write in flight may name */
     bool spares_pods;
+    int64_t threshold; /* a pipeline that drains in fewer seconds runs on: see observe/standby.h */
+    msec_t called_at;  /* when that was last lowered */
     struct blocker_record {
         const json_t *source;
         const char *name, *digest; /* of the PipelineRollout that holds it back */

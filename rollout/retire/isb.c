@@ -35,6 +35,7 @@ static void retire(struct round *r, struct family *family, const json_t *isb)
 
     if (json_array_size(moving) > 0) {
         family->retiring = r->pending = true;
+        family->moves_await_policy |= moves_await_policy(r, users.rollouts, successor);
         round_wait(r, WAIT_MOVING, "Waiting for %s to move from ISB %s to %s",
                    round_list(r, moving), k8s_name(isb), successor);
     } else if (json_array_size(users.beside) > 0) {

@@ -26,10 +26,11 @@ bool answer_is_refusal(const struct answer *answer)
 
 static const char *key_of(struct round *r, const struct k8s_request *request, const char *epoch)
 {
-    return round_text(r, "%d %d %s/%s/%s?%s %s %s", (int)request->verb, request->dry_run,
+    return round_text(r, "%d %d %s/%s/%s/%s?%s %s %s", (int)request->verb, request->dry_run,
                       request->resource->api_version, request->resource->plural,
-                      str_or(request->name, ""), str_or(request->selector, ""),
-                      hash_json(request->body).text, str_or(epoch, ""));
+                      str_or(request->namespace, ""), str_or(request->name, ""),
+                      str_or(request->selector, ""), hash_json(request->body).text,
+                      str_or(epoch, ""));
 }
 
 static const struct answer *find_answer(const struct round *r, const char *key)
@@ -46,7 +47,7 @@ static struct step *add_step(struct round *r, struct step **list, struct k8s_req
 {
     struct step *step = xmalloc(sizeof *step);
     *step = (struct step){request, key, .events = round_keep(r, json_array())};
-    step->request.namespace = r->namespace;
+    step->request.namespace = str_or(request.namespace, r->namespace);
     step->request.name = request.name ? round_text(r, "%s", request.name) : NULL;
     DL_APPEND(*list, step);
     return step;

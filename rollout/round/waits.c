@@ -1,5 +1,7 @@
 #include "rollout/round/waits.h"
 
+#include "rollout/record/peek.h"
+
 const struct wait_row waits[WAIT_COUNT] = {
     [WAIT_API_SERVER] = {"APIServer", RANK_SERVER, LIMIT_UNREADY, THEN_WARN, "the API server"},
     [WAIT_SUSPENDED] = {"Suspended", RANK_SUSPENSION, LIMIT_OWN, THEN_GO_ON},
@@ -10,7 +12,17 @@ const struct wait_row waits[WAIT_COUNT] = {
     [WAIT_PLATFORM_RESTORING] = {"Restoring", RANK_CHANGE, LIMIT_PIPELINES, THEN_WARN, "a restore"},
     [WAIT_APPROVAL] = {"Approval", RANK_TRIAL, LIMIT_NONE, THEN_NOTHING},
 
-    [WAIT_ISB_NOT_READY] = {"ISBNotReady", RANK_CHANGE, LIMIT_UNREADY, THEN_FAIL, "its ISB"},
+    [WAIT_POLICY_INVALID] = {"PolicyInvalid", RANK_TRIAL, LIMIT_NONE, THEN_NOTHING},
+    [WAIT_POLICY_PAUSED] = {"PolicyPaused", RANK_TRIAL, LIMIT_NONE, THEN_NOTHING},
+    [WAIT_POLICY_STOPPED] = {"PolicyStopped", RANK_TRIAL, LIMIT_NONE, THEN_NOTHING},
+    [WAIT_POLICY_WAVE] = {"PolicyWave", RANK_TRIAL, LIMIT_NONE, THEN_NOTHING},
+    [WAIT_POLICY_SOAK] = {"PolicySoak", RANK_TRIAL, LIMIT_OWN, THEN_GO_ON},
+    [WAIT_POLICY_WINDOW] = {"PolicyWindow", RANK_TRIAL, LIMIT_OWN, THEN_GO_ON},
+    [WAIT_POLICY_GATHER] = {"PolicyGather", RANK_TRIAL, LIMIT_OWN, THEN_GO_ON},
+    [WAIT_POLICY_PLACE] = {"PolicyPlace", RANK_TRIAL, LIMIT_NONE, THEN_NOTHING},
+    [WAIT_POLICY_MOVES] = {"PolicyMoves", RANK_TRIAL, LIMIT_NONE, THEN_NOTHING},
+
+    [WAIT_ISB_NOT_READY] = {REASON_ISB_NOT_READY, RANK_CHANGE, LIMIT_UNREADY, THEN_FAIL, "its ISB"},
     [WAIT_PLAIN_PIPELINES] = {"PlainPipelines", RANK_CHANGE, LIMIT_UNREADY, THEN_WARN, "adoptions"},
     [WAIT_CREATING] = {"Creating", RANK_CHANGE, LIMIT_DEPLOY, THEN_WARN, "a creation"},
     [WAIT_UPDATING] = {"Updating", RANK_CHANGE, LIMIT_DEPLOY, THEN_WARN, "an update"},

@@ -253,8 +253,13 @@ static bool confirm_moves(struct round *r, const struct family *family)
            round_confirm_all(r, &PIPELINE_ROLLOUT->resource, NULL, NULL);
 }
 
-static void await_moves(struct round *r, const struct family *family, const char *rollouts)
+static void await_moves(struct round *r, const struct family *family, const json_t *awaited)
 {
+    if (moves_await_policy(r, awaited, family->trial.name))
+        return;
+    if (moves_have_awaited_policy(r))
+        assessment_of(r)->start = r->second;
+    const char *rollouts = round_list(r, awaited);
     const char *waited = await_isb(
         r, WAIT_ISB_MOVES,
         round_text(r, "Waiting for PipelineRollout %s to move to %s", rollouts, title(r)));
@@ -277,7 +282,7 @@ void verdict_assess_isb(struct round *r, struct family *family)
     else if (!healthy)
         await_isb_health(r, family);
     else if (json_array_size(moves.awaited) > 0)
-        await_moves(r, family, round_list(r, moves.awaited));
+        await_moves(r, family, moves.awaited);
     else if (!restore_defers(r, round_text(r, "%s is promoted", title(r))) &&
              confirm_moves(r, family))
         promote(r, family, NULL);

@@ -9,20 +9,26 @@
 
 #define REPORT_INTERVAL (2 * SECOND)
 
-static void apply(struct round *r, struct child *child)
+/* How much sooner than they would need to that the pipelines which stand by are called. */
+#define HEAD_START (5 * SECOND)
+
+/* The old ISB stays as it is, so nobody pauses for this: each pipeline moves in its own time. */
+static void create_successor(struct round *r, struct child *child)
 {
-    if (child->change.class != CHANGE_REPLACE || !r->kind->hosts_buffers) {
-        apply_in_place(r, child);
-        return;
-    }
     struct step *step = child_create(r, child);
     step_announce(step, NORMAL, "Replaced", "Created ISB %s to replace %s: %s",
                   str_or(child->status->pending_name, ""), child->name, child->change.cause);
+    if (r->strategy != STRATEGY_NONE)
+        upgrade_enter(r, UPGRADE_DEPLOYING);
 }
 
-static void ask_for_pause(struct round *r)
+static void ask_for_pause(struct round *r, const struct child *child,
+                          const struct platform_users *users)
 {
+    bool has_order =
+        json_array_size(users->managed) > 1 && consent_to_change(r, child) != CONSENT_AT_ONCE;
     r->status->upgrade.request = k8s_version(r->rollout->object);
+    r->status->upgrade.threshold = has_order ? UPGRADE_SIZING : 0;
 }
 
 /* The pods have its `bufferConfig` in their environment. */
@@ -43,7 +49,7 @@ static void begin(struct round *r, const struct child *child, const struct platf
         upgrade_end(r);
     if (!upgrade_begin(r, child))
         return;
-    ask_for_pause(r);
+    ask_for_pause(r, child, users);
     r->status->upgrade.spares_pods = platform->spares_pods && platform->spares_pods(r, child);
     round_announce(r, NORMAL, "UpgradeStarted",
                    "Pausing the pipelines on %s %s for a change of class %s: %s", r->kind->noun,
@@ -85,7 +91,7 @@ static void go_ahead(struct round *r, struct child *child, const struct survey *
     if (json_array_size(survey->undrained) > 0)
         upgrade_own_up(r, child, round_list(r, survey->undrained),
                        child->change.class > CHANGE_RISKY ? survey_cost_now(r, survey) : 0);
-    apply(r, child);
+    apply_in_place(r, child);
 }
 
 /* Each of thousands of pipelines may bring news every few seconds, and status follows less often.
@@ -103,6 +109,34 @@ static void report_backlog(struct round *r, const struct survey *survey)
                                        .no_count = json_array_size(survey->uncounted) > 0};
 }
 
+/* Each call wakes every pipeline, so it is for all that take at least half as long as the slowest.
+ */
+static void call_standbys(struct round *r, const struct survey *survey)
+{
+    msec_t due = survey->drained_at - survey->longest_standby * SECOND - HEAD_START;
+    if (r->now < due) {
+        if (survey->drained_at != NOT_FORESEEN)
+            round_wake_at(r, due);
+        return;
+    }
+    int64_t half = survey->longest_standby / 2;
+    r->status->upgrade.threshold = half * SECOND > HEAD_START ? half : 0;
+    r->status->upgrade.called_at = r->second;
+}
+
+static void report_awaited(struct round *r, const struct child *child, const struct survey *survey)
+{
+    bool names_any = json_array_size(survey->awaited) > 0;
+    round_wait_until(
+        r, WAIT_DRAINING, survey->deadline,
+        "Waiting for %s to pause and drain%s, before a change of class %s: %s",
+        names_any ? round_list(r, survey->awaited) : "its pipelines",
+        names_any && survey->standing_by
+            ? round_text(r, ", and then for %zu more that run until then", survey->standing_by)
+            : "",
+        change_class_name(child->change.class), child->change.cause);
+}
+
 static void await_pipelines(struct round *r, struct child *child,
                             const struct platform_users *users)
 {
@@ -117,11 +151,10 @@ static void await_pipelines(struct round *r, struct child *child,
                                         .cost = upgrade_cost(r, child, survey_cost(&survey))});
         r->status->upgrade.blocker =
             (struct blocker_record){NULL, survey.blocker, survey_blocker_digest(r, survey.blocker)};
-    } else if (json_array_size(survey.awaited) > 0) {
-        round_wait_until(r, WAIT_DRAINING, survey.deadline,
-                         "Waiting for %s to pause and drain, before a change of class %s: %s",
-                         round_list(r, survey.awaited), change_class_name(child->change.class),
-                         child->change.cause);
+    } else if (json_array_size(survey.awaited) + survey.standing_by > 0) {
+        if (survey.standing_by)
+            call_standbys(r, &survey);
+        report_awaited(r, child, &survey);
     } else {
         go_ahead(r, child, &survey);
     }
@@ -133,7 +166,7 @@ static void await_retry(struct round *r, const struct child *child,
 {
     if (r->stored->upgrade.step == UPGRADE_RETRYING && !survey_pause_lingers(r, child, users)) {
         upgrade_retry(r);
-        ask_for_pause(r);
+        ask_for_pause(r, child, users);
     } else {
         round_wait_until(r, WAIT_RETRYING,
                          upgrade_step_began(r, child) + 2 * r->deadlines->pause_margin,
@@ -167,6 +200,10 @@ static void await_deployment(struct round *r, const struct family *family)
 
 static void await_move(struct round *r, const struct family *family)
 {
+    if (family->moves_await_policy)
+        return;
+    if (moves_have_awaited_policy(r))
+        r->status->upgrade.since = r->second;
     if (!family->retiring) {
         finish(r);
     } else if (round_overdue(r, round_deadline(r, upgrade_step_began(r, &family->promoted),
@@ -243,7 +280,10 @@ static void carry_out(struct round *r, struct family *family)
     }
     if (route.way == ROUTE_UNDRAINED)
         upgrade_own_up(r, child, route.undrained, UNCOUNTED);
-    apply(r, child);
+    if (child->change.class == CHANGE_REPLACE && r->kind->hosts_buffers)
+        create_successor(r, child);
+    else
+        apply_in_place(r, child);
 }
 
 void platform_upgrade(struct round *r, struct family *family)

@@ -134,6 +134,8 @@ static void guard_pipelines(struct round *r, const struct child *child, struct r
 
 void route_isb(struct round *r, const struct child *child, struct route *route)
 {
+    if (child->change.class == CHANGE_REPLACE)
+        return;
     if (r->strategy == STRATEGY_NONE)
         expose_pipelines(r, child, route, "no-strategy skips");
     else if (returns_from_failure(r, child))

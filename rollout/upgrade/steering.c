@@ -105,6 +105,12 @@ static struct parts split_change(struct round *r, const struct child *child, con
     return parts;
 }
 
+const char *steering_identity(struct round *r, const struct child *child)
+{
+    return round_hash_text(
+        r, split_change(r, child, wanted_content_of(r, child, child->object)).above_direct);
+}
+
 bool steering_is_inherited(const struct round *r)
 {
     bool awaits_drain = upgrade_is_approaching(&r->stored->upgrade) &&

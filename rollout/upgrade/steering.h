@@ -23,3 +23,6 @@ json_t *steering_apply(struct round *r, const struct child *child, const json_t 
 /* A change that an earlier Trimtab left under way keeps all that it has withheld, since taking over
  * must restart nothing. */
 bool steering_is_inherited(const struct round *r);
+
+/* A hash of what is above direct in the change of this child, which no direct change moves. */
+const char *steering_identity(struct round *r, const struct child *child);

@@ -45,13 +45,18 @@ static const char *terms_of(struct round *r, const struct child *child)
     return round_hash_text(r, terms);
 }
 
+bool upgrade_is_under_way(struct round *r, const struct child *child)
+{
+    const struct upgrade_record *upgrade = &r->status->upgrade;
+    return upgrade_is_approaching(upgrade) && streq(terms_of(r, child), upgrade->terms);
+}
+
 bool upgrade_begin(struct round *r, const struct child *child)
 {
     struct upgrade_record *upgrade = &r->status->upgrade;
-    const char *terms = terms_of(r, child);
-    bool fresh = !upgrade_is_approaching(upgrade) || !streq(terms, upgrade->terms);
+    bool fresh = !upgrade_is_under_way(r, child);
     if (fresh) {
-        *upgrade = (struct upgrade_record){.terms = terms, .attempt = 1};
+        *upgrade = (struct upgrade_record){.terms = terms_of(r, child), .attempt = 1};
         upgrade_enter(r, UPGRADE_PAUSING);
     }
     upgrade->from = identity_of(r, child);

@@ -8,8 +8,10 @@
 void upgrade_enter(struct round *r, enum upgrade_step step);
 void upgrade_end(struct round *r);
 
-/* Starts afresh at Pausing, unless the same change is under way on the same terms. Returns whether
- * it did. */
+/* Whether this very change has begun, on the same terms, and is yet to be written. */
+bool upgrade_is_under_way(struct round *r, const struct child *child);
+
+/* Starts afresh at Pausing, unless that is so. Returns whether it did. */
 bool upgrade_begin(struct round *r, const struct child *child);
 
 /* Whether the child is still the one that this upgrade set out to change. */

@@ -3,6 +3,7 @@
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/count.h"
 #include "rollout/observe/drain.h"
+#include "rollout/observe/standby.h"
 #include "rollout/observe/windows.h"
 #include "rollout/record/peek.h"
 
@@ -10,8 +11,9 @@
 
 #define NUDGE_TIME SECOND
 
-static void await(struct survey *survey, const char *name, msec_t deadline)
+static void await(struct survey *survey, const char *name, msec_t deadline, msec_t drained_at)
 {
+    survey->drained_at = MAX(survey->drained_at, drained_at);
     json_array_append_new(survey->awaited, json_string(name));
     survey->deadline = MAX(survey->deadline, deadline);
 }
@@ -20,7 +22,8 @@ static void await(struct survey *survey, const char *name, msec_t deadline)
  * to finish a resume. */
 static msec_t answer_deadline(const struct round *r, const struct child *child)
 {
-    return round_deadline(r, MAX(upgrade_step_began(r, child), r->input->cluster->active_since),
+    msec_t asked_at = MAX(upgrade_step_began(r, child), child->upgrade->called_at);
+    return round_deadline(r, MAX(asked_at, r->input->cluster->active_since),
                           2 * r->deadlines->pause_margin);
 }
 
@@ -35,11 +38,6 @@ static bool has_answered(const struct child *child, const json_t *pipeline,
         return paused || !pipeline_has_ingested(pipeline);
     return paused &&
            str_list_has(k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR), child->upgrade->request);
-}
-
-static bool is_replaced(const struct round *r, const struct child *child)
-{
-    return child->change.class == CHANGE_REPLACE && r->kind->hosts_buffers;
 }
 
 /* Whether it is left running, for the sake of windows that a pause would drop. */
@@ -64,6 +62,16 @@ static void block(struct round *r, struct survey *survey, const json_t *pipeline
     survey->may_retry = drain->is_inconclusive && !rollout->suspended && !paused_by_user;
 }
 
+static msec_t foresee_drain(const json_t *pipeline, const struct rollout *rollout)
+{
+    struct count_record count = rollout_record_of(rollout, pipeline).count;
+    if (!count_is_known(&count) || count.is_final ||
+        (count.left > DAEMON_IDLE_COUNT && !count_empty_at(&count)))
+        return NOT_FORESEEN;
+    return MAX(count_empty_at(&count),
+               count.began + pipeline_source_linger(json_at(pipeline, "spec")));
+}
+
 static void judge_drain(struct round *r, struct survey *survey, const json_t *pipeline,
                         const struct rollout *rollout, const struct drain *drain,
                         enum change_class class)
@@ -71,7 +79,7 @@ static void judge_drain(struct round *r, struct survey *survey, const json_t *pi
     enum consent consent = consent_to_upgrade(r, rollout, r->rollout);
     enum ruling ruling = drain_ruling(drain, class, MIN(consent, survey->most_consent));
     if (ruling == RULING_WAIT)
-        await(survey, k8s_name(pipeline), drain->deadline);
+        await(survey, k8s_name(pipeline), drain->deadline, foresee_drain(pipeline, rollout));
     else if (ruling == RULING_GO_UNDRAINED)
         json_array_append_new(survey->undrained,
                               json_message("%s", drain_describe(r, pipeline, drain)));
@@ -148,6 +156,11 @@ static void survey_pipeline(struct round *r, const struct child *child, struct s
         survey_paused(r, child, survey, pipeline, rollout);
         return;
     }
+    if (!rollout->suspended && standby_holds(&rollout->status, child->upgrade)) {
+        survey->standing_by++;
+        survey->longest_standby = MAX(survey->longest_standby, rollout->status.standby.seconds);
+        return;
+    }
     /* An ordered pipeline drains first, and counts while it does. */
     msec_t edited_at = MAX(child_changed_at(pipeline, &record, r->now),
                            record.stopping_since ? record.count.asked_at : 0);
@@ -184,7 +197,7 @@ static void survey_newcomers(struct round *r, const struct child *child, struct 
             reserved = name_of(peek(peek(status, PEEK_TRIAL), PEEK_PENDING_CHILD));
         if (reserved.text[0] && !round_peek(r, STORE_PIPELINES, reserved.text).start &&
             !round_overdue(r, answer_deadline(r, child)))
-            await(survey, reserved.text, answer_deadline(r, child));
+            await(survey, reserved.text, answer_deadline(r, child), NOT_FORESEEN);
     }
 }
 
@@ -195,7 +208,7 @@ static void survey_leavers(struct round *r, struct survey *survey, const json_t 
         AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, json_string_value(name));
         msec_t deadline = round_deadline(r, k8s_deleted_at(pipeline), r->deadlines->deletion);
         if (!round_overdue(r, deadline))
-            await(survey, json_string_value(name), deadline);
+            await(survey, json_string_value(name), deadline, NOT_FORESEEN);
     }
 }
 
@@ -222,12 +235,10 @@ static void add_stakes(struct round *r, const struct child *child, const char *n
                        struct stakes *stakes)
 {
     AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, name);
-    bool replaced = is_replaced(r, child);
     if (is_spared(r, child, pipeline))
         return;
-    stakes->has_windows |= replaced ? pipeline_reduce_vertex(json_at(pipeline, "spec")) != NULL
-                                    : windows_are_in_pods(pipeline);
-    const char *reduce = replaced ? windows_open_in(pipeline) : windows_lost_by_pause(pipeline);
+    stakes->has_windows |= windows_are_in_pods(pipeline);
+    const char *reduce = windows_lost_by_pause(pipeline);
     if (!reduce)
         return;
     AUTO_JSON json_t *parent = load(r, STORE_PIPELINE_ROLLOUTS, platform_user_parent(r, name).text);

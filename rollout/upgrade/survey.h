@@ -5,10 +5,17 @@
 #include "rollout/observe/consent.h"
 #include "rollout/observe/platform.h"
 
+#define NOT_FORESEEN INT64_MAX
+
 struct survey {
     json_t *awaited;   /* names of Pipelines */
     msec_t deadline;   /* of the last of those */
     json_t *undrained; /* for each that is safe only by consent: why it is not drained */
+
+    /* See observe/standby.h. */
+    size_t standing_by;
+    int64_t longest_standby; /* in seconds */
+    msec_t drained_at;       /* when all of the awaited should be, or NOT_FORESEEN */
 
     /* The first pipeline that holds the change back, if any. */
     const char *blocker; /* its rollout */

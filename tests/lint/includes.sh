@@ -4,7 +4,7 @@ set -euo pipefail
 
 # A folder, with its sub-folders, includes only itself and those before it.
 # docs/architecture.md says what each is for.
-layers="core heal k8s $(echo rollout/{numaflow,api,record,cluster,round,observe,child,upgrade,sync,trial,history,retire,plan,operator,cli})"
+layers="core heal k8s $(echo rollout/{numaflow,api,record,cluster,round,observe,child,upgrade,sync,trial,history,fleet,retire,plan,operator,cli})"
 
 # Prints "FROM TO" for each include. A source and its header count as one module.
 edges() {

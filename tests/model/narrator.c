@@ -23,7 +23,11 @@ static void describe_status(const json_t *object, struct buf *out)
     if (json_at(status, "upgrade"))
         buf_printf(out, ", step %s %s", json_str_at(status, "upgrade", "step"),
                    str_or(json_str_at(status, "upgrade", "id"), ""));
-    if (json_at(status, "waiting"))
+    if (json_at(status, "turn"))
+        buf_printf(out, ", turn %s", json_str_at(status, "turn", "state"));
+    JSON_EACH_MEMBER (key, ticket, json_at(status, "grants"))
+        buf_printf(out, ", grants %s", key);
+    if (json_is_object(json_at(status, "waiting")))
         buf_printf(out, ": %s", json_str_at(status, "message"));
 }
 

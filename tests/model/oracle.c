@@ -8,7 +8,9 @@
 
 struct oracle *oracle_new(void)
 {
-    return xcalloc(1, sizeof(struct oracle));
+    struct oracle *oracle = xcalloc(1, sizeof *oracle);
+    oracle->policy_edits = json_object();
+    return oracle;
 }
 
 void oracle_free(struct oracle *oracle)
@@ -21,6 +23,7 @@ void oracle_free(struct oracle *oracle)
         next = oracle->families->next;
         family_forget(oracle->families);
     }
+    json_decref(oracle->policy_edits);
     free(oracle);
 }
 
@@ -93,6 +96,7 @@ static void judge_write_to_child(struct world *world, const struct deed *deed)
     judge_role(world, deed);
     judge_content(world, deed);
     judge_approval(world, deed);
+    judge_change_has_turn(world, deed);
     judge_trial_child(world, deed);
     if (!deed->before)
         return;
@@ -127,6 +131,7 @@ static void follow_rollout(struct world *world, const struct deed *deed)
         judge_substitute(world, deed);
     }
     judge_verdict(world, deed);
+    judge_turn(world, deed);
 
     family_note(world, deed);
     child_note_verdict(world, deed);
@@ -154,6 +159,9 @@ void oracle_judge(struct world *world, const struct api_change *change)
             follow_child(world, &deed);
         }
     }
+    if (streq(change->plural, POLICY->resource.plural) && !streq(change->writer, FIELD_MANAGER) &&
+        !json_same(json_at(change->before, "spec"), json_at(change->after, "spec")))
+        json_put_at(world->oracle->policy_edits, json_integer(world->now), name_in(change));
     if (streq(change->plural, k8s_deployments.plural))
         follow_deployment(world, change->after);
     if (streq(change->plural, ANALYSIS_RUNS) && change->after)

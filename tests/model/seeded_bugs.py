@@ -60,8 +60,26 @@ BUGS = [
     Bug(
         "An ISB does not wait for its pipelines",
         "upgrade/platform.c",
-        "json_array_size(survey.awaited) > 0",
-        "json_array_size(survey.awaited) > 1",
+        "survey.standing_by > 0",
+        "survey.standing_by > 1",
+    ),
+    Bug(
+        "A place that is granted and not yet used counts as free",
+        "fleet/grants.c",
+        "    return unused;",
+        "    return 0;",
+    ),
+    Bug(
+        "A canary that is changing holds no wave",
+        "cluster/fleet/waves.c",
+        "counts[STANDING_WAITING] || counts[STANDING_CHANGING] ||",
+        "counts[STANDING_WAITING] ||",
+    ),
+    Bug(
+        "Policies with opposite waves wait for each other",
+        "fleet/gates.c",
+        "seat->skips_waves ? NO_WAVE : waves_ahead_of(seat)",
+        "waves_ahead_of(seat)",
     ),
     Bug(
         "An ignored path is written",

@@ -10,6 +10,7 @@
 #include "tests/model/numaflow.h"
 #include "tests/model/oracle.h"
 #include "tests/model/platform.h"
+#include "tests/model/policies.h"
 #include "tests/model/restores.h"
 #include "tests/model/rules/outcomes.h"
 #include "tests/model/trimtab.h"
@@ -85,6 +86,8 @@ static void stir(struct world *world)
     upset_network(world);
     EACH_DECLARATION (declaration, world)
         users_apply(world, declaration);
+    for (int i = 0; world->users->stage && i < 2; i++)
+        policies_act(world);
     world_run_for(world, world_percent(world, 80) ? 30 * SECOND : 0);
     for (uint32_t steps = 2 + world_pick(world, 10); steps > 0; steps--) {
         if (world_percent(world, 6))
@@ -95,7 +98,12 @@ static void stir(struct world *world)
             restores_lose_status(world);
         if (world_percent(world, 4))
             freeze(world);
-        users_act(world);
+        if (world->users->stage && world_percent(world, 10))
+            policies_act(world);
+        if (world->users->stage && world_percent(world, 30))
+            policies_commit_to_all(world);
+        else
+            users_act(world);
         world_run_for(world, world_between(world, 0, world_choose(world, gaps)));
     }
 }
@@ -104,6 +112,7 @@ static void stir(struct world *world)
 static void mend(struct world *world)
 {
     platform_configure(world, false);
+    policies_relax(world);
     EACH_DECLARATION (declaration, world) {
         declaration->adopts = declaration->namesake;
         declaration->present |= declaration->namesake || declaration->kind == ISB_ROLLOUT ||
@@ -252,6 +261,9 @@ static void converge(struct world *world)
     }
     mend_and_consent(world); /* once more, for rollouts whose deletion has only now ended */
     check_all_has_converged(world);
+    check_fleets_at_rest(world);
+    policies_delete(world);
+    calm_settle(world, "the policies have gone");
     world_count(world, "converged");
 }
 
@@ -261,8 +273,10 @@ static void play(struct world *world)
     world->numaflow->options.faults = (struct sim_faults){0};
     world_run_for(world, world_between(world, 0, MINUTE));
     trimtab_set_mishaps(world, (struct mishaps){0});
+    policies_drop_windows(world);
     calm_settle(world, "the faults have stopped");
     check_all_is_stated(world);
+    check_fleets_at_rest(world);
     calm_restart(world);
     if (world_percent(world, 30))
         restores_restore_all(world);

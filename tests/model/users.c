@@ -7,6 +7,7 @@
 #include "rollout/numaflow/api.h"
 #include "tests/model/argo.h"
 #include "tests/model/platform.h"
+#include "tests/model/policies.h"
 
 static const char *const isb_names[ISB_COUNT] = {"main", "spare"};
 static const char *const pipeline_names[PIPELINE_COUNT] = {"a", "b", "c"};
@@ -107,6 +108,7 @@ json_t *users_manifest(const struct declaration *declaration, const json_t *stor
     if (declaration->allows_loss != (k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS) != NULL))
         k8s_set_annotation(rollout, ANNOTATION_ALLOW_LOSS,
                            declaration->allows_loss ? "true" : NULL);
+    k8s_set_label(rollout, TIER_LABEL, declaration->tier);
     k8s_set_annotation(rollout, ANNOTATION_ADOPT, declaration->adopts ? declaration->name : NULL);
     k8s_set_annotation(rollout, ANNOTATION_SUSPEND, declaration->suspended ? "true" : NULL);
     return rollout;
@@ -238,6 +240,7 @@ struct users *users_new(struct world *world)
     users->reckless = world_percent(world, 20);
     users->prunes = world_percent(world, 50);
     users->recover = world_percent(world, 35);
+    users->stage = world_percent(world, 30);
     bool tries = world_percent(world, 55);
     for (size_t i = 0; i < DECLARATION_COUNT; i++) {
         struct declaration *declaration = &users->all[i];
@@ -264,6 +267,10 @@ struct users *users_new(struct world *world)
         declaration->earlier_pipeline = declaration->pipeline;
         declaration->earlier_isb = declaration->isb;
         declaration->ignores = !declaration->kind->bare && world_percent(world, 20);
+        if (users->stage) {
+            declaration->tier = POLICY_NAMES[world_pick(world, 3)];
+            declaration->present |= declaration->kind->pauses;
+        }
         if (users->recover && !declaration->kind->bare)
             choose_safeguards(world, declaration);
         if (declaration->kind == MONO_VERTEX_ROLLOUT && declaration->present &&

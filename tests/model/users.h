@@ -33,13 +33,15 @@ struct declaration {
     bool ignores;  /* the path of spec_ignorable() */
     bool namesake; /* a plain object of its name was there first */
     bool adopts;
-    int rider; /* the content of its progressive rider; 0 for no riders at all */
+    const char *tier; /* its label for policies, or NULL */
+    int rider;        /* the content of its progressive rider; 0 for no riders at all */
 };
 
 struct users {
     struct declaration all[DECLARATION_COUNT]; /* the ISBs first */
     bool reckless;                             /* they may consent to loss */
     bool recover;                              /* they roll back, approve, abort and restart */
+    bool stage;                                /* they have policies, and commit to all at once */
     bool prunes;                               /* they delete in the foreground, as ArgoCD does */
 };
 

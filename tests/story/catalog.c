@@ -12,6 +12,7 @@ const struct k8s_resource *const catalog[] = {
     &MONO_VERTEX_ROLLOUT->resource,
     &CONTROLLER_ROLLOUT->resource,
     &INSTALLATION->resource,
+    &POLICY->resource,
     &numaflow_pipelines,
     &numaflow_isbs,
     &numaflow_mono_vertices,

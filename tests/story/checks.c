@@ -70,6 +70,30 @@ void expect_lines(struct place at, const char *const *lines)
     stage.checked = true;
 }
 
+/* Lines are taken one by one, so that those of the same moment are left for the next step. */
+void expect_turns(struct place at, const char *moves)
+{
+    AUTO_BUF struct buf actual = {0};
+    while (actual.length < strlen(moves) &&
+           (json_array_size(stage.trace.lines) > 0 || tick_unless_quiet_for(PATIENCE))) {
+        const char *line = json_string_value(json_array_get(stage.trace.lines, 0));
+        const char *state = line ? strstr(line, " turn=") : NULL;
+        if (line)
+            buf_printf(&stage.world.trace, "    %s\n", line);
+        if (state) {
+            const char *name = line + strlen("status ");
+            state += strlen(" turn=");
+            buf_separate(&actual, " ");
+            buf_printf(&actual, "%.*s:%.*s", (int)strcspn(name, " "), name,
+                       (int)strcspn(state, " "), state);
+        }
+        json_array_remove(stage.trace.lines, 0);
+    }
+    if (!streq(buf_text(&actual), moves))
+        stage_fail(at, "expected the turns \"%s\"\nbut they are \"%s\"", moves, buf_text(&actual));
+    stage.checked = true;
+}
+
 void expect_silence(struct place at, const char *duration)
 {
     int64_t nanoseconds = 0;

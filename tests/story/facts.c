@@ -63,6 +63,7 @@ static const struct fact rollout_facts[] = {
     {"verdict", .read = read_verdict},
     {"retired", .read = read_retired, "none"},
     {"substitute", JSON_PATH("status", "substitute", "reason"), .unset = "none"},
+    {"turn", JSON_PATH("status", "turn", "state"), .unset = "none"},
     {"drifted", .read = read_drift},
     {NULL},
 };

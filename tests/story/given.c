@@ -39,3 +39,15 @@ void given_a_controller(struct place at, const char *const *fields)
 {
     create_and_settle(at, "NumaflowControllerRollout", CONTROLLER, LIST("version='2.1'"), fields);
 }
+
+void given_pipelines(struct place at, const char *letters, const char *const *fields)
+{
+    for (; *letters; letters++)
+        given_a_pipeline(at, (const char[]){*letters, '\0'}, fields);
+}
+
+void apply_to_each(struct place at, const char *letters, const char *const *fields)
+{
+    for (; *letters; letters++)
+        user_edits(at, (const char[]){*letters, '\0'}, fields);
+}

@@ -59,6 +59,10 @@
 #define GIVEN_A_PIPELINE(...) given_a_pipeline(HERE, "p", FIELDS(__VA_ARGS__))
 #define GIVEN_ANOTHER_PIPELINE(...) given_a_pipeline(HERE, "q", FIELDS(__VA_ARGS__))
 
+/* The PipelineRollouts that a string of letters names, one for each; and a commit to them. */
+#define GIVEN_PIPELINES(letters, ...) given_pipelines(HERE, letters, FIELDS(__VA_ARGS__))
+#define APPLY_TO_EACH(letters, ...) apply_to_each(HERE, letters, LIST(__VA_ARGS__))
+
 /* The MonoVertexRollout "mv", whose sink has the image "sink:v1". */
 #define GIVEN_A_MONO_VERTEX(...) given_a_mono_vertex(HERE, FIELDS(__VA_ARGS__))
 
@@ -76,3 +80,5 @@ void given_a_pipeline(struct place at, const char *name, const char *const *fiel
 void given_a_stalled_pipeline(struct place at, const char *const *fields);
 void given_a_mono_vertex(struct place at, const char *const *fields);
 void given_a_controller(struct place at, const char *const *fields);
+void given_pipelines(struct place at, const char *letters, const char *const *fields);
+void apply_to_each(struct place at, const char *letters, const char *const *fields);

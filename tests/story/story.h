@@ -82,6 +82,10 @@ enum numaflow_state {
 /* This much time passes, and the trace stays empty. */
 #define EXPECT_NOTHING_FOR(duration) expect_silence(HERE, duration)
 
+/* Time passes until the turns under a policy have made these moves, and no other. They are written
+ * as in "a:Waiting b:Waiting a:Changing". The rest of the trace is dropped. */
+#define EXPECT_TURNS(moves) expect_turns(HERE, moves)
+
 /* Time passes until a line has this text, or until all has been quiet for a few seconds. The trace
  * so far is dropped. */
 #define SKIP_TO(text) skip_to(HERE, text)
@@ -162,6 +166,7 @@ void restore_brings(struct place at, const char *name);
 void restore_ends(void);
 
 void expect_lines(struct place at, const char *const *lines);
+void expect_turns(struct place at, const char *moves);
 void expect_silence(struct place at, const char *duration);
 void expect_rest(struct place at, const char *duration);
 void expect_flow(struct place at, const char *name);

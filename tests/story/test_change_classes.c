@@ -129,7 +129,7 @@ STORY("what an ISB cannot take in place replaces it and its pipeline")
     for (size_t i = 0; i < COUNT(changes); i++) {
         change_an_isb(&changes[i]);
         SKIP_TO("patch p-0 desiredPhase=Paused");
-        CHECK("isb", ".status.pendingChange.class=replace");
+        CHECK("p", ".status.pendingChange.class=replace");
         SKIP_TO("isb-0 is gone");
         CHECK("isb-1", changes[i].edit);
         CHECK("p-1", "interStepBufferServiceName=isb-1");

@@ -69,16 +69,18 @@ STORY("a drain that stops falling is given up one grace period later")
 STORY("an ISB waits for as long as a backlog falls, and shows it")
 {
     given_a_slow_backlog(NULL);
-    APPLY("isb", PERSISTENT);
+    APPLY("isb", ISB_VERSION("2.0"));
     SKIP_TO("desiredPhase=Paused");
     EXPECT_NOTHING_FOR("1m");
     CHECK("isb", ".status.backlog.messages=192", ".status.backlog.emptyAt~T00:03:49Z");
     EXPECT("... 1m35s later",
            "... p-0 is Paused, drained",
-           "create isb-1 version=1.0 [Replaced]",
-           "status isb upgrade=Deploying retired=isb-0 waiting=Deploying",
-           "patch isb-0 state=recyclable",
-           "create PodDisruptionBudget/isb-1");
+           "update isb-0 version=2.0 [Updated]",
+           "status isb upgrade=Deploying waiting=Deploying",
+           "... StatefulSet/isbsvc-isb-0-js has rolled",
+           "status isb upgrade=none [UpgradeFinished]",
+           "status p upgrade=Resuming [Resuming]",
+           "patch p-0 desiredPhase=Running");
     CHECK("isb", ".status.backlog=null");
 }
 
@@ -182,7 +184,7 @@ STORY("consent to an ISB's change records how many messages it has cost")
     CONSENT("isb");
     APPLY("isb", PERSISTENT);
     SKIP_TO("[Undrained!]");
-    CHECK("isb", ".status.undrained.messages=12");
+    CHECK("p", ".status.undrained.messages=18");
     SKIP_TO("create p-1");
     EXPECT_LOSS();
 }

@@ -385,10 +385,10 @@ STORY("a block for a pipeline that its user has paused says to resume it")
     GIVEN_A_STALLED_PIPELINE(GRACE(5));
     APPLY("p", PAUSED);
     SKIP_TO("not drained");
-    APPLY("isb", ISB_REPLICAS(5));
+    APPLY("isb", ISB_VERSION("2.0"), ON_UNDRAINED("Hold"));
     SKIP_TO("UpgradeBlocked");
     CHECK("isb", MESSAGE_HAS("until its user resumes"));
-    APPLY("isb", ISB_REPLICAS(null));
+    APPLY("isb", ISB_VERSION("1.0"));
     DELETE("p");
     SKIP_TO("status p upgrade=Blocked");
     CHECK("p", MESSAGE_HAS("Resume it"));

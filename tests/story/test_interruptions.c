@@ -25,8 +25,9 @@ static void interrupt_a_pipeline(act_fn *interrupt, act_fn *finish)
 static void interrupt_an_isb(const char *change, act_fn *interrupt, act_fn *finish)
 {
     bool replaces = streq(change, ISB_REPLICAS(5));
-    const char *const writes[] = {"status isb upgrade=Pausing", "desiredPhase=Paused",
-                                  replaces ? "create isb-1" : "update isb-0",
+    const char *const writes[] = {replaces ? "status isb upgrade=Deploying"
+                                           : "status isb upgrade=Pausing",
+                                  "desiredPhase=Paused", replaces ? "create isb-1" : "update isb-0",
                                   replaces ? "delete p-0" : "desiredPhase=Running"};
     for (size_t i = 0; i < COUNT(writes); i++) {
         CASE(writes[i]);

@@ -204,48 +204,41 @@ STORY("a pipeline's own policy comes before its ISB's")
            "patch p-0 desiredPhase=Running");
 }
 
-STORY("an ISB's replacement is blocked until there is consent")
+STORY(
+    "a pipeline that cannot drain stays on the old ISB until there is consent, and holds no other")
 {
+    GIVEN_ANOTHER_PIPELINE();
     GIVEN_A_STALLED_PIPELINE();
     APPLY("isb", ISB_REPLICAS(5));
-    SKIP_TO("desiredPhase=Paused");
-    EXPECT("... 30s later",
-           "status isb upgrade=Blocked waiting=UpgradeBlocked [UpgradeBlocked!]",
-           "status p upgrade=Resuming [Resuming]",
-           "patch p-0 desiredPhase=Running");
-    SETTLE();
+    SKIP_TO("status q upgrade=none");
+    CHECK("p", ".status.upgrade.step=Pausing");
+    EXPECT_FLOW("q-1");
+    SKIP_TO("status p upgrade=Blocked");
+    SKIP_TO("status isb phase=Failed");
     EXPECT_REST_FOR("1h");
-    CHECK("isb", CONDITION("UpgradeBlocked", "message~p-0"),
-          CONDITION("PausingPipelines", "status=False"));
+    CHECK("isb", MESSAGE_HAS("p-0 to move"), CONDITION("PausingPipelines", "status=False"));
     CONSENT("isb");
-    EXPECT("status isb upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "event isb [Undrained!]",
-           "create isb-1 version=1.0 [Replaced]",
-           "status isb upgrade=Deploying retired=isb-0 waiting=Deploying",
-           "patch isb-0 state=recyclable",
-           "create PodDisruptionBudget/isb-1",
-           "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
-           "patch p-0 desiredPhase=Paused");
+    SKIP_TO("status p upgrade=Pausing");
+    SKIP_TO("event p [Undrained!]");
+    SKIP_TO("isb-0 is gone");
     EXPECT_FLOW("p-1");
     EXPECT_LOSS();
 }
 
 STORY("a retry starts a blocked ISB afresh")
 {
-    GIVEN_A_STALLED_PIPELINE(GRACE(1));
-    APPLY("isb", ISB_REPLICAS(5));
+    GIVEN_A_STALLED_PIPELINE(GRACE(1), ON_UNDRAINED("Hold"));
+    APPLY("isb", ISB_VERSION("2.0"));
     SKIP_TO("upgrade=Blocked");
     SETTLE();
+    EXPECT_REST_FOR("1h");
+    CHECK("isb", CONDITION("UpgradeBlocked", "message~p-0"),
+          CONDITION("PausingPipelines", "status=False"));
     UNSTALL("p-0");
     ANNOTATE("isb", "retry", "1");
     EXPECT("status isb upgrade=Pausing waiting=Draining [UpgradeStarted]",
            "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
-           "patch p-0 desiredPhase=Paused grace=usual",
-           "... p-0 is Paused, drained",
-           "create isb-1 version=1.0 [Replaced]",
-           "status isb upgrade=Deploying retired=isb-0 waiting=Deploying",
-           "patch isb-0 state=recyclable",
-           "create PodDisruptionBudget/isb-1");
+           "patch p-0 desiredPhase=Paused grace=usual");
 }
 
 STORY("consent on a pipeline counts for its ISB's replacement")
@@ -253,14 +246,9 @@ STORY("consent on a pipeline counts for its ISB's replacement")
     GIVEN_A_STALLED_PIPELINE();
     CONSENT("p");
     APPLY("isb", ISB_REPLICAS(5));
-    EXPECT("status isb upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
-           "patch p-0 desiredPhase=Paused",
-           "event isb [Undrained!]",
-           "create isb-1 version=1.0 [Replaced]",
-           "status isb upgrade=Deploying retired=isb-0 waiting=Deploying",
-           "patch isb-0 state=recyclable",
-           "create PodDisruptionBudget/isb-1");
+    SKIP_TO("delete p-0");
+    CHECK_EVENT("Undrained", "loss is allowed");
+    CHECK("p", ".status.pauseStatus=null");
     EXPECT_FLOW("p-1");
     EXPECT_LOSS();
 }
@@ -305,18 +293,17 @@ STORY("a replacement moves each pipeline, and deletes the old ISB last")
 {
     GIVEN_A_PIPELINE();
     APPLY("isb", PERSISTENT);
-    PLAN("isb", "Pausing, Replace, Deploying, Moving");
-    EXPECT("status isb upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
-           "patch p-0 desiredPhase=Paused",
-           "... p-0 is Paused, drained",
+    PLAN("isb", "Replace, Deploying, Moving");
+    EXPECT("status isb upgrade=Deploying",
            "create isb-1 version=1.0 [Replaced]",
-           "status isb upgrade=Deploying retired=isb-0 waiting=Deploying",
+           "status isb retired=isb-0 waiting=Deploying",
            "patch isb-0 state=recyclable",
            "create PodDisruptionBudget/isb-1",
            "... StatefulSet/isbsvc-isb-1-js has rolled",
            "status isb upgrade=Moving waiting=Moving [Moving]",
-           "status p upgrade=Pausing [UpgradeStarted]",
+           "status p upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
            "delete p-0",
            "status p upgrade=Deploying waiting=ChildDeleting",
            "... p-0 is gone",
@@ -338,11 +325,8 @@ STORY("a pipeline's own change arrives with its move to the next ISB")
     GIVEN_A_PIPELINE();
     APPLY("isb", ISB_REPLICAS(5));
     APPLY("p", RISKY);
-    SKIP_TO("upgrade=Moving");
-    EXPECT("... p-0 is gone",
-           "create p-1 spec=in>cat:v2>out isb=isb-1 [Replaced]",
-           "status p waiting=Deploying",
-           "status isb waiting=Cleanup");
+    SKIP_TO("isb-0 is gone");
+    CHECK("p-1", RISKY, "interStepBufferServiceName=isb-1");
 }
 
 STORY("a pipeline without a rollout keeps the old ISB alive")
@@ -356,7 +340,7 @@ STORY("a pipeline without a rollout keeps the old ISB alive")
     EXPECT_REST_FOR("2h");
     CHECK("isb", ".status.waiting.reason=OldISBInUse",
           CONDITION("PausingPipelines", "status=False"));
-    CHECK_EVENT("UnmanagedPipelines", "plain");
+    CHECK("isb", MESSAGE_HAS("stays for plain, which no PipelineRollout manages"));
     CHECK("plain", ".metadata.generation=1");
     DELETE("plain");
     EXPECT("... plain is gone",
@@ -375,4 +359,72 @@ STORY("a stop that is committed during the ISB's pause does not wait for the cha
     SKIP_TO("status p upgrade=Blocked");
     SETTLE();
     CHECK("p-0", "vertices[in].scale.max=0");
+}
+
+/* p-0 takes over a minute to drain, and q-0 no time. */
+static void given_a_slow_and_a_quick_pipeline(void)
+{
+    GIVEN_AN_ISB(ON_UNDRAINED("Hold"));
+    GIVEN_ANOTHER_PIPELINE();
+    GIVEN_A_PIPELINE();
+    PACE("p-0", 2);
+    EXPECT_NOTHING_FOR("1m");
+}
+
+STORY("the slowest pipeline pauses first, and the others when it is nearly drained")
+{
+    given_a_slow_and_a_quick_pipeline();
+    APPLY("isb", ISB_VERSION("2.0"));
+    EXPECT("status isb upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
+           "patch p-0 desiredPhase=Paused");
+    EXPECT_NOTHING_FOR("1m");
+    CHECK("isb", MESSAGE_HAS("Waiting for p-0 to pause and drain, and then for 1 more"));
+    SKIP_TO("patch q-0 desiredPhase=Paused");
+    CHECK("p-0", ".status.phase=Pausing");
+    SKIP_TO("update isb-0");
+    CHECK_UPDATES_WERE_DRAINED();
+    EXPECT_FLOW("q-0");
+    CHECK("q", ".status.standby=null");
+}
+
+STORY("no pipeline pauses for the sake of one that cannot finish")
+{
+    CASE("it is stuck from the start");
+    given_a_slow_and_a_quick_pipeline();
+    STALL("p-0");
+    APPLY("isb", ISB_VERSION("2.0"));
+    SKIP_TO("status isb upgrade=Blocked");
+    SETTLE();
+    CHECK("q-0", ".metadata.generation=1");
+    CHECK("q", ".status.standby=null");
+
+    CASE("it would take longer than it may");
+    given_a_slow_and_a_quick_pipeline();
+    APPLY("p", DRAIN_LIMIT(30));
+    APPLY("isb", ISB_VERSION("2.0"));
+    SKIP_TO("status isb upgrade=Blocked");
+    CHECK("q-0", ".metadata.generation=1");
+}
+
+STORY("with no counts, all pipelines pause at once")
+{
+    given_a_slow_and_a_quick_pipeline();
+    NUMAFLOW_NOW(HIDES_ITS_DAEMONS);
+    APPLY("isb", ISB_VERSION("2.0"));
+    SKIP_TO("desiredPhase=Paused");
+    CHECK("p-0", PAUSED);
+    CHECK("q-0", PAUSED);
+}
+
+STORY("pipelines that stand by do so through a restart, and follow a revert")
+{
+    given_a_slow_and_a_quick_pipeline();
+    APPLY("isb", ISB_VERSION("2.0"));
+    SKIP_TO("patch p-0 desiredPhase=Paused");
+    TRIMTAB_RESTARTS();
+    EXPECT_NOTHING_FOR("20s");
+    APPLY("isb", ISB_VERSION("1.0"));
+    SKIP_TO("status p upgrade=none");
+    CHECK("q-0", ".metadata.generation=1");
 }

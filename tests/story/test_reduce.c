@@ -105,15 +105,11 @@ STORY("replacing a reduce's ISB needs consent, even on a claim")
 {
     given_windows_on_a_claim();
     APPLY("isb", ISB_REPLICAS(5));
-    EXPECT("status isb upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]");
-    CHECK("isb", CONDITION("UpgradeBlocked", "message~open windows of reduce vertex cat"));
+    SKIP_TO("status p upgrade=Blocked");
+    CHECK("p", CONDITION("UpgradeBlocked", "message~open windows of reduce vertex cat"));
+    CHECK("p-0", ".metadata.generation=1");
     CONSENT("isb");
     SKIP_TO("p-0 is Paused, drained");
-    EXPECT("... StatefulSet/isbsvc-isb-1-js has rolled",
-           "status isb upgrade=Moving waiting=Moving [Moving]",
-           "status p upgrade=Pausing [UpgradeStarted] [Undrained!]",
-           "delete p-0",
-           "status p upgrade=Deploying waiting=ChildDeleting");
     EXPECT_FLOW("p-1");
     CHECK_EVENT("Undrained", "are lost");
 }
@@ -198,11 +194,11 @@ STORY("consent to one pipeline's windows on the ISB skips the drain of no other"
     GIVEN_ANOTHER_PIPELINE(GRACE(3600));
     STALL("q-0");
     APPLY("isb", ISB_REPLICAS(5));
-    PLAN("isb", "Blocked, Pausing, Replace, Deploying, Moving");
     SKIP_TO("UpgradeBlocked");
     CONSENT("isb");
+    SKIP_TO("create p-1");
     SETTLE();
-    CHECK("isb", ".status.upgrade.step=Pausing", MESSAGE_HAS("Waiting for q-0"));
+    CHECK("q", ".status.upgrade.step=Pausing", MESSAGE_HAS("Waiting for Pipeline q-0"));
     UNSTALL("q-0");
     SKIP_TO("create q-1");
     EXPECT_FLOW("q-1");

@@ -372,7 +372,7 @@ static void begin_platform_change(struct forecaster *forecaster, const struct ro
         place(forecaster, store_of_children(kind), created);
     } else if (json_at(found, "tried")) {
         begin_isb_trial(forecaster, found);
-    } else if (json_at(found, "successor") && !json_at(found, "pausedPipelines")) {
+    } else if (json_at(found, "successor")) {
         place_running(forecaster, STORE_ISBS, json_at(found, "successor"));
         make_promoted(forecaster, kind, rollout, json_at(found, "successor"));
     } else if (json_at(found, "pausedPipelines")) {

@@ -29,6 +29,7 @@ static const struct choice_type choices[] = {
     {"TagOperator", ONE_OF("and", "or", "not")},
     {"TaintEffect", ONE_OF("NoSchedule", "PreferNoSchedule", "NoExecute")},
     {"UpdateType", ONE_OF("RollingUpdate")},
+    {"Weekday", ONE_OF("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")},
 };
 
 /* Compares a type's name in a list of fields, which ends at a space, with one on its own. */

@@ -14,6 +14,7 @@
 #include "rollout/observe/platform.h"
 #include "rollout/plan/preview/backlog.h"
 #include "rollout/plan/preview/parts.h"
+#include "rollout/plan/preview/turn.h"
 #include "rollout/sync/permission.h"
 #include "rollout/sync/riders.h"
 #include "rollout/trial/analysis.h"
@@ -29,13 +30,6 @@ static void preview_obstacle(struct round *r, const struct child *child)
         preview_step(r, "Wait", "Wait for ISB %s to be healthy", child->target.isb);
     else
         preview_step(r, "Wait", "Wait for %s", child->isb.obstacle);
-}
-
-/* Its own change then waits, and arrives with the Pipeline that is built on the next ISB. */
-static bool moves_with_isb(const struct child *child)
-{
-    return child->isb.request &&
-           status_read(ISB_ROLLOUT, child->isb.requester).promoted.change.class == CHANGE_REPLACE;
 }
 
 /* Only kinds and names, as a rider may be a Secret. */
@@ -126,7 +120,8 @@ static void preview_request(struct round *r, const struct child *child,
         preview_step(r, "Pausing", "Ask its pipelines to pause, without waiting for them");
     else
         preview_step(r, "Pausing",
-                     "Pause its pipelines and wait for each to drain. If one does not, and has no "
+                     "Pause its pipelines, the slowest first, and wait for each to drain. If one "
+                     "does not, and has no "
                      "policy of its own, %s",
                      preview_if_undrained(child, route->consent));
 }
@@ -146,18 +141,19 @@ static void preview_platform(struct round *r, const struct child *child, struct 
         preview_windows(r, route->reduce, route->way == ROUTE_BLOCKED);
     if (drains)
         preview_request(r, child, &users, route);
-    else if (child->change.class > CHANGE_DIRECT)
+    else if (child->change.class > CHANGE_DIRECT && !replaces)
         preview_step(r, "Undrained", "Skip the drain of its pipelines");
     if (child->change.class > CHANGE_DIRECT)
         json_put_at(r->preview, json_incref(users.unmanaged), "unmanagedPipelines");
     preview_write(r, child);
-    if (drains)
+    if (drains || replaces)
         preview_step(r, "Deploying", "Wait for it to be healthy%s",
                      replaces ? "" : ", then let the pipelines resume");
     if (!replaces)
         return;
     preview_successor(r, child, "successor");
-    preview_step(r, "Moving", "Replace each pipeline with one on the new ISB, then delete %s",
+    preview_step(r, "Moving",
+                 "Move each pipeline to the new ISB by its own strategy, then delete %s",
                  child->name);
     JSON_EACH (name, users.managed)
         preview_buffers(r, round_get(r, STORE_PIPELINES, json_string_value(name)), NULL);
@@ -329,14 +325,11 @@ static void preview_change(struct round *r, struct family *family)
     /* Drift that is left standing is no part of what applying this spec does. */
     if (change->verdict == VERDICT_DRIFT && !change->due)
         *change = (struct change){VERDICT_UPDATE};
-    if (child->object && r->valid && moves_with_isb(child) && change->class < CHANGE_REPLACE) {
-        change->class = CHANGE_REPLACE;
-        change->cause = "its ISB is replaced";
-        child->isb.mover = child->isb.requester;
-    }
     if (change->class == CHANGE_NONE)
         return;
     preview_approval(r, child);
+    if (!goes_on)
+        preview_turn(r, child);
     struct route route = route_of(r, child);
     if (route.no_trial)
         preview_step(r, "NoTrial", "Skip the trial, as %s", route.no_trial);

@@ -30,6 +30,12 @@ struct change_history {
     msec_t observed_began, earlier_began; /* when that one was committed, and the one before */
 };
 
+/* Of `status.turn`: when it last moved, when that write was sent, and when it joined the line. */
+struct turn {
+    msec_t moved_at, sent_at, joined_at;
+    msec_t took_place_at; /* 0 unless it is changing, and had to wait for that */
+};
+
 /* The rollouts that have had one name. */
 struct family {
     const struct rollout_kind *kind;
@@ -42,6 +48,7 @@ struct family {
     struct spell asks_for_pause; /* of a platform, in its status */
     struct annotation allows_loss;
     struct change_history changes;
+    struct turn turn;
     msec_t stirred_at; /* when a user last did what may call for another trial */
 
     msec_t owned_up_at;  /* when status last told of a loss */
@@ -95,6 +102,7 @@ struct oracle {
     struct family *families;
     struct child *children; /* the youngest first, with those that are gone */
     struct spell controller_is_down;
+    json_t *policy_edits; /* by name: when its spec last changed */
 };
 
 /* A write to a rollout or to a child. The facts are as they were before it, but for `rollout` and

@@ -10,3 +10,6 @@ void check_all_is_stated(struct world *world);
 void check_all_has_converged(struct world *world);
 
 void check_nothing_is_left(struct world *world);
+
+/* Each policy has counted right and has leaked no place, and whoever waits for one has a cause. */
+void check_fleets_at_rest(struct world *world);

@@ -43,3 +43,7 @@ void judge_event(struct world *world, const json_t *rollout, const char *reason,
 /* recovery.c */
 void judge_substitute(struct world *world, const struct deed *deed);
 void judge_approval(struct world *world, const struct deed *deed);
+
+/* fleets.c: no change starts against a policy. The first takes anybody's write to a rollout. */
+void judge_turn(struct world *world, const struct deed *deed);
+void judge_change_has_turn(struct world *world, const struct deed *deed);

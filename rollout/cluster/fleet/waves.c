@@ -1,0 +1,92 @@
+#include "rollout/cluster/fleet/waves.h"
+
+/* A wave of which nothing has run has shown nothing. */
+static bool has_work(const struct wave_tally *wave)
+{
+    const size_t *counts = wave->counts;
+    return counts[STANDING_UNSETTLED] || counts[STANDING_WAITING] || counts[STANDING_CHANGING] ||
+           (counts[STANDING_UNPROVEN] && wave->unproven_at > wave->ended_at);
+}
+
+static void find_straggler(const struct fleet *fleet, struct prospect *prospect)
+{
+    static const enum standing stuck[] = {STANDING_UNSETTLED, STANDING_NEEDS_PLATFORM,
+                                          STANDING_UNPROVEN};
+    const size_t *counts = fleet->waves[prospect->front].counts;
+    if (counts[STANDING_WAITING] || counts[STANDING_CHANGING])
+        return;
+    for (size_t i = 0; i < COUNT(stuck) && !prospect->straggler; i++) {
+        prospect->straggler = fleet_first(fleet, prospect->front, stuck[i]);
+        prospect->straggling = stuck[i];
+    }
+}
+
+struct prospect waves_prospect(const struct fleet *fleet)
+{
+    struct prospect prospect = {NO_WAVE, NO_WAVE, NO_WAVE};
+    for (size_t i = fleet->policy.wave_count; i-- > 0;) {
+        const struct wave_tally *wave = &fleet->waves[i];
+        if (has_work(wave))
+            prospect.platform_front = i;
+        if (has_work(wave) || wave->counts[STANDING_NEEDS_PLATFORM])
+            prospect.front = i;
+        if (wave->counts[STANDING_FAILED])
+            prospect.failed_wave = i;
+    }
+    if (prospect.front + 1 < fleet->policy.wave_count)
+        find_straggler(fleet, &prospect);
+    if (prospect.failed_wave == NO_WAVE)
+        return prospect;
+    size_t limit = amount_of(fleet->policy.max_failures, fleet->size);
+    prospect.is_stopped = limit && fleet_count(fleet, STANDING_FAILED) >= limit;
+    prospect.failure = fleet_first(fleet, prospect.failed_wave, STANDING_FAILED);
+    return prospect;
+}
+
+size_t waves_ahead_of(const struct seat *seat)
+{
+    const struct prospect *prospect = &seat->fleet->prospect;
+    size_t front = seat->cohort->seating.is_platform ? prospect->platform_front : prospect->front;
+    return front < seat->wave ? front : NO_WAVE;
+}
+
+/* Whether its fleet's later waves wait for members of its cohort that are in line. */
+static bool holds_up_fleet(const struct seat *seat)
+{
+    const struct prospect *prospect = &seat->fleet->prospect;
+    return seat->cohort->lines[STANDING_WAITING].count > 0 &&
+           (seat->wave == prospect->front || seat->wave == prospect->platform_front);
+}
+
+/* Whether the first wave of `fleet` cannot end before that of `other` does, however indirectly. */
+static bool depends_on(struct fleet *fleet, const struct fleet *other)
+{
+    if (fleet == other || fleet->is_marked)
+        return fleet == other;
+    fleet->is_marked = true;
+    for (const struct seat *seat = fleet->seats; seat; seat = seat->next) {
+        const struct seating *seating = &seat->cohort->seating;
+        for (size_t i = 0; holds_up_fleet(seat) && i < seating->count; i++)
+            if (waves_ahead_of(&seating->seats[i]) != NO_WAVE &&
+                depends_on(seating->seats[i].fleet, other))
+                return true;
+    }
+    return false;
+}
+
+/* Every circle has a step from a policy to one that it outranks, and is cut there. */
+bool waves_must_give_way(struct roster *roster, const struct seat *seat)
+{
+    if (waves_ahead_of(seat) == NO_WAVE)
+        return false;
+    for (const struct seat *higher = seat->cohort->seating.seats; higher < seat; higher++) {
+        if (!holds_up_fleet(higher))
+            continue;
+        bool is_circle = depends_on(seat->fleet, higher->fleet);
+        for (struct fleet *fleet = roster->fleets; fleet; fleet = fleet->hh.next)
+            fleet->is_marked = false;
+        if (is_circle)
+            return true;
+    }
+    return false;
+}

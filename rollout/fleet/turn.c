@@ -1,0 +1,291 @@
+#include "rollout/fleet/turn.h"
+
+#include "rollout/fleet/gates.h"
+#include "rollout/fleet/grants.h"
+#include "rollout/observe/isb_link.h"
+#include "rollout/record/conditions.h"
+#include "rollout/upgrade/steering.h"
+#include "rollout/upgrade/steps.h"
+
+const struct fleet_member *turn_member(struct round *r)
+{
+    const struct roster *roster = &r->input->cluster->roster;
+    if (!roster->members)
+        return NULL;
+    AUTO_FREE char *key = rollout_key_format(r->kind, r->namespace, r->rollout->name);
+    return roster_member(roster, key);
+}
+
+/* A heal brings nothing new, and must not wait. */
+static bool is_above_direct(const struct child *promoted)
+{
+    const struct change *change = &promoted->change;
+    return promoted->object && !promoted->held && change->verdict == VERDICT_UPDATE &&
+           change->class > CHANGE_DIRECT;
+}
+
+/* What an ISB does to all of its pipelines is no reason to change them all at once. A preview does
+ * not look at health, and goes by status. */
+static bool child_has_failed(const struct round *r, const struct child *promoted)
+{
+    const char *reported = condition_read(r->stored->conditions, CONDITION_HEALTHY).reason;
+    bool fails = r->input->preview ? str_ends(reported, "Failed") || streq(reported, "Degraded")
+                                   : promoted->health.state == HEALTH_FAILED;
+    return (fails || promoted->record->overdue) && !promoted->isb.obstacle;
+}
+
+static bool is_way_out(const struct round *r, const struct child *promoted)
+{
+    return rollout_is_returning(r->rollout) || r->remarks.taken_back ||
+           r->status->turn.state == TURN_FAILED || status_trial_has_failed(r->status) ||
+           child_has_failed(r, promoted) || promoted->isb.home_is_gone;
+}
+
+bool turn_is_needed(struct round *r, const struct child *promoted)
+{
+    return is_above_direct(promoted) && !is_way_out(r, promoted);
+}
+
+static void enter(struct round *r, enum turn_state state)
+{
+    struct turn_record *turn = &r->status->turn;
+    if (turn->state != state)
+        turn->since = r->second;
+    turn->state = state;
+    turn->policy = NULL;
+}
+
+/* Returns whether the change is another than the record was for. A direct one on top is not. */
+static bool note_change(struct round *r, const struct child *promoted)
+{
+    struct turn_record *turn = &r->status->turn;
+    if (streq(turn->hash, r->rollout->hash))
+        return false;
+    const char *before = turn->change;
+    turn->hash = r->rollout->hash;
+    turn->change = steering_identity(r, promoted);
+    return !streq(turn->change, before);
+}
+
+static void start(struct round *r, const struct child *promoted)
+{
+    struct turn_record *turn = &r->status->turn;
+    if (turn->state != TURN_WAITING && turn->state != TURN_CHANGING)
+        *turn = (struct turn_record){.arrived = r->second};
+    note_change(r, promoted);
+    enter(r, TURN_CHANGING);
+}
+
+static void wait_for(struct round *r, struct child *promoted, const struct gate *gate,
+                     const char *why)
+{
+    promoted->change.due = false;
+    r->status->turn.policy = gate->fleet->name;
+    round_wait_until(r, gate->wait, gate->until, "A change of class %s waits for %s, as %s",
+                     change_class_name(promoted->change.class), fleet_title(r, gate->fleet), why);
+}
+
+/* Nothing in this changes while the line moves on, or each move would cost a write for all. */
+static const char *describe_line(struct round *r, const struct fleet_member *member,
+                                 const struct fleet *fleet)
+{
+    const struct line *line = &member->cohort->lines[STANDING_WAITING];
+    size_t position = line_position(line, r->status->turn.since, member->key);
+    const struct fleet_member *ahead =
+        position > 0 ? line->members[position - 1] : fleet_first(fleet, NO_WAVE, STANDING_CHANGING);
+    return round_text(r, "that lets %zu change at a time; this one is %s%s", grants_limit(fleet),
+                      ahead ? "behind " : "next", ahead ? member_title(r, ahead) : "");
+}
+
+static void join_line(struct round *r, const struct child *promoted)
+{
+    struct turn_record *turn = &r->status->turn;
+    if (turn->state != TURN_WAITING && turn->state != TURN_ASIDE)
+        *turn = (struct turn_record){.since = r->second, .arrived = r->second};
+    if (note_change(r, promoted))
+        turn->arrived = r->second;
+    turn->state = TURN_WAITING;
+    turn->ticket = str_or(turn->ticket, k8s_version(r->rollout->object));
+}
+
+static void stand_in_line(struct round *r, struct child *promoted,
+                          const struct fleet_member *member)
+{
+    struct turn_record *turn = &r->status->turn;
+    const struct cohort *cohort = member->cohort;
+    join_line(r, promoted);
+    struct gate gate = gates_of_cohort(r, cohort);
+    if (!gate.fleet)
+        gate = gates_gather(r, cohort, turn->arrived);
+    /* A new ticket gives back the places that others may be able to use meanwhile. */
+    if (gate.fleet && grants_any(cohort, member->key, turn->ticket))
+        turn->ticket = k8s_version(r->rollout->object);
+    const struct fleet *full = grants_next_needed(cohort, member->key, turn->ticket);
+    /* What has failed while Trimtab could not see has to be found first. */
+    if (!gate.fleet && !full)
+        gate = gates_gather(r, cohort, round_sees_since(r));
+
+    if (gate.fleet)
+        wait_for(r, promoted, &gate, gate_describe(r, &gate));
+    else if (full)
+        wait_for(r, promoted, &(struct gate){full, WAIT_POLICY_PLACE},
+                 describe_line(r, member, full));
+    else
+        enter(r, TURN_CHANGING);
+}
+
+/* It keeps its place for what it has begun, and the new change joins the line after that. */
+static void see_out_last_change(struct round *r, struct family *family)
+{
+    family->promoted.change.due = false;
+    family->turn = TURN_NEWS_SUPERSEDED;
+    round_wait(r, WAIT_POLICY_PLACE,
+               "A change of class %s joins its policy's line once the one before it is over",
+               change_class_name(family->promoted.change.class));
+}
+
+static bool is_same_change(struct round *r, const struct child *promoted)
+{
+    struct turn_record before = r->status->turn;
+    if (!note_change(r, promoted))
+        return true;
+    r->status->turn = before;
+    return false;
+}
+
+static void weigh_change(struct round *r, struct family *family, const struct fleet_member *member)
+{
+    struct child *promoted = &family->promoted;
+    enum turn_state state = r->status->turn.state;
+    if (state == TURN_FAILED)
+        return;
+    if (is_way_out(r, promoted) || (state != TURN_CHANGING && upgrade_is_under_way(r, promoted))) {
+        start(r, promoted);
+    } else if (state == TURN_CHANGING) {
+        if (!is_same_change(r, promoted))
+            see_out_last_change(r, family);
+    } else if (promoted->isb.obstacle || promoted->request.ids) {
+        promoted->change.due = false;
+        if (promoted->isb.obstacle)
+            isb_link_await(r, promoted);
+    } else {
+        family->turn = TURN_NEWS_IN_LINE;
+        stand_in_line(r, promoted, member);
+    }
+}
+
+void turn_await(struct round *r, struct family *family)
+{
+    const struct fleet_member *member = turn_member(r);
+    const struct change *change = &family->promoted.change;
+    if (member && is_above_direct(&family->promoted) && change->due && !change->undecided)
+        weigh_change(r, family, member);
+}
+
+static bool is_open(enum turn_state state)
+{
+    return state == TURN_WAITING || state == TURN_ASIDE || state == TURN_CHANGING ||
+           state == TURN_FAILED;
+}
+
+/* A bad spec is often healthy until its first message. So a failure counts for a while after the
+ * change, and for as long as any that were in line with it can still be spared. */
+static bool is_on_probation(const struct round *r, const struct cohort *cohort)
+{
+    const struct turn_record *turn = &r->status->turn;
+    if (turn->state != TURN_DONE && turn->state != TURN_MENDED)
+        return turn->state == TURN_CHANGING || turn->state == TURN_UNPROVEN;
+    msec_t length = r->deadlines->unready;
+    for (size_t i = 0; i < cohort->seating.count; i++) {
+        const struct seat *seat = &cohort->seating.seats[i];
+        const struct fleet_member *next = fleet_first(seat->fleet, NO_WAVE, STANDING_WAITING);
+        if (next && next->state.since <= turn->since)
+            return true;
+        length = MAX(length, seat->fleet->policy.waves[seat->wave].soak);
+    }
+    return r->now <= round_deadline(r, turn->since, length);
+}
+
+/* An ISB's part is over once its pipelines can move, for which they need places themselves. */
+static bool is_at_work(const struct round *r, const struct family *family)
+{
+    enum upgrade_step step = r->status->upgrade.step;
+    const struct child *promoted = &family->promoted;
+    if (status_trial(r->status))
+        return !r->kind->platform || family->trial.health.state != HEALTH_GOOD;
+    if (step != UPGRADE_NONE && step != UPGRADE_MOVING)
+        return true;
+    return !promoted->object || !promoted->change.compared ||
+           (is_above_direct(promoted) && family->turn != TURN_NEWS_SUPERSEDED);
+}
+
+static bool has_failed(const struct round *r, const struct family *family,
+                       const struct cohort *cohort)
+{
+    bool is_changing = r->status->turn.state == TURN_CHANGING;
+    if (r->remarks.taken_back || (status_trial_has_failed(r->status) && !family->findings.outdated))
+        return true;
+    if (is_changing && (r->remarks.blocked || (r->valid && r->pending && r->failure.message)))
+        return true;
+    const struct child *promoted = &family->promoted;
+    return promoted->health.state == HEALTH_FAILED && r->status->upgrade.step == UPGRADE_NONE &&
+           (is_changing || !promoted->isb.obstacle) && is_on_probation(r, cohort);
+}
+
+static void follow_outcome(struct round *r, const struct family *family)
+{
+    struct turn_record *turn = &r->status->turn;
+    const struct child *promoted = &family->promoted;
+    bool is_idle = r->kind->pauses && user_keeps_idle(r, promoted);
+    bool at_work = is_at_work(r, family) && !(is_idle && status_trial(r->status));
+    bool is_healthy =
+        !at_work && !is_idle && (promoted->health.state == HEALTH_GOOD || status_trial(r->status));
+    if (turn->state == TURN_FAILED) {
+        /* To pause what fails mends nothing. */
+        if (is_healthy || (is_idle && !at_work && rollout_declares_last_good(r->rollout)))
+            enter(r, TURN_MENDED);
+    } else if (turn->state == TURN_CHANGING || turn->state == TURN_UNPROVEN) {
+        if (is_healthy)
+            enter(r, TURN_DONE);
+        else if (is_idle && !at_work)
+            enter(r, TURN_UNPROVEN);
+    }
+}
+
+/* A round that did not keep it in line has found that it could not use a place, or has no change.
+ */
+static void leave_line(struct round *r, const struct family *family)
+{
+    struct turn_record *turn = &r->status->turn;
+    const struct child *promoted = &family->promoted;
+    turn->state = TURN_ASIDE;
+    turn->ticket = turn->policy = NULL;
+    if (!r->halted &&
+        (!promoted->object || (promoted->change.compared && !is_above_direct(promoted))))
+        *turn = (struct turn_record){0};
+}
+
+void turn_follow(struct round *r, const struct family *family)
+{
+    struct turn_record *turn = &r->status->turn;
+    const struct fleet_member *member = turn_member(r);
+    if (!member) {
+        if (is_open(turn->state))
+            *turn = (struct turn_record){0};
+        return;
+    }
+    if (family->turn == TURN_NEWS_IN_LINE)
+        return;
+    if (turn->state == TURN_WAITING || turn->state == TURN_ASIDE)
+        leave_line(r, family);
+    if (r->halted)
+        return;
+    /* The policy may be newer than the trial. */
+    if (!turn->state && status_trial(r->status) && r->status->trial.class > CHANGE_DIRECT)
+        *turn =
+            (struct turn_record){NULL, TURN_CHANGING, r->second, r->second, r->status->trial.hash};
+    if (has_failed(r, family, member->cohort))
+        enter(r, TURN_FAILED);
+    else
+        follow_outcome(r, family);
+}

@@ -1,0 +1,468 @@
+/* These stories have a RolloutPolicy stage one commit across several rollouts. */
+#include "tests/story/given.h"
+
+#define POLICY(...) CREATE("RolloutPolicy", "fleet", __VA_ARGS__)
+#define TIER(name) ".metadata.labels.tier=" name
+#define WAVE(tier) "{selector: {matchLabels: {tier: " tier "}}}"
+#define CANARY_FIRST "waves=[{selector: {matchLabels: {tier: canary}}, soak: 10m}]"
+#define BAD IMAGE("crash:v1")
+#define GOOD IMAGE("cat:v1")
+
+STORY("a commit takes one place after another, in the order of arrival")
+{
+    GIVEN_PIPELINES("abc", NULL);
+    POLICY("maxConcurrent=1");
+    APPLY("c", RISKY);
+    EXPECT("status c turn=Waiting waiting=PolicyGather");
+    EXPECT_NOTHING_FOR("2s");
+    APPLY_TO_EACH("ba", RISKY);
+    PLAN("a", "Policy, Pausing, Update, Deploying, Resuming");
+    EXPECT_TURNS("b:Waiting a:Waiting c:Changing");
+    CHECK("fleet", ".status.phase=Progressing", ".status.selected=4");
+    EXPECT_TURNS("c:Done a:Changing");
+    CHECK("b", ".status.phase=Pending", ".status.waiting.reason=PolicyPlace",
+          MESSAGE_HAS("waits for RolloutPolicy fleet, as that lets 1 change at a time; this one is "
+                      "behind PipelineRollout a"));
+    CHECK("b-0", GOOD, ".metadata.generation=1");
+    EXPECT_TURNS("a:Done b:Changing b:Done");
+    SETTLE();
+    CHECK("fleet", ".status.phase=Idle", ".status.done=3", ".status.waiting=0",
+          ".status.grants=null");
+    CHECK_EVENT("FleetFinished", "3 done, 0 failed");
+    EXPECT_REST_FOR("1h");
+}
+
+STORY("a share of the places counts all that are selected, and is never none")
+{
+    GIVEN_PIPELINES("abc", NULL);
+    POLICY("maxConcurrent=50%");
+    APPLY_TO_EACH("abc", RISKY);
+    EXPECT_TURNS("a:Waiting b:Waiting c:Waiting a:Changing b:Changing a:Done");
+    SETTLE();
+    APPLY("fleet", "maxConcurrent=1%");
+    APPLY_TO_EACH("ab", IMAGE("cat:v3"));
+    EXPECT_TURNS("a:Waiting b:Waiting a:Changing a:Done b:Changing");
+}
+
+static void given_a_fleet_that_has_stopped(const char *strategy)
+{
+    GIVEN_PIPELINES("abc", strategy);
+    POLICY("maxConcurrent=1", "maxFailures=1");
+    APPLY_TO_EACH("abc", BAD);
+    EXPECT_TURNS("a:Waiting b:Waiting c:Waiting a:Changing a:Failed");
+    SKIP_TO("status c waiting=PolicyStopped");
+    SETTLE();
+    CHECK("fleet", ".status.phase=Stopped", ".status.failed=1", ".status.failures[0].name=a");
+    CHECK("c", MESSAGE_HAS("the failed change of PipelineRollout a"));
+    CHECK_EVENT("FleetStopped", "PipelineRollout a");
+}
+
+STORY("a failure stops the fleet, however the rollout deals with it")
+{
+    const char *const strategies[] = {STRATEGY("pause-and-drain"), ROLLS_BACK, PROGRESSIVE,
+                                      STRATEGY("no-strategy")};
+    for (size_t i = 0; i < COUNT(strategies); i++) {
+        CASE(strategies[i]);
+        given_a_fleet_that_has_stopped(strategies[i]);
+        TRIMTAB_RESTARTS();
+        EXPECT_TURNS("");
+        APPLY_TO_EACH("abc", GOOD);
+        SKIP_TO("turn=Mended");
+        SETTLE();
+        CHECK("b-0", ".metadata.generation=1");
+        CHECK("fleet", ".status.phase=Idle", ".status.failed=0");
+    }
+}
+
+STORY("a mended spec goes through at once, and the fleet follows when it is healthy")
+{
+    given_a_fleet_that_has_stopped(STRATEGY("pause-and-drain"));
+    APPLY_TO_EACH("abc", RISKY);
+    EXPECT("status a upgrade=Pausing [UpgradeStarted] [Undrained!]",
+           "update a-0 spec=in>cat:v2>out [Updated]",
+           "status a upgrade=Deploying waiting=Deploying");
+    EXPECT_TURNS("a:Mended b:Changing b:Done c:Changing c:Done");
+    CHECK_EVENT("FleetResumed", "");
+}
+
+STORY("a revert that reaches the failed rollout first starts the bad spec on no other")
+{
+    given_a_fleet_that_has_stopped(ROLLS_BACK);
+    CHECK("a", ".status.substitute.reason=RolledBack");
+    APPLY("a", GOOD);
+    EXPECT_TURNS("a:Mended");
+    SETTLE();
+    APPLY_TO_EACH("bc", GOOD);
+    EXPECT_TURNS("b:none c:none");
+}
+
+STORY("to pause what has failed does not let the others go on, and to delete it does")
+{
+    given_a_fleet_that_has_stopped(STRATEGY("pause-and-drain"));
+    APPLY("a", PAUSED);
+    SKIP_TO("a-0 is Paused");
+    SETTLE();
+    CHECK("fleet", ".status.phase=Stopped");
+    APPLY_TO_EACH("bc", RISKY);
+    CONSENT("a");
+    DELETE("a");
+    EXPECT_TURNS("a:none b:Changing b:Done c:Changing");
+    EXPECT_LOSS();
+}
+
+STORY("with no limit on failures, one only frees its place")
+{
+    GIVEN_PIPELINES("ab", NULL);
+    POLICY("maxConcurrent=1");
+    APPLY("a", BAD);
+    APPLY("b", RISKY);
+    EXPECT_TURNS("a:Waiting b:Waiting a:Changing a:Failed b:Changing b:Done");
+}
+
+STORY("a change that is blocked has failed")
+{
+    GIVEN_ANOTHER_PIPELINE();
+    GIVEN_A_STALLED_PIPELINE();
+    POLICY("maxConcurrent=1", "maxFailures=1");
+    APPLY_TO_EACH("pq", DESTRUCTIVE);
+    EXPECT_TURNS("q:Waiting p:Waiting p:Changing p:Failed");
+    UNSTALL("p-0");
+    ANNOTATE("p", "retry", "1");
+    EXPECT_TURNS("p:Mended q:Changing");
+}
+
+static void given_a_canary(const char *field)
+{
+    GIVEN_PIPELINES("a", NULL);
+    GIVEN_PIPELINES("z", TIER("canary"), field);
+    POLICY(CANARY_FIRST);
+}
+
+STORY("a later wave waits for the canary and its soak, though it arrives first")
+{
+    given_a_canary(NULL);
+    APPLY("a", RISKY);
+    EXPECT("status a turn=Waiting waiting=PolicyGather");
+    EXPECT_NOTHING_FOR("8s");
+    APPLY("z", RISKY);
+    EXPECT_TURNS("z:Waiting z:Changing");
+    CHECK("a", MESSAGE_HAS("wave 1 goes first, with PipelineRollout z"));
+    EXPECT_TURNS("z:Done");
+    EXPECT("status a waiting=PolicySoak");
+    CHECK("a", ".status.waiting.deadline~T00:10:");
+    EXPECT_REST_FOR("9m50s");
+    CHECK("fleet", ".status.wave=2", MESSAGE_HAS("wave 1 soaks until"));
+    EXPECT_TURNS("a:Changing a:Done");
+}
+
+STORY("a canary that fails in its soak holds the later waves, whatever the limit on failures")
+{
+    given_a_canary(NULL);
+    APPLY("fleet", "maxFailures=5");
+    APPLY_TO_EACH("az", RISKY);
+    SKIP_TO("PolicySoak");
+    EXPECT_NOTHING_FOR("9m");
+    NUMAFLOW_NOW(IS_DOWN);
+    REPORT("z-0", "phase=Failed", "message=crashed");
+    EXPECT_TURNS("z:Failed");
+    SKIP_TO("status a waiting=PolicyStopped");
+    EXPECT_NOTHING_FOR("1h");
+    REPORT("z-0", "phase=Running");
+    EXPECT_TURNS("z:Mended");
+    EXPECT("event fleet [FleetResumed]",
+           "status a waiting=PolicySoak");
+}
+
+STORY("a canary that fails while Trimtab is away is found before the next wave starts")
+{
+    given_a_canary(NULL);
+    APPLY_TO_EACH("az", RISKY);
+    SKIP_TO("PolicySoak");
+    TRIMTAB_STOPS();
+    NUMAFLOW_NOW(IS_DOWN);
+    REPORT("z-0", "phase=Failed", "message=crashed");
+    SETTLE();
+    EXPECT_NOTHING_FOR("1h");
+    TRIMTAB_STARTS();
+    EXPECT_TURNS("z:Failed");
+    SETTLE();
+    CHECK("a-0", ".metadata.generation=1");
+}
+
+STORY("a canary that has not run the commit is not passed over")
+{
+    CASE("it awaits approval");
+    given_a_canary(APPROVE_FROM("risky"));
+    APPLY_TO_EACH("az", RISKY);
+    SETTLE();
+    EXPECT_NOTHING_FOR("1h");
+    CHECK("a", MESSAGE_HAS("PipelineRollout z, whose change has yet to start"));
+    APPROVE("z", "");
+    EXPECT_TURNS("z:Waiting z:Changing z:Done a:Changing");
+
+    CASE("it is suspended");
+    given_a_canary(NULL);
+    APPLY_TO_EACH("az", RISKY);
+    EXPECT_TURNS("a:Waiting z:Waiting");
+    SUSPEND("z");
+    EXPECT_TURNS("z:Aside");
+    SETTLE();
+    EXPECT_NOTHING_FOR("1h");
+    UNSUSPEND("z");
+    EXPECT_TURNS("z:Changing z:Done a:Changing");
+
+    CASE("its spec is invalid");
+    given_a_canary(NULL);
+    APPLY("a", RISKY);
+    APPLY("z", RISKY, "edges=[]");
+    SETTLE();
+    EXPECT_NOTHING_FOR("1h");
+
+    CASE("it is paused");
+    given_a_canary(NULL);
+    APPLY("z", PAUSED);
+    SETTLE();
+    APPLY_TO_EACH("az", RISKY);
+    EXPECT_TURNS("a:Waiting z:Waiting z:Changing z:Unproven");
+    SETTLE();
+    EXPECT_NOTHING_FOR("1h");
+    CHECK("a", MESSAGE_HAS("has to run for its change to count"));
+    APPLY("z", RUNNING);
+    EXPECT_TURNS("z:Done a:Changing");
+
+    CASE("it is aborted");
+    given_a_canary(NULL);
+    APPLY_TO_EACH("az", RISKY);
+    EXPECT_TURNS("a:Waiting z:Waiting");
+    ABORT("z");
+    SKIP_TO("status a waiting=PolicyStopped");
+}
+
+/* The story's clock begins on Tuesday, at 01:00 in Berlin. */
+STORY("changes start only in a window, and one that has started is seen through")
+{
+    GIVEN_PIPELINES("ab", NULL);
+    POLICY("maxConcurrent=1",
+           "windows=[{days: [Tue], from: '01:30', to: '01:31', timeZone: Europe/Berlin}]");
+    PACE("a-0", 4);
+    APPLY_TO_EACH("ab", RISKY);
+    EXPECT("status a turn=Waiting waiting=PolicyWindow",
+           "status b turn=Waiting waiting=PolicyWindow");
+    CHECK("a", ".status.waiting.deadline=2030-01-01T00:30:00Z");
+    EXPECT_REST_FOR("29m");
+    EXPECT_TURNS("a:Changing a:Done");
+    CHECK("b", MESSAGE_HAS("its next window opens at 2030-01-08T00:30:00Z"));
+}
+
+STORY("a policy delays nothing but the start of a change above direct")
+{
+    POLICY("paused=true");
+    GIVEN_A_PIPELINE();
+    APPLY("p", DIRECT);
+    EXPECT("update p-0 batch=7 [Updated]");
+    SETTLE();
+    HAND_EDIT("p-0", IMAGE("cat:v9"));
+    SKIP_TO("DriftHealed");
+    SETTLE();
+    APPLY("p", RISKY);
+    EXPECT("status p turn=Waiting waiting=PolicyPaused");
+    APPLY("p", BATCH(8));
+    SKIP_TO("patch p-0 batch=8");
+    APPLY("p", PAUSED);
+    SKIP_TO("p-0 is Paused");
+    CHECK("p-0", GOOD);
+    CHECK("fleet", ".status.phase=Paused");
+    DELETE("p");
+    SKIP_TO("release p");
+}
+
+STORY("a return to the last good spec does not wait, and a restart does")
+{
+    GIVEN_A_PIPELINE();
+    APPLY("p", RISKY);
+    SETTLE();
+    POLICY("paused=true");
+    APPLY("p", GOOD);
+    PLAN("p", "Pausing, Update, Deploying, Resuming");
+    EXPECT_TURNS("p:Changing p:Done");
+    SETTLE();
+    RESTART("p");
+    EXPECT("status p turn=Waiting waiting=PolicyPaused");
+    APPLY("fleet", "paused=false");
+    EXPECT_TURNS("p:Changing p:Done");
+}
+
+STORY("a rollout that has failed by itself is mended at once")
+{
+    GIVEN_A_PIPELINE(BAD);
+    POLICY("paused=true");
+    APPLY("p", RISKY);
+    EXPECT_TURNS("p:Changing p:Done");
+}
+
+STORY("a commit that overtakes a change joins the line, unless it is direct")
+{
+    GIVEN_A_PIPELINE();
+    POLICY("maxConcurrent=1");
+    PACE("p-0", 2);
+    APPLY("p", RISKY);
+    EXPECT_TURNS("p:Waiting p:Changing");
+    APPLY("fleet", "paused=true");
+    APPLY("p", DIRECT);
+    SETTLE();
+    CHECK("p", ".status.upgrade.step=Pausing");
+    APPLY("p", IMAGE("cat:v3"));
+    EXPECT_TURNS("p:Done p:Waiting");
+    CHECK("p-0", GOOD, RUNNING);
+}
+
+STORY("a policy counts a change that began before it, and does not interrupt it")
+{
+    CASE("a drain");
+    GIVEN_A_PIPELINE();
+    APPLY("p", RISKY);
+    SKIP_TO("desiredPhase=Paused");
+    POLICY("paused=true");
+    EXPECT_TURNS("p:Changing p:Done");
+
+    CASE("a trial");
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", RISKY);
+    SKIP_TO("create p-1");
+    POLICY("paused=true");
+    EXPECT_TURNS("p:Changing p:Done");
+    EXPECT_FLOW("p-1");
+}
+
+STORY("a deleted rollout or policy frees its places")
+{
+    GIVEN_PIPELINES("abc", PROGRESSIVE);
+    POLICY("maxConcurrent=1");
+    APPLY_TO_EACH("abc", RISKY);
+    EXPECT_TURNS("a:Waiting b:Waiting c:Waiting a:Changing");
+    DELETE("a");
+    SKIP_TO("status b trial=b-1");
+    CHECK("c", ".status.turn.state=Waiting");
+    DELETE("fleet");
+    SKIP_TO("status c trial=c-1");
+    CHECK("c", ".status.turn=null");
+}
+
+STORY("a policy that cannot be read holds what it would select, and says why")
+{
+    GIVEN_PIPELINES("a", TIER("canary"));
+    GIVEN_PIPELINES("b", NULL);
+    POLICY("selector={matchLabels: {tier: canary}}", "maxConcurent=1");
+    APPLY_TO_EACH("ab", RISKY);
+    SETTLE();
+    EXPECT_REST_FOR("1h");
+    CHECK("a", ".status.waiting.reason=PolicyInvalid",
+          MESSAGE_HAS("did you mean \"maxConcurrent\""));
+    CHECK("b-0", RISKY);
+    CHECK("fleet", ".status.phase=Invalid");
+    CHECK_EVENT("InvalidSpec", "spec.maxConcurent");
+    APPLY("fleet", "selector={matchLabel: {tier: canary}}");
+    APPLY("b", IMAGE("cat:v3"));
+    SKIP_TO("status b turn=Waiting waiting=PolicyInvalid");
+    APPLY("fleet", "selector=null", "maxConcurent=null");
+    EXPECT_TURNS("a:Changing");
+}
+
+STORY("a rollout obeys every policy, and one that is held leaves its other places to others")
+{
+    GIVEN_PIPELINES("a", TIER("canary"));
+    GIVEN_PIPELINES("bc", NULL);
+    POLICY("maxConcurrent=1");
+    CREATE("RolloutPolicy", "team", "selector={matchLabels: {tier: canary}}", "maxConcurrent=1",
+           "paused=true");
+    APPLY_TO_EACH("abc", RISKY);
+    EXPECT_TURNS("a:Waiting b:Waiting c:Waiting b:Changing");
+    CHECK("a", ".status.turn.policy=team");
+    APPLY("team", "paused=false");
+    EXPECT_TURNS("b:Done a:Changing a:Done c:Changing");
+}
+
+STORY("policies whose waves contradict each other do not deadlock")
+{
+    CASE("two");
+    GIVEN_PIPELINES("a", TIER("one"));
+    GIVEN_PIPELINES("b", TIER("two"));
+    POLICY("waves=[" WAVE("two") "]", "maxConcurrent=1");
+    CREATE("RolloutPolicy", "team", "waves=[" WAVE("one") "]", "maxConcurrent=1");
+    APPLY_TO_EACH("ab", RISKY);
+    EXPECT_TURNS("a:Waiting b:Waiting b:Changing b:Done a:Changing a:Done");
+
+    CASE("a circle of three");
+    GIVEN_PIPELINES("a", TIER("a"));
+    GIVEN_PIPELINES("b", TIER("b"));
+    GIVEN_PIPELINES("c", TIER("c"));
+#define BUT(tier) "selector={matchExpressions: [{key: tier, operator: NotIn, values: [" tier "]}]}"
+    CREATE("RolloutPolicy", "p1", BUT("c"), "waves=[" WAVE("a") "]");
+    CREATE("RolloutPolicy", "p2", BUT("a"), "waves=[" WAVE("b") "]");
+    CREATE("RolloutPolicy", "p3", BUT("b"), "waves=[" WAVE("c") "]");
+    APPLY_TO_EACH("abc", RISKY);
+    SKIP_TO("turn=Changing");
+    SETTLE();
+    CHECK("a-0", RISKY);
+    CHECK("b-0", RISKY);
+    CHECK("c-0", RISKY);
+}
+
+STORY("a policy's waves are not overruled by another that agrees with them")
+{
+    GIVEN_PIPELINES("a", TIER("one"));
+    GIVEN_PIPELINES("b", TIER("two"));
+    GIVEN_PIPELINES("c", TIER("three"));
+    POLICY("waves=[" WAVE("three") "]");
+    CREATE("RolloutPolicy", "team", BUT("three"), "waves=[" WAVE("two") "]");
+    APPLY_TO_EACH("abc", RISKY);
+    EXPECT_TURNS("a:Waiting b:Waiting c:Waiting c:Changing c:Done b:Changing b:Done a:Changing");
+}
+
+STORY("pipelines move to a new ISB in turn, each paused only for its own move")
+{
+    const char *const strategies[] = {STRATEGY("pause-and-drain"), PROGRESSIVE};
+    for (size_t i = 0; i < COUNT(strategies); i++) {
+        CASE(strategies[i]);
+        GIVEN_AN_ISB(strategies[i]);
+        GIVEN_PIPELINES("a", NULL);
+        GIVEN_PIPELINES("z", TIER("canary"));
+        POLICY("maxConcurrent=1", "waves=[{selector: {matchLabels: {tier: canary}}, soak: 90m}]");
+        APPLY("isb", ISB_REPLICAS(5));
+        SKIP_TO("status z upgrade=none turn=Done");
+        SETTLE();
+        EXPECT_NOTHING_FOR("89m");
+        CHECK("a-0", ".metadata.generation=1");
+        CHECK("isb", ".status.phase=Pending", ".status.waiting.reason=PolicyMoves");
+        SKIP_TO("isb-0 is gone");
+        EXPECT_FLOW("a-1");
+        CHECK("isb", ".status.phase=Deployed");
+    }
+}
+
+STORY("an upgrade of a platform takes one place, and pauses its pipelines whatever they wait for")
+{
+    CASE("an ISB");
+    GIVEN_PIPELINES("p", NULL);
+    POLICY("maxConcurrent=1");
+    APPLY("isb", ISB_VERSION("2.0"));
+    APPLY("p", RISKY);
+    EXPECT_TURNS("p:Waiting isb:Waiting isb:Changing p:Aside isb:Done p:Waiting p:Changing p:Done");
+
+    CASE("a controller");
+    GIVEN_A_CONTROLLER();
+    GIVEN_PIPELINES("p", NULL);
+    POLICY("maxConcurrent=1");
+    APPLY(CONTROLLER, "version='2.2'");
+    APPLY("p", RISKY);
+    EXPECT_TURNS("p:Waiting " CONTROLLER ":Waiting " CONTROLLER ":Changing p:Aside " CONTROLLER
+                 ":Done p:Waiting p:Changing p:Done");
+}
+
+STORY("a MonoVertex takes its turn too")
+{
+    GIVEN_A_MONO_VERTEX();
+    POLICY("maxConcurrent=1", "gather=0s");
+    APPLY("mv", SINK("sink:v2"));
+    EXPECT_TURNS("mv:Waiting mv:Changing mv:Done");
+}
