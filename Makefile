@@ -39,6 +39,7 @@ all: $(BUILD)/trimtab ## Build build/trimtab
 schemas: $(BUILD)/trimtab ## Write manifests/schemas anew
 	for kind in pipeline monovertex isbservice numaflowcontroller; do \
 		$< schema $$kind >manifests/schemas/$${kind}rollout_v1alpha1.json || exit; done
+	$< schema policy >manifests/schemas/rolloutpolicy_v1alpha1.json
 
 deps: ## Install the packages that the build needs; FOR=packaging, test, fuzz or lint adds theirs
 	@$(NEED_PACKAGES) $(FOR)

@@ -156,6 +156,18 @@ bool json_same(const json_t *a, const json_t *b)
     return a == b || json_equal(a, b);
 }
 
+json_t *json_sorted_values(const json_t *object)
+{
+    AUTO_JSON json_t *keys = json_array();
+    JSON_EACH_MEMBER (key, value, object)
+        json_array_append_new(keys, json_string(key));
+    json_sort_strings(keys);
+    json_t *values = json_array();
+    JSON_EACH (key, keys)
+        json_array_append(values, json_object_get(object, json_string_value(key)));
+    return values;
+}
+
 json_t *json_message(const char *format, ...)
 {
     va_list args;

@@ -71,6 +71,9 @@ json_t *json_unshare_item(json_t *array, size_t index);
 /* Sorts an array of strings by their bytes. */
 void json_sort_strings(json_t *array);
 
+/* A new array of an object's members, in the order of their keys. */
+json_t *json_sorted_values(const json_t *object);
+
 /* A new string for people to read, made printable and cut to a length that fits a status. */
 json_t *json_message(const char *format, ...) PRINTF(1, 2);
 

@@ -11,6 +11,7 @@ resources:
 - crds/numaflowcontrollerrollouts.yaml
 - crds/numaflowcontrollers.yaml
 - crds/pipelinerollouts.yaml
+- crds/rolloutpolicies.yaml
 - install/guard.yaml
 - install/namespace.yaml
 - install/rbac.yaml

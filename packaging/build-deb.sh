@@ -36,7 +36,7 @@ Version: $2
 Architecture: $(dpkg --print-architecture)
 Maintainer: ${DEBFULLNAME:-Local build} <${DEBEMAIL:-root@localhost}>
 Installed-Size: $size
-Depends: $depends
+Depends: $depends, tzdata
 Recommends: ca-certificates
 Section: admin
 Priority: optional

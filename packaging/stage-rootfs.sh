@@ -2,7 +2,8 @@
 # Usage: stage-rootfs.sh PROGRAM DIR
 #
 # Makes DIR, which must not exist, the root filesystem of the image: the program, the libraries
-# that it loads, a user and the public certificate authorities. It works on Debian and its kin.
+# that it loads, a user, the time zones and the public certificate authorities. It works on Debian
+# and its kin.
 set -euo pipefail
 umask 022
 
@@ -50,6 +51,13 @@ stage_etc() {
     echo 'hosts: files dns' >"$root/etc/nsswitch.conf"
 }
 
+# For the windows of a RolloutPolicy. The zones are the names with a capital.
+stage_time_zones() {
+    mkdir -p "$root/usr/share/zoneinfo"
+    cp -R --preserve=links /usr/share/zoneinfo/[[:upper:]]* "$root/usr/share/zoneinfo"
+    record_package tzdata
+}
+
 (($# == 2)) || die "usage: $0 PROGRAM DIR"
 root=$2
 mkdir "$root"
@@ -59,3 +67,4 @@ install -D -m 755 --strip "$1" "$root/usr/bin/trimtab"
 install -D -m 644 "$(dirname "$0")/../LICENSE" "$root/usr/share/doc/trimtab/copyright"
 stage_libraries
 stage_etc
+stage_time_zones

@@ -66,6 +66,7 @@ data:
       return {status = health, message = word .. message}
     end
     local reason = (conditions.ChildResourcesHealthy or {}).reason
+    local waiting = (status.waiting or {}).reason
     local changing = status.phase == "Pending" or (status.upgradeInProgress or "") ~= ""
 
     if status.observedGeneration ~= obj.metadata.generation then
@@ -78,6 +79,10 @@ data:
       return say("Suspended", "AwaitingApproval: ", "AwaitingApproval")
     elseif is("ProgressiveUpgradeSucceeded", "False") or status.phase == "Failed" then
       return say("Degraded", "Failed: ")
+    elseif waiting == "PolicyStopped" or waiting == "PolicyInvalid" then
+      return say("Progressing", "Blocked: ")
+    elseif waiting == "PolicyPaused" or waiting == "PolicyWindow" then
+      return say("Suspended", "Held: ")
     elseif changing or reason == "Progressing" then
       return say("Progressing", "")
     elseif is("ChildResourcesHealthy", "False") then
@@ -86,3 +91,18 @@ data:
     return say("Healthy", "")
   resource.customizations.health.numaplane.numaproj.io_MonoVertexRollout: *health
   resource.customizations.health.numaplane.numaproj.io_ISBServiceRollout: *health
+  resource.customizations.health.numaplane.numaproj.io_RolloutPolicy: |
+    local status = obj.status or {}
+    local healths = {
+      Idle = "Healthy",
+      Progressing = "Progressing",
+      Paused = "Suspended",
+      Stopped = "Degraded",
+      Invalid = "Degraded",
+    }
+    if status.observedGeneration ~= obj.metadata.generation then
+      return {status = "Progressing", message = "Trimtab has not yet seen this spec"}
+    end
+    local health = healths[status.phase] or "Unknown"
+    local word = health == "Degraded" and "Failed: " or ""
+    return {status = health, message = word .. (status.message or "")}

@@ -30,6 +30,13 @@ spec:
       type: string
       jsonPath: .status.upgrade.step
       priority: 1
+    - name: Waiting
+      type: string
+      jsonPath: .status.waiting.reason
+    - name: Policy
+      type: string
+      jsonPath: .status.turn.policy
+      priority: 1
     - name: Hash
       type: string
       jsonPath: .status.specHash
@@ -427,6 +434,21 @@ spec:
                   noCount:
                     description: A daemon did not answer when it was last asked.
                     type: boolean
+              turn:
+                description: How its latest change stands under the RolloutPolicies that select it.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  state:
+                    description: Waiting, Aside, Changing, Failed, Unproven, Done or Mended.
+                    type: string
+                  since:
+                    description: When it came to that state. In line, the earliest goes first.
+                    type: string
+                    format: date-time
+                  policy:
+                    description: The name of the policy that it waits for.
+                    type: string
               waiting:
                 description: What is awaited, if anything. The message says more.
                 type: object

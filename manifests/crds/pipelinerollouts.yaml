@@ -30,6 +30,13 @@ spec:
       type: string
       jsonPath: .status.upgrade.step
       priority: 1
+    - name: Waiting
+      type: string
+      jsonPath: .status.waiting.reason
+    - name: Policy
+      type: string
+      jsonPath: .status.turn.policy
+      priority: 1
     - name: Hash
       type: string
       jsonPath: .status.specHash
@@ -531,6 +538,26 @@ spec:
                     description: When JetStream will have discarded the messages of the first.
                     type: string
                     format: date-time
+              turn:
+                description: How its latest change stands under the RolloutPolicies that select it.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  state:
+                    description: Waiting, Aside, Changing, Failed, Unproven, Done or Mended.
+                    type: string
+                  since:
+                    description: When it came to that state. In line, the earliest goes first.
+                    type: string
+                    format: date-time
+                  policy:
+                    description: The name of the policy that it waits for.
+                    type: string
+              standby:
+                description: >-
+                  That it runs on while an upgrade of its ISB or controller waits for slower ones.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               waiting:
                 description: What is awaited, if anything. The message says more.
                 type: object

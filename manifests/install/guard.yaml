@@ -23,6 +23,7 @@ spec:
       - numaflowcontrollerrollouts.numaplane.numaproj.io
       - numaflowcontrollers.numaplane.numaproj.io
       - pipelinerollouts.numaplane.numaproj.io
+      - rolloutpolicies.numaplane.numaproj.io
     - operations: [DELETE]
       apiGroups: [""]
       apiVersions: ["*"]

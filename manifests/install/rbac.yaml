@@ -25,7 +25,11 @@ rules:
   - numaflowcontrollerrollouts/status
   - numaflowcontrollers/status
   - pipelinerollouts/status
+  - rolloutpolicies/status
   verbs: [patch]
+- apiGroups: [numaplane.numaproj.io]
+  resources: [rolloutpolicies]
+  verbs: [get, list, watch]
 - apiGroups: [numaplane.numaproj.io]
   resources: [numaflowcontrollers]
   verbs: [get, list, watch, create, update, patch, delete]
@@ -91,10 +95,11 @@ rules:
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [list, watch]
-# Whether a rollout is being deleted along with its namespace.
+# Whether a rollout is being deleted along with its namespace. They are watched only while a
+# RolloutPolicy selects them by their labels.
 - apiGroups: [""]
   resources: [namespaces]
-  verbs: [get]
+  verbs: [get, list, watch]
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]

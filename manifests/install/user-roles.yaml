@@ -22,6 +22,8 @@ rules:
   - numaflowcontrollers/status
   - pipelinerollouts
   - pipelinerollouts/status
+  - rolloutpolicies
+  - rolloutpolicies/status
   verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -34,7 +36,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
 - apiGroups: [numaplane.numaproj.io]
-  resources: [isbservicerollouts, monovertexrollouts, pipelinerollouts]
+  resources: [isbservicerollouts, monovertexrollouts, pipelinerollouts, rolloutpolicies]
   verbs: [create, update, patch, delete, deletecollection]
 ---
 # A controller comes with Roles and RoleBindings, which edit may not make either.

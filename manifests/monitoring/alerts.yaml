@@ -88,6 +88,13 @@ spec:
       annotations:
         summary: NumaflowControllerRollout {{ $labels.namespace }}/{{ $labels.numaflowcontroller }} has failed.
         description: Its version cannot be installed, or its Deployment is not ready. Its status says which.
+    - alert: TrimtabFleetStopped
+      expr: max by (namespace, name, phase) (trimtab_policy_phase{phase=~"Stopped|Invalid"})
+      for: 5m
+      labels: {severity: warning}
+      annotations:
+        summary: RolloutPolicy {{ $labels.namespace }}/{{ $labels.name }} lets no change start.
+        description: A change has failed, or the policy cannot be read. Its status says which.
     - alert: TrimtabTrialFailed
       expr: max by (kind, namespace, name) (trimtab_rollout_on_trial{reason="Failed"})
       for: 5m

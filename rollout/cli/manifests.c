@@ -112,6 +112,12 @@ static json_t *locate(const struct manifest *manifest, const json_t *path)
     return located;
 }
 
+bool manifest_is_policy(const struct manifest *manifest)
+{
+    return streq(json_str_at(manifest->object, "kind"), POLICY->resource.kind) &&
+           streq(json_str_at(manifest->object, "apiVersion"), POLICY->resource.api_version);
+}
+
 const struct rollout_kind *manifest_wrapper(const struct manifest *manifest)
 {
     for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT; kind++)
@@ -155,12 +161,19 @@ static int identify(struct manifest *manifest, struct error *err)
     const char *kind = json_str_at(object, "kind");
     if (str_empty(kind))
         return error_set(err, "kind is missing");
-    if (manifest->kind || str_ends(kind, "List") || streq(kind, INSTALLATION->resource.kind) ||
+    /* Other projects have a kind of this name too. */
+    const char *api_version = str_or(json_str_at(object, "apiVersion"), "");
+    if (streq(kind, POLICY->resource.kind) && !manifest_is_policy(manifest) &&
+        (!strchr(api_version, '/') || strstr(api_version, "numa")))
+        return error_set(err, "a %s needs \"apiVersion: %s\"", kind, POLICY->resource.api_version);
+    if (manifest->kind || manifest_is_policy(manifest) || str_ends(kind, "List") ||
+        streq(kind, INSTALLATION->resource.kind) ||
         !str_starts(json_str_at(object, "apiVersion"), NUMAPLANE("")))
         return 0;
-    return error_set(err, "there is no kind \"%s\"; try %s, %s, %s or %s", kind,
+    return error_set(err, "there is no kind \"%s\"; try %s, %s, %s, %s or %s", kind,
                      PIPELINE_ROLLOUT->resource.kind, MONO_VERTEX_ROLLOUT->resource.kind,
-                     ISB_ROLLOUT->resource.kind, CONTROLLER_ROLLOUT->resource.kind);
+                     ISB_ROLLOUT->resource.kind, CONTROLLER_ROLLOUT->resource.kind,
+                     POLICY->resource.kind);
 }
 
 /* Such as Helm's values, a workflow or a JSON patch. */
@@ -313,7 +326,7 @@ static bool may_be_ours(const struct buf *text)
 {
     for (const char *const *word =
              JSON_PATH("numaplane", "numaflow.numaproj.io", "PipelineRollout", "VertexRollout",
-                       "ServiceRollout", "ControllerRollout");
+                       "ServiceRollout", "ControllerRollout", "RolloutPolicy");
          *word; word++)
         if (memmem(buf_text(text), text->length, *word, strlen(*word)))
             return true;

@@ -35,6 +35,8 @@ enum emptiness {
 int manifests_read(const struct string_list *paths, enum emptiness emptiness, manifest_fn *visit,
                    void *context, struct error *err);
 
+bool manifest_is_policy(const struct manifest *manifest);
+
 /* The kind of rollout whose child the object could be, or NULL. */
 const struct rollout_kind *manifest_wrapper(const struct manifest *manifest);
 

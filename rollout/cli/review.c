@@ -8,7 +8,9 @@
 #include "rollout/api/check.h"
 #include "rollout/api/config_read.h"
 #include "rollout/api/names.h"
+#include "rollout/api/policy/check.h"
 #include "rollout/api/repeats.h"
+#include "rollout/cli/command.h"
 #include "rollout/cli/github.h"
 #include "rollout/cli/terminal.h"
 #include "rollout/numaflow/validate/fields.h"
@@ -128,6 +130,8 @@ static void check_marks(const json_t *config_map, struct problems *problems)
 bool review_concerns(const struct manifest *manifest)
 {
     const json_t *object = manifest->object;
+    if (manifest_is_policy(manifest))
+        return true;
     if (manifest->kind ||
         !spelling_guess(json_str_at(object, "kind"), JSON_PATH(k8s_config_maps.kind)))
         return manifest->kind != NULL;
@@ -202,18 +206,21 @@ static void move_slips_of_spec(struct problems *problems, json_t *moved)
 
 void review_add(struct review *review, const struct manifest *manifest)
 {
+    bool is_config_map = !manifest->kind && !manifest_is_policy(manifest);
     AUTO_CONFIG_CONTENT struct config_content content =
-        config_read(manifest->kind ? NULL : manifest->object);
+        config_read(is_config_map ? manifest->object : NULL);
     struct problems *problems = &content.problems;
     AUTO_JSON json_t *seen_by_operator = json_array();
     if (manifest->kind) {
         rollout_check(manifest->kind, manifest->object, problems);
         move_slips_of_spec(problems, seen_by_operator);
         check_requests(manifest, problems);
+    } else if (!is_config_map) {
+        policy_check(manifest->object, shared_flags.system_namespace, problems);
     } else if (!config_map_is_ours(manifest->object)) {
         check_marks(manifest->object, problems);
     }
-    if (!manifest->kind && !streq(json_str_at(manifest->object, "kind"), k8s_config_maps.kind))
+    if (is_config_map && !streq(json_str_at(manifest->object, "kind"), k8s_config_maps.kind))
         add_slip(problems, JSON_PATH("kind"),
                  json_message("is no kind; did you mean \"ConfigMap\"?"));
     json_array_clear(problems->path);

@@ -16,7 +16,7 @@ struct review {
 struct review review_new(void);
 void review_free(struct review *review);
 
-/* Whether it is a rollout, or a ConfigMap that is Trimtab's or was meant to be. */
+/* Whether it is a rollout, a policy, or a ConfigMap that is Trimtab's or was meant to be. */
 bool review_concerns(const struct manifest *manifest);
 
 /* Adds what is wrong with such an object. */

@@ -90,8 +90,8 @@ static int run(const char *operand, struct error *err)
     struct target target;
     AUTO_FREE char *any_name = xasprintf("%s/any", operand);
     if (target_parse(any_name, &target, err) < 0)
-        return error_set(err, "\"%s\" is no kind; try pipeline, monovertex, isb or controller",
-                         operand);
+        return error_set(
+            err, "\"%s\" is no kind; try pipeline, monovertex, isb, controller or policy", operand);
     const struct k8s_resource *resource = &target.kind->resource;
     json_t *definitions = json_object();
     json_t *root = of_object(schema_object_type(resource->kind), definitions);
@@ -112,7 +112,7 @@ const struct command command_schema = {
     .summary = "Print the JSON Schema of a kind of rollout",
     .usage = "KIND",
     .description = "For editors and kubeconform. It has the child's whole spec, and allows no\n"
-                   "unknown field. KIND is pipeline, monovertex, isb or controller.\n"
+                   "unknown field. KIND is pipeline, monovertex, isb, controller or policy.\n"
                    "\n"
                    "Example:\n"
                    "  trimtab schema pipeline > pipelinerollout_v1alpha1.json",

@@ -103,6 +103,8 @@ int session_list(struct session *session, struct cluster *cluster, enum store st
 
     AUTO_BUF struct buf body = {0};
     int status = session_get(session, target.data, &body, err);
+    if (status == HTTP_NOT_FOUND && info->is_optional)
+        return 0;
     if (status == HTTP_NOT_FOUND && info->if_missing)
         return error_set(err, "this cluster has no %s; %s", info->resource->plural,
                          info->if_missing);
@@ -127,6 +129,11 @@ int target_parse(const char *text, struct target *ret, struct error *err)
         if (strncasecmp(text, rollout_kinds[i].resource.plural, strcspn(text, "./")) == 0 ||
             strncasecmp(text, rollout_kinds[i].definition, strcspn(text, "./")) == 0)
             ret->kind = &rollout_kinds[i];
+    AUTO_FREE char *word = slash ? xstrndup(text, strcspn(text, "./")) : NULL;
+    for (const char *const *it =
+             JSON_PATH("policy", "policies", "rolloutpolicy", "rolloutpolicies");
+         word && *it; it++)
+        ret->kind = strcasecmp(word, *it) == 0 ? POLICY : ret->kind;
     if (slash && !ret->kind)
         return error_set(err,
                          "\"%s\" names no kind of rollout; try pipeline/NAME, isb/NAME, "

@@ -11,7 +11,7 @@ struct count {
 struct tally {
     struct review review;
     json_t *problems;
-    struct count rollouts, config_maps;
+    struct count rollouts, policies, config_maps;
 };
 
 /* Moves the entries. Returns whether there were any. */
@@ -35,26 +35,29 @@ static int check(void *context, const struct manifest *manifest, struct error *e
     is_invalid |= take_problems(tally, tally->review.faults);
     is_invalid |= strict && take_problems(tally, tally->review.doubts);
     struct count *count = manifest->kind ? &tally->rollouts : &tally->config_maps;
+    count = manifest_is_policy(manifest) ? &tally->policies : count;
     count->checked++;
     count->invalid += is_invalid;
     return 0;
 }
 
-static void put_count(struct buf *out, struct count count, const char *noun, bool is_valid)
+static void put_count(struct buf *out, struct count count, const char *one, const char *several,
+                      bool is_valid)
 {
     if ((is_valid ? count.checked : count.invalid) == 0)
         return;
     buf_separate(out, " and ");
     if (!is_valid)
         buf_printf(out, "%d of ", count.invalid);
-    buf_printf(out, "%d %s%s", count.checked, noun, count.checked == 1 ? "" : "s");
+    buf_printf(out, "%d %s", count.checked, count.checked == 1 ? one : several);
 }
 
 static void put_verdict(struct buf *out, const struct tally *tally, bool is_valid)
 {
     AUTO_BUF struct buf counts = {0};
-    put_count(&counts, tally->rollouts, "rollout", is_valid);
-    put_count(&counts, tally->config_maps, "ConfigMap", is_valid);
+    put_count(&counts, tally->rollouts, "rollout", "rollouts", is_valid);
+    put_count(&counts, tally->policies, "policy", "policies", is_valid);
+    put_count(&counts, tally->config_maps, "ConfigMap", "ConfigMaps", is_valid);
     if (counts.length == 0)
         put(out, STYLE_BUSY, "No rollouts found");
     else
@@ -77,9 +80,10 @@ static int run(const char *operand, struct error *err)
     review_put(&text, review.doubts, "warning");
     review_put(&text, problems, "error");
     put_verdict(&text, &tally, is_valid);
-    AUTO_JSON json_t *report = json_pack(
-        "{s:b, s:i, s:i, s:O, s:O}", "valid", is_valid, "checked", tally.rollouts.checked,
-        "configMaps", tally.config_maps.checked, "problems", problems, "warnings", review.doubts);
+    AUTO_JSON json_t *report =
+        json_pack("{s:b, s:i, s:i, s:i, s:O, s:O}", "valid", is_valid, "checked",
+                  tally.rollouts.checked, "policies", tally.policies.checked, "configMaps",
+                  tally.config_maps.checked, "problems", problems, "warnings", review.doubts);
     if (output_is("json"))
         print_json(report);
     else
@@ -91,12 +95,13 @@ static const struct flag flags[] = {
     FLAGS_OF_FILES,
     {"strict", FLAG_BOOL, &strict, NULL, "Refuse every unknown field, not only a near miss."},
     FLAG_OF_JSON_OUTPUT,
+    FLAG_OF_SYSTEM_NAMESPACE,
     {NULL},
 };
 
 const struct command command_validate = {
     .name = "validate",
-    .summary = "Check rollouts and Trimtab's ConfigMaps, without a cluster",
+    .summary = "Check rollouts, policies and settings, without a cluster",
     .usage = "-f FILE [FLAGS]",
     .description = "Lists every problem with its file, line and path. Other kinds are skipped.\n"
                    "Exits 0 if all are valid, 1 if not, and 2 if a file cannot be read.\n"

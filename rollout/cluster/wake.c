@@ -82,9 +82,9 @@ static bool is_edit(const struct k8s_change *change)
 /* Whether the pipelines on a platform would notice the change of its rollout. */
 static bool concerns_pipelines(const struct k8s_change *change)
 {
-    static const enum peek fields[] = {PEEK_CHILD_UID,  PEEK_CONSENT,     PEEK_PENDING_CHILD,
-                                       PEEK_REQUEST,    PEEK_PROGRESSIVE, PEEK_IN_PROGRESS,
-                                       PEEK_RECOVERING, PEEK_SPEC_HASH,   PEEK_THRESHOLD};
+    static const enum peek fields[] = {
+        PEEK_CHILD_UID,   PEEK_CONSENT,    PEEK_PENDING_CHILD, PEEK_REQUEST,   PEEK_PROGRESSIVE,
+        PEEK_IN_PROGRESS, PEEK_RECOVERING, PEEK_SPEC_HASH,     PEEK_THRESHOLD, PEEK_STEP};
     for (size_t i = 0; i < COUNT(fields); i++)
         if (k8s_change_touches_path(change, peek_path(fields[i])))
             return true;

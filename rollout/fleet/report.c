@@ -30,16 +30,32 @@ static msec_t first_arrival(const struct round *r, const struct fleet *fleet)
     return first;
 }
 
-static int64_t count_ended_since(const struct fleet *fleet, msec_t since)
+/* Of one wave, or of all (NO_WAVE). None has ended since 0. */
+static json_int_t count_ended_since(const struct fleet *fleet, size_t wave, msec_t since)
 {
     size_t count = 0;
-    for (const struct seat *seat = fleet->seats; seat; seat = seat->next) {
+    for (const struct seat *seat = fleet->seats; seat && since; seat = seat->next) {
         for (enum standing it = STANDING_UNPROVEN; it <= STANDING_MENDED; it++) {
             const struct line *line = &seat->cohort->lines[it];
-            count += line->count - line_position(line, since, "");
+            if (wave == NO_WAVE || wave == seat->wave)
+                count += line->count - line_position(line, since, "");
         }
     }
-    return (int64_t)count;
+    return (json_int_t)count;
+}
+
+static const json_t *count_waves(struct round *r, const struct fleet *fleet, msec_t since)
+{
+    json_t *waves = round_keep(r, json_array());
+    for (size_t i = 0; i < fleet->policy.wave_count; i++) {
+        const size_t *counts = fleet->waves[i].counts;
+        json_array_append_new(waves, json_pack("{s:I, s:I, s:I, s:I}", "waiting",
+                                               (json_int_t)counts[STANDING_WAITING], "changing",
+                                               (json_int_t)counts[STANDING_CHANGING], "done",
+                                               count_ended_since(fleet, i, since), "failed",
+                                               (json_int_t)counts[STANDING_FAILED]));
+    }
+    return json_array_size(waves) > 1 ? waves : NULL;
 }
 
 static const json_t *name_failures(struct round *r, const struct fleet *fleet)
@@ -72,7 +88,8 @@ static void count(struct round *r, const struct fleet *fleet, struct fleet_recor
     /* A failure by itself is news of the changes that are counted already. */
     if (!was_busy && is_busy(record) && (record->waiting + record->changing > 0 || !record->began))
         record->began = first_arrival(r, fleet);
-    record->done = record->began ? count_ended_since(fleet, record->began) : 0;
+    record->done = count_ended_since(fleet, NO_WAVE, record->began);
+    record->waves = count_waves(r, fleet, record->began);
     record->failures = name_failures(r, fleet);
     size_t wave = MIN(fleet->prospect.front, fleet->prospect.failed_wave);
     bool shows_wave = fleet->policy.wave_count > 1 && is_busy(record) && wave != NO_WAVE;

@@ -3,6 +3,7 @@
 #include "rollout/fleet/gates.h"
 #include "rollout/fleet/grants.h"
 #include "rollout/observe/isb_link.h"
+#include "rollout/observe/restore.h"
 #include "rollout/record/conditions.h"
 #include "rollout/upgrade/steering.h"
 #include "rollout/upgrade/steps.h"
@@ -168,6 +169,11 @@ static void weigh_change(struct round *r, struct family *family, const struct fl
         promoted->change.due = false;
         if (promoted->isb.obstacle)
             isb_link_await(r, promoted);
+    } else if (r->status->recovery.until) {
+        promoted->change.due = false;
+        round_wait_until(r, WAIT_RESTORING, r->status->recovery.until,
+                         "Waiting for the rest of its fleet to be restored, as a change may have "
+                         "failed there. " RESTORE_WAY_OUT);
     } else {
         family->turn = TURN_NEWS_IN_LINE;
         stand_in_line(r, promoted, member);
@@ -212,7 +218,8 @@ static bool is_at_work(const struct round *r, const struct family *family)
     enum upgrade_step step = r->status->upgrade.step;
     const struct child *promoted = &family->promoted;
     if (status_trial(r->status))
-        return !r->kind->platform || family->trial.health.state != HEALTH_GOOD;
+        return !r->kind->platform || !family->trial.object ||
+               family->trial.health.state != HEALTH_GOOD;
     if (step != UPGRADE_NONE && step != UPGRADE_MOVING)
         return true;
     return !promoted->object || !promoted->change.compared ||
@@ -263,6 +270,13 @@ static void leave_line(struct round *r, const struct family *family)
     if (!r->halted &&
         (!promoted->object || (promoted->change.compared && !is_above_direct(promoted))))
         *turn = (struct turn_record){0};
+}
+
+/* Nothing says any more how its last change has ended, so that is found out afresh. */
+void turn_recover(struct round *r)
+{
+    if (turn_member(r))
+        r->status->turn = (struct turn_record){NULL, TURN_CHANGING, r->second, r->second};
 }
 
 void turn_follow(struct round *r, const struct family *family)

@@ -14,5 +14,8 @@ bool turn_is_needed(struct round *r, const struct child *promoted);
 /* Keeps a change from being due until its turn has come. */
 family_fn turn_await;
 
+/* For a rollout whose status is being rebuilt. */
+void turn_recover(struct round *r);
+
 /* At the end of a round, once the child's health is final. */
 void turn_follow(struct round *r, const struct family *family);

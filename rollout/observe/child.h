@@ -23,6 +23,7 @@ struct isb_link {
     bool home_is_gone;       /* and with it everything that there was to drain */
     const char *obstacle;    /* why no Pipeline can be built on the target now, or NULL */
     const char *request;     /* the identity of a standing request to pause, or NULL */
+    bool is_being_replaced;  /* so that a move is about to come */
     const json_t *requester; /* the ISBServiceRollout that may make one, or NULL */
     const json_t *mover;     /* the ISBServiceRollout whose replacement moves it, or NULL */
 };

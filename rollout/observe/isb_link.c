@@ -76,8 +76,10 @@ static void find_target(struct round *r, struct child *child, const json_t *roll
 
 static void find_request(struct child *child, const json_t *requester)
 {
+    struct upgrade_record upgrade = status_read(ISB_ROLLOUT, requester).upgrade;
     child->isb.requester = requester;
-    child->isb.request = status_read(ISB_ROLLOUT, requester).upgrade.request;
+    child->isb.request = upgrade.request;
+    child->isb.is_being_replaced = upgrade.step == UPGRADE_DEPLOYING && !upgrade.request;
 }
 
 static void find_home(struct round *r, struct child *child, const json_t *named_rollout)
@@ -92,6 +94,7 @@ static void find_home(struct round *r, struct child *child, const json_t *named_
                             : streq(parent_name(child->home.isb).text, child->isb.named);
     const char *parent = child->isb.requester ? k8s_name(child->isb.requester) : child->home.isb;
     child->home.isb_parent = same_family ? child->isb.named : parent;
+    child->isb.is_being_replaced &= same_family;
     if (!same_family || streq(child->home.isb, child->target.isb))
         return;
 

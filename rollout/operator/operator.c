@@ -7,6 +7,7 @@
 #include "k8s/object.h"
 #include "rollout/api/names.h"
 #include "rollout/operator/executor.h"
+#include "rollout/operator/fleet_gauges.h"
 #include "rollout/operator/gauges.h"
 #include "rollout/operator/watches.h"
 
@@ -108,8 +109,10 @@ static void serve_metrics(void *context, const char *path, struct server_reply *
         process->telemetry,
         (struct readings){process->leads, backlog, k8s_client_request_count(process->client)},
         &reply->body);
-    if (process->leads) /* or every rollout would count once for each replica */
-        gauges_write(process->cluster, clock_wall(), &reply->body);
+    if (!process->leads) /* or every rollout would count once for each replica */
+        return;
+    gauges_write(process->cluster, clock_wall(), &reply->body);
+    fleet_gauges_write(process->cluster, &reply->body);
 }
 
 static void serve_probes(void *context, const char *path, struct server_reply *reply)

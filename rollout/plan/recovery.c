@@ -1,5 +1,6 @@
 #include "rollout/plan/recovery.h"
 
+#include "rollout/fleet/turn.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/approval.h"
 #include "rollout/observe/consent.h"
@@ -122,6 +123,8 @@ static void rebuild(struct round *r, struct family *family, const char *missing)
     const json_t *trial = labelled_trial(r, family);
     recover_names(r, children);
     recover_upgrade(r, family);
+    if (family->promoted.object)
+        turn_recover(r);
     if (trial && r->kind->trial.assess)
         trial_recover(r, &family->promoted, trial);
     if (missing && r->stored->recovery.pending)
@@ -158,7 +161,8 @@ void recovery_follow(struct round *r, struct family *family)
         rebuild(r, family, missing);
     }
     r->status->recovery = (struct recovery_record){
-        .pending = until && missing, .until = missing || r->kind->platform ? until : 0};
+        .pending = until && missing,
+        .until = missing || r->kind->platform || turn_member(r) ? until : 0};
 
     /* Each request acts once, and nothing says any more whether it has. */
     r->status->retried = upgrade_retry_asked(r);

@@ -15,6 +15,7 @@ const struct field fleet_fields[] = {
     {FIELD(COUNT, "failed", failed)},
     {FIELD(NUMBER, "wave", wave)},
     {FIELD(JSON, "failures", failures)},
+    {FIELD(JSON, "waves", waves)},
     {FIELD(JSON, "conditions", conditions)},
     {FIELD(TIME, "began", began)},
     {FIELD(TIME, "countedAt", counted_at)},

@@ -22,6 +22,7 @@ struct fleet_record {
     int64_t selected, waiting, changing, done, failed;
     int64_t wave;           /* from 1; 0 if it has no waves, or nothing to do */
     const json_t *failures; /* [{"kind", "namespace", "name"}] */
+    const json_t *waves;    /* the same counts for each, if it has several */
     const json_t *conditions;
     msec_t began; /* when the changes that `done` counts began to arrive */
     msec_t counted_at;

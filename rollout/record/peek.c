@@ -16,6 +16,7 @@ static const char *const *const paths[] = {
     [PEEK_IN_PROGRESS] = IN_STATUS("upgradeInProgress"),
     [PEEK_CONSENT] = IN_STATUS("consent"),
     [PEEK_UPGRADE] = IN_STATUS("upgrade"),
+    [PEEK_STEP] = IN_STATUS("upgrade", "step"),
     [PEEK_REQUEST] = IN_STATUS("upgrade", "id"),
     [PEEK_THRESHOLD] = IN_STATUS("upgrade", "thresholdSeconds"),
     [PEEK_PAUSED_FOR] = IN_STATUS("upgrade", "pausedFor"),

@@ -16,8 +16,9 @@ static bool pods_are_labelled(struct round *r, const struct child *child, const 
         return false;
     if (!child->held || child->record->ready == child->record->generation)
         return true;
+    bool pods_may_come = !child_is_paused(child) && !child->record->overdue;
     const json_t *vertex =
-        json_at(follow_vertices(r, child->name, SECOND).objects,
+        json_at(follow_vertices(r, child->name, pods_may_come ? SECOND : 0).objects,
                 round_text(r, "%s-%s", child->name, json_str_at(workload, "name")));
     return address_is_labelled(r, json_at(vertex, "spec")) && vertex_has_only_new_pods(vertex);
 }

@@ -81,6 +81,19 @@ static void await_config(struct round *r, struct child *child, const char *unrea
                change_class_name(change->class), change->cause, unread);
 }
 
+/* The move brings the new spec along, so that the pipeline stops once and not twice. */
+static void await_move(struct round *r, struct child *child)
+{
+    struct change *change = &child->change;
+    if (!change->due || change->verdict != VERDICT_UPDATE || change->class == CHANGE_DIRECT ||
+        child->role != ROLE_PROMOTED || child->isb.mover || r->rollout->deleting ||
+        upgrade_is_approaching(child->upgrade) || rollout_is_returning(r->rollout))
+        return;
+    change->due = change->undecided = false;
+    round_wait(r, WAIT_ISB_UPGRADE, "A change of class %s waits for the move to the next ISB of %s",
+               change_class_name(change->class), child->isb.named);
+}
+
 /* Temporary scale that was put on since it was last in sync is no edit. */
 static bool was_edited_by_hand(struct round *r, const struct child *child,
                                const struct comparison *comparison)
@@ -127,6 +140,8 @@ static void decide(struct round *r, struct child *child, const struct comparison
     }
     if (comparison->unread)
         await_config(r, child, comparison->unread, pending);
+    if (child->isb.is_being_replaced)
+        await_move(r, child);
     if (change->due && change->class == CHANGE_REPLACE && child->isb.obstacle) {
         change->due = change->undecided = false;
         isb_link_await(r, child);

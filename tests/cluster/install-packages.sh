@@ -36,6 +36,7 @@ probe_build() {
     need libxxhash-dev has_library libxxhash
     need libmicrohttpd-dev has_library libmicrohttpd
     need uthash-dev has_header uthash.h
+    need tzdata test -f /usr/share/zoneinfo/Europe/Berlin
 }
 
 probe_packaging() {

@@ -212,6 +212,7 @@ void foresight_check_a_commit(struct world *world)
         return;
     bool changes[DECLARATION_COUNT] = {false};
     const struct child *served[DECLARATION_COUNT];
+    bool was_paused[DECLARATION_COUNT];
     bool prunes = world_percent(world, 15);
     draft_commit(world, changes, prunes);
     AUTO_JSON json_t *report = make_plan(world, changes, prunes);
@@ -220,8 +221,11 @@ void foresight_check_a_commit(struct world *world)
     world->sightings = seen;
     for (size_t i = 0; i < DECLARATION_COUNT; i++) {
         served[i] = serving(world, &world->users->all[i]);
+        was_paused[i] = served[i] && spec_is_paused(child_live_spec(served[i]));
         if (changes[i])
             users_apply(world, &world->users->all[i]);
+        if (changes[i] && i < ISB_COUNT) /* a plan has the ISBs arrive first */
+            world_run_for(world, SECOND / 10);
     }
     calm_settle(world, "a commit that was planned");
     world->sightings = NULL;
@@ -232,6 +236,10 @@ void foresight_check_a_commit(struct world *world)
         const struct declaration *it = &world->users->all[i];
         if (served[i] && serving(world, it) != served[i])
             note(seen, it->name, it->present ? "replaced" : "deleted", json_true());
+        /* A replacement that needs no drain is born paused, in place of a pause. */
+        if (served[i] && !was_paused[i] && serving(world, it) &&
+            spec_is_paused(child_live_spec(serving(world, it))))
+            note(seen, it->name, "paused", json_true());
         const json_t *rollout = users_rollout(world, it);
         if (k8s_deleted_at(rollout) ||
             streq(json_str_at(rollout, "status", "waiting", "reason"), "ISBNotReady"))

@@ -325,6 +325,9 @@ STORY("a pipeline's own change arrives with its move to the next ISB")
     GIVEN_A_PIPELINE();
     APPLY("isb", ISB_REPLICAS(5));
     APPLY("p", RISKY);
+    SKIP_TO("status p waiting=ISBUpgrade");
+    SKIP_TO("delete p-0");
+    CHECK_EVENT("UpgradeStarted", "it moves to ISB isb-1");
     SKIP_TO("isb-0 is gone");
     CHECK("p-1", RISKY, "interStepBufferServiceName=isb-1");
 }

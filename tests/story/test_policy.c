@@ -466,3 +466,23 @@ STORY("a MonoVertex takes its turn too")
     APPLY("mv", SINK("sink:v2"));
     EXPECT_TURNS("mv:Waiting mv:Changing mv:Done");
 }
+
+STORY("a fleet that has stopped stays so when all status is lost")
+{
+    given_a_fleet_that_has_stopped(STRATEGY("pause-and-drain"));
+    LOSE_STATUS("a");
+    LOSE_STATUS("b");
+    LOSE_STATUS("fleet");
+    SETTLE();
+    EXPECT_NOTHING_FOR("1h");
+    CHECK("fleet", ".status.phase=Stopped", ".status.waiting=2");
+    CHECK("b-0", GOOD);
+}
+
+STORY("an ISB's trial keeps its place until the new ISB is healthy")
+{
+    GIVEN_AN_ISB(PROGRESSIVE);
+    POLICY("maxConcurrent=1");
+    APPLY("isb", ISB_VERSION("broken"));
+    EXPECT_TURNS("isb:Waiting isb:Changing isb:Failed");
+}

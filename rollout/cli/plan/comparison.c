@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "k8s/object.h"
 #include "rollout/cli/plan/consents.h"
+#include "rollout/cli/plan/policies.h"
 #include "rollout/cli/plan/report.h"
 
 /* Platforms first, as pipelines meet their changes. They are deleted in the opposite order. */
@@ -13,7 +14,7 @@ static const enum kind_id order[KIND_COUNT] = {KIND_CONTROLLER, KIND_ISB, KIND_P
 struct progress {
     const struct comparison *of;
     bool same_platforms;
-    json_t *entries, *config_maps, *consents;
+    json_t *entries, *config_maps, *consents, *policies;
     json_t *followers; /* the entry of each replaced ISB, by its pipelines' namespace and name */
 };
 
@@ -92,12 +93,31 @@ static void configure(const struct progress *progress)
         add_config_map(progress, json_at(pair, "before"), json_at(pair, "after"));
 }
 
+static void govern(const struct progress *progress)
+{
+    const json_t *old = json_at(progress->of->old, POLICY->resource.plural);
+    const json_t *new = json_at(progress->of->new, POLICY->resource.plural);
+    JSON_EACH_MEMBER (key, text, new) {
+        AUTO_JSON json_t *after = parse(text);
+        json_t *live = forecaster_govern(progress->of->forecaster, after);
+        AUTO_JSON json_t *before = live ? live : parse(json_at(old, key));
+        policies_note_change(progress->policies, before, after);
+    }
+    JSON_EACH_MEMBER (key, text, old) {
+        AUTO_JSON json_t *before = json_at(new, key) ? NULL : parse(text);
+        if (before)
+            policies_note_change(progress->policies, before, NULL);
+    }
+}
+
 static int deploy_old(const struct progress *progress, const struct rollout_kind *kind,
                       struct error *err)
 {
     JSON_EACH_MEMBER (key, text, json_at(progress->of->old, kind->resource.plural)) {
         AUTO_JSON json_t *rollout = is_untouched(progress, kind, key) ? NULL : parse(text);
-        if (rollout && forecaster_deploy(progress->of->forecaster, kind, rollout, err) < 0)
+        if (!rollout)
+            forecaster_count_in(progress->of->forecaster, kind, span_of(json_string_value(text)));
+        else if (forecaster_deploy(progress->of->forecaster, kind, rollout, err) < 0)
             return -1;
     }
     return 0;
@@ -216,10 +236,13 @@ json_t *comparison_report(const struct comparison *comparison, struct error *err
     AUTO_JSON json_t *entries = json_array();
     AUTO_JSON json_t *config_maps = json_array();
     AUTO_JSON json_t *consents = json_array();
+    AUTO_JSON json_t *policies = json_array();
     AUTO_JSON json_t *followers = json_object();
     const struct progress progress = {
-        comparison, platforms_are_same(comparison), entries, config_maps, consents, followers};
+        comparison, platforms_are_same(comparison), entries, config_maps, consents, policies,
+        followers};
     configure(&progress);
+    govern(&progress);
     for (size_t i = 0; i < KIND_COUNT; i++)
         if (deploy_old(&progress, &rollout_kinds[order[i]], err) < 0)
             return NULL;
@@ -233,5 +256,6 @@ json_t *comparison_report(const struct comparison *comparison, struct error *err
                 return NULL;
     for (size_t i = 0; i < KIND_COUNT; i++)
         plan_blind_deletions(&progress, &rollout_kinds[i]);
-    return report_new(entries, config_maps, consents);
+    policies_note_waves(policies, entries);
+    return report_new(entries, config_maps, consents, policies);
 }

@@ -7,8 +7,8 @@
 struct comparison {
     struct forecaster *forecaster;
 
-    /* Rollouts and ConfigMaps by plural, then by "namespace/name"; as text, to save memory. `old`
-     * is for a cluster that is made up. */
+    /* Rollouts, policies and ConfigMaps by plural, then by "namespace/name"; as text, to save
+     * memory. `old` is for a cluster that is made up. */
     const json_t *old, *new;
 
     /* The set of the namespaces in which a rollout is deleted unless it is among the new. */

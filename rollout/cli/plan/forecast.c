@@ -50,6 +50,17 @@ static void load_config(struct forecaster *forecaster, enum store store, const c
     forecaster->lacks_config = true;
 }
 
+static void load_policies(struct forecaster *forecaster, const char *namespace)
+{
+    struct error err;
+    if (forecaster->source->list(forecaster->source->context, forecaster->cluster, STORE_POLICIES,
+                                 namespace, &err) == 0)
+        return;
+    if (!forecaster->lacks_policies)
+        complain("planning without the RolloutPolicies that cannot be read: %s", err.message);
+    forecaster->lacks_policies = true;
+}
+
 /* Each is read once, or it would undo what the files say. */
 static void load_configs(struct forecaster *forecaster, const char *namespace)
 {
@@ -62,6 +73,7 @@ static void load_configs(struct forecaster *forecaster, const char *namespace)
     else
         load_configs(forecaster, system);
     load_config(forecaster, STORE_LABELLED_CONFIG, namespace);
+    load_policies(forecaster, namespace);
 }
 
 static int load_namespace(struct forecaster *forecaster, const char *namespace, struct error *err)
@@ -69,7 +81,7 @@ static int load_namespace(struct forecaster *forecaster, const char *namespace, 
     const struct forecast_source *source = forecaster->source;
     if (!source || json_at(forecaster->loaded, "objects", namespace))
         return 0;
-    for (enum store store = 0; store < STORE_STATEFUL_SETS; store++)
+    for (enum store store = 0; store < STORE_POLICIES; store++)
         if (source->list(source->context, forecaster->cluster, store, namespace, err) < 0)
             return -1;
     load_configs(forecaster, namespace);
@@ -262,6 +274,11 @@ static json_t *as_applied(struct forecaster *forecaster, const struct rollout_ki
     put_status(applied, &status);
     json_put_at(applied, json_incref(json_at(rollout, "spec")), "spec");
     json_remove_at(applied, ROLLOUT_DECLARED);
+    /* They say which policies select it. On a cluster, others may have added some. */
+    if (!forecaster->source)
+        json_remove_at(applied, "metadata", "labels");
+    JSON_EACH_MEMBER (key, value, json_at(rollout, "metadata", "labels"))
+        k8s_set_label(applied, key, json_string_value(value));
     if (!stored)
         give_identity(forecaster, applied);
     else if (!json_same(json_at(stored, "spec"), json_at(rollout, "spec")))
@@ -513,4 +530,23 @@ json_t *forecaster_configure(struct forecaster *forecaster, const json_t *config
         config_load_labelled(config, namespace, name, config_map, &(struct error){0});
     return fetch(forecaster, is_global ? STORE_GLOBAL_CONFIG : STORE_LABELLED_CONFIG, namespace,
                  name);
+}
+
+json_t *forecaster_govern(struct forecaster *forecaster, const json_t *policy)
+{
+    if (forecaster->source)
+        load_configs(forecaster, k8s_namespace(policy));
+    json_t *live = fetch(forecaster, STORE_POLICIES, k8s_namespace(policy), k8s_name(policy));
+    AUTO_JSON json_t *applied = json_copy((json_t *)policy);
+    json_put_at(applied, json_incref(json_at(live, "status")), "status");
+    place(forecaster, STORE_POLICIES, applied);
+    return live;
+}
+
+void forecaster_count_in(struct forecaster *forecaster, const struct rollout_kind *kind,
+                         struct span rollout)
+{
+    if (forecaster->cluster->roster.fleets)
+        k8s_cache_event(cluster_cache(forecaster->cluster, store_of_rollouts(kind)), rollout,
+                        false);
 }

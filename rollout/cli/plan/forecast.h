@@ -22,8 +22,10 @@ struct forecaster {
     int64_t version;
     msec_t now;
     bool show_env;
-    bool has_global_config;                          /* among the files */
-    bool lacks_config, lacks_dry_runs, lacks_riders; /* the user may not, and has been told */
+    bool has_global_config; /* among the files */
+
+    /* The user may not read or do these, and has been told. */
+    bool lacks_config, lacks_policies, lacks_dry_runs, lacks_riders;
 };
 
 #define AUTO_FORECASTER CLEANUP(forecaster_free)
@@ -36,6 +38,13 @@ void forecaster_free(struct forecaster *forecaster);
 /* Takes in a valid ConfigMap of Trimtab's, in place of the cluster's. Returns that one as a new
  * value, or NULL if there is none. Here and below, every object must have a namespace. */
 json_t *forecaster_configure(struct forecaster *forecaster, const json_t *config_map);
+
+/* Likewise for a valid RolloutPolicy. */
+json_t *forecaster_govern(struct forecaster *forecaster, const json_t *policy);
+
+/* For a made-up cluster: has the policies count a rollout that is not forecast. */
+void forecaster_count_in(struct forecaster *forecaster, const struct rollout_kind *kind,
+                         struct span rollout);
 
 /* For a made-up cluster: takes in a rollout as deployed and healthy. Platforms must come before
  * their pipelines. */

@@ -24,6 +24,8 @@ struct reading {
 
 static const char *plural_of(const struct manifest *manifest)
 {
+    if (manifest_is_policy(manifest))
+        return POLICY->resource.plural;
     return manifest->kind ? manifest->kind->resource.plural : k8s_config_maps.plural;
 }
 

@@ -176,7 +176,7 @@ static void copy_preview(json_t *entry, const json_t *found)
 {
     for (const char *const *key = JSON_PATH("class", "cause", "route", "pauses", "replaced",
                                             "deletedChildren", "deletedBuffers", "pausedPipelines",
-                                            "unmanagedPipelines", "backlog", "steps");
+                                            "unmanagedPipelines", "backlog", "policies", "steps");
          *key; key++)
         if (json_at(found, *key))
             json_put_at(entry, json_incref(json_at(found, *key)), *key);
@@ -239,7 +239,7 @@ json_t *report_deletion(const struct rollout_kind *kind, const json_t *found)
     return entry;
 }
 
-json_t *report_new(json_t *entries, json_t *config_maps, json_t *consents)
+json_t *report_new(json_t *entries, json_t *config_maps, json_t *consents, json_t *policies)
 {
     enum change_class highest = CHANGE_NONE;
     bool changed = json_array_size(config_maps) + json_array_size(consents) > 0;
@@ -248,9 +248,11 @@ json_t *report_new(json_t *entries, json_t *config_maps, json_t *consents)
         highest = MAX(highest, class);
         changed |= !streq(json_str_at(entry, "action"), "none");
     }
-    return json_pack("{s:b, s:s, s:O, s:O, s:O}", "changed", changed, "class",
+    JSON_EACH (policy, policies)
+        changed |= !streq(json_str_at(policy, "change"), "none");
+    return json_pack("{s:b, s:s, s:O, s:O, s:O, s:O}", "changed", changed, "class",
                      change_class_name(highest), "consents", consents, "configMaps", config_maps,
-                     "rollouts", entries);
+                     "policies", policies, "rollouts", entries);
 }
 
 enum change_class report_gravity(const json_t *report)

@@ -16,8 +16,8 @@ json_t *report_riders(const json_t *stored, const json_t *applied);
 /* A new array that has each of an entry's riders with this "change" as text. */
 json_t *report_rider_titles(const json_t *entry, const char *change);
 
-/* A new report, which shares the three arrays. */
-json_t *report_new(json_t *entries, json_t *config_maps, json_t *consents);
+/* A new report, which shares the arrays. */
+json_t *report_new(json_t *entries, json_t *config_maps, json_t *consents, json_t *policies);
 
 /* Its class, or destructive if that is lower and it has a consent. */
 enum change_class report_gravity(const json_t *report);

@@ -1,6 +1,7 @@
 /* The report of `trimtab plan`, as a comment for a pull request. */
 #include "core/text.h"
 #include "rollout/cli/plan/digest.h"
+#include "rollout/cli/plan/policies.h"
 #include "rollout/cli/plan/report.h"
 
 #include <string.h>
@@ -163,6 +164,20 @@ static void put_group(struct buf *out, const json_t *entry)
     }
 }
 
+static void put_policy(struct buf *out, const json_t *digest)
+{
+    buf_puts(out, "\n### ");
+    put_escaped(out, json_str_at(digest, "title"), "&");
+    buf_puts(out, "\n");
+    if (json_at(digest, "remark")) {
+        buf_putc(out, '\n');
+        put_escaped(out, json_str_at(digest, "remark"), "&");
+        buf_putc(out, '\n');
+    }
+    JSON_EACH_MEMBER (heading, names, json_at(digest, "waves"))
+        put_names(out, heading, names, SUMMARY_NAME_LIMIT);
+}
+
 void report_put_markdown(struct buf *out, const json_t *report)
 {
     buf_puts(out, "## Trimtab plan\n\n");
@@ -171,6 +186,10 @@ void report_put_markdown(struct buf *out, const json_t *report)
     AUTO_JSON json_t *effects = digest_effects(report);
     JSON_EACH_MEMBER (heading, names, effects)
         put_names(out, heading, names, SUMMARY_NAME_LIMIT);
+    AUTO_JSON json_t *policies = policies_digest(report);
+    JSON_EACH (policy, policies)
+        if (out->length < COMMENT_LIMIT / 2)
+            put_policy(out, policy);
 
     size_t left_out = 0;
     AUTO_JSON json_t *groups = digest_groups(report);

@@ -2,6 +2,7 @@
 #include "core/text.h"
 #include "core/yaml_write.h"
 #include "rollout/cli/plan/digest.h"
+#include "rollout/cli/plan/policies.h"
 #include "rollout/cli/plan/report.h"
 #include "rollout/cli/terminal.h"
 
@@ -109,6 +110,16 @@ static void put_group(struct buf *out, const json_t *entry)
     }
 }
 
+static void put_policy(struct buf *out, const json_t *digest)
+{
+    buf_putc(out, '\n');
+    put_wrapped(out, "", "  ", STYLE_BOLD, "%s", json_str_at(digest, "title"));
+    if (json_at(digest, "remark"))
+        put_wrapped(out, "  ", "  ", STYLE_PLAIN, "%s", json_str_at(digest, "remark"));
+    JSON_EACH_MEMBER (heading, names, json_at(digest, "waves"))
+        put_names(out, heading, names, SUMMARY_NAME_LIMIT);
+}
+
 void report_put_text(struct buf *out, const json_t *report)
 {
     AUTO_BUF struct buf counts = {0};
@@ -117,6 +128,9 @@ void report_put_text(struct buf *out, const json_t *report)
     AUTO_JSON json_t *effects = digest_effects(report);
     JSON_EACH_MEMBER (heading, names, effects)
         put_names(out, heading, names, SUMMARY_NAME_LIMIT);
+    AUTO_JSON json_t *policies = policies_digest(report);
+    JSON_EACH (policy, policies)
+        put_policy(out, policy);
     AUTO_JSON json_t *groups = digest_groups(report);
     JSON_EACH (group, groups)
         put_group(out, group);

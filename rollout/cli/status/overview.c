@@ -3,6 +3,7 @@
 #include "core/parse.h"
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/cli/status/fleets.h"
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/consent.h"
@@ -23,6 +24,10 @@ static const char *state_of(const struct rollout *rollout, bool forced)
     const char *health = condition_read(status->conditions, CONDITION_HEALTHY).reason;
     if (rollout->deleting)
         return "Deleting";
+    if (k8s_is_observed(rollout->object) &&
+        str_in(status->waiting.reason, waits[WAIT_POLICY_STOPPED].reason,
+               waits[WAIT_POLICY_INVALID].reason))
+        return "Blocked";
     if (!k8s_is_observed(rollout->object))
         return "Progressing";
     /* An annotation moves no generation, so status may not have caught up with the consent. */
@@ -47,18 +52,6 @@ enum outlook overview_outlook(const json_t *entry)
     if (str_in(state, "Healthy", "Paused"))
         return OUTLOOK_DONE;
     return str_in(state, "Failed", "Blocked") ? OUTLOOK_LOST : OUTLOOK_PENDING;
-}
-
-static json_t *sorted_values(const json_t *by_key)
-{
-    AUTO_JSON json_t *keys = json_array();
-    JSON_EACH_MEMBER (key, value, by_key)
-        json_array_append_new(keys, json_string(key));
-    json_sort_strings(keys);
-    json_t *values = json_array();
-    JSON_EACH (key, keys)
-        json_array_append(values, json_at(by_key, json_string_value(key)));
-    return values;
 }
 
 /* Adds to the entry's "children", by a key that puts the promoted one first and its trial next. */
@@ -167,6 +160,7 @@ static json_t *entry_new(const struct rollout_kind *kind, const json_t *rollout)
                 "upgrade");
     json_put_at(entry, pick(status.undrained.source, JSON_PATH("time", "message", "messages")),
                 "undrained");
+    json_put_at(entry, pick(status.turn.source, JSON_PATH("state", "since", "policy")), "turn");
     json_put_at(entry, backlog_of(&status), "backlog");
     json_put_at(entry, trial_of(&status), "trial");
     json_put_at(entry, riders_of(&status), "riders");
@@ -179,13 +173,16 @@ static json_t *entry_new(const struct rollout_kind *kind, const json_t *rollout)
 static void add_rollout(void *context, const char *namespace, const char *name, struct span text)
 {
     const struct survey *survey = context;
-    if (!target_matches(survey->target, survey->kind, name))
+    AUTO_FREE char *own_key = rollout_key_format(survey->kind, namespace, name);
+    if (survey->target->kind == POLICY
+            ? !fleets_select(survey->cluster, survey->target->name, own_key)
+            : !target_matches(survey->target, survey->kind, name))
         return;
     AUTO_JSON json_t *rollout = json_parse(text, NULL);
     json_t *entry = entry_new(survey->kind, rollout);
     k8s_cache_each(cluster_cache(survey->cluster, store_of_children(survey->kind)), namespace, name,
                    add_child, entry);
-    json_put_at(entry, sorted_values(json_at(entry, "children")), "children");
+    json_put_at(entry, json_sorted_values(json_at(entry, "children")), "children");
     bool forced = json_true_at(entry, "trial", "forced") && !json_at(entry, "suspension");
     struct rollout stored = rollout_read(survey->kind, rollout, 0);
     json_put_at(entry, json_string(state_of(&stored, forced)), "state");
@@ -199,5 +196,5 @@ json_t *overview_new(const struct cluster *cluster, const struct target *target)
     for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT; kind++)
         k8s_cache_each(cluster_cache(cluster, store_of_rollouts(kind)), NULL, NULL, add_rollout,
                        &(struct survey){cluster, target, kind, by_key});
-    return sorted_values(by_key);
+    return json_sorted_values(by_key);
 }

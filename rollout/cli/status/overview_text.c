@@ -105,6 +105,7 @@ struct tree {
     struct buf *out;
     size_t width; /* of the first column */
     msec_t now;
+    const json_t *fleets; /* that are shown above it */
 };
 
 /* A pipeline needs none, as it hangs from its ISB. */
@@ -127,8 +128,14 @@ static void put_row(const struct tree *tree, const char *branch, const char *ind
     size_t gap = tree->width + strlen("  ") + STATE_COLUMN - text_width(indent);
     AUTO_FREE char *below = xasprintf("\n%s%*s", indent, (int)gap, "");
     put_children(tree->out, entry, below);
+    /* A whole fleet waits for the same thing, which is said once, with its policy. */
+    const char *policy = json_str_at(entry, "turn", "policy");
+    if (policy)
+        put(tree->out, STYLE_FAINT, ", waits for policy %s", policy);
     buf_putc(tree->out, '\n');
-    put_notes(tree->out, indent, entry, tree->now);
+    if (!policy || json_at(entry, "kept") || json_at(entry, "drift") ||
+        !json_find(tree->fleets, "name", policy))
+        put_notes(tree->out, indent, entry, tree->now);
 }
 
 /* `group` holds the entry of the "isb", if it has a rollout, and the "pipelines" that name it. */
@@ -177,9 +184,9 @@ static void file_entry(json_t *namespaces, json_t *entry)
     }
 }
 
-void overview_put_tree(struct buf *out, const json_t *entries, msec_t now)
+void overview_put_tree(struct buf *out, const json_t *entries, const json_t *fleets, msec_t now)
 {
-    struct tree tree = {out, 0, now};
+    struct tree tree = {out, 0, now, fleets};
     AUTO_JSON json_t *namespaces = json_object();
     JSON_EACH (entry, entries) {
         size_t lead = strlen(str_or(row_labels[kind_of(entry)], row_labels[KIND_ISB]));

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "k8s/watch.h"
 #include "rollout/cli/command.h"
+#include "rollout/cli/status/fleets.h"
 #include "rollout/cli/status/overview.h"
 #include "rollout/cli/terminal.h"
 
@@ -14,7 +15,7 @@
 #define DEFAULT_TIMEOUT (10 * MINUTE)
 
 enum {
-    SHOWN_STORES = STORE_STATEFUL_SETS, /* rollouts and their children */
+    SHOWN_STORES = STORE_STATEFUL_SETS, /* rollouts, their children and their policies */
     SHOWN_EVENTS = 8,
     STILL_WAITING = -1,
 };
@@ -28,6 +29,8 @@ struct view {
     struct target target;
     const char *namespace; /* NULL for all */
     json_t *shown;         /* the entries that were last printed */
+    json_t *fleets;        /* likewise, of policies */
+    bool sees_policies;
     msec_t changed_at;
     bool changed, due, interrupted;
     uv_timer_t *timer;
@@ -99,13 +102,18 @@ static json_t *spec_of(const struct view *view, const json_t *entry)
 
 static void draw(const struct view *view, const json_t *entries, struct buf *out)
 {
+    fleets_put(out, view->fleets);
+    if (view->target.kind == POLICY) {
+        fleets_put_members(out, entries);
+        return;
+    }
     if (json_array_size(entries) == 0) {
         put(out, STYLE_PLAIN, "No rollouts%s%s", view->namespace ? " in namespace " : "",
             str_or(view->namespace, ""));
         buf_putc(out, '\n');
     }
     if (!view->target.name)
-        overview_put_tree(out, entries, clock_wall());
+        overview_put_tree(out, entries, view->fleets, clock_wall());
     for (size_t i = 0; view->target.name && i < json_array_size(entries); i++) {
         AUTO_JSON json_t *spec = spec_of(view, json_array_get(entries, i));
         overview_put_detail(out, json_array_get(entries, i), spec, clock_wall());
@@ -149,9 +157,10 @@ static bool is_live(void)
     return watching && terminal_is_interactive() && !output_is("json");
 }
 
-static void print_report(const json_t *entries)
+static void print_report(const struct view *view, const json_t *entries)
 {
-    AUTO_JSON json_t *report = json_pack("{s:O}", "rollouts", entries);
+    AUTO_JSON json_t *report =
+        json_pack("{s:O, s:O}", "rollouts", entries, "policies", view->fleets);
     print_json(report);
 }
 
@@ -161,14 +170,16 @@ static void show(struct view *view)
     bool only_waiting = waiting && !watching;
     bool progress = only_waiting && !output_is("json");
     JSON_EACH (entry, entries)
-        if (view->target.name && !progress)
+        if (view->target.name && view->target.kind != POLICY && !progress)
             refresh_events(view, entry);
 
     bool live = is_live();
-    bool news = !json_equal(entries, view->shown);
+    AUTO_JSON json_t *fleets_before = view->fleets;
+    view->fleets = fleets_new(view->cluster, &view->target);
+    bool news = !json_equal(entries, view->shown) || !json_equal(fleets_before, view->fleets);
     AUTO_BUF struct buf out = {0};
     if (output_is("json") && !only_waiting && news)
-        print_report(entries);
+        print_report(view, entries);
     else if (progress)
         put_progress(&out, view->shown, entries);
     else if (!output_is("json") && (live || news))
@@ -251,12 +262,13 @@ static int follow_until_done(struct view *view)
 
 static int follow(struct view *view)
 {
-    struct k8s_watch *watches[SHOWN_STORES];
-    for (enum store store = 0; store < (enum store)SHOWN_STORES; store++)
+    struct k8s_watch *watches[SHOWN_STORES] = {0};
+    for (enum store store = 0; store < (view->sees_policies ? STORE_POLICIES + 1U : STORE_POLICIES); store++)
         watches[store] = k8s_watch_start(
             view->session->client,
             (struct k8s_watch_options){store_infos[store].resource, view->namespace,
-                                       .cache = cluster_cache(view->cluster, store)});
+                                       .cache = cluster_cache(view->cluster, store),
+                                       .is_optional = store_infos[store].is_optional});
     struct stop_signals signals;
     stop_signals_start(&signals, &view->session->loop, on_signal, view);
     view->timer = timer_new(&view->session->loop, view);
@@ -265,7 +277,7 @@ static int follow(struct view *view)
     int code = follow_until_done(view);
     /* What decided the exit code, though the caches may have moved on since. */
     if (output_is("json") && !watching)
-        print_report(view->shown);
+        print_report(view, view->shown);
     handle_free(TAKE(view->timer));
     stop_signals_close(&signals);
     for (size_t i = 0; i < SHOWN_STORES; i++)
@@ -273,15 +285,27 @@ static int follow(struct view *view)
     return code;
 }
 
-static int look(struct view *view, struct error *err)
+/* Policies are extra: a user who may not read them still gets the rest. */
+static int read_cluster(struct view *view, struct error *err)
 {
-    for (enum store store = 0; store < (enum store)SHOWN_STORES; store++)
+    for (enum store store = 0; store < STORE_POLICIES; store++)
         if (session_list(view->session, view->cluster, store, view->namespace, err) < 0)
             return -1;
+    view->sees_policies =
+        session_list(view->session, view->cluster, STORE_POLICIES, view->namespace, err) == 0;
+    return view->sees_policies || view->target.kind != POLICY ? 0 : -1;
+}
+
+static int look(struct view *view, struct error *err)
+{
+    if (read_cluster(view, err) < 0)
+        return -1;
+    bool of_policy = view->target.kind == POLICY;
     AUTO_JSON json_t *entries = overview_new(view->cluster, &view->target);
-    if (view->target.name && json_array_size(entries) == 0)
-        return error_set(err, "no rollout %s in %s%s", view->target.name,
-                         view->namespace ? "namespace " : "any namespace",
+    AUTO_JSON json_t *fleets = fleets_new(view->cluster, &view->target);
+    if (view->target.name && json_array_size(of_policy ? fleets : entries) == 0)
+        return error_set(err, "no %s %s in %s%s", of_policy ? "policy" : "rollout",
+                         view->target.name, view->namespace ? "namespace " : "any namespace",
                          str_or(view->namespace, ""));
     if (waiting && json_array_size(entries) == 0)
         return error_set(err, "there are no rollouts to wait for");
@@ -308,6 +332,7 @@ static int run(const char *name, struct error *err)
     int code = look(&view, err);
     cluster_free(view.cluster);
     json_decref(view.shown);
+    json_decref(view.fleets);
     return code;
 }
 
@@ -319,6 +344,7 @@ static const struct flag flags[] = {
     {"timeout", FLAG_DURATION, &timeout, "TIME", "How long --wait waits (10m)."},
     FLAG_OF_JSON_OUTPUT,
     FLAGS_OF_CLUSTER,
+    FLAG_OF_SYSTEM_NAMESPACE,
     {NULL},
 };
 
@@ -326,14 +352,14 @@ const struct command command_status = {
     .name = "status",
     .summary = "Show rollouts, their health and what they wait for",
     .usage = "[[KIND/]NAME] [FLAGS]",
-    .description = "Shows a tree of rollouts and their children, or all about one rollout. With\n"
-                   "--wait it exits 0 once they are rolled out and healthy (or paused as\n"
-                   "declared), and 1 if one or its trial has failed, one is blocked, or time\n"
-                   "runs out.\n"
+    .description = "Shows a tree of rollouts and their children, all about one rollout, or how\n"
+                   "far a RolloutPolicy has come. With --wait it exits 0 once they are rolled\n"
+                   "out and healthy (or paused as declared), and 1 if one or its trial has\n"
+                   "failed, one is blocked, or time runs out.\n"
                    "\n"
                    "Examples:\n"
                    "  trimtab status -A\n"
-                   "  trimtab status orders --watch\n"
+                   "  trimtab status policy/payments --watch\n"
                    "  trimtab status orders --wait --timeout 5m",
     .flags = flags,
     .most_operands = 1,

@@ -37,6 +37,9 @@ struct member_state standing_read(struct span rollout)
 
     struct member_state state = {standings[turn.state], turn.since, turn.arrived};
     snprintf(state.ticket, sizeof state.ticket, "%s", turn.ticket ? turn.ticket : "");
+    /* Status comes before the finalizer, so this one has lost it, and may have been changing. */
+    if (peek_lacks_records(status) && scan_at(rollout, "metadata", "finalizers").start)
+        state.standing = STANDING_CHANGING;
     if (has_change_outside_line(rollout, status, state.standing))
         state.standing = STANDING_UNSETTLED;
     if (state.standing == STANDING_UNSETTLED &&

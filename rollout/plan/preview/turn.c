@@ -1,16 +1,28 @@
 #include "rollout/plan/preview/turn.h"
 
 #include "rollout/fleet/gates.h"
-#include "rollout/fleet/grants.h"
 #include "rollout/fleet/turn.h"
 #include "rollout/plan/preview/parts.h"
+#include "rollout/record/fleet.h"
+
+/* A plan reads only the namespaces of its files, and a policy's status speaks of all. */
+static struct fleet_record reported(struct round *r, const struct fleet *fleet)
+{
+    struct span text = k8s_cache_get(cluster_cache(r->input->cluster, STORE_POLICIES),
+                                     fleet->namespace, fleet->name);
+    return fleet_record_read(round_keep(r, memo_parse(r->input->cluster->memo, text, NULL)));
+}
 
 /* Who else is in line now says little of when the commit is applied. */
-static const char *lasting_hold(struct round *r, const struct seat *seat)
+static const char *lasting_hold(struct round *r, const struct seat *seat,
+                                const struct fleet_record *status)
 {
     struct gate gate = gates_of_seat(r, seat);
-    bool lasts = gate.fleet && gate.wait != WAIT_POLICY_WAVE && gate.wait != WAIT_POLICY_GATHER;
-    return lasts ? gate_describe(r, &gate) : NULL;
+    if (gate.fleet && gate.wait != WAIT_POLICY_WAVE && gate.wait != WAIT_POLICY_GATHER)
+        return gate_describe(r, &gate);
+    return status->phase == FLEET_STOPPED && seat->fleet->policy.spans_namespaces
+               ? "it has stopped for a change that has failed"
+               : NULL;
 }
 
 static json_t *limit_or_null(size_t limit)
@@ -22,15 +34,16 @@ static void add_policy(struct round *r, const struct seat *seat, json_t *policie
 {
     const struct fleet *fleet = seat->fleet;
     const struct policy *policy = &fleet->policy;
-    const char *hold = lasting_hold(r, seat);
+    const struct fleet_record status = reported(r, fleet);
+    size_t size = MAX(fleet->size, policy->spans_namespaces ? (size_t)MAX(status.selected, 0) : 0);
+    const char *hold = lasting_hold(r, seat, &status);
     msec_t soak = policy->waves[seat->wave].soak;
     json_array_append_new(
-        policies,
-        json_pack("{s:s, s:s, s:i, s:i, s:s*, s:o*, s:o*, s:s*}", "namespace", fleet->namespace,
-                  "name", fleet->name, "wave", (int)seat->wave + 1, "waves",
-                  (int)policy->wave_count, "soak", soak ? duration_format(soak).text : NULL,
-                  "maxConcurrent", limit_or_null(grants_limit(fleet)), "maxFailures",
-                  limit_or_null(amount_of(policy->max_failures, fleet->size)), "hold", hold));
+        policies, json_pack("{s:s, s:s, s:i, s:s*, s:o*, s:o*, s:s*}", "namespace",
+                            fleet->namespace, "name", fleet->name, "wave", (int)seat->wave + 1,
+                            "soak", soak ? duration_format(soak).text : NULL, "maxConcurrent",
+                            limit_or_null(amount_of(policy->max_concurrent, size)), "maxFailures",
+                            limit_or_null(amount_of(policy->max_failures, size)), "hold", hold));
     preview_step(r, "Policy", "Wait for its turn under %s%s%s", fleet_title(r, fleet),
                  policy->wave_count > 1 ? round_text(r, ", in wave %zu", seat->wave + 1) : "",
                  hold ? round_text(r, "; %s", hold) : "");
@@ -38,8 +51,13 @@ static void add_policy(struct round *r, const struct seat *seat, json_t *policie
 
 void preview_turn(struct round *r, const struct child *child)
 {
+    const struct interest *namespaces = r->input->cluster->namespaces;
+    if (!turn_is_needed(r, child))
+        return;
+    if (namespaces && !k8s_cache_get(namespaces->cache, "", r->namespace).start)
+        round_probe(r, (struct k8s_request){K8S_GET, &k8s_namespaces, .name = r->namespace}, NULL);
     const struct fleet_member *member = turn_member(r);
-    if (!member || !turn_is_needed(r, child))
+    if (!member)
         return;
     const struct seating *seating = &member->cohort->seating;
     json_t *policies = json_array();

@@ -3,6 +3,6 @@
 
 #include "rollout/observe/child.h"
 
-/* Adds a step for each policy, and "policies": [{"namespace", "name", "wave", "waves", "soak",
+/* Adds a step for each policy, and "policies": [{"namespace", "name", "wave", "soak",
  * "maxConcurrent", "maxFailures", "hold"}]. */
 void preview_turn(struct round *r, const struct child *child);

@@ -52,8 +52,9 @@ static bool is_exempt(const struct world *world, const struct deed *deed)
     const char *isb = json_str_at(status, "child", "isb");
     const json_t *child =
         api_get(world->api, deed->family->kind->child, json_str_at(status, "child", "name"));
-    return shows_failure(deed->before) || shows_failure(deed->after) ||
-           streq(numaflow_phase(child), "Failed") ||
+    return !json_at(deed->before, "status", "specHash") ||
+           json_at(deed->before, "status", "recovery", "pending") || shows_failure(deed->before) ||
+           shows_failure(deed->after) || streq(numaflow_phase(child), "Failed") ||
            streq(json_str_at(status, "lastGoodHash"), json_str_at(status, "specHash")) ||
            str_in(json_str_at(status, "substitute", "reason"), "RolledBack", "Aborted") ||
            (isb && !api_get(world->api, &numaflow_isbs, isb)) ||
