@@ -386,6 +386,8 @@ void k8s_cache_reply(struct k8s_cache *cache, struct span object)
         return;
     const struct position *position = position_of(cache, id.namespace);
     struct entry *entry = find_entry(cache, id.namespace, id.name);
+    if (!position && cache->positions) /* no watch would keep it up to date */
+        return;
     if (is_finalized(object))
         k8s_cache_reply_gone(cache, id.namespace, id.name, id.uid);
     else if (id.version > (position ? position->version : 0) &&

@@ -320,7 +320,7 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
                 properties:
                   state:
-                    description: Waiting, Aside, Changing, Failed, Unproven, Done or Mended.
+                    description: Waiting, Aside, Changing, Failed, Unproven, Done, Mended or Unsteady.
                     type: string
                   since:
                     description: When it came to that state. In line, the earliest goes first.

@@ -199,3 +199,16 @@ tests:
     eval_time: 24h1m
     exp_samples:
     - {labels: '{alertname="TrimtabSuspendedLong", name="held"}', value: 1}
+
+- name: a policy that has stopped is named, and one that is paused on purpose is not
+  interval: 1m
+  input_series:
+  - *leader
+  - {series: 'trimtab_policy_phase{name="stopped", phase="Stopped"}', values: 1x10}
+  - {series: 'trimtab_policy_phase{name="frozen", phase="Paused"}', values: 1x10}
+  promql_expr_test:
+  - {<<: *quiet, eval_time: 4m}
+  - <<: *quiet
+    eval_time: 6m
+    exp_samples:
+    - {labels: '{alertname="TrimtabFleetStopped", name="stopped", phase="Stopped"}', value: 1}

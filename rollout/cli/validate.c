@@ -41,27 +41,32 @@ static int check(void *context, const struct manifest *manifest, struct error *e
     return 0;
 }
 
-static void put_count(struct buf *out, struct count count, const char *one, const char *several,
+static void add_count(json_t *counts, struct count count, const char *one, const char *several,
                       bool is_valid)
 {
-    if ((is_valid ? count.checked : count.invalid) == 0)
-        return;
-    buf_separate(out, " and ");
-    if (!is_valid)
-        buf_printf(out, "%d of ", count.invalid);
-    buf_printf(out, "%d %s", count.checked, count.checked == 1 ? one : several);
+    const char *noun = count.checked == 1 ? one : several;
+    if (is_valid && count.checked > 0)
+        json_array_append_new(counts, json_sprintf("%d %s", count.checked, noun));
+    else if (!is_valid && count.invalid > 0)
+        json_array_append_new(counts,
+                              json_sprintf("%d of %d %s", count.invalid, count.checked, noun));
 }
 
 static void put_verdict(struct buf *out, const struct tally *tally, bool is_valid)
 {
-    AUTO_BUF struct buf counts = {0};
-    put_count(&counts, tally->rollouts, "rollout", "rollouts", is_valid);
-    put_count(&counts, tally->policies, "policy", "policies", is_valid);
-    put_count(&counts, tally->config_maps, "ConfigMap", "ConfigMaps", is_valid);
-    if (counts.length == 0)
+    AUTO_JSON json_t *counts = json_array();
+    add_count(counts, tally->rollouts, "rollout", "rollouts", is_valid);
+    add_count(counts, tally->policies, "policy", "policies", is_valid);
+    add_count(counts, tally->config_maps, "ConfigMap", "ConfigMaps", is_valid);
+    AUTO_BUF struct buf text = {0};
+    for (size_t i = 0; i < json_array_size(counts); i++) {
+        buf_separate(&text, i + 1 < json_array_size(counts) ? ", " : " and ");
+        buf_printf(&text, "%s", json_string_value(json_array_get(counts, i)));
+    }
+    if (text.length == 0)
         put(out, STYLE_BUSY, "No rollouts found");
     else
-        put(out, is_valid ? STYLE_GOOD : STYLE_BAD, "%s %s", counts.data,
+        put(out, is_valid ? STYLE_GOOD : STYLE_BAD, "%s %s", text.data,
             is_valid ? "valid" : "invalid");
 }
 

@@ -145,12 +145,15 @@ const char *member_title(struct round *r, const struct fleet_member *member)
 static const char *describe_wave(struct round *r, const struct gate *gate)
 {
     static const char *const remarks[STANDING_COUNT] = {
+        [STANDING_UNSEEN] = ", whose change has yet to start",
+        [STANDING_UNSTEADY] = ", which is not ready",
         [STANDING_UNSETTLED] = ", whose change has yet to start",
         [STANDING_NEEDS_PLATFORM] = ", which waits for its ISB",
         [STANDING_UNPROVEN] = ", which has to run for its change to count",
     };
-    static const enum standing order[] = {STANDING_CHANGING, STANDING_WAITING, STANDING_UNSETTLED,
-                                          STANDING_NEEDS_PLATFORM, STANDING_UNPROVEN};
+    static const enum standing order[] = {
+        STANDING_CHANGING, STANDING_WAITING, STANDING_UNSETTLED, STANDING_NEEDS_PLATFORM,
+        STANDING_UNSTEADY, STANDING_UNSEEN,  STANDING_UNPROVEN};
     const struct fleet_member *member = NULL;
     for (size_t i = 0; i < COUNT(order) && !member; i++)
         member = fleet_first(gate->fleet, gate->wave, order[i]);

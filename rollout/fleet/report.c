@@ -35,7 +35,7 @@ static json_int_t count_ended_since(const struct fleet *fleet, size_t wave, msec
 {
     size_t count = 0;
     for (const struct seat *seat = fleet->seats; seat && since; seat = seat->next) {
-        for (enum standing it = STANDING_UNPROVEN; it <= STANDING_MENDED; it++) {
+        for (enum standing it = STANDING_UNPROVEN; it < STANDING_COUNT; it++) {
             const struct line *line = &seat->cohort->lines[it];
             if (wave == NO_WAVE || wave == seat->wave)
                 count += line->count - line_position(line, since, "");

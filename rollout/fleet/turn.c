@@ -2,6 +2,7 @@
 
 #include "rollout/fleet/gates.h"
 #include "rollout/fleet/grants.h"
+#include "rollout/numaflow/scale.h"
 #include "rollout/observe/isb_link.h"
 #include "rollout/observe/restore.h"
 #include "rollout/record/conditions.h"
@@ -35,11 +36,33 @@ static bool child_has_failed(const struct round *r, const struct child *promoted
     return (fails || promoted->record->overdue) && !promoted->isb.obstacle;
 }
 
-static bool is_way_out(const struct round *r, const struct child *promoted)
+static bool is_in_line(const struct turn_record *turn)
+{
+    return turn->state == TURN_WAITING || turn->state == TURN_ASIDE;
+}
+
+/* Whether the record is for the pending change. A direct one on top makes it no other. */
+static bool is_same_change(struct round *r, const struct child *promoted)
+{
+    const struct turn_record *turn = &r->status->turn;
+    return streq(turn->hash, r->rollout->hash) ||
+           streq(turn->change, steering_identity(r, promoted));
+}
+
+/* A change that was in line while all was well was not written to mend anything. If it passed for
+ * a mend, one shared outage would bring a bad commit to the whole fleet. */
+static bool mends_child(struct round *r, const struct child *promoted)
+{
+    const struct turn_record *turn = &r->status->turn;
+    return child_has_failed(r, promoted) && (!is_in_line(turn) || turn->is_ailing ||
+                                             turn->on_probation || !is_same_change(r, promoted));
+}
+
+static bool is_way_out(struct round *r, const struct child *promoted)
 {
     return rollout_is_returning(r->rollout) || r->remarks.taken_back ||
            r->status->turn.state == TURN_FAILED || status_trial_has_failed(r->status) ||
-           child_has_failed(r, promoted) || promoted->isb.home_is_gone;
+           mends_child(r, promoted) || promoted->isb.home_is_gone;
 }
 
 bool turn_is_needed(struct round *r, const struct child *promoted)
@@ -56,16 +79,20 @@ static void enter(struct round *r, enum turn_state state)
     turn->policy = NULL;
 }
 
-/* Returns whether the change is another than the record was for. A direct one on top is not. */
-static bool note_change(struct round *r, const struct child *promoted)
+static void note_change(struct round *r, const struct child *promoted)
 {
     struct turn_record *turn = &r->status->turn;
-    if (streq(turn->hash, r->rollout->hash))
-        return false;
-    const char *before = turn->change;
+    if (!streq(turn->hash, r->rollout->hash))
+        turn->change = steering_identity(r, promoted);
     turn->hash = r->rollout->hash;
-    turn->change = steering_identity(r, promoted);
-    return !streq(turn->change, before);
+}
+
+static void take_place(struct round *r)
+{
+    struct turn_record *turn = &r->status->turn;
+    turn->stopped = scale_count_stopped(r->rollout->spec);
+    turn->is_ailing = turn->on_probation = false;
+    enter(r, TURN_CHANGING);
 }
 
 static void start(struct round *r, const struct child *promoted)
@@ -74,7 +101,35 @@ static void start(struct round *r, const struct child *promoted)
     if (turn->state != TURN_WAITING && turn->state != TURN_CHANGING)
         *turn = (struct turn_record){.arrived = r->second};
     note_change(r, promoted);
-    enter(r, TURN_CHANGING);
+    take_place(r);
+}
+
+static msec_t longest_soak(const struct cohort *cohort)
+{
+    msec_t length = 0;
+    for (size_t i = 0; i < cohort->seating.count; i++) {
+        const struct seat *seat = &cohort->seating.seats[i];
+        length = MAX(length, seat->fleet->policy.waves[seat->wave].soak);
+    }
+    return length;
+}
+
+/* A bad spec is often healthy until its first message. So a failure counts for a while after the
+ * change, and for as long as any that were in line with it can still be spared. */
+static bool is_on_probation(const struct round *r, const struct cohort *cohort)
+{
+    const struct turn_record *turn = &r->status->turn;
+    if (turn->state != TURN_DONE && turn->state != TURN_MENDED)
+        return turn->state == TURN_CHANGING || turn->state == TURN_UNPROVEN ||
+               turn->state == TURN_UNSTEADY;
+    for (size_t i = 0; i < cohort->seating.count; i++) {
+        const struct fleet_member *next =
+            fleet_first(cohort->seating.seats[i].fleet, NO_WAVE, STANDING_WAITING);
+        if (next && next->state.since <= turn->since)
+            return true;
+    }
+    return r->now <=
+           round_deadline(r, turn->since, MAX(r->deadlines->unready, longest_soak(cohort)));
 }
 
 static void wait_for(struct round *r, struct child *promoted, const struct gate *gate,
@@ -98,13 +153,18 @@ static const char *describe_line(struct round *r, const struct fleet_member *mem
                       ahead ? "behind " : "next", ahead ? member_title(r, ahead) : "");
 }
 
-static void join_line(struct round *r, const struct child *promoted)
+static void join_line(struct round *r, const struct child *promoted, const struct cohort *cohort)
 {
     struct turn_record *turn = &r->status->turn;
-    if (turn->state != TURN_WAITING && turn->state != TURN_ASIDE)
-        *turn = (struct turn_record){.since = r->second, .arrived = r->second};
-    if (note_change(r, promoted))
+    if (!is_in_line(turn))
+        *turn =
+            (struct turn_record){.since = r->second, .on_probation = is_on_probation(r, cohort)};
+    if (!is_same_change(r, promoted)) {
         turn->arrived = r->second;
+        turn->is_ailing = true;
+    }
+    turn->is_ailing &= promoted->health.state != HEALTH_GOOD && !child_is_paused(promoted);
+    note_change(r, promoted);
     turn->state = TURN_WAITING;
     turn->ticket = str_or(turn->ticket, k8s_version(r->rollout->object));
 }
@@ -114,7 +174,7 @@ static void stand_in_line(struct round *r, struct child *promoted,
 {
     struct turn_record *turn = &r->status->turn;
     const struct cohort *cohort = member->cohort;
-    join_line(r, promoted);
+    join_line(r, promoted, cohort);
     struct gate gate = gates_of_cohort(r, cohort);
     if (!gate.fleet)
         gate = gates_gather(r, cohort, turn->arrived);
@@ -132,7 +192,7 @@ static void stand_in_line(struct round *r, struct child *promoted,
         wait_for(r, promoted, &(struct gate){full, WAIT_POLICY_PLACE},
                  describe_line(r, member, full));
     else
-        enter(r, TURN_CHANGING);
+        take_place(r);
 }
 
 /* It keeps its place for what it has begun, and the new change joins the line after that. */
@@ -145,15 +205,6 @@ static void see_out_last_change(struct round *r, struct family *family)
                change_class_name(family->promoted.change.class));
 }
 
-static bool is_same_change(struct round *r, const struct child *promoted)
-{
-    struct turn_record before = r->status->turn;
-    if (!note_change(r, promoted))
-        return true;
-    r->status->turn = before;
-    return false;
-}
-
 static void weigh_change(struct round *r, struct family *family, const struct fleet_member *member)
 {
     struct child *promoted = &family->promoted;
@@ -163,7 +214,9 @@ static void weigh_change(struct round *r, struct family *family, const struct fl
     if (is_way_out(r, promoted) || (state != TURN_CHANGING && upgrade_is_under_way(r, promoted))) {
         start(r, promoted);
     } else if (state == TURN_CHANGING) {
-        if (!is_same_change(r, promoted))
+        if (is_same_change(r, promoted))
+            note_change(r, promoted);
+        else
             see_out_last_change(r, family);
     } else if (promoted->isb.obstacle || promoted->request.ids) {
         promoted->change.due = false;
@@ -191,25 +244,7 @@ void turn_await(struct round *r, struct family *family)
 static bool is_open(enum turn_state state)
 {
     return state == TURN_WAITING || state == TURN_ASIDE || state == TURN_CHANGING ||
-           state == TURN_FAILED;
-}
-
-/* A bad spec is often healthy until its first message. So a failure counts for a while after the
- * change, and for as long as any that were in line with it can still be spared. */
-static bool is_on_probation(const struct round *r, const struct cohort *cohort)
-{
-    const struct turn_record *turn = &r->status->turn;
-    if (turn->state != TURN_DONE && turn->state != TURN_MENDED)
-        return turn->state == TURN_CHANGING || turn->state == TURN_UNPROVEN;
-    msec_t length = r->deadlines->unready;
-    for (size_t i = 0; i < cohort->seating.count; i++) {
-        const struct seat *seat = &cohort->seating.seats[i];
-        const struct fleet_member *next = fleet_first(seat->fleet, NO_WAVE, STANDING_WAITING);
-        if (next && next->state.since <= turn->since)
-            return true;
-        length = MAX(length, seat->fleet->policy.waves[seat->wave].soak);
-    }
-    return r->now <= round_deadline(r, turn->since, length);
+           state == TURN_FAILED || state == TURN_UNSTEADY;
 }
 
 /* An ISB's part is over once its pipelines can move, for which they need places themselves. */
@@ -239,11 +274,43 @@ static bool has_failed(const struct round *r, const struct family *family,
            (is_changing || !promoted->isb.obstacle) && is_on_probation(r, cohort);
 }
 
-static void follow_outcome(struct round *r, const struct family *family)
+/* To scale the vertex that crashes to zero shows no more than to pause. */
+static bool is_kept_idle(const struct round *r, const struct child *promoted)
+{
+    return r->kind->pauses && (user_keeps_idle(r, promoted) ||
+                               scale_count_stopped(r->rollout->spec) > r->status->turn.stopped);
+}
+
+/* Its wave has not passed unless another of its changes ends after this. */
+static void unprove(struct round *r)
+{
+    struct turn_record *turn = &r->status->turn;
+    turn->arrived = r->second + SECOND;
+    enter(r, TURN_UNPROVEN);
+}
+
+/* A soak does not end on a child that is unready. It does not start again for that either, as each
+ * step of the autoscaler would then put it off. */
+static void follow_soak(struct round *r, const struct child *promoted, const struct cohort *cohort)
+{
+    struct turn_record *turn = &r->status->turn;
+    if (turn->state != TURN_UNSTEADY && r->now >= turn->since + longest_soak(cohort))
+        return;
+    if (is_kept_idle(r, promoted))
+        unprove(r);
+    else if (promoted->health.state != HEALTH_GOOD && !promoted->isb.obstacle &&
+             !status_trial(r->status))
+        turn->state = TURN_UNSTEADY;
+    else if (turn->state == TURN_UNSTEADY)
+        turn->state = TURN_DONE;
+}
+
+static void follow_outcome(struct round *r, const struct family *family,
+                           const struct cohort *cohort)
 {
     struct turn_record *turn = &r->status->turn;
     const struct child *promoted = &family->promoted;
-    bool is_idle = r->kind->pauses && user_keeps_idle(r, promoted);
+    bool is_idle = is_kept_idle(r, promoted);
     bool at_work = is_at_work(r, family) && !(is_idle && status_trial(r->status));
     bool is_healthy =
         !at_work && !is_idle && (promoted->health.state == HEALTH_GOOD || status_trial(r->status));
@@ -256,6 +323,8 @@ static void follow_outcome(struct round *r, const struct family *family)
             enter(r, TURN_DONE);
         else if (is_idle && !at_work)
             enter(r, TURN_UNPROVEN);
+    } else if (turn->state >= TURN_DONE) {
+        follow_soak(r, promoted, cohort);
     }
 }
 
@@ -267,16 +336,28 @@ static void leave_line(struct round *r, const struct family *family)
     const struct child *promoted = &family->promoted;
     turn->state = TURN_ASIDE;
     turn->ticket = turn->policy = NULL;
-    if (!r->halted &&
-        (!promoted->object || (promoted->change.compared && !is_above_direct(promoted))))
-        *turn = (struct turn_record){0};
+    if (r->halted ||
+        (promoted->object && (!promoted->change.compared || is_above_direct(promoted))))
+        return;
+    bool on_probation = turn->on_probation;
+    *turn = (struct turn_record){0};
+    if (on_probation) {
+        turn->stopped = scale_count_stopped(r->rollout->spec);
+        unprove(r);
+    }
+}
+
+static void assume_place(struct round *r, const char *hash)
+{
+    r->status->turn = (struct turn_record){.arrived = r->second, .hash = hash};
+    take_place(r);
 }
 
 /* Nothing says any more how its last change has ended, so that is found out afresh. */
 void turn_recover(struct round *r)
 {
     if (turn_member(r))
-        r->status->turn = (struct turn_record){NULL, TURN_CHANGING, r->second, r->second};
+        assume_place(r, NULL);
 }
 
 void turn_follow(struct round *r, const struct family *family)
@@ -290,16 +371,15 @@ void turn_follow(struct round *r, const struct family *family)
     }
     if (family->turn == TURN_NEWS_IN_LINE)
         return;
-    if (turn->state == TURN_WAITING || turn->state == TURN_ASIDE)
+    if (is_in_line(turn))
         leave_line(r, family);
     if (r->halted)
         return;
     /* The policy may be newer than the trial. */
     if (!turn->state && status_trial(r->status) && r->status->trial.class > CHANGE_DIRECT)
-        *turn =
-            (struct turn_record){NULL, TURN_CHANGING, r->second, r->second, r->status->trial.hash};
+        assume_place(r, r->status->trial.hash);
     if (has_failed(r, family, member->cohort))
         enter(r, TURN_FAILED);
     else
-        follow_outcome(r, family);
+        follow_outcome(r, family, member->cohort);
 }

@@ -109,6 +109,14 @@ bool scale_is_zero(const json_t *workload)
     return scale_most_pods(workload) == 0;
 }
 
+int64_t scale_count_stopped(const json_t *spec)
+{
+    int64_t count = 0;
+    JSON_EACH (vertex, json_at(spec, "vertices"))
+        count += scale_is_zero(vertex);
+    return count;
+}
+
 static bool is_running_source(const json_t *workload)
 {
     return vertex_type_of(workload) == VERTEX_SOURCE && !scale_is_zero(workload);

@@ -38,6 +38,9 @@ bool scale_has_fixed_vertex(const json_t *spec);
 int64_t scale_most_pods(const json_t *workload);
 bool scale_is_zero(const json_t *workload);
 
+/* How many of a spec's vertices may have no pod. */
+int64_t scale_count_stopped(const json_t *spec);
+
 /* Whether no source may have a pod. */
 bool scale_stops_sources(const json_t *spec);
 

@@ -164,7 +164,7 @@ struct watches *watches_start(struct k8s_client *client, struct cluster *cluster
     for (enum store store = 0; store < STORE_COUNT; store++) {
         for (size_t i = 0; i < MAX(namespaces->count, 1) && store != STORE_GLOBAL_CONFIG; i++)
             add_feed(watches, store, namespaces->count > 0 ? namespaces->items[i] : NULL);
-        if (store_infos[store].resource == &k8s_config_maps || store == STORE_POLICIES)
+        if (store_infos[store].resource == &k8s_config_maps)
             add_feed(watches, store, cluster->config.system_namespace);
     }
     watches->heart = timer_new(k8s_client_loop(client), watches);

@@ -5,8 +5,9 @@
 #include "core/scan.h"
 #include "rollout/api/kind.h"
 
-/* The one wait that is told from others in text. */
+/* The waits that are told from others in text. */
 #define REASON_ISB_NOT_READY "ISBNotReady"
+#define REASON_UPDATING "Updating"
 
 enum peek {
     /* These can also be found in PEEK_TRIAL, and in each member of PEEK_RETIRED. */

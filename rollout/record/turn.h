@@ -12,7 +12,8 @@ enum turn_state {
     TURN_FAILED,
     TURN_UNPROVEN, /* the change is over, but the user keeps the child from showing how it does */
     TURN_DONE,
-    TURN_MENDED, /* done, after it had failed */
+    TURN_MENDED,   /* done, after it had failed */
+    TURN_UNSTEADY, /* done since `since`, but the child has become unready in its soak */
 };
 
 struct turn_record {
@@ -24,6 +25,11 @@ struct turn_record {
     const char *change; /* a hash of what is above direct in it */
     const char *ticket; /* the request for places, which a policy's grant names */
     const char *policy; /* the one that it waits for */
+    int64_t stopped;    /* how many vertices were scaled to zero when it started */
+
+    /* In line */
+    bool is_ailing;    /* the child has not been healthy since the change arrived */
+    bool on_probation; /* the change before this one still was then */
 };
 
 extern const struct field turn_fields[];

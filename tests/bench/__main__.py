@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from tests.bench import extremes, gaps, greedy, load
+from tests.bench import extremes, fleets, gaps, greedy, load
 from tests.bench.chart import chart
 from tests.bench.load import Figures
 from tests.bench.report import Results, summary, table
@@ -17,7 +17,19 @@ from tests.cluster.errors import ClusterError
 from tests.cluster.paths import REPOSITORY
 from tests.numaflow.messages import world
 
-_PARTS = ("trimtab", "numaplane", "bare", "isb", "huge", "greedy", "churn", "cli", "gaps")
+_PARTS = (
+    "trimtab",
+    "numaplane",
+    "bare",
+    "policy",
+    "isb",
+    "pauses",
+    "huge",
+    "greedy",
+    "churn",
+    "cli",
+    "gaps",
+)
 
 
 def _arguments() -> argparse.Namespace:
@@ -44,7 +56,10 @@ def _runs(
                 thorough = size == max(options.sizes) and part not in results
                 yield part, partial(load.measure, name, size, thorough=thorough)
             yield f"bare/{size}", partial(load.measure_floor, size)
+    for size in options.sizes:
+        yield f"policy/{size}", partial(fleets.measure_policy, size)
     yield "isb", extremes.measure_isb_upgrade
+    yield "pauses", fleets.measure_pauses
     yield "huge", extremes.measure_huge
     yield "greedy", partial(greedy.measure_greedy, options.shapes)
     yield "cli", extremes.measure_command_line

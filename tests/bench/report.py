@@ -19,7 +19,9 @@ class Medians:
     def __init__(self, results: Results) -> None:
         self._results = results
         sizes = sorted(
-            int(part.partition("/")[2]) for part in results if part.startswith("trimtab/")
+            int(part.partition("/")[2])
+            for part in results
+            if part.startswith(("trimtab/", "policy/"))
         )
         self.small, self.large = (sizes[0], sizes[-1]) if sizes else (0, 0)
 
@@ -59,6 +61,19 @@ def _own_ratio(measure: str, top: str, bottom: str, limit: float) -> Row:
 
 def _growth(m: Medians, key: str, base: float) -> float:
     return (m.ours(key) - base) / (m.of(f"trimtab/{m.small}", key) - base)
+
+
+def _under_policy(measure: str, unit: str, key: str) -> list[Row]:
+    def large(m: Medians) -> float:
+        return m.of(f"policy/{m.large}", key)
+
+    def growth(m: Medians) -> float:
+        return large(m) / m.of(f"policy/{m.small}", key)
+
+    return [
+        Row(f"Under one policy: {measure}", unit, large),
+        Row("The same, the large fleet over the small", "x", growth, 1.2),
+    ]
 
 
 def _plain(measure: str, unit: str, part: str, key: str, limit: float | None = None) -> Row:
@@ -121,6 +136,19 @@ _ROWS = [
         "",
         lambda m: m.theirs("generations_moved"),
         0,
+    ),
+    *_under_policy("CPU time to join the line", "ms", "join_cpu_ms"),
+    *_under_policy("CPU time per change", "ms", "change_cpu_ms"),
+    *_under_policy("requests per change", "", "change_requests"),
+    *(
+        _plain(
+            f"Paused pipeline-seconds, ISB {change}, one of 30 {it}",
+            "",
+            "pauses",
+            f"{change}_{it}_s",
+        )
+        for change in ("upgrade", "replacement")
+        for it in ("slow", "stuck")
     ),
     _plain("ISB upgrade under 200 pipelines", "s", "isb", "seconds_200"),
     _ratio("Its requests, 200 pipelines over 50", "isb", "requests_200", "requests_50", 4.8),

@@ -4,13 +4,21 @@ import json
 import shlex
 import subprocess
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from tests.cluster.errors import ClusterError
-from tests.cluster.kinds import EVENT, ISB, ISB_ROLLOUT, PIPELINE, PIPELINE_ROLLOUT, VERTEX
-from tests.cluster.objects import Object, dig, has_condition, has_phase, is_healthy, is_settled
-from tests.cluster.paths import PROGRAMS
+from tests.cluster.kinds import EVENT, ISB, ISB_ROLLOUT, PIPELINE, PIPELINE_ROLLOUT, POLICY, VERTEX
+from tests.cluster.objects import (
+    Object,
+    dig,
+    has_condition,
+    has_phase,
+    is_healthy,
+    is_settled,
+    load_objects,
+)
+from tests.cluster.paths import MANIFESTS, PROGRAMS
 from tests.cluster.programs import RATE_ANNOTATION, Simulator
 from tests.cluster.stack import running_stack
 from tests.cluster.wait import wait_until
@@ -28,6 +36,8 @@ _SPEC = "/spec/pipeline/spec"
 _TRIAL_CHILD = "hello-2"
 _IMAGE = f"{_SPEC}/vertices/1/udf/container/image"
 _STRATEGY = {"upgradeStrategy": "progressive", "progressive": {"assessmentSchedule": "0,3,2,1"}}
+_FLEET = ("samples", "orders", "payments", "returns", "stock", "shipping")
+_GOOD_IMAGE, _BAD_IMAGE = "map-cat:v1", "map-cat:crashes"
 _SHORTCUT = [{"from": "in", "to": "out"}]
 
 
@@ -62,6 +72,8 @@ class Story:
             "Remove that vertex, and with it a buffer": self._remove_vertex,
             "Upgrade the buffer service under it": self._upgrade_isb,
             "Count the simulator's messages": self._count_messages,
+            "Run a fleet of six, under a policy that lets a canary go first": self._run_fleet,
+            "Commit a bad image to all six": self._ship_bad_image_to_fleet,
         }
         for number, (title, chapter) in enumerate(chapters.items(), start=1):
             _say(f"\n{number}. {title}")
@@ -110,7 +122,7 @@ class Story:
         self._wait_running(_SECOND_CHILD)
         self._wait_pods(2)
         with self._api.record(PIPELINE) as recorder:
-            self._patch("pipelinerollout", _ROLLOUT, _put(_IMAGE, "map-cat:crashes"))
+            self._patch("pipelinerollout", _ROLLOUT, _put(_IMAGE, _BAD_IMAGE))
             self._api.wait_for(PIPELINE_ROLLOUT, _ROLLOUT, _reports_failed_trial, "failed")
             self._wait_pods(2)
         if not all(map(_keeps_running, recorder.history(_SECOND_CHILD))):
@@ -176,6 +188,34 @@ class Story:
             raise ClusterError(f"messages are missing: {count}")
         _confirm(count)
 
+    def _run_fleet(self) -> None:
+        self._apply_fleet(_GOOD_IMAGE)
+        for name in _FLEET:
+            self._api.wait_for(PIPELINE_ROLLOUT, name, is_settled, "settled")
+        self._wait_policy(lambda it: it["selected"] == len(_FLEET))
+        self._kubectl("get", "rolloutpolicies", "--output=wide")
+
+    def _ship_bad_image_to_fleet(self) -> None:
+        canary, *others = _FLEET
+        self._apply_fleet(_BAD_IMAGE)
+        self._wait_policy(lambda it: it["phase"] == "Stopped")
+        self._api.wait_for(PIPELINE_ROLLOUT, canary, _is_rolled_back, "rolled back", timeout=120)
+        self._trimtab("status", "policy/shop")
+        if any(self._api.get(PIPELINE, f"{it}-0")["metadata"]["generation"] > 1 for it in others):
+            raise ClusterError("the bad commit has got past the canary")
+        if self._simulator.ledger(self._namespace).lost:
+            raise ClusterError("the rollback has lost messages")
+        _confirm("the canary failed and was rolled back, and the other five were never touched")
+
+    def _apply_fleet(self, image: str) -> None:
+        file = self._simulator.plane.directory / "fleet.json"
+        file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": _fleet(image)}))
+        _say(f"   $ kubectl apply -f {file.name}    # with the image {image}")
+        self._simulator.plane.kubectl("--namespace", self._namespace, "apply", "-f", file)
+
+    def _wait_policy(self, holds: Callable[[Object], bool]) -> None:
+        self._api.wait_for(POLICY, "shop", lambda it: holds(it["status"]))
+
     @contextmanager
     def _drain_expected(self) -> Iterator[None]:
         """Around a change that meets a backlog, and so must drain the pipeline and resume it."""
@@ -238,6 +278,31 @@ class Story:
             raise ClusterError(f"trimtab exited with {result.returncode}: {result.stderr.strip()}")
         _say(textwrap.indent(result.stdout.rstrip(), "     "))
         return result.stdout
+
+
+def _fleet(image: str) -> list[Object]:
+    (rollout,) = load_objects(MANIFESTS / "examples" / "pipelinerollout.yaml")
+    rollout["spec"]["pipeline"]["spec"]["vertices"][1]["udf"]["container"]["image"] = image
+    rollout["spec"]["strategy"] = {"onFailure": "Rollback"}
+    limits = {
+        "selector": {"matchLabels": {"team": "shop"}},
+        "waves": [{"selector": {"matchLabels": {"tier": "canary"}}, "soak": "10m"}],
+        "maxConcurrent": 2,
+        "gather": "2s",
+    }
+    policy = {"apiVersion": POLICY.api_version, "kind": POLICY.name, "spec": limits}
+    tiers = {name: "canary" if name == _FLEET[0] else "standard" for name in _FLEET}
+    return [
+        policy | {"metadata": {"name": "shop"}},
+        *(
+            rollout | {"metadata": {"name": name, "labels": {"team": "shop", "tier": tier}}}
+            for name, tier in tiers.items()
+        ),
+    ]
+
+
+def _is_rolled_back(rollout: Object) -> bool:
+    return has_condition(rollout, "RolledBack") and is_healthy(rollout)
 
 
 def _has_rate_from_git(pipeline: Object) -> bool:

@@ -35,6 +35,7 @@ ISB_ROLLOUT = Kind(NUMAPLANE, "ISBServiceRollout", "isbservicerollouts")
 MONO_VERTEX_ROLLOUT = Kind(NUMAPLANE, "MonoVertexRollout", "monovertexrollouts")
 CONTROLLER_ROLLOUT = Kind(NUMAPLANE, "NumaflowControllerRollout", "numaflowcontrollerrollouts")
 CONTROLLER = Kind(NUMAPLANE, "NumaflowController", "numaflowcontrollers")
+POLICY = Kind(NUMAPLANE, "RolloutPolicy", "rolloutpolicies")
 
 PIPELINE = Kind(NUMAFLOW, "Pipeline", "pipelines")
 VERTEX = Kind(NUMAFLOW, "Vertex", "vertices")

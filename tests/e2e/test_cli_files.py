@@ -132,9 +132,8 @@ def test_validate_places_every_problem(cli: Cli) -> None:
 def test_the_examples_are_valid(cli: Cli) -> None:
     declared = [it for path in EXAMPLES.glob("*.yaml") for it in load_objects(path)]
     count = sum(it["kind"].endswith("Rollout") for it in declared)
-    assert (
-        cli("validate", "--strict", "-f", EXAMPLES) == f"{count} rollouts and 3 ConfigMaps valid\n"
-    )
+    verdict = cli("validate", "--strict", "-f", EXAMPLES)
+    assert verdict == f"{count} rollouts, 1 policy and 3 ConfigMaps valid\n"
 
 
 def test_every_kind_is_validated_and_hashed(cli: Cli) -> None:

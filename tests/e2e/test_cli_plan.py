@@ -138,9 +138,9 @@ def test_a_pipeline_that_changes_with_its_isb_waits_for_it(
         simulator.process.send(signal.SIGSTOP)
         try:
             IsbRollout(ns).update(case.isb)
-            PipelineRollout(ns).wait_step("PausedForISB")
+            ns.wait_for(ISB, IsbRollout(ns).nth(1))
             PipelineRollout(ns).update(case.pipeline)
-            PipelineRollout(ns).wait_step("PausedForISB")
+            PipelineRollout(ns).wait_status(lambda it: it["observedGeneration"] == 2, "observed")
         finally:
             simulator.process.send(signal.SIGCONT)
 
@@ -211,8 +211,9 @@ def test_it_writes_nothing_and_needs_only_to_read(cli: Cli, pipeline: PipelineRo
     full = cli.on(ns, writer).run(*PLAN, "-o", "json", stdin=files, status=1)
     assert {it.verb for it in traffic.requests() if it.is_dry_run} >= {"create", "update"}
     assert not traffic.writes()
-    [complaint] = full.stderr.splitlines()
-    assert "ConfigMaps that cannot be read" in complaint
+    settings, policies = full.stderr.splitlines()  # Both are of the system namespace.
+    assert "ConfigMaps that cannot be read" in settings
+    assert "RolloutPolicies that cannot be read" in policies
 
     reader, _ = account(ns, "reader", "get", "list")
     limited = cli.on(ns, reader).run(*PLAN, "-o", "json", stdin=files, status=1)

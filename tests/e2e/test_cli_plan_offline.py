@@ -255,11 +255,12 @@ def test_a_new_consent_counts_as_destructive(cli: Cli, consenting: list[Object])
 
 def test_the_consent_of_an_isb_shows_in_the_plans_of_its_pipelines(cli: Cli) -> None:
     replaced = isb("default", {REPLICAS: 5})
-    for consent, route in [({}, "drain"), ({ALLOW_DATA_LOSS: "true"}, "undrained")]:
+    for consent, otherwise in [({}, "block"), ({ALLOW_DATA_LOSS: "true"}, "in the buffers")]:
         replaced["metadata"]["annotations"] = consent
         declare(cli, [isb("default"), pipeline("a")], [replaced, pipeline("a")])
         entries = {it["name"]: it for it in cli.json(*FILES, status=1)["rollouts"]}
-        assert entries["a"]["route"] == route
+        assert entries["a"]["route"] == "drain"
+        assert entries["a"]["steps"][0]["message"].endswith(otherwise)
 
 
 def test_a_removed_file_shows_what_would_go(cli: Cli) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pytest
 
 from tests.cluster.crds import kind_of, rollout_crds
-from tests.cluster.kinds import CONTROLLER, Kind
+from tests.cluster.kinds import CONTROLLER, POLICY, Kind
 from tests.cluster.objects import Object
 from tests.cluster.transport import ApiError
 from tests.e2e.harness.controllers import OLD_VERSION, ControllerRollout
@@ -63,7 +63,7 @@ def fullest_value(schema: Object) -> object:
 
 
 def test_there_are_no_other_kinds() -> None:
-    assert {kind_of(crd) for crd in rollout_crds()} == set(KINDS)
+    assert {kind_of(crd) for crd in rollout_crds()} == {*KINDS, POLICY}
 
 
 @every_kind
@@ -148,6 +148,7 @@ def test_kubectl_shows_phase_health_child_and_message(
     status = {
         "phase": "Pending",
         "child": {"name": "the-child"},
+        "waiting": {"reason": "Draining"},
         "message": "waiting",
         "conditions": [health | {"message": "", "lastTransitionTime": "2025-01-02T03:04:05Z"}],
     }
@@ -155,5 +156,5 @@ def test_kubectl_shows_phase_health_child_and_message(
     header, row = (line.split() for line in ns.kubectl("get", rollout.kind.plural).splitlines())
     is_controller = rollout_type is ControllerRollout
     column, value = ("VERSION", OLD_VERSION) if is_controller else ("CHILD", "the-child")
-    assert header == ["NAME", "PHASE", "HEALTHY", column, "MESSAGE", "AGE"]
-    assert row[:-1] == [rollout.name, "Pending", "False", value, "waiting"]
+    assert header == ["NAME", "PHASE", "HEALTHY", column, "WAITING", "MESSAGE", "AGE"]
+    assert row[:-1] == [rollout.name, "Pending", "False", value, "Draining", "waiting"]

@@ -38,7 +38,7 @@ from tests.e2e.harness.traffic import Traffic
 ARGOCD = MANIFESTS / "examples" / "argocd"
 
 # A controller comes with Roles, which only an admin may make. Its NumaflowController is nobody's.
-EDITABLE = {kinds.PIPELINE_ROLLOUT, kinds.ISB_ROLLOUT, kinds.MONO_VERTEX_ROLLOUT}
+EDITABLE = {kinds.PIPELINE_ROLLOUT, kinds.ISB_ROLLOUT, kinds.MONO_VERTEX_ROLLOUT, kinds.POLICY}
 WRITABLE = {"view": set(), "edit": EDITABLE, "admin": EDITABLE | {kinds.CONTROLLER_ROLLOUT}}
 
 

@@ -61,6 +61,11 @@ LASTING = (
 )
 
 
+def _labels(child: Object) -> Object:
+    """Whether Numaflow needed a nudge depends on who looked first."""
+    return dict(child["metadata"]["labels"]) | {f"{PREFIX}nudge": None}
+
+
 class Run:
     """One upgrade, in a namespace of its own."""
 
@@ -91,8 +96,7 @@ class Run:
                 "names": self.ns.names(rollout.child_kind),
                 "spec": child["spec"],
                 "generation": child["metadata"]["generation"],
-                # Whether Numaflow needed a nudge depends on who looked first.
-                "labels": child["metadata"]["labels"] | {f"{PREFIX}nudge": None},
+                "labels": _labels(child),
                 "conditions": conditions(rollout.get()),
                 "nameCount": rollout.status()["nameCount"],
             }
@@ -145,7 +149,7 @@ class TrialRun(Run):
         return [
             {
                 "specs": [child["spec"] for child in children],
-                "labels": [child["metadata"]["labels"] for child in children],
+                "labels": [_labels(child) for child in children],
                 "result": report(pipeline)["assessmentResult"],
                 "conditions": conditions(pipeline.get()),
                 "nameCount": pipeline.status()["nameCount"],

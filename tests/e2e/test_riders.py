@@ -319,6 +319,7 @@ def test_an_autoscaler_is_set_aside_for_a_trial(plane: ControlPlane) -> None:
         set_schedule(rollout, QUICK)
         wait_promotion(rollout, good)
         assert ns.get(AUTOSCALER, f"scaler-{good}")["spec"]["scaleTargetRef"]["name"] == good
+        ns.wait_gone(AUTOSCALER, f"scaler-{old}")
         assert ns.names(AUTOSCALER) == [f"scaler-{good}"]
         assert not rollout.events("DriftHealed")
 

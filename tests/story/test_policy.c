@@ -5,6 +5,8 @@
 #define TIER(name) ".metadata.labels.tier=" name
 #define WAVE(tier) "{selector: {matchLabels: {tier: " tier "}}}"
 #define CANARY_FIRST "waves=[{selector: {matchLabels: {tier: canary}}, soak: 10m}]"
+#define UNREADY                                                                                    \
+    "conditions[VerticesHealthy].status='False'", "conditions[VerticesHealthy].reason=Progressing"
 #define BAD IMAGE("crash:v1")
 #define GOOD IMAGE("cat:v1")
 
@@ -485,4 +487,141 @@ STORY("an ISB's trial keeps its place until the new ISB is healthy")
     POLICY("maxConcurrent=1");
     APPLY("isb", ISB_VERSION("broken"));
     EXPECT_TURNS("isb:Waiting isb:Changing isb:Failed");
+}
+
+STORY("when one policy lets go, the other grants its place")
+{
+    for (int deleted = 0; deleted <= 1; deleted++) {
+        CASE(deleted ? "deleted" : "unpaused");
+        GIVEN_PIPELINES("a", NULL);
+        POLICY("maxConcurrent=1");
+        CREATE("RolloutPolicy", "team", "paused=true");
+        APPLY("a", RISKY);
+        SETTLE();
+        EXPECT_NOTHING_FOR("1m");
+        if (deleted)
+            DELETE("team");
+        else
+            APPLY("team", "paused=false");
+        EXPECT_TURNS("a:Changing a:Done");
+    }
+}
+
+STORY("an outage does not let a commit that waits past a stop")
+{
+    GIVEN_PIPELINES("abc", NULL);
+    POLICY("maxConcurrent=1", "maxFailures=1");
+    APPLY_TO_EACH("abc", BAD);
+    SKIP_TO("status c waiting=PolicyStopped");
+    SETTLE();
+    REPORT("b-0", "phase=Failed", "message=outage");
+    SETTLE();
+    CHECK("b-0", GOOD);
+    CHECK("b", ".status.turn.state=Waiting");
+
+    APPLY("b", RISKY);
+    SKIP_TO("turn=Changing");
+}
+
+STORY("a commit for a child that was not ready goes ahead once that has failed")
+{
+    GIVEN_PIPELINES("a", NULL);
+    POLICY("paused=true");
+    NUMAFLOW_NOW(IS_DOWN);
+    REPORT("a-0", UNREADY);
+    SETTLE();
+    APPLY("a", RISKY);
+    SKIP_TO("PolicyPaused");
+    EXPECT_TURNS("a:Changing");
+}
+
+STORY("an ISB on trial lets its pipelines in a later wave move")
+{
+    GIVEN_AN_ISB(PROGRESSIVE, TIER("canary"));
+    GIVEN_PIPELINES("a", NULL);
+    POLICY("waves=[" WAVE("canary") "]");
+    APPLY("isb", ISB_VERSION("2.0"));
+    SKIP_TO("isb-0 is gone");
+    CHECK("a-1", GOOD);
+}
+
+static void given_a_canary_in_its_soak(void)
+{
+    GIVEN_PIPELINES("a", NULL);
+    GIVEN_PIPELINES("z", TIER("canary"));
+    POLICY(CANARY_FIRST);
+    APPLY_TO_EACH("az", RISKY);
+    SKIP_TO("PolicySoak");
+    SETTLE();
+    EXPECT_NOTHING_FOR("1m");
+}
+
+STORY("a soak does not end on a canary that is not ready")
+{
+    given_a_canary_in_its_soak();
+    NUMAFLOW_NOW(IS_DOWN);
+    REPORT("z-0", UNREADY);
+    SKIP_TO("status a waiting=PolicyWave");
+    CHECK("a", ".status.message~which is not ready");
+    SKIP_TO("status a waiting=PolicyStopped");
+    CHECK("a-0", GOOD);
+}
+
+STORY("a moment of unreadiness neither starts a soak again nor troubles those who wait")
+{
+    given_a_canary_in_its_soak();
+    REPORT("z-0", UNREADY);
+    EXPECT_TURNS("z:Unsteady");
+    REPORT("z-0", "conditions[VerticesHealthy].status='True'",
+           "conditions[VerticesHealthy].reason=Successful");
+    EXPECT("status z turn=Done");
+    EXPECT_NOTHING_FOR("8m");
+    SKIP_TO("55s later");
+}
+
+STORY("a canary that is paused in its soak has to run through a whole one")
+{
+    given_a_canary_in_its_soak();
+    APPLY("z", PAUSED);
+    SETTLE();
+    EXPECT_NOTHING_FOR("1h");
+    APPLY("z", "lifecycle.desiredPhase=Running");
+    SKIP_TO("status a waiting=PolicySoak");
+    SETTLE();
+    EXPECT_NOTHING_FOR("9m");
+    EXPECT_TURNS("a:Changing a:Done");
+}
+
+STORY("a commit that is withdrawn leaves the canary on probation")
+{
+    given_a_canary_in_its_soak();
+    APPLY("z", IMAGE("cat:v3"));
+    EXPECT_TURNS("z:Waiting");
+    APPLY("z", RISKY);
+    EXPECT_TURNS("z:Done");
+    NUMAFLOW_NOW(IS_DOWN);
+    REPORT("z-0", "phase=Failed", "message=crashed");
+    SKIP_TO("status a waiting=PolicyStopped");
+}
+
+STORY("a direct commit to the canary costs those who wait nothing")
+{
+    given_a_canary_in_its_soak();
+    APPLY("z", DIRECT);
+    EXPECT("update z-0 batch=7 [Updated]", "status z turn=Unsteady");
+    EXPECT("status z turn=Done");
+    EXPECT_NOTHING_FOR("8m");
+}
+
+STORY("to scale the vertex that crashes to zero mends nothing")
+{
+    GIVEN_PIPELINES("a", NULL);
+    GIVEN_PIPELINES("z", TIER("canary"));
+    POLICY(CANARY_FIRST);
+    APPLY_TO_EACH("az", BAD);
+    SKIP_TO("status a waiting=PolicyStopped");
+    APPLY("z", "vertices[cat].scale={min: 0, max: 0}");
+    SETTLE();
+    EXPECT_NOTHING_FOR("1h");
+    CHECK("z", ".status.turn.state=Failed");
 }

@@ -378,6 +378,17 @@ static void begin_isb_trial(struct forecaster *forecaster, const json_t *found)
     place(forecaster, STORE_ISB_ROLLOUTS, rollout);
 }
 
+static void begin_moves(struct forecaster *forecaster, const json_t *found)
+{
+    json_t *rollout = json_at(found, "applied");
+    struct status status = status_read(ISB_ROLLOUT, rollout);
+    status.spec_hash = json_str_at(found, "specHash");
+    status.consent = consent_in(found);
+    put_status(rollout, &status);
+    place_running(forecaster, STORE_ISBS, json_at(found, "successor"));
+    make_promoted(forecaster, ISB_ROLLOUT, rollout, json_at(found, "successor"));
+}
+
 /* Takes the first step of a platform's change, which is what its pipelines would see of it. */
 static void begin_platform_change(struct forecaster *forecaster, const struct rollout_kind *kind,
                                   json_t *found)
@@ -390,8 +401,7 @@ static void begin_platform_change(struct forecaster *forecaster, const struct ro
     } else if (json_at(found, "tried")) {
         begin_isb_trial(forecaster, found);
     } else if (json_at(found, "successor")) {
-        place_running(forecaster, STORE_ISBS, json_at(found, "successor"));
-        make_promoted(forecaster, kind, rollout, json_at(found, "successor"));
+        begin_moves(forecaster, found);
     } else if (json_at(found, "pausedPipelines")) {
         struct status status = status_read(kind, rollout);
         status.in_progress = IN_PROGRESS_DRAIN;

@@ -143,6 +143,9 @@ static void enrol(void *context, const char *namespace, const char *name, struct
     struct member_state state = standing_read(text);
     member_join(roster_add_member(&sweep->cluster->roster, key), cohort, &state);
     cluster_wake_key(sweep->cluster, key, QUEUE_BULK);
+    /* What held it may be gone, and its other policies then have a place to grant. */
+    if (state.standing == STANDING_WAITING)
+        news_for_policies(sweep->cluster, cohort);
 }
 
 /* Over the rollouts of a namespace, or of all (NULL). */

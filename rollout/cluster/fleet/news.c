@@ -3,7 +3,7 @@
 #include "rollout/cluster/fleet/waves.h"
 
 /* A freed place must not stand empty behind thousands of passes that only report. */
-static void wake_policies(const struct cluster *cluster, const struct cohort *cohort)
+void news_for_policies(const struct cluster *cluster, const struct cohort *cohort)
 {
     for (size_t i = 0; i < cohort->seating.count; i++)
         cluster_wake_key(cluster, cohort->seating.seats[i].fleet->key, QUEUE_URGENT);
@@ -13,7 +13,7 @@ static void wake_line(const struct cluster *cluster, const struct cohort *cohort
 {
     const struct line *line = &cohort->lines[STANDING_WAITING];
     if (line->count > 0)
-        wake_policies(cluster, cohort);
+        news_for_policies(cluster, cohort);
     for (size_t i = 0; i < line->count; i++)
         cluster_wake_key(cluster, line->members[i]->key, QUEUE_BULK);
 }
@@ -21,6 +21,19 @@ static void wake_line(const struct cluster *cluster, const struct cohort *cohort
 static size_t wave_after(size_t before, size_t after, bool has_changed)
 {
     return before != after || has_changed ? MIN(before, after) + 1 : NO_WAVE;
+}
+
+static bool is_in_doubt(const struct prospect *prospect)
+{
+    return prospect->straggling == STANDING_UNSEEN || prospect->straggling == STANDING_UNSTEADY;
+}
+
+/* A direct commit to a canary, or a step of its autoscaler, shuts the later waves for a moment.
+ * They look before they start, and to tell them would cost each two writes. */
+static bool is_passing_doubt(const struct prospect *before, const struct prospect *after)
+{
+    return is_in_doubt(after) &&
+           (after->front < before->front || (after->front == before->front && is_in_doubt(before)));
 }
 
 /* The first wave whose wait is another now. */
@@ -34,6 +47,8 @@ static size_t first_concerned(const struct prospect *before, const struct prospe
     if (after->is_stopped)
         return new_failure ? 0 : NO_WAVE;
     size_t first = wave_after(before->failed_wave, after->failed_wave, new_failure);
+    if (is_passing_doubt(before, after))
+        return first;
     first = MIN(first, wave_after(before->front, after->front, new_straggler));
     return MIN(first, wave_after(before->platform_front, after->platform_front, false));
 }
@@ -45,7 +60,8 @@ static bool follow_prospect(const struct cluster *cluster, struct fleet *fleet)
     fleet->prospect = waves_prospect(fleet);
     size_t first = first_concerned(&before, &fleet->prospect);
     if (first >= fleet->policy.wave_count)
-        return before.front != fleet->prospect.front;
+        return before.front != fleet->prospect.front ||
+               before.platform_front != fleet->prospect.platform_front;
     for (const struct seat *seat = fleet->seats; seat; seat = seat->next)
         if (seat->wave >= first)
             wake_line(cluster, seat->cohort);
@@ -69,7 +85,7 @@ void news_of_cohort(struct cluster *cluster, const struct cohort *cohort)
 {
     /* A circle can also close, or open, by the first or the last of those in one line. */
     bool may_deadlock = cohort->seating.count > 1 && cohort->lines[STANDING_WAITING].count <= 1;
-    wake_policies(cluster, cohort);
+    news_for_policies(cluster, cohort);
     for (size_t i = 0; i < cohort->seating.count; i++)
         may_deadlock |= follow_prospect(cluster, cohort->seating.seats[i].fleet);
     if (may_deadlock)
@@ -103,6 +119,6 @@ void news_of_grants(const struct cluster *cluster, const struct fleet *fleet, co
         if (!member)
             continue;
         cluster_wake_key(cluster, key, QUEUE_URGENT);
-        wake_policies(cluster, member->cohort);
+        news_for_policies(cluster, member->cohort);
     }
 }

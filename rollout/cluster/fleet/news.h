@@ -16,3 +16,6 @@ void news_of_dropout(const struct cluster *cluster, const struct fleet_member *m
 
 /* The fleet's grants are no longer `before`, which may be NULL. */
 void news_of_grants(const struct cluster *cluster, const struct fleet *fleet, const json_t *before);
+
+/* Wakes the cohort's policies, and nobody else. */
+void news_for_policies(const struct cluster *cluster, const struct cohort *cohort);

@@ -158,7 +158,7 @@ static void add_to_tally(const struct seat *seat, const struct member_state *sta
     struct wave_tally *wave = &fleet->waves[seat->wave];
     fleet->size++;
     wave->counts[state->standing]++;
-    if (state->standing == STANDING_DONE || state->standing == STANDING_MENDED)
+    if (state->standing >= STANDING_DONE)
         wave->ended_at = MAX(wave->ended_at, state->since);
     if (state->standing == STANDING_MENDED)
         fleet->mended_at = MAX(fleet->mended_at, state->since);

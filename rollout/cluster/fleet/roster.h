@@ -17,6 +17,7 @@ enum {
 /* Mostly the state of its turn: see record/turn.h. */
 enum standing {
     STANDING_IDLE,
+    STANDING_UNSEEN,         /* it has a commit that is about to be applied, or put in line */
     STANDING_UNSETTLED,      /* it has a change that is not in line, as one that awaits approval */
     STANDING_NEEDS_PLATFORM, /* likewise, and that waits for its ISB */
     STANDING_WAITING,
@@ -25,6 +26,7 @@ enum standing {
     STANDING_UNPROVEN,
     STANDING_DONE,
     STANDING_MENDED,
+    STANDING_UNSTEADY,
     STANDING_COUNT,
 };
 
@@ -101,7 +103,7 @@ struct fleet {
         enum standing straggling;
         bool is_void; /* a member that it names has been removed */
     } prospect;
-    bool is_marked; /* by a search that is under way */
+    uint64_t search; /* the latest that has come by */
     UT_hash_handle hh;
 };
 
@@ -110,6 +112,7 @@ struct roster {
     struct fleet *fleets;
     struct cohort *cohorts;
     struct fleet_member *members;
+    uint64_t searches; /* for a circle of policies, so far */
 };
 
 void roster_free(struct roster *roster);

@@ -1,23 +1,31 @@
 #include "rollout/cluster/fleet/waves.h"
 
 /* A wave of which nothing has run has shown nothing. */
+static bool lacks_proof(const struct wave_tally *wave)
+{
+    return wave->counts[STANDING_UNPROVEN] && wave->unproven_at > wave->ended_at;
+}
+
 static bool has_work(const struct wave_tally *wave)
 {
     const size_t *counts = wave->counts;
-    return counts[STANDING_UNSETTLED] || counts[STANDING_WAITING] || counts[STANDING_CHANGING] ||
-           (counts[STANDING_UNPROVEN] && wave->unproven_at > wave->ended_at);
+    return counts[STANDING_UNSEEN] || counts[STANDING_UNSTEADY] || counts[STANDING_UNSETTLED] ||
+           counts[STANDING_WAITING] || counts[STANDING_CHANGING] || lacks_proof(wave);
 }
 
 static void find_straggler(const struct fleet *fleet, struct prospect *prospect)
 {
     static const enum standing stuck[] = {STANDING_UNSETTLED, STANDING_NEEDS_PLATFORM,
-                                          STANDING_UNPROVEN};
-    const size_t *counts = fleet->waves[prospect->front].counts;
+                                          STANDING_UNPROVEN, STANDING_UNSTEADY, STANDING_UNSEEN};
+    const struct wave_tally *wave = &fleet->waves[prospect->front];
+    const size_t *counts = wave->counts;
     if (counts[STANDING_WAITING] || counts[STANDING_CHANGING])
         return;
     for (size_t i = 0; i < COUNT(stuck) && !prospect->straggler; i++) {
+        if (stuck[i] == STANDING_UNPROVEN && !lacks_proof(wave))
+            continue;
         prospect->straggler = fleet_first(fleet, prospect->front, stuck[i]);
-        prospect->straggling = stuck[i];
+        prospect->straggling = prospect->straggler ? stuck[i] : STANDING_IDLE;
     }
 }
 
@@ -59,16 +67,16 @@ static bool holds_up_fleet(const struct seat *seat)
 }
 
 /* Whether the first wave of `fleet` cannot end before that of `other` does, however indirectly. */
-static bool depends_on(struct fleet *fleet, const struct fleet *other)
+static bool depends_on(struct fleet *fleet, const struct fleet *other, uint64_t search)
 {
-    if (fleet == other || fleet->is_marked)
+    if (fleet == other || fleet->search == search)
         return fleet == other;
-    fleet->is_marked = true;
+    fleet->search = search;
     for (const struct seat *seat = fleet->seats; seat; seat = seat->next) {
         const struct seating *seating = &seat->cohort->seating;
         for (size_t i = 0; holds_up_fleet(seat) && i < seating->count; i++)
             if (waves_ahead_of(&seating->seats[i]) != NO_WAVE &&
-                depends_on(seating->seats[i].fleet, other))
+                depends_on(seating->seats[i].fleet, other, search))
                 return true;
     }
     return false;
@@ -79,14 +87,8 @@ bool waves_must_give_way(struct roster *roster, const struct seat *seat)
 {
     if (waves_ahead_of(seat) == NO_WAVE)
         return false;
-    for (const struct seat *higher = seat->cohort->seating.seats; higher < seat; higher++) {
-        if (!holds_up_fleet(higher))
-            continue;
-        bool is_circle = depends_on(seat->fleet, higher->fleet);
-        for (struct fleet *fleet = roster->fleets; fleet; fleet = fleet->hh.next)
-            fleet->is_marked = false;
-        if (is_circle)
+    for (const struct seat *higher = seat->cohort->seating.seats; higher < seat; higher++)
+        if (holds_up_fleet(higher) && depends_on(seat->fleet, higher->fleet, ++roster->searches))
             return true;
-    }
     return false;
 }

@@ -95,7 +95,8 @@ static void judge_waves(struct world *world, const json_t *policy, const struct 
         if (!state || !is_canary(policy, it->rollout) || is_canary(policy, family->rollout) ||
             is_news(world, it->turn.moved_at))
             continue;
-        bool holds = streq(state, "Failed") || (prevails && str_in(state, "Waiting", "Changing"));
+        bool holds = streq(state, "Failed") ||
+                     (prevails && str_in(state, "Waiting", "Changing", "Unsteady"));
         bool soaks =
             str_in(state, "Done", "Mended") && world->now + SECOND < it->turn.sent_at + soak;
         world_require(world, !holds && !soaks, "%s has started, though the canary %s is %s",
@@ -142,7 +143,9 @@ void judge_turn(struct world *world, const struct deed *deed)
         if (known_policy(world, *name))
             judge_start(world, known_policy(world, *name), deed);
     turn->moved_at = world->now;
-    turn->sent_at = trimtab_write_sent_at(world);
+    if (!streq(state, "Unsteady") &&
+        !(streq(state, "Done") && streq(state_of(deed->before), "Unsteady")))
+        turn->sent_at = trimtab_write_sent_at(world);
     turn->took_place_at = takes_place ? world->now : 0;
     if (streq(state, "Waiting") && !streq(state_of(deed->before), "Aside"))
         turn->joined_at = turn->sent_at;
@@ -191,7 +194,7 @@ static bool something_is_stuck(const struct world *world)
             streq(json_str_at(status, "child", "hash"), json_str_at(status, "specHash"));
         if (streq(state, "Waiting")
                 ? str_in(reason_of(it->rollout), "PolicyPaused", "PolicyInvalid", "PolicyStopped")
-                : str_in(state, "Changing", "Aside", "Unproven") ||
+                : str_in(state, "Changing", "Aside", "Unproven", "Unsteady") ||
                       (status && (!is_applied || json_at(status, "substitute"))))
             return true;
     }
