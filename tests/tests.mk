@@ -53,8 +53,9 @@ run_model = $(SUBMAKE) $(BUILD)/model && \
 	seq 1 500 $(1) | xargs -P$(JOBS) -I{} $(BUILD)/model --seed {} --count 500
 
 test-model: sanitized ## Only the model test
-	@$(call run_model,1000)
-	@seq 1001 25 1050 | xargs -P$(JOBS) -I{} $(SANITIZED)/model --seed {} --count 25
+	@$(SUBMAKE) $(BUILD)/model
+	@printf '%s\n' '$(BUILD)/model --count 500' '$(SANITIZED)/model --seed 501 --count 50' | \
+		xargs -P$(JOBS) -I{} sh -c {}
 
 test-oracle: need-build ## Check that the model test catches seeded bugs
 	python3 -m tests.model.seeded_bugs

@@ -22,7 +22,8 @@ def pipeline_spec(name: str, vertices: int, padding: int = 0) -> Object:
     """A line of vertices with images, resources and environments, as real ones have."""
     names = ["in", *(f"step-{index}" for index in range(vertices - 2)), "out"]
     kafka = {"brokers": ["kafka.messaging:9092"], "topic": name}
-    source = {"name": "in", "scale": {"min": 1, "max": 4}, "source": {"kafka": kafka}}
+    reader = {"kafka": kafka | {"consumerGroup": name}}
+    source = {"name": "in", "scale": {"min": 1, "max": 4}, "source": reader}
     sink = {"name": "out", "sink": {"kafka": kafka | {"topic": f"{name}-results"}}}
     steps = [_step(name, step, padding // (vertices - 2)) for step in names[1:-1]]
     edges = [{"from": start, "to": end} for start, end in pairwise(names)]

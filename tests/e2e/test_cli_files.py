@@ -6,6 +6,8 @@ import textwrap
 import pytest
 import yaml
 
+from tests.bench.fleet import isb_rollout, rollout_of
+from tests.bench.fleet import pipeline_spec as fleet_spec
 from tests.cluster.kinds import PIPELINE_ROLLOUT, SECRET
 from tests.cluster.objects import Object, dig, load_objects
 from tests.cluster.paths import MANIFESTS, NUMAFLOW_DATA, TOOLS
@@ -283,3 +285,9 @@ def test_problems_in_a_json_list_have_their_lines(cli: Cli) -> None:
     problems = cli.json("validate", "-f", "-", stdin=text, status=1)["problems"]
     lines = [text.splitlines()[each["line"] - 1].strip() for each in problems]
     assert lines == ['"name": "B"', '"name": "D"']
+
+
+def test_the_fleet_of_the_benchmark_is_valid(cli: Cli) -> None:
+    """The benchmark would wait for hours for one that is not."""
+    rollouts = [isb_rollout(), *(rollout_of(f"p{n}", fleet_spec("p", n)) for n in (3, 6, 12))]
+    assert cli("validate", "-f", "-", stdin=stream(*rollouts)) == "4 rollouts valid\n"

@@ -133,6 +133,7 @@ static void follow_rollout(struct world *world, const struct deed *deed)
     judge_verdict(world, deed);
     judge_turn(world, deed);
 
+    note_lost_consumer(world, deed);
     family_note(world, deed);
     child_note_verdict(world, deed);
 }

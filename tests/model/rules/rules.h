@@ -15,6 +15,7 @@ void judge_content(struct world *world, const struct deed *deed);
 
 /* sources.c: no child reads its stream from the start again. It sees all but hand edits. */
 void judge_source(struct world *world, const struct deed *deed);
+void note_lost_consumer(struct world *world, const struct deed *deed); /* takes a rollout's */
 
 /* drains.c: no change above direct meets a Pipeline that is not safe, or does so in silence. */
 void judge_pipeline_change(struct world *world, const struct deed *deed);

@@ -41,3 +41,14 @@ void judge_source(struct world *world, const struct deed *deed)
                       streq(consumer, deed->family->last_consumer),
                   "%s replays its stream, as consumer %s", name, consumer);
 }
+
+/* Only status and a live source can tell what the consumer was called: see docs/sources.md. */
+void note_lost_consumer(struct world *world, const struct deed *deed)
+{
+    if (!deed->after || json_at(deed->after, "status", "specHash"))
+        return;
+    for (const struct child *it = world->oracle->children; it; it = it->next)
+        if (it->family == deed->family && it->object && spec_stream(child_live_spec(it)))
+            return;
+    free(TAKE(deed->family->consumer));
+}
