@@ -10,6 +10,8 @@ spec:
     listKind: MonoVertexRolloutList
     plural: monovertexrollouts
     singular: monovertexrollout
+    shortNames: [mvr]
+    categories: [trimtab]
   versions:
   - name: v1alpha1
     served: true
@@ -17,22 +19,30 @@ spec:
     subresources:
       status: {}
     additionalPrinterColumns:
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: State
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Waiting
+      type: string
+      jsonPath: .status.waiting.reason
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
     - name: Phase
       type: string
       jsonPath: .status.phase
-    - name: Healthy
-      type: string
-      jsonPath: .status.conditions[?(@.type=="ChildResourcesHealthy")].status
+      priority: 1
     - name: Child
       type: string
       jsonPath: .status.child.name
+      priority: 1
     - name: Trial
       type: string
       jsonPath: .status.trial.name
       priority: 1
-    - name: Waiting
-      type: string
-      jsonPath: .status.waiting.reason
     - name: Policy
       type: string
       jsonPath: .status.turn.policy
@@ -44,9 +54,7 @@ spec:
     - name: Message
       type: string
       jsonPath: .status.message
-    - name: Age
-      type: date
-      jsonPath: .metadata.creationTimestamp
+      priority: 1
     schema:
       openAPIV3Schema:
         description: >-
@@ -225,6 +233,7 @@ spec:
             description: >-
               What Trimtab sees and what it is doing. It is all the state that Trimtab keeps.
             type: object
+            default: {observedGeneration: -1} # or kstatus would take a new object for done
             properties:
               phase:
                 description: >-

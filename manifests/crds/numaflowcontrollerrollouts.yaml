@@ -10,6 +10,8 @@ spec:
     listKind: NumaflowControllerRolloutList
     plural: numaflowcontrollerrollouts
     singular: numaflowcontrollerrollout
+    shortNames: [ncr]
+    categories: [trimtab]
   versions:
   - name: v1alpha1
     served: true
@@ -17,22 +19,29 @@ spec:
     subresources:
       status: {}
     additionalPrinterColumns:
-    - name: Phase
+    - name: Ready
       type: string
-      jsonPath: .status.phase
-    - name: Healthy
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: State
       type: string
-      jsonPath: .status.conditions[?(@.type=="ChildResourcesHealthy")].status
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
     - name: Version
       type: string
       jsonPath: .spec.controller.version
+    - name: Waiting
+      type: string
+      jsonPath: .status.waiting.reason
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+      priority: 1
     - name: Upgrade
       type: string
       jsonPath: .status.upgrade.step
       priority: 1
-    - name: Waiting
-      type: string
-      jsonPath: .status.waiting.reason
     - name: Policy
       type: string
       jsonPath: .status.turn.policy
@@ -44,9 +53,7 @@ spec:
     - name: Message
       type: string
       jsonPath: .status.message
-    - name: Age
-      type: date
-      jsonPath: .metadata.creationTimestamp
+      priority: 1
     schema:
       openAPIV3Schema:
         description: >-
@@ -105,6 +112,7 @@ spec:
             description: >-
               What Trimtab sees and what it is doing. It is all the state that Trimtab keeps.
             type: object
+            default: {observedGeneration: -1} # or kstatus would take a new object for done
             properties:
               phase:
                 description: >-

@@ -17,21 +17,29 @@ spec:
     subresources:
       status: {}
     additionalPrinterColumns:
-    - name: Phase
+    - name: Ready
       type: string
-      jsonPath: .status.phase
-    - name: Healthy
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: State
       type: string
-      jsonPath: .status.conditions[?(@.type=="ChildResourcesHealthy")].status
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
     - name: Version
       type: string
       jsonPath: .spec.version
-    - name: Message
+    - name: Waiting
       type: string
-      jsonPath: .status.message
+      jsonPath: .status.waiting.reason
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
     schema:
       openAPIV3Schema:
         description: >-
@@ -59,6 +67,7 @@ spec:
             description: >-
               What Trimtab sees and what it is doing. It is all the state that Trimtab keeps.
             type: object
+            default: {observedGeneration: -1} # or kstatus would take a new object for done
             properties:
               phase:
                 description: >-

@@ -10,6 +10,8 @@ spec:
     listKind: RolloutPolicyList
     plural: rolloutpolicies
     singular: rolloutpolicy
+    shortNames: [rop]
+    categories: [trimtab]
   versions:
   - name: v1alpha1
     served: true
@@ -120,6 +122,7 @@ spec:
           status:
             description: How the rollouts that it selects stand.
             type: object
+            default: {observedGeneration: -1} # or kstatus would take a new object for done
             x-kubernetes-preserve-unknown-fields: true
             properties:
               phase:

@@ -75,6 +75,8 @@
 #define PART_OF_VALUE "numaplane"
 
 #define CONDITION_READY "Ready"
+#define CONDITION_RECONCILING "Reconciling"
+#define CONDITION_STALLED "Stalled"
 #define CONDITION_DEPLOYED "ChildResourceDeployed"
 #define CONDITION_HEALTHY "ChildResourcesHealthy"
 #define CONDITION_PAUSED "PipelinePausingOrPaused"

@@ -161,18 +161,20 @@ static void judge(struct round *r, const struct fleet *fleet, struct fleet_recor
     }
 }
 
-static void set_condition(struct round *r, struct fleet_record *record, const char *type,
-                          bool holds)
+/* A policy is rolled out once it is in force. If it waited for its fleet, a stop would fail the
+ * very deploy that mends it. */
+static void report_readiness(struct round *r, struct fleet_record *record)
 {
-    struct condition stored = condition_read(record->conditions, type);
-    const char *status = holds ? "True" : "False";
-    json_t *conditions = round_keep(r, json_array());
-    json_array_extend(conditions, (json_t *)record->conditions);
-    condition_write(conditions,
-                    &(struct condition){NULL, type, status, fleet_phase_name(record->phase),
-                                        record->message, record->observed_generation,
-                                        streq(stored.status, status) ? stored.since : r->second});
-    record->conditions = conditions;
+    bool is_invalid = record->phase == FLEET_INVALID;
+    const struct condition news = {
+        .reason = is_invalid ? "Invalid" : "InForce",
+        .message = is_invalid ? record->message : "",
+        .observed_generation = record->observed_generation,
+        .since = r->second,
+    };
+    enum readiness readiness = is_invalid ? READINESS_STALLED : READINESS_READY;
+    record->conditions =
+        round_keep(r, conditions_with_readiness(record->conditions, readiness, &news));
 }
 
 static void announce(struct round *r, const struct fleet_record *before,
@@ -232,7 +234,7 @@ void fleet_plan(struct round *r)
     record.grants = grants_follow(r, fleet);
     count(r, fleet, &record);
     judge(r, fleet, &record);
-    set_condition(r, &record, CONDITION_READY, record.phase == FLEET_IDLE);
+    report_readiness(r, &record);
     if (!r->halted)
         write_status(r, &stored, &record);
 }

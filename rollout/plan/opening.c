@@ -8,8 +8,8 @@ void opening_add_finalizer(struct round *r, struct family *family)
     (void)family;
     /* Status comes first: see recovery.h. One that has a parent is a child, which a suspension
      * keeps from being written. */
-    if (k8s_has_finalizer(r->rollout->object, ROLLOUT_FINALIZER) ||
-        json_object_size(r->stored->source) == 0 || (r->kind->parent && r->rollout->suspended))
+    if (k8s_has_finalizer(r->rollout->object, ROLLOUT_FINALIZER) || status_is_blank(r->stored) ||
+        (r->kind->parent && r->rollout->suspended))
         return;
     round_write(r, K8S_PATCH, &r->kind->resource, r->rollout->name,
                 k8s_finalizer_patch(r->rollout->object, ROLLOUT_FINALIZER, true));

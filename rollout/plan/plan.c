@@ -51,8 +51,7 @@ static struct plan conclude(struct round *r, struct family *family)
     }
     status_derive(r, family);
     AUTO_JSON json_t *written = status_write(r->status);
-    if (json_object_size(r->stored->source) == 0 ||
-        !status_intent_is_stored(r->status, written, r->stored))
+    if (status_is_blank(r->stored) || !status_intent_is_stored(r->status, written, r->stored))
         steps_free(&r->writes);
     if (!r->writes)
         plan.problem = write_status(r, family, written);

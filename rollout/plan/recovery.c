@@ -74,8 +74,7 @@ static msec_t restore_ends(const struct round *r, const json_t *children)
 static msec_t unless_over(struct round *r, msec_t until)
 {
     const char *asked = upgrade_retry_asked(r);
-    bool is_called_off =
-        asked && json_object_size(r->stored->source) > 0 && !streq(asked, r->stored->retried);
+    bool is_called_off = asked && !status_is_blank(r->stored) && !streq(asked, r->stored->retried);
     return until && !is_called_off && !round_overdue(r, until) ? until : 0;
 }
 

@@ -6,6 +6,7 @@
 #include "rollout/observe/count.h"
 #include "rollout/observe/proof.h"
 #include "rollout/record/conditions.h"
+#include "rollout/record/state.h"
 
 static struct condition stored_condition(const struct round *r, const char *type)
 {
@@ -289,6 +290,33 @@ static void report_phase(struct round *r)
     }
 }
 
+/* Helm and Flux give up on Stalled, so that must never be left over from the spec before. Nor is it
+ * for a policy's stop, which the same commit may be about to end. */
+static void report_readiness(struct round *r, const struct family *family)
+{
+    struct rollout rollout = *r->rollout;
+    rollout.status = *r->status;
+    bool is_new =
+        r->stored->observed_generation != r->status->observed_generation ||
+        streq(stored_condition(r, CONDITION_READY).reason, rollout_state_name(STATE_PROGRESSING));
+    bool is_unseen = r->halted && is_new;
+    enum rollout_state state = rollout_state(
+        &rollout, (struct bygones){is_unseen, is_unseen || family->findings.outdated});
+    enum readiness readiness = READINESS_RECONCILING;
+    if (state == STATE_HEALTHY || state == STATE_PAUSED)
+        readiness = READINESS_READY;
+    else if (state == STATE_BLOCKED || state == STATE_FAILED)
+        readiness = READINESS_STALLED;
+    const struct condition news = {
+        .reason = rollout_state_name(state),
+        .message = readiness == READINESS_READY ? "" : r->status->message,
+        .observed_generation = r->status->observed_generation,
+        .since = r->second,
+    };
+    r->status->conditions =
+        round_keep(r, conditions_with_readiness(r->status->conditions, readiness, &news));
+}
+
 void status_derive(struct round *r, struct family *family)
 {
     struct status *status = r->status;
@@ -309,4 +337,5 @@ void status_derive(struct round *r, struct family *family)
         status->in_progress = status_trial(status) ? IN_PROGRESS_TRIAL : IN_PROGRESS_NONE;
     status->spec_hash = r->rollout->hash;
     status->observed_generation = k8s_generation(r->rollout->object);
+    report_readiness(r, family);
 }

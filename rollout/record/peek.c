@@ -95,5 +95,7 @@ bool peek_lacks_records(struct span status)
     struct span rest = status;
     struct span key;
     struct span value;
-    return !scan_member(&rest, &key, &value) || peek(status, PEEK_RECOVERING).start;
+    bool is_blank = !scan_member(&rest, &key, &value) ||
+                    (span_equals(value, span_of("-1")) && !scan_member(&rest, &key, &value));
+    return is_blank || peek(status, PEEK_RECOVERING).start;
 }

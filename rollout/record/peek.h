@@ -7,6 +7,8 @@
 
 /* The waits that are told from others in text. */
 #define REASON_ISB_NOT_READY "ISBNotReady"
+#define REASON_POLICY_INVALID "PolicyInvalid"
+#define REASON_POLICY_STOPPED "PolicyStopped"
 #define REASON_UPDATING "Updating"
 
 enum peek {

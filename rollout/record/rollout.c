@@ -71,5 +71,5 @@ bool rollout_is_returning(const struct rollout *rollout)
 
 bool rollout_lacks_records(const struct rollout *rollout)
 {
-    return json_object_size(rollout->status.source) == 0 || rollout->status.recovery.pending;
+    return status_is_blank(&rollout->status) || rollout->status.recovery.pending;
 }

@@ -162,6 +162,11 @@ struct status status_read(const struct rollout_kind *kind, const json_t *rollout
     return status;
 }
 
+bool status_is_blank(const struct status *status)
+{
+    return json_object_size(status->source) == (status->observed_generation < 0 ? 1 : 0);
+}
+
 json_t *status_write(const struct status *status)
 {
     json_t *object = record_write(status, status_fields);

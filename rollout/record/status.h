@@ -120,6 +120,10 @@ struct status {
 /* The result borrows from `rollout`, which may be NULL. */
 struct status status_read(const struct rollout_kind *kind, const json_t *rollout);
 
+/* Whether nothing has been written to it. The CRD gives such a status an observedGeneration of -1.
+ */
+bool status_is_blank(const struct status *status);
+
 /* A new object. */
 json_t *status_write(const struct status *status);
 

@@ -19,6 +19,7 @@ NESTING = {"properties", "items", "additionalProperties"}
 SAMPLE_VALUES = {"string": "Text", "integer": 7, "boolean": True}
 
 ROLLOUT_TYPES = [PipelineRollout, IsbRollout, MonoVertexRollout, ControllerRollout]
+SHORT_NAMES = dict(zip(ROLLOUT_TYPES, ["plr", "isbr", "mvr", "ncr"], strict=True))
 KINDS = [*(each.kind for each in ROLLOUT_TYPES), CONTROLLER]
 
 every_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
@@ -140,21 +141,24 @@ def test_kubectl_explains_the_fields(ns: Namespace, kind: Kind) -> None:
 
 
 @every_rollout
-def test_kubectl_shows_phase_health_child_and_message(
+def test_kubectl_shows_a_short_row_and_the_rest_when_asked(
     ns: Namespace, rollout_type: type[Rollout]
 ) -> None:
-    rollout = rollout_type.create(ns)
-    health = {"type": "ChildResourcesHealthy", "status": "False", "reason": "Progressing"}
+    rollout = rollout_type.create(ns, "n" * 55)
+    assert rollout.status() == {"observedGeneration": -1}
+    ready = {"type": "Ready", "status": "False", "reason": "Progressing"}
     status = {
         "phase": "Pending",
-        "child": {"name": "the-child"},
-        "waiting": {"reason": "Draining"},
-        "message": "waiting",
-        "conditions": [health | {"message": "", "lastTransitionTime": "2025-01-02T03:04:05Z"}],
+        "waiting": {"reason": "PauseUnacknowledged"},
+        "message": "wordy " * 60,
+        "conditions": [ready | {"message": "", "lastTransitionTime": "2025-01-02T03:04:05Z"}],
     }
     ns.patch_status(rollout.kind, rollout.name, status)
-    header, row = (line.split() for line in ns.kubectl("get", rollout.kind.plural).splitlines())
-    is_controller = rollout_type is ControllerRollout
-    column, value = ("VERSION", OLD_VERSION) if is_controller else ("CHILD", "the-child")
-    assert header == ["NAME", "PHASE", "HEALTHY", column, "WAITING", "MESSAGE", "AGE"]
-    assert row[:-1] == [rollout.name, "Pending", "False", value, "Draining", "waiting"]
+    header, row = ns.kubectl("get", SHORT_NAMES[rollout_type]).splitlines()
+    version = {"VERSION": OLD_VERSION} if rollout_type is ControllerRollout else {}
+    shown = {"NAME": rollout.name, "READY": "False", "STATE": "Progressing", **version}
+    assert header.split() == [*shown, "WAITING", "AGE"]
+    assert row.split()[:-1] == [*shown.values(), "PauseUnacknowledged"]
+    assert len(row) <= 120
+    wide = ns.kubectl("get", "trimtab", "-o", "wide")
+    assert all(part in wide for part in (rollout.name, "Pending", status["message"].strip()))

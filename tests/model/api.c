@@ -185,12 +185,19 @@ static json_t *now_of(const struct api *api)
     return json_string(timestamp_format(api->world->now).text);
 }
 
+void api_reset_status(json_t *object)
+{
+    json_remove_at(object, "status");
+    if (str_starts(json_str_at(object, "apiVersion"), "numaplane.numaproj.io/"))
+        json_put_at(object, json_integer(-1), "status", "observedGeneration");
+}
+
 static json_t *created(const struct api *api, const json_t *body)
 {
     json_t *object = json_deep_copy(body);
     json_put_at(object, json_sprintf("uid-%lld", (long long)api->version), "metadata", "uid");
     json_put_at(object, now_of(api), "metadata", "creationTimestamp");
-    json_remove_at(object, "status");
+    api_reset_status(object);
     fill_in(object, json_string(NAMESPACE), JSON_PATH("metadata", "namespace"));
     return object;
 }

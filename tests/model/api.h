@@ -52,3 +52,6 @@ void api_delete_in_foreground(struct api *api, const char *writer,
 /* Also of an object that is being deleted already, as kubectl's --cascade=orphan does. */
 void api_delete_orphaning(struct api *api, const char *writer, const struct k8s_resource *resource,
                           const char *name);
+
+/* Leaves it the status of a new object, which is the default of its CRD. */
+void api_reset_status(json_t *object);

@@ -19,7 +19,7 @@ static json_t *as_restored(const struct world *world, const struct k8s_resource 
 {
     json_t *object = json_deep_copy(stored);
     if (is_rollout(resource)) {
-        json_remove_at(object, "status");
+        api_reset_status(object);
         json_put_at(object, json_sprintf("restored-%s", k8s_uid(stored)), "metadata", "uid");
     }
     if (!keeps_owners || json_array_size(k8s_owners(object)) < 2)
@@ -62,7 +62,7 @@ void backup_bring_back(struct world *world, const char *plural, const char *name
 void backup_lose_status(struct world *world, const struct k8s_resource *resource, const char *name)
 {
     json_t *object = json_deep_copy(api_get(world->api, resource, name));
-    json_remove_at(object, "status");
+    api_reset_status(object);
     if (object)
         api_store(world->api, BACKUP_TOOL, resource->plural, object);
 }

@@ -8,6 +8,7 @@
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/consent.h"
 #include "rollout/record/conditions.h"
+#include "rollout/record/state.h"
 
 struct survey {
     const struct cluster *cluster;
@@ -16,34 +17,16 @@ struct survey {
     json_t *entries; /* by a key that sorts them */
 };
 
-/* Like ArgoCD's health, but a block is no progress, and a pause is told from running. */
+/* Neither an annotation nor a label on a child moves a generation, so status may not have caught up
+ * with a consent or a forced promotion. */
 static const char *state_of(const struct rollout *rollout, bool forced)
 {
-    const struct status *status = &rollout->status;
-    const struct rollout_kind *kind = rollout->kind;
-    const char *health = condition_read(status->conditions, CONDITION_HEALTHY).reason;
-    if (rollout->deleting)
-        return "Deleting";
-    if (k8s_is_observed(rollout->object) &&
-        str_in(status->waiting.reason, waits[WAIT_POLICY_STOPPED].reason,
-               waits[WAIT_POLICY_INVALID].reason))
-        return "Blocked";
-    if (!k8s_is_observed(rollout->object))
-        return "Progressing";
-    /* An annotation moves no generation, so status may not have caught up with the consent. */
-    if (condition_is_true(status->conditions, CONDITION_BLOCKED) && !consent_is_unseen(rollout))
-        return "Blocked";
-    /* Nor does a label on a child. */
-    if (status->phase == PHASE_FAILED || (status_trial_has_failed(status) && !forced))
-        return "Failed";
-    if (status->in_progress || status->phase != PHASE_DEPLOYED)
-        return "Progressing";
-    if (str_ends(health, "Failed") || streq(health, "Degraded"))
-        return "Failed";
-    if (!kind->pauses || !pipeline_wants_pause(rollout->spec))
-        return streq(health, "Successful") ? "Healthy" : "Progressing";
-    const char *pause = condition_read(status->conditions, kind->paused_condition).reason;
-    return str_ends(pause, "Paused") && !streq(health, "Progressing") ? "Paused" : "Progressing";
+    const char *summary = condition_read(rollout->status.conditions, CONDITION_READY).reason;
+    const char *progressing = rollout_state_name(STATE_PROGRESSING);
+    if (!rollout->deleting && (!k8s_is_observed(rollout->object) || streq(summary, progressing)))
+        return progressing;
+    return rollout_state_name(
+        rollout_state(rollout, (struct bygones){consent_is_unseen(rollout), forced}));
 }
 
 enum outlook overview_outlook(const json_t *entry)

@@ -37,6 +37,27 @@ static void judge_drift(struct world *world, const struct family *family)
                   "%s reports drift of %s, which is to be ignored", family->name.text, path);
 }
 
+/* As kstatus reads it. */
+static void judge_readiness(struct world *world, const json_t *rollout)
+{
+    const json_t *status = json_at(rollout, "status");
+    if (!json_at(status, "phase"))
+        return;
+    bool is_ready = k8s_condition_is_true(rollout, "Ready");
+    world_require(world,
+                  is_ready + k8s_condition_is_true(rollout, "Reconciling") +
+                              k8s_condition_is_true(rollout, "Stalled") ==
+                          1 &&
+                      json_equal(json_at(k8s_condition(rollout, "Ready"), "observedGeneration"),
+                                 json_at(status, "observedGeneration")),
+                  "%s is not just one of Ready, Reconciling and Stalled", k8s_name(rollout));
+    world_require(world,
+                  !is_ready || (streq(json_str_at(status, "child", "hash"),
+                                      json_str_at(status, "specHash")) &&
+                                !json_at(status, "substitute") && !json_at(status, "upgrade")),
+                  "%s is Ready, and does not run what it declares", k8s_name(rollout));
+}
+
 void judge_status(struct world *world, const struct deed *deed)
 {
     const struct family *family = deed->family;
@@ -44,6 +65,9 @@ void judge_status(struct world *world, const struct deed *deed)
                   "the spec of rollout %s was changed", family->name.text);
     if (family->kind->pauses)
         judge_health(world, family->kind, deed->after);
+    if (family->kind != INSTALLATION &&
+        !json_equal(json_at(deed->before, "status"), json_at(deed->after, "status")))
+        judge_readiness(world, deed->after);
     if (json_at(deed->new_spec, "heal", "ignore"))
         judge_drift(world, family);
     const char *message = str_or(json_str_at(deed->after, "status", "message"), "");

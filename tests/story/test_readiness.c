@@ -1,0 +1,51 @@
+/* What Helm, Flux and `kubectl wait` make of a rollout. The model checks it at every write. */
+#include "tests/story/given.h"
+
+#define READY(status, reason)                                                                      \
+    ".status.conditions[Ready].status='" status "'", ".status.conditions[Ready].reason=" reason
+#define HAS(type) ".status.conditions[" type "].status='True'"
+#define LACKS(type) ".status.conditions[" type "]=null"
+
+STORY("a rollout is ready when its spec runs well, or is paused as declared")
+{
+    GIVEN_PIPELINES("a", NULL);
+    CHECK("a", READY("True", "Healthy"), LACKS("Reconciling"), LACKS("Stalled"));
+    APPLY("a", RISKY);
+    SKIP_TO("upgrade=Pausing");
+    CHECK("a", READY("False", "Progressing"), HAS("Reconciling"), LACKS("Stalled"));
+    SETTLE();
+    CHECK("a", READY("True", "Healthy"), LACKS("Reconciling"));
+    APPLY("a", PAUSED);
+    SETTLE();
+    CHECK("a", READY("True", "Paused"));
+}
+
+STORY("a crashing image stalls a rollout, and the commit that mends it does not")
+{
+    const char *const strategies[] = {STRATEGY("pause-and-drain"), PROGRESSIVE};
+    for (size_t i = 0; i < COUNT(strategies); i++) {
+        CASE(strategies[i]);
+        GIVEN_PIPELINES("a", strategies[i]);
+        APPLY("a", IMAGE("crash:v1"));
+        SKIP_TO(i == 0 ? "DeadlineExceeded" : "TrialFailed");
+        CHECK("a", READY("False", "Failed"), HAS("Stalled"), LACKS("Reconciling"));
+        APPLY("a", RISKY);
+        SKIP_TO("status a");
+        CHECK("a", READY("False", "Progressing"), LACKS("Stalled"));
+    }
+}
+
+STORY("a policy's stop stalls only the rollout that has failed")
+{
+    GIVEN_PIPELINES("ab", NULL);
+    CREATE("RolloutPolicy", "fleet", "maxConcurrent=1", "maxFailures=1");
+    APPLY_TO_EACH("ab", IMAGE("crash:v1"));
+    SKIP_TO("status b waiting=PolicyStopped");
+    SETTLE();
+    CHECK("a", HAS("Stalled"));
+    CHECK("b", READY("False", "Blocked"), HAS("Reconciling"), LACKS("Stalled"));
+    CHECK("fleet", ".status.phase=Stopped", READY("True", "InForce"));
+    APPLY("fleet", "pausd=true");
+    SETTLE();
+    CHECK("fleet", READY("False", "Invalid"), HAS("Stalled"));
+}
