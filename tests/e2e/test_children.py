@@ -44,7 +44,8 @@ def test_status_of_settled_rollouts(isb: IsbRollout, pipeline: PipelineRollout) 
     for rollout, (pause, reason) in pauses.items():
         stored = rollout.get()
         found = conditions(stored)
-        assert found.keys() == common | {pause, "Drifted"}
+        assert found.keys() == common | {pause, "Drifted", "Ready"}
+        assert found["Ready"] == ("True", "Healthy")
         assert {found[each] for each in common} == {("True", "Successful")}
         assert found[pause] == ("False", reason)
         assert found["Drifted"][0] == "False"

@@ -145,7 +145,7 @@ def test_kubectl_shows_a_short_row_and_the_rest_when_asked(
     ns: Namespace, rollout_type: type[Rollout]
 ) -> None:
     rollout = rollout_type.create(ns, "n" * 55)
-    assert rollout.status() == {"observedGeneration": -1}
+    assert rollout.is_unseen()
     ready = {"type": "Ready", "status": "False", "reason": "Progressing"}
     status = {
         "phase": "Pending",

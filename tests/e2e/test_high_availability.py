@@ -192,7 +192,7 @@ def test_sigterm_finishes_the_write_in_flight_and_then_releases_the_lease(
 
     assert leader.operator.wait_exit() == 0
     assert ns.names(ISB) == ["default-0"]
-    assert not latecomer.status()
+    assert latecomer.is_unseen()
     assert leader.proxy.writes(SYSTEM_NAMESPACE)[-1].arrived > landed[0]
     assert lease_of(system)["holderIdentity"] == ""
 
@@ -250,7 +250,7 @@ def test_instances_share_a_cluster_by_namespace(
     side_by_side({ns.name: ns for ns in (first, second, third)}, deploy)
 
     assert system.names(LEASE) == ["east", "west"]
-    assert not ignored.status()
+    assert ignored.is_unseen()
     for name, instance in instances.items():
         own = {ns.name for ns in shares[name]}
         assert {call.namespace for call in instance.proxy.calls} == own | {SYSTEM_NAMESPACE}

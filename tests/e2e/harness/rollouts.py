@@ -90,6 +90,9 @@ class Rollout:
     def status(self) -> Object:
         return dict(self.get().get("status", {}))
 
+    def is_unseen(self) -> bool:
+        return self.status() == {"observedGeneration": -1}
+
     def children(self) -> list[Object]:
         """What it owns, whatever has become of the labels."""
         return [
