@@ -36,10 +36,11 @@ ROLLOUT := $(BUILD)/librollout.a
 
 all: $(BUILD)/trimtab ## Build build/trimtab
 
-schemas: $(BUILD)/trimtab ## Write manifests/schemas anew
+schemas: $(BUILD)/trimtab ## Write manifests/schemas anew, and the kustomize fields that follow from them
 	for kind in pipeline monovertex isbservice numaflowcontroller; do \
 		$< schema $$kind >manifests/schemas/$${kind}rollout_v1alpha1.json || exit; done
 	$< schema policy >manifests/schemas/rolloutpolicy_v1alpha1.json
+	packaging/kustomize_fields.py manifests/schemas >manifests/examples/kustomize/rollout-fields.yaml
 
 deps: ## Install the packages that the build needs; FOR=packaging, test, fuzz or lint adds theirs
 	@$(NEED_PACKAGES) $(FOR)

@@ -11,9 +11,14 @@ Object = dict[str, Any]
 _LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 
 
+def parse_objects(text: str | bytes) -> list[Object]:
+    """The documents of a YAML stream."""
+    return [document for document in yaml.load_all(text, _LOADER) if document]
+
+
 def load_objects(path: Path) -> list[Object]:
     """The documents of a YAML file."""
-    return [document for document in yaml.load_all(path.read_bytes(), _LOADER) if document]
+    return parse_objects(path.read_bytes())
 
 
 def dig(value: Any, *path: str | int) -> Any:

@@ -17,13 +17,23 @@ from tests.cluster.credentials import OPERATOR
 from tests.cluster.errors import ClusterError
 from tests.cluster.kinds import Kind
 from tests.cluster.objects import Object, load_objects
-from tests.cluster.paths import MANIFESTS, PROGRAMS, REPOSITORY
+from tests.cluster.paths import MANIFESTS, PROGRAMS
 from tests.cluster.programs import Operator
 from tests.cluster.wait import wait_until
+from tests.e2e.harness import manual
 from tests.e2e.harness.config import GLOBAL_CONFIG, set_global_config
 from tests.e2e.harness.controllers import COMPONENT, INSTALLED_KINDS
 from tests.e2e.harness.journal import Journal
-from tests.e2e.harness.manifests import container_of, kustomize, manifest, may, only, run, selects
+from tests.e2e.harness.manifests import (
+    container_of,
+    kustomize,
+    manifest,
+    may,
+    only,
+    refusals,
+    run,
+    selects,
+)
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.planes import SYSTEM_NAMESPACE
 from tests.e2e.harness.rollouts import (
@@ -148,15 +158,10 @@ class TestOnACluster:
 
     def test_the_manuals_overlays_apply(self, installed: ControlPlane, tmp_path: Path) -> None:
         shutil.copytree(MANIFESTS, tmp_path / "trimtab" / "manifests")
-        manual = (REPOSITORY / "docs" / "install.md").read_text()
         built = {}
-        for name, text in re.findall(
-            r"```yaml\n# (\w+)/kustomization.yaml\n(.*?)```", manual, re.S
-        ):
-            (tmp_path / name).mkdir()
-            (tmp_path / name / "kustomization.yaml").write_text(text)
-            installed.kubectl("apply", "--dry-run=server", "-k", tmp_path / name)
-            built[name] = kustomize(tmp_path / name)
+        for path in manual.write_files("install.md", tmp_path):
+            installed.kubectl("apply", "--dry-run=server", "-k", path.parent)
+            built[path.parent.name] = kustomize(path.parent)
 
         own, east = built["mine"], built["east"]
         assert container_of(own)["image"].startswith("registry.example.com/")
@@ -167,15 +172,6 @@ class TestOnACluster:
             assert_selects_its_pods(one, only(one, "Deployment")["spec"]["template"])
             pod = only(other, "Deployment")["spec"]["template"]
             assert not any(selects(selector, pod) for selector in selectors(one))
-
-
-def refusals(plane: ControlPlane, *arguments: str | Path) -> int:
-    """How many objects the guard keeps from this command of kubectl's."""
-    try:
-        plane.kubectl(*arguments)
-    except ClusterError as error:
-        return str(error).count("kept on purpose")
-    return 0
 
 
 @pytest.mark.private_plane
@@ -211,8 +207,9 @@ def test_uninstalling_leaves_pipelines_running(
     assert not journal.updates() + journal.pauses() + journal.deletions() + journal.steps(kinds.ISB)
     wait_guarded(guarded)
 
-    manual = (REPOSITORY / "docs" / "install.md").read_text()
-    [script] = re.findall(r"### Removing everything.*?```sh\n(.*?)```", manual, re.S)
+    [script] = re.findall(
+        r"### Removing everything.*?```sh\n(.*?)```", manual.page("install.md"), re.S
+    )
     *first, last = (shlex.split(line)[1:] for line in script.splitlines())
     for command in first:
         plane.kubectl(*command)

@@ -4,11 +4,11 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-import yaml
-
 from tests.cluster.api import Api
+from tests.cluster.control_plane import ControlPlane
+from tests.cluster.errors import ClusterError
 from tests.cluster.kinds import ACCESS_REVIEW, Kind
-from tests.cluster.objects import Object, load_objects
+from tests.cluster.objects import Object, load_objects, parse_objects
 from tests.cluster.paths import TOOLS, numaplane_file
 
 
@@ -55,7 +55,16 @@ def run(
 
 def kustomize(directory: Path) -> list[Object]:
     text = run(TOOLS / "kubectl", "--kubeconfig", "/dev/null", "kustomize", directory)
-    return list(yaml.safe_load_all(text))
+    return parse_objects(text)
+
+
+def refusals(plane: ControlPlane, *arguments: str | Path) -> int:
+    """How many objects the guard keeps from this command of kubectl's."""
+    try:
+        plane.kubectl(*arguments)
+    except ClusterError as error:
+        return str(error).count("kept on purpose")
+    return 0
 
 
 def only(objects: list[Object], kind: str) -> Object:

@@ -1,0 +1,589 @@
+# Written by `make schemas` in Trimtab's repository. Do not edit.
+images:
+- {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/transformer/container/image}
+- {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/udsource/container/image}
+- {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/udsink/container/image}
+- {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/udsink/container/image}
+- {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/udsink/container/image}
+- {kind: MonoVertexRollout, path: spec/monoVertex/spec/udf/container/image}
+- {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/image/reference}
+- {kind: MonoVertexRollout, path: spec/monoVertex/spec/initContainers/image}
+- {kind: MonoVertexRollout, path: spec/monoVertex/spec/sidecars/image}
+- {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/transformer/container/image}
+- {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/udsource/container/image}
+- {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/udsink/container/image}
+- {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/udsink/container/image}
+- {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/udsink/container/image}
+- {kind: PipelineRollout, path: spec/pipeline/spec/vertices/udf/container/image}
+- {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/image/reference}
+- {kind: PipelineRollout, path: spec/pipeline/spec/vertices/initContainers/image}
+- {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sidecars/image}
+- {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/container/image}
+- {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/image/reference}
+- {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/containers/image}
+- {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/initContainers/image}
+- {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/image/reference}
+- {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/containers/image}
+- {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/initContainers/image}
+- {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/image/reference}
+nameReference:
+- kind: AnalysisTemplate
+  fieldSpecs:
+  - {kind: MonoVertexRollout, path: spec/strategy/analysis/templates/templateName}
+  - {kind: PipelineRollout, path: spec/strategy/analysis/templates/templateName}
+- kind: ClusterAnalysisTemplate
+  fieldSpecs:
+  - {kind: MonoVertexRollout, path: spec/strategy/analysis/templates/templateName}
+  - {kind: PipelineRollout, path: spec/strategy/analysis/templates/templateName}
+- kind: ConfigMap
+  fieldSpecs:
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/containerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/containerTemplate/envFrom/configMapRef/name}
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/reloaderContainerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/reloaderContainerTemplate/envFrom/configMapRef/name}
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/metricsContainerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/metricsContainerTemplate/envFrom/configMapRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/transformer/container/env/valueFrom/configMapKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/transformer/container/envFrom/configMapRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/udsource/container/env/valueFrom/configMapKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/udsource/container/envFrom/configMapRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/udsink/container/env/valueFrom/configMapKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/udsink/container/envFrom/configMapRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/udsink/container/env/valueFrom/configMapKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/udsink/container/envFrom/configMapRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/udsink/container/env/valueFrom/configMapKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/udsink/container/envFrom/configMapRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/udf/container/env/valueFrom/configMapKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/udf/container/envFrom/configMapRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/containerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/containerTemplate/envFrom/configMapRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/configMap/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/projected/sources/configMap/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/initContainers/env/valueFrom/configMapKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/initContainers/envFrom/configMapRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sidecars/env/valueFrom/configMapKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sidecars/envFrom/configMapRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/daemonTemplate/containerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/daemonTemplate/containerTemplate/envFrom/configMapRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/daemonTemplate/initContainerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/daemonTemplate/initContainerTemplate/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/transformer/container/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/transformer/container/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/udsource/container/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/udsource/container/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/udsink/container/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/udsink/container/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/udsink/container/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/udsink/container/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/udsink/container/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/udsink/container/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/udf/container/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/udf/container/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/configMap/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/projected/sources/configMap/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/initContainers/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/initContainers/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sidecars/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sidecars/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sideInputsContainerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sideInputsContainerTemplate/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/containerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/containerTemplate/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/initContainerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/initContainerTemplate/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/daemon/containerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/daemon/containerTemplate/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/daemon/initContainerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/daemon/initContainerTemplate/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/job/containerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/job/containerTemplate/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/sideInputsManager/containerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/sideInputsManager/containerTemplate/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/sideInputsManager/initContainerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/sideInputsManager/initContainerTemplate/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/vertex/containerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/vertex/containerTemplate/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/vertex/initContainerTemplate/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/vertex/initContainerTemplate/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/container/env/valueFrom/configMapKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/container/envFrom/configMapRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/configMap/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/projected/sources/configMap/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/containers/env/valueFrom/configMapKeyRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/containers/envFrom/configMapRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/initContainers/env/valueFrom/configMapKeyRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/initContainers/envFrom/configMapRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/configMap/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/projected/sources/configMap/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/containers/env/valueFrom/configMapKeyRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/containers/envFrom/configMapRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/initContainers/env/valueFrom/configMapKeyRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/initContainers/envFrom/configMapRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/configMap/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/projected/sources/configMap/name}
+- kind: ISBServiceRollout
+  fieldSpecs:
+  - {kind: PipelineRollout, path: spec/pipeline/spec/interStepBufferServiceName}
+- kind: InterStepBufferService
+  fieldSpecs:
+  - {kind: PipelineRollout, path: spec/pipeline/spec/interStepBufferServiceName}
+- kind: PersistentVolume
+  fieldSpecs:
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/ephemeral/volumeClaimTemplate/spec/volumeName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/ephemeral/volumeClaimTemplate/spec/volumeName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/ephemeral/volumeClaimTemplate/spec/volumeName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/ephemeral/volumeClaimTemplate/spec/volumeName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/ephemeral/volumeClaimTemplate/spec/volumeName}
+- kind: PersistentVolumeClaim
+  fieldSpecs:
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/persistentVolumeClaim/claimName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/ephemeral/volumeClaimTemplate/spec/dataSource/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/ephemeral/volumeClaimTemplate/spec/dataSourceRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/persistentVolumeClaim/claimName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/ephemeral/volumeClaimTemplate/spec/dataSource/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/ephemeral/volumeClaimTemplate/spec/dataSourceRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/persistentVolumeClaim/claimName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/ephemeral/volumeClaimTemplate/spec/dataSource/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/ephemeral/volumeClaimTemplate/spec/dataSourceRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/persistentVolumeClaim/claimName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/ephemeral/volumeClaimTemplate/spec/dataSource/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/ephemeral/volumeClaimTemplate/spec/dataSourceRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/persistentVolumeClaim/claimName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/ephemeral/volumeClaimTemplate/spec/dataSource/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/ephemeral/volumeClaimTemplate/spec/dataSourceRef/name}
+- kind: PriorityClass
+  fieldSpecs:
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/priorityClassName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/daemonTemplate/priorityClassName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/priorityClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/priorityClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/daemon/priorityClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/job/priorityClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/sideInputsManager/priorityClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/vertex/priorityClassName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/priorityClassName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/priorityClassName}
+- kind: ResourceClaim
+  fieldSpecs:
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/resourceClaims/resourceClaimName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/daemonTemplate/resourceClaims/resourceClaimName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/resourceClaims/resourceClaimName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/resourceClaims/resourceClaimName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/daemon/resourceClaims/resourceClaimName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/job/resourceClaims/resourceClaimName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/sideInputsManager/resourceClaims/resourceClaimName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/vertex/resourceClaims/resourceClaimName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/resourceClaims/resourceClaimName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/resourceClaims/resourceClaimName}
+- kind: ResourceClaimTemplate
+  fieldSpecs:
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/resourceClaims/resourceClaimTemplateName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/daemonTemplate/resourceClaims/resourceClaimTemplateName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/resourceClaims/resourceClaimTemplateName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/resourceClaims/resourceClaimTemplateName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/daemon/resourceClaims/resourceClaimTemplateName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/job/resourceClaims/resourceClaimTemplateName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/sideInputsManager/resourceClaims/resourceClaimTemplateName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/vertex/resourceClaims/resourceClaimTemplateName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/resourceClaims/resourceClaimTemplateName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/resourceClaims/resourceClaimTemplateName}
+- kind: RuntimeClass
+  fieldSpecs:
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/runtimeClassName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/daemonTemplate/runtimeClassName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/runtimeClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/runtimeClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/daemon/runtimeClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/job/runtimeClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/sideInputsManager/runtimeClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/vertex/runtimeClassName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/runtimeClassName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/runtimeClassName}
+- kind: Secret
+  fieldSpecs:
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/containerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/containerTemplate/envFrom/secretRef/name}
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/reloaderContainerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/reloaderContainerTemplate/envFrom/secretRef/name}
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/metricsContainerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/metricsContainerTemplate/envFrom/secretRef/name}
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/imagePullSecrets/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/tls/caCertSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/tls/certSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/tls/keySecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/sasl/gssapi/usernameSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/sasl/gssapi/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/sasl/gssapi/keytabSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/sasl/gssapi/kerberosConfigSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/sasl/plain/userSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/sasl/plain/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/sasl/scramsha256/userSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/sasl/scramsha256/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/sasl/scramsha512/userSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/sasl/scramsha512/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/sasl/oauth/clientID/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/kafka/sasl/oauth/clientSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/http/auth/token/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/nats/tls/caCertSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/nats/tls/certSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/nats/tls/keySecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/nats/auth/basic/user/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/nats/auth/basic/password/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/nats/auth/token/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/nats/auth/nkey/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/transformer/container/env/valueFrom/secretKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/transformer/container/envFrom/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/udsource/container/env/valueFrom/secretKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/udsource/container/envFrom/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/jetstream/tls/caCertSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/jetstream/tls/certSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/jetstream/tls/keySecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/jetstream/auth/basic/user/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/jetstream/auth/basic/password/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/jetstream/auth/token/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/jetstream/auth/nkey/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/pulsar/auth/token/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/pulsar/auth/basicAuth/username/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/source/pulsar/auth/basicAuth/password/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/tls/caCertSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/tls/certSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/tls/keySecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/sasl/gssapi/usernameSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/sasl/gssapi/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/sasl/gssapi/keytabSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/sasl/gssapi/kerberosConfigSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/sasl/plain/userSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/sasl/plain/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/sasl/scramsha256/userSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/sasl/scramsha256/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/sasl/scramsha512/userSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/sasl/scramsha512/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/sasl/oauth/clientID/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/kafka/sasl/oauth/clientSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/udsink/container/env/valueFrom/secretKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/udsink/container/envFrom/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/pulsar/auth/token/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/pulsar/auth/basicAuth/username/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/fallback/pulsar/auth/basicAuth/password/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/tls/caCertSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/tls/certSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/tls/keySecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/sasl/gssapi/usernameSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/sasl/gssapi/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/sasl/gssapi/keytabSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/sasl/gssapi/kerberosConfigSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/sasl/plain/userSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/sasl/plain/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/sasl/scramsha256/userSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/sasl/scramsha256/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/sasl/scramsha512/userSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/sasl/scramsha512/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/sasl/oauth/clientID/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/kafka/sasl/oauth/clientSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/udsink/container/env/valueFrom/secretKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/udsink/container/envFrom/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/pulsar/auth/token/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/pulsar/auth/basicAuth/username/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/onSuccess/pulsar/auth/basicAuth/password/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/tls/caCertSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/tls/certSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/tls/keySecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/sasl/gssapi/usernameSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/sasl/gssapi/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/sasl/gssapi/keytabSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/sasl/gssapi/kerberosConfigSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/sasl/plain/userSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/sasl/plain/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/sasl/scramsha256/userSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/sasl/scramsha256/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/sasl/scramsha512/userSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/sasl/scramsha512/passwordSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/sasl/oauth/clientID/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/kafka/sasl/oauth/clientSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/udsink/container/env/valueFrom/secretKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/udsink/container/envFrom/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/pulsar/auth/token/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/pulsar/auth/basicAuth/username/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sink/pulsar/auth/basicAuth/password/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/udf/container/env/valueFrom/secretKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/udf/container/envFrom/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/limits/rateLimit/store/redisStore/sentinel/sentinelAuth/username/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/limits/rateLimit/store/redisStore/sentinel/sentinelAuth/password/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/limits/rateLimit/store/redisStore/sentinel/redisAuth/username/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/limits/rateLimit/store/redisStore/sentinel/redisAuth/password/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/limits/rateLimit/store/redisStore/sentinel/sentinelTLS/caCertSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/limits/rateLimit/store/redisStore/sentinel/sentinelTLS/certSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/limits/rateLimit/store/redisStore/sentinel/sentinelTLS/keySecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/limits/rateLimit/store/redisStore/sentinel/redisTLS/caCertSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/limits/rateLimit/store/redisStore/sentinel/redisTLS/certSecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/limits/rateLimit/store/redisStore/sentinel/redisTLS/keySecret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/containerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/containerTemplate/envFrom/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/secret/secretName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/projected/sources/secret/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/csi/nodePublishSecretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/azureFile/secretName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/cephfs/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/cinder/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/flexVolume/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/iscsi/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/rbd/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/scaleIO/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/storageos/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/initContainers/env/valueFrom/secretKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/initContainers/envFrom/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sidecars/env/valueFrom/secretKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/sidecars/envFrom/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/daemonTemplate/containerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/daemonTemplate/containerTemplate/envFrom/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/daemonTemplate/initContainerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/daemonTemplate/initContainerTemplate/envFrom/secretRef/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/daemonTemplate/imagePullSecrets/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/imagePullSecrets/name}
+  - {kind: MonoVertexRollout, path: spec/strategy/analysis/args/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/tls/caCertSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/tls/certSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/tls/keySecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/sasl/gssapi/usernameSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/sasl/gssapi/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/sasl/gssapi/keytabSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/sasl/gssapi/kerberosConfigSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/sasl/plain/userSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/sasl/plain/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/sasl/scramsha256/userSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/sasl/scramsha256/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/sasl/scramsha512/userSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/sasl/scramsha512/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/sasl/oauth/clientID/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/kafka/sasl/oauth/clientSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/http/auth/token/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/nats/tls/caCertSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/nats/tls/certSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/nats/tls/keySecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/nats/auth/basic/user/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/nats/auth/basic/password/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/nats/auth/token/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/nats/auth/nkey/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/transformer/container/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/transformer/container/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/udsource/container/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/udsource/container/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/jetstream/tls/caCertSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/jetstream/tls/certSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/jetstream/tls/keySecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/jetstream/auth/basic/user/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/jetstream/auth/basic/password/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/jetstream/auth/token/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/jetstream/auth/nkey/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/pulsar/auth/token/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/pulsar/auth/basicAuth/username/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/source/pulsar/auth/basicAuth/password/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/tls/caCertSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/tls/certSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/tls/keySecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/sasl/gssapi/usernameSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/sasl/gssapi/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/sasl/gssapi/keytabSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/sasl/gssapi/kerberosConfigSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/sasl/plain/userSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/sasl/plain/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/sasl/scramsha256/userSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/sasl/scramsha256/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/sasl/scramsha512/userSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/sasl/scramsha512/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/sasl/oauth/clientID/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/kafka/sasl/oauth/clientSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/udsink/container/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/udsink/container/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/pulsar/auth/token/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/pulsar/auth/basicAuth/username/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/fallback/pulsar/auth/basicAuth/password/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/tls/caCertSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/tls/certSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/tls/keySecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/sasl/gssapi/usernameSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/sasl/gssapi/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/sasl/gssapi/keytabSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/sasl/gssapi/kerberosConfigSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/sasl/plain/userSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/sasl/plain/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/sasl/scramsha256/userSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/sasl/scramsha256/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/sasl/scramsha512/userSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/sasl/scramsha512/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/sasl/oauth/clientID/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/kafka/sasl/oauth/clientSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/udsink/container/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/udsink/container/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/pulsar/auth/token/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/pulsar/auth/basicAuth/username/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/onSuccess/pulsar/auth/basicAuth/password/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/tls/caCertSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/tls/certSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/tls/keySecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/sasl/gssapi/usernameSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/sasl/gssapi/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/sasl/gssapi/keytabSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/sasl/gssapi/kerberosConfigSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/sasl/plain/userSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/sasl/plain/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/sasl/scramsha256/userSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/sasl/scramsha256/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/sasl/scramsha512/userSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/sasl/scramsha512/passwordSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/sasl/oauth/clientID/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/kafka/sasl/oauth/clientSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/udsink/container/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/udsink/container/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/pulsar/auth/token/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/pulsar/auth/basicAuth/username/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sink/pulsar/auth/basicAuth/password/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/udf/container/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/udf/container/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/limits/rateLimit/store/redisStore/sentinel/sentinelAuth/username/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/limits/rateLimit/store/redisStore/sentinel/sentinelAuth/password/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/limits/rateLimit/store/redisStore/sentinel/redisAuth/username/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/limits/rateLimit/store/redisStore/sentinel/redisAuth/password/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/limits/rateLimit/store/redisStore/sentinel/sentinelTLS/caCertSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/limits/rateLimit/store/redisStore/sentinel/sentinelTLS/certSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/limits/rateLimit/store/redisStore/sentinel/sentinelTLS/keySecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/limits/rateLimit/store/redisStore/sentinel/redisTLS/caCertSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/limits/rateLimit/store/redisStore/sentinel/redisTLS/certSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/limits/rateLimit/store/redisStore/sentinel/redisTLS/keySecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/secret/secretName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/projected/sources/secret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/csi/nodePublishSecretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/azureFile/secretName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/cephfs/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/cinder/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/flexVolume/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/iscsi/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/rbd/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/scaleIO/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/storageos/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/initContainers/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/initContainers/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sidecars/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sidecars/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sideInputsContainerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/sideInputsContainerTemplate/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/containerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/containerTemplate/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/initContainerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/initContainerTemplate/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/imagePullSecrets/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/limits/rateLimit/store/redisStore/sentinel/sentinelAuth/username/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/limits/rateLimit/store/redisStore/sentinel/sentinelAuth/password/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/limits/rateLimit/store/redisStore/sentinel/redisAuth/username/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/limits/rateLimit/store/redisStore/sentinel/redisAuth/password/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/limits/rateLimit/store/redisStore/sentinel/sentinelTLS/caCertSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/limits/rateLimit/store/redisStore/sentinel/sentinelTLS/certSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/limits/rateLimit/store/redisStore/sentinel/sentinelTLS/keySecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/limits/rateLimit/store/redisStore/sentinel/redisTLS/caCertSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/limits/rateLimit/store/redisStore/sentinel/redisTLS/certSecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/limits/rateLimit/store/redisStore/sentinel/redisTLS/keySecret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/daemon/containerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/daemon/containerTemplate/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/daemon/initContainerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/daemon/initContainerTemplate/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/daemon/imagePullSecrets/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/job/containerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/job/containerTemplate/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/job/imagePullSecrets/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/sideInputsManager/containerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/sideInputsManager/containerTemplate/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/sideInputsManager/initContainerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/sideInputsManager/initContainerTemplate/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/sideInputsManager/imagePullSecrets/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/vertex/containerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/vertex/containerTemplate/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/vertex/initContainerTemplate/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/vertex/initContainerTemplate/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/vertex/imagePullSecrets/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/container/env/valueFrom/secretKeyRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/container/envFrom/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/secret/secretName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/projected/sources/secret/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/csi/nodePublishSecretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/azureFile/secretName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/cephfs/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/cinder/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/flexVolume/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/iscsi/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/rbd/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/scaleIO/secretRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/storageos/secretRef/name}
+  - {kind: PipelineRollout, path: spec/strategy/analysis/args/valueFrom/secretKeyRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/containers/env/valueFrom/secretKeyRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/containers/envFrom/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/imagePullSecrets/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/initContainers/env/valueFrom/secretKeyRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/initContainers/envFrom/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/secret/secretName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/projected/sources/secret/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/csi/nodePublishSecretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/azureFile/secretName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/cephfs/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/cinder/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/flexVolume/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/iscsi/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/rbd/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/scaleIO/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/storageos/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/containers/env/valueFrom/secretKeyRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/containers/envFrom/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/imagePullSecrets/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/initContainers/env/valueFrom/secretKeyRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/initContainers/envFrom/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/secret/secretName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/projected/sources/secret/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/csi/nodePublishSecretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/azureFile/secretName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/cephfs/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/cinder/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/flexVolume/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/iscsi/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/rbd/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/scaleIO/secretRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/storageos/secretRef/name}
+- kind: ServiceAccount
+  fieldSpecs:
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/serviceAccountName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/daemonTemplate/serviceAccountName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/serviceAccountName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/serviceAccountName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/daemon/serviceAccountName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/job/serviceAccountName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/sideInputsManager/serviceAccountName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/templates/vertex/serviceAccountName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/serviceAccountName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/serviceAccountName}
+- kind: StorageClass
+  fieldSpecs:
+  - {kind: ISBServiceRollout, path: spec/interStepBufferService/spec/jetstream/persistence/storageClassName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/udf/groupBy/storage/persistentVolumeClaim/storageClassName}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/ephemeral/volumeClaimTemplate/spec/storageClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/udf/groupBy/storage/persistentVolumeClaim/storageClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/ephemeral/volumeClaimTemplate/spec/storageClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/ephemeral/volumeClaimTemplate/spec/storageClassName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/ephemeral/volumeClaimTemplate/spec/storageClassName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/ephemeral/volumeClaimTemplate/spec/storageClassName}
+- kind: VolumeAttributesClass
+  fieldSpecs:
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/ephemeral/volumeClaimTemplate/spec/volumeAttributesClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/ephemeral/volumeClaimTemplate/spec/volumeAttributesClassName}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/ephemeral/volumeClaimTemplate/spec/volumeAttributesClassName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/ephemeral/volumeClaimTemplate/spec/volumeAttributesClassName}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/ephemeral/volumeClaimTemplate/spec/volumeAttributesClassName}
+- kind: VolumeSnapshot
+  fieldSpecs:
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/ephemeral/volumeClaimTemplate/spec/dataSource/name}
+  - {kind: MonoVertexRollout, path: spec/monoVertex/spec/volumes/ephemeral/volumeClaimTemplate/spec/dataSourceRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/ephemeral/volumeClaimTemplate/spec/dataSource/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/vertices/volumes/ephemeral/volumeClaimTemplate/spec/dataSourceRef/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/ephemeral/volumeClaimTemplate/spec/dataSource/name}
+  - {kind: PipelineRollout, path: spec/pipeline/spec/sideInputs/volumes/ephemeral/volumeClaimTemplate/spec/dataSourceRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/ephemeral/volumeClaimTemplate/spec/dataSource/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/template/spec/volumes/ephemeral/volumeClaimTemplate/spec/dataSourceRef/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/ephemeral/volumeClaimTemplate/spec/dataSource/name}
+  - {group: numaplane.numaproj.io, path: spec/riders/definition/spec/jobTemplate/spec/template/spec/volumes/ephemeral/volumeClaimTemplate/spec/dataSourceRef/name}
