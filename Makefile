@@ -48,7 +48,7 @@ deps: ## Install the packages that the build needs; FOR=packaging, test, fuzz or
 install: $(BUILD)/trimtab ## Install under DESTDIR and PREFIX
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/trimtab"
 	ln -sf trimtab "$(DESTDIR)$(PREFIX)/bin/kubectl-trimtab"
-	find LICENSE README.md CHANGELOG.md docs manifests -type f \
+	find -L LICENSE README.md CHANGELOG.md docs manifests -type f \
 		-exec install -D -m 644 {} "$(DESTDIR)$(PREFIX)/share/trimtab/{}" \;
 
 uninstall: ## Undo install

@@ -48,6 +48,6 @@ def isolated_environment(home: Path) -> dict[str, str]:
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("KUBE", "ETCD_")) and not name.lower().endswith("_proxy")
+        if not name.startswith(("KUBE", "ETCD_", "HELM_")) and not name.lower().endswith("_proxy")
     }
     return kept | {"HOME": str(home)}

@@ -19,6 +19,7 @@ from tests.cluster.host import LOOPBACK
 from tests.cluster.paths import MANIFESTS, REPOSITORY
 from tests.cluster.programs import Operator
 from tests.e2e.harness import contain
+from tests.e2e.harness.helm import Helm
 from tests.e2e.harness.manifests import container_of, kustomize, only, run
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.planes import SYSTEM_NAMESPACE
@@ -103,6 +104,13 @@ def test_it_runs_outside_the_checkout(products: Products, ns: Namespace, origin:
         )
         IsbRollout(ns).wait_settled()
         PipelineRollout(ns).wait_settled("hello-0")
+
+
+@pytest.mark.parametrize("origin", ["archive", "deb"])
+def test_the_chart_is_installed_whole(products: Products, tmp_path: Path, origin: str) -> None:
+    chart = products.prefixes[origin] / "share" / "trimtab" / "manifests" / "chart"
+    rendered = Helm(tmp_path).render(chart, controllerRollouts=True, monitoring={"alerts": True})
+    assert {"CustomResourceDefinition", "PrometheusRule"} < {obj["kind"] for obj in rendered}
 
 
 def test_the_deb_names_its_version_and_its_libraries(products: Products) -> None:
