@@ -133,7 +133,7 @@ def _paused_seconds(plane: ControlPlane, simulator: Simulator, edits: Edits, rat
 
 
 def measure_pauses() -> Figures:
-    cases = {
+    cases: dict[str, tuple[Edits, int]] = {
         "upgrade_slow_s": ({VERSION: "2.10.11"}, _SLOW_RATE),
         "upgrade_stuck_s": ({VERSION: "2.10.11"}, 0),
         "replacement_slow_s": ({REPLICAS: 5}, _SLOW_RATE),

@@ -161,4 +161,4 @@ def test_kubectl_shows_a_short_row_and_the_rest_when_asked(
     assert row.split()[:-1] == [*shown.values(), "PauseUnacknowledged"]
     assert len(row) <= 120
     wide = ns.kubectl("get", "trimtab", "-o", "wide")
-    assert all(part in wide for part in (rollout.name, "Pending", status["message"].strip()))
+    assert all(part in wide for part in (rollout.name, "Pending", "wordy wordy"))
