@@ -18,10 +18,13 @@ struct flag {
     const char *name; /* without dashes; a table ends with a NULL name */
     enum flag_type type;
     void *value;             /* holds the default beforehand */
-    const char *placeholder; /* such as "FILE" */
+    const char *placeholder; /* such as "FILE"; NULL with `choices` */
     const char *help;
-    char letter; /* the short form, or 0 */
+    char letter;                /* the short form, or 0 */
+    const char *const *choices; /* all that it takes, ending with NULL; or NULL for anything */
 };
+
+#define FLAG_CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* The caller frees `items`; the strings are borrowed from argv. */
 struct string_list {
@@ -29,9 +32,20 @@ struct string_list {
     size_t count;
 };
 
-/* Parses `args`, which ends with NULL. Other arguments go to `operands`, or are an error if that
- * is NULL. */
+/* Parses `args`, which ends with NULL, in the forms that kubectl takes: `--name value`,
+ * `--name=value`, `-n value`, `-n=value`, `-nvalue` and `-abn value`. Other arguments, and all
+ * after `--`, go to `operands`, or are an error if that is NULL. */
 int flags_parse(const struct flag *flags, char *const *args, struct string_list *operands,
                 struct error *err);
+
+/* Whether the argument is written as a flag, be it known or not. */
+bool flags_is_flag(const char *arg);
+
+/* The last flag that such an argument names, or NULL if one is unknown. `ret_value` gets the part
+ * of `arg` that is its value, or NULL. Nothing is stored. */
+const struct flag *flags_find(const struct flag *flags, const char *arg, const char **ret_value);
+
+/* The flag that `arg` ends with, if the next argument is its value; or NULL. */
+const struct flag *flags_awaiting(const struct flag *flags, const char *arg);
 
 void flags_print_help(const struct flag *flags, FILE *out);

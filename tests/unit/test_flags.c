@@ -8,7 +8,7 @@
 
 struct options {
     bool elect;
-    const char *file;
+    const char *file, *mode;
     int64_t count;
     msec_t wait;
     struct string_list names, operands;
@@ -27,9 +27,13 @@ static json_t *parse(const char *line)
 {
     struct options set = {0};
     const struct flag flags[] = {
-        {"elect", FLAG_BOOL, &set.elect},        {"file", FLAG_STRING, &set.file, .letter = 'f'},
-        {"file-count", FLAG_NUMBER, &set.count}, {"wait", FLAG_DURATION, &set.wait},
-        {"name", FLAG_LIST, &set.names},         {0},
+        {"elect", FLAG_BOOL, &set.elect, .letter = 'e'},
+        {"file", FLAG_STRING, &set.file, .letter = 'f'},
+        {"file-count", FLAG_NUMBER, &set.count},
+        {"wait", FLAG_DURATION, &set.wait},
+        {"name", FLAG_LIST, &set.names},
+        {"mode", FLAG_STRING, &set.mode, .choices = FLAG_CHOICES("on", "off")},
+        {0},
     };
     AUTO_FREE char *copy = xstrdup(line);
     char *args[10] = {0};
@@ -63,6 +67,12 @@ TEST(every_form_is_read)
         {"--file=", "{file: ''}"},
         {"-f a -fb -f=c", "{file: c}"},
         {"-f -", "{file: '-'}"},
+        {"-ef a", "{elect: true, file: a}"},
+        {"-efe", "{elect: true, file: e}"},
+        {"-e -e=false", "{}"},
+        {"-f -- -e", "{elect: true, file: '--'}"},
+        {"a -- -e --", "{operands: [a, '-e', '--']}"},
+        {"--mode off", "{}"},
         {"--file-count 3", "{count: 3}"},
         {"--wait 1m30s", "{wait: 90000}"},
         {"--name a x --name=b -", "{names: [a, b], operands: [x, '-']}"},
@@ -81,6 +91,9 @@ TEST(mistakes_are_named)
         {"--token=secret", "unknown flag --token"},
         {"--fil a", "unknown flag --fil"},
         {"-x", "unknown flag -x"},
+        {"-ex", "unknown flag -ex"},
+        {"-ef", "--file needs a value"},
+        {"--mode=of", "--mode takes on or off, not \"of\""},
         {"--file", "--file needs a value"},
         {"--elect=yes", "--elect takes true or false, not \"yes\""},
         {"--file-count -1", "--file-count takes a whole number, not \"-1\""},
