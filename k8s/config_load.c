@@ -55,6 +55,17 @@ static void load_in_cluster(const char *host, const char *port, struct k8s_confi
         config->namespace = xstrndup(buf_text(&namespace), strcspn(buf_text(&namespace), " \r\n"));
 }
 
+/* Merges `file`, or else the files that kubectl would read. `source` gets their names. */
+static int merge_sources(json_t *merged, const char *file, struct buf *source, struct error *err)
+{
+    const char *named = str_or(file, str_or(getenv("KUBECONFIG"), NULL));
+    if (named)
+        buf_puts(source, named);
+    else
+        buf_printf(source, "%s/.kube/config", str_or(getenv("HOME"), ""));
+    return file ? merge_file(merged, file, err) : merge_list(merged, source->data, err);
+}
+
 static int load(const char *file, const char *context, struct k8s_config *config, struct error *err)
 {
     const char *list = str_or(getenv("KUBECONFIG"), NULL);
@@ -67,12 +78,11 @@ static int load(const char *file, const char *context, struct k8s_config *config
     }
 
     AUTO_JSON json_t *merged = json_object();
-    AUTO_FREE char *in_home = xasprintf("%s/.kube/config", str_or(getenv("HOME"), ""));
-    list = list ? list : in_home;
-    if ((file ? merge_file(merged, file, err) : merge_list(merged, list, err)) < 0)
+    AUTO_BUF struct buf source = {0};
+    if (merge_sources(merged, file, &source, err) < 0)
         return -1;
     if (kubeconfig_select(merged, context, config, err) < 0)
-        return error_wrap(err, "kubeconfig: %s", file ? file : list);
+        return error_wrap(err, "kubeconfig: %s", source.data);
     return 0;
 }
 
@@ -112,4 +122,16 @@ int k8s_config_load(const char *file, const char *context, struct k8s_config *re
     }
     *ret = config;
     return 0;
+}
+
+json_t *k8s_config_contexts(const char *file, struct error *err)
+{
+    AUTO_JSON json_t *merged = json_object();
+    AUTO_BUF struct buf source = {0};
+    if (merge_sources(merged, str_or(file, NULL), &source, err) < 0)
+        return NULL;
+    json_t *names = json_array();
+    JSON_EACH_MEMBER (name, context, json_at(merged, "context"))
+        json_array_append_new(names, json_string(name));
+    return names;
 }

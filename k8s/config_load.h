@@ -8,3 +8,6 @@
  * releases `ret` with k8s_config_free(). */
 int k8s_config_load(const char *file, const char *context, struct k8s_config *ret,
                     struct error *err);
+
+/* A new array of the names of the contexts in those files. */
+json_t *k8s_config_contexts(const char *file, struct error *err);

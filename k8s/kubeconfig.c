@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "core/yaml.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define EXEC_API "client.authentication.k8s.io/"
@@ -194,11 +195,23 @@ static int read_cluster(const json_t *cluster, const json_t *user, struct k8s_co
     return read_server(cluster, has_authority || has_certificate || config->insecure, config, err);
 }
 
+/* A line break would start another header. libcurl leaves out one that is blank, so the request
+ * would have the user's own rights, and a server drops the spaces around a value. */
+static bool fits_header(const char *text)
+{
+    if (str_empty(text) || str_starts(text, " ") || str_ends(text, " "))
+        return false;
+    while (*text && !iscntrl((unsigned char)*text))
+        text++;
+    return *text == '\0';
+}
+
 static int add_header(json_t *headers, const char *name, const json_t *value, struct error *err)
 {
     const char *text = json_string_value(value);
-    if (!text || strpbrk(text, "\r\n"))
-        return error_set(err, "the value for %s must be one line of text", name);
+    if (!fits_header(text))
+        return error_set(err, "the value for %s must be one line of text, with no space around it",
+                         name);
     json_array_append_new(headers, json_sprintf("%s: %s", name, text));
     return 0;
 }
@@ -211,7 +224,7 @@ static int add_headers(json_t *headers, const char *name, const json_t *values, 
     return 0;
 }
 
-static int read_impersonation(const json_t *user, struct k8s_config *config, struct error *err)
+int kubeconfig_impersonate(const json_t *user, struct k8s_config *config, struct error *err)
 {
     const json_t *groups = json_at(user, "as-groups");
     const json_t *extra = json_at(user, "as-user-extra");
@@ -221,6 +234,7 @@ static int read_impersonation(const json_t *user, struct k8s_config *config, str
     if (!text_at(user, "as"))
         return 0;
 
+    json_decref(config->impersonation);
     json_t *headers = config->impersonation = json_array();
     if (add_header(headers, "Impersonate-User", json_at(user, "as"), err) < 0 ||
         (has_uid && add_header(headers, "Impersonate-Uid", json_at(user, "as-uid"), err) < 0))
@@ -271,8 +285,7 @@ static int read_user(const json_t *user, const json_t *cluster, struct k8s_confi
                      struct error *err)
 {
     if (read_pem(user, "client-certificate", &config->cert_file, &config->cert_pem, err) < 0 ||
-        read_pem(user, "client-key", &config->key_file, &config->key_pem, err) < 0 ||
-        read_impersonation(user, config, err) < 0)
+        read_pem(user, "client-key", &config->key_file, &config->key_pem, err) < 0)
         return -1;
     config->token = xstrdup(text_at(user, "token"));
     config->token_file = xstrdup(text_at(user, "tokenFile"));
@@ -311,8 +324,10 @@ int kubeconfig_select(const json_t *merged, const char *context, struct k8s_conf
     config->namespace = xstrdup(text_at(entry, "namespace"));
     if (read_cluster(cluster, user, config, err) < 0)
         return error_wrap(err, "cluster \"%s\"", cluster_name);
-    /* No credential is ever sent in the clear. */
-    if (user && str_starts(config->server, "https://") && read_user(user, cluster, config, err) < 0)
+    /* No credential is ever sent in the clear. `as` is none, and counts behind `kubectl proxy`. */
+    bool logs_in = user && str_starts(config->server, "https://");
+    if (kubeconfig_impersonate(user, config, err) < 0 ||
+        (logs_in && read_user(user, cluster, config, err) < 0))
         return error_wrap(err, "user \"%s\"", user_name);
     return 0;
 }

@@ -12,3 +12,7 @@ int kubeconfig_merge(json_t *merged, struct span text, const char *directory, st
  * frees `config`, also after a failure. */
 int kubeconfig_select(const json_t *merged, const char *context, struct k8s_config *config,
                       struct error *err);
+
+/* Has `config` act as the `as`, `as-uid`, `as-groups` and `as-user-extra` of a user's entry say, in
+ * place of anybody that it acted as before. Without `as` it stays as it is. */
+int kubeconfig_impersonate(const json_t *user, struct k8s_config *config, struct error *err);
