@@ -48,11 +48,13 @@ deps: ## Install the packages that the build needs; FOR=packaging, test, fuzz or
 install: $(BUILD)/trimtab ## Install under DESTDIR and PREFIX
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/trimtab"
 	ln -sf trimtab "$(DESTDIR)$(PREFIX)/bin/kubectl-trimtab"
+	ln -sf trimtab "$(DESTDIR)$(PREFIX)/bin/kubectl_complete-trimtab"
 	find -L LICENSE README.md CHANGELOG.md docs manifests -type f \
 		-exec install -D -m 644 {} "$(DESTDIR)$(PREFIX)/share/trimtab/{}" \;
 
 uninstall: ## Undo install
-	rm -f "$(DESTDIR)$(PREFIX)/bin/trimtab" "$(DESTDIR)$(PREFIX)/bin/kubectl-trimtab"
+	rm -f "$(DESTDIR)$(PREFIX)/bin/trimtab" "$(DESTDIR)$(PREFIX)/bin/kubectl-trimtab" \
+		"$(DESTDIR)$(PREFIX)/bin/kubectl_complete-trimtab"
 	rm -rf "$(DESTDIR)$(PREFIX)/share/trimtab"
 
 clean: ## Remove everything that was built or downloaded

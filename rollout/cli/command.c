@@ -1,13 +1,12 @@
 #include "rollout/cli/command.h"
 
-#include "core/buf.h"
 #include "core/text.h"
 
 struct shared_flags shared_flags = {.system_namespace = "numaplane-system"};
 
-static int print_version(const char *operand, struct error *err)
+static int print_version(const struct string_list *operands, struct error *err)
 {
-    (void)operand;
+    (void)operands;
     (void)err;
     puts("trimtab " TRIMTAB_VERSION);
     return EXIT_SUCCESS;
@@ -32,16 +31,36 @@ const struct command *const commands[] = {
     &command_completion, &command_version, NULL,
 };
 
-bool output_is(const char *format)
+const struct command *command_named(const char *name)
 {
-    return streq(shared_flags.output, format);
+    const struct command *const *command = commands;
+    while (*command && !streq((*command)->name, name))
+        command++;
+    return *command;
 }
 
-int output_check_list(struct error *err, const char *const *formats)
+/* How many arguments the flag takes up, or 0 if it is unknown. Commands that share a flag agree on
+ * whether it has a value. */
+static size_t length_of_flag(char *const *args)
 {
-    if (!shared_flags.output || str_in_list(shared_flags.output, formats))
-        return 0;
-    AUTO_BUF struct buf list = {0};
-    buf_put_alternatives(&list, formats);
-    return error_set(err, "-o takes %s, not \"%s\"", list.data, shared_flags.output);
+    const char *value;
+    for (const struct command *const *command = commands; *command; command++)
+        if (flags_find((*command)->flags, args[0], &value))
+            return flags_awaiting((*command)->flags, args[0]) && args[1] ? 2 : 1;
+    return 0;
+}
+
+size_t command_position(char *const *args)
+{
+    size_t at = 0;
+    for (size_t length = 1; length > 0 && args[at] && flags_is_flag(args[at]); at += length)
+        length = length_of_flag(args + at);
+    return at;
+}
+
+char **command_take_name(char **args, size_t position)
+{
+    for (; position > 0; position--)
+        args[position] = args[position - 1];
+    return args + 1;
 }

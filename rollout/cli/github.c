@@ -28,7 +28,7 @@ void github_annotate(const char *level, const char *file, int line, const char *
         return;
     AUTO_BUF struct buf out = {0};
     buf_printf(&out, "::%s title=Trimtab", level);
-    if (!streq(file, STANDARD_INPUT)) {
+    if (!str_starts(file, "<")) {
         buf_puts(&out, ",file=");
         put_escaped(&out, file + (str_starts(file, "./") ? strlen("./") : 0), "%:,");
         buf_printf(&out, ",line=%d", MAX(line, 1));

@@ -4,6 +4,7 @@
 #include "k8s/object.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/manifests.h"
+#include "rollout/cli/output.h"
 #include "rollout/cli/terminal.h"
 
 static int add_hash(void *hashes, const struct manifest *manifest, struct error *err)
@@ -19,16 +20,15 @@ static int add_hash(void *hashes, const struct manifest *manifest, struct error 
     return 0;
 }
 
-static int run(const char *operand, struct error *err)
+static int run(const struct string_list *operands, struct error *err)
 {
-    (void)operand;
+    (void)operands;
     AUTO_JSON json_t *report = json_pack("{s:[]}", "rollouts");
     json_t *hashes = json_at(report, "rollouts");
-    if (output_check(err, "json") < 0 ||
-        manifests_read(&shared_flags.files, EMPTY_IS_ERROR, add_hash, hashes, err) < 0)
+    if (manifests_read(manifests_of_flags(), EMPTY_IS_ERROR, add_hash, hashes, err) < 0)
         return -1;
-    if (output_is("json")) {
-        print_json(report);
+    if (output_is_data()) {
+        output_print(report);
         return EXIT_SUCCESS;
     }
     JSON_EACH (entry, hashes) {
@@ -43,11 +43,11 @@ static int run(const char *operand, struct error *err)
 const struct command command_hash = {
     .name = "hash",
     .summary = "Print the spec hash of each rollout",
-    .usage = "-f FILE [FLAGS]",
+    .usage = "(-f FILE | -k DIRECTORY) [FLAGS]",
     .description = "Prints what status.specHash will be once each rollout is applied.\n"
                    "\n"
                    "Example:\n"
                    "  trimtab hash -f rollouts/",
-    .flags = (const struct flag[]){FLAGS_OF_FILES, FLAG_OF_JSON_OUTPUT, {NULL}},
+    .flags = (const struct flag[]){FLAGS_OF_FILES, FLAG_OF_DATA_OUTPUT, {NULL}},
     .run = run,
 };

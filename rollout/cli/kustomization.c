@@ -4,8 +4,9 @@
 #include "core/yaml.h"
 
 #include <string.h>
+#include <unistd.h>
 
-#define NAMES JSON_PATH("kustomization.yaml", "kustomization.yml")
+#define NAMES JSON_PATH("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 enum {
     SIZE_LIMIT = 4 << 20
@@ -20,6 +21,16 @@ bool kustomization_is(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return str_in_list(slash ? slash + 1 : path, NAMES);
+}
+
+bool kustomization_is_in(const char *directory)
+{
+    for (const char *const *name = NAMES; *name; name++) {
+        AUTO_FREE char *path = path_within(directory, *name);
+        if (access(path, F_OK) == 0)
+            return true;
+    }
+    return false;
 }
 
 static json_t *read_kustomization(const char *directory)

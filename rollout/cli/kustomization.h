@@ -7,6 +7,7 @@
 char *path_within(const char *directory, const char *name);
 
 bool kustomization_is(const char *path);
+bool kustomization_is_in(const char *directory);
 
 /* A new set of the paths in `inherited`, and of the patches that the directory's kustomization
  * names. NULL if it has none that can be read. */

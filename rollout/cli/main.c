@@ -2,6 +2,7 @@
 #include "core/spelling.h"
 #include "core/text.h"
 #include "rollout/cli/command.h"
+#include "rollout/cli/completion/offers.h"
 #include "rollout/cli/terminal.h"
 
 #include <errno.h>
@@ -29,14 +30,12 @@ static int print_help(const struct command *command)
     return EXIT_SUCCESS;
 }
 
-static const struct command *find_command(const char *typed, struct error *err)
+static int refuse_command(const char *typed, struct error *err)
 {
     const char *guess = NULL;
     size_t fewest = SPELLING_UNRELATED;
     for (const struct command *const *command = commands; *command; command++) {
         const char *name = (*command)->name;
-        if (streq(typed, name))
-            return *command;
         size_t typos =
             strlen(typed) > 1 && str_starts(name, typed) ? 1 : spelling_distance(typed, name);
         if (typos < fewest) {
@@ -44,13 +43,12 @@ static const struct command *find_command(const char *typed, struct error *err)
             guess = name;
         }
     }
-    if (typed[0] == '-')
-        error_set(err, "the command comes before its flags; try 'trimtab --help'");
-    else if (guess)
-        error_set(err, "unknown command \"%s\"; did you mean \"%s\"?", typed, guess);
-    else
-        error_set(err, "unknown command \"%s\"; try 'trimtab --help'", typed);
-    return NULL;
+    if (flags_is_flag(typed))
+        return error_set(err, "unknown flag %.*s; try 'trimtab --help'", (int)strcspn(typed, "="),
+                         typed);
+    if (guess)
+        return error_set(err, "unknown command \"%s\"; did you mean \"%s\"?", typed, guess);
+    return error_set(err, "unknown command \"%s\"; try 'trimtab --help'", typed);
 }
 
 static bool asks_for_help(char *const *args)
@@ -61,46 +59,56 @@ static bool asks_for_help(char *const *args)
     return false;
 }
 
-static int parse(const struct command *command, char *const *args, const char **ret_operand,
+static int parse(const struct command *command, char *const *args, struct string_list *operands,
                  struct error *err)
 {
-    struct string_list operands = {0};
-    int result = flags_parse(command->flags, args, &operands, err);
-    if (result == 0 && operands.count > command->most_operands)
-        result =
-            error_set(err, "unexpected argument \"%s\"", operands.items[command->most_operands]);
-    else if (result == 0 && operands.count < command->least_operands)
-        result = error_set(err, "usage: trimtab %s %s", command->name, command->usage);
-    *ret_operand = operands.count > 0 ? operands.items[0] : NULL;
-    free((void *)operands.items);
-    return result;
+    if (flags_parse(command->flags, args, operands, err) < 0)
+        return -1;
+    if (operands->count > command->most_operands)
+        return error_set(err, "unexpected argument \"%s\"",
+                         operands->items[command->most_operands]);
+    if (operands->count < command->least_operands)
+        return error_set(err, "usage: trimtab %s %s", command->name, command->usage);
+    return 0;
 }
 
-static int dispatch(char *const *args, struct error *err)
+static int run(const struct command *command, char *const *args, struct error *err)
 {
-    bool help = str_in(args[0], "help", "--help", "-h");
-    if (!args[0] || (help && !args[1])) {
+    struct string_list operands = {0};
+    struct error misuse;
+    int code = parse(command, args, &operands, &misuse) < 0
+                   ? error_set(err, "%s; try 'trimtab %s --help'", misuse.message, command->name)
+                   : command->run(&operands, err);
+    free((void *)operands.items);
+    return code;
+}
+
+static int dispatch(char **args, struct error *err)
+{
+    size_t at = command_position(args);
+    bool help = str_in(args[at], "help", "--help", "-h");
+    const char *name = args[at + help];
+    if (!name) {
         print_overview(help ? stdout : stderr);
         return help ? EXIT_SUCCESS : EXIT_TROUBLE;
     }
-    const struct command *command =
-        find_command(streq(args[help], "--version") ? "version" : args[help], err);
+    const struct command *command = command_named(streq(name, "--version") ? "version" : name);
     if (!command)
-        return -1;
-    if (help || asks_for_help(args + 1))
+        return refuse_command(name, err);
+    if (help || asks_for_help(args))
         return print_help(command);
-
-    const char *operand;
-    struct error misuse;
-    if (parse(command, args + 1, &operand, &misuse) < 0)
-        return error_set(err, "%s; try 'trimtab %s --help'", misuse.message, command->name);
-    return command->run(operand, err);
+    return run(command, command_take_name(args, at), err);
 }
 
 int main(int argc, char **argv)
 {
     json_init();
     signal(SIGPIPE, SIG_IGN);
+    if (argc > 0 && str_ends(argv[0], OFFERS_PROGRAM))
+        return offers_print(argv + 1);
+    if (argc > 1 && streq(argv[1], OFFERS_COMMAND))
+        return offers_print(argv + 2);
+
     struct error err;
     int code = dispatch(argv + (argc > 0), &err);
     /* A reader such as `head` may leave early. A full disk must not pass for success. */

@@ -9,6 +9,7 @@
 #include "rollout/cli/command.h"
 #include "rollout/cli/github.h"
 #include "rollout/cli/kustomization.h"
+#include "rollout/cli/kustomize.h"
 #include "rollout/cli/terminal.h"
 
 #include <dirent.h>
@@ -333,6 +334,25 @@ static bool may_be_ours(const struct buf *text)
     return false;
 }
 
+static int read_named_text(struct reader reader, const char *name, struct buf *text,
+                           struct error *err)
+{
+    CLEANUP(strays_free) struct strays strays = strays_find(span_of_buf(text));
+    reader.file = name;
+    reader.strays = &strays;
+    return read_text(&reader, text, err) < 0 ? explain(&reader, err) : 0;
+}
+
+static int read_rendered(struct reader reader, const char *directory, struct error *err)
+{
+    AUTO_BUF struct buf text = {0};
+    if (kustomize_render(directory, FILE_LIMIT, &text, err) < 0)
+        return -1;
+    AUTO_FREE char *name = xasprintf(NO_FILE("kustomize %s"), directory);
+    reader.scope = directory;
+    return read_named_text(reader, name, &text, err);
+}
+
 static int read_file(struct reader reader, const char *path, struct error *err)
 {
     bool piped = streq(path, "-");
@@ -345,10 +365,7 @@ static int read_file(struct reader reader, const char *path, struct error *err)
         reader.tally->objects += text.length > 0;
         return 0;
     }
-    CLEANUP(strays_free) struct strays strays = strays_find(span_of_buf(&text));
-    reader.file = piped ? STANDARD_INPUT : path;
-    reader.strays = &strays;
-    return read_text(&reader, &text, err) < 0 ? explain(&reader, err) : 0;
+    return read_named_text(reader, piped ? STANDARD_INPUT : path, &text, err);
 }
 
 static int read_directory(struct reader reader, const char *path, struct error *err);
@@ -406,24 +423,38 @@ static int read_directory(struct reader reader, const char *path, struct error *
     return result;
 }
 
-int manifests_read(const struct string_list *paths, enum emptiness emptiness, manifest_fn *visit,
+static int read_path(struct reader reader, const char *path, bool renders, struct error *err)
+{
+    struct stat status;
+    if (streq(path, "-") || stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
+        return read_file(reader, path, err);
+    return renders && kustomization_is_in(path) ? read_rendered(reader, path, err)
+                                                : read_directory(reader, path, err);
+}
+
+struct sources manifests_of_flags(void)
+{
+    return (struct sources){shared_flags.files, shared_flags.kustomizations};
+}
+
+int manifests_read(struct sources sources, enum emptiness emptiness, manifest_fn *visit,
                    void *context, struct error *err)
 {
-    if (paths->count == 0)
-        return error_set(err, "say what to read, with -f FILE, -f DIRECTORY or -f -");
+    if (sources.files.count + sources.kustomizations.count == 0)
+        return error_set(err, "say what to read, with -f FILE, -f DIRECTORY, -f - or -k DIRECTORY");
     struct tally tally = {0};
     struct reader reader = {visit, context, &tally};
-    for (size_t i = 0; i < paths->count; i++) {
-        const char *path = paths->items[i];
-        struct stat status;
-        bool directory = stat(path, &status) == 0 && S_ISDIR(status.st_mode) && !streq(path, "-");
-        if ((directory ? read_directory(reader, path, err) : read_file(reader, path, err)) < 0)
+    for (size_t i = 0; i < sources.files.count; i++)
+        if (read_path(reader, sources.files.items[i], sources.renders_directories, err) < 0)
             return -1;
-    }
+    for (size_t i = 0; i < sources.kustomizations.count; i++)
+        if (read_rendered(reader, sources.kustomizations.items[i], err) < 0)
+            return -1;
     if (tally.objects == 0 && tally.has_more_below)
         return error_set(err, "there are no objects in %s itself; add -R for its sub-directories",
-                         paths->items[0]);
+                         sources.files.items[0]);
     if (tally.objects == 0 && emptiness == EMPTY_IS_ERROR)
-        return error_set(err, "there are no objects in what -f names");
+        return error_set(err, "there are no objects in what %s names",
+                         sources.files.count > 0 ? "-f" : "-k");
     return 0;
 }

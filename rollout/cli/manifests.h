@@ -1,4 +1,4 @@
-/* This file reads the files that -f names, as kubectl does. */
+/* This file reads what -f and -k name, as kubectl does. */
 #pragma once
 
 #include "core/flags.h"
@@ -31,8 +31,17 @@ enum emptiness {
     EMPTY_IS_FINE,
 };
 
+/* Borrows its lists. */
+struct sources {
+    struct string_list files, kustomizations;
+    bool renders_directories; /* those among the files that are kustomizations too */
+};
+
+/* What -f and -k name. */
+struct sources manifests_of_flags(void);
+
 /* Visits every object, one at a time. Errors name the file and the line. */
-int manifests_read(const struct string_list *paths, enum emptiness emptiness, manifest_fn *visit,
+int manifests_read(struct sources sources, enum emptiness emptiness, manifest_fn *visit,
                    void *context, struct error *err);
 
 bool manifest_is_policy(const struct manifest *manifest);

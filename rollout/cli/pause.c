@@ -1,60 +1,74 @@
 /* `pause` and `unpause`, which set `lifecycle.desiredPhase` in a rollout's spec. */
-#include "rollout/cli/command.h"
-#include "rollout/cli/subject.h"
+#include "rollout/cli/batch.h"
 #include "rollout/cli/terminal.h"
 
-static int set_phase(const char *name, bool paused, struct error *err)
+static int set_phase(struct subject *subject, bool paused, struct error *err)
 {
-    AUTO_SUBJECT struct subject subject = {0};
-    if (output_check(err, "json") < 0 || subject_open(&subject, name, err) < 0)
-        return -1;
-    const struct rollout_kind *kind = subject.rollout.kind;
+    const struct rollout_kind *kind = subject->rollout.kind;
     if (!kind->pauses)
         return error_set(err, "only a pipeline or a MonoVertex can be paused, and not %s",
-                         subject.title);
+                         subject->title);
     json_t *patch = json_object();
     json_put_at(patch, json_string(paused ? "Paused" : "Running"), "spec", kind->definition, "spec",
                 "lifecycle", "desiredPhase");
-    if (subject_patch(&subject, patch, err) < 0)
+    if (subject_patch(subject, patch, err) < 0)
         return -1;
-    subject_warn_of_git(&subject, "this if it sets lifecycle.desiredPhase");
-    if (subject.rollout.suspended)
-        complain("%s is suspended, so this waits for 'trimtab resume'", subject.title);
-    return subject_report(&subject, json_pack("{s:b}", "paused", paused),
+    subject_warn_of_git(subject, "this if it sets lifecycle.desiredPhase");
+    if (subject->rollout.suspended)
+        complain("%s is suspended, so this waits for 'trimtab resume'", subject->title);
+    return subject_report(subject, json_pack("{s:b}", "paused", paused),
                           paused ? "is to pause" : "is to run");
 }
 
-static int run_pause(const char *name, struct error *err)
+static int ask_to_pause(struct subject *subject, struct error *err)
 {
-    return set_phase(name, true, err);
+    return set_phase(subject, true, err);
 }
 
-static int run_unpause(const char *name, struct error *err)
+static int ask_to_run(struct subject *subject, struct error *err)
 {
-    return set_phase(name, false, err);
+    return set_phase(subject, false, err);
+}
+
+static int run_pause(const struct string_list *operands, struct error *err)
+{
+    return batch_run(&command_pause, operands, ask_to_pause, err);
+}
+
+static int run_unpause(const struct string_list *operands, struct error *err)
+{
+    return batch_run(&command_unpause, operands, ask_to_run, err);
+}
+
+static bool pauses(const struct rollout_kind *kind)
+{
+    return kind->pauses;
 }
 
 const struct command command_pause = {
     .name = "pause",
     .summary = "Pause a pipeline or a MonoVertex",
-    ONE_ROLLOUT,
+    SEVERAL_ROLLOUTS,
     .description =
         "Sets lifecycle.desiredPhase to Paused in the rollout. A pipeline drains first.\n"
         "\n"
-        "Example:\n"
-        "  trimtab pause orders",
-    .flags = (const struct flag[]){FLAGS_OF_SUBJECT, {NULL}},
+        "Examples:\n"
+        "  trimtab pause orders clicks\n"
+        "  trimtab pause -l team=shop",
+    .flags = (const struct flag[]){FLAGS_OF_BATCH, {NULL}},
     .run = run_pause,
+    .takes = pauses,
 };
 
 const struct command command_unpause = {
     .name = "unpause",
     .summary = "Let a paused pipeline or MonoVertex run again",
-    ONE_ROLLOUT,
+    SEVERAL_ROLLOUTS,
     .description = "Sets lifecycle.desiredPhase to Running in the rollout.\n"
                    "\n"
                    "Example:\n"
                    "  trimtab unpause orders",
-    .flags = (const struct flag[]){FLAGS_OF_SUBJECT, {NULL}},
+    .flags = (const struct flag[]){FLAGS_OF_BATCH, {NULL}},
     .run = run_unpause,
+    .takes = pauses,
 };

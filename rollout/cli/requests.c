@@ -3,18 +3,15 @@
 #include "core/text.h"
 #include "k8s/object.h"
 #include "rollout/api/names.h"
-#include "rollout/cli/command.h"
-#include "rollout/cli/subject.h"
+#include "rollout/cli/batch.h"
 #include "rollout/cli/terminal.h"
 #include "rollout/record/conditions.h"
 
 static const char *expected_hash;
 
 /* Status is what these commands go by, so it must speak of the present spec. */
-static int open_observed(struct subject *subject, const char *name, struct error *err)
+static int check_observed(const struct subject *subject, struct error *err)
 {
-    if (output_check(err, "json") < 0 || subject_open(subject, name, err) < 0)
-        return -1;
     if (!k8s_is_observed(subject->object))
         return error_set(err, "Trimtab has not yet seen the latest spec of %s; try again",
                          subject->title);
@@ -47,15 +44,14 @@ static int request_for_spec(struct subject *subject, const char *key, const char
     return request(subject, key, value, text, err);
 }
 
-static int approve(const char *name, struct error *err)
+static int approve(struct subject *subject, struct error *err)
 {
-    AUTO_SUBJECT struct subject subject = {0};
-    if (open_observed(&subject, name, err) < 0)
+    if (check_observed(subject, err) < 0)
         return -1;
-    if (!streq(subject.rollout.status.waiting.reason, "Approval") &&
-        !condition_is_true(subject.rollout.status.conditions, CONDITION_UNAPPROVED))
-        return error_set(err, "%s has nothing that awaits approval", subject.title);
-    return request_for_spec(&subject, ANNOTATION_APPROVE, "approved", err);
+    if (!streq(subject->rollout.status.waiting.reason, "Approval") &&
+        !condition_is_true(subject->rollout.status.conditions, CONDITION_UNAPPROVED))
+        return error_set(err, "%s has nothing that awaits approval", subject->title);
+    return request_for_spec(subject, ANNOTATION_APPROVE, "approved", err);
 }
 
 static bool is_taken_back(const struct status *status)
@@ -63,45 +59,61 @@ static bool is_taken_back(const struct status *status)
     return status->substitute.reason > SUBSTITUTE_UNAPPROVED;
 }
 
-static int run_abort(const char *name, struct error *err)
+static int take_back(struct subject *subject, struct error *err)
 {
-    AUTO_SUBJECT struct subject subject = {0};
-    if (open_observed(&subject, name, err) < 0 ||
-        subject_check_changes(&subject, "earlier spec to go back to", err) < 0)
+    if (check_observed(subject, err) < 0 ||
+        subject_check_changes(subject, "earlier spec to go back to", err) < 0)
         return -1;
-    const struct status *status = &subject.rollout.status;
+    const struct status *status = &subject->rollout.status;
     if (is_taken_back(status))
-        return error_set(err, "the change of %s has been taken back already", subject.title);
-    if (!status->history.run.hash && !status->substitute.reason && !subject.rollout.suspended)
-        return error_set(err, "%s has had no change to abort", subject.title);
-    return request_for_spec(&subject, ANNOTATION_ABORT, "aborted", err);
+        return error_set(err, "the change of %s has been taken back already", subject->title);
+    if (!status->history.run.hash && !status->substitute.reason && !subject->rollout.suspended)
+        return error_set(err, "%s has had no change to abort", subject->title);
+    return request_for_spec(subject, ANNOTATION_ABORT, "aborted", err);
 }
 
-static int retry(const char *name, struct error *err)
+static int retry(struct subject *subject, struct error *err)
 {
-    AUTO_SUBJECT struct subject subject = {0};
-    if (open_observed(&subject, name, err) < 0)
+    if (check_observed(subject, err) < 0)
         return -1;
-    const struct status *status = &subject.rollout.status;
+    const struct status *status = &subject->rollout.status;
     if (!is_taken_back(status) && status->upgrade.step != UPGRADE_BLOCKED &&
         !status_trial_has_failed(status) && !status->recovery.until)
         return error_set(err, "%s has no change that is blocked, failed or taken back",
-                         subject.title);
+                         subject->title);
     AUTO_FREE char *now = xasprintf("%lld", (long long)clock_wall());
-    return request(&subject, ANNOTATION_RETRY, now, "is tried afresh", err);
+    return request(subject, ANNOTATION_RETRY, now, "is tried afresh", err);
 }
 
-static int restart(const char *name, struct error *err)
+static int restart(struct subject *subject, struct error *err)
 {
-    AUTO_SUBJECT struct subject subject = {0};
-    if (output_check(err, "json") < 0 || subject_open(&subject, name, err) < 0 ||
-        subject_check_changes(&subject, "restart", err) < 0)
+    if (subject_check_changes(subject, "restart", err) < 0)
         return -1;
-    if (status_trial(&subject.rollout.status))
-        complain("%s has a trial, so this waits until that is over", subject.title);
+    if (status_trial(&subject->rollout.status))
+        complain("%s has a trial, so this waits until that is over", subject->title);
     /* Rounded up, or a child of this very second would count as restarted. */
     struct short_text when = timestamp_format(clock_wall() + SECOND);
-    return request(&subject, ANNOTATION_RESTART, when.text, "is to restart", err);
+    return request(subject, ANNOTATION_RESTART, when.text, "is to restart", err);
+}
+
+static int run_approve(const struct string_list *operands, struct error *err)
+{
+    return batch_run(&command_approve, operands, approve, err);
+}
+
+static int run_abort(const struct string_list *operands, struct error *err)
+{
+    return batch_run(&command_abort, operands, take_back, err);
+}
+
+static int run_retry(const struct string_list *operands, struct error *err)
+{
+    return batch_run(&command_retry, operands, retry, err);
+}
+
+static int run_restart(const struct string_list *operands, struct error *err)
+{
+    return batch_run(&command_restart, operands, restart, err);
 }
 
 /* clang-format off */
@@ -112,49 +124,54 @@ static int restart(const char *name, struct error *err)
 const struct command command_approve = {
     .name = "approve",
     .summary = "Let a change start, or a trial be promoted",
-    ONE_ROLLOUT,
+    SEVERAL_ROLLOUTS,
     .description = "Approves the spec that the rollout has now, and no later one.\n"
                    "\n"
                    "Example:\n"
                    "  trimtab approve orders && trimtab status orders --wait",
-    .flags = (const struct flag[]){FLAG_OF_HASH, FLAGS_OF_SUBJECT, {NULL}},
-    .run = approve,
+    .flags = (const struct flag[]){FLAG_OF_HASH, FLAGS_OF_BATCH, {NULL}},
+    .run = run_approve,
+    .takes = kind_is_rollout,
 };
 
 const struct command command_abort = {
     .name = "abort",
     .summary = "Stop a change, and go back to the last good spec",
-    ONE_ROLLOUT,
+    SEVERAL_ROLLOUTS,
     .description = "The rollout keeps its spec, and is Failed until it gets another or a retry.\n"
                    "The way back drains as any change does, and loses nothing without consent.\n"
                    "\n"
                    "Example:\n"
                    "  trimtab abort orders",
-    .flags = (const struct flag[]){FLAG_OF_HASH, FLAGS_OF_SUBJECT, {NULL}},
+    .flags = (const struct flag[]){FLAG_OF_HASH, FLAGS_OF_BATCH, {NULL}},
     .run = run_abort,
+    .takes = kind_has_revisions,
 };
 
 const struct command command_retry = {
     .name = "retry",
     .summary = "Try a blocked, failed or aborted change afresh",
-    ONE_ROLLOUT,
+    SEVERAL_ROLLOUTS,
     .description = "While the way back from a change is blocked, that is what is tried again.\n"
                    "\n"
                    "Example:\n"
                    "  trimtab retry orders",
-    .flags = (const struct flag[]){FLAGS_OF_SUBJECT, {NULL}},
-    .run = retry,
+    .flags = (const struct flag[]){FLAGS_OF_BATCH, {NULL}},
+    .run = run_retry,
+    .takes = kind_is_rollout,
 };
 
 const struct command command_restart = {
     .name = "restart",
     .summary = "Restart the pods, by the safe route",
-    ONE_ROLLOUT,
+    SEVERAL_ROLLOUTS,
     .description = "Makes a risky change that alters nothing: the pipelines drain first, or a\n"
                    "trial takes over, as the strategy says.\n"
                    "\n"
-                   "Example:\n"
-                   "  trimtab restart orders",
-    .flags = (const struct flag[]){FLAGS_OF_SUBJECT, {NULL}},
-    .run = restart,
+                   "Examples:\n"
+                   "  trimtab restart orders\n"
+                   "  trimtab restart pipelines -l team=shop",
+    .flags = (const struct flag[]){FLAGS_OF_BATCH, {NULL}},
+    .run = run_restart,
+    .takes = kind_has_revisions,
 };

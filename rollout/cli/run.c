@@ -1,9 +1,9 @@
 #include "core/log.h"
 #include "core/text.h"
 #include "k8s/client.h"
-#include "k8s/config_load.h"
 #include "k8s/object.h"
 #include "rollout/cli/command.h"
+#include "rollout/cli/session.h"
 #include "rollout/operator/operator.h"
 
 static struct operator_options options = {
@@ -58,15 +58,15 @@ static int check_options(struct error *err)
     return 0;
 }
 
-static int run(const char *operand, struct error *err)
+static int run(const struct string_list *operands, struct error *err)
 {
-    (void)operand;
+    (void)operands;
     options.system_namespace = shared_flags.system_namespace;
     if (check_options(err) < 0)
         return -1;
     struct k8s_config config;
     struct error failure;
-    int result = k8s_config_load(shared_flags.kubeconfig, shared_flags.context, &config, &failure);
+    int result = session_load_config(&config, &failure);
     if (result == 0) {
         result = operator_run(&config, &options, &failure);
         k8s_config_free(&config);

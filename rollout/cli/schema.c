@@ -2,7 +2,7 @@
 #include "rollout/numaflow/validate/schema.h"
 #include "core/text.h"
 #include "rollout/cli/command.h"
-#include "rollout/cli/session.h"
+#include "rollout/cli/kind_names.h"
 #include "rollout/cli/terminal.h"
 
 #include <ctype.h>
@@ -85,14 +85,12 @@ static json_t *schema_of(const char *type, json_t *definitions)
     return json_pack("{s:s+}", "$ref", "#/definitions/", name);
 }
 
-static int run(const char *operand, struct error *err)
+static int run(const struct string_list *operands, struct error *err)
 {
-    struct target target;
-    AUTO_FREE char *any_name = xasprintf("%s/any", operand);
-    if (target_parse(any_name, &target, err) < 0)
-        return error_set(
-            err, "\"%s\" is no kind; try pipeline, monovertex, isb, controller or policy", operand);
-    const struct k8s_resource *resource = &target.kind->resource;
+    const struct rollout_kind *kind = kind_parse(operands->items[0], err);
+    if (!kind)
+        return -1;
+    const struct k8s_resource *resource = &kind->resource;
     json_t *definitions = json_object();
     json_t *root = of_object(schema_object_type(resource->kind), definitions);
     json_put_at(root, json_pack("{s:s}", "const", resource->api_version), "properties",
@@ -120,4 +118,5 @@ const struct command command_schema = {
     .least_operands = 1,
     .most_operands = 1,
     .run = run,
+    .choices = FLAG_CHOICES("pipeline", "monovertex", "isb", "controller", "policy"),
 };

@@ -9,32 +9,37 @@ struct session {
     uv_loop_t loop;
     struct k8s_client *client;
     const char *namespace; /* from -n, else the context, else "default" */
+    int last_status;       /* of HTTP */
+    uv_timer_t *limit;     /* NULL if it may take any time */
+    bool is_out_of_time;
 };
 
 #define AUTO_SESSION CLEANUP(session_close)
 
+/* Where the shared flags say to connect, and as whom. As k8s_config_load(). */
+int session_load_config(struct k8s_config *ret, struct error *err);
+
 /* Opens a zeroed session by the shared flags. Close it also after a failure, or unopened. */
 int session_open(struct session *session, struct error *err);
 void session_close(struct session *session);
+
+/* For where nobody can wait, or answer a login's questions: all calls fail once `limit` is over. */
+int session_open_briefly(struct session *session, msec_t limit, struct error *err);
+
+/* Whether the last call has failed as any further one would: for want of a server or a login. */
+bool session_is_lost(const struct session *session);
 
 /* Each returns the HTTP status, and describes any but success in `err`. `body` may be NULL. */
 int session_send(struct session *session, const struct k8s_request *request, struct buf *body,
                  struct error *err);
 int session_get(struct session *session, const char *target, struct buf *body, struct error *err);
 
-/* Fills a store's cache from one namespace, or from all (NULL). */
+/* Lists a store's objects in one namespace, or in all (NULL). `labels` is a selector as -l takes
+ * it, or NULL for the store's own. If the store is optional and the cluster lacks it, `body` stays
+ * empty. */
+int session_read_list(struct session *session, enum store store, const char *namespace,
+                      const char *labels, struct buf *body, struct error *err);
+
+/* Likewise, into the store's cache. */
 int session_list(struct session *session, struct cluster *cluster, enum store store,
-                 const char *namespace, struct error *err);
-
-/* What a user calls a rollout: NAME, or KIND/NAME with any start of the kind, such as isb/main. */
-struct target {
-    const struct rollout_kind *kind; /* NULL for any */
-    const char *name;                /* borrowed; NULL for all */
-};
-
-/* `text` may be NULL. */
-int target_parse(const char *text, struct target *ret, struct error *err);
-bool target_matches(const struct target *target, const struct rollout_kind *kind, const char *name);
-
-/* The one rollout that a target with a name means, as a new value. Fills in the target's kind. */
-json_t *target_fetch(struct session *session, struct target *target, struct error *err);
+                 const char *namespace, const char *labels, struct error *err);

@@ -58,6 +58,14 @@ size_t text_width(const char *text)
     return width_of(text, strlen(text));
 }
 
+size_t text_lines(const char *text)
+{
+    size_t lines = 0;
+    for (; *text; text++)
+        lines += *text == '\n';
+    return lines;
+}
+
 static void put_styled(struct buf *out, enum style style, const char *text, size_t length)
 {
     bool styled =
@@ -90,6 +98,22 @@ void put_cell(struct buf *out, enum style style, size_t width, const char *text)
 {
     put(out, style, "%s", text);
     buf_printf(out, "%*s", (int)(width - MIN(text_width(text), width)), "");
+}
+
+void put_cut(struct buf *out, enum style style, size_t width, const char *text)
+{
+    AUTO_BUF struct buf printable = {0};
+    buf_put_printable(&printable, text, TEXT_LIMIT);
+    if (width == 0 || printable.length == 0)
+        return;
+    if (text_width(printable.data) > width) {
+        size_t length = 0;
+        for (size_t kept = 1; kept < width; kept++)
+            length += utf8_length(printable.data + length, printable.length - length);
+        buf_truncate(&printable, length);
+        buf_puts(&printable, "…");
+    }
+    put_styled(out, style, printable.data, printable.length);
 }
 
 /* The length of the words that fit, or of the first even if it does not: a name or a path that is
@@ -138,5 +162,6 @@ void complain(const char *format, ...)
     va_start(args, format);
     AUTO_FREE char *text = format_printable(format, args);
     va_end(args);
+    fflush(stdout); /* to keep the order where both go to one file */
     fprintf(stderr, "trimtab: %s\n", text);
 }

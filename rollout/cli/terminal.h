@@ -22,11 +22,17 @@ size_t terminal_height(void);
 /* In columns, taking each character for one. */
 size_t text_width(const char *text);
 
+/* How many line ends it has. */
+size_t text_lines(const char *text);
+
 /* Appends part of a line. It is styled only on a terminal, and never with NO_COLOR. */
 void put(struct buf *out, enum style style, const char *format, ...) PRINTF(3, 4);
 
 /* Likewise, with spaces up to `width`. */
 void put_cell(struct buf *out, enum style style, size_t width, const char *text);
+
+/* Likewise, ending in "…" if it is wider than `width`. */
+void put_cut(struct buf *out, enum style style, size_t width, const char *text);
 
 /* Appends whole lines that fit the terminal, broken between words. The first starts with `first`
  * and the others with `rest`. */

@@ -1,4 +1,5 @@
 #include "rollout/cli/command.h"
+#include "rollout/cli/output.h"
 #include "rollout/cli/review.h"
 #include "rollout/cli/terminal.h"
 
@@ -70,15 +71,14 @@ static void put_verdict(struct buf *out, const struct tally *tally, bool is_vali
             is_valid ? "valid" : "invalid");
 }
 
-static int run(const char *operand, struct error *err)
+static int run(const struct string_list *operands, struct error *err)
 {
-    (void)operand;
+    (void)operands;
     AUTO_JSON json_t *problems = json_array();
     AUTO_REVIEW struct review review = review_new();
     review.by_kustomization = true;
     struct tally tally = {review, problems};
-    if (output_check(err, "json") < 0 ||
-        manifests_read(&shared_flags.files, EMPTY_IS_ERROR, check, &tally, err) < 0)
+    if (manifests_read(manifests_of_flags(), EMPTY_IS_ERROR, check, &tally, err) < 0)
         return -1;
     bool is_valid = json_array_size(problems) == 0;
     AUTO_BUF struct buf text = {0};
@@ -89,8 +89,8 @@ static int run(const char *operand, struct error *err)
         json_pack("{s:b, s:i, s:i, s:i, s:O, s:O}", "valid", is_valid, "checked",
                   tally.rollouts.checked, "policies", tally.policies.checked, "configMaps",
                   tally.config_maps.checked, "problems", problems, "warnings", review.doubts);
-    if (output_is("json"))
-        print_json(report);
+    if (output_is_data())
+        output_print(report);
     else
         puts(text.data);
     return is_valid ? EXIT_SUCCESS : EXIT_NEGATIVE;
@@ -99,7 +99,7 @@ static int run(const char *operand, struct error *err)
 static const struct flag flags[] = {
     FLAGS_OF_FILES,
     {"strict", FLAG_BOOL, &strict, NULL, "Refuse every unknown field, not only a near miss."},
-    FLAG_OF_JSON_OUTPUT,
+    FLAG_OF_DATA_OUTPUT,
     FLAG_OF_SYSTEM_NAMESPACE,
     {NULL},
 };
@@ -107,13 +107,13 @@ static const struct flag flags[] = {
 const struct command command_validate = {
     .name = "validate",
     .summary = "Check rollouts, policies and settings, without a cluster",
-    .usage = "-f FILE [FLAGS]",
+    .usage = "(-f FILE | -k DIRECTORY) [FLAGS]",
     .description = "Lists every problem with its file, line and path. Other kinds are skipped.\n"
                    "Exits 0 if all are valid, 1 if not, and 2 if a file cannot be read.\n"
                    "\n"
                    "Examples:\n"
                    "  trimtab validate -R -f rollouts/\n"
-                   "  kubectl kustomize . | trimtab validate --strict -f -",
+                   "  trimtab validate --strict -k overlays/production",
     .flags = flags,
     .run = run,
 };

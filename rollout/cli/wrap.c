@@ -5,6 +5,7 @@
 #include "rollout/api/names.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/manifests.h"
+#include "rollout/cli/output.h"
 #include "rollout/cli/terminal.h"
 #include "rollout/numaflow/api.h"
 
@@ -45,14 +46,13 @@ static int wrap(void *rollouts, const struct manifest *manifest, struct error *e
     return 0;
 }
 
-static int run(const char *operand, struct error *err)
+static int run(const struct string_list *operands, struct error *err)
 {
-    (void)operand;
+    (void)operands;
     AUTO_JSON json_t *list =
         json_pack("{s:s, s:s, s:[]}", "apiVersion", "v1", "kind", "List", "items");
     json_t *rollouts = json_at(list, "items");
-    if (output_check(err, "yaml", "json") < 0 ||
-        manifests_read(&shared_flags.files, EMPTY_IS_ERROR, wrap, rollouts, err) < 0)
+    if (manifests_read(manifests_of_flags(), EMPTY_IS_ERROR, wrap, rollouts, err) < 0)
         return -1;
     if (json_array_size(rollouts) == 0)
         return error_set(err, "found none of Numaflow's objects to wrap");
@@ -72,7 +72,7 @@ static int run(const char *operand, struct error *err)
 const struct command command_wrap = {
     .name = "wrap",
     .summary = "Turn plain Numaflow manifests into rollouts",
-    .usage = "-f FILE [FLAGS]",
+    .usage = "(-f FILE | -k DIRECTORY) [FLAGS]",
     .description =
         "Prints a rollout for each Pipeline, MonoVertex and InterStepBufferService.\n"
         "Each adopts the object of its name with no restart, or creates NAME-0 if there\n"
@@ -82,7 +82,7 @@ const struct command command_wrap = {
         "Example:\n"
         "  trimtab wrap -f pipeline.yaml > rollout.yaml",
     .flags = (const struct flag[]){FLAGS_OF_FILES,
-                                   FLAG_OF_OUTPUT("yaml, the default, or json."),
+                                   FLAG_OF_OUTPUT("Default: yaml.", "json", "yaml"),
                                    {NULL}},
     .run = run,
 };

@@ -53,6 +53,7 @@ probe_test() {
     need curl has_program curl
     need ca-certificates has_trust_store
     need util-linux has_program setpriv
+    need zsh has_program zsh
 }
 
 probe_fuzz() {

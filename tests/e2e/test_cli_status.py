@@ -3,9 +3,8 @@
 The views are drawn from statuses that the tests write, so that no operator moves them.
 """
 
-import re
 import signal
-from datetime import datetime, timedelta, timezone
+from datetime import timedelta
 
 from tests.cluster.kinds import EVENT
 from tests.cluster.objects import Object, dig
@@ -13,7 +12,6 @@ from tests.e2e.harness.cli import Cli, assert_golden
 from tests.e2e.harness.controllers import ControllerRollout
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.rollouts import (
-    PARENT,
     SUSPEND,
     IsbRollout,
     MonoVertexRollout,
@@ -21,47 +19,17 @@ from tests.e2e.harness.rollouts import (
     Rollout,
 )
 from tests.e2e.harness.specs import IMAGE, ISB_NAME, RPU, pipeline_spec
-from tests.e2e.harness.trials import FORCE_PROMOTE, STATE, label, report_key
-
-# Both are shown with the same number of characters for twenty minutes.
-SINCE = timedelta(hours=-2, minutes=-30)
-DEADLINE = timedelta(hours=1, minutes=50)
-
-
-def timestamp(offset: timedelta) -> str:
-    return (datetime.now(timezone.utc) + offset).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def condition(type_: str, reason: str, message: str = "") -> Object:
-    fields = {"type": type_, "status": "True", "reason": reason, "message": message}
-    return fields | {"lastTransitionTime": timestamp(SINCE)}
-
-
-def report(rollout: Rollout, /, *conditions: Object, **status: object) -> None:
-    """Write the status of a healthy rollout, but for these conditions and fields."""
-    healthy = {
-        "observedGeneration": 1,
-        "phase": "Deployed",
-        "conditions": [condition("ChildResourcesHealthy", "Successful"), *conditions],
-    }
-    rollout.ns.patch_status(rollout.kind, rollout.name, healthy | status)
-
-
-def stage_child(rollout: Rollout, number: int, phase: str, role: str) -> None:
-    stored, name = rollout.get(), rollout.nth(number)
-    owner = {key: stored[key] for key in ("apiVersion", "kind")}
-    owner |= {key: stored["metadata"][key] for key in ("name", "uid")}
-    labels = {PARENT: rollout.name, STATE: role}
-    metadata = {"name": name, "labels": labels, "ownerReferences": [owner]}
-    spec = stored["spec"][rollout.key]["spec"]
-    rollout.ns.create(rollout.child_kind, {"metadata": metadata, "spec": spec})
-    rollout.ns.patch_status(rollout.child_kind, name, {"phase": phase})
-
-
-def stage(rollout: Rollout, child_phase: str, *conditions: Object, **status: object) -> None:
-    """Like `report`, with a promoted child."""
-    stage_child(rollout, 0, child_phase, "promoted")
-    report(rollout, *conditions, child={"name": rollout.nth(0)}, **status)
+from tests.e2e.harness.staged import (
+    DEADLINE,
+    SINCE,
+    condition,
+    normalised,
+    report,
+    stage,
+    stage_child,
+    timestamp,
+)
+from tests.e2e.harness.trials import FORCE_PROMOTE, label, report_key
 
 
 def stage_upgrade(ns: Namespace) -> None:
@@ -84,11 +52,6 @@ def stage_upgrade(ns: Namespace) -> None:
     for number, (reason, message) in enumerate(events.items()):
         event: Object = {"reason": reason, "message": message, "lastTimestamp": since}
         ns.create(EVENT, event | {"metadata": {"name": f"e{number}"}, "involvedObject": about})
-
-
-def normalised(text: str, ns: Namespace) -> str:
-    text = re.sub(r"\d{4}-\d\d-\d\dT[\d:]+Z", "TIME", text.replace(ns.name, "shop"))
-    return re.sub(r"[0-9a-f-]{36}", "UID", re.sub(r"(\dh)\d\dm", r"\1__m", text))
 
 
 def test_the_views(cli: Cli, ns: Namespace) -> None:

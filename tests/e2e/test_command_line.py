@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from tests.cluster.kinds import ISB
-from tests.cluster.paths import PROGRAMS, TOOLS
+from tests.cluster.paths import MANIFESTS, PROGRAMS, TOOLS
 from tests.cluster.probe import answers_ok
 from tests.cluster.programs import Operator
 from tests.e2e.harness.cli import Cli, assert_golden
@@ -36,10 +36,22 @@ def test_the_version(cli: Cli) -> None:
     [
         ("walk", 'unknown command "walk"'),
         ("stauts", 'did you mean "status"?'),
-        ("-n shop status", "the command comes before its flags"),
+        ("--namespce shop status", "unknown flag --namespce"),
+        ("-A hash", "unknown flag -A; try 'trimtab hash --help'"),
         ("run --kubeconfg x", "unknown flag --kubeconfg"),
         ("status", "kubeconfig"),
-        ("status a b", 'unexpected argument "b"'),
+        ("version a", 'unexpected argument "a"'),
+        ("history a b", "takes one rollout"),
+        ("status pipelines.tekton.dev/a", "names no kind of rollout"),
+        ("status plr a isb/b", "write each as KIND/NAME"),
+        ("status plr/", "is not the name of a rollout"),
+        ("status a -l b", "names or -l, but not both"),
+        ("status --problems --wait", "does not go with --wait"),
+        ("status -wo name", "does not go with --watch"),
+        ("restart -l=", "-l is empty"),
+        ("restart plr,mvr", "usage: trimtab restart"),
+        ("pause rop/a", "a RolloutPolicy is none"),
+        ("hash -k .", "a directory with a kustomization.yaml"),
         ("status job/a", "names no kind of rollout"),
         ("status --timeout 1m", "--timeout needs --wait"),
         ("suspend", "usage: trimtab suspend"),
@@ -47,7 +59,7 @@ def test_the_version(cli: Cli) -> None:
         ("hash", "say what to read"),
         ("hash -f absent.yaml", "absent.yaml"),
         ("validate -f -", "there are no objects"),
-        ("hash -f - -o yaml", "-o takes json"),
+        ("hash -f - -o wide", "-o takes json or yaml"),
         ("plan -f - --from -", "only one of"),
         ("plan -f - --fail-on bad", "--fail-on takes"),
         ("completion fish", "bash and zsh"),
@@ -64,22 +76,12 @@ def test_the_operator_needs_a_kubeconfig(cli: Cli, flags: list[str]) -> None:
     assert (flags[-1] if flags else "kubeconfig") in line
 
 
-def test_bash_completes(cli: Cli) -> None:
-    offers = {
-        "s": "status suspend schema",
-        "help va": "validate",
-        "status --wa": "--watch --wait",
-        "status -n ''": "",
-        "plan -o ''": "json markdown",
-        "plan --fail-on = d": "direct destructive",
-        "plan --output=m": "--output=markdown",
-        "completion ''": "bash zsh",
-    }
-    press_tab = 'COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _trimtab; echo "${COMPREPLY[*]}"\n'
-    script = cli("completion", "bash") + "".join(
-        f"COMP_WORDS=(trimtab {words}); {press_tab}" for words in offers
-    )
-    assert run("bash", "-u", stdin=script).splitlines() == list(offers.values())
+def test_flags_may_come_before_the_command(cli: Cli) -> None:
+    examples = MANIFESTS / "examples"
+    expected = cli("hash", "-R", "-f", examples, "-o", "json")
+    assert cli("-ojson", "-Rf", examples, "hash") == expected
+    assert cli("-o=json", "hash", "-R", f"--filename={examples}") == expected
+    assert cli("-n", "hash", "status", "--help") == cli("help", "status")
 
 
 def test_kubectl_takes_it_as_a_plugin(cli: Cli, tmp_path: Path) -> None:

@@ -120,6 +120,7 @@ def test_the_deb_names_its_version_and_its_libraries(products: Products) -> None
     )
 
     assert run(program, "version") == f"trimtab {version}\n"
+    assert run(program.with_name("kubectl_complete-trimtab"), "vers") == "version\n:4\n"
     assert all(name in depends for name in ("libcurl", "libuv", "libjansson", "libyaml"))
     owners = {line.split()[1] for line in run("dpkg-deb", "--contents", products.deb).splitlines()}
     assert owners == {"root/root"}

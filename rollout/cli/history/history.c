@@ -2,8 +2,11 @@
 #include "core/text.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/history/past.h"
+#include "rollout/cli/output.h"
 #include "rollout/cli/plan/report.h"
 #include "rollout/cli/terminal.h"
+
+#include <limits.h>
 
 enum {
     SHORT_HASH = 11,
@@ -35,7 +38,7 @@ static json_t *entry_of(const struct past *past, size_t index, const struct hist
                      (json_int_t)run->stopped_seconds, "cause", it->cause, "commit", it->commit);
 }
 
-static void put_row(struct buf *out, const json_t *entry)
+static void put_row(struct buf *out, const json_t *entry, int hash_width)
 {
     msec_t began = timestamp_parse(json_str_at(entry, "began"));
     msec_t ended = timestamp_parse(json_str_at(entry, "ended"));
@@ -43,11 +46,12 @@ static void put_row(struct buf *out, const json_t *entry)
     const char *commit = json_str_at(entry, "commit");
     const char *cause = json_str_at(entry, "cause");
     put(out, STYLE_PLAIN, "%-4lld %-*.*s  %-20s  %-9s  %-11s  %-11s  %-7s  %.*s%s%s",
-        (long long)json_int_at(entry, "revision"), SHORT_HASH, SHORT_HASH,
+        (long long)json_int_at(entry, "revision"), hash_width, hash_width,
         str_or(json_str_at(entry, "hash"), "-"), str_or(json_str_at(entry, "began"), "-"),
         ended ? duration_format(ended - began).text : "-", str_or(json_str_at(entry, "class"), "-"),
-        json_str_at(entry, "outcome"), stopped ? duration_format(stopped).text : "-", SHORT_COMMIT,
-        str_or(commit, ""), commit && cause ? " " : "", str_or(cause, commit ? "" : "-"));
+        json_str_at(entry, "outcome"), stopped ? duration_format(stopped).text : "-",
+        output_is("wide") ? INT_MAX : SHORT_COMMIT, str_or(commit, ""), commit && cause ? " " : "",
+        str_or(cause, commit ? "" : "-"));
     buf_putc(out, '\n');
 }
 
@@ -57,15 +61,18 @@ static int list(const struct subject *subject, const struct past *past)
     for (size_t i = 0; i < past->count; i++)
         json_array_append_new(entries, entry_of(past, i, &subject->rollout.status.history));
     AUTO_JSON json_t *facts = json_pack("{s:o}", "revisions", entries);
-    if (output_is("json"))
+    if (output_is_data())
         return subject_report(subject, TAKE(facts), "");
     AUTO_BUF struct buf out = {0};
+    int hash_width = SHORT_HASH;
+    JSON_EACH (entry, output_is("wide") ? entries : NULL)
+        hash_width = MAX(hash_width, (int)json_string_length(json_at(entry, "hash")));
     put(&out, STYLE_BOLD,
-        "REV  HASH         BEGAN                 RAN FOR    CLASS        OUTCOME      STOPPED  "
-        "CAUSE");
+        "REV  %-*s  BEGAN                 RAN FOR    CLASS        OUTCOME      STOPPED  CAUSE",
+        hash_width, "HASH");
     buf_putc(&out, '\n');
     JSON_EACH (entry, entries)
-        put_row(&out, entry);
+        put_row(&out, entry, hash_width);
     fputs(out.data, stdout);
     return EXIT_SUCCESS;
 }
@@ -85,16 +92,19 @@ static int compare(struct subject *subject, const struct past *past, struct erro
     return EXIT_SUCCESS;
 }
 
-static int run(const char *name, struct error *err)
+static int show(struct subject *subject, struct error *err)
 {
-    AUTO_SUBJECT struct subject subject = {0};
     AUTO_PAST struct past past = {0};
+    if (past_read(&past, subject, err) < 0)
+        return -1;
+    return from ? compare(subject, &past, err) : list(subject, &past);
+}
+
+static int run(const struct string_list *operands, struct error *err)
+{
     if (to && !from)
         return error_set(err, "--to needs --from");
-    if (output_check(err, "json") < 0 || subject_open(&subject, name, err) < 0 ||
-        past_read(&past, &subject, err) < 0)
-        return -1;
-    return from ? compare(&subject, &past, err) : list(&subject, &past);
+    return subject_run(operands, show, err);
 }
 
 const struct command command_history = {
@@ -107,12 +117,17 @@ const struct command command_history = {
                    "Examples:\n"
                    "  trimtab history orders\n"
                    "  trimtab history orders --from 3 --to 5",
-    .flags = (const struct flag[]){{"from", FLAG_STRING, &from, "REVISION",
-                                    "Show what differs between this one and --to."},
-                                   {"to", FLAG_STRING, &to, "REVISION", "Default: the latest."},
-                                   {"show-env", FLAG_BOOL, &show_env, NULL,
-                                    "Show values that may be secret, as of environment variables."},
-                                   FLAGS_OF_SUBJECT,
-                                   {NULL}},
+    .flags =
+        (const struct flag[]){{"from", FLAG_STRING, &from, "REVISION",
+                               "Show what differs between this one and --to."},
+                              {"to", FLAG_STRING, &to, "REVISION", "Default: the latest."},
+                              {"show-env", FLAG_BOOL, &show_env, NULL,
+                               "Show values that may be secret, as of environment variables."},
+                              FLAG_OF_NAMESPACE,
+                              FLAG_OF_OUTPUT("For programs; or wide, for whole hashes and commits.",
+                                             "json", "yaml", "wide"),
+                              FLAGS_OF_CLUSTER,
+                              {NULL}},
     .run = run,
+    .takes = kind_has_revisions,
 };

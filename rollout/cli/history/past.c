@@ -43,9 +43,9 @@ int past_read(struct past *past, struct subject *subject, struct error *err)
         return error_set(err, "a %s has no history", rollout->kind->resource.kind);
     AUTO_FREE char *selector = revision_selector(rollout);
     AUTO_BUF struct buf body = {0};
-    struct k8s_request request = {K8S_LIST, &k8s_controller_revisions, subject->session.namespace,
+    struct k8s_request request = {K8S_LIST, &k8s_controller_revisions, subject->session->namespace,
                                   .selector = selector};
-    if (!http_succeeded(session_send(&subject->session, &request, &body, err)))
+    if (!http_succeeded(session_send(subject->session, &request, &body, err)))
         return -1;
     past->arena = json_array();
     const json_t *list = json_keep(past->arena, json_parse(span_of_buf(&body), err));
@@ -109,7 +109,7 @@ json_t *past_manifest(const struct subject *subject, const struct revision *revi
 json_t *past_plan(struct subject *subject, const json_t *from, const json_t *to, bool show_env,
                   struct error *err)
 {
-    const struct forecast_source source = live_source(&subject->session);
+    const struct forecast_source source = live_source(subject->session);
     AUTO_FORECASTER struct forecaster forecaster =
         forecaster_new(from ? NULL : &source, shared_flags.system_namespace, clock_wall());
     forecaster.show_env = show_env;

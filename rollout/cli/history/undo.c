@@ -1,8 +1,8 @@
 /* `undo`, which puts an earlier spec back into a rollout. */
 #include "core/text.h"
-#include "core/yaml_write.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/history/past.h"
+#include "rollout/cli/output.h"
 #include "rollout/cli/plan/report.h"
 #include "rollout/cli/terminal.h"
 
@@ -29,14 +29,6 @@ static const struct revision *last_good(const struct subject *subject, const str
     return NULL;
 }
 
-static int print_manifest(const json_t *manifest)
-{
-    AUTO_BUF struct buf out = {0};
-    yaml_write(&out, manifest);
-    fputs(buf_text(&out), stdout);
-    return EXIT_SUCCESS;
-}
-
 static int go_back(struct subject *subject, const json_t *manifest, int64_t number,
                    struct error *err)
 {
@@ -44,7 +36,7 @@ static int go_back(struct subject *subject, const json_t *manifest, int64_t numb
     if (!plan)
         return -1;
     AUTO_BUF struct buf out = {0};
-    if (!output_is("json")) {
+    if (!shared_flags.output) {
         report_put_text(&out, plan);
         puts(out.data);
     }
@@ -64,20 +56,25 @@ static int go_back(struct subject *subject, const json_t *manifest, int64_t numb
                           outcome);
 }
 
-static int run(const char *name, struct error *err)
+static int undo(struct subject *subject, struct error *err)
 {
-    AUTO_SUBJECT struct subject subject = {0};
     AUTO_PAST struct past past = {0};
-    if (output_check(err, "json", "yaml") < 0 || subject_open(&subject, name, err) < 0 ||
-        subject_check_changes(&subject, "history", err) < 0 || past_read(&past, &subject, err) < 0)
+    if (subject_check_changes(subject, "history", err) < 0 || past_read(&past, subject, err) < 0)
         return -1;
     const struct revision *revision =
-        to ? past_find(&past, to, err) : last_good(&subject, &past, err);
+        to ? past_find(&past, to, err) : last_good(subject, &past, err);
     if (!revision)
         return -1;
-    AUTO_JSON json_t *manifest = past_manifest(&subject, revision);
-    return output_is("yaml") ? print_manifest(manifest)
-                             : go_back(&subject, manifest, revision->run.revision, err);
+    AUTO_JSON json_t *manifest = past_manifest(subject, revision);
+    if (!output_is("yaml"))
+        return go_back(subject, manifest, revision->run.revision, err);
+    output_print(manifest);
+    return EXIT_SUCCESS;
+}
+
+static int run(const struct string_list *operands, struct error *err)
+{
+    return subject_run(operands, undo, err);
 }
 
 const struct command command_undo = {
@@ -97,10 +94,13 @@ const struct command command_undo = {
             {"dry-run", FLAG_BOOL, &dry_run, NULL, "Only show the plan."},
             {"show-env", FLAG_BOOL, &show_env, NULL,
              "Show values that may be secret, as of environment variables."},
-            FLAG_OF_OUTPUT("json; or yaml, to print the rollout for Git and apply nothing."),
+            FLAG_OF_OUTPUT(
+                "For programs; but yaml prints the rollout for Git, and applies nothing.", "json",
+                "yaml", "name"),
             FLAG_OF_NAMESPACE,
             FLAGS_OF_CLUSTER,
             FLAG_OF_SYSTEM_NAMESPACE,
             {NULL}},
     .run = run,
+    .takes = kind_has_revisions,
 };

@@ -3,7 +3,7 @@
 static int list_store(void *session, struct cluster *cluster, enum store store,
                       const char *namespace, struct error *err)
 {
-    return session_list(session, cluster, store, namespace, err);
+    return session_list(session, cluster, store, namespace, NULL, err);
 }
 
 static int send_request(void *session, const struct k8s_request *request, struct buf *body,

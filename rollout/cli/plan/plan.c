@@ -109,15 +109,16 @@ static int read_files(struct reading *reading, struct error *err)
 {
     /* Where what is absent is deleted, nothing means that the last rollout has been. */
     enum emptiness emptiness = old_files.count > 0 ? EMPTY_IS_FINE : EMPTY_IS_ERROR;
-    if (manifests_read(&shared_flags.files, emptiness, read_new, reading, err) < 0)
+    if (manifests_read(manifests_of_flags(), emptiness, read_new, reading, err) < 0)
         return -1;
     if (json_array_size(reading->review->faults) > 0) {
         print_findings(reading->review->slips, "error");
         print_findings(reading->review->faults, "error");
         return error_set(err, "what is invalid cannot be planned");
     }
-    return old_files.count > 0 ? manifests_read(&old_files, EMPTY_IS_FINE, read_old, reading, err)
-                               : 0;
+    /* To compare what is rendered with what is not would show changes that nobody has made. */
+    struct sources old = {old_files, .renders_directories = shared_flags.kustomizations.count > 0};
+    return old_files.count > 0 ? manifests_read(old, EMPTY_IS_FINE, read_old, reading, err) : 0;
 }
 
 /* Whether a slip is refused is for the planner to say, which names the rollout but knows no line.
@@ -172,16 +173,14 @@ static bool reads_standard_input(const struct string_list *files)
     return false;
 }
 
-static int run(const char *operand, struct error *err)
+static int run(const struct string_list *operands, struct error *err)
 {
-    (void)operand;
-    if (fail_on && change_class_parse(fail_on) == CHANGE_NONE)
-        return error_set(err, "--fail-on takes direct, risky, destructive or replace");
+    (void)operands;
     if (reads_standard_input(&shared_flags.files) && reads_standard_input(&old_files))
         return error_set(err, "only one of -f and --from can read standard input");
     bool offline = old_files.count > 0;
     AUTO_SESSION struct session session = {0};
-    if (output_check(err, "json", "markdown") < 0 || (!offline && session_open(&session, err) < 0))
+    if (!offline && session_open(&session, err) < 0)
         return -1;
     AUTO_JSON json_t *report = make_report(offline ? NULL : &session, err);
     if (!report)
@@ -197,13 +196,14 @@ static const struct flag flags[] = {
     FLAGS_OF_FILES,
     {"from", FLAG_LIST, &old_files, "FILE",
      "Compare with these files, not a cluster. May be repeated."},
-    {"fail-on", FLAG_STRING, &fail_on, "CLASS",
-     "Exit 1 only from this class up: direct, risky, destructive, replace."},
+    {"fail-on", FLAG_STRING, &fail_on, NULL, "Exit 1 only from this class up.",
+     .choices = FLAG_CHOICES("direct", "risky", "destructive", "replace")},
     {"prune", FLAG_BOOL, &prune, NULL,
      "Take the rollouts that -f lacks, in its namespaces, to be deleted."},
     {"show-env", FLAG_BOOL, &show_env, NULL,
      "Show values that may be secret, as of environment variables."},
-    FLAG_OF_OUTPUT("json, or markdown for a pull request."),
+    FLAG_OF_OUTPUT("markdown is for a pull request; name lists the rollouts that change.", "json",
+                   "yaml", "markdown", "name"),
     FLAG_OF_NAMESPACE,
     FLAGS_OF_CLUSTER,
     FLAG_OF_SYSTEM_NAMESPACE,
@@ -213,7 +213,7 @@ static const struct flag flags[] = {
 const struct command command_plan = {
     .name = "plan",
     .summary = "Show what applying rollouts would do",
-    .usage = "-f NEW [--from OLD] [FLAGS]",
+    .usage = "(-f NEW | -k NEW) [--from OLD] [FLAGS]",
     .description = "Runs the operator's planner: the class of each change, the buffers that would\n"
                    "go, the pipelines that would pause, the riders, and the steps. Against a\n"
                    "cluster it only reads and dry-runs. Exits 0 for no change, 1 for changes and\n"
@@ -221,6 +221,7 @@ const struct command command_plan = {
                    "\n"
                    "Examples:\n"
                    "  trimtab plan -f rollouts/\n"
+                   "  trimtab plan -k overlays/production --from ../main/overlays/production\n"
                    "  git show main:orders.yaml | trimtab plan -f orders.yaml --from - -o markdown",
     .flags = flags,
     .run = run,

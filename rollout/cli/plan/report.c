@@ -6,7 +6,7 @@
 #include "heal/path.h"
 #include "k8s/object.h"
 #include "rollout/api/names.h"
-#include "rollout/cli/command.h"
+#include "rollout/cli/output.h"
 #include "rollout/cli/plan/secrets.h"
 #include "rollout/cli/terminal.h"
 #include "rollout/numaflow/api.h"
@@ -262,11 +262,20 @@ enum change_class report_gravity(const json_t *report)
                                                             : class;
 }
 
+static void print_names(const json_t *report)
+{
+    JSON_EACH (entry, json_at(report, "rollouts"))
+        if (!streq(json_str_at(entry, "action"), "none"))
+            output_print_name(json_str_at(entry, "kind"), json_str_at(entry, "name"));
+}
+
 void report_print(const json_t *report)
 {
     AUTO_BUF struct buf out = {0};
-    if (output_is("json"))
-        print_json(report);
+    if (output_is_data())
+        output_print(report);
+    else if (output_is("name"))
+        print_names(report);
     else
         (output_is("markdown") ? report_put_markdown : report_put_text)(&out, report);
     fputs(buf_text(&out), stdout);

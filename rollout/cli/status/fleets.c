@@ -3,6 +3,7 @@
 #include "core/parse.h"
 #include "core/text.h"
 #include "k8s/object.h"
+#include "rollout/cli/kind_names.h"
 #include "rollout/cli/terminal.h"
 #include "rollout/record/fleet.h"
 
@@ -12,15 +13,14 @@ enum {
 };
 
 struct search {
-    const struct target *target;
+    const struct scope *scope;
     json_t *entries; /* by a key that sorts them */
 };
 
 static void add_fleet(void *context, const char *namespace, const char *name, struct span text)
 {
     const struct search *search = context;
-    if (search->target->name &&
-        !(search->target->kind == POLICY && streq(search->target->name, name)))
+    if (!scope_is_everything(search->scope) && !scope_has(search->scope, POLICY, name))
         return;
     AUTO_JSON json_t *policy = json_parse(text, NULL);
     struct fleet_record record = fleet_record_read(policy);
@@ -37,19 +37,31 @@ static void add_fleet(void *context, const char *namespace, const char *name, st
     json_put_at(search->entries, entry, key);
 }
 
-json_t *fleets_new(const struct cluster *cluster, const struct target *target)
+json_t *fleets_new(const struct cluster *cluster, const struct scope *scope)
 {
     AUTO_JSON json_t *by_key = json_object();
     k8s_cache_each(cluster_cache(cluster, STORE_POLICIES), NULL, NULL, add_fleet,
-                   &(struct search){target, by_key});
+                   &(struct search){scope, by_key});
     return json_sorted_values(by_key);
 }
 
-bool fleets_select(const struct cluster *cluster, const char *policy, const char *key)
+/* The policies that select a rollout. */
+static const struct seating *seating_of(const struct cluster *cluster,
+                                        const struct rollout_kind *kind, const char *namespace,
+                                        const char *name)
 {
+    static const struct seating none;
+    AUTO_FREE char *key = rollout_key_format(kind, namespace, name);
     const struct fleet_member *member = roster_member(&cluster->roster, key);
-    for (size_t i = 0; member && i < member->cohort->seating.count; i++)
-        if (streq(member->cohort->seating.seats[i].fleet->name, policy))
+    return member ? &member->cohort->seating : &none;
+}
+
+bool fleets_select(const struct cluster *cluster, const struct scope *scope,
+                   const struct rollout_kind *kind, const char *namespace, const char *name)
+{
+    const struct seating *seating = seating_of(cluster, kind, namespace, name);
+    for (size_t i = 0; i < seating->count; i++)
+        if (scope_has(scope, POLICY, seating->seats[i].fleet->name))
             return true;
     return false;
 }
@@ -160,9 +172,29 @@ static void put_group(struct buf *out, const json_t *rollouts, const char *state
         put_wrapped(out, "  ", "  ", STYLE_FAINT, "and %zu more", json_array_size(members) - limit);
 }
 
-void fleets_put_members(struct buf *out, const json_t *rollouts)
+static bool is_member(const struct cluster *cluster, const json_t *fleet, const json_t *entry)
 {
-    put_group(out, rollouts, "Failed", SHOWN_MEMBERS);
-    put_group(out, rollouts, "Changing", SHOWN_MEMBERS);
-    put_group(out, rollouts, "Waiting", 1);
+    const struct seating *seating =
+        seating_of(cluster, kind_named(json_str_at(entry, "kind")), json_str_at(entry, "namespace"),
+                   json_str_at(entry, "name"));
+    for (const struct seat *seat = seating->seats; seat < seating->seats + seating->count; seat++)
+        if (streq(seat->fleet->name, json_str_at(fleet, "name")) &&
+            streq(seat->fleet->namespace, json_str_at(fleet, "namespace")))
+            return true;
+    return false;
+}
+
+void fleets_put_with_members(struct buf *out, const struct cluster *cluster, const json_t *fleets,
+                             const json_t *rollouts)
+{
+    JSON_EACH (fleet, fleets) {
+        AUTO_JSON json_t *members = json_array();
+        JSON_EACH (entry, rollouts)
+            if (json_at(entry, "turn") && is_member(cluster, fleet, entry))
+                json_array_append(members, entry);
+        put_fleet(out, fleet);
+        put_group(out, members, "Failed", SHOWN_MEMBERS);
+        put_group(out, members, "Changing", SHOWN_MEMBERS);
+        put_group(out, members, "Waiting", 1);
+    }
 }

@@ -12,9 +12,10 @@
 
 struct survey {
     const struct cluster *cluster;
-    const struct target *target;
+    const struct scope *scope;
     const struct rollout_kind *kind;
     json_t *entries; /* by a key that sorts them */
+    json_t *memo;    /* by the same key: {"versions", "entry"} */
 };
 
 /* Neither an annotation nor a label on a child moves a generation, so status may not have caught up
@@ -27,6 +28,14 @@ static const char *state_of(const struct rollout *rollout, bool forced)
         return progressing;
     return rollout_state_name(
         rollout_state(rollout, (struct bygones){consent_is_unseen(rollout), forced}));
+}
+
+const struct rollout_kind *overview_kind(const json_t *entry)
+{
+    const struct rollout_kind *kind = rollout_kinds;
+    while (kind->id + 1 < KIND_COUNT && !streq(json_str_at(entry, "kind"), kind->resource.kind))
+        kind++;
+    return kind;
 }
 
 enum outlook overview_outlook(const json_t *entry)
@@ -153,14 +162,9 @@ static json_t *entry_new(const struct rollout_kind *kind, const json_t *rollout)
     return entry;
 }
 
-static void add_rollout(void *context, const char *namespace, const char *name, struct span text)
+static json_t *describe(const struct survey *survey, const char *namespace, const char *name,
+                        struct span text)
 {
-    const struct survey *survey = context;
-    AUTO_FREE char *own_key = rollout_key_format(survey->kind, namespace, name);
-    if (survey->target->kind == POLICY
-            ? !fleets_select(survey->cluster, survey->target->name, own_key)
-            : !target_matches(survey->target, survey->kind, name))
-        return;
     AUTO_JSON json_t *rollout = json_parse(text, NULL);
     json_t *entry = entry_new(survey->kind, rollout);
     k8s_cache_each(cluster_cache(survey->cluster, store_of_children(survey->kind)), namespace, name,
@@ -169,15 +173,51 @@ static void add_rollout(void *context, const char *namespace, const char *name, 
     bool forced = json_true_at(entry, "trial", "forced") && !json_at(entry, "suspension");
     struct rollout stored = rollout_read(survey->kind, rollout, 0);
     json_put_at(entry, json_string(state_of(&stored, forced)), "state");
-    AUTO_FREE char *key = xasprintf("%s %s %s", namespace, survey->kind->resource.kind, name);
-    json_put_at(survey->entries, entry, key);
+    return entry;
 }
 
-json_t *overview_new(const struct cluster *cluster, const struct target *target)
+static void add_version(void *versions, const char *namespace, const char *name, struct span text)
+{
+    (void)namespace;
+    (void)name;
+    buf_printf(versions, "%s ", name_of(scan_at(text, "metadata", "resourceVersion")).text);
+}
+
+static void add_rollout(void *context, const char *namespace, const char *name, struct span text)
+{
+    const struct survey *survey = context;
+    if (!scope_has(survey->scope, survey->kind, name) &&
+        !fleets_select(survey->cluster, survey->scope, survey->kind, namespace, name))
+        return;
+    AUTO_BUF struct buf versions = {0};
+    add_version(&versions, namespace, name, text);
+    k8s_cache_each(cluster_cache(survey->cluster, store_of_children(survey->kind)), namespace, name,
+                   add_version, &versions);
+    AUTO_FREE char *key = xasprintf("%s %s %s", namespace, survey->kind->resource.kind, name);
+    if (!streq(json_str_at(survey->memo, key, "versions"), versions.data))
+        json_put_at(survey->memo,
+                    json_pack("{s:s, s:o}", "versions", versions.data, "entry",
+                              describe(survey, namespace, name, text)),
+                    key);
+    json_put_at(survey->entries, json_incref(json_at(survey->memo, key, "entry")), key);
+}
+
+static void forget_others(json_t *memo, const json_t *kept)
+{
+    const char *key;
+    json_t *value;
+    void *next;
+    json_object_foreach_safe (memo, next, key, value)
+        if (!json_at(kept, key))
+            json_object_del(memo, key);
+}
+
+json_t *overview_new(const struct cluster *cluster, const struct scope *scope, json_t *memo)
 {
     AUTO_JSON json_t *by_key = json_object();
     for (const struct rollout_kind *kind = rollout_kinds; kind < rollout_kinds + KIND_COUNT; kind++)
         k8s_cache_each(cluster_cache(cluster, store_of_rollouts(kind)), NULL, NULL, add_rollout,
-                       &(struct survey){cluster, target, kind, by_key});
+                       &(struct survey){cluster, scope, kind, by_key, memo});
+    forget_others(memo, by_key);
     return json_sorted_values(by_key);
 }

@@ -20,15 +20,6 @@ static enum style style_of(const json_t *entry)
     return styles[overview_outlook(entry)];
 }
 
-static enum kind_id kind_of(const json_t *entry)
-{
-    enum kind_id id = 0;
-    while (id + 1 < KIND_COUNT &&
-           !streq(json_str_at(entry, "kind"), rollout_kinds[id].resource.kind))
-        id++;
-    return id;
-}
-
 /* Two units at most, as kubectl shows ages. */
 static struct short_text roughly(msec_t duration)
 {
@@ -106,6 +97,7 @@ struct tree {
     size_t width; /* of the first column */
     msec_t now;
     const json_t *fleets; /* that are shown above it */
+    bool is_whole;
 };
 
 /* A pipeline needs none, as it hangs from its ISB. */
@@ -120,7 +112,7 @@ static void put_row(const struct tree *tree, const char *branch, const char *ind
                     const json_t *entry)
 {
     AUTO_FREE char *name =
-        xasprintf("%s%s", row_labels[kind_of(entry)], json_str_at(entry, "name"));
+        xasprintf("%s%s", row_labels[overview_kind(entry)->id], json_str_at(entry, "name"));
     buf_puts(tree->out, branch);
     put_cell(tree->out, STYLE_BOLD, tree->width - text_width(branch), name);
     buf_puts(tree->out, "  ");
@@ -146,7 +138,8 @@ static void put_group(const struct tree *tree, const char *name, const json_t *g
         put_row(tree, "", pipelines ? "│     " : "      ", json_at(group, "isb"));
     } else {
         put(tree->out, STYLE_BOLD, "ISB %s", name);
-        put(tree->out, STYLE_FAINT, " (no rollout)");
+        if (tree->is_whole)
+            put(tree->out, STYLE_FAINT, " (no rollout)");
         buf_putc(tree->out, '\n');
     }
     JSON_EACH (entry, pipelines) {
@@ -173,7 +166,7 @@ static void file_entry(json_t *namespaces, json_t *entry)
     const char *namespace = json_str_at(entry, "namespace");
     const char *name = json_str_at(entry, "name");
     const char *isb = json_str_at(entry, "isb");
-    if (rollout_kinds[kind_of(entry)].hosts_buffers) {
+    if (overview_kind(entry)->hosts_buffers) {
         json_put_at(namespaces, json_incref(entry), namespace, "groups", name, "isb");
     } else if (isb) {
         if (!json_at(namespaces, namespace, "groups", isb, "pipelines"))
@@ -184,12 +177,13 @@ static void file_entry(json_t *namespaces, json_t *entry)
     }
 }
 
-void overview_put_tree(struct buf *out, const json_t *entries, const json_t *fleets, msec_t now)
+void overview_put_tree(struct buf *out, const json_t *entries, const json_t *fleets, bool is_whole,
+                       msec_t now)
 {
-    struct tree tree = {out, 0, now, fleets};
+    struct tree tree = {out, 0, now, fleets, is_whole};
     AUTO_JSON json_t *namespaces = json_object();
     JSON_EACH (entry, entries) {
-        size_t lead = strlen(str_or(row_labels[kind_of(entry)], row_labels[KIND_ISB]));
+        size_t lead = strlen(str_or(row_labels[overview_kind(entry)->id], row_labels[KIND_ISB]));
         size_t width = lead + strlen(json_str_at(entry, "name"));
         tree.width = MAX(tree.width, MIN(width, NAME_COLUMN_LIMIT));
         file_entry(namespaces, entry);
@@ -209,7 +203,7 @@ static const char *const *steps_around(const json_t *entry, const char *step)
         return for_isb;
     if (streq(step, for_controller[0]))
         return for_controller;
-    if (!rollout_kinds[kind_of(entry)].platform)
+    if (!overview_kind(entry)->platform)
         return own;
     bool replaces = streq(step, "Moving") || json_array_size(json_at(entry, "children")) > 1;
     return replaces ? replacing : of_platform;

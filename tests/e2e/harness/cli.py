@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 import pty
+import re
 import select
+import struct
 import subprocess
+import termios
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import deepcopy
 from pathlib import Path
 
@@ -153,11 +157,18 @@ class Cli:
         _assert_clean(result.stderr)
         return result
 
+    def in_terminal(self, *arguments: str | Path) -> AbstractContextManager[Terminal]:
+        return self._in_terminal(PROGRAMS / "trimtab", *arguments, *self._flags)
+
+    def in_shell(self, *command: str) -> AbstractContextManager[Terminal]:
+        """An interactive shell, which gets no hold of the terminal that runs the tests."""
+        return self._in_terminal("setsid", "--ctty", *command)
+
     @contextmanager
-    def in_terminal(self, *arguments: str | Path) -> Iterator[Terminal]:
+    def _in_terminal(self, *command: str | Path) -> Iterator[Terminal]:
         ours, theirs = pty.openpty()
         with subprocess.Popen(
-            [PROGRAMS / "trimtab", *arguments, *self._flags],
+            command,
             env=self.environment,
             cwd=self.home,
             stdin=theirs,
@@ -188,6 +199,19 @@ class Terminal:
     def expect(self, text: str) -> None:
         while text not in self.text:
             assert self._read(), f"it ended without {text!r}:\n{self.text}"
+
+    def resize(self, rows: int, columns: int) -> None:
+        fcntl.ioctl(self._descriptor, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+
+    def expect_screen(self, holds: Callable[[list[str]], object]) -> list[str]:
+        """The lines of the next frame of `status --watch` that is as wanted, without colours."""
+        while True:
+            assert self._read(), f"it ended:\n{self.text}"
+            *frames, _ = self.text.split("\x1b[J")
+            frame = frames[-1].rpartition("\x1b[H")[2] if frames else ""
+            lines = re.sub(r"\x1b\[[?\d]*[a-zA-Z]", "", frame).splitlines()
+            if lines and holds(lines):
+                return lines
 
     def enter(self, line: str) -> None:
         os.write(self._descriptor, f"{line}\n".encode())
