@@ -49,7 +49,7 @@ struct reader {
 static int lines_in(const char *start, const char *end)
 {
     int lines = 0;
-    for (; start < end; start++)
+    for (; start && start < end; start++)
         lines += *start == '\n';
     return lines;
 }
