@@ -18,7 +18,7 @@ resources:
 - install/user-roles.yaml
 - operator
 configurations:
-- install/references.yaml
+- kustomizeconfig.yaml
 # What outlives an uninstall. Deployers that heed these leave it alone, and never meet the guard.
 patches:
 - target:

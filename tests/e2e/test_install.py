@@ -82,6 +82,13 @@ def unconfined(install: list[Object]) -> Object:
 
 
 class TestOnACluster:
+    def test_the_crds_and_the_rights_can_go_ahead_of_an_image(
+        self, installed: ControlPlane
+    ) -> None:
+        """As CHANGELOG.md tells users to upgrade, so these directories may hold only objects."""
+        directories = "-f", MANIFESTS / "crds", "-f", MANIFESTS / "install"
+        assert "clusterrole" in installed.kubectl("apply", "--dry-run=server", *directories)
+
     def test_a_second_apply_finds_nothing_to_change(self, installed: ControlPlane) -> None:
         assert installed.kubectl("diff", "-k", MANIFESTS) == ""
         system = installed.api.within(SYSTEM_NAMESPACE)
