@@ -11,6 +11,7 @@ from base64 import b64encode
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from http import HTTPStatus
+from ipaddress import IPv4Network
 from pathlib import Path
 
 from tests.cluster import crds as crd_sets
@@ -27,6 +28,10 @@ from tests.cluster.probe import answers_ok
 from tests.cluster.process import Process
 from tests.cluster.transport import UNREACHABLE, ApiError, Transport
 from tests.cluster.wait import TIMEOUT, wait_until
+
+SERVICE_RANGE = IPv4Network("10.0.0.0/24")
+# That of the Service `kubernetes`, by which pods know the API server. Only a node makes it real.
+API_ADDRESS = str(SERVICE_RANGE[1])
 
 _ETCD = "etcd"
 _API_SERVER = "kube-apiserver"
@@ -209,7 +214,8 @@ class ControlPlane:
         self._spawn(_ETCD, flags).wait_ready(lambda: answers_ok(self._etcd_port, "/health"))
 
     def _serving_flags(self) -> dict[str, object]:
-        serving = self.credentials.authority.server(_API_SERVER)
+        in_cluster = f"IP:{API_ADDRESS}", "DNS:kubernetes.default.svc"
+        serving = self.credentials.authority.server(_API_SERVER, *in_cluster)
         return {
             "etcd-servers": self._etcd_url,
             "bind-address": LOOPBACK,
@@ -217,7 +223,7 @@ class ControlPlane:
             "secure-port": self.port,
             "tls-cert-file": serving.certificate,
             "tls-private-key-file": serving.key,
-            "service-cluster-ip-range": "10.0.0.0/24",
+            "service-cluster-ip-range": SERVICE_RANGE,
             # A loopback address is not a valid endpoint for the kubernetes Service.
             "endpoint-reconciler-type": "none",
         }

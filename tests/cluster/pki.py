@@ -33,9 +33,9 @@ class Authority:
         )
         self.certificate = self._root.certificate
 
-    def server(self, name: str) -> KeyPair:
-        """A certificate for a server on loopback."""
-        names = f"subjectAltName=IP:{LOOPBACK},IP:::1,DNS:localhost"
+    def server(self, name: str, *aliases: str) -> KeyPair:
+        """A certificate for a server on loopback. An alias is IP:ADDRESS or DNS:NAME."""
+        names = ",".join([f"subjectAltName=IP:{LOOPBACK},IP:::1,DNS:localhost", *aliases])
         return self._issue(name, f"/CN={name}", "extendedKeyUsage=serverAuth", names)
 
     def client(self, user: str, *groups: str) -> KeyPair:

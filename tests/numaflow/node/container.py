@@ -15,7 +15,7 @@ from tests.cluster.objects import Object, dig
 from tests.cluster.transport import UNREACHABLE
 from tests.numaflow.node.images import Images
 from tests.numaflow.node.inputs import expand
-from tests.numaflow.node.sandbox import Run, Sandbox
+from tests.numaflow.node.sandbox import ImageRoot, Run, Sandbox
 
 # The kubelet's own figures, in seconds.
 _FIRST_BACK_OFF, _LONGEST_BACK_OFF = 10, 300
@@ -33,6 +33,8 @@ def timestamp() -> str:
 
 class Owner(Protocol):
     """What a container needs of its pod."""
+
+    spec: Object
 
     def note(self, news: str) -> None: ...
     def report(self) -> None: ...
@@ -61,6 +63,12 @@ class Container:
     def has_succeeded(self) -> bool:
         return bool(dig(self._state, "terminated", "exitCode") == 0)
 
+    @property
+    def pid(self) -> int:
+        """Of its latest run."""
+        assert self._run
+        return self._run.pid
+
     def status(self) -> Object:
         return {
             "name": self.name,
@@ -86,18 +94,21 @@ class Container:
         self._pod.report()
 
     def stop(self, deadline: float) -> None:
+        if run := self._end_restarts():
+            self._end(run, deadline)
+
+    def kill(self) -> None:
+        if run := self._end_restarts():
+            run.send(signal.SIGKILL)
+            self._idle.wait()
+
+    def _end(self, run: Run, deadline: float) -> None:
         """Run its hook, send SIGTERM, and at the deadline SIGKILL."""
-        if not (run := self._end_restarts()):
-            return
         if hook := dig(self._spec, "lifecycle", "preStop", "exec", "command"):
             self._start(hook, []).wait()
         run.send(signal.SIGTERM)
         if not self._idle.wait(max(deadline - time.monotonic(), _LEAST_GRACE)):
             self._pod.note(f"{self.name} is killed")
-            self.kill()
-
-    def kill(self) -> None:
-        if run := self._end_restarts():
             run.send(signal.SIGKILL)
             self._idle.wait()
 
@@ -117,7 +128,7 @@ class Container:
             if self._stopping.is_set():
                 return False
             is_restart = self._run is not None
-            self._run = self._start(self._spec.get("command", []), self._spec.get("args", []))
+            self._run = run = self._start(self._spec.get("command", []), self._spec.get("args", []))
             self._idle.clear()
         self._pod.note(f"{self.name} started")
         started_at, ended = timestamp(), threading.Event()
@@ -125,9 +136,9 @@ class Container:
             self._last_state = self._state
         self._restarts += is_restart
         self._state = {"running": {"startedAt": started_at}}
-        self._pod.spawn(lambda: self._probe(ended))
+        self._pod.spawn(lambda: self._probe(run, ended))
 
-        code = self._run.wait()
+        code = run.wait()
         with self._lock:
             ended.set()
             self.is_started = self.is_ready = False
@@ -137,7 +148,7 @@ class Container:
         self._idle.set()
         return True
 
-    def _probe(self, ended: threading.Event) -> None:
+    def _probe(self, run: Run, ended: threading.Event) -> None:
         def mark(*, ready: bool) -> None:
             with self._lock:
                 if not ended.is_set():
@@ -150,6 +161,10 @@ class Container:
             while not ended.wait(delay) and not self._passes(probe):
                 delay = probe["periodSeconds"]
 
+        # Not for Numaflow's containers, which dozens of pods on a few cores could make miss theirs.
+        if "livenessProbe" in self._spec and isinstance(self._sandbox.root, ImageRoot):
+            self._pod.spawn(lambda: self._end_if_dead(run, ended))
+
         probe = self._spec.get("readinessProbe")
         mark(ready=not probe and not self.completes)
         if probe:
@@ -159,9 +174,20 @@ class Container:
                 failures = 0 if self._passes(probe) else failures + 1
                 mark(ready=not failures or (self.is_ready and failures < probe["failureThreshold"]))
 
+    def _end_if_dead(self, run: Run, ended: threading.Event) -> None:
+        probe = self._spec["livenessProbe"]
+        delay, failures = probe.get("initialDelaySeconds", 0), 0
+        while not ended.wait(delay) and not self._stopping.is_set():
+            delay = probe["periodSeconds"]
+            failures = 0 if self._passes(probe) else failures + 1
+            if failures == probe["failureThreshold"]:
+                self._pod.note(f"{self.name} failed its liveness probe")
+                self._end(run, time.monotonic() + self._pod.spec["terminationGracePeriodSeconds"])
+
     def _passes(self, probe: Object) -> bool:
         target, timeout = probe["httpGet"], probe["timeoutSeconds"]
-        peer = self._sandbox.host.address, target["port"]
+        named = {it.get("name"): it["containerPort"] for it in self._spec.get("ports", [])}
+        peer = self._sandbox.host.address, named.get(target["port"], target["port"])
         connection = (
             http.client.HTTPSConnection(*peer, timeout=timeout, context=UNVERIFIED)
             if target["scheme"] == "HTTPS"
@@ -170,6 +196,9 @@ class Container:
         try:
             with closing(connection):
                 connection.request("GET", target["path"])
-                return connection.getresponse().status < HTTPStatus.BAD_REQUEST
+                status = connection.getresponse().status
         except UNREACHABLE:
             return False
+        if status >= HTTPStatus.BAD_REQUEST:
+            self._pod.note(f"{self.name} answered a probe with {status}")
+        return status < HTTPStatus.BAD_REQUEST

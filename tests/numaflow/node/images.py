@@ -1,9 +1,9 @@
-"""What each image stands for. Nothing is pulled: an image is a program on this machine."""
+"""What each image stands for: a program on this machine, or a root file system of its own."""
 
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.cluster.errors import ClusterError
@@ -18,12 +18,22 @@ def program(variable: str) -> Path:
 
 
 @dataclass(frozen=True)
+class Image:
+    """One that has its own files. Its containers share `root`, and leave mount points in it."""
+
+    root: Path
+    user: str  # UID:GID
+    entrypoint: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Images:
     numaflow: Path
     numaflow_rs: Path
     nats_server: Path
     python: Path  # That of a virtual environment with Numaflow's SDK.
     functions: Path  # The script that serves every other image, given its name and its tag.
+    loaded: Mapping[str, Image] = field(default_factory=dict)  # By name and tag.
 
     def files(self) -> list[Path]:
         """What a container must see of this machine, besides its system directories."""
@@ -32,6 +42,8 @@ class Images:
 
     def command(self, image: str, command: Sequence[str], env: Mapping[str, str]) -> list[str]:
         """What runs for a container's `command`, or with none, for its image's entrypoint."""
+        if image in self.loaded:
+            return [*(command or self.loaded[image].entrypoint)]
         name, _, tag = image.partition(":")
         if name == "numaflow":
             wants_rust = env.get("NUMAFLOW_RUNTIME") == "rust"

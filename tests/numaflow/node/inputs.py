@@ -8,9 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tests.cluster.api import Api
+from tests.cluster.control_plane import API_ADDRESS
 from tests.cluster.errors import ClusterError
-from tests.cluster.kinds import CONFIG_MAP, SECRET, Kind
+from tests.cluster.kinds import CONFIG_MAP, SECRET, SERVICE_ACCOUNT, Kind
 from tests.cluster.objects import Object, dig
+
+# What the kubelet tells every container, also one with `enableServiceLinks: false`.
+API_VARIABLES = {"KUBERNETES_SERVICE_HOST": API_ADDRESS, "KUBERNETES_SERVICE_PORT": "443"}
 
 _CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 
@@ -48,11 +52,32 @@ def prepare_volume(api: Api, volume: Object, own: Path, storage: Path) -> Path:
         directory = own / volume["name"]
     directory.mkdir(parents=True, exist_ok=True)
 
-    # The service account's volume stays empty, as no pod of Numaflow's calls the API server.
-    if not volume["name"].startswith("kube-api-access-"):
+    if not is_service_account(volume):
         for source in dig(volume, "projected", "sources") or [volume]:
             _project(api, source, directory)
     return directory
+
+
+def is_service_account(volume: Object) -> bool:
+    """Whether it is the one that the API server adds. `prepare_volume` leaves that empty."""
+    return bool(volume["name"].startswith("kube-api-access-"))
+
+
+def project_service_account(api: Api, pod: Object, volume: Object, directory: Path) -> None:
+    """Write the cluster's certificate, the namespace, and a token that ends with the pod."""
+    for source in volume["projected"]["sources"]:
+        _project(api, source, directory)
+        for item in dig(source, "downwardAPI", "items") or []:
+            (directory / item["path"]).write_text(_value(api, pod, {}, item))
+        if wanted := source.get("serviceAccountToken"):
+            (directory / wanted["path"]).write_text(_token(api, pod, wanted["expirationSeconds"]))
+
+
+def _token(api: Api, pod: Object, seconds: int) -> str:
+    bearer = {"kind": "Pod"} | {key: pod["metadata"][key] for key in ("name", "uid")}
+    request = {"spec": {"expirationSeconds": seconds, "boundObjectRef": bearer}}
+    path = SERVICE_ACCOUNT.path(api.namespace, pod["spec"]["serviceAccountName"], "token")
+    return str(api.transport.request("POST", path, request)["status"]["token"])
 
 
 def _value(api: Api, pod: Object, container: Object, source: Object) -> str:

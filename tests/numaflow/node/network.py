@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from ipaddress import IPv4Network
 from pathlib import Path
 
+from tests.cluster.control_plane import SERVICE_RANGE
 from tests.cluster.errors import ClusterError
 
 _PODS = IPv4Network("10.244.0.0/16")
-_SERVICES = IPv4Network("10.0.0.0/24")  # The range from which the control plane's server allots.
 
 # Where pods reach the test's own servers.
 GATEWAY = str(_PODS[1])
@@ -51,7 +51,7 @@ def bridge(scratch: Path) -> Iterator[None]:
         f"link add name {_BRIDGE} address 02:00:00:00:00:01 type bridge",
         f"address add {GATEWAY}/{_PODS.prefixlen} dev {_BRIDGE}",
         f"link set dev {_BRIDGE} up",
-        f"route replace local {_SERVICES} dev lo",
+        f"route replace local {SERVICE_RANGE} dev lo",
     )
     _run("mount", "--bind", str(resolver), "/etc/resolv.conf")
     try:
@@ -80,7 +80,7 @@ def new_host() -> Iterator[Host]:
             "link set dev lo up",
             f"address add {host.address}/{_PODS.prefixlen} dev eth0",
             "link set dev eth0 up",
-            f"route add {_SERVICES} via {GATEWAY}",
+            f"route add {SERVICE_RANGE} via {GATEWAY}",
             enter=host.enter,
         )
         yield host

@@ -23,6 +23,10 @@ from tests.numaflow.workloads import POD, workload_controllers
 
 _NODE = Kind("v1", "Node", "nodes")
 
+# The API server finds a Service's pods, for its proxy, in what the first two write. The last gives
+# each namespace the certificate by which its pods know that server.
+_CONTROLLERS = "endpoint", "endpointslice", "root-ca-cert-publisher"
+
 # Longer than any run, so that a watch never has to be resumed.
 _WATCH_SECONDS = 24 * 3600
 
@@ -54,8 +58,7 @@ class Node:
             self._plane.api.create(_NODE, {"metadata": {"name": NODE_NAME}})
             resources.enter_context(self._following(SERVICE, services.update))
             resources.enter_context(self._following(POD, self._update))
-            # The API server finds a Service's pods, for its proxy, in what these two write.
-            resources.enter_context(workload_controllers(self._plane, "endpoint", "endpointslice"))
+            resources.enter_context(workload_controllers(self._plane, *_CONTROLLERS))
             self._resources = resources.pop_all()
         return self
 

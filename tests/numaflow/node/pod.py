@@ -14,11 +14,11 @@ from pathlib import Path
 from tests.cluster.api import Api
 from tests.cluster.objects import Object
 from tests.cluster.transport import ApiError
+from tests.numaflow.node import inputs
 from tests.numaflow.node.container import Container, timestamp
 from tests.numaflow.node.images import Images
-from tests.numaflow.node.inputs import environment, prepare_volume
 from tests.numaflow.node.network import GATEWAY, Host, new_host, resolver_config
-from tests.numaflow.node.sandbox import Sandbox
+from tests.numaflow.node.sandbox import ImageRoot, MachineRoot, Sandbox
 from tests.numaflow.workloads import POD
 
 NODE_NAME = "node"
@@ -80,6 +80,12 @@ class Pod:
     def is_ready(self) -> bool:
         lasting = [each for each in self._inits if not each.completes] + self._mains
         return self._phase == "Running" and all(each.is_ready for each in lasting)
+
+    @property
+    def pid(self) -> int:
+        """Of the program in its only container, as this process sees it."""
+        [container] = self._mains
+        return container.pid
 
     def terminate(self, grace: float) -> None:
         if not self.is_terminating:
@@ -162,19 +168,26 @@ class Pod:
     def _make_containers(self, host: Host) -> None:
         images, storage = self._machine.images, self._machine.storage
         volumes = {
-            each["name"]: prepare_volume(self._api, each, self._directory, storage)
+            each["name"]: inputs.prepare_volume(self._api, each, self._directory, storage)
             for each in self.spec.get("volumes", [])
         }
         etc = {f"/etc/{name}": self._directory / f"etc.{name}" for name in ("hosts", "resolv.conf")}
         etc["/etc/hosts"].write_text(f"127.0.0.1 localhost\n{host.address} {self.hostname}\n")
         etc["/etc/resolv.conf"].write_text(resolver_config(self.namespace))
         pod = {"metadata": self.metadata, "spec": self.spec, "status": {"podIP": host.address}}
+        # The others are Numaflow's, of which none calls the API server.
+        logs_in = any(each["image"] in images.loaded for each in self.spec["containers"])
+        if logs_in:
+            for volume in filter(inputs.is_service_account, self.spec.get("volumes", [])):
+                inputs.project_service_account(self._api, pod, volume, volumes[volume["name"]])
 
         def container(spec: Object, completes: bool) -> Container:
             mounts = {it["mountPath"]: volumes[it["name"]] for it in spec.get("volumeMounts", [])}
-            env = environment(self._api, pod, spec)
+            env = (inputs.API_VARIABLES if logs_in else {}) | inputs.environment(
+                self._api, pod, spec
+            )
             log = self._logs / f"{self.name}.{spec['name']}.log"
-            sandbox = Sandbox(host, self.hostname, images.files(), etc | mounts, env, log)
+            sandbox = Sandbox(host, self.hostname, self._root_of(spec), etc | mounts, env, log)
             return Container(self, spec, images, sandbox, completes=completes)
 
         # A sidecar is an init container that has a restart policy of its own.
@@ -182,6 +195,13 @@ class Pod:
         self._inits = [container(each, "restartPolicy" not in each) for each in inits]
         is_job = self.spec["restartPolicy"] != "Always"
         self._mains = [container(each, is_job) for each in self.spec["containers"]]
+
+    def _root_of(self, container: Object) -> MachineRoot | ImageRoot:
+        images = self._machine.images
+        if image := images.loaded.get(container["image"]):
+            security = self.spec["securityContext"] | container.get("securityContext", {})
+            return ImageRoot(image, security)
+        return MachineRoot(images.files())
 
     def _start(self) -> None:
         for container in self._inits:

@@ -10,34 +10,76 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.cluster.errors import ClusterError
+from tests.cluster.objects import Object, dig
+from tests.numaflow.node.images import Image
 from tests.numaflow.node.network import Host
+
+Line = list[str | Path]
 
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ssl/certs")
 
 
 @dataclass(frozen=True)
-class Sandbox:
-    """Numaflow's paths are fixed, so every container gets a root of its own.
+class MachineRoot:
+    """This machine's system directories, and these programs.
 
     Process ids are shared, since the hook that stops a nats-server signals it by its id.
     """
 
+    programs: Sequence[Path]
+
+    def arguments(self, mounts: Line) -> Line:
+        line: Line = ["--tmpfs", "/tmp"]
+        for path in map(str, (*_SYSTEM, *self.programs)):
+            line += ["--ro-bind-try", path, path]
+        return line + mounts
+
+
+class ImageRoot:
+    """An image's files and nothing else, with the program as process 1.
+
+    The tests' user namespace has a single user. So the image's user is that one under another
+    number, in a user namespace of the container's own.
+    """
+
+    def __init__(self, image: Image, security: Object) -> None:
+        """`security` is the container's securityContext, laid over the pod's."""
+        uid, gid = image.user.split(":")
+        self._files = image.root
+        self._uid = str(security.get("runAsUser", uid))
+        self._gid = str(security.get("runAsGroup", gid))
+        self._is_read_only = security.get("readOnlyRootFilesystem", False)
+        # Bubblewrap gives no privilege, which must not pass for the doing of a spec that wants one.
+        drops_all = dig(security, "capabilities") == {"drop": ["ALL"]}
+        if not drops_all or security.get("allowPrivilegeEscalation", True):
+            raise ClusterError(f"the node runs an image only without privileges: {security}")
+
+    def arguments(self, mounts: Line) -> Line:
+        return [
+            *("--unshare-user", "--uid", self._uid, "--gid", self._gid, "--cap-drop", "ALL"),
+            *("--unshare-pid", "--as-pid-1", "--unshare-ipc"),
+            *("--bind", self._files, "/", *mounts),
+            *(("--remount-ro", "/") if self._is_read_only else ()),
+        ]
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """Numaflow's paths are fixed, so every container gets a root of its own."""
+
     host: Host
     hostname: str
-    programs: Sequence[Path]
+    root: MachineRoot | ImageRoot
     mounts: Mapping[str, Path]
     env: Mapping[str, str]
     log: Path
 
-    def arguments(self) -> list[str | Path]:
-        line: list[str | Path] = [*self.host.enter, "bwrap", "--die-with-parent", "--chdir", "/"]
-        line += ["--unshare-uts", "--hostname", self.hostname]
-        line += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
-        for path in map(str, (*_SYSTEM, *self.programs)):
-            line += ["--ro-bind-try", path, path]
+    def arguments(self) -> Line:
+        mounts: Line = ["--dev", "/dev", "--proc", "/proc"]
         for target, source in sorted(self.mounts.items()):
-            line += ["--bind", source, target]
-        return line
+            mounts += ["--bind", source, target]
+        line: Line = [*self.host.enter, "bwrap", "--die-with-parent", "--chdir", "/"]
+        return [*line, "--unshare-uts", "--hostname", self.hostname, *self.root.arguments(mounts)]
 
 
 class Run:
@@ -60,7 +102,7 @@ class Run:
             if not (info := report.read()):
                 raise ClusterError(f"bubblewrap did not start {command[0]}: see {sandbox.log}")
         # Bubblewrap passes no signal on, so they go to the program itself.
-        self._pid: int = json.loads(info)["child-pid"]
+        self.pid: int = json.loads(info)["child-pid"]
 
     def wait(self) -> int:
         return self._wrapper.wait()
@@ -68,4 +110,4 @@ class Run:
     def send(self, number: signal.Signals) -> None:
         if self._wrapper.returncode is None:
             with suppress(ProcessLookupError):
-                os.kill(self._pid, number)
+                os.kill(self.pid, number)

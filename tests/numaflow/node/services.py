@@ -6,12 +6,14 @@ from asyncio import StreamReader, StreamWriter
 from collections.abc import Callable
 from functools import partial
 
+from tests.cluster.host import LOOPBACK
 from tests.cluster.objects import Object
 from tests.numaflow.node.pod import Pod
-from tests.numaflow.node.relay import Listener, copy
+from tests.numaflow.node.relay import Handler, Listener, copy
 
 _DOMAIN = ".svc.cluster.local"
 _CONNECT_TIMEOUT = 3
+_API_SERVER = "default", "kubernetes"
 
 
 class Services:
@@ -25,17 +27,13 @@ class Services:
         spec = service["spec"]
         for listener in self._listeners.pop(key, []):
             listener.close()
-        if is_gone or "selector" not in spec:
+        if is_gone or ("selector" not in spec and key != _API_SERVER):
             self._specs.pop(key, None)
             return
         self._specs[key] = spec
         if spec["clusterIP"] != "None":
             self._listeners[key] = [
-                Listener(
-                    spec["clusterIP"],
-                    port["port"],
-                    partial(self._forward, key[0], spec, port["targetPort"]),
-                )
+                Listener(spec["clusterIP"], port["port"], self._handler(key, port["targetPort"]))
                 for port in spec["ports"]
             ]
 
@@ -70,12 +68,21 @@ class Services:
             and (pod.is_ready or spec.get("publishNotReadyAddresses"))
         ]
 
+    def _handler(self, key: tuple[str, str], port: int) -> Handler:
+        if key == _API_SERVER:
+            return partial(_connect, LOOPBACK, port)
+        return partial(self._forward, key[0], self._specs[key], port)
+
     async def _forward(
         self, namespace: str, spec: Object, port: int, reader: StreamReader, writer: StreamWriter
     ) -> None:
         ready = self._endpoints(namespace, spec)
         # As with kube-proxy, a pod that is terminating gets connections only if no other can.
         if choices := [pod for pod in ready if not pod.is_terminating] or ready:
-            connection = asyncio.open_connection(random.choice(choices).address, port)
-            replies, requests = await asyncio.wait_for(connection, _CONNECT_TIMEOUT)
-            await asyncio.gather(copy(reader, requests), copy(replies, writer))
+            await _connect(random.choice(choices).address, port, reader, writer)
+
+
+async def _connect(address: str, port: int, reader: StreamReader, writer: StreamWriter) -> None:
+    connection = asyncio.open_connection(address, port)
+    replies, requests = await asyncio.wait_for(connection, _CONNECT_TIMEOUT)
+    await asyncio.gather(copy(reader, requests), copy(replies, writer))
