@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import stat
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,7 @@ from tests.e2e.harness import contain
 from tests.e2e.harness.helm import Helm
 from tests.e2e.harness.manifests import container_of, kustomize, only, run
 from tests.e2e.harness.namespace import Namespace
+from tests.e2e.harness.packaging import instruction, make
 from tests.e2e.harness.planes import SYSTEM_NAMESPACE
 from tests.e2e.harness.rollouts import IsbRollout, PipelineRollout, deploy
 
@@ -51,29 +53,24 @@ class Installed(Operator):
         return [*self._launch, *super()._command()[2:]]
 
 
-def make(tree: Path, *arguments: str) -> None:
-    # The make that runs these tests would pass its own variables down.
-    environment = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
-    run("make", f"-j{os.cpu_count()}", "CFLAGS=-O0", *arguments, cwd=tree, env=environment)
-
-
 @pytest.fixture(scope="module")
 def products(tmp_path_factory: pytest.TempPathFactory) -> Products:
     """Everything installed and staged, and the trees that it came from gone."""
     home = tmp_path_factory.mktemp("packaging")
     sources = home / "sources"
     clone, build = sources / "clone", sources / "build"
+    flags = f"BUILD={build}", "CFLAGS=-O0"
     prefixes = {"clone": home / "clone", "archive": home / "archive", "deb": home / "deb" / "usr"}
 
     run("git", "clone", "--quiet", "--depth=1", REPOSITORY.as_uri(), clone)
-    make(clone, f"BUILD={build}", f"PREFIX={prefixes['clone']}", "install", "rootfs", "dist")
+    make(clone, *flags, f"PREFIX={prefixes['clone']}", "install", "rootfs", "dist")
 
     [archive] = build.glob("dist/*.tar.gz")
     run("tar", "-xzf", archive, "-C", sources)
     unpacked = sources / archive.name.removesuffix(".tar.gz")
     # The same sources make the same objects, so those of the clone will do.
     run("diff", "--recursive", "--exclude=.git", clone, unpacked)
-    make(unpacked, f"BUILD={build}", f"PREFIX={prefixes['archive']}", "install")
+    make(unpacked, *flags, f"PREFIX={prefixes['archive']}", "install")
 
     [deb] = build.glob("dist/*.deb")
     run("dpkg-deb", "--extract", deb, prefixes["deb"].parent)
@@ -138,9 +135,12 @@ def test_the_image_is_small_and_has_one_program(products: Products) -> None:
     assert licensed == packages | {"trimtab"}
 
 
-def instruction(name: str) -> str:
-    [value] = re.findall(rf"^{name} (.*)", (REPOSITORY / "Dockerfile").read_text(), re.MULTILINE)
-    return str(value)
+def test_any_user_may_read_the_image_and_no_link_leaves_it(products: Products) -> None:
+    for path in (products.rootfs, *products.rootfs.rglob("*")):
+        assert path.resolve(strict=True).is_relative_to(products.rootfs)
+        mode = path.stat().st_mode
+        assert mode & stat.S_IROTH, path
+        assert bool(mode & stat.S_IXOTH) == bool(mode & stat.S_IXUSR), path
 
 
 def mount_service_account(plane: ControlPlane, root: Path, name: str) -> None:

@@ -72,7 +72,7 @@ def _minutes(test: pytest.Function) -> int:
 @pytest.fixture(scope="package")
 def outcomes(request: pytest.FixtureRequest) -> Iterator[Outcomes]:
     if not world.is_asked_for():
-        pytest.skip("real pods need NUMAFLOW_RS_BIN and NATS_SERVER_BIN: see docs/real-pods.md")
+        pytest.skip(world.NOT_ASKED_FOR)
     tests = [
         item
         for item in request.session.items
