@@ -4,8 +4,8 @@ apiVersion: v2
 name: trimtab
 description: A Kubernetes operator that rolls out Numaflow pipelines
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 kubeVersion: ">=1.30.0-0"
 annotations:
   licenses: Apache-2.0

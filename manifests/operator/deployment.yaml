@@ -35,7 +35,7 @@ spec:
       containers:
       - name: trimtab
         # What `make image` builds. It is published nowhere: load it onto the nodes, or replace it.
-        image: localhost/trimtab:0.1.0
+        image: localhost/trimtab:0.2.0
         imagePullPolicy: IfNotPresent
         args:
         - run
