@@ -99,6 +99,13 @@ static void report_health(struct round *r, struct child *child)
         state = HEALTH_PROGRESSING;
         message = str_or(r->wait.message, "A change is yet to be applied");
     }
+    /* ArgoCD puts Progressing before a failed phase, and would await a child that never comes.
+     * Not for a controller, where this reason would mean that it is down. */
+    if (state == HEALTH_PROGRESSING && !child->object && r->failure.message &&
+        r->kind->reason_stem) {
+        state = HEALTH_FAILED;
+        message = r->failure.message;
+    }
     const char *reason = rows[state].reason;
     if (reason[0] == ' ' && r->kind->reason_stem)
         reason = round_text(r, "%s%s", r->kind->reason_stem, reason + 1);

@@ -31,11 +31,16 @@ STORY("a new spec with a slip is refused, and its child is kept")
     CHECK("p-0", RISKY);
 }
 
-STORY("a new rollout with a slip gets no child")
+STORY("a new rollout with a slip gets no child, and does not say that one is on its way")
 {
     GIVEN_A_PIPELINE(SLIP);
-    CHECK("p", ".status.phase=Failed");
+    CHECK("p", ".status.phase=Failed", CONDITION("ChildResourcesHealthy", "reason=PipelineFailed"),
+          CONDITION("ChildResourcesHealthy", "message~scael"));
     CHECK_GONE("p-0");
+
+    APPLY("p", "vertices[cat].scael=null");
+    SKIP_TO("create p-0");
+    CHECK("p", CONDITION("ChildResourcesHealthy", "reason=Progressing"));
 }
 
 STORY("a slip that is deployed is reported, and its child is still healed")
