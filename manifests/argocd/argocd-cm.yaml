@@ -50,6 +50,19 @@ data:
   resource.customizations.actions.numaplane.numaproj.io_MonoVertexRollout: *actions
   resource.customizations.actions.numaplane.numaproj.io_ISBServiceRollout: *actions
 
+  # ArgoCD has this button, but until 3.4 does not know the label by which it should offer it.
+  resource.customizations.actions.numaflow.numaproj.io_Pipeline: &promote |
+    mergeBuiltinActions: true
+    discovery.lua: |
+      local labels = obj.metadata.labels or {}
+      if labels["numaplane.numaproj.io/upgrade-state"] ~= "trial" then
+        return {}
+      end
+      local forced = labels["numaplane.numaproj.io/force-promote"] == "true"
+      return {["force-promote"] = {disabled = forced, displayName = "Force Promote"}}
+  resource.customizations.actions.numaflow.numaproj.io_MonoVertex: *promote
+  resource.customizations.actions.numaflow.numaproj.io_InterStepBufferService: *promote
+
   # In place of ArgoCD's own checks, whose messages do not tell these states apart. The triggers in
   # argocd-notifications-cm.yaml go by the first word of the message.
   resource.customizations.health.numaplane.numaproj.io_PipelineRollout: &health |

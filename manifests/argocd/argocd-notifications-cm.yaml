@@ -25,7 +25,7 @@ data:
     message: |
       Application {{.app.metadata.name}} needs attention:
       {{- range .app.status.resources}}
-      {{- if and .group .health}}
+      {{- if and .group .health .health.message}}
       {{- if and (eq .group "numaplane.numaproj.io") (ne .health.status "Healthy")}}
       {{.kind}} {{.namespace}}/{{.name}}: {{.health.message}}
       {{- end}}

@@ -20,5 +20,8 @@ spec:
       prune: true
       # With this, ArgoCD would undo its own pause button wherever Git sets desiredPhase.
       selfHeal: false
+    retry:
+      limit: 5
+      refresh: true # so that a commit that mends a failed sync need not wait; from ArgoCD 3.2
     syncOptions:
     - CreateNamespace=true

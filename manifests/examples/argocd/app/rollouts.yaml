@@ -5,6 +5,8 @@ metadata:
   name: default
   annotations:
     argocd.argoproj.io/sync-wave: "0"
+    # An ISB stays while a pipeline names it, so pruning it before their wave would wait for ever.
+    argocd.argoproj.io/sync-options: PruneLast=true
 spec:
   interStepBufferService:
     spec:
