@@ -62,7 +62,7 @@ clean: ## Remove everything that was built or downloaded
 	rm -rf build
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile */*.mk | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile */*.mk tests/*/*.mk | expand -t 16
 
 need-build:
 	@$(NEED_PACKAGES) build

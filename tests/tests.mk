@@ -20,6 +20,7 @@ C_FILES := $(wildcard $(addsuffix /*.[ch],core k8s heal rollout/* rollout/*/* te
 SHELL_FILES := .ci/run $(wildcard packaging/*.sh tests/*/*.sh)
 
 include tests/story/story.mk
+include tests/argocd/argocd.mk
 
 .PHONY: demo up down test test-unit test-stories test-model test-oracle soak bench test-e2e test-numaflow lint format need-test need-cluster \
 	need-promtool need-helm need-lint programs test-programs sanitized fuzz

@@ -71,7 +71,8 @@ def require_isolation() -> None:
     names = [name for _, name in socket.if_nameindex()]
     if others := [it for it in names if it != "lo" and not it.startswith(INTERFACE_PREFIX)]:
         raise ClusterError(
-            f"Numaflow's controller would listen on {', '.join(others)}; use `make test-numaflow`"
+            f"servers would listen on {', '.join(others)}; run this through "
+            "tests/numaflow/isolate.sh, as its make target does"
         )
 
 
