@@ -36,6 +36,9 @@ BINARIES = ("ARGOCD_BIN", "REDIS_BIN", "KUSTOMIZE_BIN")
 # As in ArgoCD's own install, a change of status alone is no reason to look at an Application.
 _SETTINGS = {"resource.customizations.ignoreResourceUpdates.all": "jsonPointers: [/status]"}
 
+# Just after a sync ArgoCD may not have seen its own write, and by default would heal that at once.
+_SELF_HEAL_DELAY = ("--self-heal-backoff-timeout-seconds=0", "--self-heal-timeout-seconds=3")
+
 
 class ArgoCd:
     """An installation in a namespace of its own, for the length of a `with` block.
@@ -87,7 +90,7 @@ class ArgoCd:
         controller = self._component(
             "application-controller",
             *(*client, f"--namespace={self.ns.name}", "--persist-resource-health"),
-            f"--metrics-port={controller_metrics}",
+            *(*_SELF_HEAL_DELAY, f"--metrics-port={controller_metrics}"),
         )
         controller.wait_ready(lambda: answers_ok(controller_metrics, "/healthz"))
         server.wait_ready(_listens(api))
