@@ -20,7 +20,7 @@ from pathlib import Path
 from tests.cluster import kinds
 from tests.cluster.host import isolated_environment
 from tests.cluster.objects import Object
-from tests.cluster.paths import PROGRAMS, REPOSITORY
+from tests.cluster.paths import PROGRAMS, REPOSITORY, TOOLS
 from tests.cluster.wait import TIMEOUT, wait_until
 from tests.e2e.harness import manifests
 from tests.e2e.harness.config import GLOBAL_CONFIG
@@ -34,10 +34,14 @@ GOLDEN = REPOSITORY / "tests" / "e2e" / "golden"
 FILES = ("plan", "-f", "new.json", "--from", "old.json")
 
 
+def is_updating_golden() -> bool:
+    return bool(os.environ.get("UPDATE_GOLDEN"))
+
+
 def assert_golden(name: str, text: str) -> None:
     """With UPDATE_GOLDEN=1 the file is written first, for `git diff` to show."""
     __tracebackhide__ = True
-    if os.environ.get("UPDATE_GOLDEN"):
+    if is_updating_golden():
         (GOLDEN / name).write_text(text)
     assert text == (GOLDEN / name).read_text()
 
@@ -140,6 +144,23 @@ class Cli:
         __tracebackhide__ = True
         result = self.attempt(*arguments, stdin=stdin)
         assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    def shell(self, script: str) -> subprocess.CompletedProcess[str]:
+        """A script that has `trimtab` and `kubectl`, up to its first failure. Errors are output."""
+        path = os.pathsep.join(map(str, (PROGRAMS, TOOLS, os.defpath)))
+        result = subprocess.run(
+            ["bash", "-e", "-o", "pipefail", "-c", script],
+            env=self.environment | {"PATH": path},
+            cwd=self.home,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=2 * TIMEOUT,
+            check=False,
+        )
+        _assert_clean(result.stdout)
         return result
 
     def attempt(self, *arguments: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
