@@ -85,6 +85,11 @@ bench: need-cluster ## Measure; NUMAPLANE_BIN adds Numaplane, BENCH_ARGS=--help 
 	@NUMAPLANE_BIN='$(NUMAPLANE_BIN)' TRIMTAB_BUILD=$(BUILD) \
 		$(if $(NUMAPLANE_BIN)$(NUMAFLOW_RS_BIN),tests/numaflow/isolate.sh) $(PYTHON) -m tests.bench $(BENCH_ARGS)
 
+.PHONY: picture
+picture: need-cluster ## Take docs/status.svg afresh, from a run on a local control plane
+	@$(SUBMAKE) programs
+	@TRIMTAB_BUILD=$(BUILD) $(PYTHON) -m tests.picture
+
 lint: need-lint $(VENV)/lint-ready ## Run the linters and the type checks
 	clang-format --dry-run --Werror $(C_FILES)
 	tests/lint/includes.sh

@@ -1,0 +1,1 @@
+"""The README's picture of `trimtab status`, which `make picture` takes of a real run."""
