@@ -1,4 +1,4 @@
-/* These stories fill in the table "What counts as drained" of docs/upgrades.md. */
+/* These stories fill in the table "What counts as drained" of docs/drains.md. */
 #include "tests/story/given.h"
 
 STORY("a flag that was seen off needs no count")

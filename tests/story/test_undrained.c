@@ -1,4 +1,4 @@
-/* These stories fill in the table "When a drain fails" of docs/upgrades.md, and try each way out of
+/* These stories fill in the table "When a drain fails" of docs/drains.md, and try each way out of
  * a hold. */
 #include "tests/story/given.h"
 

@@ -1,4 +1,4 @@
-/* No change above direct meets a Pipeline that is not safe by the table in docs/upgrades.md, and
+/* No change above direct meets a Pipeline that is not safe by the table in docs/drains.md, and
  * none goes on undrained in silence. */
 #include "tests/model/facts/children.h"
 #include "tests/model/facts/consents.h"
@@ -8,7 +8,7 @@
 #include "tests/model/rules/rules.h"
 #include "tests/model/trimtab.h"
 
-/* Those of docs/upgrades.md, less the fraction of a second that a timestamp drops. */
+/* Those of docs/drains.md, less the fraction of a second that a timestamp drops. */
 #define FAILURE_PATIENCE (29 * SECOND)
 #define PAUSE_MARGIN (59 * SECOND)
 #define LAST_LOOK (14 * SECOND)
