@@ -76,6 +76,7 @@ class Run:
         self._upgrade = upgrade
         self._rollouts = self._deploy()
         self.journal = Journal(self.ns, PIPELINE, ISB)
+        self._status: Object = {}
 
     def _deploy(self) -> tuple[IsbRollout, PipelineRollout]:
         return IsbRollout.settled(self.ns), busy_pipeline(self._simulator, self.ns)
@@ -83,6 +84,13 @@ class Run:
     def start(self, fault: WriteCounter) -> None:
         self._proxy.faults[self.ns.name] = fault
         self._upgrade.rollout_type(self.ns).update(self._upgrade.edits)
+
+    def next_cut(self) -> Cut:
+        """A restart puts a deadline off, as only time that was watched counts. If each run had to
+        spend its write on saying so, none would see the deadline pass."""
+        before, self._status = self._status, self._rollouts[1].status()
+        changed = {key for key, value in self._status.items() if value != before.get(key)}
+        return Cut(2 if changed == {"waiting"} else 1, LASTING)
 
     def is_over(self) -> bool:
         return all(is_settled(rollout.get()) for rollout in self._rollouts)
@@ -216,7 +224,7 @@ def test_a_kill_after_every_write(
             if any(cut.is_reached for cut in cuts.values()):
                 proxied_operator.kill()
                 for run in cuts:
-                    proxy.faults[run.ns.name] = cuts[run] = Cut(1, LASTING)
+                    proxy.faults[run.ns.name] = cuts[run] = run.next_cut()
                 proxied_operator.start()
             return all(run.is_over() for run in cuts)
 
