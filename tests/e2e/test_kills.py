@@ -52,6 +52,7 @@ TRIALS = {
 }
 
 DRAIN_SECONDS = 600
+STATUS_WRITES_IN_A_ROW = 6
 
 # Not Vertices: clearing their replicas is done anew by each run, until one gets to resume.
 LASTING = (
@@ -76,7 +77,8 @@ class Run:
         self._upgrade = upgrade
         self._rollouts = self._deploy()
         self.journal = Journal(self.ns, PIPELINE, ISB)
-        self._status: Object = {}
+        self._generations: list[int] = []
+        self._idle_runs = 0
 
     def _deploy(self) -> tuple[IsbRollout, PipelineRollout]:
         return IsbRollout.settled(self.ns), busy_pipeline(self._simulator, self.ns)
@@ -85,12 +87,16 @@ class Run:
         self._proxy.faults[self.ns.name] = fault
         self._upgrade.rollout_type(self.ns).update(self._upgrade.edits)
 
-    def next_cut(self) -> Cut:
-        """A restart puts a deadline off, as only time that was watched counts. If each run had to
-        spend its write on saying so, none would see the deadline pass."""
-        before, self._status = self._status, self._rollouts[1].status()
-        changed = {key for key, value in self._status.items() if value != before.get(key)}
-        return Cut(2 if changed == {"waiting"} else 1, LASTING)
+    def next_cut(self, last: Cut) -> Cut:
+        """After a restart, a deadline is put off and messages are counted anew. On a slow machine
+        each run would spend its one write on saying so, so a row of those earns further ones."""
+        children = [child for rollout in self._rollouts for child in rollout.children()]
+        generations = [child["metadata"]["generation"] for child in children]
+        self._idle_runs = (
+            self._idle_runs + last.is_reached if generations == self._generations else 0
+        )
+        self._generations = generations
+        return Cut(1 + self._idle_runs // STATUS_WRITES_IN_A_ROW, LASTING)
 
     def is_over(self) -> bool:
         return all(is_settled(rollout.get()) for rollout in self._rollouts)
@@ -224,7 +230,7 @@ def test_a_kill_after_every_write(
             if any(cut.is_reached for cut in cuts.values()):
                 proxied_operator.kill()
                 for run in cuts:
-                    proxy.faults[run.ns.name] = cuts[run] = run.next_cut()
+                    proxy.faults[run.ns.name] = cuts[run] = run.next_cut(cuts[run])
                 proxied_operator.start()
             return all(run.is_over() for run in cuts)
 
