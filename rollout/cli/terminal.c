@@ -116,13 +116,21 @@ void put_cut(struct buf *out, enum style style, size_t width, const char *text)
     put_styled(out, style, printable.data, printable.length);
 }
 
+/* A command in backquotes counts as one word. */
+static size_t word_length(const char *text)
+{
+    const char *closing = text[0] == '`' ? strchr(text + 1, '`') : NULL;
+    size_t quoted = closing ? (size_t)(closing - text) : 0;
+    return quoted + strcspn(text + quoted, " ");
+}
+
 /* The length of the words that fit, or of the first even if it does not: a name or a path that is
  * broken cannot be copied. */
 static size_t words_that_fit(const char *text, size_t room)
 {
-    size_t length = strcspn(text, " ");
+    size_t length = word_length(text);
     while (text[length]) {
-        size_t longer = length + 1 + strcspn(text + length + 1, " ");
+        size_t longer = length + 1 + word_length(text + length + 1);
         if (width_of(text, longer) > room)
             break;
         length = longer;

@@ -38,7 +38,7 @@ static void put_timing(struct buf *out, const json_t *since, const json_t *deadl
     msec_t end = timestamp_parse(json_string_value(deadline));
     buf_printf(out, "for %s", ago(since, now).text);
     if (end)
-        buf_printf(out, ", %s left", roughly(end - now).text);
+        buf_printf(out, ", deadline in %s", roughly(end - now).text);
 }
 
 /* NULL for a promoted child that has no other beside it. */
