@@ -61,4 +61,5 @@ podAnnotations: {}
 
 # Makes this release a further instance beside the first, in the same namespace: only the
 # Deployment trimtab-<instance> with its budget and its Service. It needs watchNamespaces.
+# Never set it on the first release, which would lose its roles and its settings.
 instance: ""

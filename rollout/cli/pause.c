@@ -40,11 +40,6 @@ static int run_unpause(const struct string_list *operands, struct error *err)
     return batch_run(&command_unpause, operands, ask_to_run, err);
 }
 
-static bool pauses(const struct rollout_kind *kind)
-{
-    return kind->pauses;
-}
-
 const struct command command_pause = {
     .name = "pause",
     .summary = "Pause a pipeline or a MonoVertex",
@@ -57,7 +52,7 @@ const struct command command_pause = {
         "  trimtab pause -l team=shop",
     .flags = (const struct flag[]){FLAGS_OF_BATCH, {NULL}},
     .run = run_pause,
-    .takes = pauses,
+    .takes = kind_pauses,
 };
 
 const struct command command_unpause = {
@@ -70,5 +65,5 @@ const struct command command_unpause = {
                    "  trimtab unpause orders",
     .flags = (const struct flag[]){FLAGS_OF_BATCH, {NULL}},
     .run = run_unpause,
-    .takes = pauses,
+    .takes = kind_pauses,
 };

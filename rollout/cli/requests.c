@@ -69,6 +69,10 @@ static int take_back(struct subject *subject, struct error *err)
         return error_set(err, "the change of %s has been taken back already", subject->title);
     if (!status->history.run.hash && !status->substitute.reason && !subject->rollout.suspended)
         return error_set(err, "%s has had no change to abort", subject->title);
+    /* Its last change may be months old, and no part of what has gone wrong. */
+    if (shared_flags.selector && condition_is_true(status->conditions, CONDITION_READY))
+        return error_set(err, "%s is ready, so -l leaves it alone; name it to abort it",
+                         subject->title);
     return request_for_spec(subject, ANNOTATION_ABORT, "aborted", err);
 }
 
@@ -173,5 +177,5 @@ const struct command command_restart = {
                    "  trimtab restart pipelines -l team=shop",
     .flags = (const struct flag[]){FLAGS_OF_BATCH, {NULL}},
     .run = run_restart,
-    .takes = kind_has_revisions,
+    .takes = kind_pauses, /* an ISB's restart reaches pipelines that -l does not select */
 };

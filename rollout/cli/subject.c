@@ -85,6 +85,11 @@ bool kind_is_rollout(const struct rollout_kind *kind)
     return kind != POLICY;
 }
 
+bool kind_pauses(const struct rollout_kind *kind)
+{
+    return kind->pauses;
+}
+
 bool kind_has_revisions(const struct rollout_kind *kind)
 {
     return kind_is_rollout(kind) && !kind->bare;

@@ -31,6 +31,7 @@ int subject_run(const struct string_list *operands, subject_fn *act, struct erro
 
 /* For a command's `takes`. */
 bool kind_is_rollout(const struct rollout_kind *kind);
+bool kind_pauses(const struct rollout_kind *kind);
 bool kind_has_revisions(const struct rollout_kind *kind);
 
 /* Fails for a rollout that is being deleted, or whose kind has no revisions. `what` is a noun. */

@@ -3,6 +3,7 @@
 #include "rollout/child/drift.h"
 #include "rollout/fleet/turn.h"
 #include "rollout/history/run.h"
+#include "rollout/numaflow/health.h"
 #include "rollout/observe/count.h"
 #include "rollout/observe/proof.h"
 #include "rollout/record/conditions.h"
@@ -297,6 +298,21 @@ static void report_phase(struct round *r)
     }
 }
 
+/* A new pod may crash once. It takes longer to replace the pods that a change is to mend, and for
+ * Numaflow to get past an ISB that rolls. */
+static bool child_may_recover(struct round *r, const struct child *child)
+{
+    const struct status *status = r->status;
+    if (!child->object || status->phase != PHASE_DEPLOYED || status_trial_has_failed(status) ||
+        child->record->overdue || numaflow_has_refused(child->object))
+        return false;
+    msec_t changed_at = child->record->changed_at;
+    bool takes_long = status->unready_since < changed_at || child->isb.obstacle ||
+                      numaflow_will_retry(child->object);
+    return !round_overdue(r, MAX(status->unready_since, changed_at) +
+                                 (takes_long ? r->deadlines->unready : r->deadlines->failure));
+}
+
 /* Helm and Flux give up on Stalled, so that must never be left over from the spec before. Nor is it
  * for a policy's stop, which the same commit may be about to end. */
 static void report_readiness(struct round *r, const struct family *family)
@@ -312,7 +328,8 @@ static void report_readiness(struct round *r, const struct family *family)
     enum readiness readiness = READINESS_RECONCILING;
     if (state == STATE_HEALTHY || state == STATE_PAUSED)
         readiness = READINESS_READY;
-    else if (state == STATE_BLOCKED || state == STATE_FAILED)
+    else if (state == STATE_BLOCKED ||
+             (state == STATE_FAILED && !child_may_recover(r, &family->promoted)))
         readiness = READINESS_STALLED;
     const struct condition news = {
         .reason = rollout_state_name(state),

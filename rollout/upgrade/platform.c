@@ -164,6 +164,7 @@ static void await_pipelines(struct round *r, struct child *child,
 static void await_retry(struct round *r, const struct child *child,
                         const struct platform_users *users)
 {
+    assert(users);
     if (r->stored->upgrade.step == UPGRADE_RETRYING && !survey_pause_lingers(r, child, users)) {
         upgrade_retry(r);
         ask_for_pause(r, child, users);

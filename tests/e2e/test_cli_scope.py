@@ -94,6 +94,26 @@ def test_one_that_fails_hides_no_other(cli: Cli, ns: Namespace) -> None:
     assert "no rollout absent" in result.stderr
 
 
+def test_a_selector_spares_what_it_was_hardly_meant_for(cli: Cli, ns: Namespace) -> None:
+    cli = cli.on(ns)
+    isb, well, ill = IsbRollout.create(ns), *(PipelineRollout.create(ns, it) for it in "ab")
+    for rollout, truth in ((well, "True"), (ill, "False")):
+        ready = {"type": "Ready", "status": truth, "reason": "Any", "message": ""}
+        status = {
+            "observedGeneration": 1,
+            "specHash": "v1-0",
+            "history": {"current": {"hash": "v1-0"}},
+            "conditions": [ready | {"lastTransitionTime": "2025-01-02T03:04:05Z"}],
+        }
+        ns.patch_status(rollout.kind, rollout.name, status)
+
+    result = cli.run("abort", "plr", "-l", "!other", "-o", "json", status=2)
+    assert [it["name"] for it in json.loads(result.stdout)["rollouts"]] == ["b"]
+    assert "/a is ready" in result.stderr
+    assert [it["name"] for it in cli.json("restart", "-l", "!other")["rollouts"]] == ["a", "b"]
+    assert "annotations" not in isb.get()["metadata"]
+
+
 def test_wait_is_for_every_name(cli: Cli, ns: Namespace) -> None:
     cli = cli.on(ns)
     good, slow, *bad = (PipelineRollout.create(ns, name) for name in ("good", "slow", "x", "y"))

@@ -58,7 +58,7 @@ def test_helm_waits_until_a_rollout_is_healthy(
     assert set(budget["spec"]["selector"]["matchLabels"].values()) == {"orders-0", "enrich"}
 
 
-@pytest.mark.settings(permittedRiders=RIDERS, deadlines={"unready": "1s"})
+@pytest.mark.settings(permittedRiders=RIDERS, deadlines={"failure": "1s"})
 @pytest.mark.usefixtures("isb")
 def test_helm_fails_on_an_image_that_crashes(chart: Path, ns: Namespace) -> None:
     helm = Helm(chart, ns.plane, ns.name)

@@ -206,6 +206,22 @@ static bool is_foreseeable(const struct world *world)
     return !trimtab_is_blind(world);
 }
 
+/* `served` is the child from before the commit, or NULL. */
+static void note_outcome(struct world *world, const struct declaration *it,
+                         const struct child *served, bool was_paused, json_t *seen)
+{
+    if (served && serving(world, it) != served)
+        note(seen, it->name, it->present ? "replaced" : "deleted", json_true());
+    /* A replacement that needs no drain is born paused, in place of a pause. */
+    if (served && !was_paused && serving(world, it) &&
+        spec_is_paused(child_live_spec(serving(world, it))))
+        note(seen, it->name, "paused", json_true());
+    const json_t *rollout = users_rollout(world, it);
+    if (k8s_deleted_at(rollout) ||
+        streq(json_str_at(rollout, "status", "waiting", "reason"), "ISBNotReady"))
+        note(seen, it->name, "route", json_string("blocked"));
+}
+
 void foresight_check_a_commit(struct world *world)
 {
     if (!is_foreseeable(world))
@@ -234,16 +250,7 @@ void foresight_check_a_commit(struct world *world)
 
     for (size_t i = 0; i < DECLARATION_COUNT; i++) {
         const struct declaration *it = &world->users->all[i];
-        if (served[i] && serving(world, it) != served[i])
-            note(seen, it->name, it->present ? "replaced" : "deleted", json_true());
-        /* A replacement that needs no drain is born paused, in place of a pause. */
-        if (served[i] && !was_paused[i] && serving(world, it) &&
-            spec_is_paused(child_live_spec(serving(world, it))))
-            note(seen, it->name, "paused", json_true());
-        const json_t *rollout = users_rollout(world, it);
-        if (k8s_deleted_at(rollout) ||
-            streq(json_str_at(rollout, "status", "waiting", "reason"), "ISBNotReady"))
-            note(seen, it->name, "route", json_string("blocked"));
+        note_outcome(world, it, served[i], was_paused[i], seen);
         require_same(world, it->name, json_at(foretold, it->name), json_at(seen, it->name));
         JSON_EACH_MEMBER (key, value, json_at(seen, it->name)) {
             AUTO_FREE char *what = xasprintf("foretold %s", str_or(json_string_value(value), key));

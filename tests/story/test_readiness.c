@@ -3,6 +3,8 @@
 
 #define READY(status, reason)                                                                      \
     ".status.conditions[Ready].status='" status "'", ".status.conditions[Ready].reason=" reason
+#define CRASHES                                                                                    \
+    "conditions[VerticesHealthy].status='False'", "conditions[VerticesHealthy].reason=Unavailable"
 #define HAS(type) ".status.conditions[" type "].status='True'"
 #define LACKS(type) ".status.conditions[" type "]=null"
 
@@ -48,4 +50,32 @@ STORY("a policy's stop stalls only the rollout that has failed")
     APPLY("fleet", "pausd=true");
     SETTLE();
     CHECK("fleet", READY("False", "Invalid"), HAS("Stalled"));
+}
+
+STORY("a child that fails has a while to recover before the rollout stalls")
+{
+    GIVEN_PIPELINES("a", NULL);
+    NUMAFLOW_NOW(IS_DOWN);
+    REPORT("a-0", CRASHES);
+    SETTLE();
+    CHECK("a", READY("False", "Failed"), HAS("Reconciling"));
+    EXPECT_NOTHING_FOR("32s");
+    CHECK("a", HAS("Stalled"));
+}
+
+STORY("the pods that a direct change is to mend do not stall it")
+{
+    GIVEN_PIPELINES("a", NULL);
+    NUMAFLOW_NOW(IS_DOWN);
+    REPORT("a-0", CRASHES);
+    SETTLE();
+    EXPECT_NOTHING_FOR("1m");
+    APPLY("a", DIRECT);
+    SETTLE();
+    REPORT("a-0", "observedGeneration=2");
+    SETTLE();
+    EXPECT_NOTHING_FOR("9m");
+    CHECK("a", READY("False", "Failed"), HAS("Reconciling"));
+    EXPECT_NOTHING_FOR("2m");
+    CHECK("a", HAS("Stalled"));
 }

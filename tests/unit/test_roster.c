@@ -102,13 +102,19 @@ TEST(a_tenants_policy_reaches_no_other_namespace)
     assert_null(bench.cluster->namespaces);
 }
 
+static bool watches_namespaces(const struct bench *bench)
+{
+    return bench->cluster->namespaces != NULL;
+}
+
 TEST(namespaces_are_watched_only_for_their_labels_and_count_as_selected_until_known)
 {
     AUTO_BENCH struct bench bench = bench_new();
     put_rollout(&bench, "a", "one", "Done");
     put_policy(&bench, SYSTEM, "spec: {namespaceSelector: {}}");
-    assert_null(bench.cluster->namespaces);
+    assert_false(watches_namespaces(&bench));
     put_policy(&bench, SYSTEM, "spec: {namespaceSelector: {matchLabels: {stage: live}}}");
+    assert(watches_namespaces(&bench));
     assert_int_equal(seats_of(&bench, KEY("a", "one")), 1);
     feed(&bench, bench.cluster->namespaces->cache, NULL, "a", "metadata: {labels: {stage: test}}");
     assert_int_equal(seats_of(&bench, KEY("a", "one")), 0);
