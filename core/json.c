@@ -1,37 +1,17 @@
 #include "core/json.h"
 
+#include "core/pool.h"
 #include "core/text.h"
 
-#include <malloc.h>
 #include <string.h>
 
 enum {
     MESSAGE_LIMIT = 1024
 };
 
-static size_t bytes_in_use;
-
-static void *allocate(size_t size)
-{
-    void *block = xmalloc(size);
-    bytes_in_use += malloc_usable_size(block);
-    return block;
-}
-
-static void release(void *block)
-{
-    bytes_in_use -= malloc_usable_size(block);
-    free(block);
-}
-
 void json_init(void)
 {
-    json_set_alloc_funcs(allocate, release);
-}
-
-size_t json_bytes_in_use(void)
-{
-    return bytes_in_use;
+    json_set_alloc_funcs(pool_allocate, pool_release);
 }
 
 json_t *json_at_path(const json_t *root, const char *const *path)
@@ -206,16 +186,20 @@ static int append(const char *bytes, size_t length, void *out)
     return 0;
 }
 
+void json_write_as(struct buf *out, const json_t *value, size_t flags)
+{
+    json_dump_callback(value, append, out, JSON_COMPACT | JSON_ENCODE_ANY | flags);
+}
+
 void json_write(struct buf *out, const json_t *value)
 {
-    json_dump_callback(value, append, out, JSON_COMPACT | JSON_ENCODE_ANY);
+    json_write_as(out, value, 0);
 }
 
 json_t *json_as_text(const json_t *value)
 {
     AUTO_BUF struct buf text = {0};
-    json_dump_callback(value ? value : json_null(), append, &text,
-                       JSON_COMPACT | JSON_ENCODE_ANY | JSON_SORT_KEYS);
+    json_write_as(&text, value ? value : json_null(), JSON_SORT_KEYS);
     return json_stringn_nocheck(text.data, text.length);
 }
 

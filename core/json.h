@@ -36,11 +36,9 @@
         for (json_t * (value) = NULL, *key##_of = (json_t *)(object); key##_of; key##_of = NULL)   \
             json_object_foreach (key##_of, key, value)
 
-/* Puts jansson under this project's out-of-memory rule. Call it first in main(). */
+/* Has jansson take its memory from the pool, so the text of json_dumps() must not go to free().
+ * Call it first in main(). */
 void json_init(void);
-
-/* What all values take together. The text from json_dumps() counts for ever. */
-size_t json_bytes_in_use(void);
 
 json_t *json_at_path(const json_t *root, const char *const *path);
 void json_put_path(json_t *root, json_t *value, const char *const *path);
@@ -80,8 +78,9 @@ json_t *json_message(const char *format, ...) PRINTF(1, 2);
 /* "an object", "a list", "a string" and so on, for messages. */
 const char *json_type_name(const json_t *value);
 
-/* Appends the compact text of `value`. */
+/* Appends the compact text of `value`; the second with further flags of jansson's. */
 void json_write(struct buf *out, const json_t *value);
+void json_write_as(struct buf *out, const json_t *value, size_t flags);
 
 /* A new string of that text, with sorted keys so that equal values give equal strings. */
 json_t *json_as_text(const json_t *value);

@@ -1,7 +1,8 @@
 # Tests, linters and the local cluster. Included by the Makefile.
 
 SANITIZED := build/asan
-SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all \
+	-DPOOL_SPARE_BYTES=0
 VENV := build/venv
 FUNCTIONS_VENV := build/venv-functions
 PYTHON := $(VENV)/bin/python

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/loop.h"
+#include "core/pool.h"
 #include "core/table.h"
 #include "k8s/object.h"
 #include "rollout/plan/pass.h"
@@ -145,7 +146,7 @@ static void begin(struct executor *executor, const char *key)
 static bool is_full(const struct executor *executor)
 {
     return executor->run_count == PASS_LIMIT ||
-           (executor->run_count > 0 && json_bytes_in_use() > PARSED_LIMIT);
+           (executor->run_count > 0 && pool_bytes_in_use() > PARSED_LIMIT);
 }
 
 static void take_turn(uv_idle_t *turn)

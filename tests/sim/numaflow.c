@@ -14,10 +14,10 @@ const struct k8s_resource sim_isbs = {NUMAFLOW "v1alpha1", "InterStepBufferServi
 
 struct short_text sim_hash(const json_t *value)
 {
-    AUTO_FREE char *dump = json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
-    struct span text = span_of(str_or(dump, ""));
+    AUTO_BUF struct buf text = {0};
+    json_write_as(&text, value, JSON_SORT_KEYS);
     struct short_text hash;
-    snprintf(hash.text, sizeof hash.text, "%016" PRIx64, XXH3_64bits(text.start, text.length));
+    snprintf(hash.text, sizeof hash.text, "%016" PRIx64, XXH3_64bits(text.data, text.length));
     return hash;
 }
 

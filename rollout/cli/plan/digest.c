@@ -50,10 +50,10 @@ char *digest_backlog(const json_t *entry)
 void digest_put_value(struct buf *out, const json_t *value)
 {
     /* With all 17 digits, 0.1 would not look as it was typed. */
-    AUTO_FREE char *text =
-        json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    AUTO_BUF struct buf text = {0};
+    json_write_as(&text, value, JSON_REAL_PRECISION(15));
     bool masked = streq(json_string_value(value), SECRET_MASK);
-    buf_put_printable(out, masked ? SECRET_MASK : text, VALUE_LIMIT);
+    buf_put_printable(out, masked ? SECRET_MASK : buf_text(&text), VALUE_LIMIT);
 }
 
 const char *digest_word(const json_t *entry)
