@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from tests.bench import extremes, fleets, gaps, greedy, load
+from tests.bench import churn, extremes, fleets, gaps, greedy, load
 from tests.bench.chart import chart
 from tests.bench.load import Figures
 from tests.bench.report import Results, summary, table
@@ -20,7 +20,6 @@ from tests.numaflow.messages import world
 _PARTS = (
     "trimtab",
     "numaplane",
-    "bare",
     "policy",
     "isb",
     "pauses",
@@ -36,7 +35,7 @@ def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tests.bench")
     parser.add_argument("--sizes", type=int, nargs="+", default=[500, 5000], help="of the fleets")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each fleet")
-    parser.add_argument("--churn-minutes", type=float, default=20)
+    parser.add_argument("--churn-minutes", type=float, default=60)
     parser.add_argument("--only", nargs="*", choices=_PARTS, default=_PARTS)
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES, help="for greedy")
     parser.add_argument("--add", action="store_true", help="keep the runs that the output has")
@@ -55,17 +54,17 @@ def _runs(
                 part = f"{name}/{size}"
                 thorough = size == max(options.sizes) and part not in results
                 yield part, partial(load.measure, name, size, thorough=thorough)
-            yield f"bare/{size}", partial(load.measure_floor, size)
     for size in options.sizes:
         yield f"policy/{size}", partial(fleets.measure_policy, size)
-    yield "isb", extremes.measure_isb_upgrade
+    for size in options.sizes:
+        yield f"isb/{size}", partial(extremes.measure_isb_upgrade, size // 5)
     yield "pauses", fleets.measure_pauses
     yield "huge", extremes.measure_huge
     yield "greedy", partial(greedy.measure_greedy, options.shapes)
     yield "cli", extremes.measure_command_line
     for name in names if world.is_asked_for() else []:
         yield f"gaps/{name}", partial(gaps.measure, name)
-    yield "churn", partial(extremes.measure_churn, options.churn_minutes)
+    yield "churn", partial(churn.measure, options.churn_minutes)
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
-"""Trimtab alone: a crowded ISB, huge pipelines, long churn, and the command line on a long file."""
+"""Trimtab alone: a crowded ISB, huge pipelines, and the command line on a long file."""
 
 import itertools
-import random
+import os
 import statistics
 import subprocess
 import tempfile
@@ -10,45 +10,44 @@ from pathlib import Path
 
 import yaml
 
-from tests.bench import heals
-from tests.bench.fleet import Member, Request, fleet, isb_rollout, pipeline_spec, rollout_of
+from tests.bench import heals, replay
+from tests.bench.fleet import Member, fleet, isb_rollout, pipeline_spec, rollout_of
 from tests.bench.load import Figures
 from tests.bench.site import OPERATOR, Contender, Site, fresh_site, running
 from tests.bench.tally import is_settled
 from tests.cluster import kinds
+from tests.cluster.objects import Object
 from tests.cluster.paths import PROGRAMS
 
-_CHURNED = 200
 
-
-def measure_isb_upgrade() -> Figures:
-    figures: Figures = {}
-    with fresh_site() as site, running(site, "trimtab") as contender:
-        for size in (50, 200):
-            members = fleet(f"isb{size}", size, per_namespace=size)
+def measure_isb_upgrade(size: int) -> Figures:
+    members = fleet("isb", size, per_namespace=size)
+    with fresh_site() as site:
+        with running(site, "trimtab") as contender:
             site.populate(members)
-            runs = [_upgrade(site, contender, members, f"2.10.{11 + run}") for run in range(3)]
-            figures |= {f"{key}_{size}": statistics.median(r[key] for r in runs) for key in runs[0]}
-    return figures
+            site.wait_quiet()
+            journal, cpu = site.journal(), contender.cpu()
+            seconds = _upgrade_isb(site, members)
+            cpu = contender.cpu() - cpu
+        served = sorted(journal.of(OPERATOR), key=lambda each: each.began)
+        return {
+            "seconds": seconds,
+            "cpu_ms": cpu / size * 1000,
+            "requests": len(served) / size,
+            "longest_gap_s": max(b.began - a.ended for a, b in itertools.pairwise(served)),
+            "bare_s": replay.seconds_to_write(site, served, members),
+        }
 
 
-def _upgrade(site: Site, contender: Contender, members: list[Member], version: str) -> Figures:
-    site.wait_quiet()
-    journal, cpu, began = site.journal(), contender.cpu(), time.time()
+def _upgrade_isb(site: Site, members: list[Member]) -> float:
+    began = time.time()
     api = site.api.within(members[0].namespace)
     with (
         site.tally(kinds.ISB_ROLLOUT, is_settled) as isb,
         site.tally(kinds.PIPELINE_ROLLOUT, is_settled) as pipelines,
     ):
-        api.patch(kinds.ISB_ROLLOUT, "default", {"spec": isb_rollout(version)["spec"]})
-        seconds = max(isb.wait(1), pipelines.wait(len(members))) - began
-    served = sorted(journal.of(OPERATOR), key=lambda each: each.began)
-    return {
-        "seconds": seconds,
-        "cpu_ms": (contender.cpu() - cpu) * 1000,
-        "requests": len(served),
-        "longest_gap_s": max(b.began - a.ended for a, b in itertools.pairwise(served)),
-    }
+        api.patch(kinds.ISB_ROLLOUT, "default", {"spec": isb_rollout("2.10.11")["spec"]})
+        return max(isb.wait(1), pipelines.wait(len(members))) - began
 
 
 def measure_huge() -> Figures:
@@ -92,56 +91,33 @@ def _create_and_heal(site: Site, name: str, size: tuple[int, int]) -> None:
     api.wait_for(kinds.PIPELINE_ROLLOUT, name, is_settled)
 
 
-def measure_churn(minutes: float) -> Figures:
-    """Resident memory after each round. The first quarter of the time is the warm-up."""
-    samples: list[tuple[float, float]] = []
-    chance = random.Random(1)
-    with fresh_site() as site, running(site, "trimtab") as contender:
-        site.populate(fleet("steady", _CHURNED))
-        site.prepare(fleet("churn", _CHURNED))
-        began = time.monotonic()
-        while (elapsed := time.monotonic() - began) < minutes * 60:
-            members = chance.sample(fleet("churn", _CHURNED), 50)
-            _churn(
-                site, [Member(m.namespace, f"r{len(samples)}{m.name}", m.vertices) for m in members]
-            )
-            samples.append((elapsed, contender.resident()))
-    warm = [resident for elapsed, resident in samples if elapsed >= minutes * 15]
-    return {
-        "minutes": minutes,
-        "rollouts": len(samples) * 50,
-        "least_mib": min(warm),
-        "most_mib": max(warm),
-    }
-
-
-def _churn(site: Site, members: list[Member]) -> None:
-    def new_image(member: Member) -> list[Request]:
-        rollout = member.rollout
-        rollout["spec"]["pipeline"]["spec"]["vertices"][1]["udf"]["container"]["image"] += "-b"
-        return [member.request("patch", kinds.PIPELINE_ROLLOUT, {"spec": rollout["spec"]})]
-
-    site.converge([member.creation() for member in members])
-    site.converge([new_image(member) for member in members])
-    heals.edit_in_turn(site, members, gap=0)
-    site.send([member.request("delete", kinds.PIPELINE_ROLLOUT, {})] for member in members)
-    for member in members:
-        site.api.within(member.namespace).wait_gone(kinds.PIPELINE_ROLLOUT, member.name)
-
-
 def measure_command_line(size: int = 5000) -> Figures:
+    members = fleet("fleet", size)
     with tempfile.TemporaryDirectory() as directory:
-        file = Path(directory) / "rollouts.yaml"
-        rollouts = [member.rollout for member in fleet("fleet", size)]
-        file.write_text(yaml.dump_all(rollouts, Dumper=yaml.CSafeDumper))
-        commands = {"validate": [], "hash": [], "plan": ["--from", str(file)]}
-        return {"megabytes": file.stat().st_size / 1e6} | {
-            f"{name}_s": statistics.median(_time(name, "-f", str(file), *flags) for _ in range(3))
-            for name, flags in commands.items()
+        old, new = f"{directory}/old.yaml", f"{directory}/new.yaml"
+        _save(old, [member.rollout for member in members])
+        _save(new, [member.rollout | member.with_new_image() for member in members])
+        commands = {
+            "validate": ["validate", "-f", new],
+            "hash": ["hash", "-f", new],
+            "plan": ["plan", "-f", old, "--from", old],
+            "validate_both": ["validate", "-f", old],
+            "plan_changed": ["plan", "-f", new, "--from", old, "--fail-on", "replace"],
         }
+        figures = {
+            f"{name}_s": statistics.median(_cpu_seconds(arguments) for _ in range(3))
+            for name, arguments in commands.items()
+        }
+        figures["validate_both_s"] += figures["validate_s"]
+        return figures | {"megabytes": Path(old).stat().st_size / 1e6}
 
 
-def _time(*arguments: str) -> float:
-    began = time.monotonic()
+def _save(path: str, rollouts: list[Object]) -> None:
+    Path(path).write_text(yaml.dump_all(rollouts, Dumper=yaml.CSafeDumper))
+
+
+def _cpu_seconds(arguments: list[str]) -> float:
+    before = os.times()
     subprocess.run([PROGRAMS / "trimtab", *arguments], stdout=subprocess.DEVNULL, check=True)
-    return time.monotonic() - began
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system

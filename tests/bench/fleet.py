@@ -13,9 +13,8 @@ PREFIX = "numaplane.numaproj.io/"
 
 # Of every ten pipelines, six are small, three are middling and one is large.
 _VERTICES = (3, 3, 3, 3, 3, 3, 6, 6, 6, 12)
-_WHEN = "2030-01-01T00:00:00Z"
 
-Request = tuple[str, str, str, str, str, Object]
+Request = tuple[str, str, str, str, str, Object | None]
 
 
 def pipeline_spec(name: str, vertices: int, padding: int = 0) -> Object:
@@ -69,41 +68,21 @@ class Member:
     def rollout(self) -> Object:
         return rollout_of(self.name, pipeline_spec(self.name, self.vertices))
 
-    def request(self, verb: str, kind: Kind, body: Object) -> Request:
+    def request(self, verb: str, kind: Kind, body: Object | None) -> Request:
         name = self.child if kind == kinds.PIPELINE else self.name
         return verb, kind.api_version, kind.plural, self.namespace, name, body
 
     def creation(self) -> list[Request]:
         return [self.request("create", kinds.PIPELINE_ROLLOUT, self.rollout)]
 
-    def creation_and_operation(self) -> list[Request]:
-        """The user's write, an operator's four, and the status once Numaflow has answered."""
-        rollouts = kinds.PIPELINE_ROLLOUT
-        finalizer = {"metadata": {"finalizers": [f"{PREFIX}numaplane-controller"]}}
-        return [
-            *self.creation(),
-            self.request("patch", rollouts, finalizer),
-            self.request("status", rollouts, _status("Pending", "False")),
-            self.request("create", kinds.PIPELINE, self._pipeline()),
-            self.request("status", rollouts, _status("Deployed", "False")),
-            self.request("status", rollouts, _status("Deployed", "True")),
-        ]
+    def with_new_image(self, suffix: str = "-next") -> Object:
+        """A merge patch for its rollout."""
+        spec = pipeline_spec(self.name, self.vertices)
+        spec["vertices"][1]["udf"]["container"]["image"] += suffix
+        return {"spec": {"pipeline": {"spec": spec}}}
 
-    def _pipeline(self) -> Object:
-        owner = {"apiVersion": kinds.NUMAPLANE, "kind": "PipelineRollout", "name": self.name}
-        metadata = {
-            "name": self.child,
-            "labels": {f"{PREFIX}parent-rollout-name": self.name},
-            "ownerReferences": [owner | {"controller": True}],
-        }
-        return _object(kinds.PIPELINE, metadata, pipeline_spec(self.name, self.vertices))
-
-
-def _status(phase: str, healthy: str) -> Object:
-    types = ("ChildResourceDeployed", "ChildResourcesHealthy", "PipelinePausingOrPaused", "Drifted")
-    common = {"status": healthy, "reason": phase, "message": "", "lastTransitionTime": _WHEN}
-    conditions = [{"type": each, "observedGeneration": 1} | common for each in types]
-    return {"status": {"phase": phase, "observedGeneration": 1, "conditions": conditions}}
+    def new_image(self) -> list[Request]:
+        return [self.request("patch", kinds.PIPELINE_ROLLOUT, self.with_new_image())]
 
 
 def fleet(prefix: str, size: int, per_namespace: int = PER_NAMESPACE) -> list[Member]:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tests.bench.fleet import Member, fleet, pipeline_spec
+from tests.bench.fleet import fleet
 from tests.bench.load import Figures
 from tests.bench.site import OPERATOR, SYSTEM, Site, fresh_site, running
 from tests.bench.tally import PATIENCE
@@ -34,12 +34,6 @@ def _wait_count(site: Site, key: str, least: int) -> int:
     return int(policy["status"][key])
 
 
-def _new_image(member: Member) -> Object:
-    spec = pipeline_spec(member.name, member.vertices)
-    spec["vertices"][1]["udf"]["container"]["image"] += "-next"
-    return {"spec": {"pipeline": {"spec": spec}}}
-
-
 def measure_policy(size: int) -> Figures:
     """One commit to all, under one policy. The changes are timed while nearly all still wait."""
     members = fleet("fleet", size)
@@ -52,7 +46,7 @@ def measure_policy(size: int) -> Figures:
         site.wait_quiet()
 
         cpu = contender.cpu()
-        site.send([it.request("patch", kinds.PIPELINE_ROLLOUT, _new_image(it))] for it in members)
+        site.send(member.new_image() for member in members)
         _wait_count(site, "waiting", size)
         site.wait_quiet()
         joining = (contender.cpu() - cpu) / size

@@ -75,7 +75,7 @@ def latencies(journal: Journal) -> list[float]:
 
 
 def bare_write_seconds(journal: Journal) -> float:
-    """An edit is one bare write to a Pipeline, on the same idle server."""
+    """An edit is one bare write to a Pipeline, on the same server at the same time."""
     return statistics.median(each.ended - each.began for each in journal.of(EDITOR))
 
 

@@ -1,13 +1,14 @@
-"""One fleet's life under one contender: creation, heals, rest and a restart."""
+"""One fleet's life under one contender: creation, heals, rest, a restart and a commit."""
 
 import signal
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.bench import heals
+from tests.bench import heals, replay
 from tests.bench.fleet import Member, fleet
-from tests.bench.site import OPERATOR, Contender, Site, fresh_site, running
+from tests.bench.records import Served
+from tests.bench.site import CLIENT, OPERATOR, Contender, Site, fresh_site, running
 from tests.cluster import kinds
 
 Figures = dict[str, float]
@@ -17,16 +18,10 @@ _REST_SECONDS = 60
 _RESTART_SECONDS = 15
 
 
-def measure_floor(size: int) -> Figures:
-    members = fleet("fleet", size)
-    with fresh_site() as site:
-        site.prepare(members, plain_isbs=True)
-        return {"converge_s": site.converge([each.creation_and_operation() for each in members])}
-
-
 def measure(name: str, size: int, *, thorough: bool) -> Figures:
     """What takes a fixed time and does not vary is measured only in a `thorough` run."""
     members, probes = fleet("fleet", size), fleet("probe", _PROBES)
+    edited = members[:: size // _PROBES]
     with fresh_site() as site:
         with running(site, name) as contender:
             site.wait_quiet()
@@ -35,23 +30,24 @@ def measure(name: str, size: int, *, thorough: bool) -> Figures:
             site.wait_quiet()
             figures |= _first_writes(site, probes[0].namespace)
             site.prepare(members)
-            site.wait_quiet()
-            figures |= _create(site, contender, members, probes)
-            figures |= _heal(site, contender, members[:: size // _PROBES])
-            if thorough:
-                figures |= _rest(site)
+            creation, created = _create(site, contender, members, probes)
+            healing, healed = _heal(site, contender, edited)
+            figures |= creation | healing | (_rest(site) if thorough else {})
             figures["peak_mib"] = contender.peak()
         if thorough:
             restart = _restart(site, name)
             figures |= restart | {"peak_mib": max(figures["peak_mib"], restart["peak_mib"])}
-        if thorough and name == "numaplane":
-            figures |= _take_over(site)
-    return figures
+        if name == "numaplane":
+            return figures | (_take_over(site) if thorough else {})
+        figures |= _commit(site, members)
+        floor = replay.of_heals(site, healed, edited, lambda: _edit_in_turn(site, edited))
+    return figures | {"bare_heal_cpu_ms": floor.cpu_ms} | _create_barely(created, members)
 
 
 def _create(
     site: Site, contender: Contender, members: list[Member], probes: list[Member]
-) -> Figures:
+) -> tuple[Figures, list[Served]]:
+    site.wait_quiet()
     journal, cpu = site.journal(), contender.cpu()
     with heals.editing(site, probes, gap=1):
         seconds = site.converge([member.creation() for member in members])
@@ -63,19 +59,54 @@ def _create(
         "create_cpu_ms": cpu / len(members) * 1000,
         "requests_per_rollout": len(own) / len(members),
         "busy_heal_p99_s": heals.percentile(heals.latencies(journal), 0.99),
-    }
+    }, own
 
 
-def _heal(site: Site, contender: Contender, members: list[Member]) -> Figures:
-    site.wait_quiet()
-    journal, cpu = site.journal(), contender.cpu()
+def _create_barely(served: list[Served], members: list[Member]) -> Figures:
+    with fresh_site() as site:
+        site.prepare(members, plain_isbs=True)
+        floor = replay.of_creation(site, served, members)
+    return {"bare_converge_s": floor.seconds, "bare_create_cpu_ms": floor.cpu_ms}
+
+
+def _edit_in_turn(site: Site, members: list[Member]) -> None:
     heals.edit_in_turn(site, members, gap=0.5)
+
+
+def _heal(site: Site, contender: Contender, members: list[Member]) -> tuple[Figures, list[Served]]:
+    journal, cpu = site.journal(), contender.cpu()
+    _edit_in_turn(site, members)
     site.wait_quiet()
     return {
         "heal_cpu_ms": (contender.cpu() - cpu) / len(members) * 1000,
         "heal_ms": statistics.median(heals.latencies(journal)) * 1000,
         "bare_write_ms": heals.bare_write_seconds(journal) * 1000,
-    }
+    }, journal.of(OPERATOR)
+
+
+def _commit(site: Site, members: list[Member]) -> Figures:
+    """A new image for a fifth of the fleet. Then for another, while a third is edited by hand."""
+    timed, disturbed, edited = (members[len(members) * i // 5 :][: len(members) // 5] for i in range(3))
+    with running(site, "trimtab") as contender:
+        contender.wait_idle()
+        journal, cpu = site.journal(), contender.cpu()
+        seconds = site.converge([member.new_image() for member in timed])
+        site.wait_quiet()
+        served = journal.of(CLIENT) + journal.of(OPERATOR)
+        figures = {
+            "commit_s": seconds,
+            "commit_cpu_ms": (contender.cpu() - cpu) / len(timed) * 1000,
+            "commit_requests": len(journal.of(OPERATOR)) / len(timed),
+        }
+        journal = site.journal()
+        with heals.editing(site, edited, gap=0.25):
+            site.converge([member.new_image() for member in disturbed])
+        figures |= {
+            "commit_heal_p99_ms": heals.percentile(heals.latencies(journal), 0.99) * 1000,
+            "commit_write_ms": heals.bare_write_seconds(journal) * 1000,
+            "commit_peak_mib": contender.peak(),
+        }
+    return figures | {"bare_commit_s": replay.seconds_to_write(site, served, timed)}
 
 
 def _rest(site: Site) -> Figures:

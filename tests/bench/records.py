@@ -16,7 +16,8 @@ class Served:
 
     user: str
     verb: str
-    resource: str
+    uri: str
+    resource: str  # With any subresource: "pipelinerollouts/status".
     namespace: str | None
     name: str | None
     code: int
@@ -55,7 +56,8 @@ def _parse(line: bytes) -> Served:
     return Served(
         user=event["user"]["username"].rpartition(":")[2],
         verb=event["verb"],
-        resource=target.get("resource", ""),
+        uri=event["requestURI"],
+        resource="/".join(target[key] for key in ("resource", "subresource") if key in target),
         namespace=target.get("namespace"),
         name=target.get("name"),
         code=event["responseStatus"]["code"],
@@ -72,6 +74,10 @@ def _seconds(timestamp: str) -> float:
 def cpu_seconds(pid: int) -> float:
     """Of all its threads. This is the clock that clock_getcpuclockid(3) names on Linux."""
     return time.clock_gettime((~pid << 3) | 2)
+
+
+def descriptors(pid: int) -> int:
+    return len(list(Path(f"/proc/{pid}/fd").iterdir()))
 
 
 def memory_mib(pid: int, field: str) -> float:

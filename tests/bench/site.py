@@ -75,13 +75,13 @@ class Site:
         self.api.within(SYSTEM).create(
             kinds.CONFIG_MAP, {"metadata": {"name": "numaplane-controller-config"}, "data": config}
         )
-        tokens = {user: self._enrol(user) for user in (OPERATOR, CLIENT, EDITOR)}
+        self.tokens = {user: self._enrol(user) for user in (OPERATOR, CLIENT, EDITOR)}
         self.kubeconfigs = {
             user: plane.credentials.kubeconfig(user, {"token": token})
-            for user, token in tokens.items()
+            for user, token in self.tokens.items()
         }
         authority = plane.credentials.authority.certificate
-        self.editor = Api(Transport(plane.port, authority, tokens[EDITOR]))
+        self.editor = Api(Transport(plane.port, authority, self.tokens[EDITOR]))
 
     def _enrol(self, user: str) -> str:
         self.api.within(SYSTEM).create(kinds.SERVICE_ACCOUNT, {"metadata": {"name": user}})
@@ -119,13 +119,19 @@ class Site:
                     self.api.within(name).create(CONTROLLER_ROLLOUT, UNDEFINED_CONTROLLER)
             tally.wait(len(names))
 
-    def send(self, scripts: Iterable[list[Request]]) -> float:
-        """Run the bare client. Return the time at which it started."""
-        lines = "".join(json.dumps(script) + "\n" for script in scripts)
-        began = time.time()
-        command = [PROGRAMS / "bare-client", self.kubeconfigs[CLIENT]]
-        subprocess.run(command, input=lines, text=True, env=self.plane.environment, check=True)
-        return began
+    def version(self) -> str:
+        listing = self.api.transport.request("GET", kinds.NAMESPACE.path(), query={"limit": "1"})
+        return str(listing["metadata"]["resourceVersion"])
+
+    def send(self, scripts: Iterable[list[Request]], watching_from: str = "") -> float:
+        """Run the bare client, with watches if there is a version. Return its CPU time."""
+        watched = (kinds.PIPELINE_ROLLOUT, kinds.PIPELINE) if watching_from else ()
+        flags = [self.kubeconfigs[CLIENT], watching_from, *(kind.path() for kind in watched)]
+        with tempfile.TemporaryFile("w+") as lines:  # a pipe could keep its loop waiting
+            lines.writelines(json.dumps(script) + "\n" for script in scripts)
+            lines.seek(0)
+            command = [PROGRAMS / "bare-client", *flags]
+            return float(subprocess.check_output(command, stdin=lines, env=self.plane.environment))
 
     def converge(self, scripts: list[list[Request]]) -> float:
         """Seconds from the first write until each script's rollout and Pipeline are healthy."""
@@ -133,7 +139,8 @@ class Site:
             self.tally(kinds.PIPELINE_ROLLOUT, self._is_done) as rollouts,
             self.tally(kinds.PIPELINE, is_running) as pipelines,
         ):
-            began = self.send(scripts)
+            began = time.time()
+            self.send(scripts)
             return max(rollouts.wait(len(scripts)), pipelines.wait(len(scripts))) - began
 
     def populate(self, members: list[Member]) -> None:
@@ -171,9 +178,9 @@ def fresh_site() -> Iterator[Site]:
 class Contender:
     """One run of an operator."""
 
-    def __init__(self, site: Site, name: str, port: int) -> None:
+    def __init__(self, site: Site, name: str, port: int, kubeconfig: Path) -> None:
         flags = [
-            f"--kubeconfig={site.kubeconfigs[OPERATOR]}",
+            f"--kubeconfig={kubeconfig}",
             "--metrics-bind-address=0",
             f"--health-probe-bind-address={LOOPBACK}:{port}",
         ]
@@ -216,9 +223,9 @@ class Contender:
 
 
 @contextmanager
-def running(site: Site, name: str) -> Iterator[Contender]:
+def running(site: Site, name: str, kubeconfig: Path | None = None) -> Iterator[Contender]:
     with reserved_port() as port:
-        contender = Contender(site, name, port)
+        contender = Contender(site, name, port, kubeconfig or site.kubeconfigs[OPERATOR])
         site.operator = contender.process
         site.serves_numaplane = name == "numaplane"
         try:
