@@ -7,7 +7,8 @@
 #define LAST_RETRY (5 * MINUTE)
 
 enum {
-    URGENT_PER_BULK = 8
+    /* After this many keys of one priority, one of a lower has its turn. */
+    LONGEST_STREAK = 8
 };
 
 enum state {
@@ -42,12 +43,12 @@ struct group {
 struct lane {
     struct group *by_name;
     struct group *turns;
+    unsigned streak;
 };
 
 struct queue {
     struct item *items;
-    struct lane lanes[2]; /* by priority */
-    unsigned urgent_run;
+    struct lane lanes[QUEUE_URGENT + 1]; /* by priority */
     struct item **heap; /* delayed items, earliest first */
     size_t heap_length, heap_capacity;
 };
@@ -172,14 +173,22 @@ void queue_add(struct queue *queue, const char *key, enum queue_priority priorit
     }
 }
 
-static struct lane *next_lane(struct queue *queue)
+/* The highest at or below `priority` whose turn it is, or NULL if those are all empty. */
+static struct lane *next_lane(struct queue *queue, int priority)
 {
-    struct lane *urgent = &queue->lanes[QUEUE_URGENT];
-    struct lane *bulk = &queue->lanes[QUEUE_BULK];
-    if (urgent->turns && (!bulk->turns || queue->urgent_run++ < URGENT_PER_BULK))
-        return urgent;
-    queue->urgent_run = 0;
-    return bulk;
+    if (priority < QUEUE_BULK)
+        return NULL;
+    struct lane *lane = &queue->lanes[priority];
+    if (lane->turns && lane->streak++ < LONGEST_STREAK)
+        return lane;
+    lane->streak = 0;
+    struct lane *lower = next_lane(queue, priority - 1);
+    return lower || !lane->turns ? lower : lane;
+}
+
+bool queue_has_urgent(const struct queue *queue)
+{
+    return queue->lanes[QUEUE_URGENT].turns != NULL;
 }
 
 const char *queue_take(struct queue *queue, msec_t now)
@@ -187,13 +196,13 @@ const char *queue_take(struct queue *queue, msec_t now)
     while (queue->heap_length > 0 && queue->heap[0]->due <= now) {
         struct item *due = queue->heap[0];
         make_idle(queue, due);
-        make_ready(queue, due, QUEUE_BULK);
+        make_ready(queue, due, QUEUE_UNDER_WAY);
     }
 
-    struct lane *lane = next_lane(queue);
-    struct group *group = lane->turns;
-    if (!group)
+    struct lane *lane = next_lane(queue, QUEUE_URGENT);
+    if (!lane)
         return NULL;
+    struct group *group = lane->turns;
     DL_DELETE(lane->turns, group);
     DL_APPEND(lane->turns, group);
 

@@ -1,17 +1,19 @@
 /* This file has a queue of keys to work on.
  *
  * A key is queued once however often it is added, and is never handed out twice at a time: added
- * while it is being worked on, it runs again afterwards. Urgent keys go first, but cannot starve
- * the others. Keys take turns by group, the text before the first '/', so one busy namespace
+ * while it is being worked on, it runs again afterwards. A higher priority goes first, but
+ * cannot starve the others. Keys take turns by group, the text before the first '/', so one busy namespace
  * delays no other. The queue reads no clock and copies its keys. */
 #pragma once
 
 #include "core/units.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum queue_priority {
     QUEUE_BULK,
+    QUEUE_UNDER_WAY, /* so that work which has begun ends before more begins; delayed keys too */
     QUEUE_URGENT,
 };
 
@@ -33,6 +35,8 @@ void queue_done(struct queue *queue, const char *key, msec_t wake_at);
  * at `wake_at` if that is not 0 and sooner. The delay grows no faster than time passes, so that a
  * burst of additions during a short fault does not put off the recovery for minutes. */
 void queue_retry(struct queue *queue, const char *key, msec_t now, msec_t wake_at);
+
+bool queue_has_urgent(const struct queue *queue);
 
 /* When the earliest delayed key is due, or 0. */
 msec_t queue_next_due(const struct queue *queue);

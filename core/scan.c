@@ -52,16 +52,23 @@ static bool skip_mark(struct span *text, char one, char other)
     return true;
 }
 
+/* It is if an odd number of backslashes stand before it. A quote that opens a string ends those. */
+static bool is_escaped(const char *quote)
+{
+    const char *at = quote;
+    while (at[-1] == '\\')
+        at--;
+    return (quote - at) % 2 == 1;
+}
+
 /* The quote that closes the string opened at `open`, or NULL. */
 static const char *closing_quote(const char *open, const char *end)
 {
-    for (const char *at = open + 1; at < end; at++) {
-        if (*at == '"')
-            return at;
-        if (*at == '\\' && ++at == end)
-            break;
-    }
-    return NULL;
+    const char *at = open;
+    do
+        at = memchr(at + 1, '"', (size_t)(end - at - 1));
+    while (at && is_escaped(at));
+    return at;
 }
 
 static size_t scan_scalar(struct span text)

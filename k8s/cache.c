@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 enum {
-    KEY_SIZE = 2 * K8S_NAME_SIZE,
+    KEY_SIZE = 2 * (K8S_NAME_SIZE + 1),
     UID_SIZE = 64
 };
 
@@ -86,22 +86,34 @@ static int64_t version_number(const char *text)
     return version;
 }
 
+/* In one go, as managedFields can make up most of the text. */
 static bool identify(struct span object, struct identity *id)
 {
-    char version[32];
-    struct span metadata = scan_at(object, "metadata");
-    scan_string(scan_at(metadata, "namespace"), id->namespace, sizeof id->namespace);
-    scan_string(scan_at(metadata, "name"), id->name, sizeof id->name);
-    scan_string(scan_at(metadata, "uid"), id->uid, sizeof id->uid);
-    scan_string(scan_at(metadata, "resourceVersion"), version, sizeof version);
+    char version[32] = "";
+    id->namespace[0] = id->name[0] = id->uid[0] = '\0';
+    struct span rest = scan_at(object, "metadata");
+    for (struct span key, value; scan_member(&rest, &key, &value);) {
+        if (span_is_string(key, "namespace"))
+            scan_string(value, id->namespace, sizeof id->namespace);
+        else if (span_is_string(key, "name"))
+            scan_string(value, id->name, sizeof id->name);
+        else if (span_is_string(key, "uid"))
+            scan_string(value, id->uid, sizeof id->uid);
+        else if (span_is_string(key, "resourceVersion"))
+            scan_string(value, version, sizeof version);
+    }
     id->version = version_number(version);
     return id->name[0] != '\0';
 }
 
+/* No name that is kept fills K8S_NAME_SIZE, so one that is cut there finds nothing. */
 static size_t make_key(char key[KEY_SIZE], const char *first, char separator, const char *second)
 {
-    int length = snprintf(key, KEY_SIZE, "%s%c%s", first, separator, second);
-    return MIN((size_t)length, KEY_SIZE - 1);
+    char *end = mempcpy(key, first, strnlen(first, K8S_NAME_SIZE));
+    *end++ = separator;
+    end = mempcpy(end, second, strnlen(second, K8S_NAME_SIZE));
+    *end = '\0';
+    return (size_t)(end - key);
 }
 
 static struct entry *find_entry(const struct k8s_cache *cache, const char *namespace,
@@ -373,10 +385,11 @@ void k8s_cache_event(struct k8s_cache *cache, struct span object, bool deleted)
 /* The reply to removing the last finalizer shows an object that no longer exists. */
 static bool is_finalized(struct span object)
 {
-    struct span metadata = scan_at(object, "metadata");
-    struct span finalizers = scan_at(metadata, "finalizers");
+    if (!scan_at(object, "metadata", "deletionTimestamp").start)
+        return false;
+    struct span finalizers = scan_at(object, "metadata", "finalizers");
     struct span first;
-    return scan_at(metadata, "deletionTimestamp").start && !scan_item(&finalizers, &first);
+    return !scan_item(&finalizers, &first);
 }
 
 void k8s_cache_reply(struct k8s_cache *cache, struct span object)

@@ -55,7 +55,7 @@ static void wake_adopter(void *context, const char *namespace, const char *name,
     (void)text;
     const struct adoption *adoption = context;
     AUTO_FREE char *key = rollout_key_format(adoption->kind, namespace, name);
-    wake(adoption->interest, key, QUEUE_BULK);
+    wake(adoption->interest, key, QUEUE_UNDER_WAY);
 }
 
 static void wake_owners(const struct interest *interest, const struct k8s_change *change,
@@ -65,7 +65,7 @@ static void wake_owners(const struct interest *interest, const struct k8s_change
         for (size_t kind = 0; kind < PLANNED_KIND_COUNT; kind++) {
             AUTO_FREE char *key =
                 rollout_key_format(&rollout_kinds[kind], change->namespace, tags->tag[i]);
-            wake(interest, key, QUEUE_BULK);
+            wake(interest, key, QUEUE_UNDER_WAY);
             k8s_cache_each(
                 cluster_cache(interest->cluster, store_of_rollouts(&rollout_kinds[kind])),
                 change->namespace, adoptee_tag(tags->tag[i]).text, wake_adopter,
@@ -89,7 +89,7 @@ static void set_synced(struct interest *interest, bool synced)
         return;
     interest->synced = synced;
     JSON_EACH_MEMBER (key, held, interest->holders)
-        wake(interest, key, QUEUE_BULK);
+        wake(interest, key, QUEUE_UNDER_WAY);
 }
 
 void interest_set_synced(struct interest *interest)

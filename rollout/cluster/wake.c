@@ -79,6 +79,14 @@ static bool is_edit(const struct k8s_change *change)
                                     k8s_change_touches(change, "metadata", "annotations"));
 }
 
+/* A pipeline that has been paused is resumed before the rest of a large commit are paused. */
+static enum queue_priority priority_of(const struct k8s_change *change)
+{
+    if (change->listed)
+        return QUEUE_BULK;
+    return is_edit(change) ? QUEUE_URGENT : QUEUE_UNDER_WAY;
+}
+
 /* Whether the pipelines on a platform would notice the change of its rollout. */
 static bool concerns_pipelines(const struct k8s_change *change)
 {
@@ -99,7 +107,7 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
 {
     struct waker pipeline = {cluster, PIPELINE_ROLLOUT, priority};
     struct waker isb = {cluster, ISB_ROLLOUT, priority};
-    struct waker waiting_isb = {cluster, ISB_ROLLOUT, QUEUE_BULK, .only_if_waiting = true};
+    struct waker waiting_isb = {cluster, ISB_ROLLOUT, QUEUE_UNDER_WAY, .only_if_waiting = true};
     switch (store) {
     case STORE_PIPELINE_ROLLOUTS:
         wake_named(waiting_isb, change->namespace, tag);
@@ -107,7 +115,7 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
         break;
     case STORE_ISB_ROLLOUTS:
         if (concerns_pipelines(change))
-            wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_BULK}, change->namespace,
+            wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_UNDER_WAY}, change->namespace,
                         adoptee_of_tag(tag));
         break;
     case STORE_PIPELINES:
@@ -118,7 +126,7 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
         break;
     case STORE_ISBS:
         wake_named(isb, change->namespace, tag);
-        wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_BULK}, change->namespace, tag);
+        wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_UNDER_WAY}, change->namespace, tag);
         break;
     case STORE_MONO_VERTICES:
         wake_named((struct waker){cluster, MONO_VERTEX_ROLLOUT, priority}, change->namespace, tag);
@@ -144,15 +152,15 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
 static void wake_for_controllers(const struct cluster *cluster, enum store store,
                                  const struct k8s_change *change)
 {
-    struct waker installation = {cluster, INSTALLATION, QUEUE_BULK};
+    struct waker installation = {cluster, INSTALLATION, QUEUE_UNDER_WAY};
     if (store == STORE_CONTROLLER_ROLLOUTS) {
         wake_named(installation, change->namespace, change->name);
         if (concerns_pipelines(change))
-            wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_BULK}, change->namespace,
+            wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_UNDER_WAY}, change->namespace,
                         NULL);
     } else if (store <= STORE_PIPELINES) {
         installation.only_if_waiting = true;
-        wake_tagged((struct waker){cluster, CONTROLLER_ROLLOUT, QUEUE_BULK, true},
+        wake_tagged((struct waker){cluster, CONTROLLER_ROLLOUT, QUEUE_UNDER_WAY, true},
                     change->namespace, NULL);
         if (store != STORE_PIPELINES)
             wake_tagged(installation, change->namespace, NULL);
@@ -161,7 +169,7 @@ static void wake_for_controllers(const struct cluster *cluster, enum store store
 
 void cluster_wake(const struct cluster *cluster, enum store store, const struct k8s_change *change)
 {
-    enum queue_priority priority = !change->listed && is_edit(change) ? QUEUE_URGENT : QUEUE_BULK;
+    enum queue_priority priority = priority_of(change);
     for (size_t i = 0; i < PLANNED_KIND_COUNT; i++) {
         /* Edits of rollouts come by the thousand from one commit, and must not delay a heal. */
         struct waker itself = {cluster, &rollout_kinds[i], QUEUE_BULK};
@@ -175,7 +183,7 @@ void cluster_wake(const struct cluster *cluster, enum store store, const struct 
         }
     }
     if (store == STORE_ISBS || (store == STORE_ISB_ROLLOUTS && concerns_pipelines(change)))
-        wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_BULK}, change->namespace,
+        wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_UNDER_WAY}, change->namespace,
                     change->name);
     wake_for_controllers(cluster, store, change);
 

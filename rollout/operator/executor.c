@@ -10,6 +10,8 @@
 enum {
     /* Each has one request in flight. More were no faster, and made the server drop watches. */
     PASS_LIMIT = 16,
+    /* So that a heal does not wait for one of those to end. */
+    URGENT_PASS_LIMIT = 24,
     /* Settled rollouts need no request, and thousands of them must not hold up the loop. */
     STARTS_PER_TURN = 32,
     /* While the passes that run have parsed this much, no further one starts. */
@@ -145,7 +147,8 @@ static void begin(struct executor *executor, const char *key)
 
 static bool is_full(const struct executor *executor)
 {
-    return executor->run_count == PASS_LIMIT ||
+    size_t limit = queue_has_urgent(executor->queue) ? URGENT_PASS_LIMIT : PASS_LIMIT;
+    return executor->run_count >= limit ||
            (executor->run_count > 0 && pool_bytes_in_use() > PARSED_LIMIT);
 }
 

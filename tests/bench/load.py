@@ -3,6 +3,7 @@
 import signal
 import statistics
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.bench import heals, replay
@@ -84,6 +85,15 @@ def _heal(site: Site, contender: Contender, members: list[Member]) -> tuple[Figu
     }, journal.of(OPERATOR)
 
 
+def _pause_seconds(served: list[Served]) -> list[float]:
+    """From the first write to each Pipeline to the last, which pause and resume it."""
+    writes = defaultdict(list)
+    for each in served:
+        if each.writes and each.resource == "pipelines":
+            writes[each.namespace, each.name].append(each.ended)
+    return [max(times) - min(times) for times in writes.values()]
+
+
 def _commit(site: Site, members: list[Member]) -> Figures:
     """A new image for a fifth of the fleet. Then for another, while a third is edited by hand."""
     timed, disturbed, edited = (members[len(members) * i // 5 :][: len(members) // 5] for i in range(3))
@@ -96,6 +106,7 @@ def _commit(site: Site, members: list[Member]) -> Figures:
         figures = {
             "commit_s": seconds,
             "commit_cpu_ms": (contender.cpu() - cpu) / len(timed) * 1000,
+            "commit_pause_s": statistics.median(_pause_seconds(served)),
             "commit_requests": len(journal.of(OPERATOR)) / len(timed),
         }
         journal = site.journal()

@@ -75,6 +75,19 @@ TEST(urgent_keys_cannot_starve_the_others)
     assert_drains(queue, 1, "1 2 3 4 5 6 7 8 a 9 10 b");
 }
 
+TEST(what_is_under_way_goes_between_and_starves_nothing)
+{
+    AUTO_QUEUE struct queue *queue = queue_new();
+    add(queue, "timed", QUEUE_BULK);
+    queue_done(queue, queue_take(queue, 1), 2);
+    add(queue, "a b", QUEUE_BULK);
+    add(queue, "1 2 3 4 5 6 7 8", QUEUE_UNDER_WAY);
+    assert_false(queue_has_urgent(queue));
+    add(queue, "edit", QUEUE_URGENT);
+    assert_true(queue_has_urgent(queue));
+    assert_drains(queue, 2, "edit 1 2 3 4 5 6 7 8 a timed b");
+}
+
 TEST(retries_double_up_to_a_cap_until_a_success)
 {
     AUTO_QUEUE struct queue *queue = queue_new();
