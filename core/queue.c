@@ -49,7 +49,7 @@ struct lane {
 struct queue {
     struct item *items;
     struct lane lanes[QUEUE_URGENT + 1]; /* by priority */
-    struct item **heap; /* delayed items, earliest first */
+    struct item **heap;                  /* delayed items, earliest first */
     size_t heap_length, heap_capacity;
 };
 

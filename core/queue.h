@@ -2,8 +2,8 @@
  *
  * A key is queued once however often it is added, and is never handed out twice at a time: added
  * while it is being worked on, it runs again afterwards. A higher priority goes first, but
- * cannot starve the others. Keys take turns by group, the text before the first '/', so one busy namespace
- * delays no other. The queue reads no clock and copies its keys. */
+ * cannot starve the others. Keys take turns by group, the text before the first '/', so one busy
+ * namespace delays no other. The queue reads no clock and copies its keys. */
 #pragma once
 
 #include "core/units.h"

@@ -115,8 +115,8 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
         break;
     case STORE_ISB_ROLLOUTS:
         if (concerns_pipelines(change))
-            wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_UNDER_WAY}, change->namespace,
-                        adoptee_of_tag(tag));
+            wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_UNDER_WAY},
+                        change->namespace, adoptee_of_tag(tag));
         break;
     case STORE_PIPELINES:
         if (isb_of_tag(tag))
@@ -126,7 +126,8 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
         break;
     case STORE_ISBS:
         wake_named(isb, change->namespace, tag);
-        wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_UNDER_WAY}, change->namespace, tag);
+        wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_UNDER_WAY}, change->namespace,
+                    tag);
         break;
     case STORE_MONO_VERTICES:
         wake_named((struct waker){cluster, MONO_VERTEX_ROLLOUT, priority}, change->namespace, tag);
@@ -156,8 +157,8 @@ static void wake_for_controllers(const struct cluster *cluster, enum store store
     if (store == STORE_CONTROLLER_ROLLOUTS) {
         wake_named(installation, change->namespace, change->name);
         if (concerns_pipelines(change))
-            wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_UNDER_WAY}, change->namespace,
-                        NULL);
+            wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_UNDER_WAY},
+                        change->namespace, NULL);
     } else if (store <= STORE_PIPELINES) {
         installation.only_if_waiting = true;
         wake_tagged((struct waker){cluster, CONTROLLER_ROLLOUT, QUEUE_UNDER_WAY, true},

@@ -139,7 +139,8 @@ static void on_watch_end(void *context, const struct k8s_reply *reply);
 /* With no version, it begins with an event for each object that exists. */
 static void start_watch(struct watch *watch)
 {
-    AUTO_FREE char *target = xasprintf("%s?watch=1&resourceVersion=%s", watch->path, watch->version);
+    AUTO_FREE char *target =
+        xasprintf("%s?watch=1&resourceVersion=%s", watch->path, watch->version);
     k8s_split_reset(&watch->splitter, K8S_SPLIT_WATCH);
     k8s_stream(client, target, HOUR, on_data, on_watch_end, watch);
 }

@@ -120,4 +120,6 @@ def _cpu_seconds(arguments: list[str]) -> float:
     before = os.times()
     subprocess.run([PROGRAMS / "trimtab", *arguments], stdout=subprocess.DEVNULL, check=True)
     after = os.times()
-    return after.children_user + after.children_system - before.children_user - before.children_system
+    return (
+        after.children_user + after.children_system - before.children_user - before.children_system
+    )

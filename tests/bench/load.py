@@ -96,7 +96,9 @@ def _pause_seconds(served: list[Served]) -> list[float]:
 
 def _commit(site: Site, members: list[Member]) -> Figures:
     """A new image for a fifth of the fleet. Then for another, while a third is edited by hand."""
-    timed, disturbed, edited = (members[len(members) * i // 5 :][: len(members) // 5] for i in range(3))
+    timed, disturbed, edited = (
+        members[len(members) * i // 5 :][: len(members) // 5] for i in range(3)
+    )
     with running(site, "trimtab") as contender:
         contender.wait_idle()
         journal, cpu = site.journal(), contender.cpu()
