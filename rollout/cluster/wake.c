@@ -87,6 +87,12 @@ static enum queue_priority priority_of(const struct k8s_change *change)
     return is_edit(change) ? QUEUE_URGENT : QUEUE_UNDER_WAY;
 }
 
+/* An edit is urgent only for the rollout that may have to undo it. */
+static enum queue_priority for_others(enum queue_priority priority)
+{
+    return MIN(priority, QUEUE_UNDER_WAY);
+}
+
 /* Whether the pipelines on a platform would notice the change of its rollout. */
 static bool concerns_pipelines(const struct k8s_change *change)
 {
@@ -107,7 +113,8 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
 {
     struct waker pipeline = {cluster, PIPELINE_ROLLOUT, priority};
     struct waker isb = {cluster, ISB_ROLLOUT, priority};
-    struct waker waiting_isb = {cluster, ISB_ROLLOUT, QUEUE_UNDER_WAY, .only_if_waiting = true};
+    struct waker waiting_isb = {cluster, ISB_ROLLOUT, for_others(priority),
+                                .only_if_waiting = true};
     switch (store) {
     case STORE_PIPELINE_ROLLOUTS:
         wake_named(waiting_isb, change->namespace, tag);
@@ -115,7 +122,7 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
         break;
     case STORE_ISB_ROLLOUTS:
         if (concerns_pipelines(change))
-            wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_UNDER_WAY},
+            wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, for_others(priority)},
                         change->namespace, adoptee_of_tag(tag));
         break;
     case STORE_PIPELINES:
@@ -126,8 +133,8 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
         break;
     case STORE_ISBS:
         wake_named(isb, change->namespace, tag);
-        wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_UNDER_WAY}, change->namespace,
-                    tag);
+        wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, for_others(priority)},
+                    change->namespace, tag);
         break;
     case STORE_MONO_VERTICES:
         wake_named((struct waker){cluster, MONO_VERTEX_ROLLOUT, priority}, change->namespace, tag);
@@ -151,17 +158,17 @@ static void wake_by_tag(const struct cluster *cluster, enum store store,
 
 /* A controller serves a whole namespace, so it concerns, and waits for, all that is in it. */
 static void wake_for_controllers(const struct cluster *cluster, enum store store,
-                                 const struct k8s_change *change)
+                                 const struct k8s_change *change, enum queue_priority priority)
 {
-    struct waker installation = {cluster, INSTALLATION, QUEUE_UNDER_WAY};
+    struct waker installation = {cluster, INSTALLATION, for_others(priority)};
     if (store == STORE_CONTROLLER_ROLLOUTS) {
         wake_named(installation, change->namespace, change->name);
         if (concerns_pipelines(change))
-            wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_UNDER_WAY},
+            wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, for_others(priority)},
                         change->namespace, NULL);
     } else if (store <= STORE_PIPELINES) {
         installation.only_if_waiting = true;
-        wake_tagged((struct waker){cluster, CONTROLLER_ROLLOUT, QUEUE_UNDER_WAY, true},
+        wake_tagged((struct waker){cluster, CONTROLLER_ROLLOUT, for_others(priority), true},
                     change->namespace, NULL);
         if (store != STORE_PIPELINES)
             wake_tagged(installation, change->namespace, NULL);
@@ -172,8 +179,10 @@ void cluster_wake(const struct cluster *cluster, enum store store, const struct 
 {
     enum queue_priority priority = priority_of(change);
     for (size_t i = 0; i < PLANNED_KIND_COUNT; i++) {
-        /* Edits of rollouts come by the thousand from one commit, and must not delay a heal. */
-        struct waker itself = {cluster, &rollout_kinds[i], QUEUE_BULK};
+        /* Edits of rollouts come by the thousand from one commit, and must not delay a heal. A
+         * platform goes before the pipelines that are woken with it. */
+        struct waker itself = {cluster, &rollout_kinds[i],
+                               rollout_kinds[i].platform ? for_others(priority) : QUEUE_BULK};
         if (store == store_of_rollouts(itself.kind))
             wake_named(itself, change->namespace, change->name);
         if (!itself.kind->bare && store == store_of_children(itself.kind)) {
@@ -184,9 +193,9 @@ void cluster_wake(const struct cluster *cluster, enum store store, const struct 
         }
     }
     if (store == STORE_ISBS || (store == STORE_ISB_ROLLOUTS && concerns_pipelines(change)))
-        wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, QUEUE_UNDER_WAY}, change->namespace,
-                    change->name);
-    wake_for_controllers(cluster, store, change);
+        wake_tagged((struct waker){cluster, PIPELINE_ROLLOUT, for_others(priority)},
+                    change->namespace, change->name);
+    wake_for_controllers(cluster, store, change, priority);
 
     for (size_t i = 0; i < change->tags_after->count; i++)
         wake_by_tag(cluster, store, change, change->tags_after->tag[i], priority);

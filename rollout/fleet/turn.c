@@ -261,6 +261,14 @@ static bool is_at_work(const struct round *r, const struct family *family)
            (is_above_direct(promoted) && family->turn != TURN_NEWS_SUPERSEDED);
 }
 
+/* An ISB's trial stands for it, as the pipelines need places to leave an ISB that has failed. */
+static bool is_failing(const struct round *r, const struct child *promoted)
+{
+    return promoted->health.state == HEALTH_FAILED && r->status->upgrade.step == UPGRADE_NONE &&
+           !(r->kind->platform && status_trial(r->status)) &&
+           (r->status->turn.state == TURN_CHANGING || !promoted->isb.obstacle);
+}
+
 static bool has_failed(const struct round *r, const struct family *family,
                        const struct cohort *cohort)
 {
@@ -269,9 +277,7 @@ static bool has_failed(const struct round *r, const struct family *family,
         return true;
     if (is_changing && (r->remarks.blocked || (r->valid && r->pending && r->failure.message)))
         return true;
-    const struct child *promoted = &family->promoted;
-    return promoted->health.state == HEALTH_FAILED && r->status->upgrade.step == UPGRADE_NONE &&
-           (is_changing || !promoted->isb.obstacle) && is_on_probation(r, cohort);
+    return is_failing(r, &family->promoted) && is_on_probation(r, cohort);
 }
 
 /* To scale the vertex that crashes to zero shows no more than to pause. */
@@ -316,7 +322,8 @@ static void follow_outcome(struct round *r, const struct family *family,
         !at_work && !is_idle && (promoted->health.state == HEALTH_GOOD || status_trial(r->status));
     if (turn->state == TURN_FAILED) {
         /* To pause what fails mends nothing. */
-        if (is_healthy || (is_idle && !at_work && rollout_declares_last_good(r->rollout)))
+        bool is_reverted = is_idle && !at_work && rollout_declares_last_good(r->rollout);
+        if ((is_healthy || is_reverted) && !is_failing(r, promoted))
             enter(r, TURN_MENDED);
     } else if (turn->state == TURN_CHANGING || turn->state == TURN_UNPROVEN) {
         if (is_healthy)

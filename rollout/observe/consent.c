@@ -77,10 +77,11 @@ bool consent_covers_deletion(const struct rollout *rollout)
     return json_has_string(covered_by(rollout), "deletion");
 }
 
-/* A fresh annotation counts only in its own rollout's round, which records that before writing. */
+/* A fresh annotation counts only in its own rollout's round, which records that before writing.
+ * A preview has to foresee that round. */
 static bool covers(const struct round *r, const struct rollout *rollout, struct occasion occasion)
 {
-    if (rollout == r->rollout && is_fresh(rollout))
+    if ((rollout == r->rollout || r->input->preview) && is_fresh(rollout))
         return streq(value_on(rollout), "true") || streq(value_on(rollout), occasion.hash);
     return json_has_string(covered_by(rollout), occasion.name);
 }

@@ -16,7 +16,8 @@ static bool pods_are_labelled(struct round *r, const struct child *child, const 
         return false;
     if (!child->held || child->record->ready == child->record->generation)
         return true;
-    bool pods_may_come = !child_is_paused(child) && !child->record->overdue;
+    bool pods_may_come =
+        !child_is_paused(child) && !child->record->overdue && child->health.state != HEALTH_FAILED;
     const json_t *vertex =
         json_at(follow_vertices(r, child->name, pods_may_come ? SECOND : 0).objects,
                 round_text(r, "%s-%s", child->name, json_str_at(workload, "name")));

@@ -114,7 +114,8 @@ const char *steering_identity(struct round *r, const struct child *child)
 bool steering_is_inherited(const struct round *r)
 {
     bool awaits_drain = upgrade_is_approaching(&r->stored->upgrade) &&
-                        streq(r->stored->spec_hash, r->rollout->hash);
+                        streq(r->stored->spec_hash, r->rollout->hash) &&
+                        !streq(r->stored->promoted.record.hash, r->rollout->hash); /* a heal */
     return !r->stored->steering.source && (status_trial(r->stored) || awaits_drain);
 }
 

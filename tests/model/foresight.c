@@ -128,6 +128,12 @@ void foresight_hear(struct world *world, const json_t *rollout, const char *reas
         return;
     if (world->sightings && str_starts(reason, "PausedFor") && stops_sources_first(rollout))
         note(world->sightings, k8s_name(rollout), "paused", json_true());
+    /* A platform is blocked until a pipeline has taken note of its own consent. */
+    if (streq(reason, "UpgradeStarted") &&
+        streq(json_str_at(world->sightings, k8s_name(rollout), "route"), "blocked"))
+        note(world->sightings, k8s_name(rollout), "route", NULL);
+    if (world->sightings && streq(reason, "Undrained"))
+        note(world->sightings, k8s_name(rollout), "owned up", json_true());
     for (size_t i = 0; i < COUNT(routes); i++)
         if (streq(reason, routes[i].reason))
             note_first(world, k8s_name(rollout), "route", routes[i].route);
@@ -169,11 +175,23 @@ static void draft_commit(struct world *world, bool *changes, bool prunes)
     }
 }
 
-/* An ISB with consent asks its pipelines to pause and does not wait, so each may drain in time. */
-static bool has_drained_by_luck(const json_t *foretold, const json_t *seen)
+/* An ISB with consent asks its pipelines to pause and does not wait, so each may drain in time. One
+ * that its user has paused owns up to the drain that had failed before, and not to the consent. */
+static bool is_drain_with_consent(const json_t *foretold, const json_t *seen)
 {
-    return streq(json_str_at(foretold, "route"), "undrained") && json_at(foretold, "paused") &&
-           streq(json_str_at(seen, "route"), "drain");
+    return streq(json_str_at(foretold, "route"), "undrained") &&
+           streq(json_str_at(seen, "route"), "drain") &&
+           (json_at(foretold, "paused") || json_at(seen, "owned up"));
+}
+
+/* A platform that is blocked may call its pause off before a pipeline has followed it. */
+static void excuse_pauses_called_off(const json_t *report, json_t *foretold, const json_t *seen)
+{
+    JSON_EACH (entry, json_at(report, "rollouts"))
+        if (streq(json_str_at(entry, "route"), "blocked"))
+            JSON_EACH (pipeline, json_at(entry, "pausedPipelines"))
+                if (!json_at(seen, json_string_value(pipeline), "paused"))
+                    note(foretold, json_string_value(pipeline), "paused", NULL);
 }
 
 static void require_same(struct world *world, const char *name, const json_t *foretold,
@@ -184,7 +202,7 @@ static void require_same(struct world *world, const char *name, const json_t *fo
         /* Only a drain and its lack name their class. */
         if (streq(*key, "class") && !json_at(seen, "class"))
             continue;
-        if (streq(*key, "route") && has_drained_by_luck(foretold, seen))
+        if (streq(*key, "route") && is_drain_with_consent(foretold, seen))
             continue;
         AUTO_JSON json_t *plan = json_as_text(foretold ? foretold : json_null());
         AUTO_JSON json_t *truth = json_as_text(seen ? seen : json_null());
@@ -217,7 +235,7 @@ static void note_outcome(struct world *world, const struct declaration *it,
         spec_is_paused(child_live_spec(serving(world, it))))
         note(seen, it->name, "paused", json_true());
     const json_t *rollout = users_rollout(world, it);
-    if (k8s_deleted_at(rollout) ||
+    if ((k8s_deleted_at(rollout) && (serving(world, it) || !served)) ||
         streq(json_str_at(rollout, "status", "waiting", "reason"), "ISBNotReady"))
         note(seen, it->name, "route", json_string("blocked"));
 }
@@ -248,6 +266,7 @@ void foresight_check_a_commit(struct world *world)
     if (json_at(seen, TOO_DEEP))
         return;
 
+    excuse_pauses_called_off(report, foretold, seen);
     for (size_t i = 0; i < DECLARATION_COUNT; i++) {
         const struct declaration *it = &world->users->all[i];
         note_outcome(world, it, served[i], was_paused[i], seen);

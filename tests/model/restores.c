@@ -42,8 +42,8 @@ static json_t *roles_of(const struct world *world)
     return roles;
 }
 
-/* A backup leaves out what is being deleted. What is suspended, or only reports drift, is not put
- * right, so its labels may not say what its status does. */
+/* A backup leaves out what is being deleted. What is suspended, has failed, or only reports drift,
+ * is not put right, so its labels may not say what its status does. */
 static bool can_be_backed_up(const struct world *world)
 {
     EACH_DECLARATION (declaration, world) {
@@ -53,7 +53,9 @@ static bool can_be_backed_up(const struct world *world)
                         !json_at(status, "child") || json_at(status, "child", "deleted")))
             return false;
         JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child))
-            if (k8s_deleted_at(child))
+            if (k8s_deleted_at(child) ||
+                (!k8s_label(child, LABEL_STATE) && k8s_is_controlled_by(child, rollout) &&
+                 streq(json_str_at(status, "phase"), "Failed")))
                 return false;
     }
     return true;

@@ -140,7 +140,7 @@ bool sim_change_removes(const struct k8s_change *change)
 void sim_wake(struct sim *sim, enum sim_kind kind, const char *namespace, const char *name)
 {
     AUTO_FREE char *key = xasprintf("%s/%c%s", namespace, 'A' + kind, name);
-    queue_add(sim->queue, key, QUEUE_BULK);
+    queue_add(sim->queue, key, QUEUE_UNDER_WAY); /* as delayed keys are: it has one line */
 }
 
 /* As in Numaflow, neither annotations nor status do. */

@@ -117,3 +117,13 @@ STORY("a MonoVertex with an HTTP source keeps its name")
     SKIP_TO("create mv-0");
     CHECK("mv-0", ".metadata.annotations~other");
 }
+
+STORY("pods that crash are not polled for the label of their Service")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, HTTP, IMAGE("crash:v1"));
+    APPLY("p", IMAGE("crash:v2"));
+    SKIP_TO("verdict=Failure");
+    SKIP_TO("DrainIncomplete");
+    SETTLE();
+    EXPECT_REST_FOR("1h");
+}

@@ -64,12 +64,12 @@ STORY("a rollout with no child goes at once")
 {
     CREATE("PipelineRollout", "p", "in > out");
     CREATE("ISBServiceRollout", "isb", "jetstream=null");
-    EXPECT("status p waiting=ISBNotReady",
-           "status isb phase=Failed [InvalidSpec!]");
+    EXPECT("status isb phase=Failed [InvalidSpec!]",
+           "status p waiting=ISBNotReady");
     DELETE("p");
     DELETE("isb");
-    EXPECT("release p",
-           "release isb");
+    EXPECT("release isb",
+           "release p");
 }
 
 STORY("a MonoVertex goes at once, and its trial with it")
@@ -395,4 +395,22 @@ STORY("a block for a pipeline that its user has paused says to resume it")
     UNSTALL("p-0");
     APPLY("p", RUNNING);
     SKIP_TO("release p");
+}
+
+STORY("a plan foresees no loss where a pause has drained the pipeline already")
+{
+    GIVEN_A_PIPELINE();
+    APPLY("p", PAUSED);
+    SETTLE();
+    CONSENT("p");
+    DELETE("p");
+    PLAN("p", "Pausing, Delete");
+}
+
+STORY("a plan says that consent does not take an ISB from under its pipelines")
+{
+    GIVEN_A_PIPELINE();
+    CONSENT("isb");
+    DELETE("isb");
+    PLAN("isb", "Delete, Wait");
 }

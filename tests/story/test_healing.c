@@ -253,3 +253,15 @@ STORY("they are also applied when they are first named, or the autoscaler is tur
     SETTLE();
     CHECK("mv-0", "replicas=4");
 }
+
+STORY("a direct hand edit is healed when a heal has become a move, and that is blocked")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    HAND_EDIT("p-0", "interStepBuffer.compression.type=gzip");
+    SKIP_TO("desiredPhase=Paused");
+    HAND_EDIT("p-0", SCALE(out, 0, 0));
+    APPLY("isb", ISB_REPLICAS(5));
+    SKIP_TO("status p upgrade=Blocked");
+    SETTLE();
+    CHECK("p-0", "vertices[out].scale=null");
+}

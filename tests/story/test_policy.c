@@ -449,7 +449,7 @@ STORY("an upgrade of a platform takes one place, and pauses its pipelines whatev
     POLICY("maxConcurrent=1");
     APPLY("isb", ISB_VERSION("2.0"));
     APPLY("p", RISKY);
-    EXPECT_TURNS("p:Waiting isb:Waiting isb:Changing p:Aside isb:Done p:Waiting p:Changing p:Done");
+    EXPECT_TURNS("isb:Waiting p:Waiting isb:Changing p:Aside isb:Done p:Waiting p:Changing p:Done");
 
     CASE("a controller");
     GIVEN_A_CONTROLLER();
@@ -457,8 +457,8 @@ STORY("an upgrade of a platform takes one place, and pauses its pipelines whatev
     POLICY("maxConcurrent=1");
     APPLY(CONTROLLER, "version='2.2'");
     APPLY("p", RISKY);
-    EXPECT_TURNS("p:Waiting " CONTROLLER ":Waiting " CONTROLLER ":Changing p:Aside " CONTROLLER
-                 ":Done p:Waiting p:Changing p:Done");
+    EXPECT_TURNS(CONTROLLER ":Waiting p:Waiting " CONTROLLER ":Changing p:Aside " CONTROLLER
+                            ":Done p:Waiting p:Changing p:Done");
 }
 
 STORY("a MonoVertex takes its turn too")
@@ -624,4 +624,33 @@ STORY("to scale the vertex that crashes to zero mends nothing")
     SETTLE();
     EXPECT_NOTHING_FOR("1h");
     CHECK("z", ".status.turn.state=Failed");
+}
+
+STORY("an ISB's trial is not held to the health of the ISB that it replaces")
+{
+    GIVEN_AN_ISB(PROGRESSIVE);
+    GIVEN_PIPELINES("a", TIER("late"));
+    POLICY("maxFailures=1");
+    CREATE("RolloutPolicy", "team", "paused=true", "selector.matchLabels.tier=late");
+    APPLY("isb", ISB_VERSION("2.0"));
+    SKIP_TO("turn=Done");
+    SETTLE();
+    REPORT("isb-0", "phase=Failed", "message=outage");
+    SETTLE();
+    CHECK("isb", ".status.turn.state=Done");
+}
+
+STORY("one that starts from the middle of the line is no longer said to be ahead")
+{
+    GIVEN_PIPELINES("abc", NULL);
+    POLICY("maxConcurrent=1");
+    APPLY_TO_EACH("abc", RISKY);
+    STALL("b-0");
+    SKIP_TO("status c turn=Waiting");
+    EXPECT_NOTHING_FOR("5s");
+    APPLY("a", IMAGE("cat:v3"));
+    SKIP_TO("turn=Changing");
+    CHECK("b", ".status.turn.state=Changing");
+    SKIP_TO("status a waiting=PolicyPlace");
+    CHECK("c", MESSAGE_HAS("behind PipelineRollout a"));
 }

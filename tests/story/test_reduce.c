@@ -242,3 +242,13 @@ STORY("a half pause is not mended at the cost of windows")
     EXPECT("status p waiting=WindowsOpen");
     EXPECT_REST_FOR("1h");
 }
+
+STORY("a plan for a platform counts the consent that a pipeline has not yet used")
+{
+    GIVEN_A_CONTROLLER();
+    GIVEN_A_PIPELINE(REDUCE(emptyDir), ANNOTATED("allow-data-loss", "'true'"));
+    APPLY(CONTROLLER, "version='2.2'");
+    PLAN(CONTROLLER, "Undrained, Pausing, Update, Deploying");
+    SKIP_TO("UpgradeFinished");
+    CHECK("NumaflowController/" CONTROLLER, "version='2.2'");
+}

@@ -102,12 +102,12 @@ void news_of_all(struct cluster *cluster)
     follow_deadlocks(cluster);
 }
 
-/* Its status says that it is behind this one. */
-void news_of_dropout(const struct cluster *cluster, const struct fleet_member *member)
+/* Its status says whom it is behind, which stays true of one that starts from the front. */
+void news_for_next(const struct cluster *cluster, const struct fleet_member *member, bool starts)
 {
     const struct line *line = &member->cohort->lines[STANDING_WAITING];
     size_t next = line_position(line, member->state.since, member->key) + 1;
-    if (next < line->count)
+    if (next < line->count && !(starts && next == 1))
         cluster_wake_key(cluster, line->members[next]->key, QUEUE_BULK);
 }
 

@@ -11,8 +11,8 @@ void news_of_cohort(struct cluster *cluster, const struct cohort *cohort);
 /* Likewise for all fleets, when rollouts have been enrolled anew. */
 void news_of_all(struct cluster *cluster);
 
-/* It is about to leave the line without having had its turn. */
-void news_of_dropout(const struct cluster *cluster, const struct fleet_member *member);
+/* It has joined the line, or is about to leave it: for its turn, if it `starts`. */
+void news_for_next(const struct cluster *cluster, const struct fleet_member *member, bool starts);
 
 /* The fleet's grants are no longer `before`, which may be NULL. */
 void news_of_grants(const struct cluster *cluster, const struct fleet *fleet, const json_t *before);

@@ -15,7 +15,7 @@ static struct route preview_last_drain(struct round *r, struct child *child)
     if (route.way == ROUTE_DIRECT)
         return route;
     preview_backlog(r, child);
-    if (route.consent == CONSENT_AT_ONCE) {
+    if (preview_skips_drain(r, child, route.consent)) {
         preview_step(r, "Undrained", "Skip the drain, with a Warning");
         route.way = ROUTE_UNDRAINED;
     } else {
@@ -49,4 +49,8 @@ void preview_deletion(struct round *r, struct family *family)
     preview_set_route(r, &route);
     if (json_array_size(names) > 0)
         preview_step(r, "Delete", "Delete %s %s", r->kind->noun, round_list(r, names));
+    if (r->kind->hosts_buffers && route.way != ROUTE_BLOCKED && json_array_size(names) > 0 &&
+        r->kind->platform->is_in_use(r, family))
+        preview_step(r, "Wait",
+                     "Wait, as Numaflow keeps an ISB for as long as a Pipeline is on it");
 }

@@ -45,6 +45,12 @@ void preview_drain(struct round *r, const struct child *child, enum consent cons
             duration_format(drain_limit(r, r->rollout)).text, otherwise);
 }
 
+bool preview_skips_drain(struct round *r, struct child *child, enum consent consent)
+{
+    return consent == CONSENT_AT_ONCE &&
+           !(child_is_paused(child) && drain_of_own_child(r, child).state == DRAIN_DONE);
+}
+
 bool preview_failed_pause(struct round *r, struct child *child, enum consent consent)
 {
     if (!child->pause.user || !child_is_paused(child))

@@ -22,3 +22,6 @@ bool preview_failed_pause(struct round *r, struct child *child, enum consent con
 
 /* What follows if the drain fails, as a clause. */
 const char *preview_if_undrained(const struct child *child, enum consent consent);
+
+/* Consent skips a drain, unless a pause has brought that about already. */
+bool preview_skips_drain(struct round *r, struct child *child, enum consent consent);

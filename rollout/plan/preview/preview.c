@@ -74,7 +74,7 @@ static void preview_pipeline(struct round *r, struct child *child, struct route 
 {
     const json_t *after = r->rollout->spec;
     bool drains = (route->way == ROUTE_BLOCKED || route->way == ROUTE_DRAIN) &&
-                  route->consent != CONSENT_AT_ONCE;
+                  !preview_skips_drain(r, child, route->consent);
     preview_buffers(r, child->object, child->change.class == CHANGE_REPLACE ? NULL : after);
     if (child->request.ids)
         preview_step(r, child->isb.request ? "PausedForISB" : "PausedForController",
@@ -164,10 +164,23 @@ static bool promotion_is_forced(const struct round *r)
     return json_true_at(r->rollout->strategy, "progressive", "forcePromote");
 }
 
+/* Those reach it while the ISB that it moves to is still starting. */
+static bool brings_only_direct_changes_along(const struct child *child)
+{
+    JSON_EACH (difference, child->change.differences) {
+        const json_t *field = json_array_get(json_at(difference, "path"), 0);
+        if (change_class_of(difference) > CHANGE_DIRECT &&
+            !streq(json_string_value(field), "interStepBufferServiceName"))
+            return false;
+    }
+    return child->isb.mover != NULL;
+}
+
 static bool trial_awaits_user(const struct round *r, const struct child *child)
 {
     return !promotion_is_forced(r) && user_keeps_idle(r, child) &&
-           !streq(k8s_annotation(child->object, ANNOTATION_HASH), child->hash);
+           !streq(k8s_annotation(child->object, ANNOTATION_HASH), child->hash) &&
+           !brings_only_direct_changes_along(child);
 }
 
 static void preview_assessment(struct round *r, const struct child *child, const char *name)

@@ -106,6 +106,17 @@ static bool is_overtaken(const struct world *world, const struct family *family)
     return sent_at < world->now && (!family->rollout || family->deleted.since > sent_at);
 }
 
+/* To go back to what a predecessor ran is a return too. */
+static void inherit_past(struct child *child)
+{
+    for (const struct child *other = child->next; other; other = other->next) {
+        if (other->family == child->family && other->role == ROLE_SERVES) {
+            json_array_extend(child->had, other->had);
+            json_array_append(child->had, other->given);
+        }
+    }
+}
+
 struct child *child_note_creation(struct world *world, struct family *family, const json_t *object)
 {
     const json_t *spec = json_at(object, "spec");
@@ -127,6 +138,7 @@ struct child *child_note_creation(struct world *world, struct family *family, co
              str_or(json_str_at(spec, "interStepBufferServiceName"), ""));
     if (child->is_stray && child_with_role(world, family, child->role))
         child->role = ROLE_IS_OUT;
+    inherit_past(child);
     const struct child *namesake = child_named(world, child->name.text);
     child->lost = namesake ? namesake->lost : 0; /* the ledger goes by name */
     world->oracle->children = child;
@@ -216,10 +228,10 @@ void child_note(struct world *world, const struct deed *deed)
         displace_others(world, child);
     if (deed->by_hand)
         note_hand_edit(world, deed);
-    if (deed->by_trimtab && child_risk(deed) != RISK_NONE) {
+    if (deed->by_trimtab && child_risk(deed) != RISK_NONE)
         child->changed_gravely_at = world->now;
+    if (child_risk(deed) != RISK_NONE)
         json_array_append(child->had, (json_t *)deed->old_spec);
-    }
     if (deed->by_trimtab && deed->after && !specs_run_same_code(deed->old_spec, deed->new_spec))
         remember(&child->given, deed->new_spec);
     if (k8s_is_observed(deed->after) && k8s_condition_is_true(deed->after, "Deployed"))

@@ -59,7 +59,8 @@ static bool is_exempt(const struct world *world, const struct deed *deed)
            str_in(json_str_at(status, "substitute", "reason"), "RolledBack", "Aborted") ||
            (isb && !api_get(world->api, &numaflow_isbs, isb)) ||
            (!streq(state_of(deed->before), "Waiting") &&
-            json_at(deed->before, "status", "upgradeInProgress"));
+            (json_at(deed->before, "status", "upgradeInProgress") ||
+             spec_crashes(json_at(child, "spec"))));
 }
 
 static void judge_places(struct world *world, const json_t *policy, const char *name)

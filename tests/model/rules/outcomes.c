@@ -59,7 +59,7 @@ static bool is_as_declared(struct world *world, const struct declaration *declar
 static bool is_hands_off(const struct world *world, const struct declaration *declaration)
 {
     return declaration->suspended || declaration->warns || declaration->pipeline.invalid ||
-           (declaration->rider && platform_has_typo(world)) ||
+           ((declaration->rider || declaration->kind->bare) && platform_has_typo(world)) ||
            k8s_deleted_at(users_rollout(world, declaration));
 }
 
