@@ -9,7 +9,7 @@
 
 /* The block is aligned for pointers and doubles, and goes back by pool_release(), not by free(). */
 void *pool_allocate(size_t size);
-void pool_release(void *block);
+void pool_release(void *lent);
 
 /* Of all that is lent. */
 size_t pool_bytes_in_use(void);

@@ -52,8 +52,12 @@ static const json_t *usable_content(struct round *r, struct family *family)
 {
     const struct child *trial = &family->trial;
     const char *why = obstacle(r, trial);
-    if (!why && (trial->edited || !k8s_is_observed(trial->object)))
-        return NULL;
+    if (!why && (trial->edited || !k8s_is_observed(trial->object))) {
+        if (trial->edited ||
+            !round_overdue(r, trial->record->changed_at + r->deadlines->pause_margin))
+            return NULL;
+        why = "Numaflow's controller has not caught up with it";
+    }
     const json_t *content = why ? NULL : redrain_content(r, trial, &family->promoted);
     if (!content)
         strand(r, family, str_or(why, "the promoted spec has no place for them"));

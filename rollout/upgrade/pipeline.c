@@ -252,6 +252,14 @@ static void carry_out(struct round *r, struct child *child)
     }
 }
 
+static void await_platform(struct round *r, const struct child *child)
+{
+    const struct count_record *count = &child->record->count;
+    round_wait(r, child->isb.request ? WAIT_ISB_UPGRADE : WAIT_CONTROLLER_UPGRADE,
+               "Paused until %s has upgraded%s", child->request.requesters,
+               count->asked_at ? round_text(r, "; %s", count_describe(r, count)) : "");
+}
+
 /* Once an upgrade has been promised a paused pipeline, no spec is written until it lets go. */
 static void follow_request(struct round *r, struct child *child)
 {
@@ -270,11 +278,8 @@ static void follow_request(struct round *r, struct child *child)
     }
     r->status->upgrade.paused_for = child->request.ids;
     lifecycle_answer_request(child);
-    const struct count_record *count = &child->record->count;
     if (child->object)
-        round_wait(r, for_isb ? WAIT_ISB_UPGRADE : WAIT_CONTROLLER_UPGRADE,
-                   "Paused until %s has upgraded%s", child->request.requesters,
-                   count->asked_at ? round_text(r, "; %s", count_describe(r, count)) : "");
+        await_platform(r, child);
 }
 
 /* A deletion that needs no drain does not wait for the upgrade of what it runs on. */
@@ -305,4 +310,6 @@ void pipeline_upgrade(struct round *r, struct family *family)
     else if (change->due && change->class == CHANGE_DIRECT && !change->undecided &&
              !lifecycle_forbids_edits(r, child))
         apply_in_place(r, child);
+    if (!child->object && child->request.ids && !r->wait.row)
+        await_platform(r, child);
 }

@@ -16,6 +16,7 @@
 static void create_successor(struct round *r, struct child *child)
 {
     struct step *step = child_create(r, child);
+    child->edited |= step != NULL; /* or a heal would label it as promoted beside its successor */
     step_announce(step, NORMAL, "Replaced", "Created ISB %s to replace %s: %s",
                   str_or(child->status->pending_name, ""), child->name, child->change.cause);
     if (r->strategy != STRATEGY_NONE)

@@ -39,6 +39,16 @@ static bool is_scale(const struct round *r, const json_t *difference)
     return streq(json_string_value(key), "scale");
 }
 
+/* The change that waits may be the one that ends the ordering, and so makes bounds possible. */
+static bool is_refused_scale(const struct round *r, const json_t *content, const json_t *vertices,
+                             const json_t *difference)
+{
+    const json_t *step = json_array_get(json_at(difference, "path"), 1);
+    const char *vertex = json_string_value(json_array_get(step, 0));
+    return r->kind->uses_isb && is_scale(r, difference) && vertex &&
+           scale_is_fixed(content, json_at(vertices, vertex));
+}
+
 /* From `content` to the rollout's. */
 struct parts {
     json_t *above_direct; /* hashes, by which nothing is stored of a value */
@@ -165,8 +175,10 @@ json_t *steering_apply(struct round *r, const struct child *child, const json_t 
     note_change(r, &parts);
     json_t *steered = round_keep(r, json_deep_copy(content));
     AUTO_JSON json_t *due = json_array();
+    AUTO_JSON json_t *vertices = json_index(json_at(content, "vertices"), "name");
     JSON_EACH (difference, parts.direct)
-        add_due(r, due, difference);
+        if (!is_refused_scale(r, content, vertices, difference))
+            add_due(r, due, difference);
     diff_apply(steered, due);
     /* No comparison has it, but with no autoscaler it is the scale. */
     const char *count = r->kind->autoscaled;
@@ -231,16 +243,21 @@ static void note_content(struct round *r, const struct child *child)
     r->status->steering.content = round_text(r, "%s", hash_spec(child_spec(child)).text);
 }
 
+static void write_commit(struct round *r, struct child *child, json_t *steered, const char *stamp)
+{
+    const char *paths = round_list(r, drift_paths(r, differences_to(r, child, steered)));
+    step_announce(write_steered(r, child, steered, stamp), NORMAL, "Updated",
+                  "Updated %s of %s %s (class direct), while the rest waits", paths, r->kind->noun,
+                  child->name);
+}
+
 static void follow_commit(struct round *r, struct child *child, json_t *steered, const char *stamp)
 {
     if (!steered || streq(k8s_annotation(child->object, ANNOTATION_HASH), stamp)) {
         steering_finish(r);
         note_content(r, child);
     } else if (may_write(r, child)) {
-        const char *paths = round_list(r, drift_paths(r, differences_to(r, child, steered)));
-        step_announce(write_steered(r, child, steered, stamp), NORMAL, "Updated",
-                      "Updated %s of %s %s (class direct), while the rest waits", paths,
-                      r->kind->noun, child->name);
+        write_commit(r, child, steered, stamp);
     }
 }
 
@@ -261,9 +278,34 @@ static void heal_edit(struct round *r, struct child *child, json_t *steered)
         drift_heals(write_steered(r, child, steered, stamp), drift);
 }
 
+/* A new scale is part of what it is held to, and would otherwise wait with the heal of a hand edit.
+ */
+static void scale_held(struct round *r, struct child *child)
+{
+    const struct change *change = &child->change;
+    if (change->verdict != VERDICT_UPDATE || change->class == CHANGE_DIRECT || change->undecided ||
+        r->rollout->suspended || pins_are_on(child->object))
+        return;
+    AUTO_JSON json_t *purpose = json_pack("[s, s]", "scaled for", child->hash);
+    struct hash stamp = hash_json(purpose);
+    const json_t *content = wanted_content_of(r, child, child->object);
+    const json_t *direct = split_change(r, child, content).direct;
+    AUTO_JSON json_t *due = json_array();
+    JSON_EACH (difference, direct)
+        if (is_scale(r, difference))
+            json_array_append(due, difference);
+    json_t *steered = round_keep(r, json_deep_copy(content));
+    diff_apply(steered, due);
+    if (!streq(k8s_annotation(child->object, ANNOTATION_HASH), stamp.text) &&
+        stands_alone(r, child, content, steered) && may_write(r, child))
+        write_commit(r, child, steered, stamp.text);
+}
+
 void steering_follow(struct round *r, struct child *child)
 {
     const struct change *change = &child->change;
+    if (child->held && change->compared)
+        scale_held(r, child);
     if (status_trial(r->status) || !change->compared)
         return;
     if (change->verdict != VERDICT_UPDATE || (change->class == CHANGE_DIRECT && change->due)) {

@@ -12,9 +12,9 @@ _PANELS = [
     ("All created and healthy", "s", "converge_s"),
 ]
 _CONTENDERS = [
-    ("trimtab", "Trimtab", "#2f81f7"),
-    ("numaplane", "Numaplane", "#8b949e"),
-    ("bare", "Bare client", "#c9a227"),
+    ("trimtab", "", "Trimtab", "#2f81f7"),
+    ("numaplane", "", "Numaplane", "#8b949e"),
+    ("trimtab", "bare_", "Bare client", "#c9a227"),
 ]
 _LEFT, _LONGEST, _ROW = 100, 420, 20
 
@@ -25,9 +25,9 @@ def chart(results: Results) -> str:
     y = 30
     for title, unit, key in _PANELS:
         bars = []
-        for part, name, colour in _CONTENDERS:
+        for part, prefix, name, colour in _CONTENDERS:
             with suppress(KeyError):
-                bars.append((name, colour, medians.of(f"{part}/{medians.large}", key)))
+                bars.append((name, colour, medians.of(f"{part}/{medians.large}", prefix + key)))
         y += _ROW + 6
         shapes.append(_text(10, y, title, bold=True))
         for name, colour, value in bars:

@@ -21,7 +21,7 @@ class Medians:
         sizes = sorted(
             int(part.partition("/")[2])
             for part in results
-            if part.startswith(("trimtab/", "policy/"))
+            if part.startswith(("trimtab/", "policy/", "isb/"))
         )
         self.small, self.large = (sizes[0], sizes[-1]) if sizes else (0, 0)
 
@@ -59,21 +59,32 @@ def _own_ratio(measure: str, top: str, bottom: str, limit: float) -> Row:
     return Row(measure, "x", lambda m: m.ours(top) / m.ours(bottom), limit)
 
 
+def _versus_bare(measure: str, key: str, limit: float) -> Row:
+    return _own_ratio(f"The same, over {measure}", key, f"bare_{key}", limit)
+
+
+def _own(measure: str, unit: str, key: str) -> Row:
+    return Row(measure, unit, lambda m: m.ours(key))
+
+
+def _scaling(part: str, key: str) -> Row:
+    def growth(m: Medians) -> float:
+        return m.of(f"{part}/{m.large}", key) / m.of(f"{part}/{m.small}", key)
+
+    return Row("The same, the large fleet over the small", "x", growth, 1.2)
+
+
+def _of_isb(measure: str, unit: str, key: str, limit: float | None = None) -> Row:
+    return Row(measure, unit, lambda m: m.of(f"isb/{m.large}", key), limit)
+
+
 def _growth(m: Medians, key: str, base: float) -> float:
     return (m.ours(key) - base) / (m.of(f"trimtab/{m.small}", key) - base)
 
 
 def _under_policy(measure: str, unit: str, key: str) -> list[Row]:
-    def large(m: Medians) -> float:
-        return m.of(f"policy/{m.large}", key)
-
-    def growth(m: Medians) -> float:
-        return large(m) / m.of(f"policy/{m.small}", key)
-
-    return [
-        Row(f"Under one policy: {measure}", unit, large),
-        Row("The same, the large fleet over the small", "x", growth, 1.2),
-    ]
+    large = Row(f"Under one policy: {measure}", unit, lambda m: m.of(f"policy/{m.large}", key))
+    return [large, _scaling("policy", key)]
 
 
 def _plain(measure: str, unit: str, part: str, key: str, limit: float | None = None) -> Row:
@@ -107,20 +118,17 @@ _ROWS = [
     _versus("Peak resident memory, a restart included", "MiB", "peak_mib", 64, 0.1),
     _versus("Resident memory with no rollouts", "MiB", "idle_mib", 20, None),
     _versus("Hand edit to healed, median", "ms", "heal_ms", None, 1),
-    _own_ratio("The same, over a bare write", "heal_ms", "bare_write_ms", 3),
+    _own_ratio("The same, over a bare write", "heal_ms", "bare_write_ms", 1.5),
     _versus("The same during the creation, 99th percentile", "s", "busy_heal_p99_s", None, None),
     _own_ratio("The same, over the creation's time", "busy_heal_p99_s", "converge_s", 0.1),
     _versus("CPU time per rollout created", "ms", "create_cpu_ms", None, 0.1),
+    _versus_bare("the bare client's", "create_cpu_ms", 3),
     _versus("CPU time per heal", "ms", "heal_cpu_ms", None, 0.1),
+    _versus_bare("the bare client's", "heal_cpu_ms", 3),
     _versus("Writes to create a rollout, before Numaflow answers", "", "first_writes", 4, None),
     _versus("Requests per rollout created, in all", "", "requests_per_rollout", None, None),
     _versus("All created and healthy", "s", "converge_s", None, 1),
-    Row(
-        "The same, over the bare client's time",
-        "x",
-        lambda m: m.ours("converge_s") / m.of(f"bare/{m.large}", "converge_s"),
-        1.3,
-    ),
+    _versus_bare("the bare client's time", "converge_s", 1.3),
     _versus("Requests in a minute at rest", "", "rest_requests", 0, None),
     _versus("Writes after a restart", "", "restart_writes", 0, None),
     _own_ratio("Restart to ready, over a bare list", "ready_s", "bare_list_s", 3),
@@ -137,6 +145,14 @@ _ROWS = [
         lambda m: m.theirs("generations_moved"),
         0,
     ),
+    _own("One commit to a fifth of the fleet", "s", "commit_s"),
+    _versus_bare("the bare client's writes", "commit_s", 1.5),
+    _own("Its CPU time per pipeline", "ms", "commit_cpu_ms"),
+    _scaling("trimtab", "commit_cpu_ms"),
+    _own("Its median pause of a pipeline", "s", "commit_pause_s"),
+    _own("Hand edit to healed during one, 99th percentile", "ms", "commit_heal_p99_ms"),
+    _own_ratio("The same, over a bare write then", "commit_heal_p99_ms", "commit_write_ms", 10),
+    _own("Peak resident memory during such commits", "MiB", "commit_peak_mib"),
     *_under_policy("CPU time to join the line", "ms", "join_cpu_ms"),
     *_under_policy("CPU time per change", "ms", "change_cpu_ms"),
     *_under_policy("requests per change", "", "change_requests"),
@@ -150,11 +166,20 @@ _ROWS = [
         for change in ("upgrade", "replacement")
         for it in ("slow", "stuck")
     ),
-    _plain("ISB upgrade under 200 pipelines", "s", "isb", "seconds_200"),
-    _ratio("Its requests, 200 pipelines over 50", "isb", "requests_200", "requests_50", 4.8),
-    _ratio("Its CPU time, likewise", "isb", "cpu_ms_200", "cpu_ms_50", 4.8),
-    _plain("Its longest time without a request", "s", "isb", "longest_gap_s_200", 1),
-    _ratio("Memory under churn, most over least", "churn", "most_mib", "least_mib", 1.1),
+    _of_isb("An upgrade of an ISB with a fifth as many pipelines", "s", "seconds"),
+    Row(
+        "The same, over the bare client's writes",
+        "x",
+        lambda m: m.of(f"isb/{m.large}", "seconds") / m.of(f"isb/{m.large}", "bare_s"),
+        1.5,
+    ),
+    _of_isb("Its CPU time per pipeline", "ms", "cpu_ms"),
+    _scaling("isb", "cpu_ms"),
+    _of_isb("Its requests per pipeline", "", "requests"),
+    _scaling("isb", "requests"),
+    _of_isb("Its longest time without a request", "s", "longest_gap_s", 1),
+    _ratio("Memory under churn and faults, most over least", "churn", "most_mib", "least_mib", 1.1),
+    _ratio("Descriptors, late over early", "churn", "late_descriptors", "early_descriptors", 1.1),
     _ratio(
         "CPU time, 500 vertices over 125", "huge", "cpu_ms_500_vertices", "cpu_ms_125_vertices", 4.8
     ),
@@ -171,7 +196,11 @@ _ROWS = [
     _plain("Peak memory, 16 greedy rollouts changed at once", "MiB", "greedy", "crowd_mib", 256),
     _plain("`validate` of a file of 5,000", "s", "cli", "validate_s", 2),
     _plain("`hash` of it", "s", "cli", "hash_s", 2),
-    _plain("`plan --from` of it", "s", "cli", "plan_s", 2),
+    _plain("`plan --from` of it, with no change", "s", "cli", "plan_s", 2),
+    _plain("`plan --from`, with all changed", "s", "cli", "plan_changed_s"),
+    _ratio(
+        "The same, over `validate` of both files", "cli", "plan_changed_s", "validate_both_s", 3
+    ),
     *(row for scene in DRAINS + TRIALS for row in _gaps(scene)),
 ]
 

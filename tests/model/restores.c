@@ -42,6 +42,16 @@ static json_t *roles_of(const struct world *world)
     return roles;
 }
 
+/* docs/backup.md: only status knows of an earlier spec that is tried, and that a commit was in line
+ * before its child failed. */
+static bool rests_on_status(const json_t *rollout)
+{
+    const json_t *status = json_at(rollout, "status");
+    return (json_at(status, "substitute") && json_at(status, "trial")) ||
+           (streq(json_str_at(status, "turn", "state"), "Waiting") &&
+            str_ends(json_str_at(k8s_condition(rollout, CONDITION_HEALTHY), "reason"), "Failed"));
+}
+
 /* A backup leaves out what is being deleted. What is suspended, has failed, or only reports drift,
  * is not put right, so its labels may not say what its status does. */
 static bool can_be_backed_up(const struct world *world)
@@ -50,7 +60,8 @@ static bool can_be_backed_up(const struct world *world)
         const json_t *rollout = users_rollout(world, declaration);
         const json_t *status = json_at(rollout, "status");
         if (rollout && (k8s_deleted_at(rollout) || declaration->suspended || declaration->warns ||
-                        !json_at(status, "child") || json_at(status, "child", "deleted")))
+                        !json_at(status, "child") || json_at(status, "child", "deleted") ||
+                        rests_on_status(rollout)))
             return false;
         JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child))
             if (k8s_deleted_at(child) ||

@@ -206,3 +206,8 @@ void restore_ends(void)
     }
     stage.trace.quiet_since = stage.world.now;
 }
+
+void forbid_watching_vertices(void)
+{
+    stage.vertices_unwatched = true;
+}

@@ -105,7 +105,7 @@ static void catch_up(struct host *host)
     }
     json_array_clear(host->changes);
     for (struct interest *it = host->cluster->interests; it; it = it->next) {
-        if (!it->synced) {
+        if (!it->synced && !(it->namespace && stage.vertices_unwatched)) {
             fill(it->cache, it->resource, it->labels, NULL);
             interest_set_synced(it);
         }

@@ -17,6 +17,7 @@ struct scene {
     int64_t requests, undrained_updates;
     json_t *backup; /* as from backup_take_away() */
     bool daemons_hidden;
+    bool vertices_unwatched;
     bool expects_loss;
     bool checked; /* the story has asserted something */
 };

@@ -58,6 +58,7 @@
 #define TRIMTAB_FREEZES() trimtab_freezes(true)
 #define TRIMTAB_THAWS() trimtab_freezes(false)
 #define WATCHES_DIE() watches_die()
+#define VERTICES_CANNOT_BE_WATCHED() forbid_watching_vertices()
 
 /* A restore takes all rollouts, children and budgets away, and brings them back as they are named.
  * RESTORE_THE_REST() brings back one every few seconds, in the order of tests/model/backup.h. */
@@ -160,6 +161,7 @@ void numaflow_turns(enum numaflow_state state);
 void trimtab_runs(bool runs);
 void trimtab_freezes(bool freezes);
 void watches_die(void);
+void forbid_watching_vertices(void);
 void status_is_lost(struct place at, const char *name);
 void restore_begins(bool keeps_owners);
 void restore_brings(struct place at, const char *name);

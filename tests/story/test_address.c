@@ -121,6 +121,7 @@ STORY("a MonoVertex with an HTTP source keeps its name")
 STORY("pods that crash are not polled for the label of their Service")
 {
     GIVEN_A_PIPELINE(PROGRESSIVE, HTTP, IMAGE("crash:v1"));
+    VERTICES_CANNOT_BE_WATCHED();
     APPLY("p", IMAGE("crash:v2"));
     SKIP_TO("verdict=Failure");
     SKIP_TO("DrainIncomplete");

@@ -431,3 +431,29 @@ STORY("pipelines that stand by do so through a restart, and follow a revert")
     SKIP_TO("status p upgrade=none");
     CHECK("q-0", ".metadata.generation=1");
 }
+
+STORY("a pipeline that is left without a child says whose upgrade it stands by for")
+{
+    GIVEN_A_PIPELINE(".spec.heal.mode=Warn");
+    DELETE("p-0");
+    SETTLE();
+    APPLY("isb", ISB_VERSION("2.0"));
+    SKIP_TO("status p upgrade=PausedForISB");
+    CHECK("p", ".status.waiting.reason=ISBUpgrade");
+}
+
+STORY("an ISB that has lost its labels does not get them back beside its successor")
+{
+    GIVEN_AN_ISB();
+    TRIMTAB_STOPS();
+    LABEL("isb-0", "upgrade-state", NULL);
+    APPLY("isb", ISB_REPLICAS(5));
+    TRIMTAB_STARTS();
+    EXPECT("status isb upgrade=Deploying",
+           "create isb-1 version=1.0 [Replaced]",
+           "status isb retired=isb-0 waiting=Deploying",
+           "patch isb-0 state=recyclable",
+           "create PodDisruptionBudget/isb-1",
+           "delete isb-0",
+           "status isb retired=none waiting=ChildDeleting");
+}

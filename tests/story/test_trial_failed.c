@@ -140,3 +140,16 @@ STORY("a failed trial is retired with the reason for that")
     APPLY("p", IMAGE("cat:v1"));
     JUST_AFTER("retired=p-1", check_it_is_discontinued);
 }
+
+STORY("a failed trial that Numaflow does not catch up with is said to hold messages")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", IMAGE("crash:v1"));
+    SKIP_TO("status p waiting=Assessing");
+    SETTLE();
+    NUMAFLOW_NOW(IS_DOWN);
+    APPLY("p", SCALE(out, 2, 4));
+    SKIP_TO("verdict=Failure");
+    SKIP_TO("DeadlineExceeded");
+    CHECK("p", MESSAGE_HAS("Numaflow's controller has not caught up"));
+}

@@ -260,3 +260,27 @@ STORY("a stop does not wait with a change that cannot begin")
     EXPECT_FLOW("p-0");
     CHECK("p-0", STARTED);
 }
+
+STORY("a source's new scale reaches an ordered pipeline, whose other vertices can take none")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, "ordered.enabled=true");
+    APPLY("p", IMAGE("crash:v1"), "ordered=null");
+    SKIP_TO("verdict=Failure");
+    SETTLE();
+    APPLY("p", SCALE(in, 2, 4), SCALE(out, 2, 4));
+    SETTLE();
+    CHECK("p-0", "vertices[in].scale.max=4", "vertices[out].scale=null");
+}
+
+STORY("a new scale reaches a held pipeline while the heal of a hand edit is blocked")
+{
+    GIVEN_A_STALLED_PIPELINE(PROGRESSIVE, ON_UNDRAINED("Hold"));
+    APPLY("p", IMAGE("crash:v1"));
+    SKIP_TO("verdict=Failure");
+    SETTLE();
+    HAND_EDIT("p-0", IMAGE("cat:v9"));
+    SKIP_TO("upgrade=Blocked");
+    APPLY("p", SCALE(out, 2, 4));
+    SETTLE();
+    CHECK("p-0", "vertices[out].scale.max=4", IMAGE("cat:v9"));
+}

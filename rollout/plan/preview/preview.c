@@ -8,6 +8,7 @@
 #include "rollout/child/write.h"
 #include "rollout/history/revisions.h"
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/numaflow/scale.h"
 #include "rollout/observe/address.h"
 #include "rollout/observe/approval.h"
 #include "rollout/observe/consent.h"
@@ -70,8 +71,16 @@ static void preview_no_drain(struct round *r, const struct route *route)
         preview_step(r, "Undrained", "Skip the drain, with a Warning");
 }
 
+/* It does while the ISB that it moves to is still starting. */
+static bool resumes_first(const struct child *child)
+{
+    return child->isb.mover && child_is_paused(child) && !child->pause.user && !child->request.ids;
+}
+
 static void preview_pipeline(struct round *r, struct child *child, struct route *route)
 {
+    if (route->way == ROUTE_DIRECT && resumes_first(child) && scale_lets_ingest(r->rollout->spec))
+        route->way = ROUTE_DRAIN;
     const json_t *after = r->rollout->spec;
     bool drains = (route->way == ROUTE_BLOCKED || route->way == ROUTE_DRAIN) &&
                   !preview_skips_drain(r, child, route->consent);
@@ -358,7 +367,8 @@ static void preview_change(struct round *r, struct family *family)
         route.way = ROUTE_BLOCKED;
     preview_set_route(r, &route);
     preview_foresee(r, "pauses",
-                    r->kind->uses_isb && route.way == ROUTE_DRAIN && !child_is_paused(child));
+                    r->kind->uses_isb && route.way == ROUTE_DRAIN &&
+                        (!child_is_paused(child) || resumes_first(child)));
     preview_foresee(r, "replaced",
                     route.way == ROUTE_TRIAL
                         ? !trial_awaits_user(r, child)

@@ -73,8 +73,10 @@ static bool cannot_be_drained(const struct world *world, const struct encounter 
 static bool is_allowed_by_policy(struct world *world, const struct encounter *it)
 {
     struct family *changer = it->deed->family;
-    bool is_spared = it->risk == RISK_SOME &&
-                     pipeline_has_windows_in_pods(it->pipeline, json_at(it->object, "spec"));
+    const json_t *spec = json_at(it->object, "spec");
+    /* Of a spec that Numaflow has refused, nobody can tell how much runs. */
+    bool is_spared = it->risk == RISK_SOME && (pipeline_has_windows_in_pods(it->pipeline, spec) ||
+                                               (spec_is_invalid(spec) && spec_reduce(spec)));
     bool has_waited = is_spared || is_beyond_draining(world, it) || has_had_its_chance(world, it);
     if (it->risk == RISK_SOME && has_waited &&
         (policy_is_auto(world, it->pipeline, changer) || child_is_returning(it->deed)))
