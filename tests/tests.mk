@@ -12,9 +12,7 @@ SIM := $(BUILD)/libsim.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 FUZZ_TARGETS := $(notdir $(wildcard tests/fuzz/corpus/*))
-FUZZED := tests/fuzz/fuzz.c $(wildcard core/*.c) k8s/split.c k8s/kubeconfig.c k8s/config.c \
-	heal/path.c k8s/object.c rollout/api/render.c rollout/numaflow/daemon.c \
-	rollout/numaflow/pipeline.c
+FUZZED = $(call objects,tests/fuzz/fuzz.c) $(ROLLOUT) $(BASE)
 FUZZ_SECONDS ?= 600
 
 C_FILES := $(wildcard $(addsuffix /*.[ch],core k8s heal rollout/* rollout/*/* tests/* tests/model/*))
@@ -152,8 +150,8 @@ $(BUILD)/model: $(call objects,$(wildcard tests/model/*.c tests/model/*/*.c)) $(
 $(BUILD)/unit/%: $(call objects,tests/unit/%.c $(UNIT_SUPPORT)) $(SIM) $(ROLLOUT) $(BASE)
 	$(call link,-lcmocka)
 
-$(BUILD)/fuzzers/%: $(call objects,tests/fuzz/fuzz_%.c $(FUZZED))
+$(BUILD)/fuzzers/%: $(call objects,tests/fuzz/fuzz_%.c) $(FUZZED)
 	$(call link,-fsanitize=fuzzer)
 
-$(BUILD)/replay/%: $(call objects,tests/fuzz/fuzz_%.c tests/fuzz/replay.c $(FUZZED))
+$(BUILD)/replay/%: $(call objects,tests/fuzz/fuzz_%.c tests/fuzz/replay.c) $(FUZZED)
 	$(link)

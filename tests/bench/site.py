@@ -130,7 +130,7 @@ class Site:
         with tempfile.TemporaryFile("w+") as lines:  # a pipe could keep its loop waiting
             lines.writelines(json.dumps(script) + "\n" for script in scripts)
             lines.seek(0)
-            command = [PROGRAMS / "bare-client", *flags]
+            command = [str(each) for each in (PROGRAMS / "bare-client", *flags)]
             return float(subprocess.check_output(command, stdin=lines, env=self.plane.environment))
 
     def converge(self, scripts: list[list[Request]]) -> float:

@@ -16,6 +16,7 @@ from tests.e2e.harness.rollouts import IsbRollout, MonoVertexRollout, PipelineRo
 KEEP_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
 RULES = "x-kubernetes-validations"
 NESTING = {"properties", "items", "additionalProperties"}
+JUDGED_APART = {"description", "default", "required", KEEP_UNKNOWN, RULES}
 SAMPLE_VALUES = {"string": "Text", "integer": 7, "boolean": True}
 
 ROLLOUT_TYPES = [PipelineRollout, IsbRollout, MonoVertexRollout, ControllerRollout]
@@ -77,7 +78,7 @@ def test_every_field_of_numaplane_is_here_and_no_stricter(kind: Kind) -> None:
         assert path in ours
         assert set(ours[path].get("required", [])) <= set(theirs.get("required", [])), path
         assert ours[path].get(KEEP_UNKNOWN) or not theirs.get(KEEP_UNKNOWN), path
-        for rule in ours[path].keys() - NESTING - {"description", "required", KEEP_UNKNOWN, RULES}:
+        for rule in ours[path].keys() - NESTING - JUDGED_APART:
             assert ours[path][rule] == theirs.get(rule), f"{path}: {rule}"
         assert (RULES in ours[path]) <= (RULES in theirs), path
 
@@ -111,8 +112,9 @@ def test_a_controller_rollout_is_named_as_numaplane_demands(ns: Namespace) -> No
 
 
 @every_kind
-def test_nothing_is_defaulted(kind: Kind) -> None:
-    assert not [path for path, field in fields(our_schema(kind)) if "default" in field]
+def test_nothing_is_defaulted_but_the_status_of_a_new_object(kind: Kind) -> None:
+    defaults = {path: it["default"] for path, it in fields(our_schema(kind)) if "default" in it}
+    assert defaults == {".status": {"observedGeneration": -1}}
 
 
 @every_rollout
@@ -144,7 +146,7 @@ def test_kubectl_explains_the_fields(ns: Namespace, kind: Kind) -> None:
 def test_kubectl_shows_a_short_row_and_the_rest_when_asked(
     ns: Namespace, rollout_type: type[Rollout]
 ) -> None:
-    rollout = rollout_type.create(ns, "n" * 55)
+    rollout = rollout_type.create(ns, rollout_type.default_name.ljust(55, "n"))
     assert rollout.is_unseen()
     ready = {"type": "Ready", "status": "False", "reason": "Progressing"}
     status = {

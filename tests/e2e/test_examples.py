@@ -75,6 +75,8 @@ def test_the_demo_tells_its_story(
 ) -> None:
     Story(simulator, ns.name).tell()
 
-    produced = simulator.ledger(ns.name).produced
-    assert produced > 0
-    assert f"produced {produced}, delivered {produced}, lost 0" in capsys.readouterr().out
+    counted = re.search(r"produced (\d+), delivered \1, lost 0", capsys.readouterr().out)
+    ledger = simulator.ledger(ns.name)  # The fleet at the end has added to it since.
+    assert counted
+    assert 0 < int(counted[1]) <= ledger.delivered
+    assert ledger.lost == 0
