@@ -77,6 +77,15 @@ static bool resumes_first(const struct child *child)
     return child->isb.mover && child_is_paused(child) && !child->pause.user && !child->request.ids;
 }
 
+static void preview_resume(struct round *r, const struct child *child, bool drains)
+{
+    if (drains)
+        preview_step(r, "Deploying", "Wait for Numaflow to deploy it");
+    if ((drains || child->request.ids) && !child->pause.user)
+        preview_step(r, "Resuming",
+                     child->change.class == CHANGE_REPLACE ? "Wait for it to run" : "Resume it");
+}
+
 static void preview_pipeline(struct round *r, struct child *child, struct route *route)
 {
     if (route->way == ROUTE_DIRECT && resumes_first(child) && scale_lets_ingest(r->rollout->spec))
@@ -103,11 +112,7 @@ static void preview_pipeline(struct round *r, struct child *child, struct route 
     else if (route->way != ROUTE_DIRECT)
         preview_no_drain(r, route);
     preview_write(r, child);
-    if (drains)
-        preview_step(r, "Deploying", "Wait for Numaflow to deploy it");
-    if ((drains || child->request.ids) && !child->pause.user)
-        preview_step(r, "Resuming",
-                     child->change.class == CHANGE_REPLACE ? "Wait for it to run" : "Resume it");
+    preview_resume(r, child, drains);
 }
 
 /* A pipeline that holds the change is found only once the others have been asked to pause. */
