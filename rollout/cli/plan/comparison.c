@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "k8s/object.h"
 #include "rollout/cli/plan/consents.h"
+#include "rollout/cli/plan/forecast.h"
 #include "rollout/cli/plan/policies.h"
 #include "rollout/cli/plan/report.h"
 

@@ -2,7 +2,7 @@
  * ISB, and what it no longer declares. */
 #pragma once
 
-#include "rollout/cli/plan/forecast.h"
+#include "rollout/cli/plan/forecaster.h"
 
 struct comparison {
     struct forecaster *forecaster;

@@ -1,7 +1,7 @@
 /* This file has a forecast read a real cluster. */
 #pragma once
 
-#include "rollout/cli/plan/forecast.h"
+#include "rollout/cli/plan/forecaster.h"
 #include "rollout/cli/session.h"
 
 /* The result borrows `session`. */
