@@ -141,14 +141,18 @@ static void wait_for(struct round *r, struct child *promoted, const struct gate 
                      change_class_name(promoted->change.class), fleet_title(r, gate->fleet), why);
 }
 
-/* Nothing in this changes while the line moves on, or each move would cost a write for all. */
+/* It names only a neighbour in its own cohort, or each move of the line would cost a write for all.
+ */
 static const char *describe_line(struct round *r, const struct fleet_member *member,
                                  const struct fleet *fleet)
 {
     const struct line *line = &member->cohort->lines[STANDING_WAITING];
     size_t position = line_position(line, r->status->turn.since, member->key);
-    const struct fleet_member *ahead =
-        position > 0 ? line->members[position - 1] : fleet_first(fleet, NO_WAVE, STANDING_CHANGING);
+    if (position == 0) {
+        line = &member->cohort->lines[STANDING_CHANGING];
+        position = line->count;
+    }
+    const struct fleet_member *ahead = position > 0 ? line->members[position - 1] : NULL;
     return round_text(r, "that lets %zu change at a time; this one is %s%s", grants_limit(fleet),
                       ahead ? "behind " : "next", ahead ? member_title(r, ahead) : "");
 }

@@ -34,6 +34,24 @@ STORY("a commit takes one place after another, in the order of arrival")
     EXPECT_REST_FOR("1h");
 }
 
+STORY("the first in line names the last to have started, and only while that changes")
+{
+    GIVEN_PIPELINES("abc", NULL);
+    STALL("a-0");
+    STALL("b-0");
+    POLICY("maxConcurrent=2");
+    APPLY_TO_EACH("abc", DESTRUCTIVE);
+    EXPECT_TURNS("a:Waiting b:Waiting c:Waiting a:Changing b:Changing");
+    SETTLE();
+    CHECK("c", MESSAGE_HAS("behind PipelineRollout b"));
+    APPLY("fleet", "maxConcurrent=1");
+    SETTLE();
+    UNSTALL("b-0");
+    EXPECT_TURNS("b:Done");
+    SETTLE();
+    CHECK("c", MESSAGE_HAS("behind PipelineRollout a"));
+}
+
 STORY("a share of the places counts all that are selected, and is never none")
 {
     GIVEN_PIPELINES("abc", NULL);

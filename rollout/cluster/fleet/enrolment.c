@@ -74,15 +74,11 @@ static void move(struct cluster *cluster, struct fleet_member *member, struct co
                  const struct member_state *state)
 {
     struct cohort *left = member->cohort;
-    bool was_in_line = member->state.standing == STANDING_WAITING;
-    bool stays_in_line = was_in_line && cohort == left && state->standing == STANDING_WAITING;
-    if (was_in_line && !stays_in_line)
-        news_for_next(cluster, member, state->standing == STANDING_CHANGING);
+    news_for_next(cluster, member);
     member_leave(member);
     if (cohort) {
         member_join(member, cohort, state);
-        if (state->standing == STANDING_WAITING && !stays_in_line)
-            news_for_next(cluster, member, false);
+        news_for_next(cluster, member);
         news_of_cohort(cluster, cohort);
     }
     if (left && left != cohort)

@@ -102,13 +102,20 @@ void news_of_all(struct cluster *cluster)
     follow_deadlocks(cluster);
 }
 
-/* Its status says whom it is behind, which stays true of one that starts from the front. */
-void news_for_next(const struct cluster *cluster, const struct fleet_member *member, bool starts)
+/* Its status says whom it is behind. The first that waits is behind the last that has started. */
+void news_for_next(const struct cluster *cluster, const struct fleet_member *member)
 {
-    const struct line *line = &member->cohort->lines[STANDING_WAITING];
-    size_t next = line_position(line, member->state.since, member->key) + 1;
-    if (next < line->count && !(starts && next == 1))
-        cluster_wake_key(cluster, line->members[next]->key, QUEUE_BULK);
+    enum standing standing = member->state.standing;
+    if (!member->cohort || (standing != STANDING_WAITING && standing != STANDING_CHANGING))
+        return;
+    const struct line *own = &member->cohort->lines[standing];
+    const struct line *waiting = &member->cohort->lines[STANDING_WAITING];
+    size_t next = line_position(own, member->state.since, member->key) + 1;
+    if (own != waiting && next < own->count)
+        return;
+    next = own == waiting ? next : 0;
+    if (next < waiting->count)
+        cluster_wake_key(cluster, waiting->members[next]->key, QUEUE_BULK);
 }
 
 void news_of_grants(const struct cluster *cluster, const struct fleet *fleet, const json_t *before)

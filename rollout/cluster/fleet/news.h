@@ -11,8 +11,8 @@ void news_of_cohort(struct cluster *cluster, const struct cohort *cohort);
 /* Likewise for all fleets, when rollouts have been enrolled anew. */
 void news_of_all(struct cluster *cluster);
 
-/* It has joined the line, or is about to leave it: for its turn, if it `starts`. */
-void news_for_next(const struct cluster *cluster, const struct fleet_member *member, bool starts);
+/* It has just come to stand where it does, or is about to leave. */
+void news_for_next(const struct cluster *cluster, const struct fleet_member *member);
 
 /* The fleet's grants are no longer `before`, which may be NULL. */
 void news_of_grants(const struct cluster *cluster, const struct fleet *fleet, const json_t *before);
