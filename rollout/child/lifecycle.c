@@ -138,7 +138,8 @@ static bool sources_went_first(struct round *r, struct child *child)
     r->pending = true;
     round_wait_until(r, WAIT_DRAINING, drain.deadline,
                      "Draining Pipeline %s before it pauses, as it is ordered: %s", child->name,
-                     count_describe(r, &record->count));
+                     record->count.asked_at ? count_describe(r, &record->count)
+                                            : "its sources are being stopped");
     return false;
 }
 

@@ -113,7 +113,7 @@ static struct drain until(struct drain drain, msec_t deadline)
 
 static struct drain before_pause(struct round *r, const struct drainee *it)
 {
-    msec_t began = it->record->stopping_since;
+    msec_t began = stop_began(r, it->pipeline, it->record);
     if (!began)
         return (struct drain){DRAIN_WAITING, NULL,
                               (it->upgrade->since ? it->upgrade->since : r->now) + linger_of(it) +

@@ -70,7 +70,7 @@ static void conclude(const struct round *r, const struct child *child, bool prov
     child->record->drain.left = left;
     child->record->drain.proved_at = proved ? r->second : 0;
     tie_to_pause(child);
-    if (proved)
+    if (!left) /* or it would go on telling of messages that Numaflow says are gone */
         child->record->count = (struct count_record){0};
 }
 
@@ -101,12 +101,22 @@ static void count_pause(struct round *r, struct child *child)
         conclude(r, child, true, 0);
 }
 
+/* The record is made before the write that stops them, which may come much later. Once a count has
+ * begun, no further edit sets the clock back. */
+msec_t stop_began(const struct round *r, const json_t *pipeline, const struct child_record *record)
+{
+    if (!record->stopping_since || !scale_stops_sources(json_at(pipeline, "spec")))
+        return 0;
+    return record->count.began > record->stopping_since
+               ? record->count.began
+               : MAX(record->stopping_since, child_changed_at(pipeline, record, r->now));
+}
+
 static void count_before_pause(struct round *r, struct child *child)
 {
-    struct child_record *record = child->record;
-    if (record->stopping_since && count_follow(r, child, record->stopping_since) &&
-        numaflow_has_deployed(child->object))
-        record->emptied = k8s_generation(child->object);
+    msec_t began = stop_began(r, child->object, child->record);
+    if (began && count_follow(r, child, began) && numaflow_has_deployed(child->object))
+        child->record->emptied = k8s_generation(child->object);
 }
 
 void proof_seek(struct round *r, struct child *child)
@@ -148,9 +158,11 @@ void proof_follow(struct round *r, struct child *child)
     if (!child_is_paused(child) && !child->record->stopping_since && !is_upgrades && !has_no_pods)
         child->record->count = (struct count_record){0};
 
-    /* Whoever asks for a pause reads the result here. */
+    /* Whoever asks for a pause reads the result here. For status alone, a daemon is asked once. */
+    bool was_unanswered =
+        drain->proved == KNOWN_FALSE && !drain->left && drain_is_claimed(pipeline);
     if (child->request.ids || child->record->emptied ||
-        (child_is_paused(child) && child->upgrade->step == UPGRADE_NONE))
+        (child_is_paused(child) && child->upgrade->step == UPGRADE_NONE && !was_unanswered))
         proof_seek(r, child);
 }
 

@@ -15,6 +15,9 @@ msec_t pause_began(const json_t *pipeline);
 /* Whether it has also set the flag. */
 bool drain_is_claimed(const json_t *pipeline);
 
+/* When its sources were stopped ahead of a pause, or 0. */
+msec_t stop_began(const struct round *r, const json_t *pipeline, const struct child_record *record);
+
 /* For reports, which need no proof: whether the flag or the record says so. */
 bool drain_is_reported(const json_t *pipeline, const struct child_record *record);
 

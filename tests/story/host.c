@@ -135,9 +135,11 @@ static int serve(const struct k8s_request *request, struct buf *reply)
     return status;
 }
 
-static struct pass_result run(struct pass *pass)
+/* A host that freezes drops the rest of its pass. */
+static struct pass_result run(const struct host *host, struct pass *pass)
 {
-    for (const struct k8s_request *request; (request = pass_next(pass, stage.world.now));) {
+    for (const struct k8s_request *request;
+         !host->frozen_at && (request = pass_next(pass, stage.world.now));) {
         AUTO_BUF struct buf reply = {0};
         int status = serve(request, &reply);
         stage_served();
@@ -157,7 +159,7 @@ static void on_event(void *context, const json_t *rollout, bool warning, const c
 static void reconcile(struct host *host, const char *key)
 {
     struct pass *pass = pass_new(host->cluster, key, on_event, NULL);
-    struct pass_result result = run(pass);
+    struct pass_result result = run(host, pass);
     world_require(&stage.world, !result.problem, "the pass over %s failed: %s", key,
                   result.problem);
     queue_done(host->queue, key, result.wake_at);
@@ -198,7 +200,7 @@ json_t *host_preview(const struct k8s_resource *resource, const char *name)
     struct host *host = host_new();
     AUTO_FREE char *key = xasprintf(NAMESPACE "/%s/%s", name, resource->plural);
     struct pass *pass = pass_new_preview(host->cluster, key);
-    json_t *preview = json_deep_copy(run(pass).preview);
+    json_t *preview = json_deep_copy(run(host, pass).preview);
     pass_free(pass);
     host_free(host);
     return preview;

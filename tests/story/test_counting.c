@@ -270,6 +270,23 @@ STORY("an ordered pipeline has its sources stopped, drains, and only then pauses
     EXPECT_FLOW("p-0");
 }
 
+static void freeze(void)
+{
+    TRIMTAB_FREEZES();
+}
+
+STORY("the drain of an ordered pipeline is timed from when its sources are stopped")
+{
+    given_a_slow_backlog(ORDERED);
+    APPLY("p", DESTRUCTIVE);
+    JUST_AFTER("status p upgrade=Pausing", freeze);
+    EXPECT_NOTHING_FOR("1m");
+    TRIMTAB_STARTS();
+    EXPECT("patch p-0 pods=0,any,any", "patch p-0");
+    EXPECT_NOTHING_FOR("1m");
+    CHECK("p", ".status.upgrade.step=Pausing", MESSAGE_HAS("messages are left"));
+}
+
 STORY("an ordered pipeline keeps its sources stopped while Numaflow is slow to see that")
 {
     GIVEN_A_PIPELINE(ORDERED, SCALE(in, 1, 2));

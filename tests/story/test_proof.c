@@ -63,6 +63,23 @@ STORY("a flag that was never seen off proves nothing without a count")
     CHECK("p", CONDITION("UpgradeBlocked", "message~gives no count"));
 }
 
+STORY("at rest, a daemon that gave no count is not asked again")
+{
+    GIVEN_A_PIPELINE();
+    APPLY("p", PAUSED);
+    SKIP_TO("p-0 is Paused");
+    SETTLE();
+    NUMAFLOW_NOW(HIDES_ITS_DAEMONS);
+    LOSE_STATUS("p");
+    SKIP_TO("[Recovered]");
+    EXPECT_NOTHING_FOR("1m");
+    CHECK("p", ".status.child.drain.proved=false");
+    NUMAFLOW_NOW(IS_WELL);
+    TRIMTAB_RESTARTS();
+    EXPECT_REST_FOR("1h");
+    CHECK("p", ".status.child.drain.proved=false");
+}
+
 STORY("a flag that outlives a resume is cleared")
 {
     GIVEN_A_PIPELINE();
