@@ -130,14 +130,17 @@ static void plan_again(struct pass *pass, msec_t now)
         interests_hold(pass->cluster, pass->key_text, pass->plan.selections, !pass->plan.halted);
 }
 
-/* From the metadata of the step's object. */
-static struct name cached_field(const struct pass *pass, const char *field)
+/* The one that the step is about. */
+static struct span cached_object(const struct pass *pass)
 {
     const struct k8s_request *request = &pass->step->request;
     const struct k8s_cache *cache = cluster_cache_of(pass->cluster, request->resource);
-    struct span cached =
-        cache ? k8s_cache_get(cache, request->namespace, request->name) : (struct span){0};
-    return name_of(scan_at(cached, "metadata", field));
+    return cache ? k8s_cache_get(cache, request->namespace, request->name) : (struct span){0};
+}
+
+static struct name cached_field(const struct pass *pass, const char *field)
+{
+    return name_of(scan_at(cached_object(pass), "metadata", field));
 }
 
 const struct k8s_request *pass_next(struct pass *pass, msec_t now)
@@ -194,6 +197,17 @@ static json_t *parse_list(struct memo *memo, struct span text)
     return json_pack("{s:O}", "items", items);
 }
 
+/* The next round parses the cache's copy, which is trimmed. So that is taken, if it is the same. */
+static struct span as_cached(const struct pass *pass, struct span body)
+{
+    const struct k8s_request *request = &pass->step->request;
+    struct span cached = k8s_request_writes(request) ? cached_object(pass) : (struct span){0};
+    return cached.start && span_equals(scan_at(cached, "metadata", "resourceVersion"),
+                                       scan_at(body, "metadata", "resourceVersion"))
+               ? cached
+               : body;
+}
+
 static void remember(struct pass *pass, int status, struct span body, const char *problem)
 {
     const struct step *step = pass->step;
@@ -201,8 +215,9 @@ static void remember(struct pass *pass, int status, struct span body, const char
     *answer = (struct answer){xstrdup(step->key), status, xstrdup(problem)};
     answer->written = k8s_request_writes(&step->request) ? step->request.resource : NULL;
     if (step->note && http_succeeded(status)) {
-        answer->object =
-            (step->request.verb == K8S_LIST ? parse_list : parse_whole)(pass->cluster->memo, body);
+        struct memo *memo = pass->cluster->memo;
+        answer->object = step->request.verb == K8S_LIST ? parse_list(memo, body)
+                                                        : parse_whole(memo, as_cached(pass, body));
         answer->note = json_incref((json_t *)step->note);
         if (!answer->object) {
             answer->status = HTTP_TOO_LARGE;
