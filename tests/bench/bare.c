@@ -4,7 +4,7 @@
  * name, body], which are taken in order. Sixteen scripts run at a time, as in the operator. The
  * verb "await" sends nothing, and ends with the next event about that name.
  *
- * It reads the watches whose paths are its further arguments, and keeps nothing of them. At the end
+ * It reads the watches whose URLs are its further arguments, and keeps nothing of them. At the end
  * it prints the seconds of CPU time that all this took, less those for reading the scripts. */
 #include "core/log.h"
 #include "core/loop.h"
@@ -19,7 +19,7 @@
 
 enum {
     IN_FLIGHT = 16,
-    WATCH_LIMIT = 4,
+    WATCH_LIMIT = 32,
     ID_SIZE = 64
 };
 
@@ -139,8 +139,7 @@ static void on_watch_end(void *context, const struct k8s_reply *reply);
 /* With no version, it begins with an event for each object that exists. */
 static void start_watch(struct watch *watch)
 {
-    AUTO_FREE char *target =
-        xasprintf("%s?watch=1&resourceVersion=%s", watch->path, watch->version);
+    AUTO_FREE char *target = xasprintf("%s&resourceVersion=%s", watch->path, watch->version);
     k8s_split_reset(&watch->splitter, K8S_SPLIT_WATCH);
     k8s_stream(client, target, HOUR, on_data, on_watch_end, watch);
 }
@@ -175,7 +174,7 @@ static void run(const char *version, char **paths)
 int main(int argc, char **argv)
 {
     json_init();
-    struct error err = {"usage: bare-client KUBECONFIG VERSION [PATH...] < SCRIPTS"};
+    struct error err = {"usage: bare-client KUBECONFIG VERSION [WATCH...] < SCRIPTS"};
     struct k8s_config config = {0};
     if (argc >= 3 && k8s_config_load(argv[1], NULL, &config, &err) == 0)
         client = k8s_client_new(uv_default_loop(), &config, "bare-client", &err);

@@ -40,9 +40,12 @@ def measure(name: str, size: int, *, thorough: bool) -> Figures:
             figures |= restart | {"peak_mib": max(figures["peak_mib"], restart["peak_mib"])}
         if name == "numaplane":
             return figures | (_take_over(site) if thorough else {})
+        journal = site.journal()
         figures |= _commit(site, members)
-        floor = replay.of_heals(site, healed, edited, lambda: _edit_in_turn(site, edited))
-    return figures | {"bare_heal_cpu_ms": floor.cpu_ms} | _create_barely(created, members)
+        watches = journal.standing_watches(OPERATOR)
+        floor = replay.of_heals(site, healed, edited, watches, lambda: _edit_in_turn(site, edited))
+    figures |= {"bare_heal_cpu_ms": floor.cpu_ms, "watches": len(watches)}
+    return figures | _create_barely(created, members, watches)
 
 
 def _create(
@@ -63,10 +66,10 @@ def _create(
     }, own
 
 
-def _create_barely(served: list[Served], members: list[Member]) -> Figures:
+def _create_barely(served: list[Served], members: list[Member], watches: list[str]) -> Figures:
     with fresh_site() as site:
         site.prepare(members, plain_isbs=True)
-        floor = replay.of_creation(site, served, members)
+        floor = replay.of_creation(site, served, members, watches)
     return {"bare_converge_s": floor.seconds, "bare_create_cpu_ms": floor.cpu_ms}
 
 

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 _WRITES = frozenset({"create", "update", "patch", "delete"})
 
@@ -31,7 +32,7 @@ class Served:
 
 
 class Journal:
-    """The requests that are answered from now on, watches aside."""
+    """The requests that are answered from now on. A watch is answered when it ends."""
 
     def __init__(self, audit_log: Path) -> None:
         self._path = audit_log
@@ -39,6 +40,19 @@ class Journal:
         self._served: list[Served] = []
 
     def of(self, user: str) -> list[Served]:
+        return [each for each in self._read() if each.user == user and each.verb != "watch"]
+
+    def standing_watches(self, user: str) -> list[str]:
+        """Their paths and selectors. Those of Vertices come and go, and are left out."""
+        targets = set()
+        for each in self._read():
+            if each.user == user and each.verb == "watch" and each.resource != "vertices":
+                uri = urlsplit(each.uri)
+                selectors = [pair for pair in parse_qsl(uri.query) if pair[0].endswith("Selector")]
+                targets.add(f"{uri.path}?{urlencode([*selectors, ('watch', '1')])}")
+        return sorted(targets)
+
+    def _read(self) -> list[Served]:
         with self._path.open("rb") as file:
             file.seek(self._offset)
             for line in file:
@@ -47,7 +61,7 @@ class Journal:
                 self._offset += len(line)
                 if line.startswith(b"{") and b'"stage":"ResponseComplete"' in line:
                     self._served.append(_parse(line))
-        return [each for each in self._served if each.user == user and each.verb != "watch"]
+        return self._served
 
 
 def _parse(line: bytes) -> Served:

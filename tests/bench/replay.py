@@ -109,19 +109,25 @@ class Floor:
     cpu_ms: float  # for each script
 
 
-def of_creation(site: Site, served: list[Served], members: list[Member]) -> Floor:
+def of_creation(
+    site: Site, served: list[Served], members: list[Member], watches: list[str]
+) -> Floor:
     """The time includes the users' writes. Their events are read, as the watches begin before."""
     version = site.version()
     with site.tally(kinds.PIPELINE, is_running) as pipelines:
         began = time.time()
         site.send(member.creation() for member in members)
-        cpu = site.send(scripts_like(served, members), watching_from=version)
+        cpu = site.send(scripts_like(served, members), watches, version)
         ended = max(time.time(), pipelines.wait(len(members)))
     return Floor(ended - began, cpu / len(members) * 1000)
 
 
 def of_heals(
-    site: Site, served: list[Served], members: list[Member], edit_all: Callable[[], None]
+    site: Site,
+    served: list[Served],
+    members: list[Member],
+    watches: list[str],
+    edit_all: Callable[[], None],
 ) -> Floor:
     scripts = [
         [member.request("await", kinds.PIPELINE, None), *script]
@@ -129,7 +135,7 @@ def of_heals(
     ]
     began = time.time()
     with ThreadPoolExecutor() as pool:
-        healing = pool.submit(site.send, scripts, watching_from=site.version())
+        healing = pool.submit(site.send, scripts, watches, site.version())
         edit_all()
         cpu = healing.result()
     return Floor(time.time() - began, cpu / len(members) * 1000)

@@ -7,7 +7,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -123,10 +123,11 @@ class Site:
         listing = self.api.transport.request("GET", kinds.NAMESPACE.path(), query={"limit": "1"})
         return str(listing["metadata"]["resourceVersion"])
 
-    def send(self, scripts: Iterable[list[Request]], watching_from: str = "") -> float:
-        """Run the bare client, with watches if there is a version. Return its CPU time."""
-        watched = (kinds.PIPELINE_ROLLOUT, kinds.PIPELINE) if watching_from else ()
-        flags = [self.kubeconfigs[CLIENT], watching_from, *(kind.path() for kind in watched)]
+    def send(
+        self, scripts: Iterable[list[Request]], watches: Sequence[str] = (), version: str = ""
+    ) -> float:
+        """Run the bare client, with these watches from that version on. Return its CPU time."""
+        flags = [self.kubeconfigs[CLIENT], version, *watches]
         with tempfile.TemporaryFile("w+") as lines:  # a pipe could keep its loop waiting
             lines.writelines(json.dumps(script) + "\n" for script in scripts)
             lines.seek(0)
