@@ -174,3 +174,19 @@ void riders_check(const struct rollout_kind *kind, const json_t *rollout, const 
         path_pop(problems->path);
     }
 }
+
+void riders_add_kind(json_t *kinds, const json_t *manifest)
+{
+    const char *api_version = json_str_at(manifest, "apiVersion");
+    const char *kind = json_str_at(manifest, "kind");
+    if (api_version && kind)
+        json_put_at(kinds, json_true(), api_version, kind);
+}
+
+json_t *riders_kinds(const json_t *rollout)
+{
+    json_t *kinds = json_object();
+    JSON_EACH (rider, json_at(rollout, "spec", "riders"))
+        riders_add_kind(kinds, json_at(rider, "definition"));
+    return kinds;
+}

@@ -16,3 +16,7 @@ char *riders_excess(const struct rollout_kind *kind, const json_t *rollout, cons
 /* A new array of the manifests for such a child. The riders must be valid, and have no excess. */
 json_t *riders_render(const struct rollout_kind *kind, const json_t *rollout, const char *child,
                       const json_t *spec, bool only_progressive);
+
+/* A new object that has `true` under the API version and the kind of each declared rider. */
+json_t *riders_kinds(const json_t *rollout);
+void riders_add_kind(json_t *kinds, const json_t *manifest);

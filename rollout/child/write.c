@@ -1,6 +1,7 @@
 #include "rollout/child/write.h"
 
 #include "heal/ignore.h"
+#include "rollout/api/riders.h"
 #include "rollout/child/guard.h"
 #include "rollout/child/names.h"
 #include "rollout/child/pins.h"
@@ -111,6 +112,9 @@ json_t *child_new(struct round *r, const struct child *child, const char *name, 
     applied_set_settings(applied, &settings);
     if (r->kind->autoscaled)
         json_put_at(applied, json_string(wanted_replicas(r)), "replicas");
+    AUTO_JSON json_t *rider_kinds = riders_kinds(r->rollout->object);
+    if (json_object_size(rider_kinds) > 0)
+        json_put_at(applied, TAKE(rider_kinds), APPLIED_RIDERS);
     if (r->kind->pauses)
         set_first_phase(child, object, applied);
     if (child->role == ROLE_TRIAL && !child->object)

@@ -5,6 +5,9 @@
 #include "rollout/child/wanted.h"
 #include "rollout/record/retirement.h"
 
+/* A key of the annotation `applied`: see sync/strays.h. */
+#define APPLIED_RIDERS "riders"
+
 /* Notes in `applied`, as from child_applied(), that these are the settings now. */
 void applied_set_settings(json_t *applied, const struct wanted *settings);
 

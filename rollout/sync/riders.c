@@ -3,6 +3,7 @@
 #include "rollout/api/riders.h"
 #include "rollout/sync/objects.h"
 #include "rollout/sync/permission.h"
+#include "rollout/sync/strays.h"
 #include "rollout/upgrade/route.h"
 
 #define AUTOSCALER "HorizontalPodAutoscaler"
@@ -257,7 +258,7 @@ void riders_keep(struct round *r, struct child *child)
     bool has_trial = child->role == ROLE_PROMOTED && status_trial(r->status);
     if (!child->object || !r->valid)
         return;
-    if (!has_riders(r) && !child->stored->riders) {
+    if (!has_riders(r) && !child->stored->riders && (has_trial || !strays_are_possible(r, child))) {
         if (has_trial && !r->status->trial.tried_riders)
             r->status->trial.tried_riders = round_keep(r, json_object());
         return;
@@ -274,5 +275,8 @@ void riders_keep(struct round *r, struct child *child)
     if (child->change.undecided || config_strategy_problem(r->config, r->rollout->object) ||
         route_of(r, child).way == ROUTE_TRIAL)
         set.only_kind = "";
+    bool knows_strays = strays_take_in(r, child, &set);
     objects_keep(r, &set);
+    if (knows_strays)
+        strays_note_kinds(r, child);
 }

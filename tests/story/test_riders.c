@@ -22,6 +22,19 @@ STORY("a rider is created, changed and pruned with its declaration")
     EXPECT("delete ServiceAccount/r-mv-0 [Pruned]");
 }
 
+STORY("a rider that is no longer declared is pruned, though the status that listed it is lost")
+{
+    GIVEN_A_MONO_VERTEX(RIDER(PLAIN, ACCOUNT("red")));
+    TRIMTAB_STOPS();
+    APPLY("mv", ".spec.riders=null");
+    LOSE_STATUS("mv");
+    TRIMTAB_STARTS();
+    SKIP_TO("delete ServiceAccount/r-mv-0 [Pruned]");
+    SETTLE();
+    TRIMTAB_RESTARTS();
+    EXPECT_REST_FOR("1h");
+}
+
 STORY("a rider for each vertex follows the vertices")
 {
     GIVEN_A_PIPELINE(RIDER("perVertex: true", ACCOUNT("red")));
