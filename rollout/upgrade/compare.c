@@ -132,6 +132,8 @@ static void decide(struct round *r, struct child *child, const struct comparison
     bool drift = change->verdict == VERDICT_DRIFT;
     change->due = drift ? may_heal(r, child) : !r->rollout->suspended;
     r->pending |= change->due || !drift;
+    if (drift && !change->due) /* its stamp is all that tells a rebuilt status */
+        child->record->hash = child->hash;
     if (drift || was_edited_by_hand(r, child, comparison)) {
         weigh_hand_edit(r, child);
     } else {

@@ -239,3 +239,14 @@ STORY("consent that was used does not count again")
     SKIP_TO("UpgradeBlocked");
     CHECK("p", MESSAGE_HAS("its present value is for another change"));
 }
+
+STORY("a rebuilt status knows the spec of a child whose drift is left standing")
+{
+    GIVEN_A_PIPELINE(".spec.heal.mode=Warn");
+    HAND_EDIT("p-0", RISKY);
+    SETTLE();
+    LOSE_STATUS("p");
+    SKIP_TO("[Recovered]");
+    SETTLE();
+    CHECK("p", ".status.child.hash~v1-", CONDITION("Drifted", "reason=WarnMode"));
+}
