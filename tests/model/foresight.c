@@ -126,6 +126,8 @@ void foresight_hear(struct world *world, const json_t *rollout, const char *reas
     /* The windows that an agreed pause drops say nothing of the drain. */
     if (streq(reason, "Undrained") && str_starts(message, "Pausing "))
         return;
+    if (world->sightings && str_starts(reason, "PausedFor"))
+        note(world->sightings, k8s_name(rollout), "asked to pause", json_true());
     if (world->sightings && str_starts(reason, "PausedFor") && stops_sources_first(rollout))
         note(world->sightings, k8s_name(rollout), "paused", json_true());
     /* A platform is blocked until a pipeline has taken note of its own consent. */
@@ -234,6 +236,9 @@ static void note_outcome(struct world *world, const struct declaration *it,
     if (served && !was_paused && serving(world, it) &&
         spec_is_paused(child_live_spec(serving(world, it))))
         note(seen, it->name, "paused", json_true());
+    if (served && !was_paused && serving(world, it) != served &&
+        json_at(seen, it->name, "asked to pause"))
+        note(seen, it->name, "paused", json_true());
     const json_t *rollout = users_rollout(world, it);
     if ((k8s_deleted_at(rollout) && (serving(world, it) || !served)) ||
         streq(json_str_at(rollout, "status", "waiting", "reason"), "ISBNotReady"))
@@ -270,6 +275,9 @@ void foresight_check_a_commit(struct world *world)
     for (size_t i = 0; i < DECLARATION_COUNT; i++) {
         const struct declaration *it = &world->users->all[i];
         note_outcome(world, it, served[i], was_paused[i], seen);
+        /* One that is both resumed and asked to pause may or may not run in between. */
+        if (was_paused[i] && json_at(seen, it->name, "asked to pause"))
+            note(seen, it->name, "paused", json_incref(json_at(foretold, it->name, "paused")));
         require_same(world, it->name, json_at(foretold, it->name), json_at(seen, it->name));
         JSON_EACH_MEMBER (key, value, json_at(seen, it->name)) {
             AUTO_FREE char *what = xasprintf("foretold %s", str_or(json_string_value(value), key));

@@ -194,7 +194,8 @@ static bool something_is_stuck(const struct world *world)
         bool is_applied =
             streq(json_str_at(status, "child", "hash"), json_str_at(status, "specHash"));
         if (streq(state, "Waiting")
-                ? str_in(reason_of(it->rollout), "PolicyPaused", "PolicyInvalid", "PolicyStopped")
+                ? str_in(reason_of(it->rollout), "PolicyPaused", "PolicyInvalid", "PolicyStopped",
+                         "Approval")
                 : str_in(state, "Changing", "Aside", "Unproven", "Unsteady") ||
                       (status && (!is_applied || json_at(status, "substitute"))))
             return true;
