@@ -142,6 +142,7 @@ const char *member_title(struct round *r, const struct fleet_member *member)
     return may_know ? title_of(r, member->key) : "a rollout in another namespace";
 }
 
+/* It names nobody but the straggler, as only a change of that wakes those who wait. */
 static const char *describe_wave(struct round *r, const struct gate *gate)
 {
     static const char *const remarks[STANDING_COUNT] = {
@@ -151,15 +152,12 @@ static const char *describe_wave(struct round *r, const struct gate *gate)
         [STANDING_NEEDS_PLATFORM] = ", which waits for its ISB",
         [STANDING_UNPROVEN] = ", which has to run for its change to count",
     };
-    static const enum standing order[] = {
-        STANDING_CHANGING, STANDING_WAITING, STANDING_UNSETTLED, STANDING_NEEDS_PLATFORM,
-        STANDING_UNSTEADY, STANDING_UNSEEN,  STANDING_UNPROVEN};
-    const struct fleet_member *member = NULL;
-    for (size_t i = 0; i < COUNT(order) && !member; i++)
-        member = fleet_first(gate->fleet, gate->wave, order[i]);
-    assert(member);
-    return round_text(r, "wave %zu goes first, with %s%s", gate->wave + 1, member_title(r, member),
-                      str_or(remarks[member->state.standing], ""));
+    const struct prospect *prospect = &gate->fleet->prospect;
+    if (!prospect->straggler || gate->wave != prospect->front)
+        return round_text(r, "wave %zu goes first, and has changes still to make", gate->wave + 1);
+    return round_text(r, "wave %zu goes first, with %s%s", gate->wave + 1,
+                      member_title(r, prospect->straggler),
+                      str_or(remarks[prospect->straggling], ""));
 }
 
 static const char *describe_unreadable(struct round *r, const struct fleet *fleet)

@@ -158,6 +158,19 @@ static void given_a_canary(const char *field)
     POLICY(CANARY_FIRST);
 }
 
+STORY("a later wave names a rollout of the first only once that is the last to go")
+{
+    GIVEN_PIPELINES("yz", TIER("canary"));
+    GIVEN_PIPELINES("a", NULL);
+    STALL("z-0");
+    POLICY("maxConcurrent=1", CANARY_FIRST);
+    APPLY_TO_EACH("yza", DESTRUCTIVE);
+    EXPECT_TURNS("y:Waiting z:Waiting a:Waiting y:Changing");
+    CHECK("a", MESSAGE_HAS("wave 1 goes first, and has changes still to make"));
+    EXPECT_TURNS("y:Done z:Changing");
+    CHECK("a", MESSAGE_HAS("wave 1 goes first, with PipelineRollout z"));
+}
+
 STORY("a later wave waits for the canary and its soak, though it arrives first")
 {
     given_a_canary(NULL);

@@ -98,7 +98,7 @@ struct fleet {
         bool is_stopped;
         const struct fleet_member *failure; /* the oldest in that wave, or NULL */
 
-        /* One that holds the first wave up, when nobody there is in line or changing; or NULL. */
+        /* One that holds the first wave up, unless several there are in line or changing. */
         const struct fleet_member *straggler;
         enum standing straggling;
         bool is_void; /* a member that it names has been removed */

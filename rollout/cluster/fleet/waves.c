@@ -19,7 +19,14 @@ static void find_straggler(const struct fleet *fleet, struct prospect *prospect)
                                           STANDING_UNPROVEN, STANDING_UNSTEADY, STANDING_UNSEEN};
     const struct wave_tally *wave = &fleet->waves[prospect->front];
     const size_t *counts = wave->counts;
-    if (counts[STANDING_WAITING] || counts[STANDING_CHANGING])
+    size_t moving = counts[STANDING_WAITING] + counts[STANDING_CHANGING];
+    if (moving == 1) {
+        prospect->straggler =
+            fleet_first(fleet, prospect->front,
+                        counts[STANDING_WAITING] ? STANDING_WAITING : STANDING_CHANGING);
+        prospect->straggling = STANDING_CHANGING; /* either way, so that its start wakes nobody */
+    }
+    if (moving > 0)
         return;
     for (size_t i = 0; i < COUNT(stuck) && !prospect->straggler; i++) {
         if (stuck[i] == STANDING_UNPROVEN && !lacks_proof(wave))
