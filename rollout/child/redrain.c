@@ -92,6 +92,7 @@ struct step *redrain_start(struct round *r, struct child *child, const json_t *c
     if (content)
         json_put_at(draft, json_copy((json_t *)content), "spec");
     json_put_at(draft, json_pack("{s:s}", "desiredPhase", "Running"), "spec", "lifecycle");
+    const json_t *pins_before = child->pins;
     child->pins = redrain_pins(r, json_at(draft, "spec"));
     pins_apply(r, child, draft);
     k8s_set_annotation(draft, ANNOTATION_FORCE_STARTED,
@@ -99,5 +100,8 @@ struct step *redrain_start(struct round *r, struct child *child, const json_t *c
     json_t *applied = child_applied(r, child->object);
     json_object_del(applied, "pause");
     json_object_del(applied, "settings"); /* its `lifecycle` is no longer theirs */
-    return child_write_patch(r, child, draft, applied);
+    struct step *step = child_write_patch(r, child, draft, applied);
+    if (!step) /* the pods are for that content alone */
+        child->pins = pins_before;
+    return step;
 }

@@ -108,7 +108,8 @@ static bool stops_sources_first(const json_t *rollout)
 static void hear_class(struct world *world, const json_t *rollout, const char *message)
 {
     /* A change that has begun may be overtaken by a move, which takes it along. */
-    if (world->sightings && strstr(message, "class replace"))
+    if (world->sightings &&
+        (strstr(message, "class replace") || str_starts(message, "Replaced Pipeline")))
         note(world->sightings, k8s_name(rollout), "class", json_string("replace"));
     else if (strstr(message, "class destructive"))
         note_first(world, k8s_name(rollout), "class", "destructive");

@@ -166,6 +166,11 @@ void trimtab_freezes(bool freezes)
     host_freeze(stage.trimtab, freezes);
 }
 
+void next_write_fails(const char *name)
+{
+    stage.unwritable = name;
+}
+
 void watches_die(void)
 {
     host_deafen(stage.trimtab, true);

@@ -129,6 +129,11 @@ static int serve(const struct k8s_request *request, struct buf *reply)
         platform_discover(request->name, reply);
         return HTTP_OK;
     }
+    if (stage.unwritable && k8s_request_writes(request) && streq(request->name, stage.unwritable)) {
+        stage.unwritable = NULL;
+        stage.expects_retry = true;
+        return HTTP_SERVER_ERROR;
+    }
     stage.trace.request = request;
     int status = api_serve(stage.world.api, FIELD_MANAGER, request, reply);
     stage.trace.request = NULL;
@@ -160,9 +165,13 @@ static void reconcile(struct host *host, const char *key)
 {
     struct pass *pass = pass_new(host->cluster, key, on_event, NULL);
     struct pass_result result = run(host, pass);
-    world_require(&stage.world, !result.problem, "the pass over %s failed: %s", key,
-                  result.problem);
-    queue_done(host->queue, key, result.wake_at);
+    world_require(&stage.world, !result.problem || stage.expects_retry,
+                  "the pass over %s failed: %s", key, str_or(result.problem, ""));
+    stage.expects_retry = false;
+    if (result.problem)
+        queue_retry(host->queue, key, stage.world.now, result.wake_at);
+    else
+        queue_done(host->queue, key, result.wake_at);
     pass_free(pass);
 }
 

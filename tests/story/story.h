@@ -57,6 +57,7 @@
 #define TRIMTAB_RESTARTS TRIMTAB_STARTS
 #define TRIMTAB_FREEZES() trimtab_freezes(true)
 #define TRIMTAB_THAWS() trimtab_freezes(false)
+#define NEXT_WRITE_FAILS(name) next_write_fails(name)
 #define WATCHES_DIE() watches_die()
 #define VERTICES_CANNOT_BE_WATCHED() forbid_watching_vertices()
 
@@ -160,6 +161,7 @@ void pipeline_slows(struct place at, const char *name, const char *rate);
 void numaflow_turns(enum numaflow_state state);
 void trimtab_runs(bool runs);
 void trimtab_freezes(bool freezes);
+void next_write_fails(const char *name);
 void watches_die(void);
 void forbid_watching_vertices(void);
 void status_is_lost(struct place at, const char *name);

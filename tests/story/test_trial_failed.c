@@ -27,6 +27,16 @@ STORY("a failed trial is drained on the promoted spec, and gets its own back wit
     SKIP_TO("release p");
 }
 
+STORY("a failed trial gets no pods to drain with before it has the promoted spec")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", IMAGE("cat:crash"));
+    SKIP_TO("waiting=Assessing");
+    NEXT_WRITE_FAILS("p-1");
+    EXPECT("... 3m30s later", "status p verdict=Failure waiting=TrialFailed [TrialFailed!]", "patch p-1 pods=0,0,0", "patch p-1 result=failed");
+    SKIP_TO("[ForceDrain]");
+}
+
 STORY("a failed trial that cannot be drained is named, and holds the deletion")
 {
     GIVEN_A_PIPELINE(PROGRESSIVE);
@@ -42,6 +52,13 @@ STORY("a failed trial that cannot be drained is named, and holds the deletion")
     DELETE("p");
     SKIP_TO("[UpgradeBlocked!]");
     CHECK("p", CONDITION("UpgradeBlocked", "message~p-1"));
+}
+
+STORY("the heal of a failed trial takes its pods away in the same write")
+{
+    given_a_failed_trial();
+    HAND_EDIT("p-1", BATCH(7), SCALE(cat, 1, 2));
+    EXPECT("update p-1 batch=default pods=0,0,0 [DriftHealed]");
 }
 
 /* numaplane#918: the label that ArgoCD reads must not go on saying that it failed. */
@@ -112,9 +129,7 @@ STORY("a direct change after a failure reaches both children, and retries nothin
     given_a_failed_trial();
     APPLY("p", SCALE(cat, 4, 7), DIRECT);
     EXPECT("update p-1 batch=7 [Updated]",
-           "update p-0 batch=7 pods=any,4-7,any [Updated]",
-           "status p waiting=Draining",
-           "status p waiting=TrialFailed");
+           "update p-0 batch=7 pods=any,4-7,any [Updated]");
     EXPECT_REST_FOR("1h");
 }
 
