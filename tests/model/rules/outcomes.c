@@ -91,6 +91,15 @@ static bool may_be_pinned(const struct world *world, const struct declaration *d
            declaration->pipeline.paused;
 }
 
+/* No change begins on settings that cannot be read, and that goes for undoing a hand edit too. */
+static bool keeps_edited_code(const struct world *world, const struct declaration *declaration)
+{
+    const struct child *child = in_role(world, declaration, ROLE_SERVES);
+    return streq(json_str_at(users_rollout(world, declaration), "status", "waiting", "reason"),
+                 "InvalidConfig") &&
+           !specs_run_same_code(child_live_spec(child), child->given);
+}
+
 /* Whatever is tried or waits, the scale that is declared is that of the child that runs. Numaflow
  * takes no part of a spec that a hand edit has made invalid, so nothing can reach such a one. */
 static void check_scale_reaches_promoted(struct world *world, const struct declaration *declaration)
@@ -100,7 +109,8 @@ static void check_scale_reaches_promoted(struct world *world, const struct decla
     if (declaration->kind != PIPELINE_ROLLOUT || !child ||
         (k8s_annotation(child, ANNOTATION_TEMPORARY_SCALE) && may_be_pinned(world, declaration)) ||
         spec_reduce(json_at(child, "spec")) || k8s_condition_is_true(rollout, CONDITION_DRIFTED) ||
-        spec_is_invalid(json_at(child, "spec")) || k8s_annotation(child, ANNOTATION_PAUSED_FOR))
+        spec_is_invalid(json_at(child, "spec")) || k8s_annotation(child, ANNOTATION_PAUSED_FOR) ||
+        keeps_edited_code(world, declaration))
         return;
     const json_t *wanted = family_spec(family_named(world, declaration->name));
     JSON_EACH (vertex, json_at(child, "spec", "vertices")) {
