@@ -146,6 +146,15 @@ struct step *child_create(struct round *r, const struct child *child)
     return name ? child_create_named(r, child, name) : NULL;
 }
 
+/* A first try follows the status that reserves the name, in the same pass. */
+static bool is_second_try(const struct round *r, const struct child *child)
+{
+    for (const struct answer *answer = r->input->answers; answer; answer = answer->next)
+        if (answer->written == &r->kind->resource && !answer->problem)
+            return false;
+    return child->stored->pending_name != NULL;
+}
+
 struct step *child_create_named(struct round *r, const struct child *child, const char *name)
 {
     json_t *note;
@@ -153,6 +162,7 @@ struct step *child_create_named(struct round *r, const struct child *child, cons
     struct step *step = round_write(r, K8S_CREATE, r->kind->child, name, json_incref(object));
     if (step)
         step->note = note;
+    r->status->history.has_created_twice |= !r->kind->bare && is_second_try(r, child);
     round_wait(r, WAIT_CREATING, "Creating %s %s", r->kind->noun, name);
     return step;
 }

@@ -23,6 +23,7 @@ const struct field run_fields[] = {
 
 #define RECORD struct history_record
 const struct field history_fields[] = {
+    {FIELD(FLAG, "createdTwice", has_created_twice), INTENT},
     {FIELD(RECORD, "current", run), HAS_INTENTS, run_fields},
     {FIELD(NUMBER, "oldest", oldest)},
     {FIELD(NUMBER, "lastGood", good)},

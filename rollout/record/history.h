@@ -34,9 +34,10 @@ struct run_record {
 struct history_record {
     const json_t *source;
     struct run_record run;
-    int64_t oldest; /* of the revisions that are kept, apart from `good` */
-    int64_t good;   /* the revision of the last good spec, or 0 */
-    bool is_lost;   /* along with status, and is yet to be read from the revisions */
+    int64_t oldest;         /* of the revisions that are kept, apart from `good` */
+    int64_t good;           /* the revision of the last good spec, or 0 */
+    bool is_lost;           /* along with status, and is yet to be read from the revisions */
+    bool has_created_twice; /* so the first request may yet land, even once the child has gone */
 };
 
 enum substitute_reason {

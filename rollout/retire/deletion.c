@@ -15,6 +15,9 @@
 #include "rollout/upgrade/steering.h"
 #include "rollout/upgrade/steps.h"
 
+/* The API server gives a write up after 34 seconds. */
+#define WRITE_LIFETIME (35 * SECOND)
+
 enum deletion_step {
     DELETION_ORPHANING,
     DELETION_ENDING_TRIAL,
@@ -40,12 +43,25 @@ static void free_from_numaflow(struct round *r, const json_t *object)
                     k8s_finalizer_patch(object, r->kind->finalizer, false));
 }
 
+/* A creation that had no reply may yet land, and would run for ever with no rollout over it. */
+static bool may_be_created_late(struct round *r)
+{
+    msec_t until = round_deadline(r, k8s_deleted_at(r->rollout->object), WRITE_LIFETIME);
+    if ((!r->stored->promoted.pending_name && !r->stored->history.has_created_twice) ||
+        round_overdue(r, until))
+        return false;
+    round_wait_until(r, WAIT_LATE_CHILD, until,
+                     "Waiting to see whether a request that had no reply yet creates a %s",
+                     r->kind->noun);
+    return true;
+}
+
 /* Only a live read can tell: a child may have been created by a request whose reply was lost. */
 static bool no_child_is_left(struct round *r)
 {
     const char *name = r->rollout->name;
     const char *reserved = r->stored->promoted.pending_name;
-    if (reserved && !round_confirm(r, r->kind->child, reserved, NULL))
+    if (may_be_created_late(r) || (reserved && !round_confirm(r, r->kind->child, reserved, NULL)))
         return false;
     return !k8s_is_label_value(name) ||
            round_confirm_all(r, r->kind->child, round_text(r, LABEL_PARENT "=%s", name), NULL);

@@ -71,6 +71,7 @@ const struct wait_row waits[WAIT_COUNT] = {
                                 "its users to go"},
     [WAIT_CHILD_DELETING] = {"ChildDeleting", RANK_CHANGE, LIMIT_DELETION, THEN_GIVE_UP},
     [WAIT_DELETION_OVERDUE] = {"DeletionOverdue", RANK_TRIAL, LIMIT_NONE, IS_OVERDUE},
+    [WAIT_LATE_CHILD] = {"ChildDeleting", RANK_CHANGE, LIMIT_OWN, THEN_GO_ON},
     [WAIT_CLEANUP] = {"Cleanup", RANK_CHANGE, LIMIT_CLEANUP, THEN_GO_ON},
 };
 

@@ -414,3 +414,29 @@ STORY("a plan says that consent does not take an ISB from under its pipelines")
     DELETE("isb");
     PLAN("isb", "Delete, Wait");
 }
+
+static void given_a_creation_with_no_reply(void)
+{
+    GIVEN_AN_ISB();
+    NEXT_WRITE_FAILS("p-0");
+    CREATE("PipelineRollout", "p", "in > cat > out", "interStepBufferServiceName=isb");
+    SKIP_TO("waiting=APIServer");
+}
+
+STORY("a rollout outlasts a creation that had no reply, as that may yet land")
+{
+    CASE("before a second try");
+    given_a_creation_with_no_reply();
+    DELETE("p");
+    EXPECT("status p waiting=ChildDeleting", "... 35s later", "release p");
+
+    CASE("after one");
+    given_a_creation_with_no_reply();
+    SKIP_TO("create p-0");
+    SETTLE();
+    DELETE("p");
+    SKIP_TO("p-0 is gone");
+    SETTLE();
+    CHECK("p", MESSAGE_HAS("a request that had no reply"));
+    SKIP_TO("release p");
+}
