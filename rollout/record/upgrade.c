@@ -26,6 +26,7 @@ const struct field upgrade_fields[] = {
     {FIELD(CHOICE, "step", step), .names = step_names},
     {FIELD(TIME, "since", since)},
     {FIELD(NUMBER, "attempt", attempt)},
+    {FIELD(NUMBER, "drainSeconds", drain_seconds)},
     {FIELD(TEXT, "target", terms)},
     {FIELD(TEXT, "from", from)},
     {FIELD(MESSAGE, "cause", cause)},

@@ -26,6 +26,7 @@ struct upgrade_record {
     enum upgrade_step step;
     msec_t since; /* when it came to that step */
     int64_t attempt;
+    int64_t drain_seconds;  /* the limit that it began with; a longer one has it tried afresh */
     const char *terms;      /* a hash of what the user can change to have it tried afresh */
     const char *from;       /* a hash of the child that it set out to change */
     const char *cause;      /* of the last hold */

@@ -45,10 +45,18 @@ static const char *terms_of(struct round *r, const struct child *child)
     return round_hash_text(r, terms);
 }
 
+static bool is_given_longer(const struct round *r, const struct upgrade_record *upgrade)
+{
+    return upgrade->step == UPGRADE_BLOCKED && upgrade->drain_seconds &&
+           json_int_at(r->rollout->strategy, "ppnd", "maxDrainSeconds") > upgrade->drain_seconds &&
+           drain_limit(r, r->rollout) / SECOND > upgrade->drain_seconds;
+}
+
 bool upgrade_is_under_way(struct round *r, const struct child *child)
 {
     const struct upgrade_record *upgrade = &r->status->upgrade;
-    return upgrade_is_approaching(upgrade) && streq(terms_of(r, child), upgrade->terms);
+    return upgrade_is_approaching(upgrade) && !is_given_longer(r, upgrade) &&
+           streq(terms_of(r, child), upgrade->terms);
 }
 
 bool upgrade_begin(struct round *r, const struct child *child)
@@ -56,7 +64,9 @@ bool upgrade_begin(struct round *r, const struct child *child)
     struct upgrade_record *upgrade = &r->status->upgrade;
     bool fresh = !upgrade_is_under_way(r, child);
     if (fresh) {
-        *upgrade = (struct upgrade_record){.terms = terms_of(r, child), .attempt = 1};
+        *upgrade = (struct upgrade_record){.terms = terms_of(r, child),
+                                           .attempt = 1,
+                                           .drain_seconds = drain_limit(r, r->rollout) / SECOND};
         upgrade_enter(r, UPGRADE_PAUSING);
     }
     upgrade->from = identity_of(r, child);

@@ -33,6 +33,16 @@ STORY("a drain goes on past its grace period for as long as the backlog falls")
     EXPECT_REST_FOR("1h");
 }
 
+STORY("a longer limit has a blocked change tried afresh")
+{
+    given_a_slow_backlog(DRAIN_LIMIT(60));
+    APPLY("p", DESTRUCTIVE);
+    SKIP_TO("[UpgradeBlocked!]");
+    SETTLE();
+    APPLY("p", DRAIN_LIMIT(3600));
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]", "patch p-0 desiredPhase=Paused grace=3600");
+}
+
 STORY("a drain ends at its limit")
 {
     CASE("the rollout's");
