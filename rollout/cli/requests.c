@@ -143,7 +143,7 @@ const struct command command_abort = {
     .summary = "Stop a change, and go back to the last good spec",
     SEVERAL_ROLLOUTS,
     .description = "The rollout keeps its spec, and is Failed until it gets another or a retry.\n"
-                   "The way back drains as any change does, and loses nothing without consent.\n"
+                   "The way back drains as any change does, by the rollout's strategy.\n"
                    "\n"
                    "Example:\n"
                    "  trimtab abort orders",

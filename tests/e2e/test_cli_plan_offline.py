@@ -221,6 +221,14 @@ def config_map(role: str, **data: str) -> Object:
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
 
 
+def test_rules_in_a_namespace_where_trimtab_may_not_run_are_named(cli: Cli) -> None:
+    rules = config_map("usde-config", pipeline="dataLoss: []")
+    rules["metadata"]["namespace"] = "team"
+    declare(cli, [pipeline("a")], [pipeline("a"), rules])
+    assert "as if Trimtab ran in team" in cli.run(*FILES, status=1).stderr
+    cli(*FILES, "--system-namespace", "team", status=1)
+
+
 def test_to_remove_a_protection_is_a_consent_too(cli: Cli) -> None:
     careless = global_config(defaultUpgradeStrategy="no-strategy")
     careful = config_map("namespace-level-config", upgradeStrategy="pause-and-drain")

@@ -254,3 +254,12 @@ STORY("a controller's objects are healed")
     DELETE("account-0");
     EXPECT("create ServiceAccount/account-0 [DriftHealed]");
 }
+
+STORY("the plan of a rider's trial has the approval that it will wait for")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE, RIDER("progressive: true", ACCOUNT("red")),
+                        ".spec.strategy.progressive.manualPromotion=true");
+    APPLY("mv", RIDER("progressive: true", ACCOUNT("blue")));
+    PLAN("mv", "Trial, Rider, Assess, Approval, Promote");
+    SKIP_TO("waiting=Approval");
+}

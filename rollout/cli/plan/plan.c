@@ -2,6 +2,8 @@
 #include "core/text.h"
 #include "k8s/object.h"
 #include "rollout/api/check.h"
+#include "rollout/api/config_read.h"
+#include "rollout/api/names.h"
 #include "rollout/cli/command.h"
 #include "rollout/cli/plan/comparison.h"
 #include "rollout/cli/plan/live.h"
@@ -45,11 +47,25 @@ static int place_in_namespace(const struct reading *reading, const struct manife
     return 0;
 }
 
+/* Trimtab heeds these in its own namespace alone, and which that is can only be guessed here. */
+static void warn_if_misplaced(const struct manifest *manifest)
+{
+    const json_t *object = manifest->object;
+    const char *system = shared_flags.system_namespace;
+    bool is_systems = streq(k8s_name(object), GLOBAL_CONFIG_NAME) ||
+                      streq(k8s_label(object, LABEL_CONFIG), CONFIG_RULES);
+    if (is_systems && !manifest->kind && !streq(str_or(k8s_namespace(object), system), system))
+        complain("planning as if Trimtab ran in %s, as it ignores ConfigMap %s otherwise; if it "
+                 "does, pass --system-namespace",
+                 k8s_namespace(object), str_or(k8s_name(object), ""));
+}
+
 static int read_new(void *context, const struct manifest *manifest, struct error *err)
 {
     const struct reading *reading = context;
     if (!review_concerns(manifest))
         return 0;
+    warn_if_misplaced(manifest);
     if (place_in_namespace(reading, manifest, err) < 0)
         return -1;
     review_add(reading->review, manifest);

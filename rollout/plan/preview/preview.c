@@ -233,7 +233,8 @@ static void preview_trial(struct round *r, const struct child *child)
         preview_successor(r, child, "tried");
     preview_assessment(r, child, name);
     if (json_true_at(r->rollout->strategy, "progressive", "manualPromotion") &&
-        !promotion_is_forced(r) && !streq(child->record->hash, child->hash))
+        !promotion_is_forced(r) &&
+        (!streq(child->record->hash, child->hash) || child->change.by_rider))
         preview_step(r, "Approval", "If it passes, wait for `trimtab approve`");
     preview_step(r, "Promote", "Promote %s, and %s %s", name,
                  r->kind->uses_isb ? "drain and delete" : "delete", child->name);
