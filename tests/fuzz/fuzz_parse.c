@@ -2,6 +2,8 @@
 #include "core/parse.h"
 #include "tests/fuzz/fuzz.h"
 
+#include <string.h>
+
 /* Puts sound text beside a flaw, so that the repair has to carry it over. */
 static void check_beside_flaw(struct span text, const json_t *value)
 {
@@ -31,7 +33,8 @@ void fuzz(struct span input)
     AUTO_JSON json_t *lenient =
         json_loadb(input.start, input.length, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
     REQUIRE(!str_empty(flaw.message));
-    REQUIRE(value || !lenient);
+    /* jansson overlooks a NUL byte that follows a number, though that is no JSON. */
+    REQUIRE(value || !lenient || memchr(input.start, '\0', input.length));
     if (!value)
         return;
     AUTO_BUF struct buf text = {0};
