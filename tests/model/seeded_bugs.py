@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.cluster.paths import REPOSITORY
 
-SEEDS = 1000  # As many as `make test` runs.
+SEEDS = 1000
 
 
 @dataclass(frozen=True)
