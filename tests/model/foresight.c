@@ -71,11 +71,9 @@ static json_t *foretold_by(const json_t *report)
             note(notes, name, "class", json_incref(json_at(entry, "class")));
         JSON_EACH (pipeline, json_at(entry, "pausedPipelines"))
             note(notes, json_string_value(pipeline), "paused", json_true());
-        if (streq(route, "blocked"))
-            continue;
         if (json_true_at(entry, "pauses"))
             note(notes, name, "paused", json_true());
-        if (json_true_at(entry, "replaced") || deletes)
+        if (!streq(route, "blocked") && (json_true_at(entry, "replaced") || deletes))
             note(notes, name, deletes ? "deleted" : "replaced", json_true());
     }
     return notes;
