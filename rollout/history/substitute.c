@@ -3,6 +3,7 @@
 #include "core/extent.h"
 #include "rollout/api/limits.h"
 #include "rollout/observe/approval.h"
+#include "rollout/upgrade/steps.h"
 
 bool substitute_can_be(const struct revision *spec)
 {
@@ -72,6 +73,8 @@ void substitute_follow(struct round *r, struct child *child)
         if (r->remarks.taken_back)
             abort_take(r); /* or it would undo the retry */
         if (!r->stored->substitute.spec) {
+            if (r->status->upgrade.step == UPGRADE_BLOCKED) /* or it would take every retry */
+                upgrade_end(r);
             round_wait(r, WAIT_APPROVAL, "%s", str_or(r->remarks.taken_back, ""));
             r->halted = true;
         }

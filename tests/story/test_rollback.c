@@ -213,3 +213,24 @@ STORY("a suspension does not count towards a rollback")
     CHECK("p", ".status.substitute=null");
     SKIP_TO("substitute=RolledBack");
 }
+
+STORY("a spec that was aborted with no child to go back to can be tried again")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    APPLY("p", DESTRUCTIVE);
+    SKIP_TO("[UpgradeBlocked!]");
+    SUSPEND("p");
+    APPLY("p", DIRECT);
+    SETTLE();
+    ABORT("p");
+    DELETE("p-0");
+    SKIP_TO("p-0 is gone");
+    DELETE("ControllerRevision/p-pipeline-1");
+    DELETE("ControllerRevision/p-pipeline-2");
+    UNSUSPEND("p");
+    SETTLE();
+    CHECK("p", MESSAGE_HAS("nothing takes its place"), ".status.upgrade=null");
+    ANNOTATE("p", "retry", "1");
+    SKIP_TO("create p-1");
+    EXPECT_LOSS();
+}
