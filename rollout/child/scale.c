@@ -13,15 +13,17 @@ static struct step *write_pins(struct round *r, struct child *child)
     json_t *draft = child_draft(r, child);
     pins_apply(r, child, draft);
     /* A resume sees to the Vertices of one that is paused. */
-    if (!pins && r->kind->uses_isb && !child_is_paused(child) &&
-        !(lifecycle_has_resumed(r, child) && vertices_land(r, child, json_at(draft, "spec"))))
+    bool lands = !pins && r->kind->uses_isb && !child_is_paused(child);
+    if (lands && !lifecycle_has_resumed(r, child))
+        return NULL;
+    round_wait(r, WAIT_SCALING, "Scaling %s %s", r->kind->noun, child->name);
+    if (lands && !vertices_land(r, child, json_at(draft, "spec")))
         return NULL;
     /* An autoscaler takes minutes to wake a MonoVertex that a pin has brought down to none. */
     if (!pins && r->kind->autoscaled &&
         json_int_or(json_at(draft, "spec", r->kind->autoscaled), 1) == 0 &&
         !scale_is_manual(json_at(draft, "spec")))
         json_remove_at(draft, "spec", r->kind->autoscaled);
-    round_wait(r, WAIT_SCALING, "Scaling %s %s", r->kind->noun, child->name);
     return child_write_patch(r, child, draft, child_applied(r, child->object));
 }
 

@@ -354,3 +354,23 @@ STORY("a Vertex that a resume has overlooked is started")
     EXPECT("patch p-0-out desiredPhase=Running");
     EXPECT_FLOW("p-0");
 }
+
+static void check_it_says_scaling(void)
+{
+    CHECK("p", ".status.waiting.reason=Scaling");
+}
+
+STORY("an ordered pipeline that gets its sources back says that it is scaling")
+{
+    given_a_slow_backlog(ORDERED);
+    APPLY("isb", ISB_VERSION("1.1"));
+    SKIP_TO("pods=0,any,any");
+    SETTLE();
+    SUSPEND("p");
+    APPLY("isb", ISB_VERSION("1.0"));
+    SETTLE();
+    HAND_EDIT("p-0-in", "replicas=0");
+    ANNOTATE("p", "retry", "1");
+    UNSUSPEND("p");
+    JUST_AFTER("patch p-0-in", check_it_says_scaling);
+}
