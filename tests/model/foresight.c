@@ -138,7 +138,11 @@ void foresight_hear(struct world *world, const json_t *rollout, const char *reas
     for (size_t i = 0; i < COUNT(routes); i++)
         if (streq(reason, routes[i].reason))
             note_first(world, k8s_name(rollout), "route", routes[i].route);
-    if (world->sightings && strstr(message, "did not drain within its limit"))
+    bool has_outlasted_pause = json_at(world->sightings, k8s_name(rollout), "paused") &&
+                               strstr(message, "not drained") &&
+                               strstr(message, "the user has paused it");
+    if (world->sightings &&
+        (has_outlasted_pause || strstr(message, "did not drain within its limit")))
         json_put_at(world->sightings, json_true(), TOO_DEEP);
     if (world->sightings && streq(reason, "UpgradeBlocked"))
         note(world->sightings, k8s_name(rollout), "route", json_string("blocked"));
