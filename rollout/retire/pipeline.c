@@ -220,8 +220,31 @@ static msec_t go_on_draining(struct round *r, struct retiree *old)
     return draining && child_is_paused(&old->child) ? old->drain.deadline : old->expiry;
 }
 
+/* A pause would drop them, so it only has its sources stopped. A platform asks with consent. */
+static bool spares_windows(const struct retiree *old)
+{
+    return windows_lost_by_pause(old->child.object) && !old->child.request.ids &&
+           step_of(old) != RETIREMENT_NEW;
+}
+
+static msec_t stand_with_windows(struct round *r, struct retiree *old)
+{
+    struct child *child = &old->child;
+    park(old, "has a reduce vertex, whose open windows would be lost");
+    if (dispose(r, old, old->expiry && round_overdue(r, old->expiry)))
+        return 0;
+    child->pause.user = false;
+    pins_set(r, child, pins_at_zero(r, child_spec(child), true));
+    retirement_write(r->status, child->name, &old->record, r->arena); /* its labels follow that */
+    scale_keep(r, child);
+    settings_keep(r, child);
+    return r->config->settings.recycling.keeps_undrained ? 0 : old->expiry;
+}
+
 static msec_t follow_step(struct round *r, struct retiree *old)
 {
+    if (spares_windows(old))
+        return stand_with_windows(r, old);
     switch (step_of(old)) {
     case RETIREMENT_NEW:
         settings_keep(r, &old->child);
@@ -313,6 +336,11 @@ static void retire_pipeline(struct round *r, struct family *family, const json_t
                          old.child.record->count.asked_at
                              ? round_text(r, ": %s", count_describe(r, &old.child.record->count))
                              : "");
+    else if (spares_windows(&old))
+        round_wait_until(r, WAIT_RECYCLING, deadline,
+                         "The retired %s. It runs with its sources stopped, until it has the "
+                         "annotation " ANNOTATION_MARKED_FOR_DELETION "=true",
+                         cause_of(r, &old));
     else
         round_wait_until(
             r, WAIT_RECYCLING, deadline,

@@ -217,3 +217,20 @@ STORY("a drain on the promoted spec keeps nothing of the old spec but its ISB")
     SKIP_TO("delete p-0 [ForceDrain]");
     SKIP_TO("delete isb-0");
 }
+
+STORY("a retired pipeline that a hand edit has given a reduce is stopped, and not paused")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", RISKY);
+    SKIP_TO("waiting=Assessing");
+    TRIMTAB_STOPS();
+    HAND_EDIT("p-1", REDUCE(emptyDir));
+    SETTLE();
+    APPLY("p", IMAGE("cat:v1"));
+    TRIMTAB_STARTS();
+    SETTLE();
+    CHECK("p-1", "lifecycle.desiredPhase=Running", "vertices[in].scale.max=0");
+    CHECK("p", MESSAGE_HAS("It runs with its sources stopped"));
+    ANNOTATE("p-1", "marked-for-deletion", "true");
+    SKIP_TO("p-1 is gone");
+}
