@@ -50,6 +50,12 @@ bool drain_is_reported(const json_t *pipeline, const struct child_record *record
     return is_flagged(pipeline) || proof_in(record, pipeline).proved == KNOWN_TRUE;
 }
 
+bool proof_is_wanting(const json_t *pipeline, const struct child_record *record)
+{
+    struct drain_record drain = proof_in(record, pipeline);
+    return drain_is_claimed(pipeline) && drain.proved == KNOWN_FALSE && !drain.left;
+}
+
 static void tie_to_pause(const struct child *child)
 {
     struct drain_record *drain = &child->record->drain;
@@ -159,10 +165,9 @@ void proof_follow(struct round *r, struct child *child)
         child->record->count = (struct count_record){0};
 
     /* Whoever asks for a pause reads the result here. For status alone, a daemon is asked once. */
-    bool was_unanswered =
-        drain->proved == KNOWN_FALSE && !drain->left && drain_is_claimed(pipeline);
     if (child->request.ids || child->record->emptied ||
-        (child_is_paused(child) && child->upgrade->step == UPGRADE_NONE && !was_unanswered))
+        (child_is_paused(child) && child->upgrade->step == UPGRADE_NONE &&
+         !proof_is_wanting(pipeline, child->record)))
         proof_seek(r, child);
 }
 

@@ -24,6 +24,9 @@ bool drain_is_reported(const json_t *pipeline, const struct child_record *record
 /* What the Pipeline's record knows of this very pause, which may be nothing. */
 struct drain_record proof_in(const struct child_record *record, const json_t *pipeline);
 
+/* Whether it claims a drain on which its daemon has given no answer. */
+bool proof_is_wanting(const json_t *pipeline, const struct child_record *record);
+
 /* Looks into the child's claim if it makes one, and otherwise counts it, if it is draining. This
  * may halt the round. */
 child_fn proof_seek;

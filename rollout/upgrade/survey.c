@@ -3,6 +3,7 @@
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/count.h"
 #include "rollout/observe/drain.h"
+#include "rollout/observe/proof.h"
 #include "rollout/observe/standby.h"
 #include "rollout/observe/windows.h"
 #include "rollout/record/peek.h"
@@ -303,12 +304,13 @@ struct survey survey_foresee(struct round *r, const struct child *child,
         AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, json_string_value(name));
         AUTO_JSON json_t *parent = load(r, STORE_PIPELINE_ROLLOUTS, json_string_value(its_rollout));
         struct rollout rollout = round_peer(r, PIPELINE_ROLLOUT, parent);
+        struct child_record record = rollout_record_of(&rollout, pipeline);
         if (is_spared(r, child, pipeline) || rollout.suspended)
             survey_pipeline(r, child, &survey, pipeline, &rollout);
-        else if (pipeline_wants_pause(json_at(pipeline, "spec")))
-            survey_paused(r, child, &survey, pipeline, &rollout);
-        else
+        else if (!pipeline_wants_pause(json_at(pipeline, "spec")))
             json_array_append(pausing, its_rollout);
+        else if (!proof_is_wanting(pipeline, &record)) /* its daemon would be asked again */
+            survey_paused(r, child, &survey, pipeline, &rollout);
     }
     survey.awaited = pausing;
     return survey;

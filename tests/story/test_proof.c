@@ -63,7 +63,7 @@ STORY("a flag that was never seen off proves nothing without a count")
     CHECK("p", CONDITION("UpgradeBlocked", "message~gives no count"));
 }
 
-STORY("at rest, a daemon that gave no count is not asked again")
+STORY("at rest, a daemon that gave no count is asked again only for an upgrade")
 {
     GIVEN_A_PIPELINE();
     APPLY("p", PAUSED);
@@ -78,6 +78,10 @@ STORY("at rest, a daemon that gave no count is not asked again")
     TRIMTAB_RESTARTS();
     EXPECT_REST_FOR("1h");
     CHECK("p", ".status.child.drain.proved=false");
+
+    APPLY("isb", ISB_VERSION("1.1"), ON_UNDRAINED("Hold"));
+    PLAN("isb", "Pausing, Update, Deploying");
+    SKIP_TO("update isb-0");
 }
 
 STORY("a flag that outlives a resume is cleared")

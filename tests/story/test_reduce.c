@@ -252,3 +252,18 @@ STORY("a plan for a platform counts the consent that a pipeline has not yet used
     SKIP_TO("UpgradeFinished");
     CHECK("NumaflowController/" CONTROLLER, "version='2.2'");
 }
+
+static void check_plan_is_not_blocked(void)
+{
+    PLAN("p", "PausedForController, Pausing, Update, Deploying, Resuming");
+}
+
+STORY("the plan of a change counts on the pause that a controller has consent for")
+{
+    GIVEN_A_CONTROLLER();
+    GIVEN_A_PIPELINE(REDUCE(emptyDir));
+    APPLY("p", DESTRUCTIVE);
+    SKIP_TO("[UpgradeBlocked!]");
+    APPLY(CONTROLLER, "version='2.2'", ON_UNDRAINED("Proceed"));
+    JUST_AFTER("upgrade=Pausing", check_plan_is_not_blocked);
+}

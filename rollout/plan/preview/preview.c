@@ -13,6 +13,7 @@
 #include "rollout/observe/approval.h"
 #include "rollout/observe/consent.h"
 #include "rollout/observe/platform.h"
+#include "rollout/observe/windows.h"
 #include "rollout/plan/preview/backlog.h"
 #include "rollout/plan/preview/parts.h"
 #include "rollout/plan/preview/turn.h"
@@ -90,6 +91,9 @@ static void preview_pipeline(struct round *r, struct child *child, struct route 
 {
     if (route->way == ROUTE_DIRECT && resumes_first(child) && scale_lets_ingest(r->rollout->spec))
         route->way = ROUTE_DRAIN;
+    /* The pause that its platform has been allowed takes those windows first. */
+    if (route->way == ROUTE_BLOCKED && child->request.ids && windows_lost_by_pause(child->object))
+        *route = (struct route){.way = ROUTE_DRAIN, .consent = route->consent};
     const json_t *after = r->rollout->spec;
     bool drains = (route->way == ROUTE_BLOCKED || route->way == ROUTE_DRAIN) &&
                   !preview_skips_drain(r, child, route->consent);
