@@ -269,6 +269,9 @@ const char *lifecycle_follow(struct round *r, struct child *child, json_t *draft
 
     if (flips && !wanted && child->upgrade->step == UPGRADE_RESUMING)
         round_wait(r, WAIT_UPDATING, "Resuming Pipeline %s", child->name);
+    if (drift && !flips && child->upgrade->step == UPGRADE_RESUMING && !r->wait.row)
+        round_wait_until(r, WAIT_RESUMING, 0,
+                         "Waiting for Pipeline %s to run again: it is paused by hand", child->name);
     if (flips && !wanted && r->kind->autoscaled && !resumes_fast(r, child, applied))
         reset_replicas(r, child, draft);
     /* The settings of a retired child are not kept in line. */

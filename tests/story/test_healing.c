@@ -265,3 +265,17 @@ STORY("a direct hand edit is healed when a heal has become a move, and that is b
     SETTLE();
     CHECK("p-0", "vertices[out].scale=null");
 }
+
+static void pause_by_hand(void)
+{
+    HAND_EDIT("p-0", PAUSED);
+}
+
+STORY("a pause by hand that is left standing is what an upgrade says it waits for")
+{
+    GIVEN_A_PIPELINE(".spec.heal.mode=Warn");
+    APPLY("p", RISKY);
+    JUST_AFTER("desiredPhase=Running", pause_by_hand);
+    SETTLE();
+    CHECK("p", ".status.upgrade.step=Resuming", MESSAGE_HAS("it is paused by hand"));
+}
