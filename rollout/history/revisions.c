@@ -102,7 +102,7 @@ struct revision revisions_recall(struct round *r)
     struct revision newest = {0};
     if (!answer)
         return newest;
-    struct history_record history = {0};
+    struct history_record history = {.has_created_twice = r->status->history.has_created_twice};
     const json_t *items = json_at(answer->object, "items");
     JSON_EACH (item, items) {
         struct revision it = revision_read(item, r->arena);

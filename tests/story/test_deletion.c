@@ -433,6 +433,7 @@ STORY("a rollout outlasts a creation that had no reply, as that may yet land")
     CASE("after one");
     given_a_creation_with_no_reply();
     SKIP_TO("create p-0");
+    APPLY("p", DIRECT);
     SETTLE();
     DELETE("p");
     SKIP_TO("p-0 is gone");
