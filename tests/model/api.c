@@ -307,13 +307,14 @@ int api_serve(struct api *api, const char *writer, const struct k8s_request *req
     }
     if (request->verb == K8S_CREATE)
         forestall_restore(api, request);
-    if (streq(writer, FIELD_MANAGER) &&
-        api_is_hidden(api, request->resource->plural, request->name)) {
-        world_require(api->world, request->verb != K8S_CREATE || request->dry_run,
+    bool is_hidden = streq(writer, FIELD_MANAGER) &&
+                     api_is_hidden(api, request->resource->plural, request->name);
+    if (is_hidden && request->verb == K8S_CREATE && !request->dry_run) {
+        world_require(api->world, false,
                       "%s was created in the place of one that is being restored", request->name);
-        return HTTP_NOT_FOUND;
+        return HTTP_CONFLICT;
     }
-    const json_t *stored = api_get(api, request->resource, request->name);
+    const json_t *stored = is_hidden ? NULL : api_get(api, request->resource, request->name);
     if (!stored && request->verb != K8S_CREATE)
         return HTTP_NOT_FOUND;
     if (stored && (request->verb == K8S_CREATE || !meets_preconditions(request, stored)))

@@ -1,11 +1,17 @@
 /* What Trimtab writes into a child's spec, and whose objects it writes to. */
 #include "tests/model/rules/rules.h"
 
+static size_t count_sources(const json_t *spec)
+{
+    const json_t *first = json_array_get(json_at(spec, "vertices"), 0);
+    return json_object_size(json_at(first ? first : spec, "source"));
+}
+
+/* A hand edit may have given it two. */
 static void judge_shape(struct world *world, const struct deed *deed)
 {
     const char *name = deed->child->name.text;
-    const json_t *first = json_array_get(json_at(deed->new_spec, "vertices"), 0);
-    world_require(world, json_object_size(json_at(first ? first : deed->new_spec, "source")) <= 1,
+    world_require(world, count_sources(deed->new_spec) <= MAX(count_sources(deed->old_spec), 1),
                   "%s was given two sources in one", name);
     world_require(world,
                   deed->family->kind != ISB_ROLLOUT || !deed->before ||

@@ -60,7 +60,8 @@ static bool is_exempt(const struct world *world, const struct deed *deed)
            (isb && !api_get(world->api, &numaflow_isbs, isb)) ||
            (!streq(state_of(deed->before), "Waiting") &&
             (json_at(deed->before, "status", "upgradeInProgress") ||
-             spec_crashes(json_at(child, "spec"))));
+             spec_crashes(json_at(child, "spec")) ||
+             streq(json_str_at(child, "spec", "sink", "udsink", "container", "image"), "crash")));
 }
 
 static void judge_places(struct world *world, const json_t *policy, const char *name)
