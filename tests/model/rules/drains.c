@@ -41,6 +41,7 @@ static bool has_had_its_chance(struct world *world, const struct encounter *it)
     bool had_time = pipeline->is_paused_by_hand || spec_grace(spec) > linger;
     bool is_stuck = spec_is_stuck(pipeline->deployed) || has_halted_reader(world, pipeline) ||
                     trimtab_is_blind(world) ||
+                    spell_held_lately(world, world->oracle->controller_is_down) ||
                     spell_has_lasted(world, pipeline->halted, linger + declared + LAST_LOOK);
     return spec_is_halted(spec) &&
            ((streq(numaflow_phase(it->object), "Paused") && had_time) ||
