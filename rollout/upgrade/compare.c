@@ -14,6 +14,14 @@ static bool stamp_is_current(const struct child *child)
     return streq(stamp, child->hash) && !child_moves(child) && (!child->restart || child->held);
 }
 
+static bool has_same_images(const json_t *a, const json_t *b)
+{
+    return json_same(json_at(a, "udf", "container", "image"),
+                     json_at(b, "udf", "container", "image")) &&
+           json_same(json_at(a, "sink", "udsink", "container", "image"),
+                     json_at(b, "sink", "udsink", "container", "image"));
+}
+
 /* What gives away a hand edit that was deployed, and then overwritten before any pass saw it. */
 static bool runs_other_vertices(struct round *r, const struct child *child)
 {
@@ -21,9 +29,11 @@ static bool runs_other_vertices(struct round *r, const struct child *child)
     const json_t *live = follow_once(r, &numaflow_vertices, follow_vertex_labels(r, name)).objects;
     const json_t *wanted = json_at(wanted_content(r, child, name, &child->home).value, "vertices");
     AUTO_JSON json_t *by_name = json_index(wanted, "name");
-    JSON_EACH_MEMBER (key, vertex, live)
-        if (!json_at(by_name, str_or(json_str_at(vertex, "spec", "name"), "")))
+    JSON_EACH_MEMBER (key, vertex, live) {
+        const json_t *twin = json_at(by_name, str_or(json_str_at(vertex, "spec", "name"), ""));
+        if (!twin || !has_same_images(twin, json_at(vertex, "spec")))
             return true;
+    }
     return json_object_size(live) > 0 && json_object_size(live) != json_array_size(wanted);
 }
 

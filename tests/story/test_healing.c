@@ -40,16 +40,20 @@ STORY("a hand edit that Numaflow refused is undone at once")
 
 STORY("a refused hand edit does not hide one that runs")
 {
-    GIVEN_A_PIPELINE();
-    TRIMTAB_STOPS();
-    HAND_EDIT("p-0", "in > cat > dog > out");
-    SETTLE();
-    HAND_EDIT("p-0", BROKEN_EDGES);
-    SKIP_TO("p-0 is Failed");
-    TRIMTAB_STARTS();
-    EXPECT("status p upgrade=Pausing drifted=Healing waiting=Draining [UpgradeStarted]",
-           "patch p-0 desiredPhase=Paused");
-    CHECK_EVENT("UpgradeStarted", "class destructive");
+    const char *const edits[] = {"in > cat > dog > out", RISKY};
+    for (size_t i = 0; i < COUNT(edits); i++) {
+        CASE(edits[i]);
+        GIVEN_A_PIPELINE();
+        TRIMTAB_STOPS();
+        HAND_EDIT("p-0", edits[i]);
+        SETTLE();
+        HAND_EDIT("p-0", BROKEN_EDGES);
+        SKIP_TO("p-0 is Failed");
+        TRIMTAB_STARTS();
+        EXPECT("status p upgrade=Pausing drifted=Healing waiting=Draining [UpgradeStarted]",
+               "patch p-0 desiredPhase=Paused");
+        CHECK_EVENT("UpgradeStarted", "class destructive");
+    }
 }
 
 /* argo-cd#28538 */
