@@ -14,7 +14,7 @@ enum {
     BUDGET = 1536 << 10,
     /* What one pass reads stays until it ends, */
     ENTRIES_OF_A_PASS = 20,
-    /* but for old versions of the largest objects. A round reads their newest, which are first. */
+    /* but for old versions of the largest objects. A round reads their newest, which are last. */
     BUDGET_OF_A_PASS = 12 << 20,
     ENTRIES_OF_A_ROUND = 4,
     /* And then this much of it, as passes come in bursts. It holds a pipeline of 500 vertices. */
@@ -29,7 +29,7 @@ struct entry {
 };
 
 struct memo {
-    struct entry *entries; /* the most recently used first */
+    struct entry *entries; /* the least recently used first */
     size_t count, cost;
 };
 
@@ -41,7 +41,7 @@ struct memo *memo_new(void)
 static void shrink_to(struct memo *memo, size_t budget, size_t count)
 {
     while (memo->entries && memo->count > count && memo->cost > budget) {
-        struct entry *oldest = memo->entries->prev;
+        struct entry *oldest = memo->entries;
         DL_DELETE(memo->entries, oldest);
         memo->count--;
         memo->cost -= oldest->cost;
@@ -63,17 +63,28 @@ void memo_trim(struct memo *memo)
     shrink_to(memo, BUDGET_BETWEEN_PASSES, 0);
 }
 
+/* From the newest, as most of what is asked for was asked for just before. */
+static struct entry *find(const struct memo *memo, XXH128_hash_t hash)
+{
+    for (struct entry *entry = memo->entries; entry;) {
+        entry = entry->prev; /* the first one's is the last */
+        if (XXH128_isEqual(entry->text_hash, hash))
+            return entry;
+        if (entry == memo->entries)
+            break;
+    }
+    return NULL;
+}
+
 /* `flaw` is left alone unless there is one. */
 static json_t *parse_member(struct memo *memo, struct span text, struct error *flaw)
 {
     XXH128_hash_t hash = XXH3_128bits(text.start, text.length);
-    struct entry *entry;
-    DL_FOREACH (memo->entries, entry) {
-        if (XXH128_isEqual(entry->text_hash, hash)) {
-            DL_DELETE(memo->entries, entry);
-            DL_PREPEND(memo->entries, entry);
-            return json_incref(entry->value);
-        }
+    struct entry *entry = find(memo, hash);
+    if (entry) {
+        DL_DELETE(memo->entries, entry);
+        DL_APPEND(memo->entries, entry);
+        return json_incref(entry->value);
     }
     size_t values = scan_count_values(text);
     if (values > MEMO_VALUE_LIMIT) {
@@ -86,7 +97,7 @@ static json_t *parse_member(struct memo *memo, struct span text, struct error *f
     entry = xmalloc(sizeof *entry);
     size_t cost = MAX(text.length + values * VALUE_COST, LEAST_COST);
     *entry = (struct entry){hash, cost, json_incref(value)};
-    DL_PREPEND(memo->entries, entry);
+    DL_APPEND(memo->entries, entry);
     memo->cost += entry->cost;
     memo->count++;
     shrink_to(memo, BUDGET, ENTRIES_OF_A_PASS);
