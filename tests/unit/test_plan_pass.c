@@ -107,7 +107,8 @@ TEST(a_child_is_read_afresh_before_it_is_taken_for_deleted)
 
 TEST(a_lost_reply_is_followed_by_a_read_and_not_by_the_same_write)
 {
-    put(STORE_PIPELINE_ROLLOUTS, ROLLOUT("", "nameCount: 1, pendingChild: p-0"));
+    put(STORE_PIPELINE_ROLLOUTS,
+        ROLLOUT("", "nameCount: 1, pendingChild: p-0, history: {createdTwice: true}"));
     next(K8S_CREATE, "p-0");
     pass_reply(host.pass, HTTP_NO_REPLY, span_of(""), "connection reset");
     next(K8S_GET, "p-0");
@@ -133,7 +134,8 @@ TEST(a_read_that_fails_after_one_that_was_served_is_made_once_more)
 
 TEST(the_servers_words_reach_status_and_not_the_log)
 {
-    put(STORE_PIPELINE_ROLLOUTS, ROLLOUT("", "nameCount: 1, pendingChild: p-0"));
+    put(STORE_PIPELINE_ROLLOUTS,
+        ROLLOUT("", "nameCount: 1, pendingChild: p-0, history: {createdTwice: true}"));
     next(K8S_CREATE, "p-0");
     pass_reply(host.pass, HTTP_UNPROCESSABLE, span_of(""), "bad value s3cret");
     const json_t *status = json_at(next(K8S_PATCH_STATUS, "p")->body, "status");

@@ -126,7 +126,7 @@ TEST(namespaces_are_watched_only_for_their_labels_and_count_as_selected_until_kn
     assert_int_equal(seats_of(&bench, KEY("a", "one")), 0);
 }
 
-TEST(a_place_that_comes_free_wakes_only_who_takes_it)
+TEST(a_place_that_comes_free_wakes_only_the_first_in_line)
 {
     AUTO_BENCH struct bench bench = bench_new();
     put_policy(&bench, "a", "spec: {maxConcurrent: 1}");
@@ -136,14 +136,16 @@ TEST(a_place_that_comes_free_wakes_only_who_takes_it)
         put_rollout(&bench, "a", name, "Waiting");
     }
     put_rollout(&bench, "a", "first", "Done");
-    assert_yaml(bench.woken, "{a/fleet/rolloutpolicies: true, a/first/pipelinerollouts: true}");
+    assert_yaml(bench.woken, "{a/fleet/rolloutpolicies: true, a/first/pipelinerollouts: true, "
+                             "a/p0000/pipelinerollouts: true}");
     AUTO_JSON json_t *request = first_request(&bench, "a");
     assert_yaml(json_at(request, "grants"), "{a/p0000/pipelinerollouts: t}");
     put_policy(&bench, "a",
                "{spec: {maxConcurrent: 1}, status: {grants: {a/p0000/pipelinerollouts: t}}}");
     assert_yaml(bench.woken, "{a/fleet/rolloutpolicies: true, a/p0000/pipelinerollouts: true}");
     put_rollout(&bench, "a", "p0000", "Changing");
-    assert_yaml(bench.woken, "{a/fleet/rolloutpolicies: true, a/p0000/pipelinerollouts: true}");
+    assert_yaml(bench.woken, "{a/fleet/rolloutpolicies: true, a/p0000/pipelinerollouts: true, "
+                             "a/p0001/pipelinerollouts: true}");
 }
 
 TEST(a_grant_that_the_cache_cannot_account_for_is_not_given_again_before_a_fresh_read)
@@ -174,7 +176,7 @@ RUN_TESTS(cmocka_unit_test(with_no_policy_nothing_is_kept),
           cmocka_unit_test(a_tenants_policy_reaches_no_other_namespace),
           cmocka_unit_test(
               namespaces_are_watched_only_for_their_labels_and_count_as_selected_until_known),
-          cmocka_unit_test(a_place_that_comes_free_wakes_only_who_takes_it),
+          cmocka_unit_test(a_place_that_comes_free_wakes_only_the_first_in_line),
           cmocka_unit_test(
               a_grant_that_the_cache_cannot_account_for_is_not_given_again_before_a_fresh_read),
           cmocka_unit_test(a_shared_place_is_not_given_to_one_that_lacks_its_tenants))
