@@ -3,6 +3,7 @@
 #include "k8s/discovery.h"
 #include "rollout/api/riders.h"
 #include "rollout/child/write.h"
+#include "rollout/round/follow.h"
 #include "rollout/sync/permission.h"
 
 static const json_t *noted_kinds(struct round *r, const struct child *child)
@@ -39,7 +40,12 @@ static bool take_in_kind(struct round *r, struct object_set *set, const json_t *
     const struct k8s_resource *resource = is_permitted(r, type) ? manifest_resource(r, type) : NULL;
     if (!resource || resource->cluster_scoped)
         return !r->halted && !config_global_problem(r->config);
-    const json_t *found = objects_labelled(r, set, resource);
+    struct sighting seen =
+        follow_once(r, resource, round_text(r, LABEL_TRACKING "=%s", k8s_name(set->owner)));
+    /* A kind that may not be read has been declared, and never made. */
+    if (seen.refusal)
+        return true;
+    const json_t *found = seen.objects;
     json_t *inventory = round_keep(r, json_array());
     json_array_extend(inventory, (json_t *)set->stored);
     JSON_EACH_MEMBER (name, object, found) {

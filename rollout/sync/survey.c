@@ -22,8 +22,9 @@ static const char *kind_key(struct round *r, const struct k8s_resource *resource
     return round_text(r, "%s %s", resource->api_version, resource->kind);
 }
 
-const json_t *objects_labelled(struct round *r, struct object_set *set,
-                               const struct k8s_resource *resource)
+/* Those that carry our label for the owner, by name; NULL if they are not known. */
+static const json_t *labelled(struct round *r, struct object_set *set,
+                              const struct k8s_resource *resource)
 {
     const char *key = kind_key(r, resource);
     if (!set->seen)
@@ -60,7 +61,7 @@ static bool find_unwatched(struct round *r, struct object_set *set,
                            const struct k8s_resource *resource, const char *name,
                            const json_t **ret)
 {
-    const json_t *known = resource ? objects_labelled(r, set, resource) : NULL;
+    const json_t *known = resource ? labelled(r, set, resource) : NULL;
     *ret = json_at(known, name);
     if (!known || *ret)
         return known != NULL;

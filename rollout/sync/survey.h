@@ -50,10 +50,6 @@ struct member {
     } state;
 };
 
-/* Those that carry our label for the owner, by name; NULL if they are not known. */
-const json_t *objects_labelled(struct round *r, struct object_set *set,
-                               const struct k8s_resource *resource);
-
 /* Needs only the kind and the name from `manifest`. */
 struct member objects_find(struct round *r, struct object_set *set, const json_t *manifest);
 
