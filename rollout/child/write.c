@@ -82,7 +82,7 @@ json_t *child_updated(struct round *r, const struct child *child, const struct w
     json_put_at(draft, spec, "spec");
     /* Or the spec of a failed trial would run, on the pods that a hand edit has given it. */
     if (child->role == ROLE_TRIAL && child->pins && status_trial_has_failed(r->status))
-        pins_apply(r, child, draft);
+        pins_put(r, child, draft, pins_at_zero(r, spec, false));
     json_remove_at(draft, "status");
     json_remove_at(draft, "metadata", "managedFields"); /* left out, they stay */
     k8s_set_annotation(draft, ANNOTATION_HASH, child->hash);

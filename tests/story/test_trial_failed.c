@@ -59,6 +59,11 @@ STORY("the heal of a failed trial takes its pods away in the same write")
     given_a_failed_trial();
     HAND_EDIT("p-1", BATCH(7), SCALE(cat, 1, 2));
     EXPECT("update p-1 batch=default pods=0,0,0 [DriftHealed]");
+
+    CASE("also those of a vertex that the edit has removed");
+    given_a_failed_trial();
+    HAND_EDIT("p-1", "in > out", "edges=[{from: in, to: nowhere}]");
+    EXPECT("... p-1 is Failed", "update p-1 spec=in>cat:crash>out pods=0,0,0 [DriftHealed]");
 }
 
 /* numaplane#918: the label that ArgoCD reads must not go on saying that it failed. */
