@@ -144,6 +144,9 @@ static void decide(struct round *r, struct child *child, const struct comparison
     r->pending |= change->due || !drift;
     if (drift && !change->due) /* its stamp is all that tells a rebuilt status */
         child->record->hash = child->hash;
+    /* Once the record is lost, only a refusal gives an edit away, and the next write hides that. */
+    if (!child->record->content_hash && numaflow_has_refused(child->object))
+        child->record->content_hash = "unknown";
     if (drift || was_edited_by_hand(r, child, comparison)) {
         weigh_hand_edit(r, child);
     } else {

@@ -17,9 +17,15 @@
 
 #define NANOSECONDS_PER_MSEC 1000000
 
+enum {
+    /* With more lines than this, a trace is taken to go on for ever. */
+    ENDLESS = 1000
+};
+
 static bool tick_unless_quiet_for(msec_t duration)
 {
-    if (stage.world.failure || trace_quiet_time(&stage.trace) >= duration)
+    if (stage.world.failure || trace_quiet_time(&stage.trace) >= duration ||
+        json_array_size(stage.trace.lines) > ENDLESS)
         return false;
     stage_tick();
     return true;

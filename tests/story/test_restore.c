@@ -250,3 +250,16 @@ STORY("a rebuilt status knows the spec of a child whose drift is left standing")
     SETTLE();
     CHECK("p", ".status.child.hash~v1-", CONDITION("Drifted", "reason=WarnMode"));
 }
+
+STORY("a spec that Numaflow has refused says nothing of the buffers, also to a rebuilt status")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    SUSPEND("p");
+    HAND_EDIT("p-0", "in > out", "edges=[{from: in, to: nowhere}]");
+    APPLY("p", "in > dog > out");
+    SETTLE();
+    LOSE_STATUS("p");
+    UNSUSPEND("p");
+    SKIP_TO("[UpgradeBlocked!]");
+    CHECK_EVENT("UpgradeBlocked", "which buffers exist is not known");
+}
