@@ -222,3 +222,9 @@ struct change_rules config_rules(const struct config *config, const struct rollo
         .built_in = !risky,
     };
 }
+
+bool config_map_is_cluster_wide(const json_t *config_map)
+{
+    return streq(k8s_name(config_map), GLOBAL_CONFIG_NAME) ||
+           streq(k8s_label(config_map, LABEL_CONFIG), CONFIG_RULES);
+}

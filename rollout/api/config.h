@@ -33,6 +33,9 @@ int config_load_labelled(struct config *config, const char *namespace, const cha
 /* Whether a ConfigMap that was refused has no last good values either. */
 bool config_is_unread(const struct config *config, const json_t *config_map);
 
+/* Whether it is one of those that count in Trimtab's own namespace alone. */
+bool config_map_is_cluster_wide(const json_t *config_map);
+
 /* These name an unread ConfigMap and its fault, or return NULL: the global one; one that would
  * choose the rollout's strategy; and any that would govern its changes. Borrowed until the config
  * next changes. */

@@ -29,27 +29,21 @@ void forecaster_free(struct forecaster *forecaster)
     json_decref(forecaster->loaded);
 }
 
-/* Whoever may change a rollout need not be allowed to read Trimtab's ConfigMaps. */
-static void load_config(struct forecaster *forecaster, enum store store, const char *namespace)
+/* Whoever may change a rollout need not be allowed to read Trimtab's ConfigMaps or the policies. */
+static void load_if_allowed(struct forecaster *forecaster, enum store store, const char *namespace)
 {
+    const struct forecast_source *source = forecaster->source;
+    bool are_policies = store == STORE_POLICIES;
+    bool *has_told = are_policies ? &forecaster->lacks_policies : &forecaster->lacks_config;
     struct error err;
-    if (forecaster->source->list(forecaster->source->context, forecaster->cluster, store, namespace,
-                                 &err) == 0)
+    if (source->list(source->context, forecaster->cluster, store, namespace, &err) == 0 ||
+        *has_told)
         return;
-    if (!forecaster->lacks_config)
-        complain("assuming the defaults for the ConfigMaps that cannot be read: %s", err.message);
-    forecaster->lacks_config = true;
-}
-
-static void load_policies(struct forecaster *forecaster, const char *namespace)
-{
-    struct error err;
-    if (forecaster->source->list(forecaster->source->context, forecaster->cluster, STORE_POLICIES,
-                                 namespace, &err) == 0)
-        return;
-    if (!forecaster->lacks_policies)
-        complain("planning without the RolloutPolicies that cannot be read: %s", err.message);
-    forecaster->lacks_policies = true;
+    complain("%s that cannot be read: %s",
+             are_policies ? "planning without the RolloutPolicies"
+                          : "assuming the defaults for the ConfigMaps",
+             err.message);
+    *has_told = true;
 }
 
 /* Each is read once, or it would undo what the files say. */
@@ -60,11 +54,11 @@ static void load_configs(struct forecaster *forecaster, const char *namespace)
         return;
     json_put_at(forecaster->loaded, json_true(), "config", namespace);
     if (streq(namespace, system))
-        load_config(forecaster, STORE_GLOBAL_CONFIG, system);
+        load_if_allowed(forecaster, STORE_GLOBAL_CONFIG, system);
     else
         load_configs(forecaster, system);
-    load_config(forecaster, STORE_LABELLED_CONFIG, namespace);
-    load_policies(forecaster, namespace);
+    load_if_allowed(forecaster, STORE_LABELLED_CONFIG, namespace);
+    load_if_allowed(forecaster, STORE_POLICIES, namespace);
 }
 
 int forecaster_load(struct forecaster *forecaster, const char *namespace, struct error *err)
@@ -166,9 +160,8 @@ json_t *forecaster_configure(struct forecaster *forecaster, const json_t *config
     struct config *config = &forecaster->cluster->config;
     const char *name = str_or(k8s_name(config_map), "");
     bool is_global = streq(name, GLOBAL_CONFIG_NAME);
-    const char *namespace = is_global || streq(k8s_label(config_map, LABEL_CONFIG), CONFIG_RULES)
-                                ? config->system_namespace
-                                : k8s_namespace(config_map);
+    const char *namespace = config_map_is_cluster_wide(config_map) ? config->system_namespace
+                                                                   : k8s_namespace(config_map);
     if (forecaster->source)
         load_configs(forecaster, namespace);
     forecaster->has_global_config |= is_global;

@@ -47,14 +47,13 @@ static int place_in_namespace(const struct reading *reading, const struct manife
     return 0;
 }
 
-/* Trimtab heeds these in its own namespace alone, and which that is can only be guessed here. */
+/* Which namespace is Trimtab's can only be guessed here. */
 static void warn_if_misplaced(const struct manifest *manifest)
 {
     const json_t *object = manifest->object;
     const char *system = shared_flags.system_namespace;
-    bool is_systems = streq(k8s_name(object), GLOBAL_CONFIG_NAME) ||
-                      streq(k8s_label(object, LABEL_CONFIG), CONFIG_RULES);
-    if (is_systems && !manifest->kind && !streq(str_or(k8s_namespace(object), system), system))
+    if (config_map_is_cluster_wide(object) && !manifest->kind &&
+        !streq(str_or(k8s_namespace(object), system), system))
         complain("planning as if Trimtab ran in %s, as it ignores ConfigMap %s otherwise; if it "
                  "does, pass --system-namespace",
                  k8s_namespace(object), str_or(k8s_name(object), ""));
