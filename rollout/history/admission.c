@@ -163,3 +163,21 @@ void admission_follow(struct round *r, struct family *family)
     else if (failure)
         take_back(r, promoted, SUBSTITUTE_ROLLED_BACK, failure);
 }
+
+void admission_foresee(struct round *r, struct family *family)
+{
+    struct child *promoted = &family->promoted;
+    const struct substitute_record *stored = &r->stored->substitute;
+    r->remarks.taken_back = NULL;
+    if (rollout_has_substitute(r->rollout) && stored->reason != SUBSTITUTE_UNAPPROVED) {
+        if (stored->spec)
+            substitute_follow(r, promoted);
+        return;
+    }
+    if (!r->valid || r->rollout->suspended || !abort_is_asked(r))
+        return;
+    if (revisions_lack_spec(r, promoted))
+        refuse(r, promoted);
+    else
+        take_back(r, promoted, SUBSTITUTE_ABORTED, ABORT_CAUSE);
+}

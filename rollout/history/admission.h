@@ -6,3 +6,6 @@
 
 /* Follows the comparison of the children, and comes before anything is done about it. */
 family_fn admission_follow;
+
+/* The part of that which a preview can know: what an abort or a retry does. */
+family_fn admission_foresee;

@@ -72,7 +72,9 @@ static void tend(struct round *r, struct child *child)
 #define COMPARE ON(restart_find), ON(compare_content), ON(riders_compare)
 #define DECIDE                                                                                     \
     ALL(trial_tend), COMPARE, ALL(admission_follow), ALL(turn_await), ALL(trial_follow_change)
-#define PREVIEW ON(preview_start), COMPARE, ALL(preview_describe)
+#define PREVIEW                                                                                    \
+    ON(upgrade_follow_retry), ALL(admission_foresee), ON(preview_start), COMPARE,                  \
+        ALL(preview_describe)
 #define PLATFORM_DELETION                                                                          \
     STAGES(BEGIN_DELETION, LOOK, ALL(consent_record), ALL(deletion_follow), ON(platform_fence))
 

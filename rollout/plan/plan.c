@@ -73,8 +73,8 @@ static void read_substitute(struct round *r, struct rollout *rollout)
     rollout->hash = it->hash;
 }
 
-/* Returns false if there is nothing to plan for. */
-static bool read_rollout(struct round *r, struct rollout *ret)
+/* Returns false if there is nothing to plan for. `status`, unless NULL, is taken for its own. */
+static bool read_rollout(struct round *r, const struct status *status, struct rollout *ret)
 {
     struct error flaw = {0};
     struct span text = round_peek(r, store_of_rollouts(r->kind), r->input->key->name.text);
@@ -83,6 +83,8 @@ static bool read_rollout(struct round *r, struct rollout *ret)
     *ret = rollout_read(r->kind, object, r->now);
     if (!object || (ret->deleting && !k8s_has_finalizer(object, ROLLOUT_FINALIZER)))
         return false;
+    if (status)
+        ret->status = *status;
 
     AUTO_JSON json_t *hashed = hash_spec_input(ret->spec);
     ret->hash = round_text(r, "%s", round_hash(r, object, r->kind->resource.kind, hashed).text);
@@ -112,6 +114,23 @@ static const struct stage *stages_of(const struct round *r)
     if (r->input->preview)
         return r->rollout->deleting ? previewed_deletion : r->kind->previewed;
     return r->rollout->deleting ? r->kind->deleted : r->kind->alive;
+}
+
+static struct family run_stages(struct round *r)
+{
+    round_start_over(r);
+    r->halted = false;
+    struct family family = family_new(r);
+    family_run(r, &family, stages_of(r));
+    return family;
+}
+
+/* Whether the round has begun or ended a substitute. */
+static bool switches_spec(const struct round *r)
+{
+    const struct substitute_record *before = &r->stored->substitute;
+    const struct substitute_record *after = &r->status->substitute;
+    return before->reason != after->reason || !streq(before->declared_hash, after->declared_hash);
 }
 
 static struct plan plan_childless(struct round *r, struct rollout *rollout)
@@ -146,14 +165,15 @@ struct plan plan_build(const struct plan_input *input)
     r.parsed = round_keep(&r, json_object());
     if (kind->plan)
         return plan_childless(&r, &rollout);
-    if (!read_rollout(&r, &rollout))
+    if (!read_rollout(&r, NULL, &rollout))
         return (struct plan){.arena = r.arena};
     r.strategy = strategy_of(r.config, &rollout);
     r.ignored = round_keep(&r, rollout_ignored_paths(kind, rollout.object));
-    round_start_over(&r);
 
-    struct family family = family_new(&r);
-    family_run(&r, &family, stages_of(&r));
+    struct family family = run_stages(&r);
+    /* A pass stores that, and goes on in another round. A preview stores nothing. */
+    if (input->preview && !r.questions && switches_spec(&r) && read_rollout(&r, &status, &rollout))
+        family = run_stages(&r);
     return conclude(&r, &family);
 }
 

@@ -234,3 +234,35 @@ STORY("a spec that was aborted with no child to go back to can be tried again")
     SKIP_TO("create p-1");
     EXPECT_LOSS();
 }
+
+STORY("a plan knows what an abort and a retry do")
+{
+    GIVEN_A_PIPELINE();
+    SUSPEND("p");
+    APPLY("p", RISKY);
+    SETTLE();
+    ABORT("p");
+    UNSUSPEND("p");
+    PLAN("p", "");
+    SETTLE();
+    PLAN("p", "");
+    ANNOTATE("p", "retry", "1");
+    PLAN("p", "Pausing, Update, Deploying, Resuming");
+
+    CASE("the spec runs already");
+    GIVEN_A_PIPELINE();
+    APPLY("p", RISKY);
+    SKIP_TO("UpgradeFinished");
+    SETTLE();
+    ABORT("p");
+    PLAN("p", "Pausing, Update, Deploying, Resuming");
+
+    CASE("its trial has failed");
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", IMAGE("cat:crash"));
+    SKIP_TO("verdict=Failure");
+    SETTLE();
+    PLAN("p", "Wait");
+    ANNOTATE("p", "retry", "1");
+    PLAN("p", "Retire, Trial, Assess, Promote");
+}

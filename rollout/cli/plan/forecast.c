@@ -7,6 +7,7 @@
 #include "rollout/api/names.h"
 #include "rollout/cli/plan/assume.h"
 #include "rollout/cli/plan/rehearsal.h"
+#include "rollout/cli/terminal.h"
 #include "rollout/numaflow/api.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/record/conditions.h"
@@ -86,7 +87,7 @@ static json_t *as_applied(struct forecaster *forecaster, const struct rollout_ki
         json_put_at(applied, json_integer(k8s_generation(stored) + 1), "metadata", "generation");
     for (const char *const *key =
              JSON_PATH(ANNOTATION_SUSPEND, ANNOTATION_ALLOW_LOSS, ANNOTATION_ADOPT,
-                       ANNOTATION_APPROVE, ANNOTATION_RESTART);
+                       ANNOTATION_APPROVE, ANNOTATION_ABORT, ANNOTATION_RETRY, ANNOTATION_RESTART);
          *key; key++) {
         const char *value = k8s_annotation(rollout, *key);
         if (value || (k8s_annotation(stored, *key) && was_declared(forecaster, kind, stored, *key)))
@@ -221,6 +222,9 @@ json_t *forecast(struct forecaster *forecaster, const struct rollout_kind *kind,
                  const json_t *rollout, struct error *err)
 {
     json_t *found = look_ahead(forecaster, kind, rollout, IS_NEW, err);
+    if (json_at(found, "takenBack"))
+        complain("%s %s/%s: %s", kind->resource.kind, k8s_namespace(rollout), k8s_name(rollout),
+                 json_str_at(found, "takenBack"));
     bool is_held = streq(json_str_at(found, "route"), "blocked") ||
                    rollout_is_suspended(json_at(found, "applied"), forecaster->now);
     if (found && kind->platform && !is_held)

@@ -67,8 +67,9 @@ static json_t *settings_of(const struct rollout_kind *kind, const json_t *rollou
 static json_t *policy_of(const struct rollout_kind *kind, const json_t *rollout)
 {
     (void)kind;
-    json_t *spec = json_pack("{s:O*, s:O*}", "strategy", json_at(rollout, "spec", "strategy"),
-                             "heal", json_at(rollout, "spec", "heal"));
+    json_t *spec = json_pack("{s:O*, s:O*, s:O*}", "strategy", json_at(rollout, "spec", "strategy"),
+                             "heal", json_at(rollout, "spec", "heal"), "revisionHistoryLimit",
+                             json_at(rollout, "spec", "revisionHistoryLimit"));
     return json_pack("{s:{s:o, s:{s:{s:s*, s:s*}}}}", "rollout", "spec", spec, "metadata",
                      "annotations", ANNOTATION_SUSPEND, k8s_annotation(rollout, ANNOTATION_SUSPEND),
                      ANNOTATION_ALLOW_LOSS, k8s_annotation(rollout, ANNOTATION_ALLOW_LOSS));

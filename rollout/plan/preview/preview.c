@@ -417,6 +417,7 @@ void preview_describe(struct round *r, struct family *family)
     struct child *child = &family->promoted;
     r->preview = round_keep(r, json_pack("{s:[], s:[]}", "steps", "deletedBuffers"));
     json_put_at(r->preview, json_string(r->remarks.doubt), "warning");
+    json_put_at(r->preview, json_string(r->remarks.taken_back), "takenBack");
     bool awaits_adoptions = preview_adoption(r, child);
     if (r->rollout->suspended)
         preview_step(r, "Wait", "Wait until the rollout is no longer suspended");
