@@ -12,6 +12,10 @@
 /* A backlog that took longer than a drain may. */
 #define TOO_DEEP "too deep"
 
+/* An ISB's trial fails when a move has been blocked for an hour. That pipeline then makes its own
+ * change where it is. */
+#define ISB_GAVE_UP "ISB gave up"
+
 /* Both what is foretold and what is seen are kept by rollout: {"class", "route"}, and whether it is
  * "paused", "replaced" or "deleted". */
 static void note(json_t *notes, const char *rollout, const char *key, json_t *value)
@@ -144,6 +148,9 @@ void foresight_hear(struct world *world, const json_t *rollout, const char *reas
     if (world->sightings &&
         (has_outlasted_pause || strstr(message, "did not drain within its limit")))
         json_put_at(world->sightings, json_true(), TOO_DEEP);
+    if (world->sightings && streq(reason, "TrialFailed") &&
+        json_at(rollout, "spec", "interStepBufferService"))
+        json_put_at(world->sightings, json_true(), ISB_GAVE_UP);
     if (world->sightings && streq(reason, "UpgradeBlocked"))
         note(world->sightings, k8s_name(rollout), "route", json_string("blocked"));
     if (world->sightings && streq(reason, "Undrained") && strstr(message, "loss is allowed") &&
@@ -277,6 +284,9 @@ void foresight_check_a_commit(struct world *world)
     excuse_pauses_called_off(report, foretold, seen);
     for (size_t i = 0; i < DECLARATION_COUNT; i++) {
         const struct declaration *it = &world->users->all[i];
+        if (changes[i] && json_at(seen, ISB_GAVE_UP) &&
+            streq(json_str_at(foretold, it->name, "route"), "blocked"))
+            continue;
         note_outcome(world, it, served[i], was_paused[i], seen);
         /* One that is both resumed and asked to pause may or may not run in between. */
         if (was_paused[i] && json_at(seen, it->name, "asked to pause"))

@@ -72,12 +72,40 @@ static bool can_be_backed_up(const struct world *world)
     return true;
 }
 
+/* docs/backup.md: a replacement that was blocked is tried afresh, an abort that a retry has undone
+ * acts again, and the restore is the restart that made a change wait. */
+static bool may_move_on(const json_t *rollout)
+{
+    const json_t *status = json_at(rollout, "status");
+    return (k8s_condition_is_true(rollout, CONDITION_BLOCKED) &&
+            streq(json_str_at(status, "pendingChange", "class"), "replace")) ||
+           (json_at(status, "trial") && str_starts(k8s_annotation(rollout, ANNOTATION_ABORT),
+                                                   str_or(json_str_at(status, "specHash"), ""))) ||
+           (json_at(status, "waiting") && k8s_annotation(rollout, ANNOTATION_RESTART) &&
+            json_at(status, "substitute"));
+}
+
+/* Leaves those out, along with the ISBs or pipelines that follow them. */
+static json_t *lasting_roles_of(const struct world *world)
+{
+    json_t *roles = roles_of(world);
+    EACH_DECLARATION (mover, world) {
+        if (!may_move_on(users_rollout(world, mover)))
+            continue;
+        EACH_DECLARATION (it, world)
+            if (it == mover || (it->kind->uses_isb && mover->kind->hosts_buffers) ||
+                (it->kind->hosts_buffers && mover->kind->uses_isb))
+                json_object_del(roles, it->name);
+    }
+    return roles;
+}
+
 void restores_restore_all(struct world *world)
 {
     if (!can_be_backed_up(world))
         return;
     world_count(world, "restore");
-    AUTO_JSON json_t *before = roles_of(world);
+    AUTO_JSON json_t *before = lasting_roles_of(world);
     trimtab_kill(world, 1);
     AUTO_JSON json_t *backup = backup_take_away(world, world_percent(world, 50));
     while (json_array_size(backup) > 0) {

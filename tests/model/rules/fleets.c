@@ -45,6 +45,14 @@ static bool shows_failure(const json_t *rollout)
            streq(k8s_condition_status(rollout, CONDITION_TRIAL), "False");
 }
 
+/* With this very spec. */
+static bool was_in_line(const struct deed *deed)
+{
+    return streq(state_of(deed->before), "Waiting") &&
+           streq(json_str_at(deed->before, "status", "specHash"),
+                 json_str_at(deed->after, "status", "specHash"));
+}
+
 /* What no policy delays, and what had begun before any selected it. */
 static bool is_exempt(const struct world *world, const struct deed *deed)
 {
@@ -58,7 +66,7 @@ static bool is_exempt(const struct world *world, const struct deed *deed)
            streq(json_str_at(status, "lastGoodHash"), json_str_at(status, "specHash")) ||
            str_in(json_str_at(status, "substitute", "reason"), "RolledBack", "Aborted") ||
            (isb && !api_get(world->api, &numaflow_isbs, isb)) ||
-           (!streq(state_of(deed->before), "Waiting") &&
+           (!was_in_line(deed) &&
             (json_at(deed->before, "status", "upgradeInProgress") ||
              spec_crashes(json_at(child, "spec")) ||
              streq(json_str_at(child, "spec", "sink", "udsink", "container", "image"), "crash")));
