@@ -162,7 +162,9 @@ struct step *child_create_named(struct round *r, const struct child *child, cons
     struct step *step = round_write(r, K8S_CREATE, r->kind->child, name, json_incref(object));
     if (step)
         step->note = note;
-    r->status->history.has_created_twice |= !r->kind->bare && is_second_try(r, child);
+    /* The garbage collector takes a latecomer that has no guard. */
+    bool is_guarded = r->kind->uses_isb || r->kind->hosts_buffers;
+    r->status->history.has_created_twice |= is_guarded && is_second_try(r, child);
     round_wait(r, WAIT_CREATING, "Creating %s %s", r->kind->noun, name);
     return step;
 }

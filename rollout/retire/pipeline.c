@@ -15,6 +15,8 @@
 #include "rollout/observe/proof.h"
 #include "rollout/observe/windows.h"
 
+#define HAS_WINDOWS "has a reduce vertex, whose open windows would be lost"
+
 struct retiree {
     struct child child;
     struct retirement record;
@@ -230,7 +232,7 @@ static bool spares_windows(const struct retiree *old)
 static msec_t stand_with_windows(struct round *r, struct retiree *old)
 {
     struct child *child = &old->child;
-    park(old, "has a reduce vertex, whose open windows would be lost");
+    park(old, HAS_WINDOWS);
     if (dispose(r, old, old->expiry && round_overdue(r, old->expiry)))
         return 0;
     child->pause.user = false;
@@ -293,8 +295,7 @@ static void look_at(struct round *r, struct retiree *old)
     run_clock(r, old);
     old->drain = drain_of_own_child(r, &old->child);
     if (old->drain.state == DRAIN_DONE && windows_open_in(old->child.object))
-        old->drain =
-            (struct drain){DRAIN_FAILED, "has a reduce vertex, whose open windows would be lost"};
+        old->drain = (struct drain){DRAIN_FAILED, HAS_WINDOWS};
 }
 
 /* The rollout is deployed whatever becomes of this one, so only its end is waited for. */

@@ -40,8 +40,7 @@ static bool take_in_kind(struct round *r, struct object_set *set, const json_t *
     const struct k8s_resource *resource = is_permitted(r, type) ? manifest_resource(r, type) : NULL;
     if (!resource || resource->cluster_scoped)
         return !r->halted && !config_global_problem(r->config);
-    struct sighting seen =
-        follow_once(r, resource, round_text(r, LABEL_TRACKING "=%s", k8s_name(set->owner)));
+    struct sighting seen = follow_once(r, resource, objects_selector(r, set));
     /* A kind that may not be read has been declared, and never made. */
     if (seen.refusal)
         return true;

@@ -22,6 +22,11 @@ static const char *kind_key(struct round *r, const struct k8s_resource *resource
     return round_text(r, "%s %s", resource->api_version, resource->kind);
 }
 
+const char *objects_selector(struct round *r, const struct object_set *set)
+{
+    return round_text(r, LABEL_TRACKING "=%s", k8s_name(set->owner));
+}
+
 /* Those that carry our label for the owner, by name; NULL if they are not known. */
 static const json_t *labelled(struct round *r, struct object_set *set,
                               const struct k8s_resource *resource)
@@ -30,9 +35,8 @@ static const json_t *labelled(struct round *r, struct object_set *set,
     if (!set->seen)
         set->seen = round_keep(r, json_object());
     if (!json_object_get(set->seen, key)) {
-        const char *owner = k8s_name(set->owner);
-        struct sighting seen = follow_owned(r, resource, LABEL_TRACKING,
-                                            round_text(r, LABEL_TRACKING "=%s", owner), owner);
+        struct sighting seen = follow_owned(r, resource, LABEL_TRACKING, objects_selector(r, set),
+                                            k8s_name(set->owner));
         if (seen.refusal && seen.refusal->status == HTTP_NOT_FOUND) /* gone with their CRD */
             seen.objects = round_keep(r, json_object());
         else if (seen.refusal)

@@ -50,6 +50,9 @@ struct member {
     } state;
 };
 
+/* The label selector that finds its objects. */
+const char *objects_selector(struct round *r, const struct object_set *set);
+
 /* Needs only the kind and the name from `manifest`. */
 struct member objects_find(struct round *r, struct object_set *set, const json_t *manifest);
 

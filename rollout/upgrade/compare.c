@@ -16,10 +16,19 @@ static bool stamp_is_current(const struct child *child)
 
 static bool has_same_images(const json_t *a, const json_t *b)
 {
-    return json_same(json_at(a, "udf", "container", "image"),
-                     json_at(b, "udf", "container", "image")) &&
-           json_same(json_at(a, "sink", "udsink", "container", "image"),
-                     json_at(b, "sink", "udsink", "container", "image"));
+    const char *const *const holders[] = {
+        JSON_PATH("udf"),
+        JSON_PATH("source", "udsource"),
+        JSON_PATH("source", "transformer"),
+        JSON_PATH("sink", "udsink"),
+        JSON_PATH("sink", "fallback", "udsink"),
+        JSON_PATH("sink", "onSuccess", "udsink"),
+    };
+    for (size_t i = 0; i < COUNT(holders); i++)
+        if (!json_same(json_at(json_at_path(a, holders[i]), "container", "image"),
+                       json_at(json_at_path(b, holders[i]), "container", "image")))
+            return false;
+    return true;
 }
 
 /* What gives away a hand edit that was deployed, and then overwritten before any pass saw it. */
@@ -54,7 +63,7 @@ static void weigh_hand_edit(struct round *r, struct child *child)
         change->undecided =
             change->due &&
             round_await(r, WAIT_NUMAFLOW_VERDICT, child->record->changed_at,
-                        "Waiting to see whether Numaflow accepts a hand edit of %s %s",
+                        "Waiting to see whether Numaflow accepts the last edit of %s %s",
                         r->kind->noun, child->name);
     } else if (numaflow_has_refused(child->object) && drift && !child->record->edit_deployed) {
         change->class = CHANGE_DIRECT;
