@@ -97,6 +97,7 @@ struct step *redrain_start(struct round *r, struct child *child, const json_t *c
     pins_apply(r, child, draft);
     k8s_set_annotation(draft, ANNOTATION_FORCE_STARTED,
                        redrain_list_with(r, child, ANNOTATION_FORCE_STARTED, attempt));
+    child_mark_if_retired(r, child, draft);
     json_t *applied = child_applied(r, child->object);
     json_object_del(applied, "pause");
     json_object_del(applied, "settings"); /* its `lifecycle` is no longer theirs */

@@ -132,10 +132,7 @@ static void mark(struct round *r, const struct child *child, json_t *draft)
         k8s_set_label(draft, LABEL_STATE, STATE_PROMOTED);
         r->pending = true;
     }
-    if (child->role == ROLE_RETIRED) {
-        struct retirement retirement = retirement_read(r->status, child->name);
-        child_mark_retired(draft, &retirement);
-    }
+    child_mark_if_retired(r, child, draft);
 }
 
 void settings_keep(struct round *r, struct child *child)

@@ -73,6 +73,14 @@ void child_mark_retired(json_t *draft, const struct retirement *retirement)
         k8s_set_annotation(draft, ANNOTATION_FORCE_COMPLETED, retirement->tried);
 }
 
+void child_mark_if_retired(const struct round *r, const struct child *child, json_t *draft)
+{
+    if (child->role != ROLE_RETIRED)
+        return;
+    struct retirement retirement = retirement_read(r->status, child->name);
+    child_mark_retired(draft, &retirement);
+}
+
 json_t *child_updated(struct round *r, const struct child *child, const struct wanted *content)
 {
     json_t *draft = child_draft(r, child);

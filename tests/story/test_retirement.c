@@ -234,3 +234,16 @@ STORY("a retired pipeline that a hand edit has given a reduce is stopped, and no
     ANNOTATE("p-1", "marked-for-deletion", "true");
     SKIP_TO("p-1 is gone");
 }
+
+STORY("a trial that is set to drain on the promoted spec is labelled as retired by then")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", IMAGE("cat:crash"));
+    SKIP_TO("waiting=Assessing");
+    EXPECT_NOTHING_FOR("20s");
+    APPLY("p", PAUSED);
+    SKIP_TO("p-1 is Paused");
+    SETTLE();
+    APPLY("p", RUNNING, IMAGE("cat:v1"));
+    SKIP_TO("pods=0,1,1 desiredPhase=Running state=recyclable [ForceDrainStarted]");
+}

@@ -134,7 +134,8 @@ static bool require_safe(struct world *world, const struct encounter *it)
 static bool forces_drain(const struct deed *deed, enum risk risk)
 {
     return risk == RISK_SOME && spec_is_stopped(deed->new_spec) &&
-           (deed->child->role == ROLE_IS_OUT || deed->child->failed_spec);
+           (deed->child->role == ROLE_IS_OUT || deed->child->failed_spec ||
+            streq(k8s_label(deed->after, LABEL_STATE), STATE_RETIRED));
 }
 
 void judge_pipeline_change(struct world *world, const struct deed *deed)
