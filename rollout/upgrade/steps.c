@@ -179,10 +179,11 @@ static const char *fate_of(struct round *r, int64_t lost, bool destroys)
 void upgrade_own_up(struct round *r, const struct child *child, const char *what, int64_t lost)
 {
     bool destroys = child->change.class >= CHANGE_DESTRUCTIVE;
-    /* The same change can come up again, but not on the same generation of the same child. */
+    /* The same change can come up again, but not on the same generations of child and rollout. */
     round_own_up(r,
-                 round_text(r, "%s/%lld/%s", k8s_uid(child->object),
-                            (long long)k8s_generation(child->object), child->hash),
+                 round_text(r, "%s/%lld/%s/%lld", k8s_uid(child->object),
+                            (long long)k8s_generation(child->object), child->hash,
+                            (long long)k8s_generation(r->rollout->object)),
                  round_text(r, "Going on with %s, though %s. %s", upgrade_title(r, child), what,
                             fate_of(r, lost, destroys)),
                  destroys ? lost : 0);

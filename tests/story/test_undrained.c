@@ -314,3 +314,15 @@ STORY("a pause of the user's that drains ends a block")
            "status p upgrade=none [UpgradeFinished]",
            "patch p-0 grace=30");
 }
+
+STORY("a change that was owned up to and never made is owned up to afresh when it comes back")
+{
+    GIVEN_A_PIPELINE(STRATEGY("no-strategy"));
+    for (const char *const *image = LIST(IMAGE("cat:v2"), IMAGE("cat:v3")); *image; image++) {
+        NEXT_WRITE_FAILS("p-0");
+        APPLY("p", *image);
+        SKIP_TO("[Undrained!]");
+    }
+    APPLY("p", IMAGE("cat:v2"));
+    EXPECT("event p [Undrained!]", "update p-0 spec=in>cat:v2>out [Updated]");
+}
