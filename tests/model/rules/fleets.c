@@ -45,6 +45,18 @@ static bool shows_failure(const json_t *rollout)
            streq(k8s_condition_status(rollout, CONDITION_TRIAL), "False");
 }
 
+static const json_t *child_of(const struct world *world, const struct deed *deed)
+{
+    return api_get(world->api, deed->family->kind->child,
+                   json_str_at(deed->after, "status", "child", "name"));
+}
+
+static bool crashes(const json_t *child)
+{
+    return spec_crashes(json_at(child, "spec")) ||
+           streq(json_str_at(child, "spec", "sink", "udsink", "container", "image"), "crash");
+}
+
 /* With this very spec. */
 static bool was_in_line(const struct deed *deed)
 {
@@ -58,18 +70,15 @@ static bool is_exempt(const struct world *world, const struct deed *deed)
 {
     const json_t *status = json_at(deed->after, "status");
     const char *isb = json_str_at(status, "child", "isb");
-    const json_t *child =
-        api_get(world->api, deed->family->kind->child, json_str_at(status, "child", "name"));
+    const json_t *child = child_of(world, deed);
     return !json_at(deed->before, "status", "specHash") ||
            json_at(deed->before, "status", "recovery", "pending") || shows_failure(deed->before) ||
            shows_failure(deed->after) || streq(numaflow_phase(child), "Failed") ||
            streq(json_str_at(status, "lastGoodHash"), json_str_at(status, "specHash")) ||
            str_in(json_str_at(status, "substitute", "reason"), "RolledBack", "Aborted") ||
            (isb && !api_get(world->api, &numaflow_isbs, isb)) ||
-           (!was_in_line(deed) &&
-            (json_at(deed->before, "status", "upgradeInProgress") ||
-             spec_crashes(json_at(child, "spec")) ||
-             streq(json_str_at(child, "spec", "sink", "udsink", "container", "image"), "crash")));
+           (!was_in_line(deed) && json_at(deed->before, "status", "upgradeInProgress")) ||
+           (crashes(child) && (!was_in_line(deed) || deed->family->turn.joined_to_mend));
 }
 
 static void judge_places(struct world *world, const json_t *policy, const char *name)
@@ -157,8 +166,10 @@ void judge_turn(struct world *world, const struct deed *deed)
         !(streq(state, "Done") && streq(state_of(deed->before), "Unsteady")))
         turn->sent_at = trimtab_write_sent_at(world);
     turn->took_place_at = takes_place ? world->now : 0;
-    if (streq(state, "Waiting") && !streq(state_of(deed->before), "Aside"))
+    if (streq(state, "Waiting") && !streq(state_of(deed->before), "Aside")) {
         turn->joined_at = turn->sent_at;
+        turn->joined_to_mend = crashes(child_of(world, deed));
+    }
 }
 
 static json_t *images_of(const json_t *spec)
