@@ -36,6 +36,8 @@ void trial_recover(struct round *r, const struct child *promoted, const json_t *
     r->status->progressive.promoted = (struct promoted_report){.name = promoted->name};
     if (r->kind->pauses)
         recover_shares(r, promoted);
+    if (numaflow_has_refused(promoted->object))
+        r->status->trial.held = (struct held_record){0};
     r->status->progressive.trial.isb = isb;
     if (!streq(k8s_label(object, LABEL_RESULT), "failed"))
         return;

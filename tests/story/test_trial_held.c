@@ -284,3 +284,16 @@ STORY("a new scale reaches a held pipeline while the heal of a hand edit is bloc
     SETTLE();
     CHECK("p-0", "vertices[out].scale.max=4", IMAGE("cat:v9"));
 }
+
+STORY("the promoted Pipeline is not held to a hand edit that Numaflow has refused")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    HAND_EDIT("p-0", "edges=[{from: in, to: nowhere}]");
+    APPLY("p", RISKY);
+    SKIP_TO("waiting=Assessing");
+    HAND_EDIT("p-0", "in > cat > out");
+    EXPECT("... p-0 is Running");
+    EXPECT_NOTHING_FOR("30s");
+    SKIP_TO("[TrialPromoted]");
+    EXPECT_FLOW("p-1");
+}
