@@ -326,3 +326,14 @@ STORY("a change that was owned up to and never made is owned up to afresh when i
     APPLY("p", IMAGE("cat:v2"));
     EXPECT("event p [Undrained!]", "update p-0 spec=in>cat:v2>out [Updated]");
 }
+
+STORY("no-strategy skips nothing for a pipeline that stands drained, and the plan says so")
+{
+    GIVEN_A_PIPELINE(STRATEGY("no-strategy"));
+    APPLY("p", PAUSED);
+    SKIP_TO("p-0 is Paused, drained");
+    SETTLE();
+    APPLY("p", DESTRUCTIVE);
+    PLAN("p", "Update");
+    EXPECT("update p-0 spec=in>out [Updated]");
+}

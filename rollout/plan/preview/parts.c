@@ -45,10 +45,14 @@ void preview_drain(struct round *r, const struct child *child, enum consent cons
             duration_format(drain_limit(r, r->rollout)).text, otherwise);
 }
 
+bool preview_has_drained(struct round *r, struct child *child)
+{
+    return child_is_paused(child) && drain_of_own_child(r, child).state == DRAIN_DONE;
+}
+
 bool preview_skips_drain(struct round *r, struct child *child, enum consent consent)
 {
-    return consent == CONSENT_AT_ONCE &&
-           !(child_is_paused(child) && drain_of_own_child(r, child).state == DRAIN_DONE);
+    return consent == CONSENT_AT_ONCE && !preview_has_drained(r, child);
 }
 
 bool preview_failed_pause(struct round *r, struct child *child, enum consent consent)

@@ -25,3 +25,6 @@ const char *preview_if_undrained(const struct child *child, enum consent consent
 
 /* Consent skips a drain, unless a pause has brought that about already. */
 bool preview_skips_drain(struct round *r, struct child *child, enum consent consent);
+
+/* Whether it stands paused and drained already. */
+bool preview_has_drained(struct round *r, struct child *child);

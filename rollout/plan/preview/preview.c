@@ -91,6 +91,9 @@ static void preview_pipeline(struct round *r, struct child *child, struct route 
 {
     if (route->way == ROUTE_DIRECT && resumes_first(child) && scale_lets_ingest(r->rollout->spec))
         route->way = ROUTE_DRAIN;
+    if (route->way == ROUTE_UNDRAINED && !route->reduce && !resumes_first(child) &&
+        preview_has_drained(r, child))
+        route->way = ROUTE_DIRECT;
     /* The pause that its platform has been allowed takes those windows first. */
     if (route->way == ROUTE_BLOCKED && child->request.ids && windows_lost_by_pause(child->object))
         *route = (struct route){.way = ROUTE_DRAIN, .consent = route->consent};
