@@ -47,10 +47,36 @@ void lifecycle_answer_request(struct child *child)
     child->pause.upgrade = child->pause.lasts = child->request.ids != NULL;
 }
 
+/* JetStream offers the batch that a killed source had in hand only after a while. A source that is
+ * back sooner reads newer messages first, and a reduce then drops that batch as late. */
+static bool sources_have_rested(struct round *r, const struct child *child, msec_t down_since)
+{
+    msec_t rest = pipeline_source_rest(child_spec(child));
+    if (!rest || !down_since || !pipeline_has_ingested(child->object) ||
+        round_overdue(r, down_since + rest))
+        return true;
+    r->pending = true;
+    round_wait_until(r, WAIT_REDELIVERY, down_since + rest,
+                     "Keeping Pipeline %s %s until JetStream offers its source's last batch again, "
+                     "which a reduce would otherwise drop as late",
+                     child->name, child_is_paused(child) ? "paused" : "stopped");
+    return false;
+}
+
+/* Whether its next write starts sources that were scaled to zero, with no pause in between. */
+static bool is_about_to_ingest(const struct round *r, const struct child *child)
+{
+    return !child_is_paused(child) && scale_stops_sources(child_spec(child)) && !child->pins &&
+           !user_has_stopped(r);
+}
+
 /* Numaflow stops a vertex that is edited during a pause at once, which would spoil the drain. */
 bool lifecycle_forbids_edits(struct round *r, struct child *child)
 {
     bool paused = child_is_paused(child);
+    if (r->kind->uses_isb && is_about_to_ingest(r, child) &&
+        !sources_have_rested(r, child, child->record->changed_at))
+        return true;
     if (!r->kind->uses_isb || (paused && child->request.ids))
         return r->kind->uses_isb;
     /* The user's pause goes first, unless it is a hand edit that keeps it from being made. */
@@ -143,24 +169,6 @@ static bool sources_went_first(struct round *r, struct child *child)
     return false;
 }
 
-/* JetStream offers the batch that a killed source had in hand only after a while. A source that is
- * back sooner reads newer messages first, and a reduce then drops that batch as late. */
-static bool source_may_return(struct round *r, const struct child *child)
-{
-    msec_t rest = pipeline_source_rest(child_spec(child));
-    msec_t paused_at = timestamp_parse(k8s_annotation(child->object, NUMAFLOW_PAUSE_STAMP));
-    if (!rest || !paused_at || !pipeline_has_ingested(child->object) ||
-        round_overdue(r, paused_at + rest))
-        return true;
-    r->pending = true;
-    round_wait_until(
-        r, WAIT_REDELIVERY, paused_at + rest,
-        "Keeping Pipeline %s paused until JetStream offers its source's last batch again, "
-        "which a reduce would otherwise drop as late",
-        child->name);
-    return false;
-}
-
 static bool may_flip(struct round *r, struct child *child, bool to_paused, const json_t *applied)
 {
     if (r->rollout->suspended) {
@@ -172,7 +180,8 @@ static bool may_flip(struct round *r, struct child *child, bool to_paused, const
     if (to_paused)
         return (child->pause.user || lifecycle_has_resumed(r, child)) &&
                sources_went_first(r, child);
-    return lifecycle_pause_is_acknowledged(r, child) && source_may_return(r, child) &&
+    return lifecycle_pause_is_acknowledged(r, child) &&
+           sources_have_rested(r, child, pause_began(child->object)) &&
            reset_vertices(r, child, resumes_fast(r, child, applied));
 }
 

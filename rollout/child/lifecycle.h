@@ -20,7 +20,7 @@ bool lifecycle_pause_is_acknowledged(struct round *r, const struct child *child)
 /* Has the child pause for as long as another rollout's upgrade asks for that. */
 void lifecycle_answer_request(struct child *child);
 
-/* Whether the child's spec must not be written now, because of a pause. */
+/* Whether the child's spec must not be written now, because of a pause or a stop. */
 bool lifecycle_forbids_edits(struct round *r, struct child *child);
 
 /* Clears a `drainedOnPause` that is wrong. Numaflow does so only at a resume, and others read it.

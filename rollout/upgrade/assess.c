@@ -3,6 +3,7 @@
 #include "heal/ignore.h"
 #include "rollout/child/drift.h"
 #include "rollout/child/names.h"
+#include "rollout/child/pins.h"
 #include "rollout/child/write.h"
 #include "rollout/numaflow/change/reach.h"
 #include "rollout/numaflow/consumer.h"
@@ -27,6 +28,8 @@ bool child_moves(const struct child *child)
 static json_t *what_runs(struct round *r, const struct child *child)
 {
     json_t *content = json_copy(wanted_content_of(r, child, child->object));
+    if (child->record->stopping_since) /* or the stop that is for a change would make it harmless */
+        json_put_at(content, json_incref(json_at(pins_lifted(r, child), "vertices")), "vertices");
     consumers_spell_out(content, child->name);
     return content;
 }
@@ -35,7 +38,9 @@ static json_t *what_would_run(struct round *r, const struct child *child, const 
                               const char *name)
 {
     json_t *written = json_copy((json_t *)content);
-    ignore_overlay(written, child_spec(child), child->ignore);
+    ignore_overlay(written,
+                   child->record->stopping_since ? pins_lifted(r, child) : child_spec(child),
+                   child->ignore);
     if (r->kind->uses_isb)
         json_put_at(written, json_string(pipeline_isb_name(written)), "interStepBufferServiceName");
     consumers_spell_out(written, name);

@@ -188,6 +188,31 @@ STORY("a reduce behind a JetStream source stays paused until the last batch has 
            "patch p-0 desiredPhase=Running");
 }
 
+STORY("so does an ordered one, though its source is stopped before the pause")
+{
+    GIVEN_A_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim), "ordered.enabled=true");
+    APPLY("p", "vertices[in].priority=7");
+    EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]", "patch p-0 pods=0,any,any", "patch p-0 grace=635", "... 30s later", "patch p-0 desiredPhase=Paused", "... p-0 is Paused, drained", "update p-0 [Updated]", "status p upgrade=Deploying waiting=Deploying");
+    SKIP_TO("waiting=Redelivery");
+}
+
+STORY("a source that was scaled to zero before a reduce gets the same rest")
+{
+    GIVEN_A_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim));
+    APPLY("p", SCALE(in, 0, 0));
+    SKIP_TO("[Updated]");
+    APPLY("p", SCALE(in, 1, 2));
+    EXPECT("status p waiting=Redelivery", "... 1m5s later", "update p-0 pods=1-2,any,any [Updated]");
+
+    CASE("in place of a pause");
+    GIVEN_A_PIPELINE(JETSTREAM, REDUCE(emptyDir));
+    APPLY("p", PAUSED);
+    SKIP_TO("pods=0");
+    APPLY("p", RUNNING);
+    SKIP_TO("waiting=Redelivery");
+    EXPECT("... 1m5s later", "patch p-0-in replicas=1", "patch p-0 pods=any");
+}
+
 STORY("consent to one pipeline's windows on the ISB skips the drain of no other")
 {
     GIVEN_A_PIPELINE(REDUCE(persistentVolumeClaim));

@@ -69,11 +69,26 @@ static void judge_resume(struct world *world, const struct deed *deed)
                       k8s_name(deed->after));
 }
 
+/* A change that goes on undrained has owned up to it. */
+static void judge_start(struct world *world, const struct deed *deed)
+{
+    const struct child *pipeline = deed->child;
+    const json_t *spec = deed->new_spec;
+    if (spec_stream(spec) && spec_reduce(spec) && !spec_is_paused(spec) && pipeline->has_ingested &&
+        child_risk(deed) == RISK_NONE && !is_news(world, deed->family->owned_up_at))
+        world_require(world,
+                      spell_has_lasted(world, pipeline->stopped,
+                                       world->numaflow->options.source_linger + REDELIVERY_TIME),
+                      "%s was started so soon that its reduce drops a batch", pipeline->name.text);
+}
+
 void judge_windows(struct world *world, const struct deed *deed)
 {
     struct child *pipeline = deed->child;
     if (deed->after && spec_is_paused(deed->old_spec) && !spec_is_paused(deed->new_spec))
         judge_resume(world, deed);
+    if (deed->after && spec_is_stopped(deed->old_spec) && !spec_is_stopped(deed->new_spec))
+        judge_start(world, deed);
     /* What Numaflow has never built has no window. Nobody can be asked about those of a stray, and
      * to leave it running would split the windows of the Pipeline that serves. */
     bool is_unbuilt = deed->family->deleted.holds && !json_at(deed->before, "status", "phase");
