@@ -86,9 +86,9 @@ static void report(struct round *r, const char *reason, const char *description,
         r->remarks.drift_reason = reason;
 }
 
-void drift_leave_for_trial(struct round *r, const char *description)
+void drift_leave_for_trial(struct round *r, const char *description, const char *why)
 {
-    report(r, "Trial", description, "not healed during a trial, as it takes a replacement");
+    report(r, "Trial", description, round_text(r, "not healed during a trial, as %s", why));
 }
 
 bool drift_may_heal(struct round *r, const char *description, bool depends_on)

@@ -23,8 +23,8 @@ const char *drift_describe_differences(struct round *r, const struct child *chil
  * healed in Warn mode too. */
 bool drift_may_heal(struct round *r, const char *description, bool depends_on);
 
-/* Reports drift that only a replacement of the promoted child would heal, while it has a trial. */
-void drift_leave_for_trial(struct round *r, const char *description);
+/* Reports drift of the promoted child that cannot be healed while it has a trial. */
+void drift_leave_for_trial(struct round *r, const char *description, const char *why);
 
 /* Makes `step`, which may be NULL, count and be announced as a heal. */
 void drift_heals(struct step *step, const char *description);

@@ -44,6 +44,7 @@ struct change {
     bool wants_trial;          /* though it is direct */
     bool by_rider;             /* and what changes is a rider */
     bool due;                  /* it is to be carried out, by its route */
+    bool meets_edit;           /* the child has been edited by hand */
     bool undecided;            /* its class depends on what Numaflow makes of a hand edit */
     const char *loses_windows; /* a reduce vertex whose open windows no drain can save, or NULL */
     const json_t *differences; /* only in a preview */

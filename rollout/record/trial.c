@@ -36,6 +36,7 @@ const struct field trial_fields[] = {
     {FIELD(FLAG, "neverRan", never_ran)},
     {FIELD(FLAG, "stopped", stopped)},
     {FIELD(FLAG, "retry", retry)},
+    {FIELD(FLAG, "holdsEdit", holds_edit)},
     {FIELD(JSON, "pods", pods)},
     {FIELD(JSON, "autoscalers", autoscalers), INTENT},
     {FIELD(JSON, "heldRiders", held_riders)},

@@ -24,9 +24,9 @@ void trial_begin(struct round *r, const struct child *promoted, const char *name
         .never_ran = true,
         .autoscalers = r->stored->trial.autoscalers,
         .held_riders = r->stored->trial.held_riders,
-        /* No heal may bring back an edit that this trial undoes, or that Numaflow has refused. */
-        .held =
-            undoes_edit || numaflow_has_refused(promoted->object) ? (struct held_record){0} : held,
+        /* A trial that undoes a hand edit has no business in keeping that edit. */
+        .held = undoes_edit ? (struct held_record){0} : held,
+        .holds_edit = r->stored->trial.held.spec ? r->stored->trial.holds_edit : change->meets_edit,
     };
     const json_t *labelled = address_label_all(r, r->status->trial.held.spec);
     if (labelled)

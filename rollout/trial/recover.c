@@ -31,13 +31,12 @@ void trial_recover(struct round *r, const struct child *promoted, const json_t *
                                              .code_hash = only_moves ? NULL : str_or(hash, name),
                                              .cause = "it stood when the status was lost",
                                              .since = r->second,
-                                             .held = held};
+                                             .held = held,
+                                             .holds_edit = numaflow_has_refused(promoted->object)};
     r->status->progressive.trial = (struct trial_report){.name = name, .result = RESULT_UNKNOWN};
     r->status->progressive.promoted = (struct promoted_report){.name = promoted->name};
     if (r->kind->pauses)
         recover_shares(r, promoted);
-    if (numaflow_has_refused(promoted->object))
-        r->status->trial.held = (struct held_record){0};
     r->status->progressive.trial.isb = isb;
     if (!streq(k8s_label(object, LABEL_RESULT), "failed"))
         return;

@@ -242,8 +242,7 @@ void trial_follow_change(struct round *r, struct family *family)
 {
     struct child *promoted = &family->promoted;
     struct change *change = &promoted->change;
-    /* The replacement would have the rollout's spec, which has yet to pass. */
-    change->due &= !promoted->held || change->class != CHANGE_REPLACE;
+    change->due &= !held_child_obstacle(r, promoted);
     if (!promoted->object || promoted->held)
         return;
     struct route route = route_of(r, promoted);

@@ -74,12 +74,22 @@ static void weigh_hand_edit(struct round *r, struct child *child)
     }
 }
 
+const char *held_child_obstacle(const struct round *r, const struct child *child)
+{
+    if (!child->held || child->change.class <= CHANGE_DIRECT)
+        return NULL;
+    /* That would have the rollout's spec, which has yet to pass. */
+    if (child->change.class == CHANGE_REPLACE)
+        return "it takes a replacement";
+    return r->status->trial.holds_edit ? "that would bring back an earlier hand edit" : NULL;
+}
+
 static bool may_heal(struct round *r, const struct child *child)
 {
     const char *description = drift_describe(r, child, child->change.paths, child->change.manager);
-    /* The replacement would have the rollout's spec, which has yet to pass. */
-    if (child->held && child->change.class == CHANGE_REPLACE) {
-        drift_leave_for_trial(r, description);
+    const char *obstacle = held_child_obstacle(r, child);
+    if (obstacle) {
+        drift_leave_for_trial(r, description, obstacle);
         return false;
     }
     return drift_may_heal(r, description, false);
@@ -156,7 +166,8 @@ static void decide(struct round *r, struct child *child, const struct comparison
     /* Once the record is lost, only a refusal gives an edit away, and the next write hides that. */
     if (!child->record->content_hash && numaflow_has_refused(child->object))
         child->record->content_hash = "unknown";
-    if (drift || was_edited_by_hand(r, child, comparison)) {
+    change->meets_edit = drift || was_edited_by_hand(r, child, comparison);
+    if (change->meets_edit) {
         weigh_hand_edit(r, child);
     } else {
         change->disturbs = pending->disturbs;

@@ -5,3 +5,6 @@
 
 /* Fills in `child->change`. */
 child_fn compare_content;
+
+/* Why a promoted child is not taken back to the content that it is held to, or NULL. */
+const char *held_child_obstacle(const struct round *r, const struct child *child);

@@ -285,15 +285,20 @@ STORY("a new scale reaches a held pipeline while the heal of a hand edit is bloc
     CHECK("p-0", "vertices[out].scale.max=4", IMAGE("cat:v9"));
 }
 
-STORY("the promoted Pipeline is not held to a hand edit that Numaflow has refused")
+STORY("no heal brings back a hand edit that the promoted Pipeline had when its trial began")
 {
-    GIVEN_A_PIPELINE(PROGRESSIVE);
-    HAND_EDIT("p-0", "edges=[{from: in, to: nowhere}]");
-    APPLY("p", RISKY);
-    SKIP_TO("waiting=Assessing");
-    HAND_EDIT("p-0", "in > cat > out");
-    EXPECT("... p-0 is Running");
-    EXPECT_NOTHING_FOR("30s");
-    SKIP_TO("[TrialPromoted]");
-    EXPECT_FLOW("p-1");
+    for (const char *const *edit = LIST("edges=[{from: in, to: nowhere}]", "in > cat > dog > out");
+         *edit; edit++) {
+        CASE(*edit);
+        GIVEN_A_PIPELINE(PROGRESSIVE);
+        HAND_EDIT("p-0", *edit);
+        APPLY("p", RISKY);
+        SKIP_TO("waiting=Assessing");
+        HAND_EDIT("p-0", "in > cat > out");
+        SETTLE();
+        CHECK("p", CONDITION("Drifted", "message~would bring back an earlier hand edit"));
+        CHECK("p-0", "vertices[dog]=null", ".status.phase=Running");
+        SKIP_TO("[TrialPromoted]");
+        EXPECT_FLOW("p-1");
+    }
 }
