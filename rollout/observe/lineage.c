@@ -92,8 +92,13 @@ void lineage_record(struct round *r, const struct child *child)
     bool matters = r->stored->promoted.record.origin != NULL;
     JSON_EACH_MEMBER (name, workload, workloads_of(r, child_spec(child)))
         matters |= reads_stream(workload);
-    if (matters)
-        child->record->origin = origin_of(r, child);
+    if (!matters)
+        return;
+    child->record->origin = origin_of(r, child);
+    /* Later children go by the promoted one, which may read no stream itself. */
+    struct child_record *promoted = &r->status->promoted.record;
+    if (promoted->name && !promoted->origin)
+        promoted->origin = child->record->origin;
 }
 
 /* One workload of the child that is wanted. */

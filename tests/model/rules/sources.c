@@ -10,6 +10,13 @@ static char *consumer_of(const struct child *child, const json_t *stream)
                      child_is_pipeline(child) ? "in" : "mvtx", json_str_at(stream, "stream"));
 }
 
+static bool reads_as(const struct child *child, const char *consumer)
+{
+    const json_t *stream = child ? spec_stream(child_live_spec(child)) : NULL;
+    AUTO_FREE char *own = stream ? consumer_of(child, stream) : NULL;
+    return streq(own, consumer);
+}
+
 static void note_deletion(const struct deed *deed)
 {
     if (!deed->deletes || deed->child->role != ROLE_SERVES || !spec_stream(deed->old_spec))
@@ -30,12 +37,10 @@ void judge_source(struct world *world, const struct deed *deed)
     if (!deed->family->consumer)
         deed->family->consumer = xstrdup(consumer);
     /* A hand edit may have given its predecessor another, which is then the one to go on with. */
-    const struct child *last = child_predecessor(deed->child);
-    if (last && last->object && spec_stream(child_live_spec(last))) {
-        AUTO_FREE char *inherited = consumer_of(last, spec_stream(child_live_spec(last)));
-        if (streq(consumer, inherited))
-            return;
-    }
+    const struct child *serving = child_with_role(world, deed->family, ROLE_SERVES);
+    if (reads_as(child_predecessor(deed->child), consumer) ||
+        (serving != deed->child && reads_as(serving, consumer)))
+        return;
     world_require(world,
                   streq(consumer, deed->family->consumer) ||
                       streq(consumer, deed->family->last_consumer),
