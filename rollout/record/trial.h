@@ -27,7 +27,7 @@ struct trial_record {
     bool never_ran;             /* the user has kept it from ingesting all along */
     bool stopped;               /* the user has scaled its sources to zero */
     bool retry;                 /* the user has asked for another */
-    bool holds_edit;            /* the promoted child had been edited by hand when it was held */
+    bool holds_edit;            /* the promoted child may have had a hand edit when it was held */
     const json_t *pods;         /* by workload */
     const json_t *autoscalers;  /* manifests of the promoted child's, which are set aside */
     const json_t *held_riders;  /* likewise of its riders that the rollout has changed since */

@@ -32,7 +32,7 @@ void trial_recover(struct round *r, const struct child *promoted, const json_t *
                                              .cause = "it stood when the status was lost",
                                              .since = r->second,
                                              .held = held,
-                                             .holds_edit = numaflow_has_refused(promoted->object)};
+                                             .holds_edit = true};
     r->status->progressive.trial = (struct trial_report){.name = name, .result = RESULT_UNKNOWN};
     r->status->progressive.promoted = (struct promoted_report){.name = promoted->name};
     if (r->kind->pauses)

@@ -81,7 +81,7 @@ const char *held_child_obstacle(const struct round *r, const struct child *child
     /* That would have the rollout's spec, which has yet to pass. */
     if (child->change.class == CHANGE_REPLACE)
         return "it takes a replacement";
-    return r->status->trial.holds_edit ? "that would bring back an earlier hand edit" : NULL;
+    return r->status->trial.holds_edit ? "that could bring back an earlier hand edit" : NULL;
 }
 
 static bool may_heal(struct round *r, const struct child *child)

@@ -263,3 +263,32 @@ STORY("a spec that Numaflow has refused says nothing of the buffers, also to a r
     SKIP_TO("[UpgradeBlocked!]");
     CHECK_EVENT("UpgradeBlocked", "which buffers exist is not known");
 }
+
+STORY("a rebuilt status does not vouch for the promoted Pipeline of a trial")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    HAND_EDIT("p-0", "in > cat > dog > out");
+    APPLY("p", RISKY);
+    SKIP_TO("waiting=Assessing");
+    LOSE_STATUS("p");
+    SETTLE();
+    HAND_EDIT("p-0", "in > cat > out");
+    SETTLE();
+    CHECK("p", CONDITION("Drifted", "reason=Trial"));
+    CHECK("p-0", "vertices[dog]=null");
+}
+
+STORY("a rebuilt status learns the consumer from a trial, if only that reads the stream")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, JETSTREAM);
+    APPLY("p", "vertices[in].source={generator: {}}");
+    SKIP_TO("p-0 is gone");
+    APPLY("p", JETSTREAM, IMAGE("cat:crash"));
+    SKIP_TO("verdict=Failure");
+    SETTLE();
+    LOSE_STATUS("p");
+    SETTLE();
+    APPLY("p", RISKY);
+    SKIP_TO("create p-3");
+    CHECK("p-3", "vertices[in].source.jetstream.consumer=numaflow-p-0-in-orders");
+}

@@ -296,7 +296,7 @@ STORY("no heal brings back a hand edit that the promoted Pipeline had when its t
         SKIP_TO("waiting=Assessing");
         HAND_EDIT("p-0", "in > cat > out");
         SETTLE();
-        CHECK("p", CONDITION("Drifted", "message~would bring back an earlier hand edit"));
+        CHECK("p", CONDITION("Drifted", "message~could bring back an earlier hand edit"));
         CHECK("p-0", "vertices[dog]=null", ".status.phase=Running");
         SKIP_TO("[TrialPromoted]");
         EXPECT_FLOW("p-1");
