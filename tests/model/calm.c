@@ -28,8 +28,15 @@ void calm_settle(struct world *world, const char *after)
 void calm_restart(struct world *world)
 {
     struct trimtab_counts before = trimtab_counts(world);
+    int64_t phase_changes = world->numaflow->phase_changes;
     trimtab_kill(world, SECOND);
     world_run_for(world, QUIET_TIME);
+    /* Numaflow may have been working on a pause that Trimtab no longer counts. */
+    if (world->numaflow->phase_changes != phase_changes) {
+        calm_settle(world, "news from Numaflow");
+        calm_restart(world);
+        return;
+    }
     struct trimtab_counts after = trimtab_counts(world);
     world_require(world, after.writes == before.writes && after.events == before.events,
                   "a restart at rest wrote something, so a change had gone unnoticed");

@@ -4,6 +4,7 @@
 #include "tests/model/calm.h"
 #include "tests/model/facts/children.h"
 #include "tests/model/facts/families.h"
+#include "tests/model/numaflow.h"
 #include "tests/model/platform.h"
 #include "tests/model/trimtab.h"
 
@@ -11,6 +12,7 @@
 
 /* A backlog that took longer than a drain may. */
 #define TOO_DEEP "too deep"
+#define DRAIN_LIMIT (10 * MINUTE)
 
 /* An ISB's trial fails when a move has been blocked for an hour. That pipeline then makes its own
  * change where it is. */
@@ -95,9 +97,14 @@ void foresight_observe(struct world *world, const struct api_change *change)
     if (!world->sightings || !change->before || !child || child->role != ROLE_SERVES ||
         !streq(change->plural, child->family->kind->child->plural) || child->family->deleted.holds)
         return;
-    if (spec_is_paused(json_at(change->after, "spec")) &&
-        !spec_is_paused(json_at(change->before, "spec")))
-        note(world->sightings, child->family->name.text, "paused", json_true());
+    const json_t *spec = json_at(change->after, "spec");
+    if (!spec_is_paused(spec) || spec_is_paused(json_at(change->before, "spec")))
+        return;
+    note(world->sightings, child->family->name.text, "paused", json_true());
+    /* An ordered pipeline drains before its pause. */
+    if (json_at(spec, "ordered") && spell_has_lasted(world, child->stopped, DRAIN_LIMIT) &&
+        numaflow_totals(world, child->name.text).buffered > 0)
+        json_put_at(world->sightings, json_true(), TOO_DEEP);
 }
 
 /* Its pause may be called off before it gets any further. */

@@ -9,6 +9,7 @@
 struct numaflow {
     struct sim_options options; /* may be changed at any time */
     msec_t down_until;          /* its controller does nothing until then; pods go on */
+    int64_t phase_changes;      /* of its objects, so far */
     bool stopped;               /* likewise, until further notice */
     struct sim *sim;
     struct sim_pass *pass;
