@@ -4,6 +4,7 @@
 #include "rollout/api/limits.h"
 #include "rollout/child/drift.h"
 #include "rollout/child/pins.h"
+#include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/isb_link.h"
 #include "rollout/round/follow.h"
 #include "rollout/upgrade/assess.h"
@@ -14,7 +15,7 @@ static bool stamp_is_current(const struct child *child)
     return streq(stamp, child->hash) && !child_moves(child) && (!child->restart || child->held);
 }
 
-static bool has_same_images(const json_t *a, const json_t *b)
+static bool runs_same_code(const json_t *a, const json_t *b)
 {
     const char *const *const holders[] = {
         JSON_PATH("udf"),
@@ -28,7 +29,7 @@ static bool has_same_images(const json_t *a, const json_t *b)
         if (!json_same(json_at(json_at_path(a, holders[i]), "container", "image"),
                        json_at(json_at_path(b, holders[i]), "container", "image")))
             return false;
-    return true;
+    return vertex_type_of(a) == vertex_type_of(b);
 }
 
 /* What gives away a hand edit that was deployed, and then overwritten before any pass saw it. */
@@ -40,7 +41,7 @@ static bool runs_other_vertices(struct round *r, const struct child *child)
     AUTO_JSON json_t *by_name = json_index(wanted, "name");
     JSON_EACH_MEMBER (key, vertex, live) {
         const json_t *twin = json_at(by_name, str_or(json_str_at(vertex, "spec", "name"), ""));
-        if (!twin || !has_same_images(twin, json_at(vertex, "spec")))
+        if (!twin || !runs_same_code(twin, json_at(vertex, "spec")))
             return true;
     }
     return json_object_size(live) > 0 && json_object_size(live) != json_array_size(wanted);

@@ -283,3 +283,16 @@ STORY("a pause by hand that is left standing is what an upgrade says it waits fo
     SETTLE();
     CHECK("p", ".status.upgrade.step=Resuming", MESSAGE_HAS("it is paused by hand"));
 }
+
+STORY("a hand edit that only made a vertex a reduce is found under one that was refused")
+{
+    GIVEN_A_PIPELINE();
+    TRIMTAB_STOPS();
+    HAND_EDIT("p-0", REDUCE(persistentVolumeClaim));
+    SETTLE();
+    HAND_EDIT("p-0", "vertices[cat].udf.groupBy=null", "edges=[{from: in, to: nowhere}]");
+    SETTLE();
+    TRIMTAB_STARTS();
+    SKIP_TO("[UpgradeStarted]");
+    CHECK_EVENT("UpgradeStarted", "which buffers exist is not known");
+}
