@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from tests.bench import churn, extremes, fleets, gaps, greedy, load
+from tests.bench import churn, extremes, fleets, gaps, greedy, growth, load
 from tests.bench.chart import chart
 from tests.bench.load import Figures
 from tests.bench.report import Results, summary, table
@@ -24,6 +24,7 @@ _PARTS = (
     "isb",
     "pauses",
     "huge",
+    "growth",
     "greedy",
     "churn",
     "cli",
@@ -60,6 +61,7 @@ def _runs(
         yield f"isb/{size}", partial(extremes.measure_isb_upgrade, size // 5)
     yield "pauses", fleets.measure_pauses
     yield "huge", extremes.measure_huge
+    yield "growth", partial(growth.measure_growth, max(options.sizes))
     yield "greedy", partial(greedy.measure_greedy, options.shapes)
     yield "cli", extremes.measure_command_line
     for name in names if world.is_asked_for() else []:

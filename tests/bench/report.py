@@ -185,6 +185,10 @@ _ROWS = [
     ),
     _ratio("CPU time, a spec of 1 MB over 250 kB", "huge", "cpu_ms_1_mb", "cpu_ms_250_kb", 4.8),
     _plain("Slowest heal of another rollout meanwhile", "s", "huge", "slowest_heal_s"),
+    _plain("Rollouts that the fleet grew to", "", "growth", "rollouts"),
+    _plain("Peak resident memory then", "MiB", "growth", "peak_mib"),
+    _ratio("Memory per rollout, then over the first step", "growth", "last_kib", "first_kib", 1.2),
+    _ratio("CPU time per rollout created, likewise", "growth", "last_cpu_ms", "first_cpu_ms", 1.2),
     *(
         _plain(f"Greedy rollout `{shape}`: {measure}", unit, "greedy", f"{shape}_{key}", limit)
         for shape in SHAPES
