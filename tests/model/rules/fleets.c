@@ -77,7 +77,8 @@ static bool is_exempt(const struct world *world, const struct deed *deed)
            streq(json_str_at(status, "lastGoodHash"), json_str_at(status, "specHash")) ||
            str_in(json_str_at(status, "substitute", "reason"), "RolledBack", "Aborted") ||
            (isb && !api_get(world->api, &numaflow_isbs, isb)) ||
-           (!streq(state_of(deed->before), "Waiting") && json_at(deed->before, "status", "upgradeInProgress")) ||
+           (!streq(state_of(deed->before), "Waiting") &&
+            json_at(deed->before, "status", "upgradeInProgress")) ||
            (crashes(child) && (!was_in_line(deed) || deed->family->turn.joined_to_mend));
 }
 
