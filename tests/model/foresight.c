@@ -126,6 +126,18 @@ static void hear_class(struct world *world, const json_t *rollout, const char *m
         note_first(world, k8s_name(rollout), "class", "risky");
 }
 
+static void hear_unforeseeable(struct world *world, const json_t *rollout, const char *reason,
+                               const char *message)
+{
+    bool has_outlasted_pause = json_at(world->sightings, k8s_name(rollout), "paused") &&
+                               strstr(message, "not drained") &&
+                               strstr(message, "the user has paused it");
+    if (has_outlasted_pause || strstr(message, "did not drain within its limit"))
+        json_put_at(world->sightings, json_true(), TOO_DEEP);
+    if (streq(reason, "TrialFailed") && json_at(rollout, "spec", "interStepBufferService"))
+        json_put_at(world->sightings, json_true(), ISB_GAVE_UP);
+}
+
 void foresight_hear(struct world *world, const json_t *rollout, const char *reason,
                     const char *message)
 {
@@ -149,15 +161,8 @@ void foresight_hear(struct world *world, const json_t *rollout, const char *reas
     for (size_t i = 0; i < COUNT(routes); i++)
         if (streq(reason, routes[i].reason))
             note_first(world, k8s_name(rollout), "route", routes[i].route);
-    bool has_outlasted_pause = json_at(world->sightings, k8s_name(rollout), "paused") &&
-                               strstr(message, "not drained") &&
-                               strstr(message, "the user has paused it");
-    if (world->sightings &&
-        (has_outlasted_pause || strstr(message, "did not drain within its limit")))
-        json_put_at(world->sightings, json_true(), TOO_DEEP);
-    if (world->sightings && streq(reason, "TrialFailed") &&
-        json_at(rollout, "spec", "interStepBufferService"))
-        json_put_at(world->sightings, json_true(), ISB_GAVE_UP);
+    if (world->sightings)
+        hear_unforeseeable(world, rollout, reason, message);
     if (world->sightings && streq(reason, "UpgradeBlocked"))
         note(world->sightings, k8s_name(rollout), "route", json_string("blocked"));
     if (world->sightings && streq(reason, "Undrained") && strstr(message, "loss is allowed") &&
