@@ -25,14 +25,21 @@ void calm_settle(struct world *world, const char *after)
     }
 }
 
+void calm_observe(struct world *world, const struct api_change *change)
+{
+    if (world->numaflow->writes_before_news < 0 && streq(change->writer, NUMAFLOW_WRITER) &&
+        !streq(numaflow_phase(change->before), numaflow_phase(change->after)))
+        world->numaflow->writes_before_news = trimtab_counts(world).writes;
+}
+
 void calm_restart(struct world *world)
 {
     struct trimtab_counts before = trimtab_counts(world);
-    int64_t phase_changes = world->numaflow->phase_changes;
+    world->numaflow->writes_before_news = -1;
     trimtab_kill(world, SECOND);
     world_run_for(world, QUIET_TIME);
     /* Numaflow may have been working on a pause that Trimtab no longer counts. */
-    if (world->numaflow->phase_changes != phase_changes) {
+    if (world->numaflow->writes_before_news == before.writes) {
         calm_settle(world, "news from Numaflow");
         calm_restart(world);
         return;

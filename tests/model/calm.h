@@ -1,6 +1,7 @@
 /* Scenes that are played with no faults, so that what has to follow is known exactly. */
 #pragma once
 
+#include "tests/model/api.h"
 #include "tests/model/world.h"
 
 /* Runs until nothing is left to happen. `after` is for the trace. */
@@ -19,3 +20,6 @@ void calm_respell(struct world *world);
 
 /* A trial shares the pods, gets the right verdict, and leaves as many pods as there were. */
 void calm_try_new_code(struct world *world);
+
+/* Sees every write, for calm_restart(). */
+void calm_observe(struct world *world, const struct api_change *change);

@@ -1,7 +1,6 @@
 #include "tests/model/numaflow.h"
 
 #include "core/text.h"
-#include "rollout/numaflow/api.h"
 
 static void take_turn(struct world *world, json_t *data);
 
@@ -77,9 +76,6 @@ void numaflow_free(struct world *world)
 
 void numaflow_observe(struct world *world, const struct api_change *change)
 {
-    world->numaflow->phase_changes +=
-        streq(change->writer, NUMAFLOW_WRITER) &&
-        !streq(numaflow_phase(change->before), numaflow_phase(change->after));
     for (enum sim_kind kind = 0; kind < SIM_KIND_COUNT; kind++)
         if (streq(sim_resource(kind)->plural, change->plural))
             k8s_cache_event(sim_cache(world->numaflow->sim, kind),

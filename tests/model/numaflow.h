@@ -9,8 +9,9 @@
 struct numaflow {
     struct sim_options options; /* may be changed at any time */
     msec_t down_until;          /* its controller does nothing until then; pods go on */
-    int64_t phase_changes;      /* of its objects, so far */
     bool stopped;               /* likewise, until further notice */
+    /* Trimtab's writes when a phase first changed, since this was set to -1. */
+    int64_t writes_before_news;
     struct sim *sim;
     struct sim_pass *pass;
     msec_t turn_at; /* of its next turn, or 0 */

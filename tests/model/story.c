@@ -25,6 +25,7 @@ static void on_change(struct world *world, const struct api_change *change)
     foresight_observe(world, change);
     platform_observe(world, change);
     argo_observe(world, change);
+    calm_observe(world, change);
     trimtab_observe(world, change);
 }
 
