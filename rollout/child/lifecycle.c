@@ -74,11 +74,12 @@ static bool is_about_to_ingest(const struct round *r, const struct child *child)
 bool lifecycle_forbids_edits(struct round *r, struct child *child)
 {
     bool paused = child_is_paused(child);
-    if (r->kind->uses_isb && is_about_to_ingest(r, child) &&
-        !sources_have_rested(r, child, child->record->changed_at))
+    if (!r->kind->uses_isb)
+        return false;
+    if (paused && child->request.ids)
         return true;
-    if (!r->kind->uses_isb || (paused && child->request.ids))
-        return r->kind->uses_isb;
+    if (is_about_to_ingest(r, child) && !sources_have_rested(r, child, child->record->changed_at))
+        return true;
     /* The user's pause goes first, unless it is a hand edit that keeps it from being made. */
     if (!paused && (!child->pause.user || child->record->stopping_since ||
                     json_at(child_applied(r, child->object), "pause")))

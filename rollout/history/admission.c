@@ -168,7 +168,6 @@ void admission_foresee(struct round *r, struct family *family)
 {
     struct child *promoted = &family->promoted;
     const struct substitute_record *stored = &r->stored->substitute;
-    r->remarks.taken_back = NULL;
     if (rollout_has_substitute(r->rollout) && stored->reason != SUBSTITUTE_UNAPPROVED) {
         if (stored->spec)
             substitute_follow(r, promoted);

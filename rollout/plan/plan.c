@@ -120,6 +120,7 @@ static struct family run_stages(struct round *r)
 {
     round_start_over(r);
     r->halted = false;
+    r->remarks = (struct remarks){0};
     struct family family = family_new(r);
     family_run(r, &family, stages_of(r));
     return family;
