@@ -21,8 +21,8 @@ void config_init(struct config *config, const char *system_namespace);
 void config_free(struct config *config);
 
 /* Take in a ConfigMap as it now stands, or NULL for one that is gone. On failure the values from
- * its last good version stay. One with a key that means nothing is taken without that, as every
- * default is safe; `err` then says which. */
+ * its last good version stay. One with a key that means nothing, or a malformed list of kinds, is
+ * taken without that, as it is then safe; `err` then says which. */
 enum {
     CONFIG_HAS_STRAY_KEY = 1
 };

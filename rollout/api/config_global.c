@@ -263,13 +263,18 @@ static void read_progressive(const json_t *document, struct settings *settings,
 }
 
 /* A list that cannot be read permits nothing, where the last good one might permit too much. */
-static void read_kind_list(const json_t *document, const char *key, struct settings *settings)
+static void read_kind_list(const json_t *document, const char *key, struct settings *settings,
+                           struct problems *problems)
 {
     const json_t *value = value_at(document, key);
-    if (value)
-        json_put_at(
-            settings->kind_lists,
-            json_is_string(value) ? parse_kind_list(json_string_value(value)) : json_false(), key);
+    if (!value)
+        return;
+    json_t *list = json_is_string(value) ? parse_kind_list(json_string_value(value)) : json_false();
+    if (json_is_false(list))
+        slip_at(problems, key,
+                "is malformed, and so permits no kind; write it as in "
+                "\"group=policy,kind=PodDisruptionBudget;group=,kind=Service\"");
+    json_put_at(settings->kind_lists, list, key);
 }
 
 void settings_read(const json_t *document, void *ret, struct problems *problems)
@@ -283,8 +288,8 @@ void settings_read(const json_t *document, void *ret, struct problems *problems)
     if (is_given(strategy) && !strategy_parse(json_string_value(strategy), &settings->strategy))
         problem_at(problems, "defaultUpgradeStrategy", "must be " STRATEGY_NAMES);
     read_progressive(document, settings, problems);
-    read_kind_list(document, "permittedRiders", settings);
-    read_kind_list(document, "includedResources", settings);
+    read_kind_list(document, "permittedRiders", settings, problems);
+    read_kind_list(document, "includedResources", settings, problems);
     read_flag(document, "allowTenantControllerDefinitions", &settings->allows_tenant_definitions,
               problems);
     read_own_section(document, "deadlines", settings, problems);

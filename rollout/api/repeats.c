@@ -6,13 +6,9 @@
 static void note_repeat(const char *key, const json_t *first_line, struct problems *problems)
 {
     path_push_key(problems->path, key);
-    if (json_array_size(problems->slips) < PROBLEM_LIMIT)
-        json_array_append_new(
-            problems->slips,
-            json_pack("{s:o, s:o}", "path", json_copy(problems->path), "message",
-                      json_message("stands here twice, so that the one in line %d is dropped; "
-                                   "merge the two",
-                                   (int)json_integer_value(first_line))));
+    slip_at(problems, NULL,
+            "stands here twice, so that the one in line %d is dropped; merge the two",
+            (int)json_integer_value(first_line));
     path_pop(problems->path);
 }
 

@@ -61,6 +61,7 @@ data:
     logLevel: loud
     defaultUpgradeStartegy: progressive
     keepUndrainedPipelines: true
+    permittedRiders: PodDisruptionBudget
 ---
 apiVersion: v1
 kind: ConfigMap

@@ -19,23 +19,37 @@ void problems_free(struct problems *problems)
     *problems = (struct problems){0};
 }
 
-void problem_at(struct problems *problems, const char *below, const char *format, ...)
+PRINTF(4, 0)
+static void record(const struct problems *problems, json_t *list, const char *below,
+                   const char *format, va_list args)
 {
-    if (json_array_size(problems->found) >= PROBLEM_LIMIT)
+    if (json_array_size(list) >= PROBLEM_LIMIT)
         return;
-    va_list args;
-    va_start(args, format);
     AUTO_FREE char *message = xvasprintf(format, args);
-    va_end(args);
-
     json_t *path = json_copy(problems->path);
     while (below && *below) {
         size_t length = strcspn(below, ".");
         json_array_append_new(path, json_stringn(below, length));
         below += length + (below[length] == '.');
     }
-    json_array_append_new(problems->found, json_pack("{s:o, s:o}", "path", path, "message",
-                                                     json_message("%s", message)));
+    json_array_append_new(
+        list, json_pack("{s:o, s:o}", "path", path, "message", json_message("%s", message)));
+}
+
+void problem_at(struct problems *problems, const char *below, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    record(problems, problems->found, below, format, args);
+    va_end(args);
+}
+
+void slip_at(struct problems *problems, const char *below, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    record(problems, problems->slips, below, format, args);
+    va_end(args);
 }
 
 void problem_format(const json_t *problem, struct buf *out)

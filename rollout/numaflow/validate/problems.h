@@ -23,9 +23,11 @@ enum {
 struct problems problems_new(void);
 void problems_free(struct problems *problems);
 
-/* Records a problem where the validator stands, or at `below`, a dotted path of plain keys under
- * it. The message says what is wrong and the way out, and quotes no value that may be secret. */
+/* Record a problem or a slip where the validator stands, or at `below`, a dotted path of plain keys
+ * under it. The message says what is wrong and the way out, and quotes no value that may be secret.
+ */
 void problem_at(struct problems *problems, const char *below, const char *format, ...) PRINTF(3, 4);
+void slip_at(struct problems *problems, const char *below, const char *format, ...) PRINTF(3, 4);
 
 /* Appends an entry as "path: message"; or the first few of a list, as sentences. */
 void problem_format(const json_t *problem, struct buf *out);
