@@ -195,6 +195,10 @@ spec:
               pendingChild:
                 description: A name that is reserved for a child about to be created.
                 type: string
+              history:
+                description: Whether a request to create a child has ever had to be repeated.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               baseline:
                 description: >-
                   Hashes of what the API server stores for this spec, after defaults and webhooks.

@@ -2,10 +2,14 @@
 
 #define GUARD_KIND "DrainGuard"
 
+bool guard_is_needed(const struct rollout_kind *kind)
+{
+    return kind->uses_isb || kind->platform;
+}
+
 void guard_add(const struct round *r, json_t *draft)
 {
-    if (!(r->kind->uses_isb || r->kind->platform) ||
-        json_find(k8s_owners(draft), "kind", GUARD_KIND))
+    if (!guard_is_needed(r->kind) || json_find(k8s_owners(draft), "kind", GUARD_KIND))
         return;
     /* One UID for each namespace is one item in the collector's queue. If it were shared between
      * namespaces, every child would be there too. */

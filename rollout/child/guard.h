@@ -10,6 +10,8 @@
 
 #include "rollout/round/round.h"
 
+bool guard_is_needed(const struct rollout_kind *kind);
+
 /* Gives `draft`, a new child or a copy of one, that owner, if its kind needs it. */
 void guard_add(const struct round *r, json_t *draft);
 

@@ -171,8 +171,7 @@ struct step *child_create_named(struct round *r, const struct child *child, cons
     if (step)
         step->note = note;
     /* The garbage collector takes a latecomer that has no guard. */
-    bool is_guarded = r->kind->uses_isb || r->kind->hosts_buffers;
-    r->status->history.has_created_twice |= is_guarded && is_second_try(r, child);
+    r->status->history.has_created_twice |= guard_is_needed(r->kind) && is_second_try(r, child);
     round_wait(r, WAIT_CREATING, "Creating %s %s", r->kind->noun, name);
     return step;
 }

@@ -121,6 +121,14 @@ static int call_daemon(const struct k8s_request *request, struct buf *reply)
     return sim_serve_daemon(stage.world.numaflow->sim, path.data, stage.world.now, reply);
 }
 
+static bool is_to_fail(const struct k8s_request *request)
+{
+    if (!stage.unwritable || !k8s_request_writes(request))
+        return false;
+    AUTO_FREE char *title = xasprintf("%s/%s", request->resource->kind, request->name);
+    return str_in(stage.unwritable, request->name, title);
+}
+
 static int serve(const struct k8s_request *request, struct buf *reply)
 {
     if (request->verb == K8S_CALL)
@@ -129,7 +137,7 @@ static int serve(const struct k8s_request *request, struct buf *reply)
         platform_discover(request->name, reply);
         return HTTP_OK;
     }
-    if (stage.unwritable && k8s_request_writes(request) && streq(request->name, stage.unwritable)) {
+    if (is_to_fail(request)) {
         stage.unwritable = NULL;
         stage.expects_retry = true;
         return HTTP_SERVER_ERROR;

@@ -440,4 +440,13 @@ STORY("a rollout outlasts a creation that had no reply, as that may yet land")
     SETTLE();
     CHECK("p", MESSAGE_HAS("a request that had no reply"));
     SKIP_TO("release p");
+
+    CASE("of a controller");
+    CREATE("NumaflowControllerRollout", CONTROLLER, "version='2.1'");
+    NEXT_WRITE_FAILS("NumaflowController/" CONTROLLER);
+    SKIP_TO("create NumaflowController/");
+    SETTLE();
+    DELETE("NumaflowControllerRollout/" CONTROLLER);
+    SETTLE();
+    CHECK("NumaflowControllerRollout/" CONTROLLER, MESSAGE_HAS("a request that had no reply"));
 }
