@@ -33,7 +33,7 @@ struct change_history {
 /* Of `status.turn`: when it last moved, when that write was sent, and when it joined the line. */
 struct turn {
     msec_t moved_at, sent_at, joined_at;
-    bool joined_to_mend;  /* its child had code that crashes then */
+    bool may_mend; /* its child had code that crashes then, or may yet fail of an earlier change */
     msec_t took_place_at; /* 0 unless it is changing, and had to wait for that */
 };
 

@@ -79,7 +79,7 @@ static bool is_exempt(const struct world *world, const struct deed *deed)
            (isb && !api_get(world->api, &numaflow_isbs, isb)) ||
            (!streq(state_of(deed->before), "Waiting") &&
             json_at(deed->before, "status", "upgradeInProgress")) ||
-           (crashes(child) && (!was_in_line(deed) || deed->family->turn.joined_to_mend));
+           (crashes(child) && (!was_in_line(deed) || deed->family->turn.may_mend));
 }
 
 static void judge_places(struct world *world, const json_t *policy, const char *name)
@@ -169,7 +169,7 @@ void judge_turn(struct world *world, const struct deed *deed)
     turn->took_place_at = takes_place ? world->now : 0;
     if (streq(state, "Waiting") && !streq(state_of(deed->before), "Aside")) {
         turn->joined_at = turn->sent_at;
-        turn->joined_to_mend = crashes(child_of(world, deed));
+        turn->may_mend = crashes(child_of(world, deed)) || state_of(deed->before);
     }
 }
 
