@@ -120,6 +120,14 @@ def test_consent_to_loss_is_a_change(cli: Cli) -> None:
     assert "Pausing" in steps(planned(cli, [consenting], [pipeline("a", pipeline_spec())]))
 
 
+def test_a_shorter_history_is_a_change_that_reaches_no_child(cli: Cli) -> None:
+    shorter = pipeline("a")
+    shorter["spec"]["revisionHistoryLimit"] = 2
+    [change] = planned(cli, [pipeline("a")], [shorter])["changes"]
+    assert change["path"].endswith("revisionHistoryLimit")
+    assert (change["class"], change["after"]) == ("none", 2)
+
+
 def test_another_instance_is_not_called_safe(cli: Cli) -> None:
     moved = pipeline("a")
     moved["spec"]["pipeline"]["metadata"] = {"annotations": {INSTANCE: "1"}}

@@ -5,7 +5,7 @@ import yaml
 
 from tests.cluster.objects import Object, dig
 from tests.e2e.harness import lua
-from tests.e2e.harness.cli import Cli, steps
+from tests.e2e.harness.cli import Cli, manifest, steps, stream
 from tests.e2e.harness.rollouts import IsbRollout, MonoVertexRollout, PipelineRollout, Rollout
 from tests.e2e.harness.specs import DESIRED_PHASE, IMAGE, RPU, pipeline_spec
 
@@ -74,6 +74,8 @@ def test_a_change_is_approved_aborted_and_retried_by_commands(cli: Cli, isb: Isb
     cli("abort", "hello")
     assert command[-1] in pipeline.wait_phase("Failed")["message"]
     assert pipeline.child_value(RPU) == before
+    files = stream(manifest(PipelineRollout, edits={RPU: 77}, strategy={"approveFrom": "direct"}))
+    assert "taken back, as it was aborted" in cli.run("plan", "-f", "-", stdin=files).stderr
 
     cli("retry", "hello")
     pipeline.wait_condition("AwaitingApproval")
