@@ -175,14 +175,13 @@ json_t *isb_rollouts(struct round *r, const struct child *child)
     rollout_adoptees(rollout, &adoptees);
     for (size_t i = 0; i < adoptees.count; i++) {
         const char *isb = adoptee_of_tag(adoptees.tag[i]);
-        if (streq(isb, name) || !rollout_has_child(rollout, isb))
-            continue;
-        const json_t *more = round_names(r, STORE_PIPELINE_ROLLOUTS, isb);
-        JSON_EACH (other, more)
-            if (!json_has_string(names, json_string_value(other)))
-                json_array_append(names, other);
-        json_sort_strings(names);
+        if (!streq(isb, name) && rollout_has_child(rollout, isb))
+            json_array_extend(names, round_names(r, STORE_PIPELINE_ROLLOUTS, isb));
     }
+    json_sort_strings(names);
+    for (size_t i = json_array_size(names); i-- > 1;)
+        if (json_equal(json_array_get(names, i), json_array_get(names, i - 1)))
+            json_array_remove(names, i);
     return names;
 }
 

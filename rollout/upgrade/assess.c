@@ -23,24 +23,27 @@ bool child_moves(const struct child *child)
     return changes_instance(child) || !streq(child->home.isb, child->target.isb);
 }
 
+/* Without the stop that is for a change, which would make that seem harmless. */
+static const json_t *unstopped_spec(struct round *r, const struct child *child)
+{
+    return child->record->stopping_since ? pins_lifted(r, child) : child_spec(child);
+}
+
 /* Ignored paths included, since a hazard may hang on one: a lone replica, a reduce's storage. This
  * and the next return a new value. */
-static json_t *what_runs(struct round *r, const struct child *child)
+static json_t *what_runs(struct round *r, const struct child *child, const json_t *unstopped)
 {
     json_t *content = json_copy(wanted_content_of(r, child, child->object));
-    if (child->record->stopping_since) /* or the stop that is for a change would make it harmless */
-        json_put_at(content, json_incref(json_at(pins_lifted(r, child), "vertices")), "vertices");
+    json_put_at(content, json_incref(json_at(unstopped, "vertices")), "vertices");
     consumers_spell_out(content, child->name);
     return content;
 }
 
-static json_t *what_would_run(struct round *r, const struct child *child, const json_t *content,
-                              const char *name)
+static json_t *what_would_run(struct round *r, const struct child *child, const json_t *unstopped,
+                              const json_t *content, const char *name)
 {
     json_t *written = json_copy((json_t *)content);
-    ignore_overlay(written,
-                   child->record->stopping_since ? pins_lifted(r, child) : child_spec(child),
-                   child->ignore);
+    ignore_overlay(written, unstopped, child->ignore);
     if (r->kind->uses_isb)
         json_put_at(written, json_string(pipeline_isb_name(written)), "interStepBufferServiceName");
     consumers_spell_out(written, name);
@@ -57,8 +60,9 @@ static struct assessed assess(struct round *r, const struct child *child,
                               const struct comparison *comparison, const json_t *content,
                               const char *name)
 {
-    AUTO_JSON json_t *before = what_runs(r, child);
-    AUTO_JSON json_t *after = what_would_run(r, child, content, name);
+    const json_t *unstopped = unstopped_spec(r, child);
+    AUTO_JSON json_t *before = what_runs(r, child, unstopped);
+    AUTO_JSON json_t *after = what_would_run(r, child, unstopped, content, name);
     CLEANUP(assessment_free)
     struct assessment assessment =
         assess_change(before, after, r->kind->hazards, &comparison->rules);
