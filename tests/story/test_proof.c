@@ -13,6 +13,19 @@ STORY("a flag that was seen off needs no count")
            "status p upgrade=Deploying waiting=Deploying");
 }
 
+STORY("a count is forgotten once such a flag says that its messages are gone")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    APPLY("p", PAUSED);
+    SETTLE();
+    CHECK("p", MESSAGE_HAS("messages are left"));
+    NUMAFLOW_NOW(HIDES_ITS_DAEMONS);
+    UNSTALL("p-0");
+    SKIP_TO("p-0 is Paused, drained");
+    SETTLE();
+    CHECK("p", ".status.backlog=null");
+}
+
 STORY("a flag that was seen off is still refuted by a count")
 {
     GIVEN_A_STALLED_PIPELINE();
