@@ -111,7 +111,7 @@ void foresight_observe(struct world *world, const struct api_change *change)
 static bool stops_sources_first(const json_t *rollout)
 {
     const json_t *spec = rollout_spec(PIPELINE_ROLLOUT, rollout);
-    return json_at(spec, "ordered") && !spec_is_paused(spec) && !spec_reduce(spec);
+    return json_at(spec, "ordered") && !spec_is_paused(spec);
 }
 
 static void hear_class(struct world *world, const json_t *rollout, const char *message)

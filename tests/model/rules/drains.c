@@ -11,6 +11,7 @@
 /* Those of docs/drains.md, less the fraction of a second that a timestamp drops. */
 #define FAILURE_PATIENCE (29 * SECOND)
 #define PAUSE_MARGIN (59 * SECOND)
+#define DEPLOY_PATIENCE (299 * SECOND)
 #define LAST_LOOK (14 * SECOND)
 
 struct encounter {
@@ -49,6 +50,13 @@ static bool has_had_its_chance(struct world *world, const struct encounter *it)
             (is_stuck && spell_has_lasted(world, pipeline->halted, linger + declared - SECOND)));
 }
 
+static bool has_failed(const struct world *world, const struct encounter *it)
+{
+    return spec_is_unhealthy(it->deed->old_spec) ||
+           spell_held_lately(world, it->pipeline->failing) ||
+           spell_has_lasted(world, it->pipeline->unready, DEPLOY_PATIENCE);
+}
+
 /* Where nothing is lost, nobody waits for pods that crash, nor for a Pipeline that has failed on
  * the way back to code that it has had. */
 static bool is_beyond_draining(const struct world *world, const struct encounter *it)
@@ -56,8 +64,7 @@ static bool is_beyond_draining(const struct world *world, const struct encounter
     return it->risk == RISK_SOME &&
            (spec_crashes(it->pipeline->deployed) || spec_crashes(json_at(it->object, "spec")) ||
             (child_is_returning(it->deed) &&
-             (!child_is_pipeline(it->deed->child) || spec_is_unhealthy(it->deed->old_spec) ||
-              spell_held_lately(world, it->pipeline->failing))));
+             (!child_is_pipeline(it->deed->child) || has_failed(world, it))));
 }
 
 /* Proceed waits for one drain, where one can be had. */
