@@ -7,6 +7,8 @@
 /* For a source that heeds SIGTERM. */
 #define SOURCE_EXIT_TIME (2 * SECOND)
 
+#define LONGEST_SILENCE HOUR
+
 static const char *stamp_of(const json_t *pipeline)
 {
     return k8s_annotation(pipeline, NUMAFLOW_PAUSE_STAMP);
@@ -80,6 +82,14 @@ static void conclude(const struct round *r, const struct child *child, bool prov
         child->record->count = (struct count_record){0};
 }
 
+/* Nothing tells when a daemon is back, so it is asked ever more seldom, and not for ever. */
+static void ask_again_later(struct round *r, const struct child *child)
+{
+    msec_t waited = r->now - MAX(child->record->changed_at, child->upgrade->since);
+    if (waited < LONGEST_SILENCE)
+        round_wake_at(r, r->now + MAX(waited, SECOND));
+}
+
 static void check_claim(struct round *r, const struct child *child, bool flag_is_fresh)
 {
     bool may_count = flag_is_fresh || sources_are_down(r, child);
@@ -87,6 +97,8 @@ static void check_claim(struct round *r, const struct child *child, bool flag_is
     bool counted = may_count && count_now(r, child, stamp_of(child->object), &counts);
     if (!may_count || r->halted)
         return;
+    if (!counted && !flag_is_fresh)
+        ask_again_later(r, child);
     bool refuted = counts.fullest > (flag_is_fresh ? DAEMON_IDLE_COUNT : 0);
     conclude(r, child, !refuted && (counted || flag_is_fresh), refuted ? counts.total : 0);
 }

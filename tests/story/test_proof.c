@@ -76,6 +76,27 @@ STORY("a flag that was never seen off proves nothing without a count")
     CHECK("p", CONDITION("UpgradeBlocked", "message~gives no count"));
 }
 
+STORY("a change that is held for want of a count goes on when the daemon is back")
+{
+    GIVEN_A_PIPELINE();
+    NUMAFLOW_NOW(HIDES_ITS_DAEMONS);
+    pause_unseen();
+    SKIP_TO("UpgradeBlocked");
+    EXPECT_NOTHING_FOR("5m");
+    NUMAFLOW_NOW(IS_WELL);
+    SKIP_TO("update p-0 spec=in>out");
+}
+
+STORY("a daemon that stays silent for an hour is left alone")
+{
+    GIVEN_A_PIPELINE();
+    NUMAFLOW_NOW(HIDES_ITS_DAEMONS);
+    pause_unseen();
+    SKIP_TO("UpgradeBlocked");
+    EXPECT_NOTHING_FOR("2h");
+    EXPECT_REST_FOR("10h");
+}
+
 STORY("at rest, a daemon that gave no count is asked again only for an upgrade")
 {
     GIVEN_A_PIPELINE();
