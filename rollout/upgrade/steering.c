@@ -230,6 +230,7 @@ static struct step *write_steered(struct round *r, struct child *child, json_t *
     json_t *draft = child_draft(r, child);
     json_put_at(steered, json_incref(json_at(draft, "spec", "lifecycle")), "lifecycle");
     json_put_at(draft, json_incref(steered), "spec");
+    pins_apply(r, child, draft); /* or a source that is about to be stopped could start */
     k8s_set_annotation(draft, ANNOTATION_HASH, stamp);
     struct step *step = child_write_patch(r, child, draft, NULL);
     if (step)

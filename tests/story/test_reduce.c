@@ -172,6 +172,19 @@ STORY("the user's pause only stops the sources of such a reduce, until there is 
     CHECK("p-0", "vertices[in].scale=null");
 }
 
+STORY("a new scale that goes ahead of a held change starts no source that is to be stopped")
+{
+    GIVEN_A_PIPELINE(REDUCE(emptyDir));
+    APPLY("p", SCALE(in, 0, 0));
+    SETTLE();
+    APPLY("p", RISKY, SCALE(in, 1, 2), PAUSED);
+    EXPECT("status p upgrade=Blocked waiting=WindowsOpen [UpgradeBlocked!]", "patch p-0 [Updated]");
+    CHECK("p-0", "vertices[in].scale.max=0");
+    APPLY("p", RUNNING);
+    SETTLE();
+    CHECK("p-0", "vertices[in].scale.max=2");
+}
+
 STORY("a reduce behind a JetStream source stays paused until the last batch has come again")
 {
     GIVEN_A_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim));
