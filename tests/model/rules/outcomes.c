@@ -119,6 +119,8 @@ static void check_scale_reaches_promoted(struct world *world, const struct decla
         const json_t *scale = json_at(vertex, "scale");
         if (json_true_at(child, "spec", "ordered", "enabled") && !json_at(vertex, "source"))
             continue; /* Numaflow refuses bounds on it */
+        if (json_at(declared, "udf", "groupBy"))
+            continue; /* those are the bounds of a reduce that is to take its name */
         world_require(world,
                       !declared || scale == json_at(declared, "scale") ||
                           json_equal(scale, json_at(declared, "scale")),
