@@ -42,14 +42,23 @@ static json_t *roles_of(const struct world *world)
     return roles;
 }
 
+/* Numaflow fails a Pipeline on a broken ISB when it next looks at it, as it does after a restore.
+ */
+static bool has_failed(const struct world *world, const json_t *rollout)
+{
+    const json_t *isb =
+        api_get(world->api, ISB_ROLLOUT->child, json_str_at(rollout, "status", "child", "isb"));
+    return str_ends(json_str_at(k8s_condition(rollout, CONDITION_HEALTHY), "reason"), "Failed") ||
+           spec_is_unhealthy(json_at(isb, "spec"));
+}
+
 /* docs/backup.md: only status knows of an earlier spec that is tried, and that a commit was in line
  * before its child failed. */
-static bool rests_on_status(const json_t *rollout)
+static bool rests_on_status(const struct world *world, const json_t *rollout)
 {
     const json_t *status = json_at(rollout, "status");
     return (json_at(status, "substitute") && json_at(status, "trial")) ||
-           (streq(json_str_at(status, "turn", "state"), "Waiting") &&
-            str_ends(json_str_at(k8s_condition(rollout, CONDITION_HEALTHY), "reason"), "Failed"));
+           (streq(json_str_at(status, "turn", "state"), "Waiting") && has_failed(world, rollout));
 }
 
 /* A backup leaves out what is being deleted. What is suspended, has failed, or only reports drift,
@@ -61,7 +70,7 @@ static bool can_be_backed_up(const struct world *world)
         const json_t *status = json_at(rollout, "status");
         if (rollout && (k8s_deleted_at(rollout) || declaration->suspended || declaration->warns ||
                         !json_at(status, "child") || json_at(status, "child", "deleted") ||
-                        rests_on_status(rollout)))
+                        rests_on_status(world, rollout)))
             return false;
         JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child))
             if (k8s_deleted_at(child) ||

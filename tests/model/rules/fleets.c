@@ -216,7 +216,7 @@ static bool something_is_stuck(const struct world *world)
             streq(json_str_at(status, "child", "hash"), json_str_at(status, "specHash"));
         if (streq(state, "Waiting")
                 ? str_in(reason_of(it->rollout), "PolicyPaused", "PolicyInvalid", "PolicyStopped",
-                         "Approval")
+                         "Approval", "WindowsOpen")
                 : str_in(state, "Changing", "Aside", "Unproven", "Unsteady") ||
                       (status && (!is_applied || json_at(status, "substitute"))))
             return true;
