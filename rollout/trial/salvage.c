@@ -170,10 +170,15 @@ void salvage_follow(struct round *r, struct family *family, bool is_forced)
     case SALVAGE_OVER:
         break;
     }
-    /* It stays paused afterwards, as that is the proof of its drain. */
-    trial->pause.upgrade |= has_started || (salvage->drained && !is_forced);
+    trial->pause.upgrade |= has_started;
     trial->pause.lasts |= has_started && salvage->step != SALVAGE_STUCK;
     report(r, family, salvage);
+}
+
+void salvage_keep_pause(const struct round *r, struct child *trial)
+{
+    trial->pause.upgrade |= r->status->trial.salvage.drained ||
+                            (child_is_paused(trial) && scale_has_fixed_vertex(child_spec(trial)));
 }
 
 void salvage_recover(struct round *r, const struct child *promoted, const json_t *object)

@@ -97,11 +97,14 @@ static void follow_direct_change(struct round *r, struct child *trial)
 static void follow_child(struct round *r, struct family *family, bool is_forced)
 {
     family->findings.outdated = compare_trial(r, &family->trial);
-    if (family->findings.outdated || r->halted)
-        return;
-    follow_direct_change(r, &family->trial);
-    if (status_trial_has_failed(r->status) && r->kind->uses_isb)
-        salvage_follow(r, family, is_forced);
+    bool is_salvaged = status_trial_has_failed(r->status) && r->kind->uses_isb;
+    if (!family->findings.outdated && !r->halted) {
+        follow_direct_change(r, &family->trial);
+        if (is_salvaged)
+            salvage_follow(r, family, is_forced);
+    }
+    if (is_salvaged && !is_forced)
+        salvage_keep_pause(r, &family->trial);
 }
 
 static struct child *open_child(struct round *r, struct family *family)

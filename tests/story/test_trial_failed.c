@@ -27,6 +27,17 @@ STORY("a failed trial is drained on the promoted spec, and gets its own back wit
     SKIP_TO("release p");
 }
 
+STORY("a failed trial that has been drained stays paused until it goes")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, "ordered.enabled=true");
+    APPLY("p", IMAGE("cat:crash"));
+    SKIP_TO("[ForceDrain]");
+    SETTLE();
+    NEXT_WRITE_FAILS("p-pipeline-3");
+    APPLY("p", IMAGE("cat:v1"));
+    EXPECT("status p waiting=APIServer", "status p verdict=Discontinued retired=p-1 waiting=Recycling [TrialDiscontinued]", "delete p-1 [StandardDrain]", "status p retired=none");
+}
+
 STORY("a failed trial gets no pods to drain with before it has the promoted spec")
 {
     GIVEN_A_PIPELINE(PROGRESSIVE);
