@@ -279,6 +279,13 @@ def test_the_consent_of_an_isb_shows_in_the_plans_of_its_pipelines(cli: Cli) -> 
         assert entries["a"]["steps"][0]["message"].endswith(otherwise)
 
 
+def test_a_pipeline_that_resumes_while_its_isb_is_replaced_opens_windows(cli: Cli) -> None:
+    before = [isb("default"), pipeline("a", TO_REDUCE | {DESIRED_PHASE: "Paused"})]
+    declare(cli, before, [isb("default", {REPLICAS: 5}), pipeline("a", TO_REDUCE)])
+    entries = {it["name"]: it for it in cli.json(*FILES, status=1)["rollouts"]}
+    assert entries["a"]["route"] == "blocked"
+
+
 def test_a_removed_file_shows_what_would_go(cli: Cli) -> None:
     declare(cli, [isb("default"), pipeline("a"), pipeline("b")], [pipeline("b")])
     entries = {it["name"]: it for it in cli.json(*FILES, status=1)["rollouts"]}

@@ -87,10 +87,22 @@ static void preview_resume(struct round *r, const struct child *child, bool drai
                      child->change.class == CHANGE_REPLACE ? "Wait for it to run" : "Resume it");
 }
 
+/* By then it may have messages and open windows. */
+static struct route route_once_resumed(struct round *r, const struct child *child)
+{
+    json_t *draft = child_draft(r, child);
+    json_remove_at(draft, "spec", "lifecycle", "desiredPhase");
+    if (scale_lets_ingest(r->rollout->spec))
+        k8s_set_annotation(draft, ANNOTATION_REQUIRES_DRAIN, "true");
+    struct child resumed = *child;
+    resumed.object = draft;
+    return route_of(r, &resumed);
+}
+
 static void preview_pipeline(struct round *r, struct child *child, struct route *route)
 {
-    if (route->way == ROUTE_DIRECT && resumes_first(child) && scale_lets_ingest(r->rollout->spec))
-        route->way = ROUTE_DRAIN;
+    if (resumes_first(child))
+        *route = route_once_resumed(r, child);
     if (route->way == ROUTE_UNDRAINED && !route->reduce && !resumes_first(child) &&
         preview_has_drained(r, child))
         route->way = ROUTE_DIRECT;
