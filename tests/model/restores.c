@@ -61,6 +61,13 @@ static bool rests_on_status(const struct world *world, const json_t *rollout)
            (streq(json_str_at(status, "turn", "state"), "Waiting") && has_failed(world, rollout));
 }
 
+/* A restored rollout would wait for it, or know nothing of it. */
+static bool lacks_its_trial(const struct world *world, const struct declaration *declaration)
+{
+    const char *trial = json_str_at(users_rollout(world, declaration), "status", "trial", "name");
+    return trial && !api_get(world->api, declaration->kind->child, trial);
+}
+
 /* A backup leaves out what is being deleted. What is suspended, has failed, or only reports drift,
  * is not put right, so its labels may not say what its status does. */
 static bool can_be_backed_up(const struct world *world)
@@ -70,7 +77,7 @@ static bool can_be_backed_up(const struct world *world)
         const json_t *status = json_at(rollout, "status");
         if (rollout && (k8s_deleted_at(rollout) || declaration->suspended || declaration->warns ||
                         !json_at(status, "child") || json_at(status, "child", "deleted") ||
-                        rests_on_status(world, rollout)))
+                        rests_on_status(world, rollout) || lacks_its_trial(world, declaration)))
             return false;
         JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child))
             if (k8s_deleted_at(child) ||
