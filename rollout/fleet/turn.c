@@ -284,10 +284,16 @@ static bool has_failed(const struct round *r, const struct family *family,
     return is_failing(r, &family->promoted) && is_on_probation(r, cohort);
 }
 
+static bool stays_paused_by_hand(const struct round *r, const struct child *promoted)
+{
+    return child_is_paused(promoted) && !promoted->pause.upgrade && r->remarks.drift_reason &&
+           !streq(r->remarks.drift_reason, "Healing");
+}
+
 /* To scale the vertex that crashes to zero shows no more than to pause. */
 static bool is_kept_idle(const struct round *r, const struct child *promoted)
 {
-    return r->kind->pauses && (user_keeps_idle(r, promoted) ||
+    return r->kind->pauses && (user_keeps_idle(r, promoted) || stays_paused_by_hand(r, promoted) ||
                                scale_count_stopped(r->rollout->spec) > r->status->turn.stopped);
 }
 

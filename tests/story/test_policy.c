@@ -407,3 +407,14 @@ STORY("a rollout obeys every policy, and one that is held leaves its other place
     APPLY("team", "paused=false");
     EXPECT_TURNS("b:Done a:Changing a:Done c:Changing");
 }
+
+STORY("a child that is left paused by hand frees its place")
+{
+    GIVEN_PIPELINES("ab", ".spec.heal.mode=Warn");
+    POLICY("maxConcurrent=1");
+    APPLY_TO_EACH("ab", IMAGE("cat:pending"));
+    SKIP_TO("update a-0");
+    SETTLE();
+    HAND_EDIT("a-0", PAUSED);
+    EXPECT_TURNS("a:Unproven b:Changing");
+}
