@@ -374,3 +374,17 @@ STORY("an ordered pipeline that gets its sources back says that it is scaling")
     UNSUSPEND("p");
     JUST_AFTER("patch p-0-in", check_it_says_scaling);
 }
+
+STORY("the sources of an ordered pipeline get their time from when Numaflow stops them")
+{
+    GIVEN_A_PIPELINE(ORDERED, JETSTREAM, GRACE(5));
+    NUMAFLOW_NOW(IS_DOWN);
+    APPLY("p", RISKY);
+    SKIP_TO("pods=0");
+    SETTLE();
+    EXPECT_NOTHING_FOR("25s");
+    NUMAFLOW_NOW(IS_WELL);
+    SKIP_TO("spec=in>cat:v2>out");
+    CHECK("p", ".status.undrained=null");
+    CHECK_UPDATES_WERE_DRAINED();
+}
