@@ -14,7 +14,8 @@ bool revisions_lack_spec(const struct round *r, const struct child *promoted);
 /* The revision with this number. */
 struct revision revisions_get(struct round *r, int64_t number);
 
-/* The spec that the child was last given, worked out from the child itself. */
+/* The spec that the child was last given, worked out from the child itself; or none, if that is
+ * invalid. */
 struct revision revisions_derive(struct round *r, const struct child *promoted);
 
 /* Rebuilds `status.history` from the revisions that exist, and returns the newest. */

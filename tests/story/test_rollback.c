@@ -266,3 +266,15 @@ STORY("a plan knows what an abort and a retry do")
     ANNOTATE("p", "retry", "1");
     PLAN("p", "Retire, Trial, Assess, Promote");
 }
+
+STORY("a hand edit that Numaflow refuses is not taken for the first spec")
+{
+    GIVEN_A_PIPELINE(REDUCE(emptyDir), ".spec.heal.mode=Warn");
+    HAND_EDIT("p-0", "edges=[{from: in, to: nowhere}]");
+    SETTLE();
+    APPLY("p", RISKY);
+    SKIP_TO("UpgradeBlocked");
+    ABORT("p");
+    SKIP_TO("[NoWayBack!]");
+    CHECK("p", ".status.substitute=null");
+}
