@@ -33,6 +33,8 @@ void trial_recover(struct round *r, const struct child *promoted, const json_t *
                                              .since = r->second,
                                              .held = held,
                                              .holds_edit = true};
+    /* With no such record it would pass for inherited, and a new scale would be withheld. */
+    r->status->steering.withheld = round_keep(r, json_object());
     r->status->progressive.trial = (struct trial_report){.name = name, .result = RESULT_UNKNOWN};
     r->status->progressive.promoted = (struct promoted_report){.name = promoted->name};
     if (r->kind->pauses)

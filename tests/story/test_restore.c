@@ -292,3 +292,16 @@ STORY("a rebuilt status learns the consumer from a trial, if only that reads the
     SKIP_TO("create p-3");
     CHECK("p-3", "vertices[in].source.jetstream.consumer=numaflow-p-0-in-orders");
 }
+
+STORY("a new scale that comes while the status of a trial is lost reaches the promoted child")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", IMAGE("cat:crash"));
+    SKIP_TO("[ForceDrain]");
+    SETTLE();
+    LOSE_STATUS("p");
+    APPLY("p", SCALE(out, 2, 3));
+    SKIP_TO("[Recovered]");
+    SETTLE();
+    CHECK("p-0", "vertices[out].scale.max=3");
+}

@@ -50,6 +50,7 @@ struct family {
     struct annotation allows_loss;
     struct change_history changes;
     struct turn turn;
+    msec_t lost_status_at;
     msec_t stirred_at; /* when a user last did what may call for another trial */
 
     msec_t owned_up_at;  /* when status last told of a loss */

@@ -172,6 +172,8 @@ void family_note(struct world *world, const struct deed *deed)
         note_status(world, deed);
         return;
     }
+    if (json_at(deed->before, "status", "specHash") && !json_at(deed->after, "status", "specHash"))
+        family->lost_status_at = world->now;
     note_wishes(world, family);
     note_strategy(world, family);
     note_annotation(world, deed);

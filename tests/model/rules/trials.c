@@ -11,13 +11,22 @@ const json_t *trial_report_of(const struct family *family)
     return member ? json_at(family->rollout, "status", "progressiveStatus", member) : NULL;
 }
 
+/* docs/backup.md: while it drains on another spec, only status and the rollout have its own. */
+static bool is_forgotten(const struct child *failed, const struct child *trial)
+{
+    return failed->family->lost_status_at > failed->created_at &&
+           !specs_run_same_code(failed->failed_spec, child_live_spec(failed)) &&
+           !streq(k8s_annotation(failed->object, ANNOTATION_HASH),
+                  k8s_annotation(trial->object, ANNOTATION_HASH));
+}
+
 static bool repeats_failure(const struct world *world, const struct child *trial,
                             const struct child *last)
 {
     return trial->family->kind->pauses && last->failed_spec &&
            specs_run_same_code(last->failed_spec, child_live_spec(trial)) &&
            streq(last->isb.text, trial->isb.text) && trial->family->stirred_at < last->created_at &&
-           !child_is_forced(world, last);
+           !child_is_forced(world, last) && !is_forgotten(last, trial);
 }
 
 /* A trial is put on record first, and may be created much later, by the next Trimtab. */
