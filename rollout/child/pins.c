@@ -119,13 +119,14 @@ void pins_put(struct round *r, const struct child *child, json_t *draft, const j
 /* Sources that the user has stopped meanwhile must not run, not even until the next write. */
 static void keep_sources_stopped(const struct round *r, json_t *spec)
 {
+    bool stops_all = r->valid && scale_stops_sources(r->rollout->spec);
     AUTO_JSON json_t *declared = scale_workloads(r->rollout->spec);
     AUTO_JSON json_t *workloads = scale_workloads(spec);
     JSON_EACH_MEMBER (name, workload, workloads) {
-        AUTO_JSON json_t *bounds = scale_is_zero(json_at(declared, name))
-                                       ? scale_bounds(json_at(declared, name))
-                                       : scale_bounds_of_exactly(0);
-        if (vertex_type_of(workload) == VERTEX_SOURCE)
+        bool is_stopped = scale_is_zero(json_at(declared, name));
+        AUTO_JSON json_t *bounds =
+            is_stopped ? scale_bounds(json_at(declared, name)) : scale_bounds_of_exactly(0);
+        if (vertex_type_of(workload) == VERTEX_SOURCE && (is_stopped || stops_all))
             scale_set_bounds(workload, bounds);
     }
 }
@@ -135,8 +136,21 @@ void pins_apply(struct round *r, const struct child *child, json_t *draft)
     if (!child->pins && !pins_are_on(child->object))
         return;
     pins_put(r, child, draft, child->pins);
-    if (!child->pins && r->valid && scale_stops_sources(r->rollout->spec))
+    if (!child->pins)
         keep_sources_stopped(r, json_at(draft, "spec"));
+}
+
+struct child pins_without_stop(struct round *r, const struct child *child)
+{
+    struct child unstopped = *child;
+    if (!child->record->stopping_since)
+        return unstopped;
+    json_t *draft = child_draft(r, child);
+    pins_put(r, child, draft, NULL);
+    unstopped.object = draft;
+    unstopped.pins = NULL;
+    unstopped.ignore = r->ignored;
+    return unstopped;
 }
 
 json_t *pins_lifted(struct round *r, const struct child *child)

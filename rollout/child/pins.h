@@ -39,6 +39,10 @@ void pins_apply(struct round *r, const struct child *child, json_t *draft);
 /* Likewise with these pins, or with none. */
 void pins_put(struct round *r, const struct child *child, json_t *draft, const json_t *pins);
 
+/* A copy of the child as it would be if its sources were not being stopped before a pause. That
+ * stop would hide a change of their scale, and make others seem harmless. */
+struct child pins_without_stop(struct round *r, const struct child *child);
+
 /* A copy of the child's spec with the bounds that it had before any pin. */
 json_t *pins_lifted(struct round *r, const struct child *child);
 

@@ -138,11 +138,16 @@ json_t *child_new(struct round *r, const struct child *child, const char *name, 
 
 struct step *child_update(struct round *r, struct child *child)
 {
-    struct wanted content = wanted_content(r, child, child->name, &child->home);
-    struct step *step = round_write(r, K8S_UPDATE, r->kind->child, child->name,
-                                    json_incref(child_updated(r, child, &content)));
+    struct child unstopped = pins_without_stop(r, child);
+    struct wanted content = wanted_content(r, &unstopped, child->name, &child->home);
+    json_t *updated = child_updated(r, &unstopped, &content);
+    bool stays_stopped = child->record->stopping_since;
+    if (stays_stopped)
+        pins_put(r, &unstopped, updated, child->pins);
+    struct step *step =
+        round_write(r, K8S_UPDATE, r->kind->child, child->name, json_incref(updated));
     if (step) {
-        step->note = wanted_note(r, child, &content, NULL);
+        step->note = stays_stopped ? NULL : wanted_note(r, child, &content, NULL);
         child->edited = true;
     }
     return step;

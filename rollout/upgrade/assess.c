@@ -3,7 +3,6 @@
 #include "heal/ignore.h"
 #include "rollout/child/drift.h"
 #include "rollout/child/names.h"
-#include "rollout/child/pins.h"
 #include "rollout/child/write.h"
 #include "rollout/numaflow/change/reach.h"
 #include "rollout/numaflow/consumer.h"
@@ -23,27 +22,20 @@ bool child_moves(const struct child *child)
     return changes_instance(child) || !streq(child->home.isb, child->target.isb);
 }
 
-/* Without the stop that is for a change, which would make that seem harmless. */
-static const json_t *unstopped_spec(struct round *r, const struct child *child)
-{
-    return child->record->stopping_since ? pins_lifted(r, child) : child_spec(child);
-}
-
 /* Ignored paths included, since a hazard may hang on one: a lone replica, a reduce's storage. This
  * and the next return a new value. */
-static json_t *what_runs(struct round *r, const struct child *child, const json_t *unstopped)
+static json_t *what_runs(struct round *r, const struct child *child)
 {
     json_t *content = json_copy(wanted_content_of(r, child, child->object));
-    json_put_at(content, json_incref(json_at(unstopped, "vertices")), "vertices");
     consumers_spell_out(content, child->name);
     return content;
 }
 
-static json_t *what_would_run(struct round *r, const struct child *child, const json_t *unstopped,
-                              const json_t *content, const char *name)
+static json_t *what_would_run(struct round *r, const struct child *child, const json_t *content,
+                              const char *name)
 {
     json_t *written = json_copy((json_t *)content);
-    ignore_overlay(written, unstopped, child->ignore);
+    ignore_overlay(written, child_spec(child), child->ignore);
     if (r->kind->uses_isb)
         json_put_at(written, json_string(pipeline_isb_name(written)), "interStepBufferServiceName");
     consumers_spell_out(written, name);
@@ -60,9 +52,8 @@ static struct assessed assess(struct round *r, const struct child *child,
                               const struct comparison *comparison, const json_t *content,
                               const char *name)
 {
-    const json_t *unstopped = unstopped_spec(r, child);
-    AUTO_JSON json_t *before = what_runs(r, child, unstopped);
-    AUTO_JSON json_t *after = what_would_run(r, child, unstopped, content, name);
+    AUTO_JSON json_t *before = what_runs(r, child);
+    AUTO_JSON json_t *after = what_would_run(r, child, content, name);
     CLEANUP(assessment_free)
     struct assessment assessment =
         assess_change(before, after, r->kind->hazards, &comparison->rules);

@@ -227,15 +227,8 @@ static bool child_is_within_limits(struct round *r, const struct child *child)
     return str_empty(excess);
 }
 
-void compare_content(struct round *r, struct child *child)
+static void compare(struct round *r, struct child *child)
 {
-    if (!child->object)
-        return;
-    r->valid = r->valid && child_is_within_limits(r, child);
-    if (!r->valid) {
-        child->status->change = (struct change_record){0};
-        return;
-    }
     /* It gets its own scale back first, or a stamp could vouch for scale that nobody compared. */
     if (!child->pins && pins_are_on(child->object) && !r->input->preview) {
         child->change.undecided = true;
@@ -253,4 +246,18 @@ void compare_content(struct round *r, struct child *child)
     struct assessed assessed = assess_pending_change(r, child, &comparison);
     if (assessed.known)
         decide(r, child, &comparison, &assessed);
+}
+
+void compare_content(struct round *r, struct child *child)
+{
+    if (!child->object)
+        return;
+    r->valid = r->valid && child_is_within_limits(r, child);
+    if (!r->valid) {
+        child->status->change = (struct change_record){0};
+        return;
+    }
+    struct child unstopped = pins_without_stop(r, child);
+    compare(r, &unstopped);
+    child->change = unstopped.change;
 }

@@ -388,3 +388,14 @@ STORY("the sources of an ordered pipeline get their time from when Numaflow stop
     CHECK("p", ".status.undrained=null");
     CHECK_UPDATES_WERE_DRAINED();
 }
+
+STORY("an ordered pipeline that its user has stopped stays so when its spec turns invalid")
+{
+    GIVEN_A_STALLED_PIPELINE(ORDERED);
+    APPLY("p", RISKY);
+    SKIP_TO("pods=0");
+    APPLY("p", SCALE(in, 0, 0), "edges=[{from: in, to: nowhere}]");
+    SKIP_TO("[InvalidSpec!]");
+    SETTLE();
+    CHECK("p-0", "vertices[in].scale.max=0");
+}

@@ -305,3 +305,22 @@ STORY("the plan of a change counts on the pause that a controller has consent fo
     APPLY(CONTROLLER, "version='2.2'", ON_UNDRAINED("Proceed"));
     JUST_AFTER("upgrade=Pausing", check_plan_is_not_blocked);
 }
+
+STORY("the source of an ordered reduce gets its new scale, though it is stopped on the way")
+{
+    CASE("in the pause");
+    GIVEN_A_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim), "ordered.enabled=true");
+    APPLY("p", SCALE(in, 2, 3));
+    SKIP_TO("desiredPhase=Paused");
+    SKIP_TO("[UpgradeFinished]");
+    CHECK("p-0", "vertices[in].scale.max=3");
+    EXPECT_NOTHING_FOR("10m");
+
+    CASE("after a drain that has failed");
+    GIVEN_A_STALLED_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim), "ordered.enabled=true");
+    APPLY("p", SCALE(in, 2, 3));
+    SKIP_TO("[Undrained!]");
+    SKIP_TO("patch p-0 pods=2-3");
+    SETTLE();
+    EXPECT_NOTHING_FOR("10m");
+}
