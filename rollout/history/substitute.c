@@ -59,6 +59,16 @@ static bool is_over(const struct round *r)
            r->stored->upgrade.step != UPGRADE_BLOCKED;
 }
 
+/* With no spec to go by, the rollout is tended as one that is invalid, so its pause still holds. */
+static void leave_content_alone(struct round *r)
+{
+    if (r->status->upgrade.step == UPGRADE_BLOCKED) /* or it would take every retry */
+        upgrade_end(r);
+    r->valid = false;
+    r->pending = true;
+    round_wait(r, WAIT_APPROVAL, "%s", str_or(r->remarks.taken_back, ""));
+}
+
 void substitute_follow(struct round *r, struct child *child)
 {
     (void)child;
@@ -72,11 +82,7 @@ void substitute_follow(struct round *r, struct child *child)
         report(r);
         if (r->remarks.taken_back)
             abort_take(r); /* or it would undo the retry */
-        if (!r->stored->substitute.spec) {
-            if (r->status->upgrade.step == UPGRADE_BLOCKED) /* or it would take every retry */
-                upgrade_end(r);
-            round_wait(r, WAIT_APPROVAL, "%s", str_or(r->remarks.taken_back, ""));
-            r->halted = true;
-        }
+        if (!r->stored->substitute.spec)
+            leave_content_alone(r);
     }
 }

@@ -95,7 +95,7 @@ static bool is_approved(struct round *r, const struct child *trial)
 
 static void promote(struct round *r, const struct family *family, const char *forced)
 {
-    if (r->failure.message || !family->findings.settled ||
+    if (r->failure.message || !r->valid || !family->findings.settled ||
         (!forced && !is_approved(r, &family->trial)))
         return;
     round_wait(r, WAIT_PROMOTING, "Promoting %s", title(r));

@@ -143,3 +143,15 @@ STORY("an abort of a later commit promotes no trial that awaits approval")
     EXPECT_FLOW("p-0");
     CHECK("p-0", IMAGE("cat:v1"));
 }
+
+STORY("a pause is followed though no earlier spec can stand in for the one that waits")
+{
+    GIVEN_A_PIPELINE(APPROVE_FROM("risky"), ".spec.heal.mode=Warn");
+    HAND_EDIT("p-0", "edges=[{from: in, to: nowhere}]");
+    SETTLE();
+    APPLY("p", RISKY);
+    SKIP_TO("[AwaitingApproval]");
+    APPLY("p", PAUSED);
+    SKIP_TO("patch p-0 desiredPhase=Paused");
+    CHECK("p-0", IMAGE("cat:v1"));
+}

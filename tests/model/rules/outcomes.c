@@ -58,7 +58,9 @@ static bool is_as_declared(struct world *world, const struct declaration *declar
 /* Whether Trimtab may leave the children as they are. */
 static bool is_hands_off(const struct world *world, const struct declaration *declaration)
 {
-    return declaration->suspended || declaration->warns || declaration->pipeline.invalid ||
+    const json_t *substitute = json_at(users_rollout(world, declaration), "status", "substitute");
+    return (substitute && !json_at(substitute, "spec")) || declaration->suspended ||
+           declaration->warns || declaration->pipeline.invalid ||
            ((declaration->rider || declaration->kind->bare) && platform_has_typo(world)) ||
            k8s_deleted_at(users_rollout(world, declaration));
 }
