@@ -89,12 +89,13 @@ static void add_candidate(const struct round *r, enum store store, json_t *names
         json_array_append_new(names, json_string(name));
 }
 
-/* An adopted child that has lost its label is found through status alone. */
+/* An adopted child that has lost its label is found through status, or through the annotation. */
 static const json_t *children_of(struct round *r, const struct rollout *rollout)
 {
     enum store store = store_of_children(rollout->kind);
     json_t *names = round_names(r, store, rollout->name);
     add_candidate(r, store, names, rollout->status.promoted.record.name);
+    add_candidate(r, store, names, k8s_annotation(rollout->object, ANNOTATION_ADOPT));
     JSON_EACH_MEMBER (name, entry, rollout->status.retired)
         add_candidate(r, store, names, name);
     json_sort_strings(names);

@@ -267,6 +267,16 @@ static void note_outcome(struct world *world, const struct declaration *it,
         note(seen, it->name, "route", json_string("blocked"));
 }
 
+/* A new scale does not show while a pause waits for the same consent. */
+static bool is_blocked_behind_pause(const struct world *world, const struct declaration *it,
+                                    const json_t *foretold)
+{
+    return streq(json_str_at(foretold, it->name, "route"), "blocked") &&
+           !json_at(users_rollout(world, it), "status", "pendingChange") &&
+           streq(json_str_at(users_rollout(world, it), "status", "waiting", "reason"),
+                 "WindowsOpen");
+}
+
 void foresight_check_a_commit(struct world *world)
 {
     if (!is_foreseeable(world))
@@ -300,6 +310,8 @@ void foresight_check_a_commit(struct world *world)
             streq(json_str_at(foretold, it->name, "route"), "blocked"))
             continue;
         note_outcome(world, it, served[i], was_paused[i], seen);
+        if (is_blocked_behind_pause(world, it, foretold))
+            note(seen, it->name, "route", json_string("blocked"));
         /* One that is both resumed and asked to pause may or may not run in between. */
         if (was_paused[i] && json_at(seen, it->name, "asked to pause"))
             note(seen, it->name, "paused", json_incref(json_at(foretold, it->name, "paused")));

@@ -305,3 +305,15 @@ STORY("a new scale that comes while the status of a trial is lost reaches the pr
     SETTLE();
     CHECK("p-0", "vertices[out].scale.max=3");
 }
+
+STORY("an adopted child that has lost its labels is found again without status")
+{
+    CREATE("MonoVertex", "plain", "source={generator: {}}", SINK("sink:v1"));
+    GIVEN_A_MONO_VERTEX(ANNOTATED("adopt", "plain"));
+    CHECK("mv", ".status.child.name=plain");
+    HAND_EDIT("plain", ".metadata.labels=null");
+    LOSE_STATUS("mv");
+    SKIP_TO("[Recovered]");
+    SETTLE();
+    CHECK("plain", LABELLED("parent-rollout-name", "mv"));
+}
