@@ -32,16 +32,26 @@ static bool runs_same_code(const json_t *a, const json_t *b)
     return vertex_type_of(a) == vertex_type_of(b);
 }
 
+/* `live` is a Vertex's spec, and `twin` its entry in `content`. */
+static bool has_same_buffers(const json_t *live, const json_t *twin, const json_t *content)
+{
+    const char *const *codec = JSON_PATH("interStepBuffer", "compression", "type");
+    return vertex_buffer_count(live) == vertex_buffer_count(twin) &&
+           json_same(json_at_path(live, codec), json_at_path(content, codec));
+}
+
 /* What gives away a hand edit that was deployed, and then overwritten before any pass saw it. */
 static bool runs_other_vertices(struct round *r, const struct child *child)
 {
     const char *name = child->name;
     const json_t *live = follow_once(r, &numaflow_vertices, follow_vertex_labels(r, name)).objects;
-    const json_t *wanted = json_at(wanted_content(r, child, name, &child->home).value, "vertices");
+    const json_t *content = wanted_content(r, child, name, &child->home).value;
+    const json_t *wanted = json_at(content, "vertices");
     AUTO_JSON json_t *by_name = json_index(wanted, "name");
     JSON_EACH_MEMBER (key, vertex, live) {
         const json_t *twin = json_at(by_name, str_or(json_str_at(vertex, "spec", "name"), ""));
-        if (!twin || !runs_same_code(twin, json_at(vertex, "spec")))
+        if (!twin || !runs_same_code(twin, json_at(vertex, "spec")) ||
+            !has_same_buffers(json_at(vertex, "spec"), twin, content))
             return true;
     }
     return json_object_size(live) > 0 && json_object_size(live) != json_array_size(wanted);

@@ -122,6 +122,7 @@ static json_t *spec_new(const json_t *pipeline, json_t *entry)
     json_put_at(spec, json_string(k8s_name(pipeline)), "pipelineName");
     json_put_at(spec, json_string(sim_isb_name(pipeline)), "interStepBufferServiceName");
     json_put_at(spec, json_incref(json_at(pipeline, "spec", "watermark")), "watermark");
+    json_put_at(spec, json_incref(json_at(pipeline, "spec", "interStepBuffer")), "interStepBuffer");
     json_put_at(spec, limits_new(pipeline, entry), "limits");
     put_edges(spec, "fromEdges", pipeline, "to");
     put_edges(spec, "toEdges", pipeline, "from");

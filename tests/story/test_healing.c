@@ -40,7 +40,9 @@ STORY("a hand edit that Numaflow refused is undone at once")
 
 STORY("a refused hand edit does not hide one that runs")
 {
-    const char *const edits[] = {"in > cat > dog > out", RISKY};
+    const char *const edits[] = {"in > cat > dog > out", RISKY,
+                                 "interStepBuffer.compression.type=gzip",
+                                 "vertices[cat].partitions=2"};
     for (size_t i = 0; i < COUNT(edits); i++) {
         CASE(edits[i]);
         GIVEN_A_PIPELINE();
