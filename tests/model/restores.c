@@ -97,8 +97,7 @@ static bool may_move_on(const json_t *rollout)
             streq(json_str_at(status, "pendingChange", "class"), "replace")) ||
            (json_at(status, "trial") && str_starts(k8s_annotation(rollout, ANNOTATION_ABORT),
                                                    str_or(json_str_at(status, "specHash"), ""))) ||
-           (json_at(status, "waiting") && k8s_annotation(rollout, ANNOTATION_RESTART) &&
-            json_at(status, "substitute"));
+           (json_at(status, "waiting") && k8s_annotation(rollout, ANNOTATION_RESTART));
 }
 
 /* Leaves those out, along with the ISBs or pipelines that follow them. */
