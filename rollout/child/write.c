@@ -63,8 +63,9 @@ static void annotate_time(json_t *draft, const char *key, msec_t when)
     k8s_set_annotation(draft, key, when ? timestamp_format(when).text : NULL);
 }
 
-void child_mark_retired(json_t *draft, const struct retirement *retirement)
+void child_mark_retired(const struct round *r, json_t *draft, const struct retirement *retirement)
 {
+    k8s_set_label(draft, LABEL_PARENT, r->rollout->name); /* all that ties it after a restore */
     k8s_set_label(draft, LABEL_STATE, STATE_RETIRED);
     k8s_set_label(draft, LABEL_STATE_REASON, retirement->reason);
     annotate_time(draft, ANNOTATION_RETIRED_AT, retirement->since);
@@ -78,7 +79,7 @@ void child_mark_if_retired(const struct round *r, const struct child *child, jso
     if (child->role != ROLE_RETIRED)
         return;
     struct retirement retirement = retirement_read(r->status, child->name);
-    child_mark_retired(draft, &retirement);
+    child_mark_retired(r, draft, &retirement);
 }
 
 json_t *child_updated(struct round *r, const struct child *child, const struct wanted *content)

@@ -12,7 +12,7 @@
 void applied_set_settings(json_t *applied, const struct wanted *settings);
 
 /* Labels a draft or a patch by the child's entry in `status.retired`. */
-void child_mark_retired(json_t *draft, const struct retirement *retirement);
+void child_mark_retired(const struct round *r, json_t *draft, const struct retirement *retirement);
 void child_mark_if_retired(const struct round *r, const struct child *child, json_t *draft);
 
 /* Stamps `draft` and plans the merge patch that leads to it; NULL if none is needed. Without

@@ -21,7 +21,7 @@ static bool mark_retired(struct round *r, const json_t *isb)
         return child.edited || r->halted;
     }
     json_t *patch = k8s_patch_for(isb, json_object());
-    child_mark_retired(patch, &record);
+    child_mark_retired(r, patch, &record);
     return round_write(r, K8S_PATCH, r->kind->child, k8s_name(isb), patch) != NULL;
 }
 

@@ -143,7 +143,7 @@ static bool dispose(struct round *r, struct retiree *old, bool expired)
 static void keep(struct round *r, struct retiree *old)
 {
     json_t *draft = child_draft(r, &old->child);
-    child_mark_retired(draft, &old->record);
+    child_mark_retired(r, draft, &old->record);
     k8s_set_label(draft, LABEL_STATE, STATE_KEPT);
     k8s_set_annotation(draft, ANNOTATION_PAUSED_FOR, NULL);
     step_announce(child_write_patch(r, &old->child, draft, NULL), WARNING, "DrainIncomplete",

@@ -317,3 +317,13 @@ STORY("an adopted child that has lost its labels is found again without status")
     SETTLE();
     CHECK("plain", LABELLED("parent-rollout-name", "mv"));
 }
+
+STORY("a retired child gets back the label by which a restored rollout knows it")
+{
+    GIVEN_A_PIPELINE(REDUCE(emptyDir));
+    APPLY("isb", ISB_REPLICAS(5));
+    SKIP_TO("UpgradeBlocked");
+    HAND_EDIT("isb-0", ".metadata.labels=null");
+    SETTLE();
+    CHECK("isb-0", LABELLED("parent-rollout-name", "isb"));
+}
