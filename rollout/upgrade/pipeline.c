@@ -273,6 +273,8 @@ static void follow_request(struct round *r, struct child *child)
     if (child->upgrade->step != step) {
         upgrade_end(r);
         upgrade_enter(r, step);
+        if (!child_is_paused(child) && !child->record->stopping_since) /* its pods may be mended */
+            child->record->count = (struct count_record){0};
         round_announce(r, NORMAL, for_isb ? "PausedForISB" : "PausedForController",
                        "Pausing while %s upgrades", child->request.requesters);
     }

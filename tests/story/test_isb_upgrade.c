@@ -457,3 +457,24 @@ STORY("an ISB that has lost its labels does not get them back beside its success
            "delete isb-0",
            "status isb retired=none waiting=ChildDeleting");
 }
+
+static void change_isb_before_status(void)
+{
+    NEXT_WRITE_FAILS("p");
+    TRIMTAB_FREEZES();
+    APPLY("isb", ISB_VERSION("1.1"));
+}
+
+STORY("a pipeline that is mended just as its ISB changes gets its drain")
+{
+    GIVEN_A_PIPELINE();
+    APPLY("p", IMAGE("cat:crash"));
+    SKIP_TO("waiting=ChildFailed");
+    SETTLE();
+    APPLY("p", RISKY);
+    JUST_AFTER("update p-0", change_isb_before_status);
+    SETTLE();
+    TRIMTAB_THAWS();
+    SKIP_TO("update isb-0");
+    CHECK("isb", ".status.undrained=null");
+}
