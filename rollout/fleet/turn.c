@@ -26,6 +26,14 @@ static bool is_above_direct(const struct child *promoted)
            change->class > CHANGE_DIRECT;
 }
 
+/* A trial that undoes a hand edit holds the promoted child to nothing, and yet may have the commit.
+ */
+static bool has_change_to_start(const struct round *r, const struct family *family)
+{
+    return is_above_direct(&family->promoted) &&
+           (!status_trial(r->status) || family->findings.outdated);
+}
+
 /* What an ISB does to all of its pipelines is no reason to change them all at once. A preview does
  * not look at health, and goes by status. */
 static bool child_has_failed(const struct round *r, const struct child *promoted)
@@ -241,7 +249,7 @@ void turn_await(struct round *r, struct family *family)
 {
     const struct fleet_member *member = turn_member(r);
     const struct change *change = &family->promoted.change;
-    if (member && is_above_direct(&family->promoted) && change->due && !change->undecided)
+    if (member && has_change_to_start(r, family) && change->due && !change->undecided)
         weigh_change(r, family, member);
 }
 
@@ -354,7 +362,7 @@ static void leave_line(struct round *r, const struct family *family)
     turn->state = TURN_ASIDE;
     turn->ticket = turn->policy = NULL;
     if (r->halted ||
-        (promoted->object && (!promoted->change.compared || is_above_direct(promoted))))
+        (promoted->object && (!promoted->change.compared || has_change_to_start(r, family))))
         return;
     bool on_probation = turn->on_probation;
     *turn = (struct turn_record){0};

@@ -418,3 +418,15 @@ STORY("a child that is left paused by hand frees its place")
     HAND_EDIT("a-0", PAUSED);
     EXPECT_TURNS("a:Unproven b:Changing");
 }
+
+STORY("a direct commit joins no line for the hand edit that a trial is undoing")
+{
+    GIVEN_PIPELINES("a", PROGRESSIVE);
+    POLICY("maxConcurrent=1");
+    HAND_EDIT("a-0", RISKY);
+    SKIP_TO("waiting=Assessing");
+    APPLY("a", "vertices[out].partitions=1");
+    SKIP_TO("update a-1");
+    SETTLE();
+    CHECK("a", ".status.waiting.reason=Assessing");
+}
