@@ -1,6 +1,7 @@
 #include "tests/model/facts/children.h"
 
 #include "tests/model/facts/families.h"
+#include "tests/model/numaflow.h"
 #include "tests/model/trimtab.h"
 
 #include <string.h>
@@ -237,7 +238,9 @@ void child_note(struct world *world, const struct deed *deed)
         json_array_append(child->had, (json_t *)deed->old_spec);
     if (deed->by_trimtab && deed->after && !specs_run_same_code(deed->old_spec, deed->new_spec))
         remember(&child->given, deed->new_spec);
-    if (k8s_is_observed(deed->after) && k8s_condition_is_true(deed->after, "Deployed"))
+    bool is_built =
+        !(world->numaflow->options.faults.born_paused && spec_is_paused(deed->new_spec));
+    if (is_built && k8s_is_observed(deed->after) && k8s_condition_is_true(deed->after, "Deployed"))
         remember(&child->deployed, deed->new_spec);
     note_trial(world, deed);
     if (child_is_pipeline(child))

@@ -57,12 +57,15 @@ static bool crashes(const json_t *child)
            streq(json_str_at(child, "spec", "sink", "udsink", "container", "image"), "crash");
 }
 
-/* With this very spec. */
+static bool has_new_spec(const struct deed *deed)
+{
+    return !streq(json_str_at(deed->before, "status", "specHash"),
+                  json_str_at(deed->after, "status", "specHash"));
+}
+
 static bool was_in_line(const struct deed *deed)
 {
-    return streq(state_of(deed->before), "Waiting") &&
-           streq(json_str_at(deed->before, "status", "specHash"),
-                 json_str_at(deed->after, "status", "specHash"));
+    return streq(state_of(deed->before), "Waiting") && !has_new_spec(deed);
 }
 
 /* What no policy delays, and what had begun before any selected it. */
@@ -156,6 +159,7 @@ void judge_turn(struct world *world, const struct deed *deed)
 {
     struct turn *turn = &deed->family->turn;
     const char *state = state_of(deed->after);
+    turn->may_mend |= has_new_spec(deed) && crashes(child_of(world, deed));
     if (streq(state, state_of(deed->before)))
         return;
     bool takes_place = streq(state, "Changing") && !is_exempt(world, deed);
