@@ -269,3 +269,21 @@ STORY("to scale the vertex that crashes to zero mends nothing")
     EXPECT_NOTHING_FOR("1h");
     CHECK("z", ".status.turn.state=Failed");
 }
+
+STORY("what a wave has proved follows from its members as they are now")
+{
+    GIVEN_PIPELINES("a", NULL);
+    GIVEN_PIPELINES("xy", TIER("canary"));
+    GIVEN_PIPELINES("z", TIER("canary"), PAUSED);
+    POLICY(CANARY_FIRST);
+    APPLY_TO_EACH("axz", RISKY);
+    SKIP_TO("PolicySoak");
+    SETTLE();
+    APPLY("y", PAUSED, RISKY);
+    SKIP_TO("status y upgrade=none turn=Unproven");
+    SETTLE();
+    CHECK("a", ".status.waiting.reason=PolicyWave");
+    APPLY("y", TIER("late"));
+    SETTLE();
+    CHECK("a", ".status.waiting.reason=PolicySoak");
+}

@@ -178,6 +178,48 @@ void member_join(struct fleet_member *member, struct cohort *cohort,
         add_to_tally(&cohort->seating.seats[i], state);
 }
 
+static msec_t latest_end(const struct cohort *cohort)
+{
+    msec_t latest = 0;
+    for (enum standing it = STANDING_DONE; it < STANDING_COUNT; it++) {
+        const struct line *line = &cohort->lines[it];
+        latest =
+            line->count > 0 ? MAX(latest, line->members[line->count - 1]->state.since) : latest;
+    }
+    return latest;
+}
+
+/* None is later than `bound`. */
+static msec_t latest_arrival(const struct line *line, msec_t bound)
+{
+    msec_t latest = 0;
+    for (size_t i = line->count; i-- > 0 && latest < bound;)
+        latest = MAX(latest, line->members[i]->state.arrived);
+    return latest;
+}
+
+/* Its times follow from the members that remain, as they would after a restart. */
+static void take_from_tally(const struct seat *seat, const struct member_state *state)
+{
+    struct wave_tally *wave = &seat->fleet->waves[seat->wave];
+    seat->fleet->size--;
+    wave->counts[state->standing]--;
+    bool had_ended_last = state->standing >= STANDING_DONE && state->since == wave->ended_at;
+    bool had_arrived_last =
+        state->standing == STANDING_UNPROVEN && state->arrived == wave->unproven_at;
+    if (!had_ended_last && !had_arrived_last)
+        return;
+    msec_t bound = wave->unproven_at;
+    wave->ended_at = wave->unproven_at = 0;
+    for (const struct seat *it = seat->fleet->seats; it; it = it->next) {
+        if (it->wave != seat->wave)
+            continue;
+        wave->ended_at = MAX(wave->ended_at, latest_end(it->cohort));
+        wave->unproven_at =
+            MAX(wave->unproven_at, latest_arrival(&it->cohort->lines[STANDING_UNPROVEN], bound));
+    }
+}
+
 void member_leave(struct fleet_member *member)
 {
     struct cohort *cohort = TAKE(member->cohort);
@@ -186,11 +228,8 @@ void member_leave(struct fleet_member *member)
     cohort->size--;
     if (member->state.standing != STANDING_IDLE)
         line_remove(&cohort->lines[member->state.standing], member);
-    for (size_t i = 0; i < cohort->seating.count; i++) {
-        const struct seat *seat = &cohort->seating.seats[i];
-        seat->fleet->size--;
-        seat->fleet->waves[seat->wave].counts[member->state.standing]--;
-    }
+    for (size_t i = 0; i < cohort->seating.count; i++)
+        take_from_tally(&cohort->seating.seats[i], &member->state);
 }
 
 size_t fleet_count(const struct fleet *fleet, enum standing standing)
