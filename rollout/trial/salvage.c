@@ -185,8 +185,7 @@ void salvage_recover(struct round *r, const struct child *promoted, const json_t
 {
     struct child_status status = {0};
     struct child trial = child_in_role(r, ROLE_TRIAL, object, &status, &status);
-    if (!redrain_has_started(&trial, ATTEMPT) || !r->valid ||
-        !streq(r->status->trial.hash, r->rollout->hash))
+    if (!redrain_has_started(&trial, ATTEMPT) || !streq(r->status->trial.hash, r->rollout->hash))
         return;
     struct placement home = promoted->home;
     home.isb = r->status->progressive.trial.isb;

@@ -136,7 +136,8 @@ static void report_riders(struct round *r, const struct child *trial)
 
 static void tend_child(struct round *r, struct family *family)
 {
-    bool is_forced = verdict_reason_to_skip(r, family) != NULL;
+    /* Force that cannot be followed yet must not keep a failed trial's messages waiting. */
+    bool is_forced = r->valid && !r->rollout->suspended && verdict_reason_to_skip(r, family);
     struct child *trial = open_child(r, family);
     child_run(r, trial, r->kind->look);
     if (trial->object && status_trial_has_failed(r->status))

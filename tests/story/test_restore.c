@@ -327,3 +327,17 @@ STORY("a retired child gets back the label by which a restored rollout knows it"
     SETTLE();
     CHECK("isb-0", LABELLED("parent-rollout-name", "isb"));
 }
+
+STORY("a failed trial that is being drained stays failed, though its status is lost while invalid")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", IMAGE("cat:crash"));
+    SKIP_TO("[ForceDrainStarted]");
+    APPLY("p", ".spec.heal.ignore=['vertices[']");
+    LOSE_STATUS("p");
+    SKIP_TO("[Recovered]");
+    SETTLE();
+    APPLY("p", ".spec.heal=null");
+    EXPECT_FLOW("p-0");
+    CHECK("p", ".status.trial.name=p-1");
+}

@@ -184,3 +184,15 @@ STORY("a failed trial that Numaflow does not catch up with is said to hold messa
     SKIP_TO("DeadlineExceeded");
     CHECK("p", MESSAGE_HAS("Numaflow's controller has not caught up"));
 }
+
+STORY("force that cannot be followed yet does not hide a failed trial's messages")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", "in > cat > dog > out", IMAGE("cat:crash"));
+    SKIP_TO("verdict=Failure");
+    SETTLE();
+    SUSPEND("p");
+    LABEL("p-1", "force-promote", "true");
+    SETTLE();
+    CHECK("p", CONDITION("UndrainedPipelines", "message~p-1"));
+}
