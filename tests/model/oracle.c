@@ -112,8 +112,7 @@ static void follow_child(struct world *world, const struct deed *deed)
 {
     if (deed->by_trimtab)
         judge_write_to_child(world, deed);
-    if (!deed->by_hand)
-        judge_source(world, deed);
+    judge_source(world, deed);
     judge_verdict(world, deed);
 
     annotation_note_change(world, deed);

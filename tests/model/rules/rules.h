@@ -13,7 +13,7 @@ void judge_role(struct world *world, const struct deed *deed);
 /* content.c: what goes into a child's spec, and whose objects are written to. */
 void judge_content(struct world *world, const struct deed *deed);
 
-/* sources.c: no child reads its stream from the start again. It sees all but hand edits. */
+/* sources.c: no child reads its stream from the start again. It takes anybody's write. */
 void judge_source(struct world *world, const struct deed *deed);
 void note_lost_consumer(struct world *world, const struct deed *deed); /* takes a rollout's */
 

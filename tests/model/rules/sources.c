@@ -17,8 +17,20 @@ static bool reads_as(const struct child *child, const char *consumer)
     return streq(own, consumer);
 }
 
+static bool has_read_as(const struct child *child, const char *consumer)
+{
+    JSON_EACH (spec, child->had) {
+        AUTO_FREE char *own = spec_stream(spec) ? consumer_of(child, spec_stream(spec)) : NULL;
+        if (streq(own, consumer))
+            return true;
+    }
+    return false;
+}
+
 static void note_deletion(const struct deed *deed)
 {
+    if (deed->by_hand && deed->family->lost_status_at < deed->child->created_at)
+        return; /* status still has the one to go on with */
     if (!deed->deletes || deed->child->role != ROLE_SERVES || !spec_stream(deed->old_spec))
         return;
     free(deed->family->last_consumer);
@@ -29,13 +41,17 @@ void judge_source(struct world *world, const struct deed *deed)
 {
     note_deletion(deed);
     const json_t *stream = spec_stream(deed->new_spec);
-    if (!stream || json_equal(stream, spec_stream(deed->old_spec)))
+    if (!stream || deed->by_hand || json_equal(stream, spec_stream(deed->old_spec)))
         return;
 
     const char *name = deed->child->name.text;
     AUTO_FREE char *consumer = consumer_of(deed->child, stream);
     if (!deed->family->consumer)
         deed->family->consumer = xstrdup(consumer);
+    /* After its drain, a failed trial gets back a hand edit that was not to be healed. */
+    if (deed->child->failed_spec && spec_is_stopped(deed->new_spec) &&
+        has_read_as(deed->child, consumer))
+        return;
     /* A hand edit may have given its predecessor another, which is then the one to go on with. */
     const struct child *serving = child_with_role(world, deed->family, ROLE_SERVES);
     if (reads_as(child_predecessor(deed->child), consumer) ||
