@@ -38,7 +38,8 @@ static bool has_had_its_chance(struct world *world, const struct encounter *it)
     const struct child *pipeline = it->pipeline;
     const json_t *spec = json_at(it->object, "spec");
     msec_t linger = spec_stream(spec) ? world->numaflow->options.source_linger : 0;
-    msec_t declared = MIN(spec_grace(family_spec(pipeline->family)), pipeline->grace_at_pause);
+    msec_t declared =
+        MIN(spec_grace(family_declared_spec(pipeline->family)), pipeline->grace_at_pause);
     bool had_time = pipeline->is_paused_by_hand || spec_grace(spec) > linger;
     bool is_stuck = spec_is_stuck(pipeline->deployed) || has_halted_reader(world, pipeline) ||
                     trimtab_is_blind(world) ||
