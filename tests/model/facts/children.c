@@ -68,6 +68,12 @@ bool child_has_proved_sound(const struct world *world, const struct child *child
            spell_has_lasted(world, child->sound, ASSESSMENT_PERIOD - LAG_LIMIT - SECOND);
 }
 
+/* That change has been judged, and has yet to take effect. */
+static bool is_given_again(const struct deed *deed)
+{
+    return deed->child->given_is_pending && specs_run_same_code(deed->child->given, deed->new_spec);
+}
+
 enum risk child_risk(const struct deed *deed)
 {
     const struct child *child = deed->child;
@@ -83,7 +89,7 @@ enum risk child_risk(const struct deed *deed)
     /* Numaflow takes no part of a spec that it refuses, so such a one says nothing of what runs. */
     enum risk to_deployed = pipeline_risk(child->deployed, deed->new_spec);
     if (spec_is_invalid(deed->old_spec))
-        return spec_is_invalid(deed->new_spec) ? RISK_NONE : to_deployed;
+        return spec_is_invalid(deed->new_spec) || is_given_again(deed) ? RISK_NONE : to_deployed;
     return MIN(pipeline_risk(deed->old_spec, deed->new_spec), to_deployed);
 }
 
@@ -236,12 +242,17 @@ void child_note(struct world *world, const struct deed *deed)
         child->changed_gravely_at = world->now;
     if (child_risk(deed) != RISK_NONE)
         json_array_append(child->had, (json_t *)deed->old_spec);
-    if (deed->by_trimtab && deed->after && !specs_run_same_code(deed->old_spec, deed->new_spec))
+    if (deed->by_trimtab && deed->after && !specs_run_same_code(deed->old_spec, deed->new_spec)) {
         remember(&child->given, deed->new_spec);
+        child->given_is_pending = true;
+    }
     bool is_built =
         !(world->numaflow->options.faults.born_paused && spec_is_paused(deed->new_spec));
-    if (is_built && k8s_is_observed(deed->after) && k8s_condition_is_true(deed->after, "Deployed"))
+    if (is_built && k8s_is_observed(deed->after) &&
+        k8s_condition_is_true(deed->after, "Deployed")) {
         remember(&child->deployed, deed->new_spec);
+        child->given_is_pending = false;
+    }
     note_trial(world, deed);
     if (child_is_pipeline(child))
         note_pipeline(world, deed);

@@ -75,6 +75,7 @@ struct child {
 
     json_t *deployed;          /* the last spec that Numaflow has taken */
     json_t *given;             /* the last spec in which Trimtab gave it other code */
+    bool given_is_pending;     /* Numaflow has taken no spec since */
     json_t *had;               /* an array of those before it */
     msec_t changed_gravely_at; /* by Trimtab, above direct */
 

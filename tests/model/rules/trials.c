@@ -81,7 +81,8 @@ static void judge_failed_code(struct world *world, const struct deed *deed)
     const struct child *trial = deed->child;
     const json_t *failed = trial->failed_spec;
     const struct child *serving = child_with_role(world, deed->family, ROLE_SERVES);
-    bool ran = handles_messages(deed->old_spec) && specs_run_same_code(deed->old_spec, failed);
+    const json_t *old = spec_is_invalid(deed->old_spec) ? trial->deployed : deed->old_spec;
+    bool ran = handles_messages(old) && specs_run_same_code(old, failed);
     bool runs = handles_messages(deed->new_spec) && specs_run_same_code(deed->new_spec, failed);
     bool is_promoted = !serving || specs_run_same_code(child_live_spec(serving), failed) ||
                        specs_run_same_code(serving->given, failed);
