@@ -142,7 +142,7 @@ static void await_running(struct round *r, const struct child *child)
                        "The upgrade has finished, but Pipeline %s is not healthy; see "
                        "status.message",
                        child->name);
-    } else if (!child_is_paused(child)) {
+    } else if (!child_is_paused(child) || child->edited) { /* else the resume says what it awaits */
         round_wait_until(r, WAIT_RESUMING, deadline, "Waiting for Pipeline %s to run again: %s",
                          child->name, child->health.detail);
     }

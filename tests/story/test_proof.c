@@ -154,3 +154,25 @@ STORY("a drained pipeline that fails while its ISB rolls is not nudged")
     EXPECT("... p-0 is Failed");
     EXPECT_NOTHING_FOR("4m");
 }
+
+static void freeze(void)
+{
+    TRIMTAB_FREEZES();
+}
+
+static void check_the_wait(void)
+{
+    CHECK("p", ".status.waiting.reason=Resuming");
+}
+
+STORY("a resume that has to clear the flag first says what it waits for")
+{
+    GIVEN_A_STALLED_PIPELINE();
+    APPLY("p", RISKY);
+    JUST_AFTER("upgrade=Deploying", freeze);
+    SETTLE();
+    NUMAFLOW_NOW(IS_DOWN);
+    REPORT("p-0", "phase=Pausing", "drainedOnPause=true");
+    TRIMTAB_THAWS();
+    JUST_AFTER("upgrade=Resuming", check_the_wait);
+}
