@@ -200,11 +200,15 @@ static void draft_commit(struct world *world, bool *changes, bool prunes)
 }
 
 /* An ISB with consent asks its pipelines to pause and does not wait, so each may drain in time. One
- * that its user has paused owns up to the drain that had failed before, and not to the consent. */
-static bool is_drain_with_consent(const json_t *foretold, const json_t *seen)
+ * that its user has paused owns up to the drain that had failed before, and not to the consent. A
+ * pipeline that would skip its drain may get one from a platform's pause. */
+static bool drains_after_all(const json_t *foretold, const json_t *seen)
 {
-    return streq(json_str_at(foretold, "route"), "undrained") &&
-           streq(json_str_at(seen, "route"), "drain") &&
+    if (!streq(json_str_at(foretold, "route"), "undrained"))
+        return false;
+    if (!json_at(seen, "route"))
+        return json_at(seen, "asked to pause") != NULL;
+    return streq(json_str_at(seen, "route"), "drain") &&
            (json_at(foretold, "paused") || json_at(seen, "owned up"));
 }
 
@@ -226,7 +230,7 @@ static void require_same(struct world *world, const char *name, const json_t *fo
         /* Only a drain and its lack name their class. */
         if (streq(*key, "class") && !json_at(seen, "class"))
             continue;
-        if (streq(*key, "route") && is_drain_with_consent(foretold, seen))
+        if (streq(*key, "route") && drains_after_all(foretold, seen))
             continue;
         AUTO_JSON json_t *plan = json_as_text(foretold ? foretold : json_null());
         AUTO_JSON json_t *truth = json_as_text(seen ? seen : json_null());
@@ -277,6 +281,16 @@ static bool is_blocked_behind_pause(const struct world *world, const struct decl
                  "WindowsOpen");
 }
 
+/* docs/plan.md: a platform is planned on its pipelines as they stand. */
+static bool resumes_a_pipeline(const struct world *world, const bool *was_paused)
+{
+    for (size_t i = 0; i < DECLARATION_COUNT; i++)
+        if (was_paused[i] && world->users->all[i].kind->uses_isb &&
+            !world->users->all[i].pipeline.paused)
+            return true;
+    return false;
+}
+
 void foresight_check_a_commit(struct world *world)
 {
     if (!is_foreseeable(world))
@@ -306,7 +320,9 @@ void foresight_check_a_commit(struct world *world)
     excuse_pauses_called_off(report, foretold, seen);
     for (size_t i = 0; i < DECLARATION_COUNT; i++) {
         const struct declaration *it = &world->users->all[i];
-        if (changes[i] && json_at(seen, ISB_GAVE_UP) &&
+        bool may_get_free = json_at(seen, ISB_GAVE_UP) ||
+                            (it->kind->platform && resumes_a_pipeline(world, was_paused));
+        if (changes[i] && may_get_free &&
             streq(json_str_at(foretold, it->name, "route"), "blocked"))
             continue;
         note_outcome(world, it, served[i], was_paused[i], seen);
