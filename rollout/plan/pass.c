@@ -17,6 +17,9 @@ enum {
     HTTP_TOO_LARGE = 413
 };
 
+/* A write that has waited longer, behind slow replies or a freeze, is planned afresh. */
+#define PLAN_LIFETIME (3 * SECOND)
+
 struct pass {
     struct cluster *cluster;
     struct rollout_key key;
@@ -25,6 +28,7 @@ struct pass {
     void *context;
 
     struct plan plan;
+    msec_t planned_at;
     struct step *step;   /* the next to send, or the one being sent */
     struct step reread;  /* stands in for the rest of a plan whose view has proved stale */
     struct name sent_to; /* the cached UID of the step's object when it was sent */
@@ -123,6 +127,7 @@ static void plan_again(struct pass *pass, msec_t now)
     plan_free(&pass->plan);
     pass->plan = plan_build(&(struct plan_input){pass->cluster, &pass->key, pass->answers,
                                                  pass->heals, now, pass->conflicts, pass->preview});
+    pass->planned_at = now;
     pass->step = pass->plan.steps;
     pass->over = !pass->step;
     note_problem(pass, xstrdup(pass->plan.problem));
@@ -143,9 +148,14 @@ static struct name cached_field(const struct pass *pass, const char *field)
     return name_of(scan_at(cached_object(pass), "metadata", field));
 }
 
+static bool step_is_stale(const struct pass *pass, msec_t now)
+{
+    return k8s_request_writes(&pass->step->request) && now > pass->planned_at + PLAN_LIFETIME;
+}
+
 const struct k8s_request *pass_next(struct pass *pass, msec_t now)
 {
-    if (!pass->over && !pass->step)
+    if (!pass->over && (!pass->step || step_is_stale(pass, now)))
         plan_again(pass, now);
     if (pass->over)
         return NULL;

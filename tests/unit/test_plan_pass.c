@@ -132,6 +132,22 @@ TEST(a_read_that_fails_after_one_that_was_served_is_made_once_more)
     assert_null(pass_next(host.pass, HOUR));
 }
 
+#define GUARDED(name) "{metadata: {name: " name ", ownerReferences: [{kind: DrainGuard}]}}"
+
+TEST(a_write_that_has_waited_long_is_planned_afresh)
+{
+    put(STORE_PIPELINE_ROLLOUTS, ROLLOUT(", deletionTimestamp: '1970-01-01T00:00:01Z'",
+                                         "observedGeneration: 1, phase: Pending, nameCount: 3"));
+    put(STORE_PIPELINES, GUARDED("p-0"));
+    put(STORE_PIPELINES, GUARDED("p-1"));
+    put(STORE_PIPELINES, GUARDED("p-2"));
+    next(K8S_PATCH, "p-0");
+    pass_reply(host.pass, HTTP_OK, span_of("{}"), NULL);
+    put(STORE_PIPELINES, "{metadata: {name: p-0}}");
+    put(STORE_PIPELINES, "{metadata: {name: p-1}}");
+    assert_string_equal(pass_next(host.pass, HOUR + MINUTE)->name, "p-2");
+}
+
 TEST(the_servers_words_reach_status_and_not_the_log)
 {
     put(STORE_PIPELINE_ROLLOUTS,
@@ -234,6 +250,7 @@ RUN_TESTS(HOSTED(a_name_is_reserved_past_those_in_use_and_wraps),
           HOSTED(a_child_is_read_afresh_before_it_is_taken_for_deleted),
           HOSTED(a_lost_reply_is_followed_by_a_read_and_not_by_the_same_write),
           HOSTED(a_read_that_fails_after_one_that_was_served_is_made_once_more),
+          HOSTED(a_write_that_has_waited_long_is_planned_afresh),
           HOSTED(the_servers_words_reach_status_and_not_the_log),
           HOSTED(no_child_is_written_while_status_does_not_stick),
           HOSTED(a_status_that_lacks_fields_is_made_whole),
