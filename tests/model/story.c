@@ -154,6 +154,15 @@ static bool retry_if_taken_back(struct world *world, const struct declaration *d
     return true;
 }
 
+static void pause_if_told_to(struct world *world, struct declaration *declaration)
+{
+    const char *message = json_str_at(users_rollout(world, declaration), "status", "message");
+    if (!strstr(str_or(message, ""), "Pause and resume the rollout"))
+        return;
+    declaration->pipeline.paused = true;
+    users_apply(world, declaration);
+}
+
 /* Returns whether any rollout needed it. */
 static bool consent_where_blocked(struct world *world)
 {
@@ -169,6 +178,7 @@ static bool consent_where_blocked(struct world *world)
         }
         any = true;
         users_consent_afresh(world, declaration);
+        pause_if_told_to(world, declaration);
     }
     return any;
 }

@@ -166,13 +166,16 @@ void judge_pipeline_change(struct world *world, const struct deed *deed)
 }
 
 /* No write to an ISB or a controller can be made to depend on a Pipeline, so it may meet one that
- * has just been resumed by hand, or has just strayed in. One that is kept is the user's again. */
-static bool is_in_reach(const struct world *world, const struct child *pipeline)
+ * has just been resumed by hand, has just strayed in, or was asked for no pause when it came. One
+ * that is kept is the user's again. */
+static bool is_in_reach(const struct world *world, const struct child *pipeline,
+                        const struct family *changer)
 {
     bool is_kept = pipeline->role == ROLE_IS_OUT && pipeline->paused.holds &&
                    streq(k8s_label(pipeline->object, LABEL_STATE), STATE_KEPT);
     return child_is_alive(pipeline) && !is_kept && !is_news(world, pipeline->resumed_by_hand_at) &&
-           !(pipeline->is_stray && is_news(world, pipeline->created_at));
+           !((pipeline->is_stray || strategy_skips_drain(world, changer)) &&
+             is_news(world, pipeline->created_at));
 }
 
 static bool runs_on(const struct child *child, const struct child *platform)
@@ -212,6 +215,6 @@ void judge_platform_change(struct world *world, const struct deed *deed)
     if (risk == RISK_NONE || (is_controller && spell_held_lately(world, deed->family->progressive)))
         return;
     for (struct child *child = world->oracle->children; child; child = child->next)
-        if (runs_on(child, deed->child) && is_in_reach(world, child))
+        if (runs_on(child, deed->child) && is_in_reach(world, child, deed->family))
             require_safe(world, &(struct encounter){child, child->object, deed, risk});
 }
