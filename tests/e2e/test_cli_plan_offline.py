@@ -280,7 +280,7 @@ def test_the_consent_of_an_isb_shows_in_the_plans_of_its_pipelines(cli: Cli) -> 
 
 
 def test_a_pipeline_that_resumes_while_its_isb_is_replaced_opens_windows(cli: Cli) -> None:
-    before = [isb("default"), pipeline("a", TO_REDUCE | {DESIRED_PHASE: "Paused"})]
+    before = [isb("default"), pipeline("a", {**TO_REDUCE, DESIRED_PHASE: "Paused"})]
     declare(cli, before, [isb("default", {REPLICAS: 5}), pipeline("a", TO_REDUCE)])
     entries = {it["name"]: it for it in cli.json(*FILES, status=1)["rollouts"]}
     assert entries["a"]["route"] == "blocked"
