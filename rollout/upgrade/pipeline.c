@@ -201,17 +201,25 @@ static void follow_steps(struct round *r, struct child *child, const struct atte
     }
 }
 
+/* It has opened new windows since. */
+static bool was_resumed_by_hand(struct round *r, const struct child *child)
+{
+    return windows_lost_by_pause(child->object) &&
+           json_at(child_applied(r, child->object), "pause");
+}
+
 static void pause_and_drain(struct round *r, struct child *child, const struct route *route)
 {
     const char *reduce = route->reduce;
-    if (upgrade_begin(r, child)) {
+    bool begins = upgrade_begin(r, child);
+    if (begins) {
         child->record->count.trouble_lasts = false; /* that was about another change */
         round_announce(r, NORMAL, "UpgradeStarted", "Pausing Pipeline %s for %s", child->name,
                        upgrade_title(r, child));
         r->status->upgrade.loses_windows = reduce != NULL;
-        if (reduce)
-            windows_record_loss(r, child, r->rollout->deleting ? "Deleting" : "Changing", reduce);
     }
+    if (reduce && (begins || was_resumed_by_hand(r, child)))
+        windows_record_loss(r, child, r->rollout->deleting ? "Deleting" : "Changing", reduce);
 
     struct attempt attempt = attempt_follow(r, child, route->consent);
     if (attempt.ruling == RULING_GO_UNDRAINED)

@@ -324,3 +324,15 @@ STORY("the source of an ordered reduce gets its new scale, though it is stopped 
     SETTLE();
     EXPECT_NOTHING_FOR("10m");
 }
+
+STORY("windows that open after a resume by hand are owned up to again")
+{
+    GIVEN_A_STALLED_PIPELINE(REDUCE(emptyDir), ON_UNDRAINED("Proceed"));
+    APPLY("p", RISKY);
+    SKIP_TO("desiredPhase=Paused");
+    SETTLE();
+    HAND_EDIT("p-0", RUNNING);
+    SKIP_TO("[Undrained!]");
+    CHECK_EVENT("Undrained", "open windows of reduce vertex cat are lost");
+    CHECK("p-0", IMAGE("cat:v1"));
+}
