@@ -59,7 +59,7 @@ bool pipeline_is_drained(struct world *world, const struct child *pipeline, cons
                          const json_t *new_spec)
 {
     const char *name = pipeline->name.text;
-    return spec_is_paused(spec) && !numaflow_is_ingesting(world, name) &&
+    return spec_is_halted(spec) && !numaflow_is_ingesting(world, name) &&
            numaflow_totals(world, name).buffered <=
                messages_forfeited(world, pipeline) +
                    messages_out_of_reach(world, pipeline, spec, new_spec);

@@ -3,7 +3,7 @@
 
 #include "tests/model/facts/facts.h"
 
-/* Whether it is paused, takes nothing in, and holds no message that is not given up where the
+/* Whether it is halted, takes nothing in, and holds no message that is not given up where the
  * change to `new_spec` reaches. If that is NULL, it reaches everywhere. */
 bool pipeline_is_drained(struct world *world, const struct child *pipeline, const json_t *spec,
                          const json_t *new_spec);

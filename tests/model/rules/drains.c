@@ -40,7 +40,9 @@ static bool has_had_its_chance(struct world *world, const struct encounter *it)
     msec_t linger = spec_stream(spec) ? world->numaflow->options.source_linger : 0;
     msec_t declared =
         MIN(spec_grace(family_declared_spec(pipeline->family)), pipeline->grace_at_pause);
-    bool had_time = pipeline->is_paused_by_hand || spec_grace(spec) > linger;
+    /* A change that was written in this pause has stopped its vertices. */
+    bool had_time = pipeline->is_paused_by_hand || spec_grace(spec) > linger ||
+                    pipeline->changed_gravely_at > pipeline->paused.since;
     bool is_stuck = spec_is_stuck(pipeline->deployed) || has_halted_reader(world, pipeline) ||
                     trimtab_is_blind(world) ||
                     spell_held_lately(world, world->oracle->controller_is_down) ||
