@@ -291,6 +291,16 @@ static bool resumes_a_pipeline(const struct world *world, const bool *was_paused
     return false;
 }
 
+/* docs/plan.md: it may have its reduce before the ISB's trial is ready for it. */
+static bool changes_a_reduce(const struct world *world, const bool *changes)
+{
+    for (size_t i = 0; i < DECLARATION_COUNT; i++)
+        if (changes[i] && world->users->all[i].kind->uses_isb &&
+            world->users->all[i].pipeline.reduces)
+            return true;
+    return false;
+}
+
 void foresight_check_a_commit(struct world *world)
 {
     if (!is_foreseeable(world))
@@ -314,7 +324,7 @@ void foresight_check_a_commit(struct world *world)
     }
     calm_settle(world, "a commit that was planned");
     world->sightings = NULL;
-    if (json_at(seen, TOO_DEEP))
+    if (json_at(seen, TOO_DEEP) || (json_at(seen, ISB_GAVE_UP) && changes_a_reduce(world, changes)))
         return;
 
     excuse_pauses_called_off(report, foretold, seen);

@@ -231,6 +231,16 @@ static void note_hand_edit(struct world *world, const struct deed *deed)
         deed->child->is_spoiled = true;
 }
 
+/* Also by vouching for a hand edit that has brought the declared code. */
+static bool gives_code(const struct deed *deed)
+{
+    bool vouches = !streq(k8s_annotation(deed->before, ANNOTATION_HASH),
+                          k8s_annotation(deed->after, ANNOTATION_HASH)) &&
+                   specs_run_same_code(deed->new_spec, family_spec(deed->family));
+    return deed->by_trimtab && deed->after &&
+           (vouches || !specs_run_same_code(deed->old_spec, deed->new_spec));
+}
+
 void child_note(struct world *world, const struct deed *deed)
 {
     struct child *child = deed->child;
@@ -242,7 +252,7 @@ void child_note(struct world *world, const struct deed *deed)
         child->changed_gravely_at = world->now;
     if (child_risk(deed) != RISK_NONE)
         json_array_append(child->had, (json_t *)deed->old_spec);
-    if (deed->by_trimtab && deed->after && !specs_run_same_code(deed->old_spec, deed->new_spec)) {
+    if (gives_code(deed)) {
         remember(&child->given, deed->new_spec);
         child->given_is_pending = true;
     }
