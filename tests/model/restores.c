@@ -8,12 +8,21 @@
 #include "tests/model/trimtab.h"
 #include "tests/model/users.h"
 
+/* docs/backup.md: a suspension can keep the labels from following a promotion. */
+static bool labels_lag(const struct world *world, const struct declaration *declaration)
+{
+    const json_t *child =
+        api_get(world->api, declaration->kind->child, users_child(world, declaration));
+    return declaration->suspended && streq(k8s_label(child, LABEL_STATE), STATE_TRIAL);
+}
+
 void restores_lose_status(struct world *world)
 {
     if (!trimtab_is_idle(world))
         return;
     EACH_DECLARATION (declaration, world) {
-        if (!users_rollout(world, declaration) || !world_percent(world, 60))
+        if (!users_rollout(world, declaration) || !world_percent(world, 60) ||
+            labels_lag(world, declaration))
             continue;
         world_say(world, "fault", "the status of %s is lost", declaration->name);
         world_count(world, "status lost");
