@@ -54,18 +54,12 @@ static const json_t *declared_as_stored(struct round *r, const struct child *chi
     return reply ? wanted_content_of(r, child, reply) : wanted.value;
 }
 
-/* A hand edit may have made it invalid, and a rollout could then not even be healed on it. */
-static bool is_valid(const struct round *r, const struct child *promoted)
-{
-    CLEANUP(problems_free) struct problems problems = problems_new();
-    r->kind->validate(child_spec(promoted), strlen(promoted->name), &problems);
-    return json_array_size(problems.found) == 0;
-}
-
 /* To store the first spec when it comes would cost every rollout a write. */
 struct revision revisions_derive(struct round *r, const struct child *promoted)
 {
-    if (!promoted->object || !hash_that_ran(promoted) || !is_valid(r, promoted))
+    /* A hand edit may have made it invalid, and a rollout could then not even be healed on it. */
+    if (!promoted->object || !hash_that_ran(promoted) ||
+        !child_can_have(r, promoted, child_spec(promoted)))
         return (struct revision){0};
     struct child plain = *promoted;
     plain.held = NULL;

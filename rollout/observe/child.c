@@ -35,6 +35,13 @@ const json_t *child_spec(const struct child *child)
     return json_at(child->object, "spec");
 }
 
+bool child_can_have(const struct round *r, const struct child *child, const json_t *spec)
+{
+    CLEANUP(problems_free) struct problems problems = problems_new();
+    r->kind->validate(spec, strlen(child->name), &problems);
+    return json_array_size(problems.found) == 0;
+}
+
 bool child_is_paused(const struct child *child)
 {
     return pipeline_wants_pause(child_spec(child));

@@ -114,6 +114,9 @@ const json_t *child_spec(const struct child *child);
 /* Whether its spec asks for a pause. */
 bool child_is_paused(const struct child *child);
 
+/* Whether `spec` is valid for a child of this name. */
+bool child_can_have(const struct round *r, const struct child *child, const json_t *spec);
+
 /* Whether the user has scaled the sources to zero; and whether that or paused the rollout. */
 bool user_has_stopped(const struct round *r);
 bool user_keeps_idle(const struct round *r, const struct child *child);

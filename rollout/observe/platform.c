@@ -165,6 +165,16 @@ json_t *controller_rollouts(struct round *r, const struct child *child)
     return served_rollouts(r, PIPELINE_ROLLOUT, child_spec(child));
 }
 
+/* Leaves `names` in order, with each once. */
+static void merge_names(json_t *names, json_t *more)
+{
+    json_array_extend(names, more);
+    json_sort_strings(names);
+    for (size_t i = json_array_size(names); i-- > 1;)
+        if (json_equal(json_array_get(names, i), json_array_get(names, i - 1)))
+            json_array_remove(names, i);
+}
+
 json_t *isb_rollouts(struct round *r, const struct child *child)
 {
     (void)child;
@@ -176,12 +186,8 @@ json_t *isb_rollouts(struct round *r, const struct child *child)
     for (size_t i = 0; i < adoptees.count; i++) {
         const char *isb = adoptee_of_tag(adoptees.tag[i]);
         if (!streq(isb, name) && rollout_has_child(rollout, isb))
-            json_array_extend(names, round_names(r, STORE_PIPELINE_ROLLOUTS, isb));
+            merge_names(names, round_names(r, STORE_PIPELINE_ROLLOUTS, isb));
     }
-    json_sort_strings(names);
-    for (size_t i = json_array_size(names); i-- > 1;)
-        if (json_equal(json_array_get(names, i), json_array_get(names, i - 1)))
-            json_array_remove(names, i);
     return names;
 }
 

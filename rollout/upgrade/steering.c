@@ -150,9 +150,7 @@ static bool stands_alone(const struct round *r, const struct child *child, const
                          const json_t *steered)
 {
     CLEANUP(assessment_free) struct assessment assessment = assess(r, content, steered);
-    CLEANUP(problems_free) struct problems problems = problems_new();
-    r->kind->validate(steered, strlen(child->name), &problems);
-    return assessment.class == CHANGE_DIRECT && json_array_size(problems.found) == 0;
+    return assessment.class == CHANGE_DIRECT && child_can_have(r, child, steered);
 }
 
 /* Appends to `due` what is not withheld of a difference. */
