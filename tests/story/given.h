@@ -12,6 +12,7 @@
 #define GRACE(seconds) "lifecycle.pauseGracePeriodSeconds=" #seconds
 #define BATCH(size) "limits.readBatchSize=" #size
 #define SCALE(vertex, min, max) "vertices[" #vertex "].scale={min: " #min ", max: " #max "}"
+#define ORDERED "ordered.enabled=true"
 #define JETSTREAM "vertices[in].source={jetstream: {url: nats, stream: orders}}"
 #define KAFKA "vertices[in].source={kafka: {brokers: [kafka], topic: orders, consumerGroup: g}}"
 #define HTTP "vertices[in].source={http: {service: true}}"

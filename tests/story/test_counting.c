@@ -2,7 +2,6 @@
  * pods. */
 #include "tests/story/given.h"
 
-#define ORDERED "ordered.enabled=true"
 #define OUT_IS_STUCK "vertices[out].sink={udsink: {container: {image: pending}}}"
 
 /* Some 300 messages stand before `cat`, and go at two a second. */

@@ -203,7 +203,7 @@ STORY("a reduce behind a JetStream source stays paused until the last batch has 
 
 STORY("so does an ordered one, though its source is stopped before the pause")
 {
-    GIVEN_A_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim), "ordered.enabled=true");
+    GIVEN_A_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim), ORDERED);
     APPLY("p", "vertices[in].priority=7");
     EXPECT("status p upgrade=Pausing waiting=Draining [UpgradeStarted]", "patch p-0 pods=0,any,any", "patch p-0 grace=635", "... 30s later", "patch p-0 desiredPhase=Paused", "... p-0 is Paused, drained", "update p-0 [Updated]", "status p upgrade=Deploying waiting=Deploying");
     SKIP_TO("waiting=Redelivery");
@@ -309,7 +309,7 @@ STORY("the plan of a change counts on the pause that a controller has consent fo
 STORY("the source of an ordered reduce gets its new scale, though it is stopped on the way")
 {
     CASE("in the pause");
-    GIVEN_A_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim), "ordered.enabled=true");
+    GIVEN_A_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim), ORDERED);
     APPLY("p", SCALE(in, 2, 3));
     SKIP_TO("desiredPhase=Paused");
     SKIP_TO("[UpgradeFinished]");
@@ -317,7 +317,7 @@ STORY("the source of an ordered reduce gets its new scale, though it is stopped 
     EXPECT_NOTHING_FOR("10m");
 
     CASE("after a drain that has failed");
-    GIVEN_A_STALLED_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim), "ordered.enabled=true");
+    GIVEN_A_STALLED_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim), ORDERED);
     APPLY("p", SCALE(in, 2, 3));
     SKIP_TO("[Undrained!]");
     SKIP_TO("patch p-0 pods=2-3");

@@ -29,7 +29,7 @@ STORY("a failed trial is drained on the promoted spec, and gets its own back wit
 
 STORY("a failed trial that has been drained stays paused until it goes")
 {
-    GIVEN_A_PIPELINE(PROGRESSIVE, "ordered.enabled=true");
+    GIVEN_A_PIPELINE(PROGRESSIVE, ORDERED);
     APPLY("p", IMAGE("cat:crash"));
     SKIP_TO("[ForceDrain]");
     SETTLE();

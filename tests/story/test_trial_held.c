@@ -263,7 +263,7 @@ STORY("a stop does not wait with a change that cannot begin")
 
 STORY("a source's new scale reaches an ordered pipeline, whose other vertices can take none")
 {
-    GIVEN_A_PIPELINE(PROGRESSIVE, "ordered.enabled=true");
+    GIVEN_A_PIPELINE(PROGRESSIVE, ORDERED);
     APPLY("p", IMAGE("crash:v1"), "ordered=null");
     SKIP_TO("verdict=Failure");
     SETTLE();
