@@ -58,13 +58,16 @@ def is_healthy(rollout: Object) -> bool:
 
 
 def is_settled(rollout: Object) -> bool:
-    """Whether the rollout has nothing left to do, and its child is healthy or paused."""
-    paused = any(
-        has_condition(rollout, f"{kind}PausingOrPaused", reason=f"{kind}Paused")
-        for kind in ("Pipeline", "MonoVertex")
-    )
+    """Whether the rollout has nothing left to do, and its child is healthy, or paused as declared.
+
+    A rollout that has just been resumed is Deployed while its child still shows as paused.
+    """
+    has_arrived = is_healthy(rollout)
+    for key, kind in (("pipeline", "Pipeline"), ("monoVertex", "MonoVertex")):
+        if dig(rollout, "spec", key, "spec", "lifecycle", "desiredPhase") == "Paused":
+            has_arrived = has_condition(rollout, f"{kind}PausingOrPaused", reason=f"{kind}Paused")
     upgrading = dig(rollout, "status", "upgradeInProgress")
-    return has_phase(rollout, "Deployed") and not upgrading and (paused or is_healthy(rollout))
+    return has_phase(rollout, "Deployed") and not upgrading and has_arrived
 
 
 def describe(obj: Object | None) -> str:
