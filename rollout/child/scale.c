@@ -31,6 +31,11 @@ void scale_keep(struct round *r, struct child *child)
 {
     if (!child->object || child->edited || pins_are_met(r, child))
         return;
+    /* Sources are not stopped for a pause that is off. lifecycle_follow() strikes that out. */
+    if (child->record->stopping_since && !child->pause.user && !child->pause.upgrade) {
+        r->pending = true;
+        return;
+    }
     const char *drift = NULL;
     if (pins_are_written(r, child)) {
         drift = drift_describe_differences(r, child, pins_edits(r, child), "spec");

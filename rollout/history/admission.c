@@ -37,15 +37,6 @@ static bool recall(struct round *r, const struct child *promoted)
     return !r->halted;
 }
 
-static struct revision current_spec(struct round *r, const struct child *promoted)
-{
-    const struct run_record *run = &r->status->history.run;
-    struct revision revision = revisions_get(r, run->revision);
-    return r->halted || (revision.spec && streq(revision.run.hash, run->hash))
-               ? revision
-               : revisions_derive(r, promoted);
-}
-
 /* The last good one; or failing that the one that runs, if the change has not reached it. */
 static struct revision way_back(struct round *r, const struct child *promoted)
 {
@@ -55,6 +46,17 @@ static struct revision way_back(struct round *r, const struct child *promoted)
         return good;
     return streq(promoted->record->hash, declared) ? (struct revision){0}
                                                    : revisions_derive(r, promoted);
+}
+
+static struct revision current_spec(struct round *r, const struct child *promoted)
+{
+    const struct run_record *run = &r->status->history.run;
+    if (run_was_taken_back(run))
+        return way_back(r, promoted);
+    struct revision revision = revisions_get(r, run->revision);
+    return r->halted || (revision.spec && streq(revision.run.hash, run->hash))
+               ? revision
+               : revisions_derive(r, promoted);
 }
 
 static void take_back(struct round *r, const struct child *promoted, enum substitute_reason reason,

@@ -25,8 +25,9 @@ static const char *hash_that_ran(const struct child *promoted)
 
 bool revisions_lack_spec(const struct round *r, const struct child *promoted)
 {
-    const char *current = str_or(r->status->history.run.hash, hash_that_ran(promoted));
-    return current && !streq(current, r->rollout->hash);
+    const struct run_record *run = &r->status->history.run;
+    const char *current = str_or(run->hash, hash_that_ran(promoted));
+    return current && (!streq(current, r->rollout->hash) || run_was_taken_back(run));
 }
 
 struct revision revisions_get(struct round *r, int64_t number)

@@ -44,6 +44,11 @@ const struct field substitute_fields[] = {
 };
 #undef RECORD
 
+bool run_was_taken_back(const struct run_record *run)
+{
+    return run->outcome == OUTCOME_ROLLED_BACK || run->outcome == OUTCOME_ABORTED;
+}
+
 const char *outcome_name(enum outcome outcome)
 {
     return outcome == OUTCOME_UNAPPLIED ? "NotApplied" : outcome_names[outcome];

@@ -59,4 +59,7 @@ struct substitute_record {
 
 extern const struct field run_fields[], history_fields[], substitute_fields[];
 
+/* A pass may end between that and the revision of the spec that takes its place. */
+bool run_was_taken_back(const struct run_record *run);
+
 const char *outcome_name(enum outcome outcome);

@@ -4,6 +4,7 @@
 #include "rollout/child/write.h"
 #include "rollout/observe/address.h"
 #include "rollout/observe/isb_link.h"
+#include "rollout/upgrade/steps.h"
 
 void apply_in_place(struct round *r, struct child *child)
 {
@@ -57,6 +58,8 @@ void apply_creation(struct round *r, struct family *family)
         was_lost(child) ? round_text(r, "%s %s, which was deleted", r->kind->noun, last) : NULL;
     if (drift && !drift_may_heal(r, drift, false)) {
         child->health.state = HEALTH_FAILED;
+        if (child->upgrade->step == UPGRADE_DEPLOYING) /* there is nothing to wait for */
+            upgrade_end(r);
         return;
     }
     r->pending = true;

@@ -200,6 +200,9 @@ void calm_try_new_code(struct world *world)
         return;
     AUTO_JSON json_t *counts = autoscale(world, old);
     world_run_for(world, REACTION_TIME);
+    /* An abort that was never acted on would still stand against its spec. */
+    api_patch(world->api, GIT, &declaration->kind->resource, declaration->name,
+              json_pack("{s:{s:{s:n}}}", "metadata", "annotations", ANNOTATION_ABORT));
     declaration->pipeline.image = world_choose(world, images);
     users_apply(world, declaration);
     world_run_for(world, ASSESSMENT_PERIOD);

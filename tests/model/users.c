@@ -382,7 +382,8 @@ static void commit(struct world *world, struct declaration *declaration)
     users_apply(world, declaration);
 }
 
-static json_t *hand_made_spec(struct world *world, const struct declaration *declaration)
+static json_t *hand_made_spec(struct world *world, const struct declaration *declaration,
+                              const json_t *child)
 {
     if (declaration->kind == CONTROLLER_ROLLOUT)
         return json_pack("{s:s}", "version", world_choose(world, versions));
@@ -395,6 +396,8 @@ static json_t *hand_made_spec(struct world *world, const struct declaration *dec
     vary_pipeline(world, &varied);
     varied.invalid = world_percent(world, 20);
     varied.streams = declaration->pipeline.streams;
+    /* The patch leaves that on, and the simulator would take bounds that Numaflow then refuses. */
+    varied.ordered |= json_at(child, "spec", "ordered") != NULL;
     json_t *spec = declaration->kind == PIPELINE_ROLLOUT ? pipeline_spec_json(&varied)
                                                          : mono_vertex_spec_json(&varied);
     json_remove_at(spec, "lifecycle");
@@ -424,8 +427,10 @@ static void meddle(struct world *world, const struct declaration *declaration)
     else if (choice == 1)
         api_patch(world->api, HAND, resource, child, json_pack("{s:{s:n}}", "metadata", "labels"));
     else
-        api_patch(world->api, HAND, resource, child,
-                  json_pack("{s:o}", "spec", hand_made_spec(world, declaration)));
+        api_patch(
+            world->api, HAND, resource, child,
+            json_pack("{s:o}", "spec",
+                      hand_made_spec(world, declaration, api_get(world->api, resource, child))));
 }
 
 void users_act(struct world *world)

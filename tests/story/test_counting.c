@@ -398,3 +398,17 @@ STORY("an ordered pipeline that its user has stopped stays so when its spec turn
     SETTLE();
     CHECK("p-0", "vertices[in].scale.max=0");
 }
+
+STORY("sources are not stopped for a pause that has been called off")
+{
+    GIVEN_A_STALLED_PIPELINE(ORDERED);
+    APPLY("p", PAUSED);
+    SKIP_TO("waiting=Draining");
+    SETTLE();
+    TRIMTAB_STOPS();
+    HAND_EDIT("p-0", "vertices[in].scale=null");
+    APPLY("p", RUNNING);
+    TRIMTAB_STARTS();
+    EXPECT_NOTHING_FOR("1m");
+    CHECK("p-0", "vertices[in].scale=null", ANNOTATED("temporary-scale", "null"));
+}

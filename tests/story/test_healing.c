@@ -298,3 +298,13 @@ STORY("a hand edit that only made a vertex a reduce is found under one that was 
     SKIP_TO("[UpgradeStarted]");
     CHECK_EVENT("UpgradeStarted", "which buffers exist is not known");
 }
+
+STORY("a held change ends with its child, if that is deleted and not healed")
+{
+    GIVEN_A_PIPELINE(WARN, REDUCE(emptyDir));
+    RESTART("p");
+    SKIP_TO("UpgradeBlocked");
+    DELETE("p-0");
+    SKIP_TO("DriftDetected");
+    CHECK("p", ".status.upgrade=null");
+}

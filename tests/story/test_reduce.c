@@ -336,3 +336,16 @@ STORY("windows that open after a resume by hand are owned up to again")
     CHECK_EVENT("Undrained", "open windows of reduce vertex cat are lost");
     CHECK("p-0", IMAGE("cat:v1"));
 }
+
+STORY("the stop of a source does not undo a hand edit of a reduce's scale")
+{
+    GIVEN_A_PIPELINE(REDUCE(emptyDir));
+    APPLY("p", PAUSED);
+    SKIP_TO("waiting=WindowsOpen");
+    SETTLE();
+    HAND_EDIT("p-0", SCALE(cat, 1, 2));
+    SETTLE();
+    APPLY("p", RUNNING);
+    SKIP_TO("UpgradeBlocked");
+    CHECK("p-0", "vertices[cat].scale.max=2", "vertices[in].scale=null");
+}

@@ -278,3 +278,38 @@ STORY("a hand edit that Numaflow refuses is not taken for the first spec")
     SKIP_TO("[NoWayBack!]");
     CHECK("p", ".status.substitute=null");
 }
+
+static void stop_trimtab(void)
+{
+    TRIMTAB_FREEZES();
+}
+
+/* Trimtab ends before the good spec has its revision. */
+static void given_an_abort_half_done(void)
+{
+    GIVEN_A_PIPELINE(APPROVE_FROM("destructive"));
+    APPLY("p", RISKY);
+    SKIP_TO("UpgradeFinished");
+    ABORT("p");
+    JUST_AFTER("substitute=Aborted", stop_trimtab);
+    TRIMTAB_STOPS();
+}
+
+STORY("an aborted spec does not stand in for the next one, which awaits approval")
+{
+    given_an_abort_half_done();
+    APPLY("p", DESTRUCTIVE);
+    TRIMTAB_STARTS();
+    SKIP_TO("update p-0 spec=in>cat:v1>out");
+    SETTLE();
+    CHECK("p", CONDITION("AwaitingApproval", "status='True'"));
+}
+
+STORY("a spec that is tried again gets a revision, however soon that is")
+{
+    given_an_abort_half_done();
+    ANNOTATE("p", "retry", "1");
+    TRIMTAB_STARTS();
+    SETTLE();
+    CHECK("p", ".status.history.current.revision=3", ".status.phase=Deployed");
+}

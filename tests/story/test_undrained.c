@@ -337,3 +337,26 @@ STORY("no-strategy skips nothing for a pipeline that stands drained, and the pla
     PLAN("p", "Update");
     EXPECT("update p-0 spec=in>out [Updated]");
 }
+
+STORY("a plan knows what comes of a pause that has not drained")
+{
+    CASE("the pipeline is resumed, and drained again");
+    GIVEN_A_STALLED_PIPELINE();
+    APPLY("p", PAUSED);
+    SKIP_TO("p-0 is Paused");
+    SETTLE();
+    APPLY("p", RUNNING, DESTRUCTIVE);
+    PLAN("p", "Resuming, Pausing, Update, Deploying, Resuming");
+    SKIP_TO("UpgradeRetrying");
+
+    CASE("the messages are where the change loses none");
+    GIVEN_A_PIPELINE();
+    APPLY("p", SCALE(out, 0, 0));
+    SETTLE();
+    APPLY("p", PAUSED);
+    SKIP_TO("p-0 is Paused");
+    SETTLE();
+    APPLY("p", DESTRUCTIVE);
+    PLAN("p", "Pausing, Update, Deploying");
+    SKIP_TO("UpgradeFinished");
+}

@@ -1,4 +1,5 @@
 #include "rollout/plan/preview/parts.h"
+#include "rollout/upgrade/attempt.h"
 
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/numaflow/scale.h"
@@ -55,16 +56,19 @@ bool preview_skips_drain(struct round *r, struct child *child, enum consent cons
     return consent == CONSENT_AT_ONCE && !preview_has_drained(r, child);
 }
 
+const char *preview_pause_holds(struct round *r, struct child *child, enum consent consent)
+{
+    struct attempt attempt = attempt_follow(r, child, consent);
+    return !r->halted && attempt.ruling == RULING_HOLD ? attempt.undrained : NULL;
+}
+
 bool preview_failed_pause(struct round *r, struct child *child, enum consent consent)
 {
-    if (!child->pause.user || !child_is_paused(child))
-        return false;
-    struct drain drain = drain_of_own_child(r, child);
-    if (r->halted || drain_ruling(&drain, child->change.class, consent) != RULING_HOLD)
-        return false;
-    preview_step(r, "Blocked", "Wait for a resume or for consent, as %s",
-                 drain_describe(r, child->object, &drain));
-    return true;
+    bool stays_paused = child->pause.user && child_is_paused(child);
+    const char *cause = stays_paused ? preview_pause_holds(r, child, consent) : NULL;
+    if (cause)
+        preview_step(r, "Blocked", "Wait for a resume or for consent, as %s", cause);
+    return cause != NULL;
 }
 
 void preview_windows(struct round *r, const char *reduce, bool needs_consent)

@@ -16,8 +16,10 @@ void preview_buffers(struct round *r, const json_t *pipeline, const json_t *afte
 void preview_drain(struct round *r, const struct child *child, enum consent consent);
 void preview_windows(struct round *r, const char *reduce, bool needs_consent);
 
-/* Whether the Pipeline is paused already, has not drained, and so holds the change. If so, says
- * that. */
+/* For a Pipeline that is paused already: why that pause does not let the change go on, or NULL. */
+const char *preview_pause_holds(struct round *r, struct child *child, enum consent consent);
+
+/* Whether that is so of a pause that the user keeps. If so, says that. */
 bool preview_failed_pause(struct round *r, struct child *child, enum consent consent);
 
 /* What follows if the drain fails, as a clause. */

@@ -72,12 +72,6 @@ static void preview_no_drain(struct round *r, const struct route *route)
         preview_step(r, "Undrained", "Skip the drain, with a Warning");
 }
 
-/* It does while the ISB that it moves to is still starting. */
-static bool resumes_first(const struct child *child)
-{
-    return child->isb.mover && child_is_paused(child) && !child->pause.user && !child->request.ids;
-}
-
 static void preview_resume(struct round *r, const struct child *child, bool drains)
 {
     if (drains)
@@ -87,24 +81,36 @@ static void preview_resume(struct round *r, const struct child *child, bool drai
                      child->change.class == CHANGE_REPLACE ? "Wait for it to run" : "Resume it");
 }
 
+/* It does while the ISB that it moves to is still starting; and to drain again, which is a step. */
+static bool preview_resumes_first(struct round *r, struct child *child, const struct route *route)
+{
+    if (!child_is_paused(child) || child->pause.user || child->request.ids)
+        return false;
+    if (child->isb.mover || route->way != ROUTE_DRAIN)
+        return child->isb.mover != NULL;
+    const char *cause = preview_pause_holds(r, child, route->consent);
+    if (cause)
+        preview_step(r, "Resuming", "Resume it first, as %s", cause);
+    return cause != NULL;
+}
+
 /* By then it may have messages and open windows. */
-static struct route route_once_resumed(struct round *r, const struct child *child)
+static const json_t *once_resumed(struct round *r, const struct child *child)
 {
     json_t *draft = child_draft(r, child);
     json_remove_at(draft, "spec", "lifecycle", "desiredPhase");
     if (scale_lets_ingest(r->rollout->spec))
         k8s_set_annotation(draft, ANNOTATION_REQUIRES_DRAIN, "true");
-    struct child resumed = *child;
-    resumed.object = draft;
-    return route_of(r, &resumed);
+    return draft;
 }
 
 static void preview_pipeline(struct round *r, struct child *child, struct route *route)
 {
-    if (resumes_first(child))
-        *route = route_once_resumed(r, child);
-    if (route->way == ROUTE_UNDRAINED && !route->reduce && !resumes_first(child) &&
-        preview_has_drained(r, child))
+    if (preview_resumes_first(r, child, route)) {
+        child->object = once_resumed(r, child);
+        *route = route_of(r, child);
+    }
+    if (route->way == ROUTE_UNDRAINED && !route->reduce && preview_has_drained(r, child))
         route->way = ROUTE_DIRECT;
     /* The pause that its platform has been allowed takes those windows first. */
     if (route->way == ROUTE_BLOCKED && child->request.ids && windows_lost_by_pause(child->object))
@@ -392,8 +398,7 @@ static void preview_change(struct round *r, struct family *family)
         route.way = ROUTE_BLOCKED;
     preview_set_route(r, &route);
     preview_foresee(r, "pauses",
-                    r->kind->uses_isb && route.way == ROUTE_DRAIN &&
-                        (!child_is_paused(child) || resumes_first(child)));
+                    r->kind->uses_isb && route.way == ROUTE_DRAIN && !child_is_paused(child));
     preview_foresee(r, "replaced",
                     route.way == ROUTE_TRIAL
                         ? !trial_awaits_user(r, child)
