@@ -62,7 +62,8 @@ static struct drain claimed(struct round *r, const struct drainee *it, msec_t pa
 
     msec_t since =
         MAX(child_changed_at(it->pipeline, it->record, r->now), r->input->cluster->active_since);
-    since = MAX(since, it->upgrade->since);
+    /* The claim may end a drain that took long, and is no older than the last count of that. */
+    since = MAX(since, MAX(it->upgrade->since, it->record->count.asked_at));
     msec_t deadline = round_deadline(r, since, patience);
     if (proof.proved == UNKNOWN && !round_overdue(r, deadline))
         return (struct drain){DRAIN_WAITING, NULL, deadline};

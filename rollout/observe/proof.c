@@ -87,7 +87,7 @@ static void ask_again_later(struct round *r, const struct child *child)
 {
     msec_t waited = r->now - MAX(child->record->changed_at, child->upgrade->since);
     if (waited < LONGEST_SILENCE)
-        round_wake_at(r, r->now + MAX(waited, SECOND));
+        round_wake_at(r, r->now + MIN(MAX(waited, SECOND), LONGEST_SILENCE - waited));
 }
 
 static void check_claim(struct round *r, const struct child *child, bool flag_is_fresh)
