@@ -39,7 +39,8 @@ void scale_keep(struct round *r, struct child *child)
     const char *drift = NULL;
     if (pins_are_written(r, child)) {
         drift = drift_describe_differences(r, child, pins_edits(r, child), "spec");
-        if (!drift_may_heal(r, drift, child->role == ROLE_RETIRED))
+        bool drain_depends_on_it = child->role == ROLE_RETIRED || child->record->stopping_since;
+        if (!drift_may_heal(r, drift, drain_depends_on_it))
             return;
     }
     r->pending = true;

@@ -299,14 +299,26 @@ static bool goes_at_once(const struct round *r, const struct child *child)
            (route_has_nothing_to_lose(r, child) || consent_to_change(r, child) == CONSENT_AT_ONCE);
 }
 
+/* With nothing to drain a new spec is written at once, and could start sources before the pause. */
+static bool yields_to_users_pause(struct round *r, const struct child *child)
+{
+    bool yields = child->change.due && child->pause.user && !child_is_paused(child) &&
+                  !pipeline_has_ingested(child->object) && !r->rollout->deleting &&
+                  !json_at(child_applied(r, child->object), "pause");
+    if (yields)
+        round_wait(r, WAIT_UPDATING, "Pausing Pipeline %s", child->name);
+    return yields;
+}
+
 void pipeline_upgrade(struct round *r, struct family *family)
 {
     struct child *child = &family->promoted;
     const struct change *change = &child->change;
     bool suspended = r->rollout->suspended;
+    bool defers = change->undecided || yields_to_users_pause(r, child);
     if (child->request.ids && (!suspended || !child->object) && !goes_at_once(r, child))
         follow_request(r, child);
-    else if (change->undecided || (suspended && child->upgrade->step != UPGRADE_RESUMING))
+    else if (defers || (suspended && child->upgrade->step != UPGRADE_RESUMING))
         stand_by(child);
     else if (change->due && change->class > CHANGE_DIRECT)
         carry_out(r, child);
@@ -317,7 +329,7 @@ void pipeline_upgrade(struct round *r, struct family *family)
         return;
     if (!child->object)
         apply_creation(r, family);
-    else if (change->due && change->class == CHANGE_DIRECT && !change->undecided &&
+    else if (change->due && change->class == CHANGE_DIRECT && !defers &&
              !lifecycle_forbids_edits(r, child))
         apply_in_place(r, child);
     if (!child->object && child->request.ids && !r->wait.row)

@@ -27,7 +27,9 @@ from tests.e2e.harness.rollouts import (
     name_of,
 )
 from tests.e2e.harness.specs import (
+    DESIRED_PHASE,
     IMAGE,
+    ISB_NAME,
     REPLICAS,
     RPU,
     TO_REDUCE,
@@ -248,6 +250,21 @@ def test_pipelines_that_follow_their_isb_are_named(cli: Cli, ns: Namespace) -> N
     ]
     text = cli.on(ns)(*PLAN, stdin=stream(tried | {"spec": tried["spec"] | TRIED}), status=1)
     assert f"Paused: {ns.name}/hello" in text
+
+
+def test_an_isb_trial_waits_for_a_pipeline_that_cannot_move(cli: Cli, ns: Namespace) -> None:
+    def is_promoted(strategy: Object, edits: Edits) -> bool:
+        isb = manifest(IsbRollout, None, {VERSION: "2.10.11"})
+        isb["spec"]["strategy"] = {"upgradeStrategy": "progressive"} | strategy
+        paused = manifest(PipelineRollout, None, {**RISKY, DESIRED_PHASE: "Paused", **edits})
+        paused["spec"] |= TRIED
+        report = cli.on(ns).json(*PLAN, stdin=stream(isb, paused), status=1)
+        return bool(report["rollouts"][0]["replaced"])
+
+    deploy(ns)
+    assert not is_promoted({}, {})
+    assert is_promoted({"progressive": {"forcePromote": True}}, {})
+    assert is_promoted({}, {ISB_NAME: "another"})
 
 
 def test_a_rollout_over_a_plain_isb(cli: Cli, ns: Namespace) -> None:

@@ -403,8 +403,9 @@ static json_t *hand_made_spec(struct world *world, const struct declaration *dec
     json_remove_at(spec, "lifecycle");
     json_remove_at(spec, "interStepBufferServiceName");
     /* A patch that names one kind of source has to take the other away. */
-    if (json_at(spec, "source"))
-        json_put_at(spec, json_null(), "source", varied.streams ? "generator" : "jetstream");
+    JSON_EACH_MEMBER (kind, source, json_at(child, "spec", "source"))
+        if (!json_at(spec, "source", kind))
+            json_put_at(spec, json_null(), "source", kind);
     return spec;
 }
 

@@ -412,3 +412,29 @@ STORY("sources are not stopped for a pause that has been called off")
     EXPECT_NOTHING_FOR("1m");
     CHECK("p-0", "vertices[in].scale=null", ANNOTATED("temporary-scale", "null"));
 }
+
+STORY("an ordered pipeline gets its pause, though a hand edit starts its source and Warn is set")
+{
+    GIVEN_A_STALLED_PIPELINE(ORDERED, ".spec.heal.mode=Warn");
+    APPLY("p", PAUSED);
+    SKIP_TO("waiting=Draining");
+    SETTLE();
+    HAND_EDIT("p-0", "vertices[in].scale=null");
+    SKIP_TO("desiredPhase=Paused");
+    CHECK("p-0", "vertices[in].scale.max=0");
+}
+
+STORY("an ISB does not doubt the end of a long drain before the pipeline's rollout has seen it")
+{
+    given_a_slow_backlog(NULL);
+    PACE("p-0", 1);
+    APPLY("isb", ISB_VERSION("2.0"));
+    SKIP_TO("desiredPhase=Paused");
+    EXPECT_NOTHING_FOR("3m");
+    PACE("p-0", 100);
+    EXPECT_NOTHING_FOR("3s");
+    REPORT("p-0", "phase=Paused", "drainedOnPause=true"); /* between two counts */
+    NEXT_WRITE_FAILS("p");
+    SKIP_TO("update isb-0");
+    CHECK("isb", ".status.undrained=null", ".status.upgrade.attempt=1");
+}

@@ -106,3 +106,11 @@ STORY("a rollout that is born paused takes changes, and runs once it is resumed"
     APPLY("p", RUNNING);
     EXPECT_FLOW("p-0");
 }
+
+STORY("a commit that pauses a pipeline does not start its sources first")
+{
+    GIVEN_A_PIPELINE(SCALE(in, 0, 0), REDUCE(emptyDir));
+    APPLY("p", SCALE(in, 1, 2), PAUSED);
+    SETTLE();
+    CHECK("p-0", PAUSED, "vertices[in].scale.max=2", ANNOTATED("requires-drain", "null"));
+}

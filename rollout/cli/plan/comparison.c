@@ -7,6 +7,7 @@
 #include "rollout/cli/plan/forecast.h"
 #include "rollout/cli/plan/policies.h"
 #include "rollout/cli/plan/report.h"
+#include "rollout/numaflow/pipeline.h"
 
 /* Platforms first, as pipelines meet their changes. They are deleted in the opposite order. */
 static const enum kind_id order[KIND_COUNT] = {KIND_CONTROLLER, KIND_ISB, KIND_PIPELINE,
@@ -124,13 +125,15 @@ static int deploy_old(const struct progress *progress, const struct rollout_kind
     return 0;
 }
 
-/* An ISB's trial is promoted only once all of its pipelines have moved to it. */
+/* Unless it is forced, an ISB's trial is promoted only once all that name it have moved to it. */
 static void note_straggler(const struct progress *progress, const json_t *found)
 {
     const json_t *rollout = json_at(found, "applied");
     json_t *isb = json_at(progress->followers, k8s_namespace(rollout), k8s_name(rollout));
     if (!streq(json_str_at(isb, "route"), "trial") || json_true_at(found, "replaced") ||
-        !json_true_at(isb, "replaced"))
+        !json_true_at(isb, "replaced") || json_find(json_at(isb, "steps"), "step", "Unassessed") ||
+        !streq(pipeline_isb_name(rollout_spec(PIPELINE_ROLLOUT, rollout)),
+               json_str_at(isb, "name")))
         return;
     json_put_at(isb, json_false(), "replaced");
     json_t *steps = json_at(isb, "steps");

@@ -257,6 +257,7 @@ void child_note(struct world *world, const struct deed *deed)
         child->given_is_pending = true;
     }
     bool is_built =
+        world->now >= world->numaflow->down_until &&
         !(world->numaflow->options.faults.born_paused && spec_is_paused(deed->new_spec));
     if (is_built && k8s_is_observed(deed->after) &&
         k8s_condition_is_true(deed->after, "Deployed")) {

@@ -7,12 +7,11 @@ static size_t count_sources(const json_t *spec)
     return json_object_size(json_at(first ? first : spec, "source"));
 }
 
-/* A hand edit may have given it two. */
 static void judge_shape(struct world *world, const struct deed *deed)
 {
     const char *name = deed->child->name.text;
-    world_require(world, count_sources(deed->new_spec) <= MAX(count_sources(deed->old_spec), 1),
-                  "%s was given two sources in one", name);
+    world_require(world, count_sources(deed->new_spec) <= 1, "%s was given two sources in one",
+                  name);
     world_require(world,
                   deed->family->kind != ISB_ROLLOUT || !deed->before ||
                       !isb_needs_replacing(deed->old_spec, deed->new_spec),

@@ -20,13 +20,21 @@ static bool is_forgotten(const struct child *failed, const struct child *trial)
                   k8s_annotation(trial->object, ANNOTATION_HASH));
 }
 
+/* A trial on another ISB may have come in between, and have ended before it had a child. */
+static bool was_called_away(const struct world *world, const struct child *failed)
+{
+    const struct child *home = child_named(world, failed->isb.text);
+    return home && child_youngest(world, home->family)->created_at > failed->created_at;
+}
+
 static bool repeats_failure(const struct world *world, const struct child *trial,
                             const struct child *last)
 {
     return trial->family->kind->pauses && last->failed_spec &&
            specs_run_same_code(last->failed_spec, child_live_spec(trial)) &&
            streq(last->isb.text, trial->isb.text) && trial->family->stirred_at < last->created_at &&
-           !child_is_forced(world, last) && !is_forgotten(last, trial);
+           !child_is_forced(world, last) && !is_forgotten(last, trial) &&
+           !was_called_away(world, last);
 }
 
 /* A trial is put on record first, and may be created much later, by the next Trimtab. */
