@@ -105,7 +105,7 @@ void pins_put(struct round *r, const struct child *child, json_t *draft, const j
     const json_t *originals = original_bounds(r, child, workloads);
     JSON_EACH_MEMBER (name, workload, workloads) {
         const json_t *pin = scale_is_fixed(spec, workload) ? NULL : json_at(pins, name);
-        if (!pin && vertex_type_of(workload) == VERTEX_REDUCE)
+        if (!pin && vertex_type_of(workload) == VERTEX_REDUCE && !scale_is_zero(workload))
             continue; /* to undo a hand edit of it may cost its windows, and is not for here */
         AUTO_JSON json_t *pinned = pin ? scale_bounds_of_exactly(json_int_or(pin, 0)) : NULL;
         scale_set_bounds(workload, pinned ? pinned : json_at(originals, name));

@@ -132,6 +132,11 @@ static void mark(struct round *r, const struct child *child, json_t *draft)
         k8s_set_label(draft, LABEL_STATE, STATE_PROMOTED);
         r->pending = true;
     }
+    /* No setting is healed while the spec is broken, and a restore finds a child by these two. */
+    if (!r->valid && !k8s_label(draft, LABEL_PARENT))
+        k8s_set_label(draft, LABEL_PARENT, r->rollout->name);
+    if (!r->valid && !k8s_label(draft, LABEL_STATE))
+        k8s_set_label(draft, LABEL_STATE, child->role == ROLE_TRIAL ? STATE_TRIAL : STATE_PROMOTED);
     child_mark_if_retired(r, child, draft);
 }
 

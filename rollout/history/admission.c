@@ -88,7 +88,11 @@ static void take_back(struct round *r, const struct child *promoted, enum substi
 /* The spec before the new one may itself be on trial, or failing. */
 static struct revision spec_after_abort(struct round *r, const struct child *promoted)
 {
-    bool current_is_good = r->status->history.run.outcome == OUTCOME_HEALTHY;
+    const struct run_record *run = &r->status->history.run;
+    /* Once status has been lost, nothing says how the spec that runs has fared. */
+    bool is_recalled = run->is_proven && run->outcome == OUTCOME_UNAPPLIED &&
+                       streq(run->hash, k8s_annotation(promoted->object, ANNOTATION_HASH));
+    bool current_is_good = run->outcome == OUTCOME_HEALTHY || is_recalled;
     struct revision good = current_is_good ? (struct revision){0} : way_back(r, promoted);
     return good.spec || r->halted ? good : current_spec(r, promoted);
 }

@@ -3,6 +3,7 @@
 #include "core/parse.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/numaflow/scale.h"
+#include "rollout/observe/proof.h"
 
 struct child child_in_role(struct round *r, enum role role, const json_t *object,
                            const struct child_status *stored, struct child_status *status)
@@ -66,13 +67,21 @@ msec_t drain_limit(const struct round *r, const struct rollout *rollout)
                pipeline_pause_grace(rollout->spec));
 }
 
+/* Such a pause cannot be lifted yet, and so its drain may as well go on. See child/lifecycle.c. */
+static bool sources_rest(const struct round *r, const struct child *child)
+{
+    msec_t rest = pipeline_source_rest(child_spec(child));
+    return rest && child_is_paused(child) && pipeline_has_ingested(child->object) &&
+           r->now < pause_began(child->object) + rest + SECOND;
+}
+
 /* Numaflow counts it from the moment that it tells the sources to stop, not from when they have. */
 int64_t child_grace_seconds(const struct round *r, const struct child *child)
 {
     const json_t *declared = r->rollout->spec;
     const struct pause *pause = &child->pause;
     if (!pause->user && !pause->upgrade)
-        return 0;
+        return sources_rest(r, child) ? pipeline_pause_grace(child_spec(child)) / SECOND : 0;
     msec_t linger = pipeline_source_linger(child->object ? child_spec(child) : declared);
     msec_t longest = linger + drain_limit(r, r->rollout);
     /* More time is of no use to a pause that Numaflow has ended, or that has nothing to drain. */

@@ -7,6 +7,7 @@
 #include "rollout/child/write.h"
 #include "rollout/observe/address.h"
 #include "rollout/observe/isb_link.h"
+#include "rollout/observe/windows.h"
 #include "rollout/sync/riders.h"
 #include "rollout/trial/analysis.h"
 #include "rollout/trial/moves.h"
@@ -57,11 +58,14 @@ static bool supply_child(struct round *r, struct family *family)
 }
 
 /* A direct change makes no new trial, so it cannot bring code that has failed another. */
-static bool is_outdated(const struct round *r, const struct change *change)
+static bool is_outdated(const struct round *r, const struct child *trial)
 {
+    const struct change *change = &trial->change;
     if (!r->valid || r->rollout->suspended || r->failure.message)
         return false;
-    if (r->status->trial.retry)
+    /* No comparison sees a hand edit during a salvage, which would drop the windows of a reduce. */
+    if (r->status->trial.retry ||
+        (r->status->trial.salvage.tried && windows_open_in(trial->object)))
         return true;
     if (change->verdict == VERDICT_DRIFT)
         return change->due && !change->undecided && change->class > CHANGE_DIRECT;
@@ -76,7 +80,7 @@ static bool compare_trial(struct round *r, struct child *trial)
     compare_content(r, &as_tried);
     riders_compare(r, &as_tried);
     trial->change = as_tried.change;
-    return !r->halted && is_outdated(r, &trial->change);
+    return !r->halted && is_outdated(r, trial);
 }
 
 static void follow_direct_change(struct round *r, struct child *trial)

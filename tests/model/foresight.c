@@ -245,8 +245,9 @@ static bool is_foreseeable(const struct world *world)
 {
     EACH_DECLARATION (it, world) {
         const json_t *status = json_at(users_rollout(world, it), "status");
+        const struct child *child = serving(world, it);
         if (json_at(status, "waiting") || json_at(status, "trial") || json_at(status, "retired") ||
-            (it->present && it->analysed && it->progressive))
+            (it->present && it->analysed && it->progressive) || (child && child->is_spoiled))
             return false;
     }
     return !trimtab_is_blind(world);

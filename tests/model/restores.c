@@ -77,7 +77,7 @@ static bool lacks_its_trial(const struct world *world, const struct declaration 
     return trial && !api_get(world->api, declaration->kind->child, trial);
 }
 
-/* A backup leaves out what is being deleted. What is suspended, has failed, or only reports drift,
+/* A backup leaves out what is being deleted. What is suspended, or only reports drift,
  * is not put right, so its labels may not say what its status does. */
 static bool can_be_backed_up(const struct world *world)
 {
@@ -89,9 +89,7 @@ static bool can_be_backed_up(const struct world *world)
                         rests_on_status(world, rollout) || lacks_its_trial(world, declaration)))
             return false;
         JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child))
-            if (k8s_deleted_at(child) ||
-                (!k8s_label(child, LABEL_STATE) && k8s_is_controlled_by(child, rollout) &&
-                 streq(json_str_at(status, "phase"), "Failed")))
+            if (k8s_deleted_at(child))
                 return false;
     }
     return true;

@@ -196,9 +196,8 @@ STORY("a reduce behind a JetStream source stays paused until the last batch has 
            "update p-0 spec=in>cat:v2>out [Updated]",
            "status p upgrade=Deploying waiting=Deploying",
            "status p upgrade=Resuming waiting=Redelivery [Resuming]",
-           "patch p-0 grace=usual",
            "... 35s later",
-           "patch p-0 desiredPhase=Running");
+           "patch p-0 desiredPhase=Running grace=usual");
 }
 
 STORY("so does an ordered one, though its source is stopped before the pause")
@@ -348,4 +347,17 @@ STORY("the stop of a source does not undo a hand edit of a reduce's scale")
     APPLY("p", RUNNING);
     SKIP_TO("UpgradeBlocked");
     CHECK("p-0", "vertices[cat].scale.max=2", "vertices[in].scale=null");
+}
+
+STORY("a pause that is called off goes on draining for as long as its source has to rest")
+{
+    GIVEN_A_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim), GRACE(5));
+    APPLY("p", RISKY);
+    SKIP_TO("desiredPhase=Paused");
+    APPLY("p", IMAGE("cat:v1"));
+    SKIP_TO("UpgradeCancelled");
+    SETTLE();
+    CHECK("p-0", PAUSED, "lifecycle.pauseGracePeriodSeconds=635");
+    SKIP_TO("desiredPhase=Running");
+    CHECK("p-0", GRACE(5));
 }

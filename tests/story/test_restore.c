@@ -341,3 +341,13 @@ STORY("a failed trial that is being drained stays failed, though its status is l
     EXPECT_FLOW("p-0");
     CHECK("p", ".status.trial.name=p-1");
 }
+
+STORY("a child gets back the labels that a restore goes by, though the spec is broken")
+{
+    GIVEN_A_PIPELINE();
+    APPLY("p", "edges=[{from: in, to: nowhere}]");
+    SKIP_TO("InvalidSpec");
+    HAND_EDIT("p-0", ".metadata.labels=null");
+    SETTLE();
+    CHECK("p-0", LABELLED("parent-rollout-name", "p"), LABELLED("upgrade-state", "promoted"));
+}

@@ -313,3 +313,18 @@ STORY("a spec that is tried again gets a revision, however soon that is")
     SETTLE();
     CHECK("p", ".status.history.current.revision=3", ".status.phase=Deployed");
 }
+
+STORY("an abort that acts again after a loss of status goes back no further than it did")
+{
+    GIVEN_A_PIPELINE(APPROVE_FROM("destructive"));
+    APPLY("p", RISKY);
+    SKIP_TO("UpgradeFinished");
+    APPLY("p", DESTRUCTIVE);
+    SKIP_TO("AwaitingApproval");
+    ABORT("p");
+    SETTLE();
+    LOSE_STATUS("p");
+    SKIP_TO("substitute=Aborted");
+    SETTLE();
+    CHECK("p-0", RISKY);
+}

@@ -196,3 +196,14 @@ STORY("force that cannot be followed yet does not hide a failed trial's messages
     SETTLE();
     CHECK("p", CONDITION("UndrainedPipelines", "message~p-1"));
 }
+
+STORY("a failed trial that is given a reduce by hand during its drain keeps its windows")
+{
+    given_a_trial_that_has_just_failed();
+    STALL("p-1");
+    SKIP_TO("desiredPhase=Paused");
+    HAND_EDIT("p-1", REDUCE(emptyDir), RUNNING, "vertices[cat].scale=null");
+    SKIP_TO("retired=p-1");
+    SETTLE();
+    CHECK("p-1", RUNNING, "vertices[cat].scale=null");
+}

@@ -81,13 +81,15 @@ static void preview_resume(struct round *r, const struct child *child, bool drai
                      child->change.class == CHANGE_REPLACE ? "Wait for it to run" : "Resume it");
 }
 
-/* It does while the ISB that it moves to is still starting; and to drain again, which is a step. */
-static bool preview_resumes_first(struct round *r, struct child *child, const struct route *route)
+/* It does while the ISB that it moves to is still starting; and to drain again, as a step. */
+static bool preview_runs_first(struct round *r, struct child *child, const struct route *route)
 {
-    if (!child_is_paused(child) || child->pause.user || child->request.ids)
+    if (child->pause.user || child->request.ids)
         return false;
-    if (child->isb.mover || route->way != ROUTE_DRAIN)
-        return child->isb.mover != NULL;
+    if (child->isb.mover)
+        return true;
+    if (route->way != ROUTE_DRAIN || !child_is_paused(child))
+        return false;
     const char *cause = preview_pause_holds(r, child, route->consent);
     if (cause)
         preview_step(r, "Resuming", "Resume it first, as %s", cause);
@@ -106,7 +108,7 @@ static const json_t *once_resumed(struct round *r, const struct child *child)
 
 static void preview_pipeline(struct round *r, struct child *child, struct route *route)
 {
-    if (preview_resumes_first(r, child, route)) {
+    if (preview_runs_first(r, child, route)) {
         child->object = once_resumed(r, child);
         *route = route_of(r, child);
     }
@@ -138,6 +140,10 @@ static void preview_pipeline(struct round *r, struct child *child, struct route 
         preview_no_drain(r, route);
     preview_write(r, child);
     preview_resume(r, child, drains);
+    /* Windows that the change has taken no longer stand against the user's pause. */
+    preview_foresee(r, "pauses",
+                    child->pause.only_stops_for && route->way == ROUTE_UNDRAINED &&
+                        (child->change.class == CHANGE_REPLACE || !pipeline_reduce_vertex(after)));
 }
 
 /* A pipeline that holds the change is found only once the others have been asked to pause. */
