@@ -142,10 +142,15 @@ void pins_apply(struct round *r, const struct child *child, json_t *draft)
         keep_sources_stopped(r, json_at(draft, "spec"));
 }
 
+bool pins_stop_for_pause(const struct child *child)
+{
+    return child->record->stopping_since || child->pause.only_stops_for;
+}
+
 struct child pins_without_stop(struct round *r, const struct child *child)
 {
     struct child unstopped = *child;
-    if (!child->record->stopping_since)
+    if (!pins_stop_for_pause(child))
         return unstopped;
     json_t *draft = child_draft(r, child);
     pins_put(r, child, draft, NULL);

@@ -39,8 +39,11 @@ void pins_apply(struct round *r, const struct child *child, json_t *draft);
 /* Likewise with these pins, or with none. */
 void pins_put(struct round *r, const struct child *child, json_t *draft, const json_t *pins);
 
-/* A copy of the child as it would be if its sources were not being stopped before a pause. That
- * stop would hide a change of their scale, and make others seem harmless. */
+/* Whether its sources are being stopped before a pause, or in place of one. */
+bool pins_stop_for_pause(const struct child *child);
+
+/* A copy of the child as it would be without that stop, which would hide any change of scale, and
+ * make others seem harmless. */
 struct child pins_without_stop(struct round *r, const struct child *child);
 
 /* A copy of the child's spec with the bounds that it had before any pin. */

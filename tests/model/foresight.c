@@ -272,16 +272,6 @@ static void note_outcome(struct world *world, const struct declaration *it,
         note(seen, it->name, "route", json_string("blocked"));
 }
 
-/* A new scale does not show while a pause waits for the same consent. */
-static bool is_blocked_behind_pause(const struct world *world, const struct declaration *it,
-                                    const json_t *foretold)
-{
-    return streq(json_str_at(foretold, it->name, "route"), "blocked") &&
-           !json_at(users_rollout(world, it), "status", "pendingChange") &&
-           streq(json_str_at(users_rollout(world, it), "status", "waiting", "reason"),
-                 "WindowsOpen");
-}
-
 /* docs/plan.md: a platform is planned on its pipelines as they stand. */
 static bool resumes_a_pipeline(const struct world *world, const bool *was_paused)
 {
@@ -337,8 +327,6 @@ void foresight_check_a_commit(struct world *world)
             streq(json_str_at(foretold, it->name, "route"), "blocked"))
             continue;
         note_outcome(world, it, served[i], was_paused[i], seen);
-        if (is_blocked_behind_pause(world, it, foretold))
-            note(seen, it->name, "route", json_string("blocked"));
         /* One that is both resumed and asked to pause may or may not run in between. */
         if (was_paused[i] && json_at(seen, it->name, "asked to pause"))
             note(seen, it->name, "paused", json_incref(json_at(foretold, it->name, "paused")));

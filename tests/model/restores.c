@@ -122,6 +122,15 @@ static json_t *lasting_roles_of(const struct world *world)
     return roles;
 }
 
+/* Numaflow looks at all that comes back, which may bring the proof that a retired child lacked. */
+static void forget_recycled(json_t *children, const json_t *left)
+{
+    AUTO_JSON json_t *all = json_copy(children);
+    JSON_EACH_MEMBER (name, state, all)
+        if (streq(json_string_value(state), STATE_RETIRED) && !json_at(left, name))
+            json_object_del(children, name);
+}
+
 void restores_restore_all(struct world *world)
 {
     if (!can_be_backed_up(world))
@@ -141,8 +150,10 @@ void restores_restore_all(struct world *world)
     }
     world_run_for(world, 2 * REACTION_TIME);
     AUTO_JSON json_t *after = roles_of(world);
-    JSON_EACH_MEMBER (name, roles, before)
+    JSON_EACH_MEMBER (name, roles, before) {
+        forget_recycled(json_array_get(roles, 2), json_array_get(json_at(after, name), 2));
         world_require(world, json_equal(roles, json_at(after, name)),
                       "the children of %s have other roles after a restore", name);
+    }
     calm_settle(world, "a restore");
 }

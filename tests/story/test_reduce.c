@@ -361,3 +361,21 @@ STORY("a pause that is called off goes on draining for as long as its source has
     SKIP_TO("desiredPhase=Running");
     CHECK("p-0", GRACE(5));
 }
+
+STORY("a source that is stopped in place of a pause hides no change of scale")
+{
+    CASE("a commit");
+    GIVEN_A_PIPELINE(REDUCE(emptyDir), SCALE(cat, 1, 2));
+    APPLY("p", PAUSED, SCALE(cat, 1, 4), SCALE(in, 1, 4));
+    SKIP_TO("UpgradeBlocked");
+    SETTLE();
+    CHECK("p-0", "vertices[in].scale.max=0", "vertices[cat].scale.max=2");
+
+    CASE("a hand edit that Numaflow refuses");
+    GIVEN_A_PIPELINE(REDUCE(emptyDir), SCALE(cat, 1, 2));
+    APPLY("p", PAUSED);
+    SETTLE();
+    HAND_EDIT("p-0", "vertices[cat].scale=null", "edges=[{from: in, to: nowhere}]");
+    SKIP_TO("DriftHealed");
+    CHECK("p-0", "vertices[in].scale.max=0", "vertices[cat].scale.max=2");
+}

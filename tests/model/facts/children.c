@@ -103,14 +103,16 @@ bool child_is_returning(const struct deed *deed)
 }
 
 /* Nothing can stop a creation that lands late, after the same request has been repeated and its
- * child deleted, or after the rollout has gone on to another. */
+ * child deleted, or after the rollout has gone on to another or called a replacement off. */
 static bool is_overtaken(const struct world *world, const struct family *family)
 {
     msec_t sent_at = trimtab_write_sent_at(world);
     for (struct child *other = world->oracle->children; other; other = other->next)
         if (other->family == family && other->created_at > sent_at)
             return true;
-    return sent_at < world->now && (!family->rollout || family->deleted.since > sent_at);
+    bool is_called_off = family->kind == ISB_ROLLOUT && family->changes.committed_at > sent_at;
+    return sent_at < world->now &&
+           (!family->rollout || family->deleted.since > sent_at || is_called_off);
 }
 
 /* To go back to what a predecessor ran is a return too. */

@@ -1,4 +1,5 @@
 /* A user's pause, stop or suspension stands, and Trimtab stops nothing that is to run. */
+#include "tests/model/platform.h"
 #include "tests/model/rules/rules.h"
 
 void judge_holds(struct world *world, const struct deed *deed)
@@ -24,6 +25,9 @@ void judge_holds(struct world *world, const struct deed *deed)
     world_require(world, !starts || !spell_is_known(world, family->stopped),
                   "the user's stop of %s was overridden", name);
     bool stops = old && !spec_is_stopped(old) && spec_is_stopped(new);
+    /* A rollout whose riders cannot be checked keeps the pause that it had. */
+    if (platform_has_typo(world) && json_at(family->rollout, "spec", "riders") && spec_reduce(new))
+        return;
     world_require(world,
                   !stops || deed->child->role != ROLE_SERVES || deed->child->is_stray ||
                       json_at(new, "ordered") || !spell_is_known(world, family->runs),
