@@ -68,15 +68,15 @@ msec_t drain_limit(const struct round *r, const struct rollout *rollout)
 }
 
 /* Such a pause cannot be lifted yet, and so its drain may as well go on. See child/lifecycle.c. */
-static bool sources_rest(const struct round *r, const struct child *child)
+static bool sources_rest(struct round *r, const struct child *child)
 {
     msec_t rest = pipeline_source_rest(child_spec(child));
     return rest && child_is_paused(child) && pipeline_has_ingested(child->object) &&
-           r->now < pause_began(child->object) + rest + SECOND;
+           !round_overdue(r, pause_began(child->object) + rest);
 }
 
 /* Numaflow counts it from the moment that it tells the sources to stop, not from when they have. */
-int64_t child_grace_seconds(const struct round *r, const struct child *child)
+int64_t child_grace_seconds(struct round *r, const struct child *child)
 {
     const json_t *declared = r->rollout->spec;
     const struct pause *pause = &child->pause;

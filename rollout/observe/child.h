@@ -125,7 +125,7 @@ bool user_keeps_idle(const struct round *r, const struct child *child);
 msec_t drain_limit(const struct round *r, const struct rollout *rollout);
 
 /* The grace period that its pause needs, or 0 if the declared one will do. */
-int64_t child_grace_seconds(const struct round *r, const struct child *child);
+int64_t child_grace_seconds(struct round *r, const struct child *child);
 
 /* When its upgrade came to its step, which is now if there is none. */
 msec_t upgrade_step_began(const struct round *r, const struct child *child);

@@ -4,6 +4,7 @@
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/approval.h"
 #include "rollout/observe/consent.h"
+#include "rollout/observe/lineage.h"
 #include "rollout/observe/platform.h"
 #include "rollout/observe/restore.h"
 #include "rollout/trial/recover.h"
@@ -116,12 +117,23 @@ static void recover_names(struct round *r, const json_t *children)
         r->status->name_count = (child_number(newest) + 1) % CHILD_NUMBERS;
 }
 
+/* The promoted child may read no stream, while another knows what the consumers are called. */
+static void recover_origin(struct round *r, const json_t *object)
+{
+    struct child_status status = {0};
+    struct child child = child_in_role(r, ROLE_RETIRED, object, &status, &status);
+    lineage_record(r, &child);
+}
+
 static void rebuild(struct round *r, struct family *family, const char *missing)
 {
     const json_t *children = family_all(r, family);
     const json_t *trial = labelled_trial(r, family);
     recover_names(r, children);
     recover_upgrade(r, family);
+    recover_origin(r, trial);
+    JSON_EACH (other, family->others)
+        recover_origin(r, other);
     if (family->promoted.object)
         turn_recover(r);
     if (trial && r->kind->trial.assess)

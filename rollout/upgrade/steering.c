@@ -307,10 +307,15 @@ void steering_follow(struct round *r, struct child *child)
         scale_held(r, child);
     if (status_trial(r->status) || !change->compared)
         return;
-    if (change->verdict != VERDICT_UPDATE || (change->class == CHANGE_DIRECT && change->due)) {
+    bool steers =
+        change->verdict == VERDICT_UPDATE && (change->class > CHANGE_DIRECT || !change->due);
+    if (!steers)
         r->status->steering = (struct steering_record){0};
+    /* An upgrade that begins with no such record would later pass for inherited. */
+    if (change->class > CHANGE_DIRECT && !r->status->steering.withheld && !steering_is_inherited(r))
+        r->status->steering.withheld = round_keep(r, json_object());
+    if (!steers)
         return;
-    }
     bool is_edited = !streq(r->status->steering.content, hash_spec(child_spec(child)).text);
     if (r->rollout->suspended || change->undecided || pins_are_on(child->object) ||
         !(steering_is_due(r) || is_edited))

@@ -31,8 +31,8 @@ void restores_lose_status(struct world *world)
     world_run_for(world, SECOND);
 }
 
-/* A new object: for each rollout its promoted child and its trial, and the names of all children.
- */
+/* A new object: for each rollout its promoted child and its trial, and the labels of its
+ * children. A retired one may get on with its drain, by the rules for that, and is left out. */
 static json_t *roles_of(const struct world *world)
 {
     json_t *roles = json_object();
@@ -41,7 +41,8 @@ static json_t *roles_of(const struct world *world)
         const json_t *status = json_at(rollout, "status");
         json_t *children = json_object();
         JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child))
-            if (k8s_is_controlled_by(child, rollout))
+            if (k8s_is_controlled_by(child, rollout) &&
+                !str_in(k8s_label(child, LABEL_STATE), STATE_RETIRED, STATE_KEPT))
                 json_put_at(children, json_string(str_or(k8s_label(child, LABEL_STATE), "")), name);
         json_put_at(roles,
                     json_pack("[O?, O?, o]", json_at(status, "child", "name"),
@@ -122,15 +123,6 @@ static json_t *lasting_roles_of(const struct world *world)
     return roles;
 }
 
-/* Numaflow looks at all that comes back, which may bring the proof that a retired child lacked. */
-static void forget_recycled(json_t *children, const json_t *left)
-{
-    AUTO_JSON json_t *all = json_copy(children);
-    JSON_EACH_MEMBER (name, state, all)
-        if (streq(json_string_value(state), STATE_RETIRED) && !json_at(left, name))
-            json_object_del(children, name);
-}
-
 void restores_restore_all(struct world *world)
 {
     if (!can_be_backed_up(world))
@@ -150,10 +142,8 @@ void restores_restore_all(struct world *world)
     }
     world_run_for(world, 2 * REACTION_TIME);
     AUTO_JSON json_t *after = roles_of(world);
-    JSON_EACH_MEMBER (name, roles, before) {
-        forget_recycled(json_array_get(roles, 2), json_array_get(json_at(after, name), 2));
+    JSON_EACH_MEMBER (name, roles, before)
         world_require(world, json_equal(roles, json_at(after, name)),
                       "the children of %s have other roles after a restore", name);
-    }
     calm_settle(world, "a restore");
 }

@@ -351,3 +351,30 @@ STORY("a child gets back the labels that a restore goes by, though the spec is b
     SETTLE();
     CHECK("p-0", LABELLED("parent-rollout-name", "p"), LABELLED("upgrade-state", "promoted"));
 }
+
+STORY("a rebuilt status learns the consumer from a retired child before a new trial needs it")
+{
+    GIVEN_A_STALLED_PIPELINE(PROGRESSIVE, JETSTREAM);
+    APPLY("p", "vertices[in].source={generator: {}}");
+    SKIP_TO("patch p-0 desiredPhase=Paused");
+    TRIMTAB_STOPS();
+    LOSE_STATUS("p");
+    APPLY("p", JETSTREAM);
+    TRIMTAB_STARTS();
+    SKIP_TO("create p-2");
+    CHECK("p-2", "vertices[in].source.jetstream.consumer=numaflow-p-0-in-orders");
+}
+
+STORY("the declared scale reaches a pipeline whose held heal has become a held move")
+{
+    GIVEN_A_STALLED_PIPELINE(SCALE(in, 1, 2));
+    TRIMTAB_STOPS();
+    HAND_EDIT("p-0", "interStepBuffer.compression.type=gzip", "vertices[in].scale=null");
+    LOSE_STATUS("p");
+    TRIMTAB_STARTS();
+    SKIP_TO("UpgradeBlocked");
+    APPLY("isb", ISB_REPLICAS(5));
+    SKIP_TO("UpgradeBlocked");
+    SETTLE();
+    CHECK("p-0", "vertices[in].scale.max=2");
+}
