@@ -98,13 +98,21 @@ const json_t *pins_counted(struct round *r, const json_t *object)
     return pods;
 }
 
+/* A reduce that runs needs a pod for each of its partitions. */
+static bool takes_pin(const json_t *spec, const json_t *workload, const json_t *pin)
+{
+    return !scale_is_fixed(spec, workload) &&
+           (vertex_type_of(workload) != VERTEX_REDUCE || json_int_or(pin, 0) == 0);
+}
+
 void pins_put(struct round *r, const struct child *child, json_t *draft, const json_t *pins)
 {
     json_t *spec = json_unshare(draft, "spec");
     AUTO_JSON json_t *workloads = scale_workloads_to_edit(spec);
     const json_t *originals = original_bounds(r, child, workloads);
     JSON_EACH_MEMBER (name, workload, workloads) {
-        const json_t *pin = scale_is_fixed(spec, workload) ? NULL : json_at(pins, name);
+        const json_t *pin =
+            takes_pin(spec, workload, json_at(pins, name)) ? json_at(pins, name) : NULL;
         if (!pin && vertex_type_of(workload) == VERTEX_REDUCE && !scale_is_zero(workload))
             continue; /* to undo a hand edit of it may cost its windows, and is not for here */
         AUTO_JSON json_t *pinned = pin ? scale_bounds_of_exactly(json_int_or(pin, 0)) : NULL;

@@ -35,8 +35,7 @@ const json_t *redrain_pins(struct round *r, const json_t *spec)
         int64_t pods = json_at(history, name)
                            ? (json_int_at(history, name) * scale_factor(r) + PERCENT - 1) / PERCENT
                            : json_int_at(declared, name, "scale", "min");
-        /* A reduce needs a pod for each of its partitions. */
-        if (!json_at(pins, name) && vertex_type_of(vertex) != VERTEX_REDUCE)
+        if (!json_at(pins, name))
             json_put_at(pins,
                         json_integer(scale_is_zero(json_at(declared, name)) ? 0 : MAX(pods, 1)),
                         name);

@@ -82,6 +82,13 @@ static void find_request(struct child *child, const json_t *requester)
     child->isb.is_being_replaced = upgrade.step == UPGRADE_DEPLOYING && !upgrade.request;
 }
 
+/* Under no-strategy, no step of an upgrade says so. */
+static bool is_starting(struct round *r, const char *name)
+{
+    const json_t *isb = round_get(r, STORE_ISBS, name);
+    return isb && !round_overdue(r, k8s_created_at(isb) + r->deadlines->deploy);
+}
+
 static void find_home(struct round *r, struct child *child, const json_t *named_rollout)
 {
     const json_t *home = round_get(r, STORE_ISBS, child->home.isb);
@@ -100,6 +107,7 @@ static void find_home(struct round *r, struct child *child, const json_t *named_
 
     /* Its ISB is being replaced. It stays where it is until the new one can take it. */
     if (home && (child->isb.obstacle || child->isb.request)) {
+        child->isb.is_being_replaced |= !child->isb.request && is_starting(r, child->target.isb);
         child->target.isb = child->home.isb;
         child->isb.obstacle = obstacle_on(r, child, home);
     } else {

@@ -115,7 +115,14 @@ static struct child *open_child(struct round *r, struct family *family)
 {
     struct child *trial = &family->trial;
     trial->pause.user = family->promoted.pause.user;
-    pins_set(r, trial, shares_trial_pins(r, trial));
+    const json_t *pins = shares_trial_pins(r, trial);
+    /* A hand edit has given it a reduce, so it has only its sources stopped. */
+    if (windows_lost_by_pause(trial->object) &&
+        (trial->pause.user || status_trial_has_failed(r->status))) {
+        trial->pause.user = false;
+        pins = pins_at_zero(r, child_spec(trial), true);
+    }
+    pins_set(r, trial, pins);
     family_record_child(r, trial);
     return trial;
 }
@@ -141,7 +148,8 @@ static void report_riders(struct round *r, const struct child *trial)
 static void tend_child(struct round *r, struct family *family)
 {
     /* Force that cannot be followed yet must not keep a failed trial's messages waiting. */
-    bool is_forced = r->valid && !r->rollout->suspended && verdict_reason_to_skip(r, family);
+    bool is_forced = r->valid && r->stored->phase != PHASE_FAILED && !r->rollout->suspended &&
+                     verdict_reason_to_skip(r, family);
     struct child *trial = open_child(r, family);
     child_run(r, trial, r->kind->look);
     if (trial->object && status_trial_has_failed(r->status))

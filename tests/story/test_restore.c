@@ -352,17 +352,19 @@ STORY("a child gets back the labels that a restore goes by, though the spec is b
     CHECK("p-0", LABELLED("parent-rollout-name", "p"), LABELLED("upgrade-state", "promoted"));
 }
 
-STORY("a rebuilt status learns the consumer from a retired child before a new trial needs it")
+STORY("a failed trial that cannot be drained stays so, if only a retired child knows the consumer")
 {
     GIVEN_A_STALLED_PIPELINE(PROGRESSIVE, JETSTREAM);
     APPLY("p", "vertices[in].source={generator: {}}");
     SKIP_TO("patch p-0 desiredPhase=Paused");
-    TRIMTAB_STOPS();
-    LOSE_STATUS("p");
-    APPLY("p", JETSTREAM);
-    TRIMTAB_STARTS();
+    APPLY("p", JETSTREAM, IMAGE("cat:crash"));
     SKIP_TO("create p-2");
-    CHECK("p-2", "vertices[in].source.jetstream.consumer=numaflow-p-0-in-orders");
+    STALL("p-2");
+    SKIP_TO("DrainIncomplete");
+    SETTLE();
+    LOSE_STATUS("p");
+    SETTLE();
+    CHECK("p", ".status.trial.name=p-2");
 }
 
 STORY("the declared scale reaches a pipeline whose held heal has become a held move")

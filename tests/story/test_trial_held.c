@@ -302,3 +302,14 @@ STORY("no heal brings back a hand edit that the promoted Pipeline had when its t
         EXPECT_FLOW("p-1");
     }
 }
+
+STORY("a trial that a hand edit has given a reduce is stopped, and not paused")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, ".spec.heal.mode=Warn");
+    APPLY("p", RISKY);
+    SKIP_TO("waiting=Assessing");
+    HAND_EDIT("p-1", REDUCE(emptyDir));
+    APPLY("p", PAUSED);
+    SETTLE();
+    CHECK("p-1", RUNNING, "vertices[in].scale.max=0");
+}

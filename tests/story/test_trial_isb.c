@@ -205,14 +205,16 @@ STORY("forcing an ISB forces no new spec of a pipeline")
     CHECK("isb", ".status.child.name=isb-1");
 }
 
-STORY("a trial runs on the old ISB while its replacement is not ready")
+STORY("a trial runs on the old ISB if its replacement is not ready in time")
 {
     GIVEN_AN_ISB(STRATEGY("no-strategy"));
     GIVEN_A_PIPELINE(PROGRESSIVE);
     APPLY("isb", ISB_VERSION("broken"), ISB_REPLICAS(5));
     SETTLE();
     APPLY("p", RISKY);
-    EXPECT("status p trial=p-1 [TrialStarted]",
+    EXPECT("status p waiting=ISBUpgrade",
+           "... 4m55s later",
+           "status p trial=p-1 [TrialStarted]",
            "create p-1 spec=in>cat:v2>out isb=isb-0 state=trial",
            "status p waiting=Assessing");
     SKIP_TO("status p verdict=Success");

@@ -103,16 +103,17 @@ bool child_is_returning(const struct deed *deed)
 }
 
 /* Nothing can stop a creation that lands late, after the same request has been repeated and its
- * child deleted, or after the rollout has gone on to another or called a replacement off. */
+ * child deleted, or after the rollout has gone on to another or put a replacement off. */
 static bool is_overtaken(const struct world *world, const struct family *family)
 {
     msec_t sent_at = trimtab_write_sent_at(world);
     for (struct child *other = world->oracle->children; other; other = other->next)
         if (other->family == family && other->created_at > sent_at)
             return true;
-    bool is_called_off = family->kind == ISB_ROLLOUT && family->changes.committed_at > sent_at;
+    bool replaces_an_isb =
+        family->kind == ISB_ROLLOUT && child_with_role(world, family, ROLE_SERVES);
     return sent_at < world->now &&
-           (!family->rollout || family->deleted.since > sent_at || is_called_off);
+           (!family->rollout || family->deleted.since > sent_at || replaces_an_isb);
 }
 
 /* To go back to what a predecessor ran is a return too. */

@@ -53,9 +53,8 @@ struct family {
     msec_t lost_status_at;
     msec_t stirred_at; /* when a user last did what may call for another trial */
 
-    msec_t owned_up_at;  /* when status last told of a loss */
-    char *consumer;      /* of its JetStream source */
-    char *last_consumer; /* of the child that served, when that was last deleted */
+    msec_t owned_up_at; /* when status last told of a loss */
+    json_t *consumers;  /* a set of those that its JetStream source may go on with */
     struct family *next;
 };
 

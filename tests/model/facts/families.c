@@ -16,7 +16,8 @@ struct family *family_ensure(struct world *world, const struct rollout_kind *kin
     if (family)
         return family;
     family = xmalloc(sizeof *family);
-    *family = (struct family){.kind = kind, .next = world->oracle->families};
+    *family =
+        (struct family){.kind = kind, .consumers = json_object(), .next = world->oracle->families};
     snprintf(family->name.text, sizeof family->name.text, "%s", name);
     world->oracle->families = family;
     return family;
@@ -26,8 +27,7 @@ void family_forget(struct family *family)
 {
     json_decref(family->changes.committed);
     json_decref(family->changes.observed);
-    free(family->consumer);
-    free(family->last_consumer);
+    json_decref(family->consumers);
     free(family);
 }
 

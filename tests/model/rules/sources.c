@@ -33,8 +33,8 @@ static void note_deletion(const struct deed *deed)
         return; /* status still has the one to go on with */
     if (!deed->deletes || deed->child->role != ROLE_SERVES || !spec_stream(deed->old_spec))
         return;
-    free(deed->family->last_consumer);
-    deed->family->last_consumer = consumer_of(deed->child, spec_stream(deed->old_spec));
+    AUTO_FREE char *consumer = consumer_of(deed->child, spec_stream(deed->old_spec));
+    json_put_at(deed->family->consumers, json_true(), consumer);
 }
 
 void judge_source(struct world *world, const struct deed *deed)
@@ -46,21 +46,19 @@ void judge_source(struct world *world, const struct deed *deed)
 
     const char *name = deed->child->name.text;
     AUTO_FREE char *consumer = consumer_of(deed->child, stream);
-    if (!deed->family->consumer)
-        deed->family->consumer = xstrdup(consumer);
     /* After its drain, a failed trial gets back a hand edit that was not to be healed. */
     if (deed->child->failed_spec && spec_is_stopped(deed->new_spec) &&
         has_read_as(deed->child, consumer))
         return;
     /* A hand edit may have given its predecessor another, which is then the one to go on with. */
     const struct child *serving = child_with_role(world, deed->family, ROLE_SERVES);
-    if (reads_as(child_predecessor(deed->child), consumer) ||
-        (serving != deed->child && reads_as(serving, consumer)))
-        return;
+    json_t *known = deed->family->consumers;
     world_require(world,
-                  streq(consumer, deed->family->consumer) ||
-                      streq(consumer, deed->family->last_consumer),
+                  json_object_size(known) == 0 || json_at(known, consumer) ||
+                      reads_as(child_predecessor(deed->child), consumer) ||
+                      (serving != deed->child && reads_as(serving, consumer)),
                   "%s replays its stream, as consumer %s", name, consumer);
+    json_put_at(known, json_true(), consumer);
 }
 
 /* Only status and a live source can tell what the consumer was called: see docs/sources.md. */
@@ -71,5 +69,5 @@ void note_lost_consumer(struct world *world, const struct deed *deed)
     for (const struct child *it = world->oracle->children; it; it = it->next)
         if (it->family == deed->family && it->object && spec_stream(child_live_spec(it)))
             return;
-    free(TAKE(deed->family->consumer));
+    json_object_clear(deed->family->consumers);
 }
