@@ -1,6 +1,7 @@
 #include "rollout/child/lifecycle.h"
 
 #include "rollout/child/drift.h"
+#include "rollout/child/pins.h"
 #include "rollout/child/vertices.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/numaflow/scale.h"
@@ -38,7 +39,7 @@ void lifecycle_find_user_pause(struct round *r, struct child *child)
         child->pause.user = streq(phase, "Paused");
     else
         child->pause.user = streq(json_str_at(child_applied(r, child->object), "pause"), "user") ||
-                            streq(r->stored->waiting.reason, waits[WAIT_WINDOWS_OPEN].reason);
+                            pins_replace_pause(child->object);
     spare_windows(r, child);
 }
 

@@ -49,12 +49,18 @@ const json_t *pins_of_waiting_stop(struct round *r, const struct child *child)
                : NULL;
 }
 
-/* A new {"pins": their hash, "original": bounds by workload, "counted": pods by workload}, or NULL.
- */
+/* A new object, or NULL. It has "pins", their hash; "original", bounds by workload; "counted", pods
+ * by workload; and "forPause". */
 static json_t *note_on(const json_t *object)
 {
     const char *text = k8s_annotation(object, ANNOTATION_TEMPORARY_SCALE);
     return text ? json_parse(span_of(text), NULL) : NULL;
+}
+
+bool pins_replace_pause(const json_t *object)
+{
+    AUTO_JSON json_t *note = note_on(object);
+    return json_true_at(note, "forPause");
 }
 
 /* What a workload goes back to: what is declared for this child, where anything still is, or else
@@ -120,9 +126,11 @@ void pins_put(struct round *r, const struct child *child, json_t *draft, const j
     }
     AUTO_BUF struct buf text = {0};
     if (pins)
-        json_write(&text, round_keep(r, json_pack("{s:s, s:O, s:o*}", "pins", hash_json(pins).text,
-                                                  "original", originals, "counted",
-                                                  pods_before_trial(r, child))));
+        json_write(
+            &text,
+            round_keep(r, json_pack("{s:s, s:O, s:o*, s:o*}", "pins", hash_json(pins).text,
+                                    "original", originals, "counted", pods_before_trial(r, child),
+                                    "forPause", child->pause.only_stops_for ? json_true() : NULL)));
     k8s_set_annotation(draft, ANNOTATION_TEMPORARY_SCALE, text.data);
 }
 
@@ -182,6 +190,7 @@ bool pins_are_written(struct round *r, const struct child *child)
     AUTO_JSON json_t *note = note_on(child->object);
     AUTO_JSON json_t *workloads = scale_workloads(child_spec(child));
     return streq(json_str_at(note, "pins"), hash_json(child->pins).text) &&
+           json_true_at(note, "forPause") == (child->pause.only_stops_for != NULL) &&
            json_equal(json_at(note, "original"), original_bounds(r, child, workloads));
 }
 

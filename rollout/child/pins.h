@@ -25,6 +25,9 @@ const json_t *pins_of_waiting_stop(struct round *r, const struct child *child);
 /* Whether the child has, or has last been given, temporary scale. */
 bool pins_are_on(const json_t *object);
 
+/* Whether that was to stop its sources in place of the user's pause. */
+bool pins_replace_pause(const json_t *object);
+
 /* Whether the pins that it is to have are the last that were written; and where it has been edited
  * since, apart from what the user leaves to others. */
 bool pins_are_written(struct round *r, const struct child *child);

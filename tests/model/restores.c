@@ -5,6 +5,7 @@
 #include "rollout/api/names.h"
 #include "tests/model/backup.h"
 #include "tests/model/calm.h"
+#include "tests/model/platform.h"
 #include "tests/model/trimtab.h"
 #include "tests/model/users.h"
 
@@ -62,12 +63,13 @@ static bool has_failed(const struct world *world, const json_t *rollout)
            spec_is_unhealthy(json_at(isb, "spec"));
 }
 
-/* docs/backup.md: only status knows of an earlier spec that is tried, and that a commit was in line
- * before its child failed. */
+/* docs/backup.md: only status knows of an earlier spec that is tried, of the riders that a trial
+ * holds, and that a commit was in line before its child failed. */
 static bool rests_on_status(const struct world *world, const json_t *rollout)
 {
     const json_t *status = json_at(rollout, "status");
     return (json_at(status, "substitute") && json_at(status, "trial")) ||
+           (json_at(status, "trial", "heldRiders") && platform_has_typo(world)) ||
            (streq(json_str_at(status, "turn", "state"), "Waiting") && has_failed(world, rollout));
 }
 

@@ -379,3 +379,18 @@ STORY("a source that is stopped in place of a pause hides no change of scale")
     SKIP_TO("DriftHealed");
     CHECK("p-0", "vertices[in].scale.max=0", "vertices[cat].scale.max=2");
 }
+
+STORY("the stop that stands in for a pause outlasts a broken spec, a suspension and a lost status")
+{
+    GIVEN_A_PIPELINE(REDUCE(emptyDir));
+    APPLY("p", PAUSED);
+    SETTLE();
+    APPLY("p", "lifecycle=null", "edges=[{from: in, to: nowhere}]");
+    SUSPEND("p");
+    SETTLE();
+    UNSUSPEND("p");
+    SETTLE();
+    LOSE_STATUS("p");
+    SETTLE();
+    CHECK("p-0", "vertices[in].scale.max=0");
+}

@@ -151,6 +151,9 @@ struct child *child_note_creation(struct world *world, struct family *family, co
     inherit_past(child);
     const struct child *namesake = child_named(world, child->name.text);
     child->lost = namesake ? namesake->lost : 0; /* the ledger goes by name */
+    /* Numaflow cleans up by the last spec, though it may have refused that. */
+    if (namesake && namesake->is_forfeit)
+        child->leftovers = numaflow_totals(world, child->name.text).buffered;
     world->oracle->children = child;
     return child;
 }

@@ -92,8 +92,9 @@ struct child {
     bool has_ingested, is_paused_by_hand;
     msec_t grace_at_pause; /* that its rollout declared then */
     msec_t resumed_by_hand_at, lost_windows_at;
-    bool is_forfeit;       /* as a whole */
-    json_t *forfeit;       /* a set of buffers whose messages a user has given up */
+    bool is_forfeit;   /* as a whole */
+    json_t *forfeit;   /* a set of buffers whose messages a user has given up */
+    int64_t leftovers; /* messages that an earlier one of its name has given up, and left to it */
     int64_t lost, at_risk; /* messages so far, and those that the change at hand may cost */
 
     bool is_spoiled; /* an ISB, restarted by hand though that loses its buffers */

@@ -31,7 +31,7 @@ void losses_expect(struct world *world, const struct api_change *change)
         if (has_account(world, child))
             child->at_risk = restarts_spoiled_isb(world, change, child)
                                  ? numaflow_totals(world, child->name.text).buffered
-                                 : messages_forfeited(world, child);
+                                 : messages_forfeited(world, child) + child->leftovers;
 }
 
 void judge_losses(struct world *world, const struct api_change *change)

@@ -115,12 +115,15 @@ static void check_scale_reaches_promoted(struct world *world, const struct decla
         keeps_edited_code(world, declaration))
         return;
     const json_t *wanted = family_spec(family_named(world, declaration->name));
+    const json_t *held = json_at(rollout, "status", "trial", "held", "spec");
     JSON_EACH (vertex, json_at(child, "spec", "vertices")) {
         const char *name = json_str_at(vertex, "name");
         const json_t *declared = json_find(json_at(wanted, "vertices"), "name", name);
         const json_t *scale = json_at(vertex, "scale");
         if (json_true_at(child, "spec", "ordered", "enabled") && !json_at(vertex, "source"))
             continue; /* Numaflow refuses bounds on it */
+        if (held && !json_find(json_at(held, "vertices"), "name", name))
+            continue; /* a hand edit has brought it, and is to be undone */
         if (json_at(declared, "udf", "groupBy"))
             continue; /* those are the bounds of a reduce that is to take its name */
         world_require(world,
