@@ -16,9 +16,9 @@ const json_t *salvage_object_as_tried(struct round *r, const struct child *trial
 /* Sets the trial's pins and pause, and says in the family's findings how it stands. */
 void salvage_follow(struct round *r, struct family *family, bool is_forced);
 
-/* A pause is the proof of its drain, and all that keeps pods from its ordered vertices. So this is
- * for a failed trial that is about to end, too. */
-void salvage_keep_pause(const struct round *r, struct child *trial);
+/* A pause is the proof of its drain, and all that keeps pods from vertices that are ordered or not
+ * yet scaled to zero. So this is for a failed trial that is about to end, too. */
+void salvage_keep_pause(struct round *r, struct child *trial);
 
 /* For a failed trial whose record is being rebuilt: finds whether it has the promoted spec. */
 void salvage_recover(struct round *r, const struct child *promoted, const json_t *object);

@@ -166,6 +166,8 @@ void oracle_judge(struct world *world, const struct api_change *change)
         follow_deployment(world, change->after);
     if (streq(change->plural, ANALYSIS_RUNS) && change->after)
         child_note_analysis(world, change->after);
+    if (streq(change->plural, k8s_jobs.plural) && !change->before)
+        child_note_job(world, change->after);
     losses_expect(world, change);
 }
 

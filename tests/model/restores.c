@@ -9,12 +9,13 @@
 #include "tests/model/trimtab.h"
 #include "tests/model/users.h"
 
-/* docs/backup.md: a suspension can keep the labels from following a promotion. */
+/* docs/backup.md: a suspension or a deletion can keep the labels from following a promotion. */
 static bool labels_lag(const struct world *world, const struct declaration *declaration)
 {
     const json_t *child =
         api_get(world->api, declaration->kind->child, users_child(world, declaration));
-    return declaration->suspended && streq(k8s_label(child, LABEL_STATE), STATE_TRIAL);
+    return (declaration->suspended || k8s_deleted_at(users_rollout(world, declaration))) &&
+           streq(k8s_label(child, LABEL_STATE), STATE_TRIAL);
 }
 
 void restores_lose_status(struct world *world)

@@ -207,3 +207,16 @@ STORY("a failed trial that is given a reduce by hand during its drain keeps its 
     SETTLE();
     CHECK("p-1", RUNNING, "vertices[cat].scale=null");
 }
+
+STORY("a failed trial that was paused by hand is resumed only once it has no pods")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, GRACE(300), SCHEDULE("0,30,10,5"));
+    APPLY("p", "in > cat > dog > out", IMAGE("cat:crash"));
+    SKIP_TO("waiting=Assessing");
+    SETTLE();
+    NUMAFLOW_NOW(IS_DOWN);
+    HAND_EDIT("p-1", PAUSED);
+    SKIP_TO("verdict=Failure");
+    SKIP_TO("desiredPhase=Running");
+    CHECK("p-1", "vertices[cat].scale.max=0");
+}

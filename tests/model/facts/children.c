@@ -88,6 +88,8 @@ enum risk child_risk(const struct deed *deed)
         return json_equal(deed->old_spec, deed->new_spec) ? RISK_NONE : RISK_SOME;
     /* Numaflow takes no part of a spec that it refuses, so such a one says nothing of what runs. */
     enum risk to_deployed = pipeline_risk(child->deployed, deed->new_spec);
+    if (spec_is_invalid(deed->old_spec) && child->deploying)
+        to_deployed = MIN(to_deployed, pipeline_risk(child->deploying, deed->new_spec));
     if (spec_is_invalid(deed->old_spec))
         return spec_is_invalid(deed->new_spec) || is_given_again(deed) ? RISK_NONE : to_deployed;
     return MIN(pipeline_risk(deed->old_spec, deed->new_spec), to_deployed);
@@ -161,6 +163,7 @@ struct child *child_note_creation(struct world *world, struct family *family, co
 void child_forget(struct child *child)
 {
     json_decref(child->deployed);
+    json_decref(child->deploying);
     json_decref(child->given);
     json_decref(child->had);
     json_decref(child->failed_spec);
@@ -210,6 +213,8 @@ static void note_pipeline(const struct world *world, const struct deed *deed)
         child->resumed_by_hand_at = world->now;
     child->has_ingested |= deed->after && !paused && !spec_is_stopped(deed->new_spec);
     spell_note(world, &child->paused, paused);
+    if (spec_is_stopped(deed->new_spec) != child->stopped.holds)
+        child->is_started_by_hand = child->stopped.holds && deed->by_hand;
     spell_note(world, &child->stopped, spec_is_stopped(deed->new_spec));
     spell_note(world, &child->failing, streq(numaflow_phase(deed->after), "Failed"));
     spell_note(world, &child->unready,
@@ -268,6 +273,7 @@ void child_note(struct world *world, const struct deed *deed)
     if (is_built && k8s_is_observed(deed->after) &&
         k8s_condition_is_true(deed->after, "Deployed")) {
         remember(&child->deployed, deed->new_spec);
+        remember(&child->deploying, NULL);
         child->given_is_pending = false;
     }
     note_trial(world, deed);
@@ -297,4 +303,11 @@ void child_note_analysis(struct world *world, const json_t *run)
         return;
     trial->has_analysis = true;
     trial->passed_analysis = streq(json_str_at(run, "status", "phase"), "Successful");
+}
+
+void child_note_job(struct world *world, const json_t *job)
+{
+    struct child *pipeline = child_named(world, k8s_label(job, NUMAFLOW_PIPELINE_NAME));
+    if (pipeline && child_is_alive(pipeline) && !spec_is_invalid(child_live_spec(pipeline)))
+        remember(&pipeline->deploying, child_live_spec(pipeline));
 }

@@ -35,6 +35,7 @@ void child_forget(struct child *child);
 void child_note(struct world *world, const struct deed *deed);
 void child_note_verdict(struct world *world, const struct deed *deed);
 void child_note_analysis(struct world *world, const json_t *run);
+void child_note_job(struct world *world, const json_t *job);
 
 /* Whether the write brings back code that Trimtab has taken from the child. */
 bool child_is_returning(const struct deed *deed);

@@ -73,6 +73,7 @@ struct child {
     bool is_stray; /* its creation landed after Trimtab had moved on */
 
     json_t *deployed;          /* the last spec that Numaflow has taken */
+    json_t *deploying;         /* one that it has begun on since, and may never report; or NULL */
     json_t *given;             /* the last spec in which Trimtab gave it other code */
     bool given_is_pending;     /* Numaflow has taken no spec since */
     json_t *had;               /* an array of those before it */
@@ -89,7 +90,7 @@ struct child {
     /* Of a Pipeline. */
     struct name isb; /* that it was created on */
     struct spell paused, stopped, halted, failing, unready, marked;
-    bool has_ingested, is_paused_by_hand;
+    bool has_ingested, is_paused_by_hand, is_started_by_hand;
     msec_t grace_at_pause; /* that its rollout declared then */
     msec_t resumed_by_hand_at, lost_windows_at;
     bool is_forfeit;   /* as a whole */

@@ -24,7 +24,8 @@ void judge_holds(struct world *world, const struct deed *deed)
     bool starts = (!old || spec_is_stopped(old)) && !spec_is_stopped(new);
     world_require(world, !starts || !spell_is_known(world, family->stopped),
                   "the user's stop of %s was overridden", name);
-    bool stops = old && !spec_is_stopped(old) && spec_is_stopped(new);
+    bool stops =
+        old && !spec_is_stopped(old) && spec_is_stopped(new) && !deed->child->is_started_by_hand;
     /* A rollout whose riders cannot be checked keeps the pause that it had. */
     if (platform_has_typo(world) && json_at(family->rollout, "spec", "riders") && spec_reduce(new))
         return;
