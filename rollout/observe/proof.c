@@ -135,7 +135,7 @@ msec_t stop_began(const struct round *r, const json_t *pipeline, const struct ch
 static void count_before_pause(struct round *r, struct child *child)
 {
     msec_t began = stop_began(r, child->object, child->record);
-    if (began && !k8s_is_observed(child->object) &&
+    if (began && !numaflow_has_deployed(child->object) &&
         r->now < child->record->stopping_since + r->deadlines->pause_margin)
         began = r->second;
     if (began && count_follow(r, child, began) && numaflow_has_deployed(child->object))

@@ -388,6 +388,22 @@ STORY("the sources of an ordered pipeline get their time from when Numaflow stop
     CHECK_UPDATES_WERE_DRAINED();
 }
 
+STORY("nor does that time run while an unhealthy ISB keeps Numaflow from stopping them")
+{
+    GIVEN_AN_ISB(".spec.heal.mode=Warn");
+    GIVEN_A_PIPELINE(ORDERED, JETSTREAM, GRACE(5));
+    HAND_EDIT("isb-0", ISB_VERSION("broken"));
+    SETTLE();
+    APPLY("p", RISKY);
+    SKIP_TO("pods=0");
+    SETTLE();
+    EXPECT_NOTHING_FOR("20s");
+    HAND_EDIT("isb-0", ISB_VERSION("1.0"));
+    SKIP_TO("spec=in>cat:v2>out");
+    CHECK("p", ".status.undrained=null");
+    CHECK_UPDATES_WERE_DRAINED();
+}
+
 STORY("an ordered pipeline that its user has stopped stays so when its spec turns invalid")
 {
     GIVEN_A_STALLED_PIPELINE(ORDERED);

@@ -217,6 +217,6 @@ STORY("a failed trial that was paused by hand is resumed only once it has no pod
     NUMAFLOW_NOW(IS_DOWN);
     HAND_EDIT("p-1", PAUSED);
     SKIP_TO("verdict=Failure");
-    SKIP_TO("desiredPhase=Running");
-    CHECK("p-1", "vertices[cat].scale.max=0");
+    SKIP_TO("patch p-1 pods=0,0,0,0");
+    CHECK("p-1", PAUSED);
 }

@@ -67,7 +67,7 @@ void note_lost_consumer(struct world *world, const struct deed *deed)
     if (!deed->after || json_at(deed->after, "status", "specHash"))
         return;
     for (const struct child *it = world->oracle->children; it; it = it->next)
-        if (it->family == deed->family && it->object && spec_stream(child_live_spec(it)))
+        if (it->family == deed->family && child_is_alive(it) && spec_stream(child_live_spec(it)))
             return;
     json_object_clear(deed->family->consumers);
 }
