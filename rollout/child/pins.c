@@ -163,24 +163,25 @@ bool pins_stop_for_pause(const struct child *child)
     return child->record->stopping_since || child->pause.only_stops_for;
 }
 
-struct child pins_without_stop(struct round *r, const struct child *child)
+struct child pins_without_any(struct round *r, const struct child *child)
 {
-    struct child unstopped = *child;
-    if (!pins_stop_for_pause(child))
-        return unstopped;
     json_t *draft = child_draft(r, child);
     pins_put(r, child, draft, NULL);
-    unstopped.object = draft;
-    unstopped.pins = NULL;
-    unstopped.ignore = r->ignored;
-    return unstopped;
+    struct child unpinned = *child;
+    unpinned.object = draft;
+    unpinned.pins = NULL;
+    unpinned.ignore = r->ignored;
+    return unpinned;
+}
+
+struct child pins_without_stop(struct round *r, const struct child *child)
+{
+    return pins_stop_for_pause(child) ? pins_without_any(r, child) : *child;
 }
 
 json_t *pins_lifted(struct round *r, const struct child *child)
 {
-    json_t *draft = child_draft(r, child);
-    pins_put(r, child, draft, NULL);
-    return json_at(draft, "spec");
+    return json_at(pins_without_any(r, child).object, "spec");
 }
 
 bool pins_are_written(struct round *r, const struct child *child)

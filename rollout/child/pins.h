@@ -49,7 +49,8 @@ bool pins_stop_for_pause(const struct child *child);
  * make others seem harmless. */
 struct child pins_without_stop(struct round *r, const struct child *child);
 
-/* A copy of the child's spec with the bounds that it had before any pin. */
+/* A copy of the child, or of its spec, with the bounds that it had before any pin. */
+struct child pins_without_any(struct round *r, const struct child *child);
 json_t *pins_lifted(struct round *r, const struct child *child);
 
 /* How many pods each workload had before a trial took its share; NULL if it has no pins. */

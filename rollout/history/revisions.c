@@ -62,17 +62,12 @@ struct revision revisions_derive(struct round *r, const struct child *promoted)
     if (!promoted->object || !hash_that_ran(promoted) ||
         !child_can_have(r, promoted, child_spec(promoted)))
         return (struct revision){0};
-    struct child plain = *promoted;
+    struct child plain = pins_without_any(r, promoted);
     plain.held = NULL;
     plain.restart = NULL;
-    plain.ignore = r->ignored;
-    json_t *unpinned = round_keep(r, json_copy((json_t *)promoted->object));
-    json_put_at(unpinned, json_incref(pins_lifted(r, promoted)), "spec");
-    plain.object = unpinned;
-
     const json_t *stored = declared_as_stored(r, &plain);
     AUTO_JSON json_t *lifted =
-        defaults_lift(r->rollout->spec, stored, wanted_content_of(r, &plain, unpinned));
+        defaults_lift(r->rollout->spec, stored, wanted_content_of(r, &plain, plain.object));
     json_t *spec = round_keep(r, json_copy(lifted));
     json_object_del(spec, "lifecycle");
     if (r->kind->uses_isb && !streq(promoted->home.isb_parent, promoted->isb.named) &&

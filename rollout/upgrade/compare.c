@@ -143,9 +143,7 @@ static bool was_edited_by_hand(struct round *r, const struct child *child,
         return false;
     if (!pins_are_on(child->object))
         return true;
-    struct child lifted = *child;
-    lifted.ignore = r->ignored;
-    lifted.object = round_keep(r, json_pack("{s:O}", "spec", pins_lifted(r, child)));
+    struct child lifted = pins_without_any(r, child);
     return !streq(last_in_sync,
                   hash_json(wanted_part_of(r, &lifted, &comparison->wanted, lifted.object)).text);
 }

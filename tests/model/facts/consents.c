@@ -39,7 +39,7 @@ bool policy_is_proceed(const struct world *world, const struct child *pipeline,
 bool strategy_skips_drain(const struct world *world, const struct family *changer)
 {
     return spell_held_lately(world, changer->no_strategy) &&
-           !spell_is_known(world, changer->deleted);
+           (changer->kind == CONTROLLER_ROLLOUT || !spell_is_known(world, changer->deleted));
 }
 
 static bool use(const struct world *world, struct family *giver, msec_t asked_at)

@@ -10,7 +10,8 @@ bool policy_is_auto(const struct world *world, const struct child *pipeline,
 bool policy_is_proceed(const struct world *world, const struct child *pipeline,
                        struct family *changer);
 
-/* `no-strategy` speaks for a rollout's own changes, and not for its deletion. */
+/* `no-strategy` speaks for a rollout's own changes, and not for its deletion. Only a controller
+ * takes changes while it is being deleted. */
 bool strategy_skips_drain(const struct world *world, const struct family *changer);
 
 /* Whether an annotation allows it. The first change that is allowed uses the annotation up. */
