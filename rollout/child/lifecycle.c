@@ -183,7 +183,7 @@ static bool may_flip(struct round *r, struct child *child, bool to_paused, const
         return (child->pause.user || lifecycle_has_resumed(r, child)) &&
                sources_went_first(r, child);
     return lifecycle_pause_is_acknowledged(r, child) &&
-           sources_have_rested(r, child, pause_began(child->object)) &&
+           sources_have_rested(r, child, pipeline_paused_at(child->object)) &&
            reset_vertices(r, child, resumes_fast(r, child, applied));
 }
 

@@ -148,7 +148,7 @@ static void wake(struct round *r, const struct child *child)
 static bool is_starting(const struct child *child)
 {
     return !child_is_paused(child) && !child->pause.user && !child->pause.upgrade &&
-           numaflow_has_deployed(child->object) && !pause_began(child->object) &&
+           numaflow_has_deployed(child->object) && !pipeline_paused_at(child->object) &&
            streq(numaflow_phase(child->object), "Running") && child->role == ROLE_PROMOTED &&
            child->health.state == HEALTH_PROGRESSING &&
            child->record->ready != child->record->generation;

@@ -144,3 +144,8 @@ void pipeline_lost_buffers(const json_t *pipeline, const json_t *after, json_t *
         }
     }
 }
+
+msec_t pipeline_paused_at(const json_t *pipeline)
+{
+    return timestamp_parse(k8s_annotation(pipeline, NUMAFLOW_PAUSE_STAMP));
+}

@@ -8,6 +8,9 @@
 /* A pod that does not stop is killed after 30 s, and takes a moment to go. */
 #define SOURCE_KILL_TIME (35 * SECOND)
 
+/* In the spec of a Pipeline, and of each of its Vertices. */
+#define COMPRESSION_PATH JSON_PATH("interStepBuffer", "compression", "type")
+
 enum {
     LONGEST_GRACE_SECONDS = 365 * 24 * 3600
 };
@@ -40,6 +43,9 @@ int64_t pipeline_backward_edges(const json_t *spec);
 const char *pipeline_isb_name(const json_t *spec);
 bool pipeline_wants_pause(const json_t *spec);
 msec_t pipeline_pause_grace(const json_t *spec);
+
+/* When Numaflow began the pause that it has stamped on the object, or 0. */
+msec_t pipeline_paused_at(const json_t *pipeline);
 
 /* How long its sources go on ingesting once they have been told to stop. */
 msec_t pipeline_source_linger(const json_t *spec);

@@ -3,7 +3,6 @@
 #include "core/parse.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/numaflow/scale.h"
-#include "rollout/observe/proof.h"
 
 struct child child_in_role(struct round *r, enum role role, const json_t *object,
                            const struct child_status *stored, struct child_status *status)
@@ -72,7 +71,7 @@ static bool sources_rest(struct round *r, const struct child *child)
 {
     msec_t rest = pipeline_source_rest(child_spec(child));
     return rest && child_is_paused(child) && pipeline_has_ingested(child->object) &&
-           !round_overdue(r, pause_began(child->object) + rest);
+           !round_overdue(r, pipeline_paused_at(child->object) + rest);
 }
 
 /* Numaflow counts it from the moment that it tells the sources to stop, not from when they have. */

@@ -47,7 +47,7 @@ static struct drain over_limit(struct round *r, const struct drainee *it)
  * what a drain can do. */
 static struct drain ended(struct round *r, const struct drainee *it)
 {
-    msec_t began = pause_began(it->pipeline);
+    msec_t began = pipeline_paused_at(it->pipeline);
     if (began + SECOND >= it->upgrade->since &&
         r->now >= began + linger_of(it) + drain_limit(r, it->rollout))
         return over_limit(r, it);
@@ -155,7 +155,8 @@ static struct drain pausing(struct round *r, const struct drainee *it, msec_t pa
         return until(failing(r, it, asked_at), ends);
     if (!pause_stands(pipeline))
         return (struct drain){DRAIN_WAITING, NULL, ends};
-    return until(by_count(r, it, pause_began(pipeline)), pause_began(pipeline) + grace);
+    return until(by_count(r, it, pipeline_paused_at(pipeline)),
+                 pipeline_paused_at(pipeline) + grace);
 }
 
 /* Where messages are given up, what can still be saved is waited for. A source that is restarted

@@ -27,11 +27,6 @@ bool pause_stands(const json_t *pipeline)
            stamp_of(pipeline);
 }
 
-msec_t pause_began(const json_t *pipeline)
-{
-    return timestamp_parse(stamp_of(pipeline));
-}
-
 bool drain_is_claimed(const json_t *pipeline)
 {
     return pause_stands(pipeline) && is_flagged(pipeline) &&
@@ -69,7 +64,7 @@ static void tie_to_pause(const struct child *child)
 static bool sources_are_down(struct round *r, const struct child *child)
 {
     msec_t linger = pipeline_source_linger(child_spec(child));
-    return round_overdue(r, pause_began(child->object) + MAX(linger, SOURCE_EXIT_TIME));
+    return round_overdue(r, pipeline_paused_at(child->object) + MAX(linger, SOURCE_EXIT_TIME));
 }
 
 static void conclude(const struct round *r, const struct child *child, bool proved, int64_t left)
@@ -112,7 +107,7 @@ static void count_pause(struct round *r, struct child *child)
         conclude(r, child, true, 0);
         return;
     }
-    child->pause.has_emptied = count_follow(r, child, pause_began(pipeline)) &&
+    child->pause.has_emptied = count_follow(r, child, pipeline_paused_at(pipeline)) &&
                                numaflow_has_deployed(pipeline) &&
                                !streq(numaflow_phase(pipeline), "Running");
     if (child->pause.has_emptied && !child->pause.awaited)

@@ -8,9 +8,8 @@
 
 #include "rollout/observe/child.h"
 
-/* Whether Numaflow has acted on the pause that the spec asks for; and when, or 0. */
+/* Whether Numaflow has acted on the pause that the spec asks for. */
 bool pause_stands(const json_t *pipeline);
-msec_t pause_began(const json_t *pipeline);
 
 /* Whether it has also set the flag. */
 bool drain_is_claimed(const json_t *pipeline);

@@ -25,7 +25,7 @@ static void add_pipeline(struct round *r, json_t *pipelines, const json_t *pipel
                          const struct child_record *record, msec_t stopped_at)
 {
     const char *name = k8s_name(pipeline);
-    msec_t paused_at = timestamp_parse(k8s_annotation(pipeline, NUMAFLOW_PAUSE_STAMP));
+    msec_t paused_at = pipeline_paused_at(pipeline);
     msec_t since = earlier(earlier(backlog_since(&r->stored->backlog, name), stopped_at),
                            earlier(paused_at, r->now));
     msec_t max_age = isb_max_age(round_get(r, STORE_ISBS, record->isb));

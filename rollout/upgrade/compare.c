@@ -35,7 +35,7 @@ static bool runs_same_code(const json_t *a, const json_t *b)
 /* `live` is a Vertex's spec, and `twin` its entry in `content`. */
 static bool has_same_buffers(const json_t *live, const json_t *twin, const json_t *content)
 {
-    const char *const *codec = JSON_PATH("interStepBuffer", "compression", "type");
+    const char *const *codec = COMPRESSION_PATH;
     return vertex_buffer_count(live) == vertex_buffer_count(twin) &&
            json_same(json_at_path(live, codec), json_at_path(content, codec));
 }

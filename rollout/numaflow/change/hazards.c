@@ -122,7 +122,7 @@ static void storage_hazards(const struct transition *change)
     if (!streq(pipeline_isb_name(change->before), isb))
         assessment_add_hazard(change->assessment, json_pack("[s]", "interStepBufferServiceName"),
                               CHANGE_REPLACE, "it moves to ISB %s", isb);
-    const char *const *codec = JSON_PATH("interStepBuffer", "compression", "type");
+    const char *const *codec = COMPRESSION_PATH;
     if (!diff_is_empty(json_at_path(change->before, codec), json_at_path(change->after, codec)))
         assessment_add_hazard(change->assessment, workload_path_of(NULL, codec), CHANGE_DESTRUCTIVE,
                               "its compression changes, so buffered messages cannot be read");
