@@ -104,11 +104,17 @@ const json_t *pins_counted(struct round *r, const json_t *object)
     return pods;
 }
 
-/* A reduce that runs needs a pod for each of its partitions. */
-static bool takes_pin(const json_t *spec, const json_t *workload, const json_t *pin)
+/* A reduce that runs needs a pod for each of its partitions, so it takes no pin but zero. New
+ * bounds would also restart it, so one that has none keeps even those of a hand edit. */
+static void put_pin(const json_t *spec, json_t *workload, const json_t *pin, const json_t *original)
 {
-    return !scale_is_fixed(spec, workload) &&
-           (vertex_type_of(workload) != VERTEX_REDUCE || json_int_or(pin, 0) == 0);
+    bool is_reduce = vertex_type_of(workload) == VERTEX_REDUCE;
+    if (pin && !scale_is_fixed(spec, workload) && (!is_reduce || json_int_or(pin, 0) == 0)) {
+        AUTO_JSON json_t *bounds = scale_bounds_of_exactly(json_int_or(pin, 0));
+        scale_set_bounds(workload, bounds);
+    } else if (!is_reduce || scale_is_zero(workload)) {
+        scale_set_bounds(workload, original);
+    }
 }
 
 void pins_put(struct round *r, const struct child *child, json_t *draft, const json_t *pins)
@@ -116,21 +122,17 @@ void pins_put(struct round *r, const struct child *child, json_t *draft, const j
     json_t *spec = json_unshare(draft, "spec");
     AUTO_JSON json_t *workloads = scale_workloads_to_edit(spec);
     const json_t *originals = original_bounds(r, child, workloads);
-    JSON_EACH_MEMBER (name, workload, workloads) {
-        const json_t *pin =
-            takes_pin(spec, workload, json_at(pins, name)) ? json_at(pins, name) : NULL;
-        if (!pin && vertex_type_of(workload) == VERTEX_REDUCE && !scale_is_zero(workload))
-            continue; /* to undo a hand edit of it may cost its windows, and is not for here */
-        AUTO_JSON json_t *pinned = pin ? scale_bounds_of_exactly(json_int_or(pin, 0)) : NULL;
-        scale_set_bounds(workload, pinned ? pinned : json_at(originals, name));
-    }
+    JSON_EACH_MEMBER (name, workload, workloads)
+        put_pin(spec, workload, json_at(pins, name), json_at(originals, name));
+
     AUTO_BUF struct buf text = {0};
-    if (pins)
-        json_write(
-            &text,
-            round_keep(r, json_pack("{s:s, s:O, s:o*, s:o*}", "pins", hash_json(pins).text,
-                                    "original", originals, "counted", pods_before_trial(r, child),
-                                    "forPause", child->pause.only_stops_for ? json_true() : NULL)));
+    if (pins) {
+        AUTO_JSON json_t *note =
+            json_pack("{s:s, s:O}", "pins", hash_json(pins).text, "original", originals);
+        json_put_at(note, pods_before_trial(r, child), "counted");
+        json_put_at(note, child->pause.only_stops_for ? json_true() : NULL, "forPause");
+        json_write(&text, note);
+    }
     k8s_set_annotation(draft, ANNOTATION_TEMPORARY_SCALE, text.data);
 }
 

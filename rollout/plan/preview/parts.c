@@ -1,9 +1,9 @@
 #include "rollout/plan/preview/parts.h"
-#include "rollout/upgrade/attempt.h"
 
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/numaflow/scale.h"
 #include "rollout/observe/drain.h"
+#include "rollout/upgrade/attempt.h"
 
 void preview_step(struct round *r, const char *step, const char *format, ...)
 {

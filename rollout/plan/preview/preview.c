@@ -106,7 +106,8 @@ static const json_t *once_resumed(struct round *r, const struct child *child)
     return draft;
 }
 
-static void preview_pipeline(struct round *r, struct child *child, struct route *route)
+/* What comes before the change may give it another route. */
+static void preview_lead_up(struct round *r, struct child *child, struct route *route)
 {
     if (preview_runs_first(r, child, route)) {
         child->object = once_resumed(r, child);
@@ -117,6 +118,18 @@ static void preview_pipeline(struct round *r, struct child *child, struct route 
     /* The pause that its platform has been allowed takes those windows first. */
     if (route->way == ROUTE_BLOCKED && child->request.ids && windows_lost_by_pause(child->object))
         *route = (struct route){.way = ROUTE_DRAIN, .consent = route->consent};
+}
+
+/* Windows that the change has taken no longer stand against the user's pause. */
+static bool frees_pause(const struct round *r, const struct child *child, const struct route *route)
+{
+    return child->pause.only_stops_for && route->way == ROUTE_UNDRAINED &&
+           (child->change.class == CHANGE_REPLACE || !pipeline_reduce_vertex(r->rollout->spec));
+}
+
+static void preview_pipeline(struct round *r, struct child *child, struct route *route)
+{
+    preview_lead_up(r, child, route);
     const json_t *after = r->rollout->spec;
     bool drains = (route->way == ROUTE_BLOCKED || route->way == ROUTE_DRAIN) &&
                   !preview_skips_drain(r, child, route->consent);
@@ -140,10 +153,7 @@ static void preview_pipeline(struct round *r, struct child *child, struct route 
         preview_no_drain(r, route);
     preview_write(r, child);
     preview_resume(r, child, drains);
-    /* Windows that the change has taken no longer stand against the user's pause. */
-    preview_foresee(r, "pauses",
-                    child->pause.only_stops_for && route->way == ROUTE_UNDRAINED &&
-                        (child->change.class == CHANGE_REPLACE || !pipeline_reduce_vertex(after)));
+    preview_foresee(r, "pauses", frees_pause(r, child, route));
 }
 
 /* A pipeline that holds the change is found only once the others have been asked to pause. */
