@@ -78,8 +78,9 @@ def test_ordered_pipeline_loses_a_vertex(case: Case) -> None:
     rollout.update(spec)
     case.settle(rollout, "hello-0")
 
-    case.wait_delivery(tags=("v1",))
+    # The sink is slower than the producer, so to wait for a new message first would pile them up.
     assert not case.assert_all_arrive().warnings
+    assert max(case.tally.deliveries(), key=lambda it: it.number).tags == ("v1",)
 
 
 @pytest.mark.minutes(4)
