@@ -31,6 +31,17 @@ bool grants_any(const struct cohort *cohort, const char *key, const char *ticket
     return false;
 }
 
+bool grants_exceed_limit(const struct cohort *cohort, const char *key, const char *ticket)
+{
+    for (size_t i = 0; i < cohort->seating.count; i++) {
+        const struct fleet *fleet = cohort->seating.seats[i].fleet;
+        size_t limit = grants_limit(fleet);
+        if (limit && json_object_size(fleet->grants) > limit && has_granted(fleet, key, ticket))
+            return true;
+    }
+    return false;
+}
+
 static bool belongs_to(const struct fleet_member *member, const struct fleet *fleet)
 {
     for (size_t i = 0; member && i < member->cohort->seating.count; i++)

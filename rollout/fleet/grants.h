@@ -22,5 +22,8 @@ const struct fleet *grants_next_needed(const struct cohort *cohort, const char *
 /* Whether any policy has granted it. */
 bool grants_any(const struct cohort *cohort, const char *key, const char *ticket);
 
+/* Whether one that has granted it has since lowered its limit below what it has given out. */
+bool grants_exceed_limit(const struct cohort *cohort, const char *key, const char *ticket);
+
 /* What the policy's status is to have, or NULL for none. This may halt the round. */
 const json_t *grants_follow(struct round *r, const struct fleet *fleet);

@@ -190,8 +190,9 @@ static void stand_in_line(struct round *r, struct child *promoted,
     struct gate gate = gates_of_cohort(r, cohort);
     if (!gate.fleet)
         gate = gates_gather(r, cohort, turn->arrived);
-    /* A new ticket gives back the places that others may be able to use meanwhile. */
-    if (gate.fleet && grants_any(cohort, member->key, turn->ticket))
+    /* A new ticket gives back places that others may use meanwhile, or that are no longer there. */
+    if ((gate.fleet && grants_any(cohort, member->key, turn->ticket)) ||
+        grants_exceed_limit(cohort, member->key, turn->ticket))
         turn->ticket = k8s_version(r->rollout->object);
     const struct fleet *full = grants_next_needed(cohort, member->key, turn->ticket);
     /* What has failed while Trimtab could not see has to be found first. */

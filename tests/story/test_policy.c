@@ -430,3 +430,17 @@ STORY("a direct commit joins no line for the hand edit that a trial is undoing")
     SETTLE();
     CHECK("a", ".status.waiting.reason=Assessing");
 }
+
+STORY("places that are granted and not yet taken do not outlast a lower limit")
+{
+    GIVEN_PIPELINES("ab", NULL);
+    POLICY("maxConcurrent=2");
+    APPLY_TO_EACH("ab", RISKY);
+    EXPECT_TURNS("a:Waiting b:Waiting");
+    EXPECT_NOTHING_FOR("8s");
+    TRIMTAB_RESTARTS(); /* so they wait a while longer, with their grants */
+    SETTLE();
+    CHECK("fleet", ".status.grants~/b/");
+    APPLY("fleet", "maxConcurrent=1");
+    EXPECT_TURNS("a:Changing a:Done b:Changing b:Done");
+}
