@@ -25,9 +25,9 @@ static const char *hash_that_ran(const struct child *promoted)
 
 bool revisions_lack_spec(const struct round *r, const struct child *promoted)
 {
-    const struct run_record *run = &r->status->history.run;
-    const char *current = str_or(run->hash, hash_that_ran(promoted));
-    return current && (!streq(current, r->rollout->hash) || run_was_taken_back(run));
+    struct run_record run = r->status->history.run;
+    run.hash = str_or(run.hash, hash_that_ran(promoted));
+    return run_is_superseded(&run, r->rollout->hash);
 }
 
 struct revision revisions_get(struct round *r, int64_t number)

@@ -155,8 +155,8 @@ static struct drain pausing(struct round *r, const struct drainee *it, msec_t pa
         return until(failing(r, it, asked_at), ends);
     if (!pause_stands(pipeline))
         return (struct drain){DRAIN_WAITING, NULL, ends};
-    return until(by_count(r, it, pipeline_paused_at(pipeline)),
-                 pipeline_paused_at(pipeline) + grace);
+    msec_t began = pipeline_paused_at(pipeline);
+    return until(by_count(r, it, began), began + grace);
 }
 
 /* Where messages are given up, what can still be saved is waited for. A source that is restarted

@@ -1,5 +1,7 @@
 #include "rollout/record/history.h"
 
+#include "core/text.h"
+
 static const char *const outcome_names[] = {
     "", "Deployed", "Healthy", "Unhealthy", "TrialFailed", "RolledBack", "Aborted", NULL};
 static const char *const reason_names[] = {"", "AwaitingApproval", "RolledBack", "Aborted", NULL};
@@ -47,6 +49,11 @@ const struct field substitute_fields[] = {
 bool run_was_taken_back(const struct run_record *run)
 {
     return run->outcome == OUTCOME_ROLLED_BACK || run->outcome == OUTCOME_ABORTED;
+}
+
+bool run_is_superseded(const struct run_record *run, const char *hash)
+{
+    return run->hash && (!streq(run->hash, hash) || run_was_taken_back(run));
 }
 
 const char *outcome_name(enum outcome outcome)

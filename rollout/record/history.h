@@ -62,4 +62,7 @@ extern const struct field run_fields[], history_fields[], substitute_fields[];
 /* A pass may end between that and the revision of the spec that takes its place. */
 bool run_was_taken_back(const struct run_record *run);
 
+/* Whether there is a run, and the spec with this hash would begin another. */
+bool run_is_superseded(const struct run_record *run, const char *hash);
+
 const char *outcome_name(enum outcome outcome);

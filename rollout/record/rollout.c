@@ -43,8 +43,7 @@ bool rollout_has_substitute(const struct rollout *rollout)
 
 bool rollout_spec_is_new(const struct rollout *rollout)
 {
-    const struct run_record *run = &rollout->status.history.run;
-    return run->hash && (!streq(run->hash, rollout->hash) || run_was_taken_back(run));
+    return run_is_superseded(&rollout->status.history.run, rollout->hash);
 }
 
 /* A bad spec is often healthy until its first message, so a spec is judged when the next comes. */

@@ -177,9 +177,9 @@ void salvage_follow(struct round *r, struct family *family, bool is_forced)
 
 void salvage_keep_pause(struct round *r, struct child *trial)
 {
-    bool would_run = scale_has_fixed_vertex(child_spec(trial)) || !pins_are_met(r, trial);
-    trial->pause.upgrade |=
-        r->status->trial.salvage.drained || (child_is_paused(trial) && would_run);
+    bool holds_pods_back = child_is_paused(trial) &&
+                           (scale_has_fixed_vertex(child_spec(trial)) || !pins_are_met(r, trial));
+    trial->pause.upgrade |= r->status->trial.salvage.drained || holds_pods_back;
 }
 
 void salvage_recover(struct round *r, const struct child *promoted, const json_t *object)

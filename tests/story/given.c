@@ -51,3 +51,8 @@ void apply_to_each(struct place at, const char *letters, const char *const *fiel
     for (; *letters; letters++)
         user_edits(at, (const char[]){*letters, '\0'}, fields);
 }
+
+void freeze_trimtab(void)
+{
+    TRIMTAB_FREEZES();
+}

@@ -83,3 +83,6 @@ void given_a_mono_vertex(struct place at, const char *const *fields);
 void given_a_controller(struct place at, const char *const *fields);
 void given_pipelines(struct place at, const char *letters, const char *const *fields);
 void apply_to_each(struct place at, const char *letters, const char *const *fields);
+
+/* For JUST_AFTER. */
+void freeze_trimtab(void);

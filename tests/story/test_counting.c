@@ -279,16 +279,11 @@ STORY("an ordered pipeline has its sources stopped, drains, and only then pauses
     EXPECT_FLOW("p-0");
 }
 
-static void freeze(void)
-{
-    TRIMTAB_FREEZES();
-}
-
 STORY("the drain of an ordered pipeline is timed from when its sources are stopped")
 {
     given_a_slow_backlog(ORDERED);
     APPLY("p", DESTRUCTIVE);
-    JUST_AFTER("status p upgrade=Pausing", freeze);
+    JUST_AFTER("status p upgrade=Pausing", freeze_trimtab);
     EXPECT_NOTHING_FOR("1m");
     TRIMTAB_STARTS();
     EXPECT("patch p-0 pods=0,any,any", "patch p-0");

@@ -155,11 +155,6 @@ STORY("a drained pipeline that fails while its ISB rolls is not nudged")
     EXPECT_NOTHING_FOR("4m");
 }
 
-static void freeze(void)
-{
-    TRIMTAB_FREEZES();
-}
-
 static void check_the_wait(void)
 {
     CHECK("p", ".status.waiting.reason=Resuming");
@@ -169,7 +164,7 @@ STORY("a resume that has to clear the flag first says what it waits for")
 {
     GIVEN_A_STALLED_PIPELINE();
     APPLY("p", RISKY);
-    JUST_AFTER("upgrade=Deploying", freeze);
+    JUST_AFTER("upgrade=Deploying", freeze_trimtab);
     SETTLE();
     NUMAFLOW_NOW(IS_DOWN);
     REPORT("p-0", "phase=Pausing", "drainedOnPause=true");

@@ -279,11 +279,6 @@ STORY("a hand edit that Numaflow refuses is not taken for the first spec")
     CHECK("p", ".status.substitute=null");
 }
 
-static void stop_trimtab(void)
-{
-    TRIMTAB_FREEZES();
-}
-
 /* Trimtab ends before the good spec has its revision. */
 static void given_an_abort_half_done(void)
 {
@@ -291,7 +286,7 @@ static void given_an_abort_half_done(void)
     APPLY("p", RISKY);
     SKIP_TO("UpgradeFinished");
     ABORT("p");
-    JUST_AFTER("substitute=Aborted", stop_trimtab);
+    JUST_AFTER("substitute=Aborted", freeze_trimtab);
     TRIMTAB_STOPS();
 }
 
