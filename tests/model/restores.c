@@ -12,10 +12,16 @@
 /* docs/backup.md: a suspension or a deletion can keep the labels from following a promotion. */
 static bool labels_lag(const struct world *world, const struct declaration *declaration)
 {
-    const json_t *child =
-        api_get(world->api, declaration->kind->child, users_child(world, declaration));
-    return (declaration->suspended || k8s_deleted_at(users_rollout(world, declaration))) &&
-           streq(k8s_label(child, LABEL_STATE), STATE_TRIAL);
+    const json_t *rollout = users_rollout(world, declaration);
+    if (!declaration->suspended && !k8s_deleted_at(rollout))
+        return false;
+    JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child)) {
+        const char *former =
+            streq(name, users_child(world, declaration)) ? STATE_TRIAL : STATE_PROMOTED;
+        if (k8s_is_controlled_by(child, rollout) && streq(k8s_label(child, LABEL_STATE), former))
+            return true;
+    }
+    return false;
 }
 
 void restores_lose_status(struct world *world)

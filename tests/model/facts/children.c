@@ -1,6 +1,7 @@
 #include "tests/model/facts/children.h"
 
 #include "tests/model/facts/families.h"
+#include "tests/model/facts/messages.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/trimtab.h"
 
@@ -152,10 +153,8 @@ struct child *child_note_creation(struct world *world, struct family *family, co
         child->role = ROLE_IS_OUT;
     inherit_past(child);
     const struct child *namesake = child_named(world, child->name.text);
-    child->lost = namesake ? namesake->lost : 0; /* the ledger goes by name */
-    /* Numaflow cleans up by the last spec, though it may have refused that. */
-    if (namesake && namesake->is_forfeit)
-        child->leftovers = numaflow_totals(world, child->name.text).buffered;
+    if (namesake)
+        messages_inherit(world, child, namesake);
     world->oracle->children = child;
     return child;
 }

@@ -102,6 +102,17 @@ void messages_forfeit(const struct deed *deed)
     forfeit_removed(deed->child, deed->child->deployed, deed->new_spec);
 }
 
+/* Numaflow cleans up by the last spec, though it may have refused that. */
+void messages_inherit(struct world *world, struct child *pipeline, const struct child *namesake)
+{
+    pipeline->lost = namesake->lost;
+    if (!namesake->is_forfeit)
+        return;
+    pipeline->leftovers = numaflow_totals(world, pipeline->name.text).buffered;
+    JSON_EACH_MEMBER (buffer, member, pipeline->leftovers > 0 ? namesake->forfeit : NULL)
+        json_put_at(pipeline->forfeit, json_true(), buffer);
+}
+
 static bool has_unfinished_job(const struct world *world, const struct child *pipeline)
 {
     JSON_EACH_MEMBER (name, job, api_all(world->api, &k8s_jobs))

@@ -15,6 +15,9 @@ bool pipeline_has_windows_in_pods(const struct child *pipeline, const json_t *sp
 /* Gives up the buffers that this write removes, and no others. */
 void messages_forfeit(const struct deed *deed);
 
+/* The ledger goes by name, so a Pipeline takes over what an earlier one of its name has left. */
+void messages_inherit(struct world *world, struct child *pipeline, const struct child *namesake);
+
 /* A buffer that has come back, or never went, counts again. */
 void messages_reclaim(const struct world *world, const struct deed *deed);
 
