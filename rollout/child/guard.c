@@ -29,6 +29,9 @@ static void remove_from(struct round *r, const json_t *object)
             json_array_append(others, owner);
     json_t *patch = json_pack("{s:{s:O?}}", "metadata", "ownerReferences",
                               json_array_size(others) > 0 ? others : NULL);
+    /* It is all that a new rollout finds the child by, and a hand edit may not have been healed. */
+    if (!k8s_label(object, LABEL_PARENT))
+        k8s_set_label(patch, LABEL_PARENT, r->rollout->name);
     round_write(r, K8S_PATCH, r->kind->child, k8s_name(object), k8s_patch_for(object, patch));
 }
 

@@ -9,19 +9,22 @@
 #include "tests/model/trimtab.h"
 #include "tests/model/users.h"
 
-/* docs/backup.md: a suspension or a deletion can keep the labels from following a promotion. */
-static bool labels_lag(const struct world *world, const struct declaration *declaration)
+/* docs/backup.md: while the labels are not kept in line, they may give the children other roles. */
+static bool labels_mislead(const struct world *world, const struct declaration *declaration)
 {
     const json_t *rollout = users_rollout(world, declaration);
-    if (!declaration->suspended && !k8s_deleted_at(rollout))
+    const char *current = users_child(world, declaration);
+    const char *own =
+        k8s_label(api_get(world->api, declaration->kind->child, current), LABEL_STATE);
+    if (!declaration->suspended && !declaration->warns && !k8s_deleted_at(rollout))
         return false;
     JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child)) {
-        const char *former =
-            streq(name, users_child(world, declaration)) ? STATE_TRIAL : STATE_PROMOTED;
-        if (k8s_is_controlled_by(child, rollout) && streq(k8s_label(child, LABEL_STATE), former))
+        const char *state = k8s_label(child, LABEL_STATE);
+        if (k8s_is_controlled_by(child, rollout) && !streq(name, current) &&
+            (streq(state, STATE_PROMOTED) || (!state && !own)))
             return true;
     }
-    return false;
+    return streq(own, STATE_TRIAL);
 }
 
 void restores_lose_status(struct world *world)
@@ -30,7 +33,7 @@ void restores_lose_status(struct world *world)
         return;
     EACH_DECLARATION (declaration, world) {
         if (!users_rollout(world, declaration) || !world_percent(world, 60) ||
-            labels_lag(world, declaration))
+            labels_mislead(world, declaration))
             continue;
         world_say(world, "fault", "the status of %s is lost", declaration->name);
         world_count(world, "status lost");

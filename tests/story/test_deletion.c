@@ -51,6 +51,19 @@ STORY("an orphaning deletion leaves the Pipeline running, and a new rollout take
     CHECK("p-0", ".metadata.generation=1");
 }
 
+STORY("a Pipeline that is orphaned gets back the label by which a new rollout finds it")
+{
+    GIVEN_A_PIPELINE();
+    SUSPEND("p");
+    HAND_EDIT("p-0", ".metadata.labels=null");
+    SETTLE();
+    DELETE_AND_ORPHAN("p");
+    SKIP_TO("release p");
+    GIVEN_A_PIPELINE();
+    CHECK("p", ".status.child.name=p-0");
+    CHECK_GONE("p-1");
+}
+
 STORY("a pipeline that has never ingested goes at once")
 {
     GIVEN_A_PIPELINE(PAUSED);

@@ -69,11 +69,13 @@ static void judge_resume(struct world *world, const struct deed *deed)
                       k8s_name(deed->after));
 }
 
-/* A change that goes on undrained has owned up to it. */
+/* A change that goes on undrained has owned up to it. A stop that Numaflow has refused was none. */
 static void judge_start(struct world *world, const struct deed *deed)
 {
     const struct child *pipeline = deed->child;
     const json_t *spec = deed->new_spec;
+    if (spec_is_invalid(deed->old_spec) && !spec_is_stopped(pipeline->deployed))
+        return;
     if (spec_stream(spec) && spec_reduce(spec) && !spec_is_paused(spec) && pipeline->has_ingested &&
         child_risk(deed) == RISK_NONE && !is_news(world, deed->family->owned_up_at))
         world_require(world,
