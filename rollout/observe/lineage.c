@@ -97,10 +97,9 @@ void lineage_record(struct round *r, const struct child *child)
     if (!matters)
         return;
     child->record->origin = origin_of(r, child);
-    /* Later children go by the promoted one, which may read no stream itself. */
+    /* Later children go by the promoted one, which may read no stream itself, or be gone. */
     struct child_record *promoted = &r->status->promoted.record;
-    if (promoted->name && !promoted->origin)
-        promoted->origin = child->record->origin;
+    promoted->origin = str_or(promoted->origin, child->record->origin);
 }
 
 /* One workload of the child that is wanted. */

@@ -95,7 +95,7 @@ static json_t *served_rollouts(struct round *r, const struct rollout_kind *kind,
         struct span status = peek_status(rollout);
         struct name instance = name_of(peek(status, PEEK_CHILD_INSTANCE));
         if (names_instance(scan_at(rollout, "spec", kind->definition), controller_spec) ||
-            (peek(status, PEEK_CHILD).start &&
+            (peek(status, PEEK_CHILD_NAME).start &&
              streq(str_or(instance.text, NULL), controller_instance(controller_spec))))
             json_array_append(served, name);
     }

@@ -3,7 +3,6 @@
 #define IN_STATUS(...) JSON_PATH("status", __VA_ARGS__)
 
 static const char *const *const paths[] = {
-    [PEEK_CHILD] = IN_STATUS("child"),
     [PEEK_CHILD_NAME] = IN_STATUS("child", "name"),
     [PEEK_CHILD_UID] = IN_STATUS("child", "uid"),
     [PEEK_CHILD_HASH] = IN_STATUS("child", "hash"),

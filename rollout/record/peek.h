@@ -13,7 +13,6 @@
 
 enum peek {
     /* These can also be found in PEEK_TRIAL, and in each member of PEEK_RETIRED. */
-    PEEK_CHILD,
     PEEK_CHILD_NAME,
     PEEK_CHILD_UID,
     PEEK_CHILD_HASH,

@@ -293,6 +293,22 @@ STORY("a rebuilt status learns the consumer from a trial, if only that reads the
     CHECK("p-3", "vertices[in].source.jetstream.consumer=numaflow-p-0-in-orders");
 }
 
+STORY("a rebuilt status learns the consumer from a trial, if the promoted child is gone")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", RISKY);
+    SKIP_TO("p-0 is gone");
+    APPLY("p", JETSTREAM);
+    SKIP_TO("create p-2");
+    TRIMTAB_STOPS();
+    DELETE("p-1");
+    SKIP_TO("p-1 is gone");
+    LOSE_STATUS("p");
+    TRIMTAB_STARTS();
+    SKIP_TO("create p-3");
+    CHECK("p-3", "vertices[in].source.jetstream.consumer=numaflow-p-1-in-orders");
+}
+
 STORY("a new scale that comes while the status of a trial is lost reaches the promoted child")
 {
     GIVEN_A_PIPELINE(PROGRESSIVE);

@@ -53,7 +53,8 @@ static void judge_new_trial(struct world *world, const struct child *trial)
 static bool is_held(const struct world *world, const struct deed *deed)
 {
     return specs_run_same_code(deed->child->given, deed->new_spec) &&
-           child_youngest(world, deed->family) != deed->child;
+           (child_youngest(world, deed->family) != deed->child ||
+            json_at(deed->family->rollout, "status", "trial", "pendingChild"));
 }
 
 /* A trial could get no share of the traffic once a hand edit has taken the source's label. */
