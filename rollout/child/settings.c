@@ -140,6 +140,19 @@ static void mark(struct round *r, const struct child *child, json_t *draft)
     child_mark_if_retired(r, child, draft);
 }
 
+/* A restored rollout has to wait for it. If it has been retired, a new child could take its name.
+ */
+static const char *latest_trial_of(const struct round *r, const struct child *child)
+{
+    if (child->role != ROLE_PROMOTED)
+        return NULL;
+    const char *latest = status_trial(r->status) ? r->status->trial.child.record.name : NULL;
+    JSON_EACH_MEMBER (name, entry, r->status->retired)
+        if (child_is_newer(r->rollout->name, name, str_or(latest, child->name)))
+            latest = name;
+    return latest;
+}
+
 void settings_keep(struct round *r, struct child *child)
 {
     if (!child->object || child->edited)
@@ -156,10 +169,7 @@ void settings_keep(struct round *r, struct child *child)
     if (content_is_vouched_for(child))
         k8s_set_annotation(edit.draft, ANNOTATION_HASH, child->hash);
     mark(r, child, edit.draft);
-    /* For a restored rollout to know that there is one to wait for. */
-    bool has_trial = child->role == ROLE_PROMOTED && status_trial(r->status);
-    json_put_at(edit.applied, has_trial ? json_string(r->status->trial.child.record.name) : NULL,
-                "trial");
+    json_put_at(edit.applied, json_string(latest_trial_of(r, child)), "trial");
     claim(r, child, edit.draft);
 
     struct step *step = r->halted || r->rollout->suspended

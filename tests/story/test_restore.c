@@ -42,6 +42,28 @@ STORY("a restored ISB rollout waits for its ISB, and its pipeline for both")
     EXPECT_REST_FOR("1h");
 }
 
+STORY("a trial that has been retired is waited for, so that no new child takes its name")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", RISKY);
+    SKIP_TO("waiting=Assessing");
+    STALL("p-1");
+    SETTLE();
+    APPLY("p", IMAGE("cat:v1"));
+    SETTLE();
+    BEGIN_RESTORE();
+    RESTORE("isb-0");
+    RESTORE("PodDisruptionBudget/isb-0");
+    RESTORE("isb");
+    RESTORE("p-0");
+    RESTORE("p");
+    APPLY("p", IMAGE("cat:v3"));
+    SETTLE();
+    CHECK("p", ".status.waiting.reason=Restoring");
+    RESTORE_THE_REST();
+    SKIP_TO("create p-2");
+}
+
 STORY("a failed trial comes back as one, whichever child is first")
 {
     for (int first = 0; first < 2; first++) {
