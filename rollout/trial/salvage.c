@@ -112,6 +112,8 @@ static void restore(struct round *r, struct child *trial, struct salvage_record 
     if (!redrain_has_started(trial, ATTEMPT)) {
         salvage->tried = NULL;
         salvage->step = SALVAGE_OVER;
+    } else if (!salvage->drained && !redrain_is_safe(trial, salvage->tried)) {
+        salvage->step = SALVAGE_STUCK; /* it has been edited since it was forced */
     } else if (!r->rollout->suspended && !trial->request.ids && !trial->edited) {
         json_t *draft = draft_as_tried(r, trial);
         trial->pins = pins_at_zero(r, json_at(draft, "spec"), false);

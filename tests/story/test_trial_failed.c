@@ -105,6 +105,22 @@ STORY("a failed trial that is forced in the midst of its drain runs the code tha
     CHECK("p", ".status.child.name=p-1");
 }
 
+STORY("a failed trial that is forced, and then edited by hand, loses no buffer to its own spec")
+{
+    given_a_trial_that_has_just_failed();
+    STALL("p-1");
+    SKIP_TO("desiredPhase=Paused");
+    SETTLE();
+    LABEL("p-1", "force-promote", "true");
+    TRIMTAB_STOPS();
+    REPORT("p", "trial.salvage.step=Restoring");
+    HAND_EDIT("p-1", "in > cat > dog > out");
+    SETTLE();
+    TRIMTAB_STARTS();
+    SKIP_TO("TrialReplaced");
+    CHECK("p-1", "vertices[dog].name=dog");
+}
+
 STORY("new code replaces a failed trial")
 {
     given_a_failed_trial();
