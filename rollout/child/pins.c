@@ -11,9 +11,14 @@ bool pins_are_on(const json_t *object)
     return k8s_annotation(object, ANNOTATION_TEMPORARY_SCALE) != NULL;
 }
 
+static bool stops_for_pause(const struct child *child)
+{
+    return child->record->stopping_since || child->pause.only_stops_for;
+}
+
 void pins_set(struct round *r, struct child *child, const json_t *pins)
 {
-    if (child->object && child->record->stopping_since)
+    if (child->object && stops_for_pause(child))
         pins = pins_with_sources_stopped(r, pins, child_spec(child));
     child->pins = pins;
     if (!pins && !pins_are_on(child->object))
@@ -44,7 +49,7 @@ const json_t *pins_of_waiting_stop(struct round *r, const struct child *child)
 {
     bool is_held =
         child->stored->change.class > CHANGE_DIRECT && r->strategy == STRATEGY_PROGRESSIVE;
-    return child->object && ((is_held && user_has_stopped(r)) || child->pause.only_stops_for)
+    return child->object && is_held && user_has_stopped(r)
                ? pins_at_zero(r, child_spec(child), true)
                : NULL;
 }
@@ -160,9 +165,10 @@ void pins_apply(struct round *r, const struct child *child, json_t *draft)
         keep_sources_stopped(r, json_at(draft, "spec"));
 }
 
-bool pins_stop_for_pause(const struct child *child)
+bool pins_are_for_stop(const struct round *r, const struct child *child)
 {
-    return child->record->stopping_since || child->pause.only_stops_for;
+    return stops_for_pause(child) ||
+           (child->role == ROLE_PROMOTED && child->pins && !status_trial(r->status));
 }
 
 struct child pins_without_any(struct round *r, const struct child *child)
@@ -178,7 +184,7 @@ struct child pins_without_any(struct round *r, const struct child *child)
 
 struct child pins_without_stop(struct round *r, const struct child *child)
 {
-    return pins_stop_for_pause(child) ? pins_without_any(r, child) : *child;
+    return pins_are_for_stop(r, child) ? pins_without_any(r, child) : *child;
 }
 
 json_t *pins_lifted(struct round *r, const struct child *child)

@@ -19,7 +19,7 @@ json_t *pins_at_zero(struct round *r, const json_t *spec, bool only_sources);
 const json_t *pins_with_sources_stopped(struct round *r, const json_t *pins, const json_t *spec);
 
 /* Pins for the promoted child's sources, if the user wants them stopped and that has to wait along
- * with a change or a pause. Otherwise NULL. */
+ * with a change. Otherwise NULL. */
 const json_t *pins_of_waiting_stop(struct round *r, const struct child *child);
 
 /* Whether the child has, or has last been given, temporary scale. */
@@ -42,8 +42,9 @@ void pins_apply(struct round *r, const struct child *child, json_t *draft);
 /* Likewise with these pins, or with none. */
 void pins_put(struct round *r, const struct child *child, json_t *draft, const json_t *pins);
 
-/* Whether its sources are being stopped before a pause, or in place of one. */
-bool pins_stop_for_pause(const struct child *child);
+/* Whether its sources are being stopped before a pause, in place of one, or while a change waits.
+ */
+bool pins_are_for_stop(const struct round *r, const struct child *child);
 
 /* A copy of the child as it would be without that stop, which would hide any change of scale, and
  * make others seem harmless. */

@@ -142,7 +142,7 @@ struct step *child_update(struct round *r, struct child *child)
     struct child unstopped = pins_without_stop(r, child);
     struct wanted content = wanted_content(r, &unstopped, child->name, &child->home);
     json_t *updated = child_updated(r, &unstopped, &content);
-    bool stays_stopped = pins_stop_for_pause(child) && scale_stops_sources(child_spec(child));
+    bool stays_stopped = pins_are_for_stop(r, child) && scale_stops_sources(child_spec(child));
     if (stays_stopped)
         pins_put(r, &unstopped, updated, child->pins);
     struct step *step =

@@ -54,9 +54,14 @@ bool user_has_stopped(const struct round *r)
                     : r->status->trial.stopped;
 }
 
+bool user_has_paused(const struct child *child)
+{
+    return child->pause.user || child->pause.only_stops_for;
+}
+
 bool user_keeps_idle(const struct round *r, const struct child *child)
 {
-    return child->pause.user || user_has_stopped(r);
+    return user_has_paused(child) || user_has_stopped(r);
 }
 
 msec_t drain_limit(const struct round *r, const struct rollout *rollout)

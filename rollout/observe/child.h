@@ -117,8 +117,10 @@ bool child_is_paused(const struct child *child);
 /* Whether `spec` is valid for a child of this name. */
 bool child_can_have(const struct round *r, const struct child *child, const json_t *spec);
 
-/* Whether the user has scaled the sources to zero; and whether that or paused the rollout. */
+/* Whether the user has scaled the sources to zero; has paused the rollout, though this child may
+ * only be stopped for it; or has done either. */
 bool user_has_stopped(const struct round *r);
+bool user_has_paused(const struct child *child);
 bool user_keeps_idle(const struct round *r, const struct child *child);
 
 /* The longest that a drain of the rollout's Pipelines may take, from when the sources are down. */

@@ -67,8 +67,7 @@ const char *windows_lost_by_change(const struct child *child)
 
 bool windows_stand_against_pause(const struct child *child)
 {
-    return (child->pause.user || child->pause.only_stops_for) &&
-           windows_lost_by_pause(child->object);
+    return user_has_paused(child) && windows_lost_by_pause(child->object);
 }
 
 const char *windows_describe_loss(struct round *r, const char *pipeline, const char *reduce)

@@ -114,7 +114,7 @@ static void follow_child(struct round *r, struct family *family, bool is_forced)
 static struct child *open_child(struct round *r, struct family *family)
 {
     struct child *trial = &family->trial;
-    trial->pause.user = family->promoted.pause.user;
+    trial->pause.user = user_has_paused(&family->promoted);
     const json_t *pins = shares_trial_pins(r, trial);
     /* A hand edit has given it a reduce, so it has only its sources stopped. */
     if (windows_lost_by_pause(trial->object) &&

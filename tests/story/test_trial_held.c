@@ -313,3 +313,26 @@ STORY("a trial that a hand edit has given a reduce is stopped, and not paused")
     SETTLE();
     CHECK("p-1", RUNNING, "vertices[in].scale.max=0");
 }
+
+STORY("a pause holds the trial, though a hand edit has given the promoted Pipeline a reduce")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", RISKY);
+    SKIP_TO("waiting=Assessing");
+    HAND_EDIT("p-0", REDUCE(emptyDir));
+    APPLY("p", PAUSED);
+    SETTLE();
+    CHECK("p-0", RUNNING, "vertices[in].scale.max=0");
+    CHECK("p-1", PAUSED);
+}
+
+STORY("the pins of a stop do not hide a change of scale that waits")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, REDUCE(emptyDir), SCALE(cat, 1, 2));
+    APPLY("p", SCALE(in, 0, 0), SCALE(cat, 3, 6));
+    SKIP_TO("UpgradeBlocked");
+    SETTLE();
+    EXPECT_REST_FOR("1m");
+    CHECK("p", ".status.upgrade.step=Blocked");
+    CHECK("p-0", "vertices[in].scale.max=0", "vertices[cat].scale.max=2");
+}
