@@ -74,19 +74,27 @@ static void find_target(struct round *r, struct child *child, const json_t *roll
         child->isb.obstacle = obstacle_on(r, child, isb);
 }
 
-static void find_request(struct child *child, const json_t *requester)
+/* Whether the rollout with this status is starting an ISB for the Pipeline to move to. Under
+ * no-strategy only the target says so. */
+static bool successor_is_starting(struct round *r, const struct child *child,
+                                  const struct status *status)
 {
-    struct upgrade_record upgrade = status_read(ISB_ROLLOUT, requester).upgrade;
-    child->isb.requester = requester;
-    child->isb.request = upgrade.request;
-    child->isb.is_being_replaced = upgrade.step == UPGRADE_DEPLOYING && !upgrade.request;
+    if (status->upgrade.request || status->upgrade.step == UPGRADE_DEPLOYING)
+        return !status->upgrade.request;
+    const char *trial = status_trial_has_failed(status) ? NULL : status_trial(status);
+    if (streq(str_or(trial, child->target.isb), child->home.isb))
+        return false;
+    msec_t since =
+        trial ? status->trial.since : k8s_created_at(round_get(r, STORE_ISBS, child->target.isb));
+    return !round_overdue(r, since + r->deadlines->deploy);
 }
 
-/* Under no-strategy, no step of an upgrade says so. */
-static bool is_starting(struct round *r, const char *name)
+static struct status find_request(struct child *child, const json_t *requester)
 {
-    const json_t *isb = round_get(r, STORE_ISBS, name);
-    return isb && !round_overdue(r, k8s_created_at(isb) + r->deadlines->deploy);
+    struct status status = status_read(ISB_ROLLOUT, requester);
+    child->isb.requester = requester;
+    child->isb.request = status.upgrade.request;
+    return status;
 }
 
 static void find_home(struct round *r, struct child *child, const json_t *named_rollout)
@@ -95,19 +103,18 @@ static void find_home(struct round *r, struct child *child, const json_t *named_
     if (!home && !child->record->isb_unseen &&
         round_confirm(r, &numaflow_isbs, child->home.isb, NULL))
         child->isb.home_is_gone = true;
-    find_request(child, family_parent(r, ISB_ROLLOUT, home));
+    struct status status = find_request(child, family_parent(r, ISB_ROLLOUT, home));
 
     bool same_family = home ? named_rollout && child->isb.requester == named_rollout
                             : streq(parent_name(child->home.isb).text, child->isb.named);
     const char *parent = child->isb.requester ? k8s_name(child->isb.requester) : child->home.isb;
     child->home.isb_parent = same_family ? child->isb.named : parent;
-    child->isb.is_being_replaced &= same_family;
+    child->isb.is_being_replaced = same_family && successor_is_starting(r, child, &status);
     if (!same_family || streq(child->home.isb, child->target.isb))
         return;
 
     /* Its ISB is being replaced. It stays where it is until the new one can take it. */
     if (home && (child->isb.obstacle || child->isb.request)) {
-        child->isb.is_being_replaced |= !child->isb.request && is_starting(r, child->target.isb);
         child->target.isb = child->home.isb;
         child->isb.obstacle = obstacle_on(r, child, home);
     } else {

@@ -282,24 +282,6 @@ static bool resumes_a_pipeline(const struct world *world, const bool *was_paused
     return false;
 }
 
-/* docs/plan.md: a pipeline may gain or lose its reduce before an ISB's trial is ready for it. */
-static bool changes_a_reduce_beside_a_trial(const struct world *world, const bool *changes,
-                                            const json_t *foretold)
-{
-    bool tries_an_isb = false;
-    bool changes_a_reduce = false;
-    EACH_DECLARATION (it, world) {
-        const struct child *child = serving(world, it);
-        if (!changes[it - world->users->all] || !child)
-            continue;
-        AUTO_JSON json_t *spec = users_spec(it);
-        changes_a_reduce |= !spec_reduce(spec) != !spec_reduce(child_live_spec(child));
-        tries_an_isb |=
-            it->kind->hosts_buffers && streq(json_str_at(foretold, it->name, "route"), "trial");
-    }
-    return tries_an_isb && changes_a_reduce;
-}
-
 void foresight_check_a_commit(struct world *world)
 {
     if (!is_foreseeable(world))
@@ -312,7 +294,6 @@ void foresight_check_a_commit(struct world *world)
     AUTO_JSON json_t *report = make_plan(world, changes, prunes);
     AUTO_JSON json_t *foretold = foretold_by(report);
     AUTO_JSON json_t *seen = json_object();
-    bool is_open = changes_a_reduce_beside_a_trial(world, changes, foretold);
     world->sightings = seen;
     for (size_t i = 0; i < DECLARATION_COUNT; i++) {
         served[i] = serving(world, &world->users->all[i]);
@@ -324,7 +305,7 @@ void foresight_check_a_commit(struct world *world)
     }
     calm_settle(world, "a commit that was planned");
     world->sightings = NULL;
-    if (json_at(seen, TOO_DEEP) || is_open)
+    if (json_at(seen, TOO_DEEP))
         return;
 
     excuse_pauses_called_off(report, foretold, seen);

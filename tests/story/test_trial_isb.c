@@ -219,3 +219,16 @@ STORY("a trial runs on the old ISB if its replacement is not ready in time")
            "status p waiting=Assessing");
     SKIP_TO("status p verdict=Success");
 }
+
+STORY("a pipeline's own change arrives with its move to the trial of its ISB")
+{
+    GIVEN_AN_ISB(PROGRESSIVE);
+    GIVEN_A_PIPELINE();
+    APPLY("isb", ISB_VERSION("2.0"));
+    SKIP_TO("create isb-1");
+    APPLY("p", RISKY);
+    SKIP_TO("delete p-0");
+    CHECK("p-0", IMAGE("cat:v1"));
+    SKIP_TO("create p-1");
+    CHECK("p-1", RISKY, "interStepBufferServiceName=isb-1");
+}
