@@ -267,6 +267,7 @@ void riders_keep(struct round *r, struct child *child)
         return;
     if (has_trial) {
         keep_during_trial(r, child);
+        strays_note_kinds(r, child, false);
         return;
     }
     struct object_set set =
@@ -277,6 +278,5 @@ void riders_keep(struct round *r, struct child *child)
         set.only_kind = "";
     bool knows_strays = strays_take_in(r, child, &set);
     objects_keep(r, &set);
-    if (knows_strays)
-        strays_note_kinds(r, child);
+    strays_note_kinds(r, child, knows_strays);
 }

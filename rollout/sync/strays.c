@@ -71,10 +71,12 @@ bool strays_take_in(struct round *r, const struct child *child, struct object_se
     return are_known;
 }
 
-void strays_note_kinds(struct round *r, struct child *child)
+void strays_note_kinds(struct round *r, struct child *child, bool knows_strays)
 {
     json_t *applied = child_applied(r, child->object);
     json_t *kinds = known_kinds(r, child->status->riders);
+    if (!knows_strays)
+        json_object_update_recursive(kinds, json_at(applied, APPLIED_RIDERS));
     if (json_object_size(kinds) == 0)
         kinds = NULL;
     if (!applied || child->edited || r->halted || r->rollout->suspended ||

@@ -15,5 +15,5 @@ bool strays_are_possible(struct round *r, const struct child *child);
 bool strays_take_in(struct round *r, const struct child *child, struct object_set *set);
 
 /* Brings the child's note up to date with the rollout, and with the inventory that is to be stored.
- */
-void strays_note_kinds(struct round *r, struct child *child);
+ * It drops no kind unless the strays have been taken in. */
+void strays_note_kinds(struct round *r, struct child *child, bool knows_strays);

@@ -35,6 +35,22 @@ STORY("a rider that is no longer declared is pruned, though the status that list
     EXPECT_REST_FOR("1h");
 }
 
+STORY("so is one that a child was given during a trial")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE);
+    APPLY("mv", SINK("sink:crash"));
+    SKIP_TO("verdict=Failure");
+    APPLY("mv", RIDER(PLAIN, ACCOUNT("red")));
+    SKIP_TO("create ServiceAccount/r-mv-0");
+    SETTLE();
+    TRIMTAB_STOPS();
+    APPLY("mv", ".spec.riders=null", SINK("sink:v1"));
+    LOSE_STATUS("mv");
+    TRIMTAB_STARTS();
+    SKIP_TO("delete ServiceAccount/r-mv-0 [Pruned]");
+    CHECK_GONE("ServiceAccount/r-mv-0");
+}
+
 STORY("a rider for each vertex follows the vertices")
 {
     GIVEN_A_PIPELINE(RIDER("perVertex: true", ACCOUNT("red")));
