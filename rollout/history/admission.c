@@ -45,7 +45,7 @@ static struct revision way_back(struct round *r, const struct child *promoted)
     if (r->halted || (good.spec && !streq(good.run.hash, declared)))
         return good;
     return streq(promoted->record->hash, declared) ? (struct revision){0}
-                                                   : revisions_derive(r, promoted);
+                                                   : revisions_of_child(r, promoted);
 }
 
 static struct revision current_spec(struct round *r, const struct child *promoted)
@@ -56,7 +56,7 @@ static struct revision current_spec(struct round *r, const struct child *promote
     struct revision revision = revisions_get(r, run->revision);
     return r->halted || (revision.spec && streq(revision.run.hash, run->hash))
                ? revision
-               : revisions_derive(r, promoted);
+               : revisions_of_child(r, promoted);
 }
 
 static void take_back(struct round *r, const struct child *promoted, enum substitute_reason reason,

@@ -56,7 +56,7 @@ static const json_t *declared_as_stored(struct round *r, const struct child *chi
 }
 
 /* To store the first spec when it comes would cost every rollout a write. */
-struct revision revisions_derive(struct round *r, const struct child *promoted)
+static struct revision derive(struct round *r, const struct child *promoted)
 {
     /* A hand edit may have made it invalid, and a rollout could then not even be healed on it. */
     if (!promoted->object || !hash_that_ran(promoted) ||
@@ -76,6 +76,26 @@ struct revision revisions_derive(struct round *r, const struct child *promoted)
     return (struct revision){r->halted ? NULL : spec, .run.hash = hash_that_ran(promoted)};
 }
 
+static const struct answer *list(struct round *r)
+{
+    AUTO_FREE char *selector = revision_selector(r->rollout);
+    return round_probe(
+        r, (struct k8s_request){K8S_LIST, REVISIONS, .selector = round_text(r, "%s", selector)},
+        NULL);
+}
+
+/* A revision is preferred, as the child may have been edited by hand since. */
+struct revision revisions_of_child(struct round *r, const struct child *promoted)
+{
+    const struct answer *answer = r->status->history.run.hash ? list(r) : NULL;
+    JSON_EACH (item, answer ? json_at(answer->object, "items") : NULL) {
+        struct revision it = revision_read(item, r->arena);
+        if (it.spec && streq(it.run.hash, hash_that_ran(promoted)))
+            return (struct revision){it.spec, .run.hash = it.run.hash};
+    }
+    return r->halted ? (struct revision){0} : derive(r, promoted);
+}
+
 static bool is_good(const struct round *r, const struct run_record *run)
 {
     return run->outcome == OUTCOME_HEALTHY || streq(run->hash, rollout_last_good(r->rollout));
@@ -93,10 +113,7 @@ static void take_over(struct round *r, const json_t *revision)
 
 struct revision revisions_recall(struct round *r)
 {
-    AUTO_FREE char *selector = revision_selector(r->rollout);
-    const struct answer *answer = round_probe(
-        r, (struct k8s_request){K8S_LIST, REVISIONS, .selector = round_text(r, "%s", selector)},
-        NULL);
+    const struct answer *answer = list(r);
     struct revision newest = {0};
     if (!answer)
         return newest;
@@ -141,7 +158,7 @@ static bool save(struct round *r, struct revision *revision)
 
 static bool save_what_ran(struct round *r, const struct child *promoted)
 {
-    struct revision first = revisions_derive(r, promoted);
+    struct revision first = derive(r, promoted);
     if (!first.spec)
         return !r->halted;
     bool rests = promoted->health.state == HEALTH_PAUSED && promoted->record->ready;

@@ -14,9 +14,9 @@ bool revisions_lack_spec(const struct round *r, const struct child *promoted);
 /* The revision with this number. */
 struct revision revisions_get(struct round *r, int64_t number);
 
-/* The spec that the child was last given, worked out from the child itself; or none, if that is
- * invalid. */
-struct revision revisions_derive(struct round *r, const struct child *promoted);
+/* The spec that the child was last given. If no revision has it, it is worked out from the child
+ * itself, and is none if that is invalid. */
+struct revision revisions_of_child(struct round *r, const struct child *promoted);
 
 /* Rebuilds `status.history` from the revisions that exist, and returns the newest. */
 struct revision revisions_recall(struct round *r);

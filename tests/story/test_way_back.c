@@ -94,3 +94,16 @@ STORY("a blocked change is tried again when the pods recover by themselves")
     SKIP_TO("update p-0 spec=in>cat:v1>out");
     EXPECT_FLOW("p-0");
 }
+
+STORY("an abort goes back to the spec that the child was given, and not to a hand edit of it")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, PAUSED);
+    APPLY("p", RISKY);
+    SKIP_TO("waiting=TrialHeld");
+    TRIMTAB_STOPS();
+    HAND_EDIT("p-0", IMAGE("cat:v9"));
+    ABORT("p");
+    TRIMTAB_STARTS();
+    SKIP_TO("Aborted");
+    CHECK("p", ".status.substitute.spec.vertices[cat].udf.container.image=cat:v1");
+}
