@@ -139,7 +139,8 @@ static void report(struct round *r, struct family *family, const struct salvage_
 {
     if (family->findings.strands || salvage->step <= SALVAGE_DUE || salvage->drained)
         return;
-    if (salvage->step == SALVAGE_DRAINING)
+    bool is_held_up = r->rollout->suspended && !child_is_paused(&family->trial);
+    if (salvage->step == SALVAGE_DRAINING && !is_held_up)
         family->findings.leftovers =
             "The messages that it took are being drained on the promoted spec";
     else
