@@ -55,16 +55,30 @@ static const json_t *declared_as_stored(struct round *r, const struct child *chi
     return reply ? wanted_content_of(r, child, reply) : wanted.value;
 }
 
+/* What a trial holds it to has none of the hand edits that were made since. */
+static struct child as_given(struct round *r, const struct child *promoted)
+{
+    struct child plain = pins_without_any(r, promoted);
+    const json_t *held = r->stored->trial.held.spec;
+    if (held) {
+        json_t *draft = child_draft(r, &plain);
+        json_put_at(draft, json_deep_copy(held), "spec");
+        plain.object = draft;
+    }
+    plain.held = NULL;
+    plain.restart = NULL;
+    return plain;
+}
+
 /* To store the first spec when it comes would cost every rollout a write. */
 static struct revision derive(struct round *r, const struct child *promoted)
 {
-    /* A hand edit may have made it invalid, and a rollout could then not even be healed on it. */
-    if (!promoted->object || !hash_that_ran(promoted) ||
-        !child_can_have(r, promoted, child_spec(promoted)))
+    if (!promoted->object || !hash_that_ran(promoted))
         return (struct revision){0};
-    struct child plain = pins_without_any(r, promoted);
-    plain.held = NULL;
-    plain.restart = NULL;
+    struct child plain = as_given(r, promoted);
+    /* A hand edit may have made it invalid, and a rollout could then not even be healed on it. */
+    if (!child_can_have(r, promoted, child_spec(&plain)))
+        return (struct revision){0};
     const json_t *stored = declared_as_stored(r, &plain);
     AUTO_JSON json_t *lifted =
         defaults_lift(r->rollout->spec, stored, wanted_content_of(r, &plain, plain.object));

@@ -282,6 +282,22 @@ static bool resumes_a_pipeline(const struct world *world, const bool *was_paused
     return false;
 }
 
+/* docs/plan.md: a pipeline's unused consent goes to whichever of two changes comes first. */
+static bool contests_a_consent(const struct world *world, const bool *changes)
+{
+    bool changes_an_isb = false;
+    bool has_unused_consent = false;
+    EACH_DECLARATION (it, world) {
+        const json_t *consent = json_at(users_rollout(world, it), "status", "consent");
+        if (!changes[it - world->users->all])
+            continue;
+        changes_an_isb |= it->kind->hosts_buffers;
+        has_unused_consent |=
+            it->kind->uses_isb && json_at(consent, "value") && !json_at(consent, "covers");
+    }
+    return changes_an_isb && has_unused_consent;
+}
+
 void foresight_check_a_commit(struct world *world)
 {
     if (!is_foreseeable(world))
@@ -294,6 +310,7 @@ void foresight_check_a_commit(struct world *world)
     AUTO_JSON json_t *report = make_plan(world, changes, prunes);
     AUTO_JSON json_t *foretold = foretold_by(report);
     AUTO_JSON json_t *seen = json_object();
+    bool is_open = contests_a_consent(world, changes);
     world->sightings = seen;
     for (size_t i = 0; i < DECLARATION_COUNT; i++) {
         served[i] = serving(world, &world->users->all[i]);
@@ -305,7 +322,7 @@ void foresight_check_a_commit(struct world *world)
     }
     calm_settle(world, "a commit that was planned");
     world->sightings = NULL;
-    if (json_at(seen, TOO_DEEP))
+    if (json_at(seen, TOO_DEEP) || is_open)
         return;
 
     excuse_pauses_called_off(report, foretold, seen);

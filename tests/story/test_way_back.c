@@ -107,3 +107,19 @@ STORY("an abort goes back to the spec that the child was given, and not to a han
     SKIP_TO("Aborted");
     CHECK("p", ".status.substitute.spec.vertices[cat].udf.container.image=cat:v1");
 }
+
+STORY("nor to one that was made during the trial of a restart")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    SETTLE();
+    RESTART("p");
+    SKIP_TO("waiting=Assessing");
+    TRIMTAB_STOPS();
+    HAND_EDIT("p-0", IMAGE("cat:v9"));
+    APPLY("p", RISKY);
+    TRIMTAB_STARTS();
+    SKIP_TO("TrialReplaced");
+    ABORT("p");
+    SKIP_TO("Aborted");
+    CHECK("p", ".status.substitute.spec.vertices[cat].udf.container.image=cat:v1");
+}
