@@ -100,7 +100,11 @@ void trial_end(struct round *r, bool replaced, const char *why)
     const char *name = status_trial(r->status);
     const char *replacement =
         status_trial_has_failed(r->status) ? REASON_REPLACED_FAILED : REASON_REPLACED;
-    family_retire(r, &r->status->trial.child.record, replaced ? replacement : REASON_DISCONTINUED);
+    struct child_record record = r->status->trial.child.record;
+    /* One that is not yet on record could pass for promoted, if it has lost its labels. */
+    if (round_peek(r, store_of_children(r->kind), name).start)
+        record.name = name;
+    family_retire(r, &record, replaced ? replacement : REASON_DISCONTINUED);
     r->status->progressive.trial.discontinued = true;
     close_record(r);
     round_announce(r, NORMAL, replaced ? "TrialReplaced" : "TrialDiscontinued",

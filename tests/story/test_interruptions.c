@@ -232,3 +232,16 @@ STORY("at each step of an ISB's upgrade, its deletion leaves nobody waiting")
 {
     interrupt_an_isb(ISB_VERSION("2.0"), delete_the_isb, expect_the_pipeline_to_run_on);
 }
+
+STORY("a trial that has lost its labels before it was recorded is not taken for promoted")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", RISKY);
+    JUST_AFTER("create p-1", freeze_trimtab);
+    HAND_EDIT("p-1", ".metadata.labels=null");
+    DELETE("p-0");
+    SKIP_TO("p-0 is gone");
+    TRIMTAB_THAWS();
+    SKIP_TO("create p-2");
+    CHECK("p-1", LABELLED("upgrade-state", "recyclable"));
+}
