@@ -50,7 +50,9 @@ static void announce(struct deed *deed, struct child *promoted, struct child *fa
 {
     if (!deed->by_trimtab)
         return;
-    if (promoted && promoted->role != ROLE_SERVES && child_is_alive(promoted))
+    /* A trial may be deleted by hand while its promotion is on its way. */
+    if (promoted && (promoted->role == ROLE_IS_TRIED ||
+                     (promoted->role == ROLE_IS_OUT && child_is_alive(promoted))))
         deed->promotes = promoted;
     if (failed && failed->role == ROLE_IS_TRIED && !failed->failed_spec)
         deed->fails = failed;

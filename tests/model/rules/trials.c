@@ -112,6 +112,17 @@ void judge_trial_child(struct world *world, const struct deed *deed)
         judge_failed_code(world, deed);
 }
 
+/* docs/recovery.md: a first spec that is worked out from the child has that child's hand edits. To
+ * declare it again then brings back code that has run under the same hash. */
+static bool undoes_edit_in_first_spec(const struct child *old, const struct child *trial)
+{
+    JSON_EACH (spec, old->had)
+        if (specs_run_same_code(spec, trial->given))
+            return streq(k8s_annotation(old->object, ANNOTATION_HASH),
+                         k8s_annotation(trial->object, ANNOTATION_HASH));
+    return false;
+}
+
 /* A pause, a stop or the forcing of its ISB promotes a trial that brings no new code. */
 static bool needs_no_assessment(const struct world *world, const struct child *trial)
 {
@@ -120,8 +131,10 @@ static bool needs_no_assessment(const struct world *world, const struct child *t
     bool moves_by_force =
         isb && isb->was_promoted_by_force && !(old && streq(old->isb.text, isb->name.text));
     bool is_idle = trial->family->kind->pauses && !spell_is_known(world, trial->family->runs);
-    return (is_idle || moves_by_force) && (!old || specs_run_same_code(old->given, trial->given) ||
-                                           specs_run_same_code(child_live_spec(old), trial->given));
+    return (is_idle || moves_by_force) &&
+           (!old || specs_run_same_code(old->given, trial->given) ||
+            specs_run_same_code(child_live_spec(old), trial->given) ||
+            undoes_edit_in_first_spec(old, trial));
 }
 
 /* One that came to the old ISB a moment ago may not have been seen. */
