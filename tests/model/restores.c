@@ -83,11 +83,14 @@ static bool rests_on_status(const struct world *world, const json_t *rollout)
            (streq(json_str_at(status, "turn", "state"), "Waiting") && has_failed(world, rollout));
 }
 
-/* A restored rollout would wait for it, or know nothing of it. */
-static bool lacks_its_trial(const struct world *world, const struct declaration *declaration)
+/* Its trial, or its Pipeline's ISB. A restored rollout would wait for it, or know nothing of it. */
+static bool lacks_an_object(const struct world *world, const struct declaration *declaration)
 {
-    const char *trial = json_str_at(users_rollout(world, declaration), "status", "trial", "name");
-    return trial && !api_get(world->api, declaration->kind->child, trial);
+    const json_t *status = json_at(users_rollout(world, declaration), "status");
+    const char *trial = json_str_at(status, "trial", "name");
+    const char *isb = json_str_at(status, "child", "isb");
+    return (trial && !api_get(world->api, declaration->kind->child, trial)) ||
+           (isb && !api_get(world->api, ISB_ROLLOUT->child, isb));
 }
 
 /* A backup leaves out what is being deleted. What is suspended, or only reports drift,
@@ -99,7 +102,7 @@ static bool can_be_backed_up(const struct world *world)
         const json_t *status = json_at(rollout, "status");
         if (rollout && (k8s_deleted_at(rollout) || declaration->suspended || declaration->warns ||
                         !json_at(status, "child") || json_at(status, "child", "deleted") ||
-                        rests_on_status(world, rollout) || lacks_its_trial(world, declaration)))
+                        rests_on_status(world, rollout) || lacks_an_object(world, declaration)))
             return false;
         JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child))
             if (k8s_deleted_at(child))
