@@ -111,7 +111,7 @@ bool scale_is_zero(const json_t *workload)
 
 int64_t scale_count_stopped(const json_t *spec)
 {
-    int64_t count = 0;
+    int64_t count = scale_is_zero(spec); /* a MonoVertex */
     JSON_EACH (vertex, json_at(spec, "vertices"))
         count += scale_is_zero(vertex);
     return count;

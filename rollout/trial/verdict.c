@@ -1,6 +1,7 @@
 #include "rollout/trial/verdict.h"
 
 #include "rollout/child/pins.h"
+#include "rollout/numaflow/scale.h"
 #include "rollout/observe/approval.h"
 #include "rollout/observe/platform.h"
 #include "rollout/observe/restore.h"
@@ -140,6 +141,9 @@ static json_t *find_faults(struct round *r, const struct child *trial, msec_t po
     json_t *faults = round_keep(r, json_array());
     if (trial->health.state != HEALTH_GOOD)
         json_array_append_new(faults, json_message("%s", trial->health.detail));
+    /* Numaflow calls that healthy, and a hand edit may be left standing. */
+    if (scale_count_stopped(child_spec(trial)) > scale_count_stopped(r->rollout->spec))
+        json_array_append_new(faults, json_string("it is scaled to zero, unlike the rollout"));
     JSON_EACH (condition, conditions)
         if (!streq(json_str_at(condition, "status"), "True") && json_array_size(faults) == 0)
             json_array_append_new(

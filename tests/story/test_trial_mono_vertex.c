@@ -237,3 +237,14 @@ STORY("no replicas stop both children of a trial")
     CHECK("mv-0", "scale.max=0");
     CHECK("mv-1", "scale.max=0");
 }
+
+STORY("a trial that a hand edit leaves no pod does not pass")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE, ".spec.heal.mode=Warn");
+    NUMAFLOW_NOW(HIDES_ITS_DAEMONS);
+    APPLY("mv", SINK("sink:crash"));
+    SKIP_TO("waiting=Assessing");
+    HAND_EDIT("mv-1", "scale.max=0");
+    SKIP_TO("verdict=");
+    CHECK("mv", ".status.child.name=mv-0", MESSAGE_HAS("it is scaled to zero"));
+}
