@@ -22,7 +22,7 @@ static bool recall(struct round *r, const struct child *promoted)
     bool was_lost = history->is_lost;
     if (!was_lost && (history->run.hash || !revisions_lack_spec(r, promoted)))
         return true;
-    struct revision newest = revisions_recall(r);
+    struct revision newest = revisions_recall(r, promoted);
     if (r->halted)
         return false;
     /* Nothing says any more since when it has run, so nothing is rolled back for it. */

@@ -90,18 +90,19 @@ static struct revision derive(struct round *r, const struct child *promoted)
     return (struct revision){r->halted ? NULL : spec, .run.hash = hash_that_ran(promoted)};
 }
 
-static const struct answer *list(struct round *r)
+/* A pass may have saved some since, which matters once the child is no longer as it was then. */
+static const struct answer *list(struct round *r, const struct child *promoted)
 {
     AUTO_FREE char *selector = revision_selector(r->rollout);
     return round_probe(
         r, (struct k8s_request){K8S_LIST, REVISIONS, .selector = round_text(r, "%s", selector)},
-        NULL);
+        round_text(r, "%lld", (long long)k8s_generation(promoted->object)));
 }
 
 /* A revision is preferred, as the child may have been edited by hand since. */
 struct revision revisions_of_child(struct round *r, const struct child *promoted)
 {
-    const struct answer *answer = r->status->history.run.hash ? list(r) : NULL;
+    const struct answer *answer = list(r, promoted);
     JSON_EACH (item, answer ? json_at(answer->object, "items") : NULL) {
         struct revision it = revision_read(item, r->arena);
         if (it.spec && streq(it.run.hash, hash_that_ran(promoted)))
@@ -125,9 +126,9 @@ static void take_over(struct round *r, const json_t *revision)
     round_perform(r, K8S_PATCH, REVISIONS, k8s_name(revision), patch);
 }
 
-struct revision revisions_recall(struct round *r)
+struct revision revisions_recall(struct round *r, const struct child *promoted)
 {
-    const struct answer *answer = list(r);
+    const struct answer *answer = list(r, promoted);
     struct revision newest = {0};
     if (!answer)
         return newest;

@@ -19,7 +19,7 @@ struct revision revisions_get(struct round *r, int64_t number);
 struct revision revisions_of_child(struct round *r, const struct child *promoted);
 
 /* Rebuilds `status.history` from the revisions that exist, and returns the newest. */
-struct revision revisions_recall(struct round *r);
+struct revision revisions_recall(struct round *r, const struct child *promoted);
 
 /* Makes the rollout's spec the current revision, and drops those that are too old. The first change
  * also saves the spec that ran before it. */
