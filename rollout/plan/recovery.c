@@ -107,12 +107,17 @@ static void recover_upgrade(struct round *r, const struct family *family)
     }
 }
 
-static void recover_names(struct round *r, const json_t *children)
+static const json_t *newest_of(const struct round *r, const json_t *children)
 {
-    const char *newest = NULL;
+    const json_t *newest = NULL;
     JSON_EACH (object, children)
-        if (!newest || child_is_newer(r->rollout->name, k8s_name(object), newest))
-            newest = k8s_name(object);
+        if (!newest || child_is_newer(r->rollout->name, k8s_name(object), k8s_name(newest)))
+            newest = object;
+    return newest;
+}
+
+static void recover_names(struct round *r, const char *newest)
+{
     if (newest && streq(parent_name(newest).text, r->rollout->name))
         r->status->name_count = (child_number(newest) + 1) % CHILD_NUMBERS;
 }
@@ -127,11 +132,11 @@ static void recover_origin(struct round *r, const json_t *object)
 
 static void rebuild(struct round *r, struct family *family, const char *missing)
 {
-    const json_t *children = family_all(r, family);
+    const json_t *newest = newest_of(r, family_all(r, family));
     const json_t *trial = labelled_trial(r, family);
-    recover_names(r, children);
+    recover_names(r, k8s_name(newest));
     recover_upgrade(r, family);
-    recover_origin(r, trial);
+    recover_origin(r, newest);
     JSON_EACH (other, family->others)
         recover_origin(r, other);
     if (family->promoted.object)

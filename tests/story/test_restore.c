@@ -331,6 +331,21 @@ STORY("a rebuilt status learns the consumer from a trial, if the promoted child 
     CHECK("p-3", "vertices[in].source.jetstream.consumer=numaflow-p-1-in-orders");
 }
 
+STORY("of several retired children, it learns the consumer from the newest")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, JETSTREAM);
+    HAND_EDIT("p-0", ".metadata.finalizers=[example.com/hold]");
+    APPLY("p", RISKY);
+    SKIP_TO("delete p-0");
+    TRIMTAB_STOPS();
+    HAND_EDIT("p-0", "vertices[in].source.jetstream.consumer=numaflow-p-7-in-orders");
+    HAND_EDIT("p-1", LABELLED("upgrade-state", "recyclable"));
+    LOSE_STATUS("p");
+    TRIMTAB_STARTS();
+    SETTLE();
+    CHECK("p", ".status.child.origin=p-0");
+}
+
 STORY("a new scale that comes while the status of a trial is lost reaches the promoted child")
 {
     GIVEN_A_PIPELINE(PROGRESSIVE);
