@@ -118,8 +118,9 @@ static bool may_move_on(const json_t *rollout)
     const json_t *status = json_at(rollout, "status");
     return (k8s_condition_is_true(rollout, CONDITION_BLOCKED) &&
             streq(json_str_at(status, "pendingChange", "class"), "replace")) ||
-           (json_at(status, "trial") && str_starts(k8s_annotation(rollout, ANNOTATION_ABORT),
-                                                   str_or(json_str_at(status, "specHash"), ""))) ||
+           ((json_at(status, "trial") || json_at(status, "waiting")) &&
+            str_starts(k8s_annotation(rollout, ANNOTATION_ABORT),
+                       str_or(json_str_at(status, "specHash"), ""))) ||
            (json_at(status, "waiting") && k8s_annotation(rollout, ANNOTATION_RESTART));
 }
 

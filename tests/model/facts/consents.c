@@ -71,9 +71,12 @@ bool annotation_allows_change(struct world *world, const struct child *pipeline,
         return true;
     if (!platform)
         return false;
-    /* A Pipeline that moves knows of its ISB's change from a view that may be stale. */
+    /* A Pipeline that moves knows of its ISB's change from a view that may be stale. The
+     * deletion of the ISB's rollout makes it no other move. */
     if (platform != changer)
-        began = family_change_began(world, platform, world->now - REACTION_TIME);
+        began = platform->deleted.holds
+                    ? platform->changes.spec_committed_at
+                    : family_change_began(world, platform, world->now - REACTION_TIME);
     return use(world, platform, began) || use(world, pipeline->family, began);
 }
 

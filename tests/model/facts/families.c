@@ -149,7 +149,7 @@ static bool may_call_for_trial(const struct deed *deed)
     const json_t *new = spec_in(deed->family, deed->after);
     bool ends_substitute = json_at(deed->before, "status", "substitute") && differ(old, new);
     return !specs_run_same_code(old, new) || spec_listens(old) != spec_listens(new) ||
-           ends_substitute ||
+           ends_substitute || differ(json_at(old, "ordered"), json_at(new, "ordered")) ||
            differ(json_at(old, "interStepBufferServiceName"),
                   json_at(new, "interStepBufferServiceName")) ||
            gains(deed, ANNOTATION_RETRY) || gains(deed, ANNOTATION_RESTART) ||

@@ -66,8 +66,15 @@ void note_lost_consumer(struct world *world, const struct deed *deed)
 {
     if (!deed->after || json_at(deed->after, "status", "specHash"))
         return;
-    for (const struct child *it = world->oracle->children; it; it = it->next)
-        if (it->family == deed->family && child_is_alive(it) && spec_stream(child_live_spec(it)))
-            return;
-    json_object_clear(deed->family->consumers);
+    AUTO_JSON json_t *in_use = json_object();
+    for (const struct child *it = world->oracle->children; it; it = it->next) {
+        const json_t *stream = spec_stream(child_live_spec(it));
+        if (it->family != deed->family || !child_is_alive(it) || !stream)
+            continue;
+        AUTO_FREE char *consumer = consumer_of(it, stream);
+        json_put_at(in_use, json_true(), consumer);
+    }
+    if (json_object_size(in_use) == 0)
+        json_object_clear(deed->family->consumers);
+    json_object_update(deed->family->consumers, in_use);
 }
