@@ -10,7 +10,7 @@ from tests.cluster.control_plane import ControlPlane
 from tests.cluster.kinds import ISB, PIPELINE, STATEFUL_SET
 from tests.cluster.programs import Operator, Simulator
 from tests.e2e.harness import numaplane
-from tests.e2e.harness.journal import Journal, has_rolled_out, is_drained, is_paused
+from tests.e2e.harness.journal import Journal, has_rolled_out, is_drained
 from tests.e2e.harness.messages import assert_nothing_lost, stall, unstall
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.numaplane import ISB_CHILD, PIPELINE_CHILD
@@ -157,7 +157,10 @@ def assert_carried_on(journal: Journal, moment: Moment) -> None:
     assert not journal.pauses()
 
     [resume] = journal.resumes()
-    assert is_paused(resume.before)
+    # A drain that the count has proved can be over before Numaflow says Paused.
+    status = resume.before["status"]
+    assert status["phase"] in (("Paused",) if moment.is_drained else ("Pausing", "Paused"))
+    assert status["observedGeneration"] == resume.before["metadata"]["generation"]
     if moment.upgraded is IsbRollout:
         assert has_rolled_out(resume.world[STATEFUL_SET, f"isbsvc-{ISB_CHILD}-js"], NEW_VERSION)
     else:
