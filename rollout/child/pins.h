@@ -9,7 +9,7 @@
 #include "rollout/observe/child.h"
 
 /* `pins` is a number of pods for each workload that is to have one, or NULL for none.
- * Sources that are being stopped before a pause get theirs besides. */
+ * Sources that are being stopped before a pause, or in place of one, get theirs besides. */
 void pins_set(struct round *r, struct child *child, const json_t *pins);
 
 /* New pins for all workloads of the spec, or for its sources. */
@@ -42,8 +42,7 @@ void pins_apply(struct round *r, const struct child *child, json_t *draft);
 /* Likewise with these pins, or with none. */
 void pins_put(struct round *r, const struct child *child, json_t *draft, const json_t *pins);
 
-/* Whether its sources are being stopped before a pause, in place of one, or while a change waits.
- */
+/* Whether its sources are being stopped: for a pause, or while a change waits. */
 bool pins_are_for_stop(const struct round *r, const struct child *child);
 
 /* A copy of the child as it would be without that stop, which would hide any change of scale, and

@@ -140,8 +140,7 @@ static void mark(struct round *r, const struct child *child, json_t *draft)
     child_mark_if_retired(r, child, draft);
 }
 
-/* A restored rollout has to wait for it. If it has been retired, a new child could take its name.
- */
+/* A restored rollout waits for it, even once it is retired, or a new child could take its name. */
 static const char *latest_trial_of(const struct round *r, const struct child *child)
 {
     if (child->role != ROLE_PROMOTED)
