@@ -56,3 +56,8 @@ void freeze_trimtab(void)
 {
     TRIMTAB_FREEZES();
 }
+
+void suspend_the_pipeline(void)
+{
+    SUSPEND("p");
+}

@@ -86,3 +86,4 @@ void apply_to_each(struct place at, const char *letters, const char *const *fiel
 
 /* For JUST_AFTER. */
 void freeze_trimtab(void);
+void suspend_the_pipeline(void);

@@ -94,11 +94,6 @@ STORY("at each step of an upgrade, the user's pause outlasts it")
     interrupt_a_pipeline(pause_it, resume_with_dog);
 }
 
-static void suspend_the_pipeline(void)
-{
-    SUSPEND("p");
-}
-
 /* The restart gives it another pass. */
 static void end_a_quiet_suspension(const char *name)
 {

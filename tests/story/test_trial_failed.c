@@ -201,16 +201,11 @@ STORY("a failed trial that Numaflow does not catch up with is said to hold messa
     CHECK("p", MESSAGE_HAS("Numaflow's controller has not caught up"));
 }
 
-static void suspend(void)
-{
-    SUSPEND("p");
-}
-
 STORY("a failed trial whose drain a suspension cuts short is said to hold messages")
 {
     GIVEN_A_PIPELINE(PROGRESSIVE);
     APPLY("p", IMAGE("cat:crash"));
-    JUST_AFTER("spec=in>cat:v1>out", suspend);
+    JUST_AFTER("spec=in>cat:v1>out", suspend_the_pipeline);
     SETTLE();
     CHECK("p-1", RUNNING);
     CHECK("p", CONDITION("UndrainedPipelines", "message~p-1"));
