@@ -211,9 +211,11 @@ static bool was_resumed_by_hand(struct round *r, const struct child *child)
 static void pause_and_drain(struct round *r, struct child *child, const struct route *route)
 {
     const char *reduce = route->reduce;
+    bool is_same_child = upgrade_wrote_nothing(r, child, child->upgrade);
     bool begins = upgrade_begin(r, child);
+    if (begins || !is_same_child) /* that was about another change, or about other code */
+        child->record->count.trouble_lasts = false;
     if (begins) {
-        child->record->count.trouble_lasts = false; /* that was about another change */
         round_announce(r, NORMAL, "UpgradeStarted", "Pausing Pipeline %s for %s", child->name,
                        upgrade_title(r, child));
         r->status->upgrade.loses_windows = reduce != NULL;

@@ -123,3 +123,16 @@ STORY("nor to one that was made during the trial of a restart")
     SKIP_TO("Aborted");
     CHECK("p", ".status.substitute.spec.vertices[cat].udf.container.image=cat:v1");
 }
+
+STORY("pods that crashed before a mend do not spare the next change its drain")
+{
+    given_a_bad_change(ON_UNDRAINED("Auto"), IMAGE("cat:crash"));
+    APPLY("p", IMAGE("cat:v3"));
+    JUST_AFTER("update p-0", freeze_trimtab);
+    SETTLE();
+    HAND_EDIT("p-0", IMAGE("cat:v4"));
+    SETTLE();
+    TRIMTAB_RESTARTS();
+    SKIP_TO("patch p-0 desiredPhase=Paused");
+    CHECK("p-0", IMAGE("cat:v4"));
+}
