@@ -286,6 +286,20 @@ def test_a_pipeline_that_resumes_while_its_isb_is_replaced_opens_windows(cli: Cl
     assert entries["a"]["route"] == "blocked"
 
 
+@pytest.mark.parametrize("home", ["default", "spare"])
+def test_a_pipeline_that_cannot_move_holds_the_trial_of_the_isb_that_it_names(
+    cli: Cli, home: str
+) -> None:
+    strategy = {"upgradeStrategy": "progressive"}
+    tried = manifest(IsbRollout, "default", {VERSION: "2.10.11"}, strategy=strategy)
+    before = [isb("default"), isb("spare"), pipeline("a", {**TO_REDUCE, ISB_NAME: home})]
+    declare(cli, before, [tried, isb("spare"), pipeline("a", {**TO_REDUCE, ISB_NAME: "default"})])
+    entries = {it["name"]: it for it in cli.json(*FILES, status=1)["rollouts"]}
+    assert entries["a"]["route"] == "blocked"
+    assert not entries["default"]["replaced"]
+    assert "Wait for PipelineRollout a," in entries["default"]["steps"][-2]["message"]
+
+
 def test_a_removed_file_shows_what_would_go(cli: Cli) -> None:
     declare(cli, [isb("default"), pipeline("a"), pipeline("b")], [pipeline("b")])
     entries = {it["name"]: it for it in cli.json(*FILES, status=1)["rollouts"]}

@@ -18,6 +18,7 @@ struct progress {
     bool same_platforms;
     json_t *entries, *config_maps, *consents, *policies;
     json_t *followers; /* the entry of each replaced ISB, by its pipelines' namespace and name */
+    json_t *tried;     /* the entry of each ISB that gets a trial, by its own */
 };
 
 json_t *comparison_declare(json_t *objects, const char *plural, const json_t *object)
@@ -129,11 +130,10 @@ static int deploy_old(const struct progress *progress, const struct rollout_kind
 static void note_straggler(const struct progress *progress, const json_t *found)
 {
     const json_t *rollout = json_at(found, "applied");
-    json_t *isb = json_at(progress->followers, k8s_namespace(rollout), k8s_name(rollout));
-    if (!streq(json_str_at(isb, "route"), "trial") || json_true_at(found, "replaced") ||
-        !json_true_at(isb, "replaced") || json_find(json_at(isb, "steps"), "step", "Unassessed") ||
-        !streq(pipeline_isb_name(rollout_spec(PIPELINE_ROLLOUT, rollout)),
-               json_str_at(isb, "name")))
+    json_t *isb = json_at(progress->tried, k8s_namespace(rollout),
+                          pipeline_isb_name(rollout_spec(PIPELINE_ROLLOUT, rollout)));
+    if (json_true_at(found, "replaced") || !json_true_at(isb, "replaced") ||
+        json_find(json_at(isb, "steps"), "step", "Unassessed"))
         return;
     json_put_at(isb, json_false(), "replaced");
     json_t *steps = json_at(isb, "steps");
@@ -162,6 +162,8 @@ static void add_entry(const struct progress *progress, const struct rollout_kind
                       "an earlier one may run, and these steps assume that none does"));
     if (kind->uses_isb && streq(json_str_at(found, "class"), change_class_name(CHANGE_REPLACE)))
         note_straggler(progress, found);
+    if (kind->hosts_buffers && json_at(found, "tried"))
+        json_put_at(progress->tried, json_incref(entry), k8s_namespace(rollout), k8s_name(rollout));
     if (json_true_at(found, "replaced") || json_at(found, "created"))
         JSON_EACH (name, json_at(found, "dependants"))
             json_put_at(progress->followers, json_incref(entry), k8s_namespace(rollout),
@@ -242,9 +244,11 @@ json_t *comparison_report(const struct comparison *comparison, struct error *err
     AUTO_JSON json_t *consents = json_array();
     AUTO_JSON json_t *policies = json_array();
     AUTO_JSON json_t *followers = json_object();
-    const struct progress progress = {
-        comparison, platforms_are_same(comparison), entries, config_maps, consents, policies,
-        followers};
+    AUTO_JSON json_t *tried = json_object();
+    const struct progress progress = {comparison, platforms_are_same(comparison),
+                                      entries,    config_maps,
+                                      consents,   policies,
+                                      followers,  tried};
     configure(&progress);
     govern(&progress);
     for (size_t i = 0; i < KIND_COUNT; i++)
