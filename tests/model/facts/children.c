@@ -244,8 +244,9 @@ static void note_hand_edit(struct world *world, const struct deed *deed)
 /* Also by vouching for a hand edit that has brought the declared code. */
 static bool gives_code(const struct deed *deed)
 {
-    bool vouches = !streq(k8s_annotation(deed->before, ANNOTATION_HASH),
-                          k8s_annotation(deed->after, ANNOTATION_HASH)) &&
+    const char *stamp = k8s_annotation(deed->after, ANNOTATION_HASH);
+    bool vouches = !streq(k8s_annotation(deed->before, ANNOTATION_HASH), stamp) &&
+                   streq(stamp, json_str_at(deed->family->rollout, "status", "specHash")) &&
                    specs_run_same_code(deed->new_spec, family_spec(deed->family));
     return deed->by_trimtab && deed->after &&
            (vouches || !specs_run_same_code(deed->old_spec, deed->new_spec));
