@@ -9,6 +9,9 @@
 #include "rollout/round/follow.h"
 #include "rollout/upgrade/assess.h"
 
+/* In place of a hash, so that whatever the child has counts as a hand edit. */
+#define UNKNOWN_CONTENT "unknown"
+
 static bool stamp_is_current(const struct child *child)
 {
     const char *stamp = str_or(k8s_annotation(child->object, ANNOTATION_HASH), child->record->hash);
@@ -174,7 +177,7 @@ static void decide(struct round *r, struct child *child, const struct comparison
         child->record->hash = child->hash;
     /* Once the record is lost, only a refusal gives an edit away, and the next write hides that. */
     if (!child->record->content_hash && numaflow_has_refused(child->object))
-        child->record->content_hash = "unknown";
+        child->record->content_hash = UNKNOWN_CONTENT;
     change->meets_edit = drift || was_edited_by_hand(r, child, comparison);
     if (change->meets_edit) {
         weigh_hand_edit(r, child);
@@ -195,14 +198,18 @@ static void decide(struct round *r, struct child *child, const struct comparison
 static void note_in_sync(struct round *r, struct child *child, struct hash live_hash)
 {
     struct child_record *record = child->record;
+    /* What is held may be a hand edit, which says what runs only once Numaflow has deployed it. */
+    bool is_undeployed = child->held && !numaflow_has_deployed(child->object);
+    const char *content = is_undeployed && r->status->trial.holds_edit
+                              ? UNKNOWN_CONTENT
+                              : round_text(r, "%s", live_hash.text);
     child->change.verdict = verdict_of(stamp_is_current(child), true);
     child->change.compared = true;
     child->status->change = (struct change_record){0};
-    record->overdue &= streq(record->content_hash, live_hash.text); /* new content gets new time */
-    /* What is held may be the edit itself. */
-    record->edit_deployed &= child->held && !numaflow_has_deployed(child->object);
+    record->overdue &= streq(record->content_hash, content); /* new content gets new time */
+    record->edit_deployed &= is_undeployed;
     record->hash = child->hash;
-    record->content_hash = round_text(r, "%s", live_hash.text);
+    record->content_hash = content;
 }
 
 static struct hash live_hash_of(struct round *r, const struct child *child,

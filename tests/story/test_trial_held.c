@@ -336,3 +336,18 @@ STORY("the pins of a stop do not hide a change of scale that waits")
     CHECK("p", ".status.upgrade.step=Blocked");
     CHECK("p-0", "vertices[in].scale.max=0", "vertices[cat].scale.max=2");
 }
+
+STORY("a refused hand edit that a trial has held is not taken for what runs")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    TRIMTAB_STOPS();
+    HAND_EDIT("p-0", "in > out", "edges=[{from: in, to: nowhere}]");
+    APPLY("p", IMAGE("cat:crash"));
+    SETTLE();
+    TRIMTAB_STARTS();
+    SKIP_TO("verdict=Failure");
+    SETTLE();
+    APPLY("p", IMAGE("cat:v1"), REDUCE(emptyDir));
+    SKIP_TO("[UpgradeStarted]");
+    CHECK_EVENT("UpgradeStarted", "which buffers exist is not known");
+}
