@@ -199,6 +199,19 @@ void consent_record(struct round *r, struct family *family)
         (struct consent_record){round_keep(r, json_object()), value, is_tied ? names : NULL};
 }
 
+void consent_lapse(struct round *r)
+{
+    struct consent_record *record = &r->status->consent;
+    if (!record->covers || streq(r->stored->spec_hash, r->rollout->hash))
+        return;
+    struct occasion last = change_of(&(struct rollout){.hash = r->stored->spec_hash});
+    json_t *others = round_keep(r, json_array());
+    JSON_EACH (name, record->covers)
+        if (!streq(json_string_value(name), last.name))
+            json_array_append(others, name);
+    record->covers = others;
+}
+
 void consent_spend(struct round *r)
 {
     const char *value = value_on(r->rollout);

@@ -40,5 +40,8 @@ const char *consent_instruction(struct round *r);
 /* Ties the annotation to what is pending, and unties it from what is over. */
 family_fn consent_record;
 
+/* For a round that is cut short: it no longer covers the change to a spec that has been left. */
+void consent_lapse(struct round *r);
+
 /* Ties it to nothing, so that it counts as used. */
 void consent_spend(struct round *r);

@@ -4,6 +4,7 @@
 #include "rollout/fleet/turn.h"
 #include "rollout/history/run.h"
 #include "rollout/numaflow/health.h"
+#include "rollout/observe/consent.h"
 #include "rollout/observe/count.h"
 #include "rollout/observe/proof.h"
 #include "rollout/record/conditions.h"
@@ -348,7 +349,9 @@ void status_derive(struct round *r, struct family *family)
     run_follow(r, family);
     /* A round that was cut short has not looked at everything, so the conditions stay. */
     r->pending |= r->halted;
-    if (!r->halted)
+    if (r->halted)
+        consent_lapse(r);
+    else
         report_conditions(r, &family->promoted);
     turn_follow(r, family);
     report_trial(r, family);

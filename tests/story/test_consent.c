@@ -105,3 +105,21 @@ STORY("a hash whose change needed no consent does not cover a later deletion")
     SKIP_TO("UpgradeBlocked");
     CHECK("p", MESSAGE_HAS("allow-data-loss=true"));
 }
+
+static void retry_the_pipeline(void)
+{
+    ANNOTATE("p", "retry", "1");
+}
+
+STORY("an abort ends the consent to a change, however soon a retry follows")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    CONSENT("p");
+    APPLY("p", RISKY);
+    SKIP_TO("create p-1");
+    SETTLE();
+    ABORT("p");
+    JUST_AFTER("[Aborted!]", retry_the_pipeline);
+    SETTLE();
+    CHECK("p", ".status.substitute=null", ".status.trial.name=p-1", ".status.consent.covers=[]");
+}
