@@ -250,9 +250,21 @@ static void write_commit(struct round *r, struct child *child, json_t *steered, 
                   child->name);
 }
 
-static void follow_commit(struct round *r, struct child *child, json_t *steered, const char *stamp)
+/* Of a write that was made to the child at `generation`. */
+static const char *stamp_of(struct round *r, const char *purpose, int64_t generation)
 {
-    if (!steered || streq(k8s_annotation(child->object, ANNOTATION_HASH), stamp)) {
+    AUTO_JSON json_t *all =
+        json_pack("[s, s, I]", purpose, r->rollout->hash, (json_int_t)generation);
+    return round_hash_text(r, all);
+}
+
+/* What still differs after that write is the server's doing, unless the child was edited since. */
+static void follow_commit(struct round *r, struct child *child, json_t *steered)
+{
+    int64_t generation = k8s_generation(child->object);
+    const char *stamp = stamp_of(r, "steered for", generation);
+    if (!steered || str_in(k8s_annotation(child->object, ANNOTATION_HASH), stamp,
+                           stamp_of(r, "steered for", generation - 1))) {
         steering_finish(r);
         note_content(r, child);
     } else if (may_write(r, child)) {
@@ -264,9 +276,7 @@ static void follow_commit(struct round *r, struct child *child, json_t *steered,
  * generation was of something that the server puts back, such as a webhook's addition. */
 static void heal_edit(struct round *r, struct child *child, json_t *steered)
 {
-    AUTO_JSON json_t *purpose = json_pack("[s, s, I]", "healed for", r->rollout->hash,
-                                          (json_int_t)k8s_generation(child->object));
-    const char *stamp = round_hash_text(r, purpose);
+    const char *stamp = stamp_of(r, "healed for", k8s_generation(child->object));
     if (streq(k8s_annotation(child->object, ANNOTATION_HASH), stamp)) {
         note_content(r, child);
         return;
@@ -321,11 +331,9 @@ void steering_follow(struct round *r, struct child *child)
         !(steering_is_due(r) || is_edited))
         return;
 
-    AUTO_JSON json_t *purpose = json_pack("[s, s]", "steered for", r->rollout->hash);
-    struct hash stamp = hash_json(purpose);
     json_t *steered = steering_apply(r, child, wanted_content_of(r, child, child->object));
     if (steering_is_due(r))
-        follow_commit(r, child, steered, stamp.text);
+        follow_commit(r, child, steered);
     else if (steered)
         heal_edit(r, child, steered);
 }

@@ -154,6 +154,18 @@ STORY("scale reaches a pipeline whose change is held")
     CHECK("p-0", SCALE(in, 0, 0), IMAGE("cat:v1"));
 }
 
+STORY("and a hand edit that also changes what is held does not take that scale away")
+{
+    first_drain_fails(ON_UNDRAINED("Auto"), DESTRUCTIVE);
+    expect_a_hold();
+    APPLY("p", SCALE(in, 2, 4));
+    SKIP_TO("upgrade=Blocked");
+    SETTLE();
+    HAND_EDIT("p-0", SCALE(in, 0, 0), "vertices[out].partitions=2");
+    SETTLE();
+    CHECK("p-0", SCALE(in, 2, 4));
+}
+
 STORY("a hold never resumes what the user has paused")
 {
     GIVEN_A_STALLED_PIPELINE();
