@@ -78,7 +78,7 @@ static const char *origin_of(struct round *r, const struct child *child)
     if (!origin)
         origin = str_or(promoted->origin, r->status->promoted.record.origin);
     if (!origin)
-        origin = str_or(promoted->name, child->name);
+        origin = str_or(promoted->name, str_or(r->status->promoted.record.name, child->name));
     /* What it was to adopt may have been pruned first. */
     const char *adoptee = k8s_annotation(r->rollout->object, ANNOTATION_ADOPT);
     if (!origin && adoptee && k8s_is_dns_name(adoptee))

@@ -433,3 +433,14 @@ STORY("the declared scale reaches a pipeline whose held heal has become a held m
     SETTLE();
     CHECK("p-0", "vertices[in].scale.max=2");
 }
+
+STORY("a failed trial that is being drained keeps the consumer that it was tried with")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", JETSTREAM, IMAGE("cat:crash"));
+    SKIP_TO("[ForceDrainStarted]");
+    LOSE_STATUS("p");
+    SKIP_TO("[ForceDrain]");
+    SETTLE();
+    CHECK("p-1", "vertices[in].source.jetstream.consumer=numaflow-p-0-in-orders");
+}
