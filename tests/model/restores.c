@@ -78,7 +78,10 @@ static bool has_failed(const struct world *world, const json_t *rollout)
 static bool rests_on_status(const struct world *world, const json_t *rollout)
 {
     const json_t *status = json_at(rollout, "status");
-    return (json_at(status, "substitute") && json_at(status, "trial")) ||
+    bool drains_earlier_spec =
+        json_at(status, "trial", "salvage", "tried") &&
+        !streq(json_str_at(status, "trial", "hash"), json_str_at(status, "specHash"));
+    return (json_at(status, "substitute") && json_at(status, "trial")) || drains_earlier_spec ||
            (json_at(status, "trial", "heldRiders") && platform_has_typo(world)) ||
            (streq(json_str_at(status, "turn", "state"), "Waiting") && has_failed(world, rollout));
 }

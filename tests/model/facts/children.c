@@ -218,6 +218,7 @@ static void note_pipeline(const struct world *world, const struct deed *deed)
     spell_note(world, &child->failing, streq(numaflow_phase(deed->after), "Failed"));
     spell_note(world, &child->unready,
                json_find(json_at(deed->after, "status", "conditions"), "status", "False"));
+    spell_note(world, &child->crashes, spec_crashes(child->deployed));
     spell_note(world, &child->marked, k8s_annotation(deed->after, ANNOTATION_MARKED_FOR_DELETION));
 }
 

@@ -65,7 +65,8 @@ static bool has_failed(const struct world *world, const struct encounter *it)
 static bool is_beyond_draining(const struct world *world, const struct encounter *it)
 {
     return it->risk == RISK_SOME &&
-           (spec_crashes(it->pipeline->deployed) || spec_crashes(json_at(it->object, "spec")) ||
+           (spell_held_lately(world, it->pipeline->crashes) ||
+            spec_crashes(json_at(it->object, "spec")) ||
             (child_is_returning(it->deed) &&
              (!child_is_pipeline(it->deed->child) || has_failed(world, it))));
 }
