@@ -176,12 +176,16 @@ bool numaflow_has_deployed(const json_t *object)
     return k8s_is_observed(object) && k8s_condition_is_true(object, "Deployed");
 }
 
-bool numaflow_has_refused(const json_t *object)
+bool numaflow_last_refused(const json_t *object)
 {
     /* A MonoVertex has no condition Configured. */
-    return k8s_is_observed(object) &&
-           (streq(k8s_condition_status(object, "Configured"), "False") ||
-            streq(json_str_at(k8s_condition(object, "Deployed"), "reason"), "InvalidSpec"));
+    return streq(k8s_condition_status(object, "Configured"), "False") ||
+           streq(json_str_at(k8s_condition(object, "Deployed"), "reason"), "InvalidSpec");
+}
+
+bool numaflow_has_refused(const json_t *object)
+{
+    return k8s_is_observed(object) && numaflow_last_refused(object);
 }
 
 bool stateful_set_has_rolled(const json_t *stateful_set)

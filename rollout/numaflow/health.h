@@ -36,6 +36,9 @@ bool isb_accepts_pipelines(const json_t *isb, struct health *why);
 bool numaflow_has_deployed(const json_t *object);
 bool numaflow_has_refused(const json_t *object);
 
+/* Whether it has refused the last generation that it saw, which need not be the present one. */
+bool numaflow_last_refused(const json_t *object);
+
 /* Whether it is Failed because one of Numaflow's own writes was, which it tries again. */
 bool numaflow_will_retry(const json_t *object);
 

@@ -73,16 +73,16 @@ static void weigh_hand_edit(struct round *r, struct child *child)
     if (numaflow_has_deployed(child->object) || (in_doubt && runs_other_vertices(r, child)))
         child->record->edit_deployed = true;
 
-    if (!k8s_is_observed(child->object)) {
-        change->undecided =
-            change->due &&
-            round_await(r, WAIT_NUMAFLOW_VERDICT, child->record->changed_at,
-                        "Waiting to see whether Numaflow accepts the last edit of %s %s",
-                        r->kind->noun, child->name);
-    } else if (numaflow_has_refused(child->object) && drift && !child->record->edit_deployed) {
+    change->undecided =
+        change->due && !k8s_is_observed(child->object) &&
+        round_await(r, WAIT_NUMAFLOW_VERDICT, child->record->changed_at,
+                    "Waiting to see whether Numaflow accepts the last edit of %s %s", r->kind->noun,
+                    child->name);
+    if (numaflow_has_refused(child->object) && drift && !child->record->edit_deployed) {
         change->class = CHANGE_DIRECT;
         change->loses_windows = NULL;
-    } else if (numaflow_has_refused(child->object) && change->class < CHANGE_DESTRUCTIVE) {
+    } else if (!change->undecided && numaflow_last_refused(child->object) &&
+               change->class < CHANGE_DESTRUCTIVE) {
         change->class = CHANGE_DESTRUCTIVE;
         change->cause = "Numaflow refused a hand edit, so which buffers exist is not known";
     }
@@ -198,16 +198,15 @@ static void decide(struct round *r, struct child *child, const struct comparison
 static void note_in_sync(struct round *r, struct child *child, struct hash live_hash)
 {
     struct child_record *record = child->record;
-    /* What is held may be a hand edit, which says what runs only once Numaflow has deployed it. */
-    bool is_undeployed = child->held && !numaflow_has_deployed(child->object);
-    const char *content = is_undeployed && r->status->trial.holds_edit
+    /* What is held may be a hand edit, and has to be known for one when the trial is over. */
+    const char *content = child->held && r->status->trial.holds_edit
                               ? UNKNOWN_CONTENT
                               : round_text(r, "%s", live_hash.text);
     child->change.verdict = verdict_of(stamp_is_current(child), true);
     child->change.compared = true;
     child->status->change = (struct change_record){0};
     record->overdue &= streq(record->content_hash, content); /* new content gets new time */
-    record->edit_deployed &= is_undeployed;
+    record->edit_deployed &= child->held && !numaflow_has_deployed(child->object);
     record->hash = child->hash;
     record->content_hash = content;
 }

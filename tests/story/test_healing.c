@@ -308,3 +308,16 @@ STORY("a held change ends with its child, if that is deleted and not healed")
     SKIP_TO("DriftDetected");
     CHECK("p", ".status.upgrade=null");
 }
+
+STORY("a hand edit stays a refused one while Numaflow has not seen the pause that followed it")
+{
+    GIVEN_A_PIPELINE();
+    TRIMTAB_STOPS();
+    HAND_EDIT("p-0", "in > out", BROKEN_EDGES);
+    SKIP_TO("p-0 is Failed");
+    NUMAFLOW_NOW(IS_DOWN);
+    APPLY("p", "in > out");
+    TRIMTAB_STARTS();
+    SKIP_TO("upgrade=Retrying");
+    CHECK("p-0", BROKEN_EDGES);
+}

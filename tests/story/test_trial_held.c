@@ -351,3 +351,18 @@ STORY("a refused hand edit that a trial has held is not taken for what runs")
     SKIP_TO("[UpgradeStarted]");
     CHECK_EVENT("UpgradeStarted", "which buffers exist is not known");
 }
+
+STORY("nor does a heal bring back a hand edit that the trial before this one has held")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    HAND_EDIT("p-0", "in > cat > dog > out");
+    APPLY("p", RISKY);
+    SKIP_TO("waiting=Assessing");
+    APPLY("p", IMAGE("cat:v3"), "interStepBufferServiceName=other");
+    SKIP_TO("[TrialReplaced]");
+    CREATE("ISBServiceRollout", "other", ISB_VERSION("1.0"));
+    SKIP_TO("create p-2");
+    HAND_EDIT("p-0", "in > cat > out");
+    SETTLE();
+    CHECK("p", CONDITION("Drifted", "message~could bring back an earlier hand edit"));
+}
