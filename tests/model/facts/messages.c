@@ -106,9 +106,7 @@ void messages_forfeit(const struct deed *deed)
 void messages_inherit(struct world *world, struct child *pipeline, const struct child *namesake)
 {
     pipeline->lost = namesake->lost;
-    if (!namesake->is_forfeit)
-        return;
-    pipeline->leftovers = numaflow_totals(world, pipeline->name.text).buffered;
+    pipeline->leftovers = messages_forfeited(world, namesake);
     JSON_EACH_MEMBER (buffer, member, pipeline->leftovers > 0 ? namesake->forfeit : NULL)
         json_put_at(pipeline->forfeit, json_true(), buffer);
 }
