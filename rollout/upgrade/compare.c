@@ -245,7 +245,7 @@ static void compare(struct round *r, struct child *child)
 {
     /* It gets its own scale back first, or a stamp could vouch for scale that nobody compared. */
     if (!child->pins && pins_are_on(child->object) && !r->input->preview) {
-        child->change.undecided = true;
+        child->change.undecided = r->pending = true;
         return;
     }
     struct comparison comparison = {wanted_content(r, child, child->name, &child->home)};

@@ -79,3 +79,19 @@ STORY("the pods that a direct change is to mend do not stall it")
     EXPECT_NOTHING_FOR("2m");
     CHECK("a", HAS("Stalled"));
 }
+
+STORY("a rollout is not Ready while its pins keep it from being compared")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, SCALE(cat, 2, 4));
+    APPLY("p", RISKY);
+    JUST_AFTER("[TrialPromoted]", freeze_trimtab);
+    SUSPEND("p");
+    APPLY("p", IMAGE("cat:v3"));
+    TRIMTAB_RESTARTS();
+    SETTLE();
+    EXPECT_NOTHING_FOR("1m");
+    REPORT("p-1", "drainedOnPause=true");
+    UNSUSPEND("p");
+    JUST_AFTER("[DrainFlagCleared]", freeze_trimtab);
+    CHECK("p", READY("False", "Progressing"));
+}
