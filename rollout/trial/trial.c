@@ -258,7 +258,7 @@ void trial_follow_change(struct round *r, struct family *family)
 {
     struct child *promoted = &family->promoted;
     struct change *change = &promoted->change;
-    change->due &= !held_child_obstacle(r, promoted);
+    change->due &= !held_child_obstacle(r, promoted) && !steering_is_stale(r, promoted);
     if (!promoted->object || promoted->held)
         return;
     struct route route = route_of(r, promoted);

@@ -192,6 +192,12 @@ bool steering_is_due(const struct round *r)
            !streq(r->status->steering.steered, r->rollout->hash);
 }
 
+bool steering_is_stale(const struct round *r, const struct child *child)
+{
+    return child->held && child->change.verdict == VERDICT_UPDATE &&
+           rollout_spec_is_new(r->rollout);
+}
+
 void steering_finish(struct round *r)
 {
     r->status->steering.steered = r->rollout->hash;
@@ -313,7 +319,7 @@ static void scale_held(struct round *r, struct child *child)
 void steering_follow(struct round *r, struct child *child)
 {
     const struct change *change = &child->change;
-    if (child->held && change->compared)
+    if (child->held && change->compared && !steering_is_stale(r, child))
         scale_held(r, child);
     if (status_trial(r->status) || !change->compared)
         return;

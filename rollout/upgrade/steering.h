@@ -17,6 +17,9 @@ void steering_begin(struct round *r, const struct child *child, const json_t *co
 bool steering_is_due(const struct round *r);
 void steering_finish(struct round *r);
 
+/* Whether a held child is yet to get what it was steered to, and a new spec may take that back. */
+bool steering_is_stale(const struct round *r, const struct child *child);
+
 /* `content` with the direct changes that are due, or NULL if there are none. */
 json_t *steering_apply(struct round *r, const struct child *child, const json_t *content);
 

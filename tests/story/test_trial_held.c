@@ -366,3 +366,16 @@ STORY("nor does a heal bring back a hand edit that the trial before this one has
     SETTLE();
     CHECK("p", CONDITION("Drifted", "message~could bring back an earlier hand edit"));
 }
+
+STORY("a stop that a commit has taken back does not reach the promoted Pipeline")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", RISKY);
+    SKIP_TO("waiting=Assessing");
+    APPLY("p", SCALE(in, 0, 0));
+    JUST_AFTER("patch p-1", freeze_trimtab);
+    APPLY("p", SCALE(in, 1, 2), IMAGE("cat:v3"));
+    TRIMTAB_RESTARTS();
+    SKIP_TO("update p-0");
+    CHECK("p-0", SCALE(in, 1, 2));
+}
