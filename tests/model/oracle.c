@@ -119,7 +119,7 @@ static void follow_child(struct world *world, const struct deed *deed)
 
     annotation_note_change(world, deed);
     if (deed->by_hand && child_is_pipeline(deed->child))
-        messages_forfeit(deed);
+        messages_forfeit(world, deed);
     messages_reclaim(world, deed);
     child_note(world, deed);
     child_note_verdict(world, deed);

@@ -219,6 +219,8 @@ static void note_pipeline(const struct world *world, const struct deed *deed)
     spell_note(world, &child->unready,
                json_find(json_at(deed->after, "status", "conditions"), "status", "False"));
     spell_note(world, &child->crashes, spec_crashes(child->deployed));
+    spell_note(world, &child->is_spared,
+               pipeline_seems_to_have_windows_in_pods(child, deed->new_spec));
     spell_note(world, &child->marked, k8s_annotation(deed->after, ANNOTATION_MARKED_FOR_DELETION));
 }
 
@@ -269,8 +271,7 @@ void child_note(struct world *world, const struct deed *deed)
         child->given_is_pending = true;
     }
     bool is_built =
-        world->now >= world->numaflow->down_until &&
-        !(world->numaflow->options.faults.born_paused && spec_is_paused(deed->new_spec));
+        world->now >= world->numaflow->down_until && !numaflow_only_pretends(world, deed->new_spec);
     if (is_built && k8s_is_observed(deed->after) &&
         k8s_condition_is_true(deed->after, "Deployed")) {
         remember(&child->deployed, deed->new_spec);

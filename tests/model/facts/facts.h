@@ -90,6 +90,7 @@ struct child {
     /* Of a Pipeline. */
     struct name isb; /* that it was created on */
     struct spell paused, stopped, halted, failing, unready, marked, crashes;
+    struct spell is_spared; /* a pause would drop windows, for all that its spec shows */
     bool has_ingested, is_paused_by_hand, is_started_by_hand;
     msec_t grace_at_pause; /* that its rollout declared then */
     msec_t resumed_by_hand_at, lost_windows_at;

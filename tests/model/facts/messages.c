@@ -82,10 +82,21 @@ bool pipeline_has_windows_in_pods(const struct child *pipeline, const json_t *sp
     return reduce && !is_on_claim(reduce) && !spec_is_paused(spec);
 }
 
+bool pipeline_seems_to_have_windows_in_pods(const struct child *pipeline, const json_t *spec)
+{
+    return pipeline_has_windows_in_pods(pipeline, spec) ||
+           (spec_is_invalid(spec) && spec_reduce(spec));
+}
+
 bool pipeline_has_windows(const struct child *pipeline, const json_t *spec)
 {
     return is_on_claim(running_reduce(pipeline, spec)) ||
            pipeline_has_windows_in_pods(pipeline, spec);
+}
+
+bool numaflow_only_pretends(const struct world *world, const json_t *spec)
+{
+    return world->numaflow->options.faults.born_paused && spec_is_paused(spec);
 }
 
 static void forfeit_removed(struct child *pipeline, const json_t *old, const json_t *new)
@@ -95,11 +106,14 @@ static void forfeit_removed(struct child *pipeline, const json_t *old, const jso
             json_put_at(pipeline->forfeit, json_true(), buffer_of(pipeline, vertex).text);
 }
 
-void messages_forfeit(const struct deed *deed)
+void messages_forfeit(const struct world *world, const struct deed *deed)
 {
     deed->child->is_forfeit |= deed->deletes;
     forfeit_removed(deed->child, deed->old_spec, deed->new_spec);
     forfeit_removed(deed->child, deed->child->deployed, deed->new_spec);
+    /* What was to be deleted then flows on, and cannot be told from the rest. */
+    deed->child->is_forfeit |= deed->by_hand && numaflow_only_pretends(world, deed->new_spec) &&
+                               json_object_size(deed->child->forfeit) > 0;
 }
 
 /* Numaflow cleans up by the last spec, though it may have refused that. */

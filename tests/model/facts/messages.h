@@ -12,8 +12,14 @@ bool pipeline_is_drained(struct world *world, const struct child *pipeline, cons
 bool pipeline_has_windows(const struct child *pipeline, const json_t *spec);
 bool pipeline_has_windows_in_pods(const struct child *pipeline, const json_t *spec);
 
+/* Of a spec that Numaflow has refused, nobody can tell how much runs. */
+bool pipeline_seems_to_have_windows_in_pods(const struct child *pipeline, const json_t *spec);
+
+/* Whether its fault is to report this spec as deployed, and to build nothing of it. */
+bool numaflow_only_pretends(const struct world *world, const json_t *spec);
+
 /* Gives up the buffers that this write removes, and no others. */
-void messages_forfeit(const struct deed *deed);
+void messages_forfeit(const struct world *world, const struct deed *deed);
 
 /* The ledger goes by name, so a Pipeline takes over what an earlier one of its name has left. */
 void messages_inherit(struct world *world, struct child *pipeline, const struct child *namesake);

@@ -86,9 +86,11 @@ static bool is_allowed_by_policy(struct world *world, const struct encounter *it
 {
     struct family *changer = it->deed->family;
     const json_t *spec = json_at(it->object, "spec");
-    /* Of a spec that Numaflow has refused, nobody can tell how much runs. */
-    bool is_spared = it->risk == RISK_SOME && (pipeline_has_windows_in_pods(it->pipeline, spec) ||
-                                               (spec_is_invalid(spec) && spec_reduce(spec)));
+    /* A platform goes by a view of the Pipeline that may be stale. */
+    bool is_spared =
+        it->risk == RISK_SOME &&
+        (pipeline_seems_to_have_windows_in_pods(it->pipeline, spec) ||
+         (changer->kind->platform && spell_held_lately(world, it->pipeline->is_spared)));
     bool has_waited = is_spared || is_beyond_draining(world, it) || has_had_its_chance(world, it);
     if (it->risk == RISK_SOME && has_waited &&
         (policy_is_auto(world, it->pipeline, changer) || child_is_returning(it->deed)))
@@ -165,7 +167,7 @@ void judge_pipeline_change(struct world *world, const struct deed *deed)
         !api_get(world->api, &numaflow_isbs, pipeline->isb.text))
         return;
     if (require_safe(world, &(struct encounter){pipeline, deed->before, deed, risk}))
-        messages_forfeit(deed);
+        messages_forfeit(world, deed);
 }
 
 /* No write to an ISB or a controller can be made to depend on a Pipeline, so it may meet one that
