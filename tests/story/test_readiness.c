@@ -92,6 +92,6 @@ STORY("a rollout is not Ready while its pins keep it from being compared")
     EXPECT_NOTHING_FOR("1m");
     REPORT("p-1", "drainedOnPause=true");
     UNSUSPEND("p");
-    JUST_AFTER("[DrainFlagCleared]", freeze_trimtab);
+    JUST_AFTER("patch p-0 state=recyclable", freeze_trimtab);
     CHECK("p", READY("False", "Progressing"));
 }
