@@ -60,12 +60,13 @@ static void tend(struct round *r, struct child *child)
 #define EACH_CHILD(...) ((child_fn *const[]){__VA_ARGS__, NULL})
 /* clang-format on */
 
-/* What several kinds have in common. */
+/* What several kinds have in common. No stage that asks the server may come before RECALL: if it
+ * got no answer, status would say so, and would no longer show that it has been lost. */
 #define RECALL ALL(family_find), ALL(recovery_follow)
 #define FIND                                                                                       \
     ALL(opening_check), ON(riders_check_kinds), ALL(family_find), ON(slips_weigh), ON(adoption_find)
 #define BEGIN                                                                                      \
-    ALL(opening_add_finalizer), ALL(opening_check), ON(riders_check_kinds), RECALL,                \
+    ALL(opening_add_finalizer), ALL(opening_check), RECALL, ON(riders_check_kinds),                \
         ON(slips_weigh), ON(adoption_find), ON(upgrade_follow_retry), ON(substitute_follow)
 #define BEGIN_DELETION ALL(opening_check), ALL(opening_forgive), RECALL, ON(upgrade_follow_retry)
 #define LOOK ALL(health_of_none), ON(look)
@@ -201,7 +202,7 @@ const struct rollout_kind rollout_kinds[KEYED_KIND_COUNT] = {
         .route = route_controller,
         .look = EACH_CHILD(health_by_status),
         .alive =
-            STAGES(ALL(opening_add_finalizer), ALL(opening_check), ON(installation_check), RECALL,
+            STAGES(ALL(opening_add_finalizer), ALL(opening_check), RECALL, ON(installation_check),
                    ON(slips_weigh), ON(upgrade_follow_retry), LOOK, ON(compare_content),
                    ALL(turn_await), ALL(consent_record), ALL(platform_upgrade), ON(platform_fence),
                    ON(settings_keep), ON(installation_report_failure)),

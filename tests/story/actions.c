@@ -171,6 +171,11 @@ void next_write_fails(const char *name)
     stage.unwritable = name;
 }
 
+void discovery_works(bool works)
+{
+    stage.discovery_is_down = !works;
+}
+
 void watches_die(void)
 {
     host_deafen(stage.trimtab, true);

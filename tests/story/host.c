@@ -133,6 +133,10 @@ static int serve(const struct k8s_request *request, struct buf *reply)
 {
     if (request->verb == K8S_CALL)
         return call_daemon(request, reply);
+    if (request->verb == K8S_DISCOVER && stage.discovery_is_down) {
+        stage.expects_retry = true;
+        return HTTP_SERVER_ERROR;
+    }
     if (request->verb == K8S_DISCOVER) {
         platform_discover(request->name, reply);
         return HTTP_OK;

@@ -15,7 +15,8 @@ struct scene {
         void (*function)(void);
     } interruption;
     int64_t requests, undrained_updates;
-    json_t *backup;         /* as from backup_take_away() */
+    json_t *backup; /* as from backup_take_away() */
+    bool discovery_is_down;
     const char *unwritable; /* the name of the object whose next write fails */
     bool expects_retry;
     bool daemons_hidden;

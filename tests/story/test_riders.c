@@ -279,3 +279,19 @@ STORY("the plan of a rider's trial has the approval that it will wait for")
     PLAN("mv", "Trial, Rider, Assess, Approval, Promote");
     SKIP_TO("waiting=Approval");
 }
+
+STORY("a lost status is rebuilt, though the kinds of the riders cannot be looked up")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, RIDER(PLAIN, ACCOUNT("red")));
+    APPLY("p", IMAGE("cat:crash"));
+    SKIP_TO("verdict=Failure");
+    SETTLE();
+    TRIMTAB_STOPS();
+    LOSE_STATUS("p");
+    DISCOVERY_WORKS(false);
+    TRIMTAB_STARTS();
+    SKIP_TO("waiting=APIServer");
+    DISCOVERY_WORKS(true);
+    SKIP_TO("waiting=TrialFailed");
+    CHECK("p", ".status.trial.name=p-1", ".status.retired=null");
+}
