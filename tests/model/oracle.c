@@ -130,6 +130,7 @@ static void follow_rollout(struct world *world, const struct deed *deed)
     if (deed->by_trimtab && deed->after) {
         judge_status(world, deed);
         judge_substitute(world, deed);
+        child_note_status(world, deed);
     }
     judge_verdict(world, deed);
     judge_turn(world, deed);

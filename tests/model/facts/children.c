@@ -199,6 +199,14 @@ static void note_trial(const struct world *world, const struct deed *deed)
         child->role = ROLE_IS_OUT;
 }
 
+static void note_stop(const struct world *world, const struct deed *deed)
+{
+    struct child *child = deed->child;
+    if (spec_is_stopped(deed->new_spec) != child->stopped.holds)
+        child->is_started_by_hand = child->stopped.holds && deed->by_hand;
+    spell_note(world, &child->stopped, spec_is_stopped(deed->new_spec));
+}
+
 static void note_pipeline(const struct world *world, const struct deed *deed)
 {
     struct child *child = deed->child;
@@ -212,9 +220,6 @@ static void note_pipeline(const struct world *world, const struct deed *deed)
         child->resumed_by_hand_at = world->now;
     child->has_ingested |= deed->after && !paused && !spec_is_stopped(deed->new_spec);
     spell_note(world, &child->paused, paused);
-    if (spec_is_stopped(deed->new_spec) != child->stopped.holds)
-        child->is_started_by_hand = child->stopped.holds && deed->by_hand;
-    spell_note(world, &child->stopped, spec_is_stopped(deed->new_spec));
     spell_note(world, &child->failing, streq(numaflow_phase(deed->after), "Failed"));
     spell_note(world, &child->unready,
                json_find(json_at(deed->after, "status", "conditions"), "status", "False"));
@@ -279,8 +284,18 @@ void child_note(struct world *world, const struct deed *deed)
         child->given_is_pending = false;
     }
     note_trial(world, deed);
+    note_stop(world, deed);
     if (child_is_pipeline(child))
         note_pipeline(world, deed);
+}
+
+void child_note_status(const struct world *world, const struct deed *deed)
+{
+    const json_t *status = json_at(deed->after, "status");
+    struct child *child = child_with_role(world, deed->family, ROLE_SERVES);
+    if (child && streq(json_str_at(status, "child", "hash"), json_str_at(status, "specHash")) &&
+        specs_run_same_code(child_live_spec(child), family_spec(deed->family)))
+        remember(&child->given, child_live_spec(child));
 }
 
 void child_note_verdict(struct world *world, const struct deed *deed)

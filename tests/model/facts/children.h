@@ -34,6 +34,10 @@ void child_forget(struct child *child);
 /* Each is for after the rules have seen the write. */
 void child_note(struct world *world, const struct deed *deed);
 void child_note_verdict(struct world *world, const struct deed *deed);
+
+/* Status may vouch for a hand edit that has brought the declared code, before any stamp does. */
+void child_note_status(const struct world *world, const struct deed *deed);
+
 void child_note_analysis(struct world *world, const json_t *run);
 void child_note_job(struct world *world, const json_t *job);
 

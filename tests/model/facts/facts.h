@@ -78,6 +78,8 @@ struct child {
     bool given_is_pending;     /* Numaflow has taken no spec since */
     json_t *had;               /* an array of those before it */
     msec_t changed_gravely_at; /* by Trimtab, above direct */
+    struct spell stopped;
+    bool is_started_by_hand;
 
     /* Of a trial. */
     struct spell forced; /* by its label */
@@ -89,9 +91,9 @@ struct child {
 
     /* Of a Pipeline. */
     struct name isb; /* that it was created on */
-    struct spell paused, stopped, halted, failing, unready, marked, crashes;
+    struct spell paused, halted, failing, unready, marked, crashes;
     struct spell is_spared; /* a pause would drop windows, for all that its spec shows */
-    bool has_ingested, is_paused_by_hand, is_started_by_hand;
+    bool has_ingested, is_paused_by_hand;
     msec_t grace_at_pause; /* that its rollout declared then */
     msec_t resumed_by_hand_at, lost_windows_at;
     bool is_forfeit;   /* as a whole */

@@ -10,6 +10,11 @@ static const char *state_of(const json_t *rollout)
     return k8s_deleted_at(rollout) ? NULL : json_str_at(rollout, "status", "turn", "state");
 }
 
+static const char *reason_of(const json_t *rollout)
+{
+    return json_str_at(rollout, "status", "waiting", "reason");
+}
+
 static bool is_canary(const json_t *policy, const json_t *rollout)
 {
     return json_at(policy, "spec", "waves") &&
@@ -118,6 +123,10 @@ static void judge_waves(struct world *world, const json_t *policy, const struct 
         if (!state || !is_canary(policy, it->rollout) || is_canary(policy, family->rollout) ||
             is_news(world, it->turn.moved_at))
             continue;
+        /* docs/fleets.md: an ISB does not wait for a pipeline that waits for an ISB. */
+        if (family->kind->platform && !streq(state, "Failed") &&
+            streq(reason_of(it->rollout), "ISBNotReady"))
+            continue;
         bool holds = streq(state, "Failed") ||
                      (prevails && str_in(state, "Waiting", "Changing", "Unsteady"));
         bool soaks =
@@ -203,11 +212,6 @@ void judge_change_has_turn(struct world *world, const struct deed *deed)
                       str_in(state_of(family->rollout), "Changing", "Failed") ||
                       is_news(world, family->turn.moved_at),
                   "%s was given new code out of turn", deed->child->name.text);
-}
-
-static const char *reason_of(const json_t *rollout)
-{
-    return json_str_at(rollout, "status", "waiting", "reason");
 }
 
 /* Whether anything but a policy's own order keeps the fleet from moving. */

@@ -153,9 +153,11 @@ static void check_backlog_is_named(struct world *world, const json_t *rollout)
 {
     const json_t *backlog = json_at(rollout, "status", "backlog");
     JSON_EACH_MEMBER (name, pipeline, api_all(world->api, &numaflow_pipelines)) {
+        const json_t *spec = json_at(pipeline, "spec");
         bool stands_still = (streq(numaflow_phase(pipeline), "Paused") &&
                              !json_true_at(pipeline, "status", "drainedOnPause")) ||
-                            streq(k8s_label(pipeline, LABEL_RESULT), "failed");
+                            (streq(k8s_label(pipeline, LABEL_RESULT), "failed") &&
+                             (spec_is_paused(spec) || spec_is_stopped(spec)));
         if (!k8s_is_controlled_by(pipeline, rollout) || k8s_deleted_at(pipeline) || !stands_still ||
             numaflow_totals(world, name).buffered == 0)
             continue;
