@@ -85,7 +85,7 @@ bool pipeline_has_windows_in_pods(const struct child *pipeline, const json_t *sp
 bool pipeline_seems_to_have_windows_in_pods(const struct child *pipeline, const json_t *spec)
 {
     return pipeline_has_windows_in_pods(pipeline, spec) ||
-           (spec_is_invalid(spec) && spec_reduce(spec));
+           (spec_reduce(spec) && (spec_is_invalid(spec) || !spec_reduce(pipeline->deployed)));
 }
 
 bool pipeline_has_windows(const struct child *pipeline, const json_t *spec)

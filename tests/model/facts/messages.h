@@ -12,7 +12,7 @@ bool pipeline_is_drained(struct world *world, const struct child *pipeline, cons
 bool pipeline_has_windows(const struct child *pipeline, const json_t *spec);
 bool pipeline_has_windows_in_pods(const struct child *pipeline, const json_t *spec);
 
-/* Of a spec that Numaflow has refused, nobody can tell how much runs. */
+/* Of a spec that Numaflow has not deployed, nobody can tell how much runs. */
 bool pipeline_seems_to_have_windows_in_pods(const struct child *pipeline, const json_t *spec);
 
 /* Whether its fault is to report this spec as deployed, and to build nothing of it. */
