@@ -236,10 +236,11 @@ void revisions_add(struct round *r, const struct child *promoted)
     const struct run_record *stored = &r->stored->history.run;
     bool lacks_what_ran = !stored->hash && !streq(history->run.hash, hash_that_ran(promoted));
     struct revision next = revision_of_rollout(r);
-    if ((lacks_what_ran && !save_what_ran(r, promoted)) || !save(r, &next))
-        return;
+    /* First, so that no restore finds a newer revision and not how this one has fared. */
     if (stored->hash)
         close_run(r, *stored);
+    if (r->halted || (lacks_what_ran && !save_what_ran(r, promoted)) || !save(r, &next))
+        return;
     int64_t was_good = history->good;
     if (history->run.hash && is_good(r, &history->run))
         history->good = history->run.revision;

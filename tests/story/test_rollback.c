@@ -323,3 +323,18 @@ STORY("an abort that acts again after a loss of status goes back no further than
     SETTLE();
     CHECK("p-0", RISKY);
 }
+
+STORY("an abort finds the last good spec, though status is lost while a revision is being added")
+{
+    GIVEN_A_PIPELINE();
+    APPLY("p", BATCH(7));
+    SETTLE();
+    NEXT_WRITE_FAILS("p-pipeline-2");
+    APPLY("p", BATCH(8));
+    JUST_AFTER("waiting=APIServer", freeze_trimtab);
+    ABORT("p");
+    LOSE_STATUS("p");
+    TRIMTAB_RESTARTS();
+    SETTLE();
+    CHECK("p-0", BATCH(7));
+}
