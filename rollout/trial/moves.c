@@ -10,6 +10,7 @@ void trial_begin(struct round *r, const struct child *promoted, const char *name
 {
     const struct change *change = &promoted->change;
     bool undoes_edit = change->verdict == VERDICT_DRIFT;
+    bool may_be_edited = change->meets_edit || !promoted->record->content_hash;
     struct held_record held = shares_content_to_hold(r, promoted);
     r->status->trial = (struct trial_record){
         .name = name,
@@ -26,7 +27,7 @@ void trial_begin(struct round *r, const struct child *promoted, const char *name
         .held_riders = r->stored->trial.held_riders,
         /* A trial that undoes a hand edit has no business in keeping that edit. */
         .held = undoes_edit ? (struct held_record){0} : held,
-        .holds_edit = r->stored->trial.held.spec ? r->stored->trial.holds_edit : change->meets_edit,
+        .holds_edit = r->stored->trial.held.spec ? r->stored->trial.holds_edit : may_be_edited,
     };
     const json_t *labelled = address_label_all(r, r->status->trial.held.spec);
     if (labelled)

@@ -145,12 +145,14 @@ static void note_change(struct round *r, const struct parts *parts)
     r->status->steering = (struct steering_record){.change = change, .withheld = withheld};
 }
 
-/* A difference may be direct only along with one that is left out. */
+/* A difference may be direct only along with one that is left out. What a trial holds may be a hand
+ * edit that is invalid as it is, and the next scale is still taken from that. */
 static bool stands_alone(const struct round *r, const struct child *child, const json_t *content,
                          const json_t *steered)
 {
+    bool is_only_held = content == r->status->trial.held.spec && !child_can_have(r, child, content);
     CLEANUP(assessment_free) struct assessment assessment = assess(r, content, steered);
-    return assessment.class == CHANGE_DIRECT && child_can_have(r, child, steered);
+    return assessment.class == CHANGE_DIRECT && (is_only_held || child_can_have(r, child, steered));
 }
 
 /* Appends to `due` what is not withheld of a difference. */

@@ -367,6 +367,33 @@ STORY("nor does a heal bring back a hand edit that the trial before this one has
     CHECK("p", CONDITION("Drifted", "message~could bring back an earlier hand edit"));
 }
 
+STORY("nor one that may have been made while there was no record of the child")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    TRIMTAB_STOPS();
+    LOSE_STATUS("p");
+    HAND_EDIT("p-0", "in > cat > dog > out");
+    APPLY("p", RISKY);
+    TRIMTAB_STARTS();
+    SKIP_TO("waiting=Assessing");
+    HAND_EDIT("p-0", "in > cat > out");
+    SETTLE();
+    CHECK("p", CONDITION("Drifted", "message~could bring back an earlier hand edit"));
+}
+
+STORY("a scale reaches the promoted Pipeline once the invalid hand edit that it held is mended")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, SCALE(in, 1, 2));
+    HAND_EDIT("p-0", "edges=[{from: in, to: nowhere}]");
+    APPLY("p", IMAGE("cat:crash"));
+    SKIP_TO("verdict=Failure");
+    HAND_EDIT("p-0", "in > cat > out", SCALE(in, 1, 2));
+    SETTLE();
+    APPLY("p", SCALE(in, 2, 4));
+    SETTLE();
+    CHECK("p-0", SCALE(in, 2, 4));
+}
+
 STORY("a stop that a commit has taken back does not reach the promoted Pipeline")
 {
     GIVEN_A_PIPELINE(PROGRESSIVE);
