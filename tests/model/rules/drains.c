@@ -43,14 +43,19 @@ static bool has_had_its_chance(struct world *world, const struct encounter *it)
     /* A change that was written in this pause has stopped its vertices. */
     bool had_time = pipeline->is_paused_by_hand || spec_grace(spec) > linger ||
                     pipeline->changed_gravely_at > pipeline->paused.since;
+    /* A pause that was withdrawn too early has left the sources down. */
+    struct spell halted = pipeline->halted;
+    msec_t stamped_at = timestamp_parse(k8s_annotation(it->object, NUMAFLOW_PAUSE_STAMP));
+    if (stamped_at && stamped_at + SECOND < halted.since)
+        halted.since = stamped_at;
     bool is_stuck = spec_is_stuck(pipeline->deployed) || has_halted_reader(world, pipeline) ||
                     trimtab_is_blind(world) ||
                     spell_held_lately(world, world->oracle->controller_is_down) ||
-                    spell_has_lasted(world, pipeline->halted, linger + declared + LAST_LOOK);
+                    spell_has_lasted(world, halted, linger + declared + LAST_LOOK);
     return spec_is_halted(spec) &&
            ((streq(numaflow_phase(it->object), "Paused") && had_time) ||
             spell_has_lasted(world, pipeline->failing, FAILURE_PATIENCE) ||
-            (is_stuck && spell_has_lasted(world, pipeline->halted, linger + declared - SECOND)));
+            (is_stuck && spell_has_lasted(world, halted, linger + declared - SECOND)));
 }
 
 static bool has_failed(const struct world *world, const struct encounter *it)

@@ -1,4 +1,5 @@
 /* No change starts against a policy, and none waits for one without a cause. */
+#include "tests/model/facts/children.h"
 #include "tests/model/facts/families.h"
 #include "tests/model/policies.h"
 #include "tests/model/rules/outcomes.h"
@@ -79,9 +80,11 @@ static bool is_exempt(const struct world *world, const struct deed *deed)
     const json_t *status = json_at(deed->after, "status");
     const char *isb = json_str_at(status, "child", "isb");
     const json_t *child = child_of(world, deed);
+    const struct child *known = child_named(world, k8s_name(child));
     return !json_at(deed->before, "status", "specHash") ||
            json_at(deed->before, "status", "recovery", "pending") || shows_failure(deed->before) ||
            shows_failure(deed->after) || streq(numaflow_phase(child), "Failed") ||
+           (known && spell_held_lately(world, known->failing)) ||
            streq(json_str_at(status, "lastGoodHash"), json_str_at(status, "specHash")) ||
            str_in(json_str_at(status, "substitute", "reason"), "RolledBack", "Aborted") ||
            (isb && !api_get(world->api, &numaflow_isbs, isb)) ||

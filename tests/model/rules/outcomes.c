@@ -102,6 +102,13 @@ static bool keeps_edited_code(const struct world *world, const struct declaratio
            !specs_run_same_code(child_live_spec(child), child->given);
 }
 
+/* Such a trial holds the promoted child to nothing, so that has all of its hand edit. */
+static bool awaits_heal_by_trial(const json_t *rollout)
+{
+    const json_t *trial = json_at(rollout, "status", "trial");
+    return json_true_at(trial, "heals") && !json_at(trial, "held");
+}
+
 /* Whatever is tried or waits, the scale that is declared is that of the child that runs. Numaflow
  * takes no part of a spec that a hand edit has made invalid, so nothing can reach such a one. */
 static void check_scale_reaches_promoted(struct world *world, const struct declaration *declaration)
@@ -112,7 +119,7 @@ static void check_scale_reaches_promoted(struct world *world, const struct decla
         (k8s_annotation(child, ANNOTATION_TEMPORARY_SCALE) && may_be_pinned(world, declaration)) ||
         spec_reduce(json_at(child, "spec")) || k8s_condition_is_true(rollout, CONDITION_DRIFTED) ||
         spec_is_invalid(json_at(child, "spec")) || k8s_annotation(child, ANNOTATION_PAUSED_FOR) ||
-        keeps_edited_code(world, declaration))
+        keeps_edited_code(world, declaration) || awaits_heal_by_trial(rollout))
         return;
     const json_t *wanted = family_spec(family_named(world, declaration->name));
     const json_t *held = json_at(rollout, "status", "trial", "held", "spec");
