@@ -73,7 +73,9 @@ static const char *origin_of(struct round *r, const struct child *child)
 {
     const struct child_record *promoted = &r->stored->promoted.record;
     const char *origin = child->object ? child->record->origin : NULL;
-    if (!origin && child->object)
+    /* A successor that has just been created has the same, whatever a hand edit has made of it. */
+    bool is_successor = promoted->name && streq(child->stored->pending_name, child->name);
+    if (!origin && child->object && !is_successor)
         origin = origin_in_spec(r, child);
     if (!origin)
         origin = str_or(promoted->origin, r->status->promoted.record.origin);

@@ -345,3 +345,14 @@ STORY("pods are counted from a list of Vertices that has more values than one ob
     SKIP_TO("create p-1");
     CHECK("p-1", "vertices[cat].scale.max=3");
 }
+
+STORY("a trial goes on with the stream's consumer, though a hand edit meets it before its record")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, JETSTREAM);
+    APPLY("p", RISKY);
+    JUST_AFTER("create p-1", freeze_trimtab);
+    HAND_EDIT("p-1", "vertices[in].source.jetstream.consumer=null");
+    TRIMTAB_RESTARTS();
+    SKIP_TO("[TrialPromoted]");
+    CHECK("p", ".status.child.origin=p-0");
+}
