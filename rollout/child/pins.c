@@ -156,13 +156,32 @@ static void keep_sources_stopped(const struct round *r, json_t *spec)
     }
 }
 
+/* Nor must what runs go back to a stop that the user has lifted meanwhile. */
+static void keep_running(const struct round *r, const struct child *child, json_t *spec)
+{
+    AUTO_JSON json_t *declared = scale_workloads(r->rollout->spec);
+    AUTO_JSON json_t *live = scale_workloads(child_spec(child));
+    AUTO_JSON json_t *workloads = scale_workloads(spec);
+    JSON_EACH_MEMBER (name, workload, workloads) {
+        const json_t *twin = json_at(declared, name);
+        if (!twin || scale_is_zero(twin) || !scale_is_zero(workload) ||
+            scale_is_zero(json_at(live, name)))
+            continue;
+        AUTO_JSON json_t *bounds = scale_bounds(twin);
+        scale_set_bounds(workload, bounds);
+    }
+}
+
 void pins_apply(struct round *r, const struct child *child, json_t *draft)
 {
     if (!child->pins && !pins_are_on(child->object))
         return;
     pins_put(r, child, draft, child->pins);
-    if (!child->pins)
-        keep_sources_stopped(r, json_at(draft, "spec"));
+    if (child->pins)
+        return;
+    if (r->valid)
+        keep_running(r, child, json_at(draft, "spec"));
+    keep_sources_stopped(r, json_at(draft, "spec"));
 }
 
 bool pins_are_for_stop(const struct round *r, const struct child *child)

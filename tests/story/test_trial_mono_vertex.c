@@ -248,3 +248,15 @@ STORY("a trial that a hand edit leaves no pod does not pass")
     SKIP_TO("verdict=");
     CHECK("mv", ".status.child.name=mv-0", MESSAGE_HAS("it is scaled to zero"));
 }
+
+STORY("the end of a trial does not bring back a stop that has been lifted")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE);
+    APPLY("mv", SINK("sink:v2"), "scale={max: 0}");
+    SKIP_TO("waiting=TrialHeld");
+    SETTLE();
+    HAND_EDIT("mv-0", "scale={min: 1, max: 1}");
+    APPLY("mv", SINK("sink:v1"), "scale={min: 1, max: 2}");
+    SKIP_TO("patch mv-0");
+    CHECK("mv-0", "scale={min: 1, max: 2}");
+}
