@@ -99,9 +99,12 @@ static const struct answer *list(struct round *r, const struct child *promoted)
         round_text(r, "%lld", (long long)k8s_generation(promoted->object)));
 }
 
-/* A revision is preferred, as the child may have been edited by hand since. */
+/* A copy that was kept is preferred, as the child may have been edited by hand since. */
 struct revision revisions_of_child(struct round *r, const struct child *promoted)
 {
+    const struct substitute_record *last = &r->stored->substitute;
+    if (last->spec && last->hash && streq(last->hash, hash_that_ran(promoted)))
+        return (struct revision){last->spec, .run.hash = last->hash};
     const struct answer *answer = list(r, promoted);
     JSON_EACH (item, answer ? json_at(answer->object, "items") : NULL) {
         struct revision it = revision_read(item, r->arena);

@@ -155,3 +155,15 @@ STORY("a pause is followed though no earlier spec can stand in for the one that 
     SKIP_TO("patch p-0 desiredPhase=Paused");
     CHECK("p-0", IMAGE("cat:v1"));
 }
+
+STORY("a second commit that awaits approval takes no hand edit for the spec that runs")
+{
+    GIVEN_A_PIPELINE(APPROVE_FROM("risky"), ".spec.heal.mode=Warn");
+    APPLY("p", RISKY);
+    SKIP_TO("waiting=Approval");
+    HAND_EDIT("p-0", IMAGE("cat:edited"));
+    SETTLE();
+    APPLY("p", IMAGE("cat:v3"));
+    SETTLE();
+    CHECK("p", ".status.substitute.spec." IMAGE("cat:v1"));
+}

@@ -62,7 +62,7 @@ static bool heals_unlabelled_source(const struct deed *deed)
 {
     const json_t *source = json_array_get(json_at(deed->old_spec, "vertices"), 0);
     return spec_listens(deed->old_spec) && !k8s_label(source, LABEL_SERVICE) &&
-           specs_run_same_code(deed->child->given, deed->new_spec);
+           (specs_run_same_code(deed->child->given, deed->new_spec) || child_is_returning(deed));
 }
 
 static void judge_change_in_place(struct world *world, const struct deed *deed)
