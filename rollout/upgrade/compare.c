@@ -60,6 +60,12 @@ static bool runs_other_vertices(struct round *r, const struct child *child)
     return json_object_size(live) > 0 && json_object_size(live) != json_array_size(wanted);
 }
 
+static bool is_refused_or_will_be(const struct round *r, const struct child *child)
+{
+    return numaflow_last_refused(child->object) ||
+           (!k8s_is_observed(child->object) && !child_can_have(r, child, child_spec(child)));
+}
+
 /* The class says what the change does to the live spec. After a hand edit, that is not what runs
  * unless Numaflow has deployed it. */
 static void weigh_hand_edit(struct round *r, struct child *child)
@@ -81,7 +87,7 @@ static void weigh_hand_edit(struct round *r, struct child *child)
     if (numaflow_has_refused(child->object) && drift && !child->record->edit_deployed) {
         change->class = CHANGE_DIRECT;
         change->loses_windows = NULL;
-    } else if (!change->undecided && numaflow_last_refused(child->object) &&
+    } else if (!change->undecided && is_refused_or_will_be(r, child) &&
                change->class < CHANGE_DESTRUCTIVE) {
         change->class = CHANGE_DESTRUCTIVE;
         change->cause = "Numaflow refused a hand edit, so which buffers exist is not known";

@@ -309,15 +309,20 @@ STORY("a held change ends with its child, if that is deleted and not healed")
     CHECK("p", ".status.upgrade=null");
 }
 
-STORY("a hand edit stays a refused one while Numaflow has not seen the pause that followed it")
+STORY("an invalid hand edit says nothing of what runs, however long Numaflow is silent")
 {
-    GIVEN_A_PIPELINE();
-    TRIMTAB_STOPS();
-    HAND_EDIT("p-0", "in > out", BROKEN_EDGES);
-    SKIP_TO("p-0 is Failed");
-    NUMAFLOW_NOW(IS_DOWN);
-    APPLY("p", "in > out");
-    TRIMTAB_STARTS();
-    SKIP_TO("upgrade=Retrying");
-    CHECK("p-0", BROKEN_EDGES);
+    for (int has_seen_it = 0; has_seen_it <= 1; has_seen_it++) {
+        CASE(has_seen_it ? "it has refused the edit, and not seen the pause"
+                         : "it has seen neither");
+        GIVEN_A_PIPELINE();
+        TRIMTAB_STOPS();
+        HAND_EDIT("p-0", "in > out", BROKEN_EDGES);
+        if (has_seen_it)
+            SKIP_TO("p-0 is Failed");
+        NUMAFLOW_NOW(IS_DOWN);
+        APPLY("p", "in > out");
+        TRIMTAB_STARTS();
+        SKIP_TO("upgrade=Retrying");
+        CHECK("p-0", BROKEN_EDGES);
+    }
 }
