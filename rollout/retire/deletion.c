@@ -15,9 +15,6 @@
 #include "rollout/upgrade/steering.h"
 #include "rollout/upgrade/steps.h"
 
-/* The API server gives a write up after 34 seconds. */
-#define WRITE_LIFETIME (35 * SECOND)
-
 enum deletion_step {
     DELETION_ORPHANING,
     DELETION_ENDING_TRIAL,

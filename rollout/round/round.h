@@ -17,6 +17,9 @@
  * right, or somebody else's object. */
 #define UNWATCHED_POLL (30 * SECOND)
 
+/* The API server gives a write up after 34 seconds. */
+#define WRITE_LIFETIME (35 * SECOND)
+
 struct round {
     const struct plan_input *input;
     const struct config *config;

@@ -3,6 +3,7 @@
 #include "k8s/discovery.h"
 #include "rollout/api/riders.h"
 #include "rollout/child/write.h"
+#include "rollout/record/conditions.h"
 #include "rollout/round/follow.h"
 #include "rollout/sync/permission.h"
 
@@ -71,16 +72,25 @@ bool strays_take_in(struct round *r, const struct child *child, struct object_se
     return are_known;
 }
 
+/* A creation that had no reply may land after its rider has been pruned. Each leaves the rollout
+ * pending, so none is on its way once that has been deployed for long enough. */
+static bool may_be_created_late(struct round *r)
+{
+    struct condition deployed = condition_read(r->stored->conditions, CONDITION_DEPLOYED);
+    return r->pending || !streq(deployed.status, "True") ||
+           !round_overdue(r, deployed.since + WRITE_LIFETIME);
+}
+
 void strays_note_kinds(struct round *r, struct child *child, bool knows_strays)
 {
     json_t *applied = child_applied(r, child->object);
     json_t *kinds = known_kinds(r, child->status->riders);
-    if (!knows_strays)
-        json_object_update_recursive(kinds, json_at(applied, APPLIED_RIDERS));
+    const json_t *noted = json_at(applied, APPLIED_RIDERS);
+    if (noted && !json_same(kinds, noted) && (!knows_strays || may_be_created_late(r)))
+        json_object_update_recursive(kinds, (json_t *)noted);
     if (json_object_size(kinds) == 0)
         kinds = NULL;
-    if (!applied || child->edited || r->halted || r->rollout->suspended ||
-        json_same(kinds, json_at(applied, APPLIED_RIDERS)))
+    if (!applied || child->edited || r->halted || r->rollout->suspended || json_same(kinds, noted))
         return;
     json_put_at(applied, json_incref(kinds), APPLIED_RIDERS);
     child_write_patch(r, child, child_draft(r, child), applied);

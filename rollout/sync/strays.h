@@ -1,7 +1,8 @@
-/* This file finds the riders that a lost status has forgotten.
+/* This file finds the riders that status has forgotten.
  *
  * A rider is found by its label, but only by one who knows its kind. So a child notes the kinds of
- * its riders in its annotation `applied`, until the last of a kind is gone. */
+ * its riders in its annotation `applied`, until the last of a kind is gone, and no creation that
+ * had no reply can bring one back. */
 #pragma once
 
 #include "rollout/observe/child.h"

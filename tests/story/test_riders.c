@@ -32,6 +32,7 @@ STORY("a rider that is no longer declared is pruned, though the status that list
     SKIP_TO("delete ServiceAccount/r-mv-0 [Pruned]");
     SETTLE();
     TRIMTAB_RESTARTS();
+    EXPECT_NOTHING_FOR("40s");
     EXPECT_REST_FOR("1h");
 }
 
@@ -294,4 +295,15 @@ STORY("a lost status is rebuilt, though the kinds of the riders cannot be looked
     DISCOVERY_WORKS(true);
     SKIP_TO("waiting=TrialFailed");
     CHECK("p", ".status.trial.name=p-1", ".status.retired=null");
+}
+
+STORY("the kind of a pruned rider is looked at until no creation can land any more")
+{
+    GIVEN_A_MONO_VERTEX(RIDER(PLAIN, ACCOUNT("red")));
+    APPLY("mv", ".spec.riders=null");
+    EXPECT("delete ServiceAccount/r-mv-0 [Pruned]");
+    EXPECT_NOTHING_FOR("20s");
+    CHECK("mv-0", ".metadata.annotations[\"numaplane.numaproj.io/applied\"]~ServiceAccount");
+    EXPECT_NOTHING_FOR("20s");
+    EXPECT_REST_FOR("1h");
 }
