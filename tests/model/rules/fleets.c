@@ -114,6 +114,13 @@ static void judge_failures(struct world *world, const json_t *policy, const char
                   "%s has started, though policy %s had stopped", name, k8s_name(policy));
 }
 
+static bool has_later_change(const json_t *rollout)
+{
+    const json_t *status = json_at(rollout, "status");
+    return json_at(status, "substitute") ||
+           !streq(json_str_at(status, "child", "hash"), json_str_at(status, "specHash"));
+}
+
 /* The policy that is outranked may have to give way. */
 static void judge_waves(struct world *world, const json_t *policy, const struct family *family)
 {
@@ -132,8 +139,9 @@ static void judge_waves(struct world *world, const json_t *policy, const struct 
             continue;
         bool holds = streq(state, "Failed") ||
                      (prevails && str_in(state, "Waiting", "Changing", "Unsteady"));
-        bool soaks =
-            str_in(state, "Done", "Mended") && world->now + SECOND < it->turn.sent_at + soak;
+        bool soaks = (prevails || !has_later_change(it->rollout)) &&
+                     str_in(state, "Done", "Mended") &&
+                     world->now + SECOND < it->turn.sent_at + soak;
         world_require(world, !holds && !soaks, "%s has started, though the canary %s is %s",
                       family->name.text, it->name.text, holds ? state : "in its soak");
         world_count(world, "after a canary");
