@@ -90,6 +90,33 @@ static void start_pods(struct round *r, struct family *family)
                       family->trial.name);
 }
 
+static bool is_same_code(const struct round *r, const json_t *a, const json_t *b)
+{
+    struct change_rules rules = config_rules(r->config, r->kind);
+    CLEANUP(assessment_free)
+    struct assessment assessment = assess_change(a, b, r->kind->hazards, &rules);
+    return assessment.class <= CHANGE_DIRECT;
+}
+
+/* No comparison sees a hand edit while it is being drained. */
+static bool has_failed_code_back(struct round *r, const struct family *family)
+{
+    const json_t *tried = r->status->trial.salvage.tried;
+    AUTO_JSON json_t *live = hash_spec_input(child_spec(&family->trial));
+    if (!is_same_code(r, tried, live))
+        return false;
+    const json_t *promoted = redrain_content(r, &family->trial, &family->promoted);
+    return !promoted || !is_same_code(r, tried, promoted);
+}
+
+static void give_up(struct round *r, const struct child *trial, const char *cause)
+{
+    r->status->trial.salvage.cause = round_text(r, "it %s", cause);
+    r->status->trial.salvage.step = SALVAGE_STUCK;
+    round_announce(r, WARNING, "DrainIncomplete",
+                   "The failed Pipeline %s %s. It is kept, with no pods", trial->name, cause);
+}
+
 static void await_drain(struct round *r, struct child *trial, struct salvage_record *salvage)
 {
     trial->pins = redrain_pins(r, child_spec(trial));
@@ -99,11 +126,7 @@ static void await_drain(struct round *r, struct child *trial, struct salvage_rec
         salvage->step = SALVAGE_RESTORING;
         round_announce(r, NORMAL, "ForceDrain", "Drained the failed Pipeline %s", trial->name);
     } else if (drain.state == DRAIN_FAILED) {
-        salvage->cause = round_text(r, "it %s", drain.cause);
-        salvage->step = SALVAGE_STUCK;
-        round_announce(r, WARNING, "DrainIncomplete",
-                       "The failed Pipeline %s %s. It is kept, with no pods", trial->name,
-                       drain.cause);
+        give_up(r, trial, drain.cause);
     }
 }
 
@@ -161,10 +184,12 @@ void salvage_follow(struct round *r, struct family *family, bool is_forced)
             begin(r, family, salvage);
         break;
     case SALVAGE_DRAINING:
-        if (has_started)
-            await_drain(r, trial, salvage);
-        else
+        if (!has_started)
             start_pods(r, family);
+        else if (has_failed_code_back(r, family))
+            give_up(r, trial, "was given its own code again by hand");
+        else
+            await_drain(r, trial, salvage);
         break;
     case SALVAGE_RESTORING:
         restore(r, trial, salvage);

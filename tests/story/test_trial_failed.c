@@ -246,3 +246,15 @@ STORY("a failed trial that was paused by hand is resumed only once it has no pod
     SKIP_TO("patch p-1 pods=0,0,0,0");
     CHECK("p-1", PAUSED);
 }
+
+STORY("a failed trial loses its pods if a hand edit gives it its own code back during the drain")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE);
+    APPLY("p", IMAGE("cat:crash"));
+    JUST_AFTER("[ForceDrainStarted]", freeze_trimtab);
+    HAND_EDIT("p-1", IMAGE("cat:crash"), SCALE(cat, 0, 0));
+    TRIMTAB_RESTARTS();
+    SETTLE();
+    CHECK("p-1", "vertices[cat].scale.max=0");
+    CHECK_EVENT("DrainIncomplete", "was given its own code again by hand");
+}
