@@ -289,8 +289,26 @@ void child_note(struct world *world, const struct deed *deed)
         note_pipeline(world, deed);
 }
 
+/* An ISB that Trimtab cannot yet know of is no more than a late creation, if the replacement is
+ * called off meanwhile. Its predecessor serves on. */
+static void note_reservation(const struct world *world, const struct deed *deed)
+{
+    struct child *successor = child_with_role(world, deed->family, ROLE_SERVES);
+    struct child *recorded =
+        child_named(world, json_str_at(deed->after, "status", "child", "name"));
+    if (deed->family->kind != ISB_ROLLOUT || !successor || !recorded || recorded == successor ||
+        !is_news(world, successor->created_at) ||
+        !streq(json_str_at(deed->before, "status", "pendingChild"), successor->name.text) ||
+        json_at(deed->after, "status", "pendingChild"))
+        return;
+    successor->is_stray = true;
+    successor->role = ROLE_IS_OUT;
+    recorded->role = ROLE_SERVES;
+}
+
 void child_note_status(const struct world *world, const struct deed *deed)
 {
+    note_reservation(world, deed);
     const json_t *status = json_at(deed->after, "status");
     struct child *child = child_with_role(world, deed->family, ROLE_SERVES);
     if (child && streq(json_str_at(status, "child", "hash"), json_str_at(status, "specHash")) &&

@@ -2,6 +2,14 @@
 #include "tests/model/platform.h"
 #include "tests/model/rules/rules.h"
 
+/* It changes nothing, and keeps an update that may still be on its way from landing. */
+static bool only_fences(const struct deed *deed)
+{
+    const char *nudge = k8s_label(deed->after, LABEL_NUDGE);
+    return deed->family->kind->platform && json_equal(deed->old_spec, deed->new_spec) && nudge &&
+           !streq(nudge, k8s_label(deed->before, LABEL_NUDGE));
+}
+
 void judge_holds(struct world *world, const struct deed *deed)
 {
     const struct family *family = deed->family;
@@ -13,8 +21,9 @@ void judge_holds(struct world *world, const struct deed *deed)
     bool reports = status && !json_equal(status, json_at(deed->before, "status"));
     /* Nor does a suspension stand in the way of somebody's deletion. */
     bool lets_go = k8s_deleted_at(deed->before) && json_equal(old, new ? new : old);
-    world_require(world, reports || lets_go || !spell_is_known(world, family->suspended),
-                  "%s was written while its rollout was suspended", name);
+    world_require(
+        world, reports || lets_go || only_fences(deed) || !spell_is_known(world, family->suspended),
+        "%s was written while its rollout was suspended", name);
     if (!new)
         return;
 
