@@ -11,9 +11,11 @@ bool pins_are_on(const json_t *object)
     return k8s_annotation(object, ANNOTATION_TEMPORARY_SCALE) != NULL;
 }
 
+/* A stop that somebody else's pause has overtaken is not made after it. */
 static bool stops_for_pause(const struct child *child)
 {
-    return child->record->stopping_since || child->pause.only_stops_for;
+    bool is_overtaken = child_is_paused(child) && !scale_stops_sources(child_spec(child));
+    return (child->record->stopping_since && !is_overtaken) || child->pause.only_stops_for;
 }
 
 void pins_set(struct round *r, struct child *child, const json_t *pins)

@@ -324,6 +324,24 @@ STORY("an ordered pipeline drains for the user's pause and for its ISB")
     EXPECT_FLOW("p-1");
 }
 
+STORY("the sources of an ordered pipeline are not stopped once somebody else has paused it")
+{
+    GIVEN_A_STALLED_PIPELINE(ORDERED);
+    APPLY("p", RISKY);
+    JUST_AFTER("status p upgrade=Pausing", freeze_trimtab);
+    HAND_EDIT("p-0", PAUSED);
+    SKIP_TO("p-0 is Paused");
+    TRIMTAB_RESTARTS();
+    JUST_AFTER("status p upgrade=Deploying", freeze_trimtab);
+    SETTLE();
+    NUMAFLOW_NOW(IS_DOWN);
+    REPORT("p-0-cat", ".status.observedGeneration=0");
+    TRIMTAB_RESTARTS();
+    EXPECT_NOTHING_FOR("10s");
+    CHECK("p", ".status.upgrade.step=Deploying");
+    CHECK("p-0", "vertices[in].scale=null");
+}
+
 STORY("an ordered pipeline that stalls gets its sources back, with no pause")
 {
     GIVEN_A_STALLED_PIPELINE(ORDERED);
