@@ -226,6 +226,15 @@ static bool sources_have_stopped(struct round *r, const struct child *child, con
     return true;
 }
 
+/* Nothing else may wake a rollout whose count has ceased, so a daemon that fails between a count
+ * and its proof is given some time. */
+static void prove_again_later(struct round *r, const struct child *child)
+{
+    msec_t waited = r->now - child->record->count.counted_at;
+    if (!r->halted && waited < r->deadlines->pause_margin)
+        round_wake_at(r, r->now + MAX(waited, SHORTEST_INTERVAL));
+}
+
 /* The daemon reads one buffer after another, so a message slips past it where it follows an edge
  * that leads backwards in the list. In a cycle it can do so again, but hardly at every count. */
 static bool confirm_empty(struct round *r, const struct child *child)
@@ -239,8 +248,11 @@ static bool confirm_empty(struct round *r, const struct child *child)
     int needed = pipeline_backward_edges(child_spec(child)) > 0 ? CAREFUL_COUNTS : 1;
     for (int i = 0; i < needed; i++) {
         struct buffer_counts counts;
-        if (!count_now(r, child, round_text(r, "proof %d", i), &counts) ||
-            count_within(counts.by_vertex, child->pause.awaited) > 0)
+        if (!count_now(r, child, round_text(r, "proof %d", i), &counts)) {
+            prove_again_later(r, child);
+            return false;
+        }
+        if (count_within(counts.by_vertex, child->pause.awaited) > 0)
             return false;
     }
     return true;

@@ -171,6 +171,11 @@ void next_write_fails(const char *name)
     stage.unwritable = name;
 }
 
+void daemons_hide_after(int answers)
+{
+    stage.answers_left = answers;
+}
+
 void discovery_works(bool works)
 {
     stage.discovery_is_down = !works;

@@ -116,6 +116,8 @@ static int call_daemon(const struct k8s_request *request, struct buf *reply)
 {
     if (stage.daemons_hidden)
         return HTTP_NO_REPLY;
+    if (stage.answers_left > 0)
+        stage.daemons_hidden = --stage.answers_left == 0;
     AUTO_BUF struct buf path = {0};
     k8s_request_path(request, &path);
     return sim_serve_daemon(stage.world.numaflow->sim, path.data, stage.world.now, reply);

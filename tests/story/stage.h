@@ -20,6 +20,7 @@ struct scene {
     const char *unwritable; /* the name of the object whose next write fails */
     bool expects_retry;
     bool daemons_hidden;
+    int answers_left; /* until they are; 0 for no such limit */
     bool vertices_unwatched;
     bool expects_loss;
     bool checked; /* the story has asserted something */

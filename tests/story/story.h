@@ -58,6 +58,7 @@
 #define TRIMTAB_FREEZES() trimtab_freezes(true)
 #define TRIMTAB_THAWS() trimtab_freezes(false)
 #define NEXT_WRITE_FAILS(name) next_write_fails(name)
+#define DAEMONS_HIDE_AFTER(answers) daemons_hide_after(answers)
 #define DISCOVERY_WORKS(works) discovery_works(works)
 #define WATCHES_DIE() watches_die()
 #define VERTICES_CANNOT_BE_WATCHED() forbid_watching_vertices()
@@ -163,6 +164,7 @@ void numaflow_turns(enum numaflow_state state);
 void trimtab_runs(bool runs);
 void trimtab_freezes(bool freezes);
 void next_write_fails(const char *name);
+void daemons_hide_after(int answers);
 void discovery_works(bool works);
 void watches_die(void);
 void forbid_watching_vertices(void);

@@ -87,6 +87,25 @@ STORY("a change that is held for want of a count goes on when the daemon is back
     SKIP_TO("update p-0 spec=in>out");
 }
 
+STORY("a count of none that the daemon fails to confirm is confirmed later")
+{
+    GIVEN_A_PIPELINE();
+    APPLY("p", PAUSED);
+    JUST_AFTER("desiredPhase=Paused", freeze_trimtab);
+    SKIP_TO("p-0 is Paused");
+    SETTLE();
+    NUMAFLOW_NOW(IS_DOWN);
+    REPORT("p-0", "drainedOnPause=null");
+    DAEMONS_HIDE_AFTER(1);
+    TRIMTAB_RESTARTS();
+    EXPECT_NOTHING_FOR("5s");
+    CHECK("p", MESSAGE_HAS("not drained; its daemon counts no message"));
+    NUMAFLOW_NOW(IS_DOWN); /* but its daemons answer again */
+    EXPECT_NOTHING_FOR("1m");
+    CHECK("p", ".status.child.drain.proved=true", ".status.backlog=null");
+    EXPECT_REST_FOR("1h");
+}
+
 STORY("a daemon that stays silent for an hour is left alone")
 {
     GIVEN_A_PIPELINE();
