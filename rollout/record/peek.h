@@ -5,7 +5,8 @@
 #include "core/scan.h"
 #include "rollout/api/kind.h"
 
-/* The waits that are told from others in text. */
+/* The step and the waits that are told from others in text. */
+#define STEP_RESUMING "Resuming"
 #define REASON_ISB_NOT_READY "ISBNotReady"
 #define REASON_POLICY_INVALID "PolicyInvalid"
 #define REASON_POLICY_STOPPED "PolicyStopped"

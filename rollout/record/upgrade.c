@@ -1,5 +1,7 @@
 #include "rollout/record/upgrade.h"
 
+#include "rollout/record/peek.h"
+
 static const char *const step_names[] = {
     [UPGRADE_NONE] = "",
     [UPGRADE_PAUSING] = "Pausing",
@@ -8,7 +10,7 @@ static const char *const step_names[] = {
     [UPGRADE_DEPLOYING] = "Deploying",
     [UPGRADE_PAUSED_FOR_ISB] = "PausedForISB",
     [UPGRADE_PAUSED_FOR_CONTROLLER] = "PausedForController",
-    [UPGRADE_RESUMING] = "Resuming",
+    [UPGRADE_RESUMING] = STEP_RESUMING,
     [UPGRADE_MOVING] = "Moving",
     NULL,
 };

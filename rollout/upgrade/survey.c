@@ -316,12 +316,24 @@ struct survey survey_foresee(struct round *r, const struct child *child,
     return survey;
 }
 
+/* A resume can be put off, as for sources that have to rest. Until then the next try would meet the
+ * very pause that has failed. */
+static bool is_yet_to_resume(const struct round *r, struct span pipeline, const char *rollout)
+{
+    struct span status = peek_status(round_peek(r, STORE_PIPELINE_ROLLOUTS, rollout));
+    return span_is_string(scan_at(pipeline, "spec", "lifecycle", "desiredPhase"), "Paused") &&
+           (peek(status, PEEK_PAUSED_FOR).start ||
+            span_is_string(peek(status, PEEK_STEP), STEP_RESUMING));
+}
+
 bool survey_pause_lingers(struct round *r, const struct child *child,
                           const struct platform_users *users)
 {
     JSON_EACH (name, users->managed) {
         struct span pipeline = round_peek(r, STORE_PIPELINES, json_string_value(name));
-        if (scan_at(pipeline, "metadata", "annotations", ANNOTATION_PAUSED_FOR).start)
+        const char *rollout = json_string_value(json_array_get(users->rollouts, name_index));
+        if (scan_at(pipeline, "metadata", "annotations", ANNOTATION_PAUSED_FOR).start ||
+            is_yet_to_resume(r, pipeline, rollout))
             return !round_overdue(r, answer_deadline(r, child));
     }
     return false;

@@ -54,7 +54,7 @@ struct survey survey_foresee(struct round *r, const struct child *child,
 int64_t survey_cost(const struct survey *survey);
 int64_t survey_cost_now(struct round *r, const struct survey *survey);
 
-/* Whether any of them has yet to let go of the last request. */
+/* Whether any of them has yet to let go of the last request, or to resume from it. */
 bool survey_pause_lingers(struct round *r, const struct child *child,
                           const struct platform_users *users);
 

@@ -305,6 +305,22 @@ STORY("the plan of a change counts on the pause that a controller has consent fo
     JUST_AFTER("upgrade=Pausing", check_plan_is_not_blocked);
 }
 
+STORY("an ISB's next try waits for a pipeline that stays paused while its source rests")
+{
+    GIVEN_A_STALLED_PIPELINE(JETSTREAM, REDUCE(persistentVolumeClaim));
+    APPLY("isb", ISB_VERSION("2.0"), ON_UNDRAINED("Hold"));
+    SKIP_TO("desiredPhase=Paused");
+    SETTLE();
+    NUMAFLOW_NOW(IS_DOWN);
+    REPORT("p-0", "phase=Failed", "message=outage");
+    SKIP_TO("[UpgradeRetrying!]");
+    NUMAFLOW_NOW(IS_WELL);
+    SKIP_TO("desiredPhase=Running");
+    CHECK("isb", ".status.upgrade.attempt=2");
+    UNSTALL("p-0");
+    SKIP_TO("update isb-0");
+}
+
 STORY("the source of an ordered reduce gets its new scale, though it is stopped on the way")
 {
     CASE("in the pause");
