@@ -222,7 +222,8 @@ static void note_pipeline(const struct world *world, const struct deed *deed)
     spell_note(world, &child->paused, paused);
     spell_note(world, &child->failing, streq(numaflow_phase(deed->after), "Failed"));
     spell_note(world, &child->unready,
-               json_find(json_at(deed->after, "status", "conditions"), "status", "False"));
+               !k8s_is_observed(deed->after) ||
+                   json_find(json_at(deed->after, "status", "conditions"), "status", "False"));
     spell_note(world, &child->crashes, spec_crashes(child->deployed));
     spell_note(world, &child->is_spared,
                pipeline_seems_to_have_windows_in_pods(child, deed->new_spec));
