@@ -125,16 +125,19 @@ msec_t stop_began(const struct round *r, const json_t *pipeline, const struct ch
                : MAX(record->stopping_since, child_changed_at(pipeline, record, r->now));
 }
 
-/* The sources get their time from when Numaflow has told them to stop, unless that takes too long.
- */
+/* The sources get their time from when Numaflow is first seen to have told them to stop, unless
+ * that takes too long. */
 static void count_before_pause(struct round *r, struct child *child)
 {
-    msec_t began = stop_began(r, child->object, child->record);
-    if (began && !numaflow_has_deployed(child->object) &&
-        r->now < child->record->stopping_since + r->deadlines->pause_margin)
-        began = r->second;
-    if (began && count_follow(r, child, began) && numaflow_has_deployed(child->object))
-        child->record->emptied = k8s_generation(child->object);
+    struct child_record *record = child->record;
+    msec_t began = stop_began(r, child->object, record);
+    if (!began)
+        return;
+    bool deployed = numaflow_has_deployed(child->object);
+    bool is_early = !deployed && r->now < record->stopping_since + r->deadlines->pause_margin;
+    if (count_follow(r, child, is_early || record->count.is_early ? r->second : began) && deployed)
+        record->emptied = k8s_generation(child->object);
+    record->count.is_early = is_early;
 }
 
 void proof_seek(struct round *r, struct child *child)

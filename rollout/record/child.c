@@ -24,6 +24,7 @@ static const struct field count_fields[] = {
     {FIELD(TIME, "peakAt", peak_at)},
     {FIELD(TIME, "fellAt", fell_at)},
     {FIELD(FLAG, "inHand", in_hand)},
+    {FIELD(FLAG, "early", is_early)},
     {FIELD(FLAG, "final", is_final)},
     {FIELD(TEXT, "vertex", vertex)},
     {FIELD(TEXT, "trouble", trouble)},

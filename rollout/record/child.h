@@ -27,6 +27,7 @@ struct count_record {
     int64_t peak; /* the most that were, which with its time gives the rate */
     msec_t peak_at, fell_at;
     bool in_hand;
+    bool is_early; /* Numaflow had yet to tell the sources to stop, so it is to begin again */
     bool is_final; /* the Pipeline stands still, and is not counted again */
 
     const char *vertex, *trouble; /* where they are held up; and why, or NULL */

@@ -401,6 +401,23 @@ STORY("the sources of an ordered pipeline get their time from when Numaflow stop
     CHECK_UPDATES_WERE_DRAINED();
 }
 
+STORY("so they do if Trimtab is away when that happens")
+{
+    GIVEN_A_PIPELINE(ORDERED, JETSTREAM, GRACE(5));
+    NUMAFLOW_NOW(IS_DOWN);
+    APPLY("p", RISKY);
+    SKIP_TO("pods=0");
+    SETTLE();
+    TRIMTAB_STOPS();
+    EXPECT_NOTHING_FOR("25s");
+    NUMAFLOW_NOW(IS_WELL);
+    SETTLE();
+    TRIMTAB_STARTS();
+    SKIP_TO("spec=in>cat:v2>out");
+    CHECK("p", ".status.undrained=null");
+    CHECK_UPDATES_WERE_DRAINED();
+}
+
 STORY("nor does that time run while an unhealthy ISB keeps Numaflow from stopping them")
 {
     GIVEN_AN_ISB(".spec.heal.mode=Warn");
