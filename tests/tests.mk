@@ -48,10 +48,6 @@ fuzz: ## Run libFuzzer on each parser for FUZZ_SECONDS; FUZZ_TARGETS picks among
 		$(addprefix $(BUILD)/fuzz/fuzzers/,$(FUZZ_TARGETS))
 	@printf '%s\n' $(FUZZ_TARGETS) | xargs -P$(JOBS) -n1 tests/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS)
 
-# Runs seeds 1 to $(1) in batches of 500, which is enough for each to check its own coverage.
-run_model = $(SUBMAKE) $(BUILD)/model && \
-	seq 1 500 $(1) | xargs -P$(JOBS) -I{} $(BUILD)/model --seed {} --count 500
-
 test-model: sanitized ## Only the model test
 	@$(SUBMAKE) $(BUILD)/model
 	@printf '%s\n' '$(BUILD)/model --count 500' '$(SANITIZED)/model --seed 501 --count 50' | \
@@ -60,8 +56,12 @@ test-model: sanitized ## Only the model test
 test-oracle: need-build ## Check that the model test catches seeded bugs
 	python3 -m tests.model.seeded_bugs
 
-soak: need-build ## The model test on 100,000 seeds
-	@$(call run_model,100000)
+# In batches of 500, which is enough for each to check its own coverage.
+FIRST_SEED ?= 1
+soak: need-build ## The model test on 100,000 seeds, from FIRST_SEED on
+	@$(SUBMAKE) $(BUILD)/model
+	@seq $(FIRST_SEED) 500 $$(($(FIRST_SEED) + 99999)) | \
+		xargs -P$(JOBS) -I{} $(BUILD)/model --seed {} --count 500
 
 # The tests of the packages skip on a system without dpkg.
 test-e2e: sanitized need-cluster need-promtool need-helm ## Only the end-to-end tests; PYTEST_ARGS picks among them
