@@ -64,11 +64,18 @@ static bool sources_have_rested(struct round *r, const struct child *child, msec
     return false;
 }
 
-/* Whether its next write starts sources that were scaled to zero, with no pause in between. */
+/* Whether its next write starts a stream's source that was scaled to zero, with no pause between.
+ */
 static bool is_about_to_ingest(const struct round *r, const struct child *child)
 {
-    return !child_is_paused(child) && scale_stops_sources(child_spec(child)) && !child->pins &&
-           !user_has_stopped(r);
+    return !child_is_paused(child) && !child->pins && !user_has_stopped(r) &&
+           scale_starts_stream(child_spec(child), r->valid ? r->rollout->spec : NULL);
+}
+
+bool lifecycle_sources_must_rest(struct round *r, const struct child *child)
+{
+    return is_about_to_ingest(r, child) &&
+           !sources_have_rested(r, child, child->record->changed_at);
 }
 
 /* Numaflow stops a vertex that is edited during a pause at once, which would spoil the drain. */
@@ -79,7 +86,7 @@ bool lifecycle_forbids_edits(struct round *r, struct child *child)
         return false;
     if (paused && child->request.ids)
         return true;
-    if (is_about_to_ingest(r, child) && !sources_have_rested(r, child, child->record->changed_at))
+    if (lifecycle_sources_must_rest(r, child))
         return true;
     /* The user's pause goes first, unless it is a hand edit that keeps it from being made. */
     if (!paused && (!child->pause.user || child->record->stopping_since ||

@@ -20,6 +20,9 @@ bool lifecycle_pause_is_acknowledged(struct round *r, const struct child *child)
 /* Has the child pause for as long as another rollout's upgrade asks for that. */
 void lifecycle_answer_request(struct child *child);
 
+/* Whether its next write would start a source too soon for a reduce. If so, the round waits. */
+bool lifecycle_sources_must_rest(struct round *r, const struct child *child);
+
 /* Whether the child's spec must not be written now, because of a pause or a stop. */
 bool lifecycle_forbids_edits(struct round *r, struct child *child);
 

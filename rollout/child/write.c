@@ -143,12 +143,14 @@ struct step *child_update(struct round *r, struct child *child)
     struct wanted content = wanted_content(r, &unstopped, child->name, &child->home);
     json_t *updated = child_updated(r, &unstopped, &content);
     bool stays_stopped = pins_are_for_stop(r, child) && scale_stops_sources(child_spec(child));
-    if (stays_stopped)
-        pins_put(r, &unstopped, updated, child->pins);
+    bool stops = stays_stopped || child->pause.rests_sources; /* until scale_keep() ends that */
+    if (stops)
+        pins_put(r, &unstopped, updated,
+                 stays_stopped ? child->pins : pins_at_zero(r, json_at(updated, "spec"), true));
     struct step *step =
         round_write(r, K8S_UPDATE, r->kind->child, child->name, json_incref(updated));
     if (step) {
-        step->note = stays_stopped ? NULL : wanted_note(r, child, &content, NULL);
+        step->note = stops ? NULL : wanted_note(r, child, &content, NULL);
         child->edited = true;
     }
     return step;

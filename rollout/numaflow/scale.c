@@ -1,5 +1,6 @@
 #include "rollout/numaflow/scale.h"
 
+#include "core/text.h"
 #include "rollout/numaflow/pipeline.h"
 
 /* A schedule overrides the minimum and the maximum, and must lie between them. */
@@ -129,6 +130,21 @@ bool scale_stops_sources(const json_t *spec)
         if (is_running_source(vertex))
             return false;
     return !is_running_source(spec);
+}
+
+bool scale_starts_stream(const json_t *before, const json_t *after)
+{
+    const json_t *vertices = json_at(before, "vertices");
+    AUTO_JSON json_t *next = NULL; /* every pass asks, and few have a stream that is stopped */
+    JSON_EACH (vertex, vertices) {
+        if (!json_at(vertex, "source", "jetstream") || !scale_is_zero(vertex))
+            continue;
+        if (!next)
+            next = json_index(json_at(after, "vertices"), "name");
+        if (!scale_is_zero(json_at(next, str_or(json_str_at(vertex, "name"), ""))))
+            return true;
+    }
+    return false;
 }
 
 bool scale_lets_ingest(const json_t *spec)

@@ -47,5 +47,9 @@ bool scale_stops_sources(const json_t *spec);
 /* Whether it is not paused and has a source that may run. */
 bool scale_lets_ingest(const json_t *spec);
 
+/* Whether a JetStream source is scaled to zero in one Pipeline's spec and not in the next, which
+ * may be NULL. */
+bool scale_starts_stream(const json_t *before, const json_t *after);
+
 /* The name of a vertex that is scaled to zero with a buffer before it, or NULL. */
 const char *scale_stopped_vertex(const json_t *spec);

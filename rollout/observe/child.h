@@ -47,6 +47,7 @@ struct change {
     bool meets_edit;           /* the child has been edited by hand */
     bool undecided;            /* its class depends on what Numaflow makes of a hand edit */
     const char *loses_windows; /* a reduce vertex whose open windows no drain can save, or NULL */
+    bool restarts_source;      /* a JetStream one, whose last batch a reduce would drop as late */
     const json_t *differences; /* only in a preview */
 
     /* Arrays of the vertices whose messages meet something new, and of those among them whose
@@ -66,6 +67,7 @@ enum stake {
 struct pause {
     bool user, upgrade;
     const char *only_stops_for; /* the reduce vertex whose windows keep the user's from it */
+    bool rests_sources;         /* the write of its change stops them, in place of the upgrade's */
     bool lasts;                 /* for as long as the backlog falls, past the grace period */
     enum stake stake;
     const json_t *awaited; /* the set of the vertices whose buffers are to empty; NULL for all */

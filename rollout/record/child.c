@@ -70,6 +70,7 @@ static const struct field change_fields[] = {
     {FIELD(TEXT, "manager", manager)},
     {FIELD(MESSAGE, "trialCause", trial_cause)},
     {FIELD(TEXT, "losesWindows", loses_windows)},
+    {FIELD(FLAG, "restartsSource", restarts_source)},
     {FIELD(JSON, "disturbs", disturbs)},
     {FIELD(JSON, "destroys", destroys)},
     {FIELD(TEXT, "fingerprint", fingerprint)},

@@ -63,11 +63,12 @@ struct change_record {
     enum change_class class;
     const json_t *paths;
     const char *summary, *cause, *manager;
-    const char *trial_cause;           /* why it is worth a trial though it is direct */
-    const char *loses_windows;         /* the name of a reduce vertex */
-    const json_t *disturbs, *destroys; /* as in `struct change` */
-    const char *fingerprint;           /* of all that it depends on, but for the rules */
-    const char *rules;                 /* their hash; NULL if they could not be read */
+    const char *trial_cause;   /* why it is worth a trial though it is direct */
+    const char *loses_windows; /* the name of a reduce vertex */
+    bool restarts_source;      /* this and the next are as in `struct change` */
+    const json_t *disturbs, *destroys;
+    const char *fingerprint; /* of all that it depends on, but for the rules */
+    const char *rules;       /* their hash; NULL if they could not be read */
 };
 
 enum part {

@@ -74,6 +74,7 @@ static struct assessed assess(struct round *r, const struct child *child,
         .cause = copy_of(r, assessment_cause(&assessment)),
         .manager = drift_manager(child, assessment.differences, "spec"),
         .loses_windows = copy_of(r, str_or(assessment.loses_windows, reduce)),
+        .restarts_source = assessment.restarts_source,
     };
     if (r->kind->uses_isb && assessment.class > CHANGE_DIRECT)
         record.disturbs = round_keep(r, change_reach(&assessment, before, CHANGE_RISKY));

@@ -174,6 +174,7 @@ static void decide(struct round *r, struct child *child, const struct comparison
         .compared = true,
         .wants_trial = trial_cause != NULL,
         .loses_windows = pending->loses_windows,
+        .restarts_source = pending->restarts_source,
         .differences = assessed->differences,
     };
     bool drift = change->verdict == VERDICT_DRIFT;

@@ -233,6 +233,18 @@ static void pause_and_drain(struct round *r, struct child *child, const struct r
         follow_steps(r, child, &attempt);
 }
 
+static void go_undrained(struct round *r, struct child *child, const struct route *route)
+{
+    if (r->strategy != STRATEGY_NONE && lifecycle_sources_must_rest(r, child))
+        return;
+    if (route->reduce)
+        windows_record_loss(r, child, "Changing", route->reduce);
+    if (route->spared || drain_of_own_child(r, child).state != DRAIN_DONE)
+        upgrade_own_up(r, child, route->undrained, attempt_cost_now(r, child));
+    child->pause.rests_sources = route->rests_sources;
+    apply(r, child);
+}
+
 static void carry_out(struct round *r, struct child *child)
 {
     struct route route = route_of(r, child);
@@ -247,11 +259,7 @@ static void carry_out(struct round *r, struct child *child)
         upgrade_report_block(r, child);
         break;
     case ROUTE_UNDRAINED:
-        if (route.reduce)
-            windows_record_loss(r, child, "Changing", route.reduce);
-        if (route.spared || drain_of_own_child(r, child).state != DRAIN_DONE)
-            upgrade_own_up(r, child, route.undrained, attempt_cost_now(r, child));
-        apply(r, child);
+        go_undrained(r, child, &route);
         break;
     case ROUTE_DIRECT:
         apply(r, child);

@@ -82,6 +82,7 @@ void route_pipeline(struct round *r, const struct child *child, struct route *ro
     if (lost_by_pause && may_skip && !child->pause.user) {
         route->way = ROUTE_UNDRAINED;
         route->spared = lost_by_pause;
+        route->rests_sources = child->change.restarts_source && r->strategy != STRATEGY_NONE;
         route->undrained = round_text(
             r, "Pipeline %s is not paused, as that would drop the open windows of reduce vertex %s",
             child->name, lost_by_pause);

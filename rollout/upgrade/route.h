@@ -17,6 +17,7 @@ struct route {
     const char *undrained; /* likewise, why the drain is skipped */
     const char *reduce;    /* a vertex whose open windows are lost, by the change or its pause */
     const char *spared;    /* one for whose windows' sake there is no pause */
+    bool rests_sources;    /* in place of that they are stopped, to save a batch from coming late */
 
     /* To going on undrained. Who had to give up windows has not asked to give up the buffers too,
      * so then it is at most CONSENT_PROCEED. */

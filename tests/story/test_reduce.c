@@ -223,6 +223,48 @@ STORY("a source that was scaled to zero before a reduce gets the same rest")
     APPLY("p", RUNNING);
     SKIP_TO("waiting=Redelivery");
     EXPECT("... 1m5s later", "patch p-0-in replicas=1", "patch p-0 pods=any");
+
+    CASE("while another source runs");
+    GIVEN_A_PIPELINE("in > side > cat > out", JETSTREAM, REDUCE(persistentVolumeClaim),
+                     "vertices[side].udf=null", "vertices[side].source={generator: {}}",
+                     "edges=[{from: in, to: cat}, {from: side, to: cat}, {from: cat, to: out}]");
+    APPLY("p", SCALE(in, 0, 0));
+    SKIP_TO("[Updated]");
+    APPLY("p", SCALE(in, 1, 2));
+    EXPECT("status p waiting=Redelivery");
+    EXPECT_NOTHING_FOR("1m");
+    SKIP_TO("[Updated]");
+}
+
+STORY("a source that restarts before a reduce that cannot be paused is stopped for that rest")
+{
+    GIVEN_A_PIPELINE(JETSTREAM, REDUCE(emptyDir));
+    APPLY("p", SCALE(in, 2, 3));
+    PLAN("p", "Undrained, Update, Resuming");
+    EXPECT("event p [Undrained!]", "update p-0 pods=0,any,any [Updated]", "status p waiting=Redelivery");
+    EXPECT_NOTHING_FOR("1m");
+    SKIP_TO("patch p-0 pods=2-3,any,any");
+    EXPECT_FLOW("p-0");
+
+    CASE("unless the strategy is to wait for nothing");
+    GIVEN_A_PIPELINE(JETSTREAM, REDUCE(emptyDir));
+    APPLY("p", SCALE(in, 2, 3), STRATEGY("no-strategy"));
+    EXPECT("event p [Undrained!]", "update p-0 pods=2-3,any,any [Updated]");
+
+    CASE("or the change leaves it running");
+    GIVEN_A_PIPELINE("in > cat > dog > out", JETSTREAM, REDUCE(emptyDir));
+    APPLY("p", DOG_CHANGES);
+    PLAN("p", "Undrained, Update");
+    EXPECT("event p [Undrained!]", "update p-0 spec=in>cat:v1>dog:v2>out [Updated]");
+}
+
+STORY("a risky change that spares a reduce starts no source before its rest is over")
+{
+    GIVEN_A_PIPELINE("in > cat > dog > out", JETSTREAM, REDUCE(emptyDir));
+    APPLY("p", SCALE(in, 0, 0));
+    SKIP_TO("[Updated]");
+    APPLY("p", SCALE(in, 1, 2), DOG_CHANGES);
+    EXPECT("status p waiting=Redelivery", "... 1m5s later", "event p [Undrained!]", "update p-0 spec=in>cat:v1>dog:v2>out pods=1-2,any,any,any [Updated]");
 }
 
 STORY("consent to one pipeline's windows on the ISB skips the drain of no other")

@@ -18,6 +18,7 @@ struct assessment {
     json_t *hazards;        /* [{"path", "class", "rule"}] that the specs' structure implies */
     const char *trial_rule; /* the first progressive rule that it touches; the rules' own */
     char *loses_windows;    /* a reduce vertex whose open windows go, though it is made in place */
+    bool restarts_source;   /* one whose last batch would then come too late for a reduce */
 };
 
 struct transition {

@@ -198,7 +198,7 @@ static bool runs_on_jetstream(const json_t *vertex)
 }
 
 /* A JetStream source ignores SIGTERM. The batch in its hands when it is killed is delivered again
- * after its successor has moved the watermark on, so only a pause that outlasts that saves it. */
+ * after its successor has moved the watermark on, so only a stop that outlasts that saves it. */
 static void late_batch_hazards(const struct transition *change, const json_t *before,
                                const json_t *after)
 {
@@ -210,6 +210,7 @@ static void late_batch_hazards(const struct transition *change, const json_t *be
         if (runs_on_jetstream(vertex) && runs_on_jetstream(json_at(after, name)))
             json_array_append_new(sources, json_string(name));
     AUTO_JSON json_t *restarts = restarts_among(change, sources);
+    change->assessment->restarts_source = json_object_size(restarts) > 0;
     JSON_EACH_MEMBER (source, paths, restarts)
         JSON_EACH (path, paths)
             assessment_add_hazard(

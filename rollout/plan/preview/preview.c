@@ -72,8 +72,14 @@ static void preview_no_drain(struct round *r, const struct route *route)
         preview_step(r, "Undrained", "Skip the drain, with a Warning");
 }
 
-static void preview_resume(struct round *r, const struct child *child, bool drains)
+static void preview_resume(struct round *r, const struct child *child, const struct route *route,
+                           bool drains)
 {
+    if (route->rests_sources && !child->pause.only_stops_for)
+        preview_step(
+            r, "Resuming",
+            "Keep its sources stopped for %s, so that no batch comes too late for a reduce",
+            duration_format(pipeline_source_rest(child_spec(child))).text);
     if (drains)
         preview_step(r, "Deploying", "Wait for Numaflow to deploy it");
     if ((drains || child->request.ids) && !child->pause.user)
@@ -152,7 +158,7 @@ static void preview_pipeline(struct round *r, struct child *child, struct route 
     else if (route->way != ROUTE_DIRECT)
         preview_no_drain(r, route);
     preview_write(r, child);
-    preview_resume(r, child, drains);
+    preview_resume(r, child, route, drains);
     preview_foresee(r, "pauses", frees_pause(r, child, route));
 }
 

@@ -1,4 +1,5 @@
 /* A user's pause, stop or suspension stands, and Trimtab stops nothing that is to run. */
+#include "tests/model/facts/messages.h"
 #include "tests/model/platform.h"
 #include "tests/model/rules/rules.h"
 
@@ -8,6 +9,14 @@ static bool only_fences(const struct deed *deed)
     const char *nudge = k8s_label(deed->after, LABEL_NUDGE);
     return deed->family->kind->platform && json_equal(deed->old_spec, deed->new_spec) && nudge &&
            !streq(nudge, k8s_label(deed->before, LABEL_NUDGE));
+}
+
+/* docs/upgrades.md: a source that would restart before a reduce is stopped for a while. */
+static bool rests_source(const struct deed *deed)
+{
+    return spec_stream(deed->old_spec) && spec_stream(deed->new_spec) &&
+           pipeline_has_windows_in_pods(deed->child, deed->old_spec) &&
+           deed->family->owned_up_at >= deed->child->changed_gravely_at;
 }
 
 void judge_holds(struct world *world, const struct deed *deed)

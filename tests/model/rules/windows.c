@@ -69,19 +69,42 @@ static void judge_resume(struct world *world, const struct deed *deed)
                       k8s_name(deed->after));
 }
 
-/* A change that goes on undrained has owned up to it. A stop that Numaflow has refused was none. */
+static bool streams_into_reduce(const json_t *spec)
+{
+    return spec_stream(spec) && spec_reduce(spec) && !spec_is_paused(spec);
+}
+
+static bool puts_batch_at_stake(const struct world *world, const struct deed *deed)
+{
+    return streams_into_reduce(deed->old_spec) && streams_into_reduce(deed->new_spec) &&
+           deed->child->has_ingested && !strategy_skips_drain(world, deed->family);
+}
+
+/* A stop that Numaflow has refused was none. */
 static void judge_start(struct world *world, const struct deed *deed)
 {
     const struct child *pipeline = deed->child;
-    const json_t *spec = deed->new_spec;
     if (spec_is_invalid(deed->old_spec) && !spec_is_stopped(pipeline->deployed))
         return;
-    if (spec_stream(spec) && spec_reduce(spec) && !spec_is_paused(spec) && pipeline->has_ingested &&
-        child_risk(deed) == RISK_NONE && !is_news(world, deed->family->owned_up_at))
-        world_require(world,
-                      spell_has_lasted(world, pipeline->stopped,
-                                       world->numaflow->options.source_linger + REDELIVERY_TIME),
-                      "%s was started so soon that its reduce drops a batch", pipeline->name.text);
+    world_require(world,
+                  spell_has_lasted(world, pipeline->stopped,
+                                   world->numaflow->options.source_linger + REDELIVERY_TIME),
+                  "%s was started so soon that its reduce drops a batch", pipeline->name.text);
+}
+
+static const json_t *source_of(const json_t *spec)
+{
+    return json_array_get(json_at(spec, "vertices"), 0);
+}
+
+static void judge_source_restart(struct world *world, const struct deed *deed)
+{
+    const json_t *source = source_of(deed->new_spec);
+    world_require(world,
+                  json_equal(source, source_of(deed->old_spec)) ||
+                      json_equal(source, source_of(deed->child->deployed)),
+                  "the source of %s was restarted, so its reduce drops a batch",
+                  deed->child->name.text);
 }
 
 void judge_windows(struct world *world, const struct deed *deed)
@@ -89,8 +112,8 @@ void judge_windows(struct world *world, const struct deed *deed)
     struct child *pipeline = deed->child;
     if (deed->after && spec_is_paused(deed->old_spec) && !spec_is_paused(deed->new_spec))
         judge_resume(world, deed);
-    if (deed->after && spec_is_stopped(deed->old_spec) && !spec_is_stopped(deed->new_spec))
-        judge_start(world, deed);
+    if (puts_batch_at_stake(world, deed) && !spec_is_stopped(deed->new_spec))
+        (spec_is_stopped(deed->old_spec) ? judge_start : judge_source_restart)(world, deed);
     /* What Numaflow has never built has no window. Nobody can be asked about those of a stray, and
      * to leave it running would split the windows of the Pipeline that serves. */
     bool is_unbuilt = deed->family->deleted.holds && !json_at(deed->before, "status", "phase");

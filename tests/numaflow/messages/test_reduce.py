@@ -65,6 +65,20 @@ def test_reduce_behind_a_jetstream_source(case: Case) -> None:
     assert not case.assert_all_arrive().warnings
 
 
+@pytest.mark.minutes(3)
+def test_reduce_on_empty_dir_and_a_restart_of_its_jetstream_source(case: Case) -> None:
+    """No pause can outlast that batch here, so the source alone has to stay down."""
+    rollout = case.pipeline("jetstream", reduce(EMPTY_DIR), backlog=WITH_A_WINDOW)
+    case.producer.backlog = 0
+
+    with Journal(case.ns) as journal:
+        rollout.update({"vertices[in].containerTemplate.resources.limits.memory": "1Gi"})
+        case.settle(rollout, "hello-0")
+
+    case.assert_all_arrive()
+    assert not journal.pauses()
+
+
 def test_removed_reduce_waits_for_consent(case: Case) -> None:
     rollout = case.pipeline("http", reduce(CLAIM), backlog=WITH_A_WINDOW)
 
