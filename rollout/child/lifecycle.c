@@ -65,11 +65,12 @@ static bool sources_have_rested(struct round *r, const struct child *child, msec
 }
 
 /* Whether its next write starts a stream's source that was scaled to zero, with no pause between.
- */
+ * A hand edit that Numaflow has refused may hide that it is. */
 static bool is_about_to_ingest(const struct round *r, const struct child *child)
 {
     return !child_is_paused(child) && !child->pins && !user_has_stopped(r) &&
-           scale_starts_stream(child_spec(child), r->valid ? r->rollout->spec : NULL);
+           (pins_are_on(child->object) ||
+            scale_starts_stream(child_spec(child), r->valid ? r->rollout->spec : NULL));
 }
 
 bool lifecycle_sources_must_rest(struct round *r, const struct child *child)

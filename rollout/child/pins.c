@@ -112,14 +112,17 @@ const json_t *pins_counted(struct round *r, const json_t *object)
 }
 
 /* A reduce that runs needs a pod for each of its partitions, so it takes no pin but zero. New
- * bounds would also restart it, so one that has none keeps even those of a hand edit. */
-static void put_pin(const json_t *spec, json_t *workload, const json_t *pin, const json_t *original)
+ * bounds restart a workload, which costs a reduce its windows and a source that must rest its last
+ * batch. So either keeps even those of a hand edit, and leaves them to the healing of that. */
+static void put_pin(const json_t *spec, json_t *workload, const json_t *pin, const json_t *original,
+                    bool sources_rest)
 {
     bool is_reduce = vertex_type_of(workload) == VERTEX_REDUCE;
+    bool is_fragile = is_reduce || (sources_rest && json_at(workload, "source", "jetstream"));
     if (pin && !scale_is_fixed(spec, workload) && (!is_reduce || json_int_or(pin, 0) == 0)) {
         AUTO_JSON json_t *bounds = scale_bounds_of_exactly(json_int_or(pin, 0));
         scale_set_bounds(workload, bounds);
-    } else if (!is_reduce || scale_is_zero(workload)) {
+    } else if (!is_fragile || scale_is_zero(workload)) {
         scale_set_bounds(workload, original);
     }
 }
@@ -129,8 +132,9 @@ void pins_put(struct round *r, const struct child *child, json_t *draft, const j
     json_t *spec = json_unshare(draft, "spec");
     AUTO_JSON json_t *workloads = scale_workloads_to_edit(spec);
     const json_t *originals = original_bounds(r, child, workloads);
+    bool sources_rest = pipeline_source_rest(spec) > 0;
     JSON_EACH_MEMBER (name, workload, workloads)
-        put_pin(spec, workload, json_at(pins, name), json_at(originals, name));
+        put_pin(spec, workload, json_at(pins, name), json_at(originals, name), sources_rest);
 
     AUTO_BUF struct buf text = {0};
     if (pins) {

@@ -142,7 +142,9 @@ struct step *child_update(struct round *r, struct child *child)
     struct child unstopped = pins_without_stop(r, child);
     struct wanted content = wanted_content(r, &unstopped, child->name, &child->home);
     json_t *updated = child_updated(r, &unstopped, &content);
-    bool stays_stopped = pins_are_for_stop(r, child) && scale_stops_sources(child_spec(child));
+    /* Also if a hand edit has lifted that, as Numaflow may have refused it. */
+    bool stays_stopped = pins_are_for_stop(r, child) &&
+                         (scale_stops_sources(child_spec(child)) || pins_are_on(child->object));
     bool stops = stays_stopped || child->pause.rests_sources; /* until scale_keep() ends that */
     if (stops)
         pins_put(r, &unstopped, updated,

@@ -438,6 +438,32 @@ STORY("a source that is stopped in place of a pause hides no change of scale")
     CHECK("p-0", "vertices[in].scale.max=0", "vertices[cat].scale.max=2");
 }
 
+STORY("the healing of an edit that Numaflow has refused starts no source that is to be stopped")
+{
+    CASE("in place of a pause");
+    GIVEN_A_PIPELINE(REDUCE(emptyDir));
+    APPLY("p", PAUSED);
+    SETTLE();
+    HAND_EDIT("p-0", "vertices[in].scale=null", "edges=[{from: in, to: nowhere}]");
+    EXPECT("... p-0 is Failed", "update p-0 pods=0,any,any [DriftHealed]");
+
+    CASE("for its rest");
+    GIVEN_A_PIPELINE(JETSTREAM, REDUCE(emptyDir));
+    APPLY("p", SCALE(in, 2, 3));
+    SKIP_TO("waiting=Redelivery");
+    HAND_EDIT("p-0", SCALE(in, 2, 3), "edges=[{from: in, to: nowhere}]");
+    EXPECT("... p-0 is Failed", "... 1m5s later", "update p-0 [DriftHealed]");
+}
+
+STORY("the end of a source's rest does not restart one that a hand edit has started")
+{
+    GIVEN_A_PIPELINE(JETSTREAM, REDUCE(emptyDir));
+    APPLY("p", SCALE(in, 2, 3));
+    SKIP_TO("waiting=Redelivery");
+    HAND_EDIT("p-0", SCALE(in, 4, 5));
+    EXPECT("... 1m5s later", "status p drifted=Healing [Undrained!]", "update p-0 pods=0,any,any [DriftHealed]");
+}
+
 STORY("the stop that stands in for a pause outlasts a broken spec, a suspension and a lost status")
 {
     GIVEN_A_PIPELINE(REDUCE(emptyDir));

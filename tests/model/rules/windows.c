@@ -102,7 +102,8 @@ static void judge_source_restart(struct world *world, const struct deed *deed)
     const json_t *source = source_of(deed->new_spec);
     world_require(world,
                   json_equal(source, source_of(deed->old_spec)) ||
-                      json_equal(source, source_of(deed->child->deployed)),
+                      json_equal(source, source_of(deed->child->deployed)) ||
+                      is_agreed_with(world, deed->child, deed->family),
                   "the source of %s was restarted, so its reduce drops a batch",
                   deed->child->name.text);
 }
