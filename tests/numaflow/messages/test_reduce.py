@@ -8,8 +8,8 @@ import pytest
 from tests.cluster.objects import has_condition
 from tests.e2e.harness.journal import Journal
 from tests.e2e.harness.rollouts import ALLOW_DATA_LOSS
-from tests.e2e.harness.specs import read
-from tests.numaflow.messages.case import BACKLOG, Case
+from tests.e2e.harness.specs import VERSION, read
+from tests.numaflow.messages.case import BACKLOG, SOURCES, Case, Source
 from tests.numaflow.messages.specs import (
     CLAIM,
     EMPTY_DIR,
@@ -22,6 +22,7 @@ from tests.numaflow.messages.specs import (
 
 # What stands in a window counts as backlog too, and some must be left for the buffer.
 WITH_A_WINDOW = BACKLOG + RATE * WINDOW_SECONDS // 2
+REDELIVERY_SECONDS = 30
 
 
 def test_reduce_on_a_claim_and_an_image_change(case: Case) -> None:
@@ -74,6 +75,26 @@ def test_reduce_on_empty_dir_and_a_restart_of_its_jetstream_source(case: Case) -
     with Journal(case.ns) as journal:
         rollout.update({"vertices[in].containerTemplate.resources.limits.memory": "1Gi"})
         case.settle(rollout, "hello-0")
+
+    case.assert_all_arrive()
+    assert not journal.pauses()
+    # Whether the old pod has a batch in hand is a matter of luck, and this is not.
+    old, new = case.lives("vertex", "in")
+    assert old.gone
+    assert new.created - old.gone > REDELIVERY_SECONDS
+
+
+@pytest.mark.minutes(3)
+@pytest.mark.parametrize("source", SOURCES)
+def test_reduce_on_empty_dir_and_an_isb_version_change(case: Case, source: Source) -> None:
+    """The ISB's one server is away for a while, under pods that are left running."""
+    isb = case.isb()
+    case.pipeline(source, reduce(EMPTY_DIR), backlog=WITH_A_WINDOW)
+    case.producer.backlog = 0
+
+    with Journal(case.ns) as journal:
+        isb.update({VERSION: "2.10.17"})
+        case.settle(isb, "default-0")
 
     case.assert_all_arrive()
     assert not journal.pauses()
