@@ -320,10 +320,11 @@ struct survey survey_foresee(struct round *r, const struct child *child,
  * very pause that has failed. */
 static bool is_yet_to_resume(const struct round *r, struct span pipeline, const char *rollout)
 {
+    if (!span_is_string(scan_at(pipeline, "spec", "lifecycle", "desiredPhase"), "Paused"))
+        return false;
     struct span status = peek_status(round_peek(r, STORE_PIPELINE_ROLLOUTS, rollout));
-    return span_is_string(scan_at(pipeline, "spec", "lifecycle", "desiredPhase"), "Paused") &&
-           (peek(status, PEEK_PAUSED_FOR).start ||
-            span_is_string(peek(status, PEEK_STEP), STEP_RESUMING));
+    return peek(status, PEEK_PAUSED_FOR).start ||
+           span_is_string(peek(status, PEEK_STEP), STEP_RESUMING);
 }
 
 bool survey_pause_lingers(struct round *r, const struct child *child,
