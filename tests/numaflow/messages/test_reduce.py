@@ -3,6 +3,8 @@
 A window closes only when a later message comes, so there is an open one at every moment.
 """
 
+import math
+
 import pytest
 
 from tests.cluster.objects import has_condition
@@ -79,9 +81,10 @@ def test_reduce_on_empty_dir_and_a_restart_of_its_jetstream_source(case: Case) -
     case.assert_all_arrive()
     assert not journal.pauses()
     # Whether the old pod has a batch in hand is a matter of luck, and this is not.
-    old, new = case.lives("vertex", "in")
-    assert old.gone
-    assert new.created - old.gone > REDELIVERY_SECONDS
+    sources = case.lives("vertex", "in")
+    killed = max(it.gone or math.inf for it in sources if it.created < case.began)
+    back = min(it.created for it in sources if it.created > case.began)
+    assert back - killed > REDELIVERY_SECONDS
 
 
 @pytest.mark.minutes(3)
