@@ -2,6 +2,10 @@
 
 #include "core/text.h"
 
+enum {
+    CONGESTED_RATE = 75
+};
+
 static void take_turn(struct world *world, json_t *data);
 
 static void turn_at(struct world *world, msec_t when)
@@ -53,7 +57,8 @@ struct numaflow *numaflow_new(struct world *world)
     static const int64_t rates[] = {99, 99, 97, 90};
     struct numaflow *numaflow = xcalloc(1, sizeof *numaflow);
     numaflow->options = sim_defaults;
-    numaflow->options.vertex_rate = world_choose(world, rates);
+    numaflow->options.vertex_rate =
+        world->is_congested ? CONGESTED_RATE : world_choose(world, rates);
     numaflow->options.roll_delay = world_between(world, 100, 8 * SECOND);
     numaflow->options.pause_delay = world_between(world, 10, SECOND);
     numaflow->options.source_linger = 30 * SECOND;

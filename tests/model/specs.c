@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 
-static const char *const middle_names[] = {"cat", "dog"};
+static const char *const middle_names[] = {"cat", "dog", "eel"};
 
 static json_t *middle_vertex(const struct pipeline_spec *spec, int index)
 {

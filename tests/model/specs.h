@@ -11,7 +11,7 @@ enum risk {
     RISK_LOSS, /* destructive, or replace */
 };
 
-/* in -> out, with up to two vertices in between. A MonoVertex has what applies to it. */
+/* in -> out, with up to three vertices in between. A MonoVertex has what applies to it. */
 struct pipeline_spec {
     int middle;
     const char *image;

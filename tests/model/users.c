@@ -255,7 +255,7 @@ struct users *users_new(struct world *world)
         declaration->isb.replicas = world_percent(world, 30) ? 1 : 3;
         declaration->pipeline =
             (struct pipeline_spec){.image = images[0], .rpu = 100, .isb = "main"};
-        declaration->pipeline.middle = (int)world_pick(world, 3);
+        declaration->pipeline.middle = world->is_congested ? 3 : (int)world_pick(world, 3);
         declaration->pipeline.pods = (int)world_pick(world, 4);
         declaration->pipeline.paused = world_percent(world, 15);
         declaration->pipeline.streams = world_percent(world, 25);
@@ -284,7 +284,9 @@ static void vary_pipeline(struct world *world, struct pipeline_spec *spec)
 {
     uint32_t choice = world_pick(world, 25);
     spec->invalid = choice == 0;
-    if (choice < 7)
+    if (world->is_congested && world_percent(world, 40))
+        spec->middle = spec->middle == 3 ? 2 : 3;
+    else if (choice < 7)
         spec->middle = (int)world_pick(world, 3);
     else if (choice < 11)
         spec->image = world_choose(world, images);

@@ -3,7 +3,9 @@
 #include "core/table.h"
 
 enum {
-    TRACE_LIMIT = 1 << 20
+    TRACE_LIMIT = 1 << 20,
+    /* Left to chance, a vertex is hardly ever removed while the one before it has a backlog. */
+    SEEDS_PER_CONGESTED = 10
 };
 
 struct happening {
@@ -16,7 +18,11 @@ struct happening {
 struct world world_new(uint64_t seed, json_t *tally)
 {
     msec_t began = timestamp_parse("2030-01-01T00:00:00Z");
-    return (struct world){.chance = seed, .began = began, .now = began, .tally = tally};
+    return (struct world){.chance = seed,
+                          .is_congested = seed % SEEDS_PER_CONGESTED == 1,
+                          .began = began,
+                          .now = began,
+                          .tally = tally};
 }
 
 void world_free(struct world *world)

@@ -14,6 +14,7 @@ typedef void happening_fn(struct world *world, json_t *data);
 
 struct world {
     uint64_t chance;
+    bool is_congested; /* backlogs are long, and users reshape their pipelines behind them */
     msec_t began, now;
     struct happening *agenda;
     struct buf trace;
