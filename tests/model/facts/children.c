@@ -204,6 +204,8 @@ static void note_stop(const struct world *world, const struct deed *deed)
     struct child *child = deed->child;
     if (spec_is_stopped(deed->new_spec) != child->stopped.holds)
         child->is_started_by_hand = child->stopped.holds && deed->by_hand;
+    if (spec_is_stopped(deed->new_spec) && !child->stopped.holds)
+        child->was_stopped_by_hand = deed->by_hand;
     spell_note(world, &child->stopped, spec_is_stopped(deed->new_spec));
 }
 
@@ -307,9 +309,18 @@ static void note_reservation(const struct world *world, const struct deed *deed)
     recorded->role = ROLE_SERVES;
 }
 
+/* One that came late is no stray if Trimtab still wants it. */
+static void note_adoption(const struct world *world, const struct deed *deed)
+{
+    struct child *trial = child_named(world, json_str_at(deed->after, "status", "trial", "name"));
+    if (deed->family->kind == ISB_ROLLOUT && trial && trial->role == ROLE_IS_TRIED)
+        trial->is_stray = false;
+}
+
 void child_note_status(const struct world *world, const struct deed *deed)
 {
     note_reservation(world, deed);
+    note_adoption(world, deed);
     const json_t *status = json_at(deed->after, "status");
     struct child *child = child_with_role(world, deed->family, ROLE_SERVES);
     if (child && streq(json_str_at(status, "child", "hash"), json_str_at(status, "specHash")) &&

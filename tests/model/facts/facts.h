@@ -79,7 +79,7 @@ struct child {
     json_t *had;               /* an array of those before it */
     msec_t changed_gravely_at; /* by Trimtab, above direct */
     struct spell stopped;
-    bool is_started_by_hand;
+    bool was_stopped_by_hand, is_started_by_hand;
 
     /* Of a trial. */
     struct spell forced; /* by its label */
@@ -97,6 +97,7 @@ struct child {
     msec_t grace_at_pause; /* that its rollout declared then */
     msec_t resumed_by_hand_at, lost_windows_at;
     bool is_forfeit;   /* as a whole */
+    bool is_muddled;   /* what was given up has flowed on among the rest */
     json_t *forfeit;   /* a set of buffers whose messages a user has given up */
     int64_t leftovers; /* messages that an earlier one of its name has given up, and left to it */
     int64_t lost, at_risk; /* messages so far, and those that the change at hand may cost */

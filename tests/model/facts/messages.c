@@ -14,7 +14,7 @@ int64_t messages_forfeited(struct world *world, const struct child *pipeline)
 {
     const struct flow *flow =
         ledger_flow(sim_ledger(world->numaflow->sim), NAMESPACE, pipeline->name.text, world->now);
-    if (pipeline->is_forfeit)
+    if (pipeline->is_forfeit || pipeline->is_muddled)
         return flow_totals(flow).buffered;
     int64_t count = 0;
     JSON_EACH_MEMBER (buffer, member, pipeline->forfeit) {
@@ -85,7 +85,8 @@ bool pipeline_has_windows_in_pods(const struct child *pipeline, const json_t *sp
 bool pipeline_seems_to_have_windows_in_pods(const struct child *pipeline, const json_t *spec)
 {
     return pipeline_has_windows_in_pods(pipeline, spec) ||
-           (spec_reduce(spec) && (spec_is_invalid(spec) || !spec_reduce(pipeline->deployed)));
+           (spec_reduce(spec) && !is_on_claim(spec_reduce(spec)) &&
+            (spec_is_invalid(spec) || !spec_reduce(pipeline->deployed)));
 }
 
 bool pipeline_has_windows(const struct child *pipeline, const json_t *spec)
@@ -112,7 +113,7 @@ void messages_forfeit(const struct world *world, const struct deed *deed)
     forfeit_removed(deed->child, deed->old_spec, deed->new_spec);
     forfeit_removed(deed->child, deed->child->deployed, deed->new_spec);
     /* What was to be deleted then flows on, and cannot be told from the rest. */
-    deed->child->is_forfeit |= deed->by_hand && numaflow_only_pretends(world, deed->new_spec) &&
+    deed->child->is_muddled |= deed->by_hand && numaflow_only_pretends(world, deed->new_spec) &&
                                json_object_size(deed->child->forfeit) > 0;
 }
 
@@ -142,4 +143,5 @@ void messages_reclaim(const struct world *world, const struct deed *deed)
         return;
     JSON_EACH (vertex, json_at(deed->new_spec, "vertices"))
         json_object_del(pipeline->forfeit, buffer_of(pipeline, vertex).text);
+    pipeline->is_muddled &= numaflow_only_pretends(world, deed->new_spec);
 }

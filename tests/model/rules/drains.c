@@ -93,7 +93,7 @@ static bool is_allowed_by_policy(struct world *world, const struct encounter *it
     const json_t *spec = json_at(it->object, "spec");
     /* A platform goes by a view of the Pipeline that may be stale. */
     bool is_spared =
-        it->risk == RISK_SOME &&
+        it->risk == RISK_SOME && changer->kind != CONTROLLER_ROLLOUT &&
         (pipeline_seems_to_have_windows_in_pods(it->pipeline, spec) ||
          (changer->kind->platform && spell_held_lately(world, it->pipeline->is_spared)));
     bool has_waited = is_spared || is_beyond_draining(world, it) || has_had_its_chance(world, it);

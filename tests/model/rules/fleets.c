@@ -175,6 +175,17 @@ static const json_t *known_policy(const struct world *world, const char *name)
                : api_get(world->api, &POLICY->resource, name);
 }
 
+/* docs/fleets.md: a child that breaks counts against its last change for ten minutes, and for as
+ * long as others wait. */
+static bool is_on_probation(const struct world *world, const struct deed *deed)
+{
+    if (!str_in(state_of(deed->before), "Done", "Mended"))
+        return state_of(deed->before) != NULL;
+    return trimtab_write_sent_at(world) - deed->family->turn.moved_at <=
+               10 * MINUTE + REACTION_TIME ||
+           count_in_state(world, "Waiting") > 1;
+}
+
 void judge_turn(struct world *world, const struct deed *deed)
 {
     struct turn *turn = &deed->family->turn;
@@ -186,6 +197,7 @@ void judge_turn(struct world *world, const struct deed *deed)
     for (const char *const *name = POLICY_NAMES; takes_place && *name; name++)
         if (known_policy(world, *name))
             judge_start(world, known_policy(world, *name), deed);
+    bool was_on_probation = is_on_probation(world, deed);
     turn->moved_at = world->now;
     if (!streq(state, "Unsteady") &&
         !(streq(state, "Done") && streq(state_of(deed->before), "Unsteady")))
@@ -193,7 +205,7 @@ void judge_turn(struct world *world, const struct deed *deed)
     turn->took_place_at = takes_place ? world->now : 0;
     if (streq(state, "Waiting") && !streq(state_of(deed->before), "Aside")) {
         turn->joined_at = turn->sent_at;
-        turn->may_mend = crashes(child_of(world, deed)) || state_of(deed->before);
+        turn->may_mend = crashes(child_of(world, deed)) || was_on_probation;
     }
 }
 

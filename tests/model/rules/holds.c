@@ -19,6 +19,28 @@ static bool rests_source(const struct deed *deed)
            deed->family->owned_up_at >= deed->child->changed_gravely_at;
 }
 
+/* A hand edit has started what Trimtab had stopped, and has yet to give its scale back. */
+static bool heals_start(const struct deed *deed)
+{
+    return deed->child->is_started_by_hand &&
+           k8s_annotation(deed->before, ANNOTATION_TEMPORARY_SCALE);
+}
+
+/* A rollout whose riders cannot be checked keeps the pause that it had. */
+static bool keeps_pause(const struct world *world, const struct deed *deed)
+{
+    const struct family *family = deed->family;
+    return platform_has_typo(world) && json_at(family->rollout, "spec", "riders") &&
+           spec_reduce(deed->new_spec) && spell_held_since(family->paused, deed->child->created_at);
+}
+
+static bool may_stop(const struct world *world, const struct deed *deed)
+{
+    return deed->child->role != ROLE_SERVES || deed->child->is_stray ||
+           !spell_is_known(world, deed->family->runs) || json_at(deed->new_spec, "ordered") ||
+           rests_source(deed) || heals_start(deed) || keeps_pause(world, deed);
+}
+
 void judge_holds(struct world *world, const struct deed *deed)
 {
     const struct family *family = deed->family;
@@ -42,13 +64,6 @@ void judge_holds(struct world *world, const struct deed *deed)
     bool starts = (!old || spec_is_stopped(old)) && !spec_is_stopped(new);
     world_require(world, !starts || !spell_is_known(world, family->stopped),
                   "the user's stop of %s was overridden", name);
-    bool stops =
-        old && !spec_is_stopped(old) && spec_is_stopped(new) && !deed->child->is_started_by_hand;
-    /* A rollout whose riders cannot be checked keeps the pause that it had. */
-    if (platform_has_typo(world) && json_at(family->rollout, "spec", "riders") && spec_reduce(new))
-        return;
-    world_require(world,
-                  !stops || deed->child->role != ROLE_SERVES || deed->child->is_stray ||
-                      json_at(new, "ordered") || !spell_is_known(world, family->runs),
-                  "the promoted %s was left no pod", name);
+    bool stops = old && !spec_is_stopped(old) && spec_is_stopped(new);
+    world_require(world, !stops || may_stop(world, deed), "the promoted %s was left no pod", name);
 }

@@ -27,11 +27,15 @@ void losses_expect(struct world *world, const struct api_change *change)
 {
     if (!may_delete_buffers(change))
         return;
-    for (struct child *child = world->oracle->children; child; child = child->next)
-        if (has_account(world, child))
-            child->at_risk = restarts_spoiled_isb(world, change, child)
-                                 ? numaflow_totals(world, child->name.text).buffered
-                                 : messages_forfeited(world, child) + child->leftovers;
+    for (struct child *child = world->oracle->children; child; child = child->next) {
+        if (!has_account(world, child))
+            continue;
+        int64_t buffered = numaflow_totals(world, child->name.text).buffered;
+        child->leftovers = MIN(child->leftovers, buffered);
+        child->at_risk = restarts_spoiled_isb(world, change, child)
+                             ? buffered
+                             : messages_forfeited(world, child) + child->leftovers;
+    }
 }
 
 void judge_losses(struct world *world, const struct api_change *change)
@@ -47,6 +51,7 @@ void judge_losses(struct world *world, const struct api_change *change)
         world_count(world, "loss");
         world_require(world, lost - child->lost <= child->at_risk,
                       "Pipeline %s lost messages without consent", name);
+        child->leftovers -= MIN(child->leftovers, lost - child->lost);
         child->lost = lost;
     }
 }

@@ -77,18 +77,24 @@ static bool streams_into_reduce(const json_t *spec)
 static bool puts_batch_at_stake(const struct world *world, const struct deed *deed)
 {
     return streams_into_reduce(deed->old_spec) && streams_into_reduce(deed->new_spec) &&
-           deed->child->has_ingested && !strategy_skips_drain(world, deed->family);
+           !spec_is_invalid(deed->new_spec) && deed->child->has_ingested &&
+           !strategy_skips_drain(world, deed->family);
 }
 
-/* A stop that Numaflow has refused was none. */
+/* A stop or a start that Numaflow has refused was none. */
+static bool source_is_down(const struct deed *deed)
+{
+    return spec_is_stopped(spec_is_invalid(deed->old_spec) ? deed->child->deployed
+                                                           : deed->old_spec);
+}
+
+/* Nothing shows that one hand edit has stopped it, once a second has written over that. */
 static void judge_start(struct world *world, const struct deed *deed)
 {
     const struct child *pipeline = deed->child;
-    if (spec_is_invalid(deed->old_spec) && !spec_is_stopped(pipeline->deployed))
-        return;
-    world_require(world,
-                  spell_has_lasted(world, pipeline->stopped,
-                                   world->numaflow->options.source_linger + REDELIVERY_TIME),
+    msec_t rest = world->numaflow->options.source_linger + REDELIVERY_TIME;
+    bool is_hidden = pipeline->was_stopped_by_hand && pipeline->is_started_by_hand;
+    world_require(world, is_hidden || world->now - pipeline->stopped.since >= rest,
                   "%s was started so soon that its reduce drops a batch", pipeline->name.text);
 }
 
@@ -114,7 +120,7 @@ void judge_windows(struct world *world, const struct deed *deed)
     if (deed->after && spec_is_paused(deed->old_spec) && !spec_is_paused(deed->new_spec))
         judge_resume(world, deed);
     if (puts_batch_at_stake(world, deed) && !spec_is_stopped(deed->new_spec))
-        (spec_is_stopped(deed->old_spec) ? judge_start : judge_source_restart)(world, deed);
+        (source_is_down(deed) ? judge_start : judge_source_restart)(world, deed);
     /* What Numaflow has never built has no window. Nobody can be asked about those of a stray, and
      * to leave it running would split the windows of the Pipeline that serves. */
     bool is_unbuilt = deed->family->deleted.holds && !json_at(deed->before, "status", "phase");
