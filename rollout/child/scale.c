@@ -7,6 +7,11 @@
 #include "rollout/child/write.h"
 #include "rollout/numaflow/scale.h"
 
+static void await_scaling(struct round *r, const struct child *child)
+{
+    round_wait(r, WAIT_SCALING, "Scaling %s %s", r->kind->noun, child->name);
+}
+
 static struct step *write_pins(struct round *r, struct child *child)
 {
     const json_t *pins = child->pins;
@@ -16,7 +21,7 @@ static struct step *write_pins(struct round *r, struct child *child)
     bool lands = !pins && r->kind->uses_isb && !child_is_paused(child);
     if (lands && !lifecycle_has_resumed(r, child))
         return NULL;
-    round_wait(r, WAIT_SCALING, "Scaling %s %s", r->kind->noun, child->name);
+    await_scaling(r, child);
     if (lands && !vertices_land(r, child, json_at(draft, "spec")))
         return NULL;
     /* An autoscaler takes minutes to wake a MonoVertex that a pin has brought down to none. */
@@ -29,8 +34,12 @@ static struct step *write_pins(struct round *r, struct child *child)
 
 void scale_keep(struct round *r, struct child *child)
 {
-    if (!child->object || child->edited || pins_are_met(r, child))
+    if (!child->object || pins_are_met(r, child))
         return;
+    if (child->edited) { /* a change may be waiting for this, and has nothing else to say */
+        await_scaling(r, child);
+        return;
+    }
     /* Sources are not stopped for a pause that is off. lifecycle_follow() strikes that out. */
     if (child->record->stopping_since && !child->pause.user && !child->pause.upgrade) {
         r->pending = true;

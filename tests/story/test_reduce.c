@@ -464,6 +464,26 @@ STORY("the end of a source's rest does not restart one that a hand edit has star
     EXPECT("... 1m5s later", "status p drifted=Healing [Undrained!]", "update p-0 pods=0,any,any [DriftHealed]");
 }
 
+static void check_upgrade_says_why(void)
+{
+    CHECK("p", ".status.upgrade.step=Pausing", ".status.waiting.reason=Scaling");
+}
+
+STORY("an upgrade that waits for a stop to be lifted says so while a false flag is cleared")
+{
+    GIVEN_A_STALLED_PIPELINE(REDUCE(emptyDir), STRATEGY("progressive"), ON_UNDRAINED("Proceed"));
+    APPLY("p", RISKY, SCALE(in, 0, 0));
+    SKIP_TO("desiredPhase=Paused");
+    SETTLE();
+    TRIMTAB_STOPS();
+    HAND_EDIT("p-0", RUNNING);
+    SETTLE();
+    REPORT("p-0", "drainedOnPause=true");
+    ABORT("p");
+    TRIMTAB_STARTS();
+    JUST_AFTER("patch p-0-in", check_upgrade_says_why);
+}
+
 STORY("the stop that stands in for a pause outlasts a broken spec, a suspension and a lost status")
 {
     GIVEN_A_PIPELINE(REDUCE(emptyDir));
