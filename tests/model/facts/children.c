@@ -217,6 +217,8 @@ static void note_pipeline(const struct world *world, const struct deed *deed)
         child->is_paused_by_hand = paused && deed->by_hand;
     if (!child->halted.holds)
         child->grace_at_pause = spec_grace(family_declared_spec(child->family));
+    child->streams_throughout =
+        spec_stream(deed->new_spec) && (child->streams_throughout || !child->halted.holds);
     spell_note(world, &child->halted, spec_is_halted(deed->new_spec));
     if (deed->by_hand && child->paused.holds && !paused)
         child->resumed_by_hand_at = world->now;

@@ -94,7 +94,8 @@ struct child {
     struct spell paused, halted, failing, unready, marked, crashes;
     struct spell is_spared; /* a pause would drop windows, for all that its spec shows */
     bool has_ingested, is_paused_by_hand;
-    msec_t grace_at_pause; /* that its rollout declared then */
+    bool streams_throughout; /* its source has read JetStream ever since it was halted */
+    msec_t grace_at_pause;   /* that its rollout declared then */
     msec_t resumed_by_hand_at, lost_windows_at;
     bool is_forfeit;   /* as a whole */
     bool is_muddled;   /* what was given up has flowed on among the rest */

@@ -37,7 +37,7 @@ static bool has_had_its_chance(struct world *world, const struct encounter *it)
 {
     const struct child *pipeline = it->pipeline;
     const json_t *spec = json_at(it->object, "spec");
-    msec_t linger = spec_stream(spec) ? world->numaflow->options.source_linger : 0;
+    msec_t linger = pipeline->streams_throughout ? world->numaflow->options.source_linger : 0;
     msec_t declared =
         MIN(spec_grace(family_declared_spec(pipeline->family)), pipeline->grace_at_pause);
     /* A change that was written in this pause has stopped its vertices. */
@@ -49,7 +49,7 @@ static bool has_had_its_chance(struct world *world, const struct encounter *it)
     if (stamped_at && stamped_at + SECOND < halted.since)
         halted.since = stamped_at;
     bool is_stuck = spec_is_stuck(pipeline->deployed) || has_halted_reader(world, pipeline) ||
-                    trimtab_is_blind(world) ||
+                    numaflow_is_ingesting(world, pipeline->name.text) || trimtab_is_blind(world) ||
                     spell_held_lately(world, world->oracle->controller_is_down) ||
                     spell_has_lasted(world, halted, linger + declared + LAST_LOOK);
     return spec_is_halted(spec) &&
