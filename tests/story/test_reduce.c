@@ -225,8 +225,9 @@ STORY("a source that was scaled to zero before a reduce gets the same rest")
     EXPECT("... 1m5s later", "patch p-0-in replicas=1", "patch p-0 pods=any");
 
     CASE("while another source runs");
-    GIVEN_A_PIPELINE("in > side > cat > out", JETSTREAM, REDUCE(persistentVolumeClaim),
-                     "vertices[side].udf=null", "vertices[side].source={generator: {}}",
+    const char *reduces = REDUCE(persistentVolumeClaim);
+    GIVEN_A_PIPELINE("in > side > cat > out", JETSTREAM, reduces, "vertices[side].udf=null",
+                     "vertices[side].source={generator: {}}",
                      "edges=[{from: in, to: cat}, {from: side, to: cat}, {from: cat, to: out}]");
     APPLY("p", SCALE(in, 0, 0));
     SKIP_TO("[Updated]");
