@@ -74,6 +74,9 @@ static void await_pods(struct round *r, struct child *child)
     json_t *faults = round_keep(r, json_array());
     bool known =
         r->kind->find_unready_pods(r, child->object, record->overdue ? 0 : POD_POLL, faults);
+    /* A watch that lags may still show the pods of the generation before. */
+    if (known && json_array_size(faults) == 0 && record->generation > 1)
+        known = r->kind->find_unready_pods(r, child->object, READ_AFRESH, faults);
     if (known && json_array_size(faults) == 0) {
         record->ready = record->generation;
         return;

@@ -222,6 +222,11 @@ void restore_ends(void)
     stage.trace.quiet_since = stage.world.now;
 }
 
+void vertex_watch_lags(void)
+{
+    stage.vertex_watch_lags = true;
+}
+
 void forbid_watching_vertices(void)
 {
     stage.vertices_unwatched = true;

@@ -4,6 +4,7 @@
 #include "k8s/object.h"
 #include "rollout/api/names.h"
 #include "rollout/cluster/interests.h"
+#include "rollout/numaflow/api.h"
 #include "rollout/plan/pass.h"
 #include "tests/model/numaflow.h"
 #include "tests/model/platform.h"
@@ -75,7 +76,8 @@ void host_free(struct host *host)
 
 void host_observe(struct host *host, const struct api_change *change)
 {
-    if (api_is_hidden(stage.world.api, change->plural, k8s_name(change->after)))
+    if (api_is_hidden(stage.world.api, change->plural, k8s_name(change->after)) ||
+        (stage.vertex_watch_lags && streq(change->plural, numaflow_vertices.plural)))
         return;
     json_array_append_new(host->changes,
                           json_pack("{s:s, s:O*, s:O*, s:O}", "plural", change->plural, "before",

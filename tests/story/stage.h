@@ -22,6 +22,7 @@ struct scene {
     bool daemons_hidden;
     int answers_left; /* until they are; 0 for no such limit */
     bool vertices_unwatched;
+    bool vertex_watch_lags;
     bool expects_loss;
     bool checked; /* the story has asserted something */
 };

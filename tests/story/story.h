@@ -61,6 +61,7 @@
 #define DAEMONS_HIDE_AFTER(answers) daemons_hide_after(answers)
 #define DISCOVERY_WORKS(works) discovery_works(works)
 #define WATCHES_DIE() watches_die()
+#define VERTEX_WATCH_LAGS() vertex_watch_lags()
 #define VERTICES_CANNOT_BE_WATCHED() forbid_watching_vertices()
 
 /* A restore takes all rollouts, children and budgets away, and brings them back as they are named.
@@ -167,6 +168,7 @@ void next_write_fails(const char *name);
 void daemons_hide_after(int answers);
 void discovery_works(bool works);
 void watches_die(void);
+void vertex_watch_lags(void);
 void forbid_watching_vertices(void);
 void status_is_lost(struct place at, const char *name);
 void restore_begins(bool keeps_owners);

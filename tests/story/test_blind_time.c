@@ -28,6 +28,22 @@ STORY("a verdict rests on a fresh read, and not on a watch that has died")
     CHECK("p", ".status.child.name=p-0", ".status.trial.failure~vertex cat has 0 of 1 pods ready");
 }
 
+STORY("a change is not healthy by a watch of Vertices that lags")
+{
+    GIVEN_A_PIPELINE();
+    APPLY("p", IMAGE("cat:pending"));
+    SKIP_TO("desiredPhase=Running");
+    SETTLE();
+    NUMAFLOW_NOW(IS_DOWN);
+    TRIMTAB_FREEZES();
+    REPORT("Vertex/p-0-cat", "readyReplicas=1", "currentHash=new", "updateHash=new");
+    VERTEX_WATCH_LAGS();
+    REPORT("Vertex/p-0-cat", "readyReplicas=0");
+    TRIMTAB_THAWS();
+    SETTLE();
+    CHECK("p", MESSAGE_HAS("vertex cat has 0 of 1 pods ready"));
+}
+
 STORY("a deadline moves by the time that was not seen")
 {
     CREATE("PipelineRollout", "p", "in > out");
