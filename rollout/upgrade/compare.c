@@ -148,7 +148,11 @@ static bool was_edited_by_hand(struct round *r, const struct child *child,
                                const struct comparison *comparison)
 {
     const char *last_in_sync = child->record->content_hash;
-    if (!last_in_sync || streq(last_in_sync, comparison->live_hash.text))
+    /* With no record, only Numaflow's refusal would tell, and that may be yet to come. */
+    if (!last_in_sync)
+        return r->kind->uses_isb && k8s_generation(child->object) > 1 &&
+               !k8s_is_observed(child->object);
+    if (streq(last_in_sync, comparison->live_hash.text))
         return false;
     if (!pins_are_on(child->object))
         return true;

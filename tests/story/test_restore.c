@@ -286,6 +286,23 @@ STORY("a spec that Numaflow has refused says nothing of the buffers, also to a r
     CHECK_EVENT("UpgradeBlocked", "which buffers exist is not known");
 }
 
+STORY("nor does an edit that it has yet to refuse, while the rebuilt status has a change waiting")
+{
+    GIVEN_A_STALLED_PIPELINE("in > cat > dog > elk > out", REDUCE(emptyDir));
+    APPLY("p", "in > cat > dog > out");
+    SKIP_TO("[UpgradeBlocked!]");
+    LOSE_STATUS("p");
+    SETTLE();
+    NUMAFLOW_NOW(IS_DOWN);
+    HAND_EDIT("p-0", "in > cat > dog > out",
+              "edges=[{from: in, to: cat}, {from: cat, to: dog}, {from: dog, to: nowhere}]");
+    SETTLE();
+    NUMAFLOW_NOW(IS_WELL);
+    SETTLE();
+    CHECK("p", ".status.upgrade.step=Blocked");
+    CHECK("p-0", ".metadata.generation=2");
+}
+
 STORY("a rebuilt status does not vouch for the promoted Pipeline of a trial")
 {
     GIVEN_A_PIPELINE(PROGRESSIVE);
