@@ -151,6 +151,25 @@ const json_t *controller_pipelines(struct round *r, const json_t *object)
     return served;
 }
 
+bool platform_user_reduces(const struct round *r, const char *pipeline)
+{
+    struct span vertices = scan_at(round_peek(r, STORE_PIPELINES, pipeline), "spec", "vertices");
+    for (struct span vertex; scan_item(&vertices, &vertex);)
+        if (scan_at(vertex, "udf", "groupBy").start)
+            return true;
+    return false;
+}
+
+bool platform_serves_reduce(struct round *r, const json_t *object)
+{
+    struct platform_users users = platform_users_of(r, object);
+    json_array_extend(users.managed, users.beside);
+    JSON_EACH (name, users.managed)
+        if (platform_user_reduces(r, json_string_value(name)))
+            return true;
+    return false;
+}
+
 json_t *platform_users_all(struct round *r, const struct platform_users *users)
 {
     json_t *all = round_keep(r, json_copy(users->managed));

@@ -20,6 +20,12 @@ struct platform_users platform_users_of(struct round *r, const json_t *object);
 /* The name of the rollout that a Pipeline would belong to. */
 struct name platform_user_parent(const struct round *r, const char *pipeline);
 
+/* Whether the Pipeline of this name has a reduce vertex. */
+bool platform_user_reduces(const struct round *r, const char *pipeline);
+
+/* Whether one that a PipelineRollout manages has, on one of the rollout's children. */
+bool platform_serves_reduce(struct round *r, const json_t *object);
+
 /* Every Pipeline among them. */
 json_t *platform_users_all(struct round *r, const struct platform_users *users);
 

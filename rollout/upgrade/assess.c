@@ -7,6 +7,7 @@
 #include "rollout/numaflow/change/reach.h"
 #include "rollout/numaflow/consumer.h"
 #include "rollout/numaflow/pipeline.h"
+#include "rollout/observe/platform.h"
 
 enum {
     STORED_PATHS = 20
@@ -20,6 +21,16 @@ static bool changes_instance(const struct child *child)
 bool child_moves(const struct child *child)
 {
     return changes_instance(child) || !streq(child->home.isb, child->target.isb);
+}
+
+hazards_fn *hazards_of(struct round *r, const struct child *child)
+{
+    const struct platform_kind *platform = r->kind->platform;
+    if (!platform || !platform->hazards_under_reduce)
+        return r->kind->hazards;
+    /* A restore may be yet to bring one. */
+    bool reduces = r->status->recovery.until || platform_serves_reduce(r, child->object);
+    return reduces ? platform->hazards_under_reduce : r->kind->hazards;
 }
 
 /* Ignored paths included, since a hazard may hang on one: a lone replica, a reduce's storage. This
@@ -56,7 +67,7 @@ static struct assessed assess(struct round *r, const struct child *child,
     AUTO_JSON json_t *after = what_would_run(r, child, content, name);
     CLEANUP(assessment_free)
     struct assessment assessment =
-        assess_change(before, after, r->kind->hazards, &comparison->rules);
+        assess_change(before, after, hazards_of(r, child), &comparison->rules);
     json_t *paths = drift_paths(r, assessment.differences);
     if (changes_instance(child)) {
         assessment_add_hazard(&assessment, json_array(), CHANGE_REPLACE,
@@ -203,6 +214,8 @@ static const char *fingerprint(struct round *r, const struct child *child,
     AUTO_JSON json_t *inputs =
         json_pack("[s, s, s?, s?, b, O?]", comparison->wanted.hash.text, comparison->live_hash.text,
                   child->target.isb, child->target.instance, child->isb.obstacle != NULL, whole);
+    if (hazards_of(r, child) != r->kind->hazards)
+        json_array_append_new(inputs, json_string("under a reduce"));
     return round_hash_text(r, inputs);
 }
 

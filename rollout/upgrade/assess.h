@@ -19,6 +19,9 @@ struct assessed {
 /* Whether it is to be on another ISB or instance, which takes a replacement. */
 bool child_moves(const struct child *child);
 
+/* What finds the hazards of changing it. An ISB's depend on what runs on it. */
+hazards_fn *hazards_of(struct round *r, const struct child *child);
+
 /* The result is kept in status, so that a change that waits costs no requests. */
 struct assessed assess_pending_change(struct round *r, const struct child *child,
                                       const struct comparison *comparison);

@@ -235,7 +235,7 @@ static void pause_and_drain(struct round *r, struct child *child, const struct r
 
 static void go_undrained(struct round *r, struct child *child, const struct route *route)
 {
-    if (r->strategy != STRATEGY_NONE && lifecycle_sources_must_rest(r, child))
+    if (route->awaits_rest && lifecycle_sources_must_rest(r, child))
         return;
     if (route->reduce)
         windows_record_loss(r, child, "Changing", route->reduce);

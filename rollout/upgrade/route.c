@@ -79,10 +79,11 @@ void route_pipeline(struct round *r, const struct child *child, struct route *ro
     const char *lost_by_pause = windows_lost_by_pause(child->object);
     bool may_skip = child->change.class == CHANGE_RISKY && consent != CONSENT_HOLD;
     route->reduce = windows_lost_by_change(child);
+    route->awaits_rest = r->strategy != STRATEGY_NONE;
     if (lost_by_pause && may_skip && !child->pause.user) {
         route->way = ROUTE_UNDRAINED;
         route->spared = lost_by_pause;
-        route->rests_sources = child->change.restarts_source && r->strategy != STRATEGY_NONE;
+        route->rests_sources = child->change.restarts_source && route->awaits_rest;
         route->undrained = round_text(
             r, "Pipeline %s is not paused, as that would drop the open windows of reduce vertex %s",
             child->name, lost_by_pause);
@@ -122,6 +123,7 @@ static void guard_pipelines(struct round *r, const struct child *child, struct r
     enum consent consent = consent_to_change(r, child);
     route->consent = stakes.has_windows ? MIN(consent, CONSENT_PROCEED) : consent;
     route->reduce = stakes.reduce;
+    route->spared = stakes.is_spared ? stakes.reduce : NULL;
     if (obstacle)
         expose_pipelines(r, child, route, obstacle);
     else
@@ -129,8 +131,7 @@ static void guard_pipelines(struct round *r, const struct child *child, struct r
     if (stakes.blocker)
         route->way = ROUTE_BLOCKED;
     if (route->undrained && stakes.reduce)
-        route->undrained = round_text(r, "%s, and %s", route->undrained,
-                                      windows_describe_loss(r, stakes.pipeline, stakes.reduce));
+        route->undrained = round_text(r, "%s, and %s", route->undrained, stakes.loss);
 }
 
 void route_isb(struct round *r, const struct child *child, struct route *route)

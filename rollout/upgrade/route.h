@@ -18,6 +18,7 @@ struct route {
     const char *reduce;    /* a vertex whose open windows are lost, by the change or its pause */
     const char *spared;    /* one for whose windows' sake there is no pause */
     bool rests_sources;    /* in place of that they are stopped, to save a batch from coming late */
+    bool awaits_rest;      /* it starts no source that has been stopped for too short a time */
 
     /* To going on undrained. Who had to give up windows has not asked to give up the buffers too,
      * so then it is at most CONSENT_PROCEED. */

@@ -11,6 +11,7 @@
 #include "rollout/child/write.h"
 #include "rollout/numaflow/change/rules.h"
 #include "rollout/numaflow/scale.h"
+#include "rollout/upgrade/assess.h"
 
 #include <string.h>
 
@@ -20,10 +21,11 @@ enum {
     LEAF_WORK = 4 << 20
 };
 
-static struct assessment assess(const struct round *r, const json_t *before, const json_t *after)
+static struct assessment assess(struct round *r, const struct child *child, const json_t *before,
+                                const json_t *after)
 {
     struct change_rules rules = config_rules(r->config, r->kind);
-    return assess_change(before, after, r->kind->hazards, &rules);
+    return assess_change(before, after, hazards_of(r, child), &rules);
 }
 
 static bool is_direct(const struct round *r, const json_t *difference)
@@ -100,7 +102,7 @@ static struct parts split_change(struct round *r, const struct child *child, con
     AUTO_JSON json_t *wanted =
         json_copy((json_t *)wanted_content(r, &running, child->name, &child->home).value);
     ignore_overlay(wanted, content, r->ignored);
-    CLEANUP(assessment_free) struct assessment assessment = assess(r, content, wanted);
+    CLEANUP(assessment_free) struct assessment assessment = assess(r, child, content, wanted);
 
     struct parts parts = {round_keep(r, json_array()), round_keep(r, json_array())};
     JSON_EACH (difference, assessment.differences) {
@@ -147,11 +149,11 @@ static void note_change(struct round *r, const struct parts *parts)
 
 /* A difference may be direct only along with one that is left out. What a trial holds may be a hand
  * edit that is invalid as it is, and the next scale is still taken from that. */
-static bool stands_alone(const struct round *r, const struct child *child, const json_t *content,
+static bool stands_alone(struct round *r, const struct child *child, const json_t *content,
                          const json_t *steered)
 {
     bool is_only_held = content == r->status->trial.held.spec && !child_can_have(r, child, content);
-    CLEANUP(assessment_free) struct assessment assessment = assess(r, content, steered);
+    CLEANUP(assessment_free) struct assessment assessment = assess(r, child, content, steered);
     return assessment.class == CHANGE_DIRECT && (is_only_held || child_can_have(r, child, steered));
 }
 

@@ -8,8 +8,6 @@
 #include "rollout/observe/windows.h"
 #include "rollout/record/peek.h"
 
-#include <string.h>
-
 #define NUDGE_TIME SECOND
 
 static void await(struct survey *survey, const char *name, msec_t deadline, msec_t drained_at)
@@ -41,11 +39,20 @@ static bool has_answered(const struct child *child, const json_t *pipeline,
            str_list_has(k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR), child->upgrade->request);
 }
 
-/* Whether it is left running, for the sake of windows that a pause would drop. */
+/* Whether it is left running, for the sake of windows that a pause would drop. That takes consent
+ * too: it is only the smaller loss. */
 static bool is_spared(const struct round *r, const struct child *child, const json_t *pipeline)
 {
     return r->kind->platform->spares_pods && r->kind->platform->spares_pods(r, child) &&
            windows_lost_by_pause(pipeline) && windows_outlast_restart(pipeline);
+}
+
+static const char *describe_running_on(struct round *r, const json_t *pipeline)
+{
+    return round_text(r,
+                      "Pipeline %s may lose messages that the restart makes late, as a pause would "
+                      "drop the open windows of reduce vertex %s",
+                      k8s_name(pipeline), windows_lost_by_pause(pipeline));
 }
 
 static void block(struct round *r, struct survey *survey, const json_t *pipeline,
@@ -145,12 +152,9 @@ static void survey_pipeline(struct round *r, const struct child *child, struct s
                             const json_t *pipeline, const struct rollout *rollout)
 {
     struct child_record record = rollout_record_of(rollout, pipeline);
-    if (is_spared(r, child, pipeline)) {
-        const char *cause =
-            round_text(r, "is not paused, as that would drop the open windows of reduce vertex %s",
-                       windows_lost_by_pause(pipeline));
-        judge_drain(r, survey, pipeline, rollout, &(struct drain){DRAIN_FAILED, cause},
-                    CHANGE_RISKY);
+    if (is_spared(r, child, pipeline)) { /* survey_windows() sees to the consent */
+        json_array_append_new(survey->undrained,
+                              json_message("%s", describe_running_on(r, pipeline)));
         return;
     }
     if (has_answered(child, pipeline, rollout)) {
@@ -224,30 +228,26 @@ static const json_t *concerned(struct round *r, const struct child *child,
     return names;
 }
 
-/* Most have no reduce, and need not be parsed for it. */
-static bool may_reduce(const struct round *r, const char *name)
-{
-    static const char key[] = "\"groupBy\"";
-    struct span text = round_peek(r, STORE_PIPELINES, name);
-    return text.start && memmem(text.start, text.length, key, sizeof key - 1);
-}
-
+/* Of those that are agreed to, a loss that is certain is named before one that is not. */
 static void add_stakes(struct round *r, const struct child *child, const char *name,
                        struct stakes *stakes)
 {
     AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, name);
-    if (is_spared(r, child, pipeline))
-        return;
     stakes->has_windows |= windows_are_in_pods(pipeline);
     const char *reduce = windows_lost_by_pause(pipeline);
     if (!reduce)
         return;
     AUTO_JSON json_t *parent = load(r, STORE_PIPELINE_ROLLOUTS, platform_user_parent(r, name).text);
     struct rollout rollout = round_peer(r, PIPELINE_ROLLOUT, parent);
-    stakes->pipeline = name;
-    stakes->reduce = round_text(r, "%s", reduce);
+    bool spared = is_spared(r, child, pipeline);
     if (consent_to_upgrade(r, &rollout, r->rollout) < CONSENT_PROCEED)
         stakes->blocker = round_text(r, "%s", rollout.name);
+    else if (spared && stakes->reduce)
+        return;
+    stakes->reduce = round_text(r, "%s", reduce);
+    stakes->is_spared = spared;
+    stakes->loss =
+        spared ? describe_running_on(r, pipeline) : windows_describe_loss(r, name, reduce);
 }
 
 struct stakes survey_windows(struct round *r, const struct child *child,
@@ -256,7 +256,7 @@ struct stakes survey_windows(struct round *r, const struct child *child,
     struct stakes stakes = {0};
     const json_t *names = concerned(r, child, users);
     JSON_EACH (name, names)
-        if (!stakes.blocker && may_reduce(r, json_string_value(name)))
+        if (!stakes.blocker && platform_user_reduces(r, json_string_value(name)))
             add_stakes(r, child, json_string_value(name), &stakes);
     return stakes;
 }
@@ -274,9 +274,8 @@ struct survey survey_take(struct round *r, const struct child *child,
 {
     struct stakes stakes = survey_windows(r, child, users);
     if (stakes.blocker)
-        return (struct survey){.blocker = stakes.blocker,
-                               .cause = windows_describe_loss(r, stakes.pipeline, stakes.reduce),
-                               .for_windows = true};
+        return (struct survey){
+            .blocker = stakes.blocker, .cause = stakes.loss, .for_windows = true};
     struct survey survey = survey_new(r, stakes.has_windows ? CONSENT_PROCEED : CONSENT_AT_ONCE);
     const json_t *names = concerned(r, child, users);
     for (size_t i = 0; i < json_array_size(names); i++) {

@@ -33,9 +33,11 @@ struct survey {
 
 /* What the platform's change does to the open windows of its pipelines. */
 struct stakes {
-    bool has_windows;              /* some are lost, or were when their Pipeline paused */
-    const char *pipeline, *reduce; /* whose are still open, or NULL */
-    const char *blocker;           /* its rollout, unless that loss is agreed to */
+    bool has_windows;    /* some are at stake, or went when their Pipeline paused */
+    const char *reduce;  /* whose are still open, or NULL */
+    bool is_spared;      /* it keeps them, and runs on at the risk of what comes late */
+    const char *loss;    /* the same as a clause, which names its Pipeline */
+    const char *blocker; /* its rollout, unless that loss is agreed to */
 };
 
 struct stakes survey_windows(struct round *r, const struct child *child,

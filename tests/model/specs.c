@@ -95,6 +95,11 @@ json_t *isb_spec_json(const struct isb_spec *spec)
     return json;
 }
 
+const json_t *spec_source(const json_t *spec)
+{
+    return json_array_get(json_at(spec, "vertices"), 0);
+}
+
 bool spec_is_paused(const json_t *spec)
 {
     return streq(json_str_at(spec, "lifecycle", "desiredPhase"), "Paused");
@@ -107,7 +112,7 @@ static bool has_no_pods(const json_t *workload)
 
 bool spec_is_stopped(const json_t *spec)
 {
-    return has_no_pods(spec) || has_no_pods(json_array_get(json_at(spec, "vertices"), 0));
+    return has_no_pods(spec) || has_no_pods(spec_source(spec));
 }
 
 bool spec_is_halted(const json_t *spec)
@@ -117,7 +122,7 @@ bool spec_is_halted(const json_t *spec)
 
 bool spec_listens(const json_t *spec)
 {
-    const json_t *first = json_array_get(json_at(spec, "vertices"), 0);
+    const json_t *first = spec_source(spec);
     return json_at(first ? first : spec, "source", "http") != NULL;
 }
 
@@ -168,7 +173,7 @@ const json_t *spec_reduce(const json_t *spec)
 
 const json_t *spec_stream(const json_t *spec)
 {
-    const json_t *first = json_array_get(json_at(spec, "vertices"), 0);
+    const json_t *first = spec_source(spec);
     return json_at(first ? first : spec, "source", "jetstream");
 }
 
@@ -211,6 +216,13 @@ enum risk isb_risk(const json_t *before, const json_t *after)
     return differ_at(before, after, JSON_PATH("jetstream", "version")) ? RISK_SOME : RISK_NONE;
 }
 
+bool isb_restarts(const json_t *before, const json_t *after)
+{
+    return before && after &&
+           (differ_at(before, after, JSON_PATH("jetstream", "version")) ||
+            differ_at(before, after, JSON_PATH("jetstream", "priority")));
+}
+
 bool isb_needs_replacing(const json_t *before, const json_t *after)
 {
     return differ_at(before, after, JSON_PATH("jetstream", "encryption")) ||
@@ -222,7 +234,7 @@ bool isb_needs_replacing(const json_t *before, const json_t *after)
 
 struct ignorable spec_ignorable(const json_t *spec)
 {
-    const json_t *first = json_array_get(json_at(spec, "vertices"), 0);
+    const json_t *first = spec_source(spec);
     if (first)
         return (struct ignorable){"vertices[in].source.generator.rpu",
                                   json_at(first, "source", "generator"), "rpu"};

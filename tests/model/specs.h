@@ -59,7 +59,8 @@ bool spec_crashes(const json_t *spec);
 bool spec_is_stuck(const json_t *spec);
 msec_t spec_grace(const json_t *spec);
 
-/* Its reduce vertex and its JetStream source, or NULL. Borrowed. */
+/* A Pipeline's source vertex, its reduce vertex and its JetStream source, or NULL. Borrowed. */
+const json_t *spec_source(const json_t *spec);
 const json_t *spec_reduce(const json_t *spec);
 const json_t *spec_stream(const json_t *spec);
 
@@ -69,6 +70,8 @@ bool specs_run_same_code(const json_t *a, const json_t *b);
 /* The first also takes MonoVertices. */
 enum risk pipeline_risk(const json_t *before, const json_t *after);
 enum risk isb_risk(const json_t *before, const json_t *after);
+
+bool isb_restarts(const json_t *before, const json_t *after);
 
 /* Whether the ISB could not read what it has stored, or Numaflow could not make the change. */
 bool isb_needs_replacing(const json_t *before, const json_t *after);

@@ -23,6 +23,7 @@
 /* A change of each class, for the pipeline of GIVEN_A_PIPELINE. */
 #define DIRECT BATCH(7)
 #define RISKY IMAGE("cat:v2")
+#define DOG_CHANGES "vertices[dog].udf.container.image=dog:v2" /* where there is such a vertex */
 #define DESTRUCTIVE "in > out"
 #define REPLACING REDUCE(persistentVolumeClaim)
 

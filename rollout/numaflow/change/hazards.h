@@ -12,6 +12,9 @@ hazards_fn pipeline_hazards, mono_vertex_hazards, isb_hazards;
 /* For a Pipeline whose sources will not run again, so that where they would read is no matter. */
 hazards_fn stopped_pipeline_hazards;
 
+/* For an ISB on which a Pipeline has a reduce. */
+hazards_fn isb_hazards_under_reduce;
+
 /* The rest is what the files that find them share. */
 
 /* A workload on both sides: a vertex, or a MonoVertex's spec, whose name is NULL. */

@@ -95,7 +95,8 @@ static const char *fragility_of(const json_t *jetstream)
                                 : NULL;
 }
 
-static void restart_hazards(const struct transition *change, const char *fragility)
+static void restart_hazards(const struct transition *change, enum change_class class,
+                            const char *rule)
 {
     AUTO_JSON json_t *before = spec_as_encoded(change->written_before);
     AUTO_JSON json_t *after = spec_as_encoded(change->written_after);
@@ -105,7 +106,7 @@ static void restart_hazards(const struct transition *change, const char *fragili
         const char *key = json_string_value(json_array_get(json_at(difference, "path"), 0));
         /* These are no part of its pods. */
         if (!str_in(key, "settings", "bufferConfig", "encryption", "persistence"))
-            add_hazard(change, key, CHANGE_REPLACE, fragility);
+            add_hazard(change, key, class, rule);
     }
 }
 
@@ -131,5 +132,14 @@ void isb_hazards(const struct transition *change)
     buffer_config_hazards(change, before, after);
     const char *fragility = fragility_of(before);
     if (fragility)
-        restart_hazards(change, fragility);
+        restart_hazards(change, CHANGE_REPLACE, fragility);
+}
+
+/* What was on its way to a reader when a server stopped comes again only after `ackWait`. By then
+ * newer messages have moved the watermark on. */
+void isb_hazards_under_reduce(const struct transition *change)
+{
+    isb_hazards(change);
+    restart_hazards(change, CHANGE_RISKY,
+                    "its servers restart, and a reduce would drop what they then deliver late");
 }

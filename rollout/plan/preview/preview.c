@@ -187,6 +187,20 @@ static void preview_request(struct round *r, const struct child *child,
                      preview_if_undrained(child, route->consent));
 }
 
+static void preview_running_on(struct round *r, const struct route *route)
+{
+    if (route->way == ROUTE_BLOCKED)
+        preview_step(
+            r, "Blocked",
+            "Wait for consent to losing messages that come late to reduce vertex %s, by %s",
+            route->spared, consent_instruction(r));
+    else
+        preview_step(r, "Undrained",
+                     "Leave reduce vertex %s running, with a Warning, as a pause would drop its "
+                     "open windows. It drops what the restart makes late",
+                     route->spared);
+}
+
 static void preview_successor(struct round *r, const struct child *child, const char *role)
 {
     const char *name = str_or(name_next(r, child), "another");
@@ -198,7 +212,9 @@ static void preview_platform(struct round *r, const struct child *child, struct 
     struct platform_users users = platform_users_of(r, child->object);
     bool replaces = child->change.class == CHANGE_REPLACE && r->kind->hosts_buffers;
     bool drains = route->way == ROUTE_DRAIN || (route->way == ROUTE_BLOCKED && !route->undrained);
-    if (route->reduce)
+    if (route->spared)
+        preview_running_on(r, route);
+    else if (route->reduce)
         preview_windows(r, route->reduce, route->way == ROUTE_BLOCKED);
     if (drains)
         preview_request(r, child, &users, route);

@@ -231,6 +231,7 @@ static void note_pipeline(const struct world *world, const struct deed *deed)
     spell_note(world, &child->crashes, spec_crashes(child->deployed));
     spell_note(world, &child->is_spared,
                pipeline_seems_to_have_windows_in_pods(child, deed->new_spec));
+    spell_note(world, &child->reduces, spec_reduce(deed->new_spec));
     spell_note(world, &child->marked, k8s_annotation(deed->after, ANNOTATION_MARKED_FOR_DELETION));
 }
 
@@ -312,7 +313,7 @@ static void note_reservation(const struct world *world, const struct deed *deed)
 }
 
 /* One that came late is no stray if Trimtab still wants it. */
-static void note_adoption(const struct world *world, const struct deed *deed)
+static void note_wanted_trial(const struct world *world, const struct deed *deed)
 {
     struct child *trial = child_named(world, json_str_at(deed->after, "status", "trial", "name"));
     if (deed->family->kind == ISB_ROLLOUT && trial && trial->role == ROLE_IS_TRIED)
@@ -322,7 +323,7 @@ static void note_adoption(const struct world *world, const struct deed *deed)
 void child_note_status(const struct world *world, const struct deed *deed)
 {
     note_reservation(world, deed);
-    note_adoption(world, deed);
+    note_wanted_trial(world, deed);
     const json_t *status = json_at(deed->after, "status");
     struct child *child = child_with_role(world, deed->family, ROLE_SERVES);
     if (child && streq(json_str_at(status, "child", "hash"), json_str_at(status, "specHash")) &&

@@ -91,7 +91,7 @@ struct child {
 
     /* Of a Pipeline. */
     struct name isb; /* that it was created on */
-    struct spell paused, halted, failing, unready, marked, crashes;
+    struct spell paused, halted, failing, unready, marked, crashes, reduces;
     struct spell is_spared; /* a pause would drop windows, for all that its spec shows */
     bool has_ingested, is_paused_by_hand;
     bool streams_throughout; /* its source has read JetStream ever since it was halted */

@@ -96,6 +96,8 @@ static bool is_allowed_by_policy(struct world *world, const struct encounter *it
         it->risk == RISK_SOME && changer->kind != CONTROLLER_ROLLOUT &&
         (pipeline_seems_to_have_windows_in_pods(it->pipeline, spec) ||
          (changer->kind->platform && spell_held_lately(world, it->pipeline->is_spared)));
+    if (is_spared && changer->kind == ISB_ROLLOUT && spell_is_known(world, it->pipeline->is_spared))
+        return policy_is_proceed(world, it->pipeline, changer);
     bool has_waited = is_spared || is_beyond_draining(world, it) || has_had_its_chance(world, it);
     if (it->risk == RISK_SOME && has_waited &&
         (policy_is_auto(world, it->pipeline, changer) || child_is_returning(it->deed)))
@@ -213,6 +215,15 @@ static void judge_controller_deletion(struct world *world, const struct deed *de
                           "the controller was deleted before %s", other->name.text);
 }
 
+/* What a restarted ISB delivers again comes too late for a reduce. */
+static enum risk platform_risk_to(const struct world *world, const struct deed *deed,
+                                  const struct child *pipeline)
+{
+    bool makes_late =
+        isb_restarts(deed->old_spec, deed->new_spec) && spell_is_known(world, pipeline->reduces);
+    return MAX(child_risk(deed), makes_late ? RISK_SOME : RISK_NONE);
+}
+
 void judge_platform_change(struct world *world, const struct deed *deed)
 {
     bool is_controller = deed->family->kind == CONTROLLER_ROLLOUT;
@@ -221,10 +232,13 @@ void judge_platform_change(struct world *world, const struct deed *deed)
         return;
     }
     /* docs/controllers.md: there is no trial of a controller, and `progressive` pauses nothing. */
-    enum risk risk = child_risk(deed);
-    if (risk == RISK_NONE || (is_controller && spell_held_lately(world, deed->family->progressive)))
+    if (is_controller && spell_held_lately(world, deed->family->progressive))
         return;
-    for (struct child *child = world->oracle->children; child; child = child->next)
-        if (runs_on(child, deed->child) && is_in_reach(world, child, deed->family))
+    for (struct child *child = world->oracle->children; child; child = child->next) {
+        if (!runs_on(child, deed->child) || !is_in_reach(world, child, deed->family))
+            continue;
+        enum risk risk = platform_risk_to(world, deed, child);
+        if (risk != RISK_NONE)
             require_safe(world, &(struct encounter){child, child->object, deed, risk});
+    }
 }

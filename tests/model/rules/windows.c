@@ -98,19 +98,14 @@ static void judge_start(struct world *world, const struct deed *deed)
                   "%s was started so soon that its reduce drops a batch", pipeline->name.text);
 }
 
-static const json_t *source_of(const json_t *spec)
-{
-    return json_array_get(json_at(spec, "vertices"), 0);
-}
-
 /* A hand edit that Numaflow has refused may hide an earlier one, which has restarted it. */
 static void judge_source_restart(struct world *world, const struct deed *deed)
 {
-    const json_t *source = source_of(deed->new_spec);
+    const json_t *source = spec_source(deed->new_spec);
     world_require(
         world,
-        spec_is_invalid(deed->old_spec) || json_equal(source, source_of(deed->old_spec)) ||
-            json_equal(source, source_of(deed->child->deployed)) ||
+        spec_is_invalid(deed->old_spec) || json_equal(source, spec_source(deed->old_spec)) ||
+            json_equal(source, spec_source(deed->child->deployed)) ||
             is_agreed_with(world, deed->child, deed->family),
         "the source of %s was restarted, so its reduce drops a batch", deed->child->name.text);
 }
