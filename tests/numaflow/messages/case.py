@@ -106,7 +106,7 @@ class Case:
         return rollout
 
     def produce(self, source: Source, service: str = "hello-in", vertex: str = "in") -> None:
-        """Start sending. The last two say where an HTTP source is."""
+        """Make ready to send. The last two say where an HTTP source is."""
         if source == "jetstream":
             self.producer: Producer = JetStreamProducer(self.tally, self.ns.name)
         else:
@@ -133,7 +133,6 @@ class Case:
             self.isb()
         self.produce(source, service)
         rollout = PipelineRollout.create(self.ns, spec=self.spec(specs.slow(), *after), **how)
-        self.producer.backlog = backlog
         self.settle(rollout)
         self.build_backlog(backlog)
         return rollout
@@ -149,8 +148,10 @@ class Case:
         return rollout
 
     def build_backlog(self, backlog: int) -> None:
-        """Wait until messages flow with so many on their way. What follows is the change."""
+        """Send until messages flow with so many on their way. What follows is the change."""
+        self.wait(self._pods_are_steady, "one pod for each replica")
         self.producer.backlog = backlog
+        self.producer.start()
         self.wait(lambda: len(self.tally.deliveries()) >= _WARM_UP, "messages at the sink")
         self.wait(lambda: self.tally.backlog() >= backlog - specs.BATCH, f"{backlog} to stand")
         self.began, self._backlog = time.monotonic(), self.tally.backlog()
@@ -298,6 +299,14 @@ class Case:
             if pod.namespace == self.ns.name
             and dig(pod.metadata, "labels", _COMPONENT) in ("vertex", "mono-vertex")
         ]
+
+    def _pods_are_steady(self) -> bool:
+        """Numaflow may create a pod twice and then delete either, with the windows that it has."""
+        pods = self._pods()
+        replicas = {pod.name.rpartition("-")[0] for pod in pods}
+        return len(replicas) == len(pods) > 0 and all(
+            pod.is_ready and not pod.is_terminating for pod in pods
+        )
 
     # Leaving evidence, and cleaning up
 

@@ -32,12 +32,16 @@ class Producer(ABC):
         self.backlog = 0
         self._tally = tally
         self._numbers = itertools.count(1)
-        self._stopping = threading.Event()
+        self._starting, self._stopping = threading.Event(), threading.Event()
         self._pacer = ThreadPoolExecutor(1).submit(self._pace)
+
+    def start(self) -> None:
+        self._starting.set()
 
     def stop(self) -> None:
         """Send no more, and fail if sending has."""
         self._stopping.set()
+        self._starting.set()
         self._pacer.result()
 
     def close(self) -> None:
@@ -47,6 +51,7 @@ class Producer(ABC):
     def _send(self, count: int) -> None: ...
 
     def _pace(self) -> None:
+        self._starting.wait()
         while not self._stopping.wait(_TICK):
             self._send(max(1, min(self.backlog - self._tally.backlog(), BATCH)))
 

@@ -89,17 +89,39 @@ def test_reduce_on_empty_dir_and_a_restart_of_its_jetstream_source(case: Case) -
 
 @pytest.mark.minutes(3)
 @pytest.mark.parametrize("source", SOURCES)
-def test_reduce_on_empty_dir_and_an_isb_version_change(case: Case, source: Source) -> None:
-    """The ISB's one server is away for a while, under pods that are left running."""
+def test_reduce_on_a_claim_and_a_restart_of_its_isb(case: Case, source: Source) -> None:
+    """With no reduce this change is direct. What the restart delays would come too late."""
     isb = case.isb()
-    case.pipeline(source, reduce(EMPTY_DIR), backlog=WITH_A_WINDOW)
+    rollout = case.pipeline(source, reduce(CLAIM), backlog=WITH_A_WINDOW)
     case.producer.backlog = 0
 
     with Journal(case.ns) as journal:
+        isb.update({"jetstream.containerTemplate.resources.limits.memory": "1Gi"})
+        case.settle(isb, "default-0")
+        case.settle(rollout, "hello-0")
+
+    assert not case.assert_all_arrive().warnings
+    assert journal.pauses()
+    assert case.started("isbsvc")
+
+
+def test_reduce_on_empty_dir_makes_an_isb_version_wait_for_consent(case: Case) -> None:
+    isb = case.isb()
+    case.pipeline("http", reduce(EMPTY_DIR), backlog=WITH_A_WINDOW)
+
+    with Journal(case.ns) as journal:
         isb.update({VERSION: "2.10.17"})
+        case.wait(
+            lambda: has_condition(isb.get(), "UpgradeBlocked") or case.started("isbsvc"),
+            "a decision",
+        )
+        case.assert_all_arrive()
+        assert not case.started("isbsvc")
+
+        isb.annotate(ALLOW_DATA_LOSS)
         case.settle(isb, "default-0")
 
-    case.assert_all_arrive()
+    assert case.started("isbsvc")
     assert not journal.pauses()
 
 
