@@ -13,10 +13,12 @@ struct waker {
     bool only_if_waiting;
 };
 
+/* The class of an ISB's change depends on its pipelines, even while it is suspended. */
 static bool is_waiting(struct span rollout)
 {
     struct span status = peek_status(rollout);
     return peek(status, PEEK_WAITING).start || peek(status, PEEK_IN_PROGRESS).start ||
+           peek(status, PEEK_PENDING_CHANGE).start ||
            scan_at(rollout, "metadata", "deletionTimestamp").start;
 }
 

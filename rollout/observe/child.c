@@ -135,3 +135,10 @@ json_t *child_draft(struct round *r, const struct child *child)
                 "lifecycle");
     return draft;
 }
+
+bool child_returns_from_failure(const struct round *r, const struct child *child)
+{
+    return child->change.class == CHANGE_RISKY && rollout_is_returning(r->rollout) &&
+           (child->record->overdue || streq(numaflow_phase(child->object), "Failed") ||
+            (r->kind->health && r->kind->health(child->object).state == HEALTH_FAILED));
+}

@@ -48,6 +48,7 @@ struct change {
     bool undecided;            /* its class depends on what Numaflow makes of a hand edit */
     const char *loses_windows; /* a reduce vertex whose open windows no drain can save, or NULL */
     bool restarts_source;      /* a JetStream one, whose last batch a reduce would drop as late */
+    bool only_for_reduce;      /* a restart of an ISB, which would be direct with no reduce on it */
     const json_t *differences; /* only in a preview */
 
     /* Arrays of the vertices whose messages meet something new, and of those among them whose
@@ -148,3 +149,7 @@ msec_t child_changed_at(const json_t *object, const struct child_record *record,
 
 /* In doubt, it has: only a child that nobody but Trimtab has edited can be known to be idle. */
 bool pipeline_has_ingested(const json_t *pipeline);
+
+/* Whether its change goes back to what ran well, which must always work: no drain can be had from
+ * what has failed. */
+bool child_returns_from_failure(const struct round *r, const struct child *child);

@@ -2,6 +2,8 @@
 
 #include "rollout/record/peek.h"
 
+#include <string.h>
+
 static bool is_terminating(struct span object)
 {
     return scan_at(object, "metadata", "deletionTimestamp").start != NULL;
@@ -151,21 +153,35 @@ const json_t *controller_pipelines(struct round *r, const json_t *object)
     return served;
 }
 
-bool platform_user_reduces(const struct round *r, const char *pipeline)
+/* Most have none, which a search for the key shows sooner than a walk. */
+static bool has_reduce(struct span object, const char *const *path_to_vertices)
 {
-    struct span vertices = scan_at(round_peek(r, STORE_PIPELINES, pipeline), "spec", "vertices");
-    for (struct span vertex; scan_item(&vertices, &vertex);)
+    static const char key[] = "\"groupBy\"";
+    if (!object.start || !memmem(object.start, object.length, key, sizeof key - 1))
+        return false;
+    for (struct span vertex, rest = scan_path(object, path_to_vertices); scan_item(&rest, &vertex);)
         if (scan_at(vertex, "udf", "groupBy").start)
             return true;
     return false;
 }
 
-bool platform_serves_reduce(struct round *r, const json_t *object)
+bool platform_user_reduces(const struct round *r, const char *pipeline)
 {
-    struct platform_users users = platform_users_of(r, object);
-    json_array_extend(users.managed, users.beside);
-    JSON_EACH (name, users.managed)
+    return has_reduce(round_peek(r, STORE_PIPELINES, pipeline), JSON_PATH("spec", "vertices"));
+}
+
+bool isb_serves_reduce(struct round *r, const struct child *child)
+{
+    if (!r->kind->hosts_buffers)
+        return false;
+    const json_t *pipelines = isb_pipelines(r, child->object);
+    JSON_EACH (name, pipelines)
         if (platform_user_reduces(r, json_string_value(name)))
+            return true;
+    const json_t *rollouts = isb_rollouts(r, child);
+    JSON_EACH (name, rollouts)
+        if (has_reduce(round_peek(r, STORE_PIPELINE_ROLLOUTS, json_string_value(name)),
+                       JSON_PATH("spec", "pipeline", "spec", "vertices")))
             return true;
     return false;
 }

@@ -23,8 +23,8 @@ struct name platform_user_parent(const struct round *r, const char *pipeline);
 /* Whether the Pipeline of this name has a reduce vertex. */
 bool platform_user_reduces(const struct round *r, const char *pipeline);
 
-/* Whether one that a PipelineRollout manages has, on one of the rollout's children. */
-bool platform_serves_reduce(struct round *r, const json_t *object);
+/* Whether the child is an ISB on which a Pipeline has one, or a PipelineRollout declares one. */
+bool isb_serves_reduce(struct round *r, const struct child *child);
 
 /* Every Pipeline among them. */
 json_t *platform_users_all(struct round *r, const struct platform_users *users);

@@ -71,6 +71,7 @@ static const struct field change_fields[] = {
     {FIELD(MESSAGE, "trialCause", trial_cause)},
     {FIELD(TEXT, "losesWindows", loses_windows)},
     {FIELD(FLAG, "restartsSource", restarts_source)},
+    {FIELD(FLAG, "onlyForReduce", only_for_reduce)},
     {FIELD(JSON, "disturbs", disturbs)},
     {FIELD(JSON, "destroys", destroys)},
     {FIELD(TEXT, "fingerprint", fingerprint)},

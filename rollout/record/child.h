@@ -65,7 +65,8 @@ struct change_record {
     const char *summary, *cause, *manager;
     const char *trial_cause;   /* why it is worth a trial though it is direct */
     const char *loses_windows; /* the name of a reduce vertex */
-    bool restarts_source;      /* this and the next are as in `struct change` */
+    bool restarts_source;      /* this and the next three are as in `struct change` */
+    bool only_for_reduce;
     const json_t *disturbs, *destroys;
     const char *fingerprint; /* of all that it depends on, but for the rules */
     const char *rules;       /* their hash; NULL if they could not be read */

@@ -10,6 +10,7 @@ static const char *const *const paths[] = {
     [PEEK_CHILD_INSTANCE] = IN_STATUS("child", "instance"),
     [PEEK_CHILD_DELETED] = IN_STATUS("child", "deleted"),
     [PEEK_PENDING_CHILD] = IN_STATUS("pendingChild"),
+    [PEEK_PENDING_CHANGE] = IN_STATUS("pendingChange"),
     [PEEK_SPEC_HASH] = IN_STATUS("specHash"),
     [PEEK_WAITING] = IN_STATUS("waiting"),
     [PEEK_IN_PROGRESS] = IN_STATUS("upgradeInProgress"),

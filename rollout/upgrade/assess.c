@@ -29,7 +29,7 @@ hazards_fn *hazards_of(struct round *r, const struct child *child)
     if (!platform || !platform->hazards_under_reduce)
         return r->kind->hazards;
     /* A restore may be yet to bring one. */
-    bool reduces = r->status->recovery.until || platform_serves_reduce(r, child->object);
+    bool reduces = r->status->recovery.until || isb_serves_reduce(r, child);
     return reduces ? platform->hazards_under_reduce : r->kind->hazards;
 }
 
@@ -56,6 +56,18 @@ static json_t *what_would_run(struct round *r, const struct child *child, const 
 static const char *copy_of(struct round *r, const char *text)
 {
     return text ? round_text(r, "%s", text) : NULL;
+}
+
+/* Whether it would be direct with no reduce about. */
+static bool is_risky_only_for_reduce(const struct round *r, const struct child *child,
+                                     const struct comparison *comparison, const json_t *before,
+                                     const json_t *after)
+{
+    if (!r->kind->hosts_buffers || (child->restart && !child->held))
+        return false;
+    CLEANUP(assessment_free)
+    struct assessment plain = assess_change(before, after, r->kind->hazards, &comparison->rules);
+    return plain.class == CHANGE_DIRECT;
 }
 
 /* Of going to `content` in the child called `name`. */
@@ -86,6 +98,8 @@ static struct assessed assess(struct round *r, const struct child *child,
         .manager = drift_manager(child, assessment.differences, "spec"),
         .loses_windows = copy_of(r, str_or(assessment.loses_windows, reduce)),
         .restarts_source = assessment.restarts_source,
+        .only_for_reduce = assessment.class == CHANGE_RISKY &&
+                           is_risky_only_for_reduce(r, child, comparison, before, after),
     };
     if (r->kind->uses_isb && assessment.class > CHANGE_DIRECT)
         record.disturbs = round_keep(r, change_reach(&assessment, before, CHANGE_RISKY));
@@ -93,7 +107,7 @@ static struct assessed assess(struct round *r, const struct child *child,
         record.destroys = round_keep(r, change_reach(&assessment, before, CHANGE_DESTRUCTIVE));
     while (json_array_size(paths) > STORED_PATHS)
         json_array_remove(paths, json_array_size(paths) - 1);
-    if (assessment.trial_rule && assessment.class == CHANGE_DIRECT)
+    if (assessment.trial_rule && (assessment.class == CHANGE_DIRECT || record.only_for_reduce))
         record.trial_cause = round_text(r, "%s changes", assessment.trial_rule);
     return (struct assessed){true, record, round_keep(r, json_incref(assessment.differences))};
 }

@@ -179,6 +179,7 @@ static void decide(struct round *r, struct child *child, const struct comparison
         .wants_trial = trial_cause != NULL,
         .loses_windows = pending->loses_windows,
         .restarts_source = pending->restarts_source,
+        .only_for_reduce = pending->only_for_reduce,
         .differences = assessed->differences,
     };
     bool drift = change->verdict == VERDICT_DRIFT;

@@ -18,12 +18,13 @@ const char *route_trial_obstacle(struct round *r, const struct child *child)
     return address_trial_obstacle(r, child);
 }
 
-/* What a child that has a trial already needs is made in place. */
+/* What a child that has a trial already needs is made in place. So is what is risky only for a
+ * reduce, whose windows a move to a trial ISB would drop. */
 static bool asks_for_trial(const struct round *r, const struct child *child)
 {
     const struct change *change = &child->change;
-    bool is_worth_one =
-        change->class > CHANGE_DIRECT || (change->wants_trial && change->verdict != VERDICT_DRIFT);
+    bool is_worth_one = (change->class > CHANGE_DIRECT && !change->only_for_reduce) ||
+                        (change->wants_trial && change->verdict != VERDICT_DRIFT);
     return is_worth_one && r->strategy == STRATEGY_PROGRESSIVE && r->kind->trial.assess &&
            !child->held && !r->rollout->deleting;
 }
@@ -55,14 +56,6 @@ bool route_has_nothing_to_lose(const struct round *r, const struct child *child)
            (r->rollout->deleting && was_never_built(r, child));
 }
 
-/* No drain can be had from such a child, and going back to what ran well must always work. */
-static bool returns_from_failure(const struct round *r, const struct child *child)
-{
-    return child->change.class == CHANGE_RISKY && rollout_is_returning(r->rollout) &&
-           (child->record->overdue || streq(numaflow_phase(child->object), "Failed") ||
-            (r->kind->health && r->kind->health(child->object).state == HEALTH_FAILED));
-}
-
 /* `Hold` keeps old messages from new code, which the last good spec does not bring. */
 static enum consent consent_for(const struct round *r, const struct child *child)
 {
@@ -90,7 +83,7 @@ void route_pipeline(struct round *r, const struct child *child, struct route *ro
     } else if (r->strategy == STRATEGY_NONE && !r->rollout->deleting) {
         route->way = ROUTE_UNDRAINED;
         route->undrained = "no-strategy skips the drain";
-    } else if (returns_from_failure(r, child) && !route->reduce && !lost_by_pause &&
+    } else if (child_returns_from_failure(r, child) && !route->reduce && !lost_by_pause &&
                !pipeline_source_rest(child_spec(child))) {
         route->way = ROUTE_UNDRAINED;
         route->undrained = "a return to the last good spec does not wait for a failed one to drain";
@@ -140,7 +133,7 @@ void route_isb(struct round *r, const struct child *child, struct route *route)
         return;
     if (r->strategy == STRATEGY_NONE)
         expose_pipelines(r, child, route, "no-strategy skips");
-    else if (returns_from_failure(r, child))
+    else if (child_returns_from_failure(r, child))
         guard_pipelines(r, child, route, "a return from a failed spec skips");
     else
         guard_pipelines(r, child, route, NULL);

@@ -2,6 +2,7 @@
 
 #include "rollout/observe/consent.h"
 #include "rollout/observe/count.h"
+#include "rollout/observe/platform.h"
 
 #include <ctype.h>
 
@@ -126,7 +127,8 @@ static const char *block_message(struct round *r, const struct child *child)
 const char *upgrade_cost(struct round *r, const struct child *child, int64_t messages)
 {
     if (child->change.class < CHANGE_DESTRUCTIVE)
-        return "no message, only the drain,";
+        return isb_serves_reduce(r, child) ? "what comes too late for a reduce"
+                                           : "no message, only the drain,";
     return messages == UNCOUNTED ? "messages that could not be counted"
                                  : round_text(r, "%s (as counted at %s)", count_text(r, messages),
                                               timestamp_format(r->second).text);
@@ -168,10 +170,12 @@ void upgrade_report_block(struct round *r, const struct child *child)
     round_wait(r, WAIT_UPGRADE_BLOCKED, "%s", r->remarks.blocked);
 }
 
-static const char *fate_of(struct round *r, int64_t lost, bool destroys)
+static const char *fate_of(struct round *r, const struct child *child, int64_t lost)
 {
-    if (!destroys)
-        return "The messages stay in their buffers";
+    if (child->change.class < CHANGE_DESTRUCTIVE)
+        return isb_serves_reduce(r, child)
+                   ? "The messages stay in their buffers, but a reduce drops those that come late"
+                   : "The messages stay in their buffers";
     return lost == UNCOUNTED ? "Messages in its buffers may be lost"
                              : round_text(r, "That costs %s", count_text(r, lost));
 }
@@ -185,7 +189,7 @@ void upgrade_own_up(struct round *r, const struct child *child, const char *what
                             (long long)k8s_generation(child->object), child->hash,
                             (long long)k8s_generation(r->rollout->object)),
                  round_text(r, "Going on with %s, though %s. %s", upgrade_title(r, child), what,
-                            fate_of(r, lost, destroys)),
+                            fate_of(r, child, lost)),
                  destroys ? lost : 0);
 }
 

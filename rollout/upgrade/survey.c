@@ -129,6 +129,14 @@ int64_t survey_cost_now(struct round *r, const struct survey *survey)
     return cost;
 }
 
+/* What an ISB's restart meets in the buffers stays there, but may come too late for a reduce. */
+static enum change_class class_for(const struct round *r, const struct child *child,
+                                   const json_t *pipeline)
+{
+    bool drops = r->kind->hosts_buffers && pipeline_reduce_vertex(json_at(pipeline, "spec"));
+    return drops ? MAX(child->change.class, CHANGE_DESTRUCTIVE) : child->change.class;
+}
+
 static void survey_paused(struct round *r, const struct child *child, struct survey *survey,
                           const json_t *pipeline, const struct rollout *rollout)
 {
@@ -145,7 +153,7 @@ static void survey_paused(struct round *r, const struct child *child, struct sur
     if (drain.state == DRAIN_DONE && streq(numaflow_phase(pipeline), "Pausing") &&
         !round_overdue(r, nudge_ends))
         drain = (struct drain){DRAIN_WAITING, NULL, nudge_ends};
-    judge_drain(r, survey, pipeline, rollout, &drain, child->change.class);
+    judge_drain(r, survey, pipeline, rollout, &drain, class_for(r, child, pipeline));
 }
 
 static void survey_pipeline(struct round *r, const struct child *child, struct survey *survey,
@@ -233,13 +241,16 @@ static void add_stakes(struct round *r, const struct child *child, const char *n
                        struct stakes *stakes)
 {
     AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, name);
+    bool spared = is_spared(r, child, pipeline);
+    /* The servers that a return restarts are those that have failed, so the harm is done. */
+    if (spared && child_returns_from_failure(r, child))
+        return;
     stakes->has_windows |= windows_are_in_pods(pipeline);
     const char *reduce = windows_lost_by_pause(pipeline);
     if (!reduce)
         return;
     AUTO_JSON json_t *parent = load(r, STORE_PIPELINE_ROLLOUTS, platform_user_parent(r, name).text);
     struct rollout rollout = round_peer(r, PIPELINE_ROLLOUT, parent);
-    bool spared = is_spared(r, child, pipeline);
     if (consent_to_upgrade(r, &rollout, r->rollout) < CONSENT_PROCEED)
         stakes->blocker = round_text(r, "%s", rollout.name);
     else if (spared && stakes->reduce)

@@ -1,8 +1,6 @@
 /* These stories fill in the table "Reduce vertices" of docs/upgrades.md. */
 #include "tests/story/given.h"
 
-#define ISB_RESTART "jetstream.priority=7"
-
 /* In both, `cat` reduces, and `dog` maps what comes of that. */
 static void given_windows_on_a_claim(void)
 {
@@ -112,98 +110,6 @@ STORY("replacing a reduce's ISB needs consent, even on a claim")
     SKIP_TO("p-0 is Paused, drained");
     EXPECT_FLOW("p-1");
     CHECK_EVENT("Undrained", "are lost");
-}
-
-STORY("a new version of the ISB drains a reduce on a claim")
-{
-    given_windows_on_a_claim();
-    APPLY("isb", ISB_VERSION("2.0"));
-    EXPECT("status isb upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
-           "patch p-0 desiredPhase=Paused",
-           "... p-0 is Paused, drained",
-           "update isb-0 version=2.0 [Updated]",
-           "status isb upgrade=Deploying waiting=Deploying");
-}
-
-STORY("a new version of the ISB needs consent to roll under a reduce with an emptyDir")
-{
-    given_windows_that_go_with_their_pods();
-    APPLY("isb", ISB_VERSION("2.0"));
-    PLAN("isb", "Blocked, Pausing, Update, Deploying");
-    EXPECT("status isb upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]");
-    EXPECT_REST_FOR("1h");
-    CHECK("isb", MESSAGE_HAS("Pipeline p-0 may lose messages that the restart makes late"));
-    CONSENT("isb");
-    PLAN("isb", "Undrained, Pausing, Update, Deploying");
-    EXPECT("status isb upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "event isb [Undrained!]",
-           "update isb-0 version=2.0 [Updated]",
-           "status isb upgrade=Deploying waiting=Deploying",
-           "... StatefulSet/isbsvc-isb-0-js has rolled",
-           "status isb upgrade=none [UpgradeFinished]");
-    CHECK_EVENT("Undrained", "may lose messages that the restart makes late");
-}
-
-STORY("any restart of an ISB is risky once a reduce runs on it")
-{
-    CASE("on a claim");
-    given_windows_on_a_claim();
-    APPLY("isb", ISB_RESTART);
-    PLAN("isb", "Pausing, Update, Deploying");
-    EXPECT("status isb upgrade=Pausing waiting=Draining [UpgradeStarted]",
-           "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
-           "patch p-0 desiredPhase=Paused",
-           "... p-0 is Paused, drained",
-           "update isb-0 [Updated]",
-           "status isb upgrade=Deploying waiting=Deploying");
-    CHECK_EVENT("UpgradeStarted", "a reduce would drop what they then deliver late");
-
-    CASE("with an emptyDir");
-    given_windows_that_go_with_their_pods();
-    APPLY("isb", ISB_RESTART);
-    EXPECT("status isb upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]");
-
-    CASE("that came while the change was waiting");
-    GIVEN_AN_ISB();
-    SUSPEND("isb");
-    APPLY("isb", ISB_RESTART);
-    SETTLE();
-    GIVEN_ANOTHER_PIPELINE(REDUCE(emptyDir));
-    UNSUSPEND("isb");
-    SKIP_TO("[UpgradeBlocked!]");
-    CHECK("isb-0", ".metadata.generation=1");
-
-    CASE("or may be yet to come from a backup");
-    given_windows_that_go_with_their_pods();
-    APPLY("isb", ISB_RESTART);
-    SKIP_TO("[UpgradeBlocked!]");
-    BEGIN_RESTORE();
-    RESTORE("isb-0");
-    RESTORE("isb");
-    SETTLE();
-    CHECK("isb", ".status.waiting.reason=Restoring");
-    CHECK("isb-0", ".metadata.generation=1");
-
-    CASE("and does not go ahead of a change that is held");
-    given_windows_that_go_with_their_pods();
-    APPLY("isb", ISB_VERSION("2.0"));
-    SKIP_TO("[UpgradeBlocked!]");
-    APPLY("isb", ISB_RESTART);
-    SETTLE();
-    CHECK("isb-0", ".metadata.generation=1");
-
-    CASE("but not without one");
-    GIVEN_A_PIPELINE();
-    APPLY("isb", ISB_RESTART);
-    EXPECT("update isb-0 [Updated]");
-}
-
-STORY("a new version of the ISB needs consent for a reduce that stores nothing")
-{
-    GIVEN_A_PIPELINE(REDUCE(no_store));
-    APPLY("isb", ISB_VERSION("2.0"));
-    EXPECT("status isb upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]");
 }
 
 STORY("a new version of the controller needs consent for a reduce with an emptyDir")

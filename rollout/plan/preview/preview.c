@@ -183,8 +183,11 @@ static void preview_request(struct round *r, const struct child *child,
         preview_step(r, "Pausing",
                      "Pause its pipelines, the slowest first, and wait for each to drain. If one "
                      "does not, and has no "
-                     "policy of its own, %s",
-                     preview_if_undrained(child, route->consent));
+                     "policy of its own, %s%s",
+                     preview_if_undrained(child, route->consent),
+                     route->consent == CONSENT_AUTO && isb_serves_reduce(r, child)
+                         ? ", or block if it has a reduce"
+                         : "");
 }
 
 static void preview_running_on(struct round *r, const struct route *route)

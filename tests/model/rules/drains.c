@@ -96,10 +96,10 @@ static bool is_allowed_by_policy(struct world *world, const struct encounter *it
         it->risk == RISK_SOME && changer->kind != CONTROLLER_ROLLOUT &&
         (pipeline_seems_to_have_windows_in_pods(it->pipeline, spec) ||
          (changer->kind->platform && spell_held_lately(world, it->pipeline->is_spared)));
-    if (is_spared && changer->kind == ISB_ROLLOUT && spell_is_known(world, it->pipeline->is_spared))
-        return policy_is_proceed(world, it->pipeline, changer);
     bool has_waited = is_spared || is_beyond_draining(world, it) || has_had_its_chance(world, it);
-    if (it->risk == RISK_SOME && has_waited &&
+    bool drops_late = changer->kind == ISB_ROLLOUT &&
+                      spell_is_known(world, it->pipeline->reduces) && !child_is_returning(it->deed);
+    if (it->risk == RISK_SOME && has_waited && !drops_late &&
         (policy_is_auto(world, it->pipeline, changer) || child_is_returning(it->deed)))
         return true;
     return policy_is_proceed(world, it->pipeline, changer) &&

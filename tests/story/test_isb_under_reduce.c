@@ -1,0 +1,156 @@
+/* What the restart of an ISB's servers delays comes too late for a reduce that is running. */
+#include "tests/story/given.h"
+
+#define ISB_RESTART "jetstream.priority=7"
+
+STORY("a new version of the ISB drains a reduce on a claim")
+{
+    GIVEN_A_PIPELINE(REDUCE(persistentVolumeClaim));
+    APPLY("isb", ISB_VERSION("2.0"));
+    EXPECT("status isb upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "update isb-0 version=2.0 [Updated]",
+           "status isb upgrade=Deploying waiting=Deploying");
+}
+
+STORY("a new version of the ISB needs consent to roll under a reduce with an emptyDir")
+{
+    GIVEN_A_PIPELINE(REDUCE(emptyDir));
+    APPLY("isb", ISB_VERSION("2.0"));
+    PLAN("isb", "Blocked, Pausing, Update, Deploying");
+    EXPECT("status isb upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]");
+    EXPECT_REST_FOR("1h");
+    CHECK("isb", MESSAGE_HAS("Pipeline p-0 may lose messages that the restart makes late"));
+    CONSENT("isb");
+    PLAN("isb", "Undrained, Pausing, Update, Deploying");
+    EXPECT("status isb upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "event isb [Undrained!]",
+           "update isb-0 version=2.0 [Updated]",
+           "status isb upgrade=Deploying waiting=Deploying",
+           "... StatefulSet/isbsvc-isb-0-js has rolled",
+           "status isb upgrade=none [UpgradeFinished]");
+    CHECK_EVENT("Undrained", "may lose messages that the restart makes late");
+}
+
+STORY("any restart of an ISB is risky once a reduce runs on it")
+{
+    CASE("on a claim");
+    GIVEN_A_PIPELINE(REDUCE(persistentVolumeClaim));
+    APPLY("isb", ISB_RESTART);
+    PLAN("isb", "Pausing, Update, Deploying");
+    EXPECT("status isb upgrade=Pausing waiting=Draining [UpgradeStarted]",
+           "status p upgrade=PausedForISB waiting=ISBUpgrade [PausedForISB]",
+           "patch p-0 desiredPhase=Paused",
+           "... p-0 is Paused, drained",
+           "update isb-0 [Updated]",
+           "status isb upgrade=Deploying waiting=Deploying");
+    CHECK_EVENT("UpgradeStarted", "a reduce would drop what they then deliver late");
+
+    CASE("with an emptyDir");
+    GIVEN_A_PIPELINE(REDUCE(emptyDir));
+    APPLY("isb", ISB_RESTART);
+    EXPECT("status isb upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]");
+
+    CASE("that came while the change was waiting");
+    GIVEN_AN_ISB();
+    SUSPEND("isb");
+    APPLY("isb", ISB_RESTART);
+    SETTLE();
+    GIVEN_ANOTHER_PIPELINE(REDUCE(emptyDir));
+    UNSUSPEND("isb");
+    SKIP_TO("[UpgradeBlocked!]");
+    CHECK("isb-0", ".metadata.generation=1");
+
+    CASE("or may be yet to come from a backup");
+    GIVEN_A_PIPELINE(REDUCE(emptyDir));
+    APPLY("isb", ISB_RESTART);
+    SKIP_TO("[UpgradeBlocked!]");
+    BEGIN_RESTORE();
+    RESTORE("isb-0");
+    RESTORE("isb");
+    SETTLE();
+    CHECK("isb", ".status.waiting.reason=Restoring");
+    CHECK("isb-0", ".metadata.generation=1");
+
+    CASE("and does not go ahead of a change that is held");
+    GIVEN_A_PIPELINE(REDUCE(emptyDir));
+    APPLY("isb", ISB_VERSION("2.0"));
+    SKIP_TO("[UpgradeBlocked!]");
+    APPLY("isb", ISB_RESTART);
+    SETTLE();
+    CHECK("isb-0", ".metadata.generation=1");
+
+    CASE("but not without one");
+    GIVEN_A_PIPELINE();
+    APPLY("isb", ISB_RESTART);
+    EXPECT("update isb-0 [Updated]");
+}
+
+STORY("a new version of the ISB needs consent for a reduce that stores nothing")
+{
+    GIVEN_A_PIPELINE(REDUCE(no_store));
+    APPLY("isb", ISB_VERSION("2.0"));
+    EXPECT("status isb upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UpgradeBlocked!]");
+}
+
+STORY("a restart of an ISB does not go on when the drain of a reduce fails")
+{
+    GIVEN_A_STALLED_PIPELINE(REDUCE(persistentVolumeClaim));
+    APPLY("isb", ISB_RESTART);
+    SKIP_TO("[UpgradeBlocked!]");
+    CHECK_EVENT("UpgradeBlocked", "accept losing what comes too late for a reduce");
+    CHECK("isb-0", ".metadata.generation=1");
+    CONSENT("isb");
+    SKIP_TO("update isb-0");
+    CHECK_EVENT("Undrained", "a reduce drops those that come late");
+}
+
+STORY("a restart that is risky only for a reduce gets no trial, which would drop its windows")
+{
+    GIVEN_A_PIPELINE(REDUCE(persistentVolumeClaim));
+    APPLY("isb", ISB_RESTART, PROGRESSIVE);
+    PLAN("isb", "Pausing, Update, Deploying");
+    SKIP_TO("update isb-0");
+    CHECK_UPDATES_WERE_DRAINED();
+}
+
+STORY("a restart that is held stays risky while the reduce is moved to a claim")
+{
+    GIVEN_A_PIPELINE(REDUCE(emptyDir));
+    APPLY("isb", ISB_RESTART);
+    SKIP_TO("[UpgradeBlocked!]");
+    SUSPEND("isb");
+    APPLY("p", REDUCE(persistentVolumeClaim));
+    SUSPEND("p");
+    SETTLE();
+    DELETE("p-0");
+    SETTLE();
+    CHECK("isb", ".status.pendingChange.class=risky");
+}
+
+STORY("the class of a suspended ISB's change follows its pipelines")
+{
+    GIVEN_AN_ISB();
+    SUSPEND("isb");
+    APPLY("isb", ISB_RESTART);
+    SETTLE();
+    CHECK("isb", ".status.pendingChange.class=direct");
+    GIVEN_ANOTHER_PIPELINE(REDUCE(emptyDir));
+    CHECK("isb", ".status.pendingChange.class=risky");
+}
+
+STORY("a return from an ISB that has failed needs no second consent")
+{
+    GIVEN_A_PIPELINE(REDUCE(emptyDir));
+    APPLY("isb", ISB_VERSION("broken"));
+    SKIP_TO("[UpgradeBlocked!]");
+    CONSENT("isb");
+    SKIP_TO("[DeadlineExceeded!]");
+    ANNOTATE("isb", "allow-data-loss", NULL);
+    APPLY("isb", ISB_VERSION("1.0"));
+    PLAN("isb", "Undrained, Update");
+    SKIP_TO("has rolled");
+    CHECK_EVENT("Undrained", "a return from a failed spec skips the drain of p-0");
+}
