@@ -86,12 +86,19 @@ static bool rests_on_status(const struct world *world, const json_t *rollout)
            (streq(json_str_at(status, "turn", "state"), "Waiting") && has_failed(world, rollout));
 }
 
-/* Its trial, or its Pipeline's ISB. A restored rollout would wait for it, or know nothing of it. */
+/* Its trial, or the ISB of one of its Pipelines. A restored rollout would wait for it, or know
+ * nothing of it. */
 static bool lacks_an_object(const struct world *world, const struct declaration *declaration)
 {
     const json_t *status = json_at(users_rollout(world, declaration), "status");
     const char *trial = json_str_at(status, "trial", "name");
     const char *isb = json_str_at(status, "child", "isb");
+    JSON_EACH_MEMBER (name, child, api_all(world->api, declaration->kind->child)) {
+        const char *home = json_str_at(child, "spec", "interStepBufferServiceName");
+        if (home && streq(k8s_label(child, LABEL_PARENT), declaration->name) &&
+            !api_get(world->api, ISB_ROLLOUT->child, home))
+            return true;
+    }
     return (trial && !api_get(world->api, declaration->kind->child, trial)) ||
            (isb && !api_get(world->api, ISB_ROLLOUT->child, isb));
 }

@@ -51,8 +51,13 @@ void judge_approval(struct world *world, const struct deed *deed)
     const struct family *family = deed->family;
     const char *hash = k8s_annotation(deed->after, ANNOTATION_HASH);
     const json_t *substitute = json_at(family->rollout, "status", "substitute");
+    /* What a trial holds is stamped with its own hash, and a hand edit may have made it that spec.
+     */
+    bool is_held = deed->before &&
+                   streq(json_str_at(family->rollout, "status", "trial", "held", "hash"), hash) &&
+                   specs_run_same_code(deed->old_spec, deed->new_spec);
     world_require(world,
-                  !streq(json_str_at(substitute, "reason"), "AwaitingApproval") ||
+                  is_held || !streq(json_str_at(substitute, "reason"), "AwaitingApproval") ||
                       !streq(json_str_at(substitute, "declaredHash"), hash) ||
                       streq(k8s_annotation(deed->before, ANNOTATION_HASH), hash) ||
                       is_news(world, family->changes.committed_at),
