@@ -272,6 +272,21 @@ STORY("a controller's objects are healed")
     EXPECT("create ServiceAccount/account-0 [DriftHealed]");
 }
 
+STORY("a hand edit that runs ahead of the next trial of a rider is healed")
+{
+    GIVEN_A_MONO_VERTEX(PROGRESSIVE, RIDER("progressive: true", ACCOUNT("red")));
+    APPLY("mv", RIDER("progressive: true", ACCOUNT("blue")));
+    SKIP_TO("waiting=Assessing");
+    TRIMTAB_STOPS();
+    APPLY("mv", SINK("sink:v2"));
+    HAND_EDIT("mv-0", SINK("sink:v2"));
+    SETTLE();
+    TRIMTAB_STARTS();
+    SKIP_TO("[DriftHealed]");
+    CHECK("mv-0", SINK("sink:v1"));
+    CHECK("mv-2", SINK("sink:v2"));
+}
+
 STORY("the plan of a rider's trial has the approval that it will wait for")
 {
     GIVEN_A_MONO_VERTEX(PROGRESSIVE, RIDER("progressive: true", ACCOUNT("red")),

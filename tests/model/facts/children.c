@@ -326,7 +326,10 @@ void child_note_status(const struct world *world, const struct deed *deed)
     note_wanted_trial(world, deed);
     const json_t *status = json_at(deed->after, "status");
     struct child *child = child_with_role(world, deed->family, ROLE_SERVES);
+    /* A hand edit may have run ahead of the trial, which still holds the child to its own code. */
+    const json_t *held = json_at(status, "trial", "held", "spec");
     if (child && streq(json_str_at(status, "child", "hash"), json_str_at(status, "specHash")) &&
+        (!held || specs_run_same_code(held, child_live_spec(child))) &&
         specs_run_same_code(child_live_spec(child), family_spec(deed->family)))
         remember(&child->given, child_live_spec(child));
 }
