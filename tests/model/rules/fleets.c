@@ -90,7 +90,8 @@ static bool is_exempt(const struct world *world, const struct deed *deed)
            (isb && !api_get(world->api, &numaflow_isbs, isb)) ||
            (!streq(state_of(deed->before), "Waiting") &&
             json_at(deed->before, "status", "upgradeInProgress")) ||
-           (crashes(child) && (!was_in_line(deed) || deed->family->turn.may_mend));
+           (crashes(child) && (!was_in_line(deed) || deed->family->turn.may_mend ||
+                               deed->family->turn.joined_unready));
 }
 
 static void judge_places(struct world *world, const json_t *policy, const char *name)
@@ -191,6 +192,7 @@ void judge_turn(struct world *world, const struct deed *deed)
     struct turn *turn = &deed->family->turn;
     const char *state = state_of(deed->after);
     turn->may_mend |= has_new_spec(deed) && crashes(child_of(world, deed));
+    turn->joined_unready &= !k8s_condition_is_true(deed->after, CONDITION_HEALTHY);
     if (streq(state, state_of(deed->before)))
         return;
     bool takes_place = streq(state, "Changing") && !is_exempt(world, deed);
@@ -206,6 +208,8 @@ void judge_turn(struct world *world, const struct deed *deed)
     if (streq(state, "Waiting") && !streq(state_of(deed->before), "Aside")) {
         turn->joined_at = turn->sent_at;
         turn->may_mend = crashes(child_of(world, deed)) || was_on_probation;
+        turn->joined_unready = !k8s_condition_is_true(deed->after, CONDITION_HEALTHY) &&
+                               !k8s_is_observed(child_of(world, deed));
     }
 }
 
