@@ -144,6 +144,7 @@ static void follow_rollout(struct world *world, const struct deed *deed)
 static void follow_deployment(struct world *world, const json_t *deployment)
 {
     struct spell *down = &world->oracle->controller_is_down;
+    world->oracle->controller_was_installed = true;
     if (streq(json_str_at(deployment, "spec", "image"), "broken"))
         spell_note(world, down, true);
     else if (k8s_is_observed(deployment))

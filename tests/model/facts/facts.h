@@ -113,6 +113,7 @@ struct oracle {
     struct family *families;
     struct child *children; /* the youngest first, with those that are gone */
     struct spell controller_is_down;
+    bool controller_was_installed;
     json_t *policy_edits; /* by name: when its spec last changed */
 };
 

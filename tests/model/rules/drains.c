@@ -112,11 +112,14 @@ static bool is_discarded(const struct world *world, const struct encounter *it)
            it->pipeline->role != ROLE_SERVES && spell_held_lately(world, it->pipeline->marked);
 }
 
-/* Nothing can be paused through a controller that is down. */
-static bool controller_is_down(const struct world *world, const struct family *changer)
+/* Nothing can be paused through a controller that is down, or whose installation has failed. */
+static bool controller_is_down(const struct world *world, const struct deed *deed)
 {
-    return changer->kind == CONTROLLER_ROLLOUT &&
-           spell_held_lately(world, world->oracle->controller_is_down);
+    bool never_came = !world->oracle->controller_was_installed &&
+                      streq(numaflow_phase(deed->before), "Failed") &&
+                      world->now >= deed->child->created_at + DEPLOY_PATIENCE;
+    return deed->family->kind == CONTROLLER_ROLLOUT &&
+           (never_came || spell_held_lately(world, world->oracle->controller_is_down));
 }
 
 /* A record from before this change, or one that an earlier write has used, speaks of another. The
@@ -141,7 +144,7 @@ static bool require_safe(struct world *world, const struct encounter *it)
         return false;
     world_require(world,
                   is_allowed_by_policy(world, it) || is_discarded(world, it) ||
-                      strategy_skips_drain(world, changer) || controller_is_down(world, changer) ||
+                      strategy_skips_drain(world, changer) || controller_is_down(world, it->deed) ||
                       annotation_allows_change(world, it->pipeline, changer),
                   "a %s change of %s met Pipeline %s, which was not safe",
                   it->risk == RISK_SOME ? "risky" : "destructive", changer->name.text, name);
