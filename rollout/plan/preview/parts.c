@@ -1,8 +1,13 @@
 #include "rollout/plan/preview/parts.h"
 
+#include "rollout/api/riders.h"
+#include "rollout/child/names.h"
+#include "rollout/child/write.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/numaflow/scale.h"
+#include "rollout/observe/address.h"
 #include "rollout/observe/drain.h"
+#include "rollout/sync/permission.h"
 #include "rollout/upgrade/attempt.h"
 
 void preview_step(struct round *r, const char *step, const char *format, ...)
@@ -95,4 +100,54 @@ void preview_foresee(struct round *r, const char *effect, bool happens)
 {
     if (happens && !r->rollout->suspended)
         json_put_at(r->preview, json_true(), effect);
+}
+
+/* An ISB that is only just being created has nothing to say for itself. */
+void preview_obstacle(struct round *r, const struct child *child)
+{
+    const json_t *isb = round_get(r, STORE_ISBS, child->target.isb);
+    if (isb && !json_at(isb, "status"))
+        preview_step(r, "Wait", "Wait for ISB %s to be healthy", child->target.isb);
+    else
+        preview_step(r, "Wait", "Wait for %s", child->isb.obstacle);
+}
+
+/* Only kinds and names, as a rider may be a Secret. */
+void preview_new_riders(struct round *r, const char *object, bool on_trial)
+{
+    AUTO_JSON json_t *manifests =
+        riders_render(r->kind, r->rollout->object, object, r->rollout->spec, false);
+    AUTO_JSON json_t *titles = json_array();
+    JSON_EACH (manifest, manifests)
+        json_array_append_new(titles, json_string(manifest_title(r, manifest)));
+    bool has_autoscaler = on_trial && json_find(manifests, "kind", "HorizontalPodAutoscaler");
+    if (json_array_size(titles) > 0)
+        preview_step(r, "Rider", "Create its riders: %s%s", round_list(r, titles),
+                     has_autoscaler ? ". An autoscaler waits for the promotion" : "");
+}
+
+void preview_write(struct round *r, const struct child *child)
+{
+    if (child->change.class != CHANGE_REPLACE) {
+        preview_step(r, "Update", "Update %s %s in place", r->kind->noun, child->name);
+        return;
+    }
+    const char *name = str_or(address_kept_name(r), str_or(name_next(r, child), "another"));
+    preview_step(r, "Replace",
+                 r->kind->hosts_buffers ? "Beside %s %s, create %s" : "Delete %s %s and create %s",
+                 r->kind->noun, child->name, name);
+    preview_new_riders(r, name, false);
+}
+
+void preview_successor(struct round *r, const struct child *child, const char *role)
+{
+    const char *name = str_or(name_next(r, child), "another");
+    json_put_at(r->preview, json_incref(child_new(r, child, name, &(json_t *){NULL})), role);
+}
+
+void preview_count_as_direct(struct round *r, const char *cause)
+{
+    json_object_update_missing_new(
+        r->preview,
+        json_pack("{s:s, s:s}", "class", change_class_name(CHANGE_DIRECT), "cause", cause));
 }

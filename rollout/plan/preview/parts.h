@@ -30,3 +30,15 @@ bool preview_skips_drain(struct round *r, struct child *child, enum consent cons
 
 /* Whether it stands paused and drained already. */
 bool preview_has_drained(struct round *r, struct child *child);
+
+/* Steps for the wait for a child's ISB, for the riders of a new child called `object`, and for the
+ * write that makes the change. */
+void preview_obstacle(struct round *r, const struct child *child);
+void preview_new_riders(struct round *r, const char *object, bool on_trial);
+void preview_write(struct round *r, const struct child *child);
+
+/* Keeps the next child under the key `role`, for the plans of those that would move to it. */
+void preview_successor(struct round *r, const struct child *child, const char *role);
+
+/* For what has to be done though the promoted child's content stays. */
+void preview_count_as_direct(struct round *r, const char *cause);
