@@ -50,9 +50,6 @@ struct platform_kind {
 
     /* Whether the change of `child` leaves the vertices on it their pods. May be NULL. */
     bool (*spares_pods)(const struct round *r, const struct child *child);
-
-    /* In place of the kind's hazards while one of its Pipelines has a reduce. May be NULL. */
-    hazards_fn *hazards_under_reduce;
 };
 
 /* What a kind that has trials adds. */

@@ -84,7 +84,6 @@ static const struct platform_kind isb_platform = {
     .rollouts = isb_rollouts,
     .is_in_use = isb_is_in_use,
     .spares_pods = isb_spares_pods,
-    .hazards_under_reduce = isb_hazards_under_reduce,
 };
 
 static const struct platform_kind controller_platform = {

@@ -4,6 +4,7 @@
 #include "rollout/child/drift.h"
 #include "rollout/child/names.h"
 #include "rollout/child/write.h"
+#include "rollout/numaflow/change/hazards.h"
 #include "rollout/numaflow/change/reach.h"
 #include "rollout/numaflow/consumer.h"
 #include "rollout/numaflow/pipeline.h"
@@ -25,12 +26,10 @@ bool child_moves(const struct child *child)
 
 hazards_fn *hazards_of(struct round *r, const struct child *child)
 {
-    const struct platform_kind *platform = r->kind->platform;
-    if (!platform || !platform->hazards_under_reduce)
-        return r->kind->hazards;
     /* A restore may be yet to bring one. */
-    bool reduces = r->status->recovery.until || isb_serves_reduce(r, child);
-    return reduces ? platform->hazards_under_reduce : r->kind->hazards;
+    bool reduces =
+        r->kind->hosts_buffers && (r->status->recovery.until || isb_serves_reduce(r, child));
+    return reduces ? isb_hazards_under_reduce : r->kind->hazards;
 }
 
 /* Ignored paths included, since a hazard may hang on one: a lone replica, a reduce's storage. This
@@ -58,13 +57,14 @@ static const char *copy_of(struct round *r, const char *text)
     return text ? round_text(r, "%s", text) : NULL;
 }
 
-/* Whether it would be direct with no reduce about. */
-static bool is_risky_only_for_reduce(const struct round *r, const struct child *child,
-                                     const struct comparison *comparison, const json_t *before,
-                                     const json_t *after)
+static bool is_under_reduce(const struct round *r, const struct comparison *comparison)
 {
-    if (!r->kind->hosts_buffers || (child->restart && !child->held))
-        return false;
+    return comparison->hazards != r->kind->hazards;
+}
+
+static bool is_direct_without_reduce(const struct round *r, const struct comparison *comparison,
+                                     const json_t *before, const json_t *after)
+{
     CLEANUP(assessment_free)
     struct assessment plain = assess_change(before, after, r->kind->hazards, &comparison->rules);
     return plain.class == CHANGE_DIRECT;
@@ -79,7 +79,7 @@ static struct assessed assess(struct round *r, const struct child *child,
     AUTO_JSON json_t *after = what_would_run(r, child, content, name);
     CLEANUP(assessment_free)
     struct assessment assessment =
-        assess_change(before, after, hazards_of(r, child), &comparison->rules);
+        assess_change(before, after, comparison->hazards, &comparison->rules);
     json_t *paths = drift_paths(r, assessment.differences);
     if (changes_instance(child)) {
         assessment_add_hazard(&assessment, json_array(), CHANGE_REPLACE,
@@ -87,7 +87,8 @@ static struct assessed assess(struct round *r, const struct child *child,
         json_array_insert_new(paths, 0,
                               json_string("metadata.annotations[\"" NUMAFLOW_INSTANCE "\"]"));
     }
-    if (child->restart && !child->held && assessment.class <= CHANGE_RISKY)
+    bool restarts = child->restart && !child->held;
+    if (restarts && assessment.class <= CHANGE_RISKY)
         assessment_add_hazard(&assessment, json_array(), CHANGE_RISKY, "a restart is asked for");
     const char *reduce = assessment.class == CHANGE_REPLACE ? pipeline_reduce_vertex(before) : NULL;
     struct change_record record = {
@@ -98,8 +99,9 @@ static struct assessed assess(struct round *r, const struct child *child,
         .manager = drift_manager(child, assessment.differences, "spec"),
         .loses_windows = copy_of(r, str_or(assessment.loses_windows, reduce)),
         .restarts_source = assessment.restarts_source,
-        .only_for_reduce = assessment.class == CHANGE_RISKY &&
-                           is_risky_only_for_reduce(r, child, comparison, before, after),
+        .only_for_reduce = assessment.class == CHANGE_RISKY && !restarts &&
+                           is_under_reduce(r, comparison) &&
+                           is_direct_without_reduce(r, comparison, before, after),
     };
     if (r->kind->uses_isb && assessment.class > CHANGE_DIRECT)
         record.disturbs = round_keep(r, change_reach(&assessment, before, CHANGE_RISKY));
@@ -228,7 +230,7 @@ static const char *fingerprint(struct round *r, const struct child *child,
     AUTO_JSON json_t *inputs =
         json_pack("[s, s, s?, s?, b, O?]", comparison->wanted.hash.text, comparison->live_hash.text,
                   child->target.isb, child->target.instance, child->isb.obstacle != NULL, whole);
-    if (hazards_of(r, child) != r->kind->hazards)
+    if (is_under_reduce(r, comparison))
         json_array_append_new(inputs, json_string("under a reduce"));
     return round_hash_text(r, inputs);
 }

@@ -7,7 +7,8 @@ struct comparison {
     struct wanted wanted;  /* of the child in its present place */
     struct hash live_hash; /* of what is compared with that */
     struct change_rules rules;
-    const char *unread; /* a ConfigMap that would govern the change and cannot be read, or NULL */
+    hazards_fn *hazards; /* from hazards_of(), once there is a change to assess */
+    const char *unread;  /* a ConfigMap that would govern the change and cannot be read, or NULL */
 };
 
 struct assessed {

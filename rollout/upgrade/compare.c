@@ -269,6 +269,7 @@ static void compare(struct round *r, struct child *child)
         note_in_sync(r, child, comparison.live_hash);
         return;
     }
+    comparison.hazards = hazards_of(r, child);
     struct assessed assessed = assess_pending_change(r, child, &comparison);
     if (assessed.known)
         decide(r, child, &comparison, &assessed);
