@@ -3,7 +3,7 @@
 
 static size_t count_sources(const json_t *spec)
 {
-    const json_t *first = json_array_get(json_at(spec, "vertices"), 0);
+    const json_t *first = spec_source(spec);
     return json_object_size(json_at(first ? first : spec, "source"));
 }
 

@@ -60,7 +60,7 @@ static bool is_held(const struct world *world, const struct deed *deed)
 /* A trial could get no share of the traffic once a hand edit has taken the source's label. */
 static bool heals_unlabelled_source(const struct deed *deed)
 {
-    const json_t *source = json_array_get(json_at(deed->old_spec, "vertices"), 0);
+    const json_t *source = spec_source(deed->old_spec);
     return spec_listens(deed->old_spec) && !k8s_label(source, LABEL_SERVICE) &&
            (specs_run_same_code(deed->child->given, deed->new_spec) || child_is_returning(deed));
 }
