@@ -298,6 +298,31 @@ static bool contests_a_consent(const struct world *world, const bool *changes)
     return changes_an_isb && has_unused_consent;
 }
 
+/* docs/plan.md: a reduce that has never had a message has no windows to lose, until the same commit
+ * starts it. That may come before its platform's pause, and block it. */
+static bool starts_windows(const struct world *world, const bool *changes)
+{
+    bool changes_a_platform = false;
+    bool starts = false;
+    EACH_DECLARATION (it, world) {
+        const struct child *child = serving(world, it);
+        if (!changes[it - world->users->all] || !child)
+            continue;
+        changes_a_platform |= it->kind->platform != NULL;
+        starts |= it->kind->uses_isb && !child->has_ingested && !it->pipeline.paused &&
+                  spec_reduce(child_live_spec(child));
+    }
+    return changes_a_platform && starts;
+}
+
+static bool blocks_a_platform(const struct world *world, const json_t *seen)
+{
+    EACH_DECLARATION (it, world)
+        if (it->kind->platform && streq(json_str_at(seen, it->name, "route"), "blocked"))
+            return true;
+    return false;
+}
+
 void foresight_check_a_commit(struct world *world)
 {
     if (!is_foreseeable(world))
@@ -311,6 +336,7 @@ void foresight_check_a_commit(struct world *world)
     AUTO_JSON json_t *foretold = foretold_by(report);
     AUTO_JSON json_t *seen = json_object();
     bool is_open = contests_a_consent(world, changes);
+    bool may_get_blocked = starts_windows(world, changes);
     world->sightings = seen;
     for (size_t i = 0; i < DECLARATION_COUNT; i++) {
         served[i] = serving(world, &world->users->all[i]);
@@ -322,7 +348,7 @@ void foresight_check_a_commit(struct world *world)
     }
     calm_settle(world, "a commit that was planned");
     world->sightings = NULL;
-    if (json_at(seen, TOO_DEEP) || is_open)
+    if (json_at(seen, TOO_DEEP) || is_open || (may_get_blocked && blocks_a_platform(world, seen)))
         return;
 
     excuse_pauses_called_off(report, foretold, seen);
