@@ -34,8 +34,7 @@ struct change_history {
 struct turn {
     msec_t moved_at, sent_at, joined_at;
     bool may_mend; /* its child had code that crashes then, or may yet fail of an earlier change */
-    bool joined_unready; /* Numaflow had yet to see its child then, which has not been healthy since
-                          */
+    bool joined_unready;  /* its child was unobserved then, and has not been healthy since */
     msec_t took_place_at; /* 0 unless it is changing, and had to wait for that */
 };
 
