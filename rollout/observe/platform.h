@@ -1,6 +1,5 @@
 /* A platform is an ISB, or an instance of Numaflow's controller. This file finds who runs on one.
- * That may be
- * thousands of pipelines, so nothing here parses them. */
+ * That may be thousands of pipelines, so nothing here parses them. */
 #pragma once
 
 #include "rollout/observe/family.h"
@@ -10,7 +9,7 @@ struct platform_users {
     json_t *managed;   /* Pipelines that are the current child of a PipelineRollout */
     json_t *rollouts;  /* the rollout of each of those */
     json_t *beside;    /* Pipelines that a PipelineRollout is trying or retiring */
-    json_t *unmanaged; /* other Pipelines, which are never edited or waited for */
+    json_t *unmanaged; /* other Pipelines, which are never edited or asked to pause */
     json_t *leaving;   /* Pipelines that are being deleted */
 };
 

@@ -44,7 +44,8 @@ struct upgrade_record {
     msec_t called_at;  /* when that was last lowered */
     struct blocker_record {
         const json_t *source;
-        const char *name, *digest; /* of the PipelineRollout that holds it back */
+        const char *name,
+            *digest; /* of the PipelineRollout, or plain Pipeline, that holds it back */
     } blocker;
 };
 

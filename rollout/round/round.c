@@ -56,6 +56,11 @@ struct span round_peek(const struct round *r, enum store store, const char *name
     return k8s_cache_get(cluster_cache(r->input->cluster, store), r->namespace, name);
 }
 
+json_t *round_load(const struct round *r, enum store store, const char *name)
+{
+    return memo_parse(r->input->cluster->memo, round_peek(r, store, name), NULL);
+}
+
 const json_t *round_get(struct round *r, enum store store, const char *name)
 {
     struct span text = round_peek(r, store, name);

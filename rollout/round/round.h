@@ -79,6 +79,9 @@ const json_t *round_get(struct round *r, enum store store, const char *name);
 json_t *round_names(struct round *r, enum store store, const char *tag);
 const json_t *round_tagged(struct round *r, enum store store, const char *tag);
 
+/* Like round_get(), but the caller owns it, so that a walk holds one tree at a time. */
+json_t *round_load(const struct round *r, enum store store, const char *name);
+
 /* For a kind that has a parent: the rollout that controls `object`, or NULL. */
 const json_t *round_parent(struct round *r, const json_t *object);
 

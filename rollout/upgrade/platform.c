@@ -46,7 +46,7 @@ static void begin(struct round *r, const struct child *child, const struct platf
     const struct platform_kind *platform = r->kind->platform;
     const struct blocker_record *blocker = &child->upgrade->blocker;
     if (child->upgrade->step == UPGRADE_BLOCKED && blocker->name &&
-        !streq(survey_blocker_digest(r, blocker->name), blocker->digest))
+        !streq(survey_blocker_digest(r, child, users, blocker->name), blocker->digest))
         upgrade_end(r);
     if (!upgrade_begin(r, child))
         return;
@@ -150,8 +150,8 @@ static void await_pipelines(struct round *r, struct child *child,
             upgrade_hold(r, child,
                          &(struct hold){survey.cause, survey.may_retry,
                                         .cost = upgrade_cost(r, child, survey_cost(&survey))});
-        r->status->upgrade.blocker =
-            (struct blocker_record){NULL, survey.blocker, survey_blocker_digest(r, survey.blocker)};
+        r->status->upgrade.blocker = (struct blocker_record){
+            NULL, survey.blocker, survey_blocker_digest(r, child, users, survey.blocker)};
     } else if (json_array_size(survey.awaited) + survey.standing_by > 0) {
         if (survey.standing_by)
             call_standbys(r, &survey);

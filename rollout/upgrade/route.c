@@ -5,7 +5,7 @@
 #include "rollout/observe/address.h"
 #include "rollout/observe/windows.h"
 #include "rollout/record/conditions.h"
-#include "rollout/upgrade/survey.h"
+#include "rollout/upgrade/stakes.h"
 
 const char *route_trial_obstacle(struct round *r, const struct child *child)
 {
@@ -112,7 +112,7 @@ static void guard_pipelines(struct round *r, const struct child *child, struct r
                             const char *obstacle)
 {
     struct platform_users users = platform_users_of(r, child->object);
-    struct stakes stakes = survey_windows(r, child, &users);
+    struct stakes stakes = stakes_of(r, child, &users);
     enum consent consent = consent_to_change(r, child);
     route->consent = stakes.has_windows ? MIN(consent, CONSENT_PROCEED) : consent;
     route->reduce = stakes.reduce;

@@ -7,6 +7,7 @@
 #include "rollout/observe/standby.h"
 #include "rollout/observe/windows.h"
 #include "rollout/record/peek.h"
+#include "rollout/upgrade/stakes.h"
 
 #define NUDGE_TIME SECOND
 
@@ -37,22 +38,6 @@ static bool has_answered(const struct child *child, const json_t *pipeline,
         return paused || !pipeline_has_ingested(pipeline);
     return paused &&
            str_list_has(k8s_annotation(pipeline, ANNOTATION_PAUSED_FOR), child->upgrade->request);
-}
-
-/* Whether it is left running, for the sake of windows that a pause would drop. That takes consent
- * too: it is only the smaller loss. */
-static bool is_spared(const struct round *r, const struct child *child, const json_t *pipeline)
-{
-    return r->kind->platform->spares_pods && r->kind->platform->spares_pods(r, child) &&
-           windows_lost_by_pause(pipeline) && windows_outlast_restart(pipeline);
-}
-
-static const char *describe_running_on(struct round *r, const json_t *pipeline)
-{
-    return round_text(r,
-                      "Pipeline %s may lose messages that the restart makes late, as a pause would "
-                      "drop the open windows of reduce vertex %s",
-                      k8s_name(pipeline), windows_lost_by_pause(pipeline));
 }
 
 static void block(struct round *r, struct survey *survey, const json_t *pipeline,
@@ -142,10 +127,11 @@ static void survey_paused(struct round *r, const struct child *child, struct sur
 {
     struct child_record record = rollout_record_of(rollout, pipeline);
     enum consent consent = MIN(consent_to_upgrade(r, rollout, r->rollout), survey->most_consent);
+    enum change_class class = class_for(r, child, pipeline);
     struct drain drain =
         drain_of(r, &(struct drainee){pipeline, rollout, &record, child->upgrade,
                                       upgrade_attempt(child->upgrade) > 1, r->deadlines->failure,
-                                      drain_stake(child->change.class, consent)});
+                                      drain_stake(class, consent)});
     if (drain.state == DRAIN_WAITING || drain.state == DRAIN_FAILED)
         add_count(survey, pipeline, &record.count);
     /* Numaflow has been nudged to stop its pods, which would otherwise meet the change. */
@@ -153,16 +139,16 @@ static void survey_paused(struct round *r, const struct child *child, struct sur
     if (drain.state == DRAIN_DONE && streq(numaflow_phase(pipeline), "Pausing") &&
         !round_overdue(r, nudge_ends))
         drain = (struct drain){DRAIN_WAITING, NULL, nudge_ends};
-    judge_drain(r, survey, pipeline, rollout, &drain, class_for(r, child, pipeline));
+    judge_drain(r, survey, pipeline, rollout, &drain, class);
 }
 
 static void survey_pipeline(struct round *r, const struct child *child, struct survey *survey,
                             const json_t *pipeline, const struct rollout *rollout)
 {
     struct child_record record = rollout_record_of(rollout, pipeline);
-    if (is_spared(r, child, pipeline)) { /* survey_windows() sees to the consent */
+    if (stakes_spare(r, child, pipeline)) { /* stakes_of() sees to the consent */
         json_array_append_new(survey->undrained,
-                              json_message("%s", describe_running_on(r, pipeline)));
+                              json_message("%s", stakes_describe_spared(r, pipeline)));
         return;
     }
     if (has_answered(child, pipeline, rollout)) {
@@ -190,12 +176,6 @@ static void survey_pipeline(struct round *r, const struct child *child, struct s
     judge_drain(r, survey, pipeline, rollout, &drain, CHANGE_DESTRUCTIVE);
 }
 
-/* Outside the arena, so that only one pipeline is held as a tree at a time. */
-static json_t *load(const struct round *r, enum store store, const char *name)
-{
-    return memo_parse(r->input->cluster->memo, round_peek(r, store, name), NULL);
-}
-
 /* A rollout that has reserved a name may be creating a running Pipeline at this moment. */
 static void survey_newcomers(struct round *r, const struct child *child, struct survey *survey)
 {
@@ -218,58 +198,11 @@ static void survey_newcomers(struct round *r, const struct child *child, struct 
 static void survey_leavers(struct round *r, struct survey *survey, const json_t *names)
 {
     JSON_EACH (name, names) {
-        AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, json_string_value(name));
+        AUTO_JSON json_t *pipeline = round_load(r, STORE_PIPELINES, json_string_value(name));
         msec_t deadline = round_deadline(r, k8s_deleted_at(pipeline), r->deadlines->deletion);
         if (!round_overdue(r, deadline))
             await(survey, json_string_value(name), deadline, NOT_FORESEEN);
     }
-}
-
-/* The Pipelines that have to be safe. A replacement leaves those beside the promoted ones their ISB
- * for as long as they need it. */
-static const json_t *concerned(struct round *r, const struct child *child,
-                               const struct platform_users *users)
-{
-    json_t *names = round_keep(r, json_copy(users->managed));
-    if (child->change.class != CHANGE_REPLACE)
-        json_array_extend(names, users->beside);
-    return names;
-}
-
-/* Of those that are agreed to, a loss that is certain is named before one that is not. */
-static void add_stakes(struct round *r, const struct child *child, const char *name,
-                       struct stakes *stakes)
-{
-    AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, name);
-    bool spared = is_spared(r, child, pipeline);
-    /* The servers that a return restarts are those that have failed, so the harm is done. */
-    if (spared && child_returns_from_failure(r, child))
-        return;
-    stakes->has_windows |= windows_are_in_pods(pipeline);
-    const char *reduce = windows_lost_by_pause(pipeline);
-    if (!reduce)
-        return;
-    AUTO_JSON json_t *parent = load(r, STORE_PIPELINE_ROLLOUTS, platform_user_parent(r, name).text);
-    struct rollout rollout = round_peer(r, PIPELINE_ROLLOUT, parent);
-    if (consent_to_upgrade(r, &rollout, r->rollout) < CONSENT_PROCEED)
-        stakes->blocker = round_text(r, "%s", rollout.name);
-    else if (spared && stakes->reduce)
-        return;
-    stakes->reduce = round_text(r, "%s", reduce);
-    stakes->is_spared = spared;
-    stakes->loss =
-        spared ? describe_running_on(r, pipeline) : windows_describe_loss(r, name, reduce);
-}
-
-struct stakes survey_windows(struct round *r, const struct child *child,
-                             const struct platform_users *users)
-{
-    struct stakes stakes = {0};
-    const json_t *names = concerned(r, child, users);
-    JSON_EACH (name, names)
-        if (!stakes.blocker && platform_user_reduces(r, json_string_value(name)))
-            add_stakes(r, child, json_string_value(name), &stakes);
-    return stakes;
 }
 
 static struct survey survey_new(struct round *r, enum consent most_consent)
@@ -283,19 +216,24 @@ static struct survey survey_new(struct round *r, enum consent most_consent)
 struct survey survey_take(struct round *r, const struct child *child,
                           const struct platform_users *users)
 {
-    struct stakes stakes = survey_windows(r, child, users);
+    struct stakes stakes = stakes_of(r, child, users);
     if (stakes.blocker)
         return (struct survey){
             .blocker = stakes.blocker, .cause = stakes.loss, .for_windows = true};
     struct survey survey = survey_new(r, stakes.has_windows ? CONSENT_PROCEED : CONSENT_AT_ONCE);
-    const json_t *names = concerned(r, child, users);
+    const json_t *names = stakes_concern(r, child, users);
     for (size_t i = 0; i < json_array_size(names); i++) {
         const char *name = json_string_value(json_array_get(names, i));
-        AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, name);
+        AUTO_JSON json_t *pipeline = round_load(r, STORE_PIPELINES, name);
         AUTO_JSON json_t *parent =
-            load(r, STORE_PIPELINE_ROLLOUTS, platform_user_parent(r, name).text);
+            round_load(r, STORE_PIPELINE_ROLLOUTS, platform_user_parent(r, name).text);
         struct rollout rollout = round_peer(r, PIPELINE_ROLLOUT, parent);
         survey_pipeline(r, child, &survey, pipeline, &rollout);
+    }
+    JSON_EACH (name, users->unmanaged) {
+        const char *loss = stakes_of_unmanaged(r, child, json_string_value(name)).loss;
+        if (loss)
+            json_array_append_new(survey.undrained, json_message("%s", loss));
     }
     if (stakes.has_windows || consent_to_change(r, child) != CONSENT_AT_ONCE) {
         survey_newcomers(r, child, &survey);
@@ -311,11 +249,12 @@ struct survey survey_foresee(struct round *r, const struct child *child,
     json_t *pausing = round_keep(r, json_array());
     JSON_EACH (name, users->managed) {
         json_t *its_rollout = json_array_get(users->rollouts, name_index);
-        AUTO_JSON json_t *pipeline = load(r, STORE_PIPELINES, json_string_value(name));
-        AUTO_JSON json_t *parent = load(r, STORE_PIPELINE_ROLLOUTS, json_string_value(its_rollout));
+        AUTO_JSON json_t *pipeline = round_load(r, STORE_PIPELINES, json_string_value(name));
+        AUTO_JSON json_t *parent =
+            round_load(r, STORE_PIPELINE_ROLLOUTS, json_string_value(its_rollout));
         struct rollout rollout = round_peer(r, PIPELINE_ROLLOUT, parent);
         struct child_record record = rollout_record_of(&rollout, pipeline);
-        if (is_spared(r, child, pipeline) || rollout.suspended)
+        if (stakes_spare(r, child, pipeline) || rollout.suspended)
             survey_pipeline(r, child, &survey, pipeline, &rollout);
         else if (!pipeline_wants_pause(json_at(pipeline, "spec")))
             json_array_append(pausing, its_rollout);
@@ -350,8 +289,13 @@ bool survey_pause_lingers(struct round *r, const struct child *child,
     return false;
 }
 
-const char *survey_blocker_digest(struct round *r, const char *name)
+const char *survey_blocker_digest(struct round *r, const struct child *child,
+                                  const struct platform_users *users, const char *name)
 {
+    JSON_EACH (unmanaged, users->unmanaged)
+        if (streq(json_string_value(unmanaged), name) &&
+            stakes_of_unmanaged(r, child, name).blocker)
+            return "unmanaged";
     struct rollout rollout =
         round_peer(r, PIPELINE_ROLLOUT, round_get(r, STORE_PIPELINE_ROLLOUTS, name));
     msec_t suspension_ends = timestamp_parse(rollout.suspension);

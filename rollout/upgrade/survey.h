@@ -18,7 +18,7 @@ struct survey {
     msec_t drained_at;       /* when all of the awaited should be, or NOT_FORESEEN */
 
     /* The first pipeline that holds the change back, if any. */
-    const char *blocker; /* its rollout */
+    const char *blocker; /* its rollout, or itself if it has none */
     const char *cause;
     bool may_retry, for_windows;
 
@@ -30,18 +30,6 @@ struct survey {
     /* Who had to give up windows has not asked to give up any buffers too, if they can drain. */
     enum consent most_consent;
 };
-
-/* What the platform's change does to the open windows of its pipelines. */
-struct stakes {
-    bool has_windows;    /* some are at stake, or went when their Pipeline paused */
-    const char *reduce;  /* whose are still open, or NULL */
-    bool is_spared;      /* it keeps them, and runs on at the risk of what comes late */
-    const char *loss;    /* the same as a clause, which names its Pipeline */
-    const char *blocker; /* its rollout, unless that loss is agreed to */
-};
-
-struct stakes survey_windows(struct round *r, const struct child *child,
-                             const struct platform_users *users);
 
 struct survey survey_take(struct round *r, const struct child *child,
                           const struct platform_users *users);
@@ -60,5 +48,6 @@ int64_t survey_cost_now(struct round *r, const struct survey *survey);
 bool survey_pause_lingers(struct round *r, const struct child *child,
                           const struct platform_users *users);
 
-/* Changes when the user of the blocking PipelineRollout does something about it. */
-const char *survey_blocker_digest(struct round *r, const char *name);
+/* Changes when the user of the blocker called `name` does something about it. */
+const char *survey_blocker_digest(struct round *r, const struct child *child,
+                                  const struct platform_users *users, const char *name);

@@ -137,6 +137,55 @@ STORY("a controller that does not come up releases the pause, and going back doe
     EXPECT_FLOW("p-0");
 }
 
+STORY("a controller that is overdue and was never installed is not waited for")
+{
+    GIVEN_A_PIPELINE(ON_UNDRAINED("Hold"));
+    CREATE("NumaflowControllerRollout", CONTROLLER, VERSION("2.1"));
+    JUST_AFTER("create NumaflowController/", freeze_trimtab);
+    APPLY(CONTROLLER, VERSION("2.2"));
+    TRIMTAB_RESTARTS();
+    JUST_AFTER("upgrade=Pausing", freeze_trimtab);
+    CONFIGURE("defaultUpgradeStrategy: progresive");
+    TRIMTAB_RESTARTS();
+    SKIP_TO("[DeadlineExceeded!]");
+    SETTLE();
+    CHECK_GONE("Deployment/numaflow-controller");
+    TRIMTAB_STOPS();
+    CONFIGURE("");
+    TRIMTAB_STARTS();
+    EXPECT("event numaflow-controller [Undrained!]",
+           "update NumaflowController/numaflow-controller version=2.2 [Updated]",
+           "create ServiceAccount/account-1",
+           "create Deployment/numaflow-controller image=2.2");
+}
+
+STORY("a new controller needs consent for windows in the pods of a pipeline without a rollout")
+{
+    CASE("with an emptyDir");
+    GIVEN_A_CONTROLLER();
+    GIVEN_AN_ISB();
+    CREATE("Pipeline", "plain", "in > cat > out", "interStepBufferServiceName=isb-0",
+           REDUCE(emptyDir));
+    SETTLE();
+    APPLY(CONTROLLER, VERSION("2.2"));
+    SKIP_TO("[UpgradeBlocked!]");
+    CHECK_EVENT("UpgradeBlocked", "Pipeline plain would lose the open windows");
+    EXPECT_REST_FOR("1h");
+    CONSENT(CONTROLLER);
+    SKIP_TO("version=2.2");
+    CHECK_EVENT("Undrained", "Pipeline plain would lose the open windows");
+
+    CASE("but not for those on a claim");
+    GIVEN_A_CONTROLLER();
+    GIVEN_AN_ISB();
+    CREATE("Pipeline", "plain", "in > cat > out", "interStepBufferServiceName=isb-0",
+           REDUCE(persistentVolumeClaim));
+    SETTLE();
+    APPLY(CONTROLLER, VERSION("2.2"));
+    SKIP_TO("version=2.2");
+    CHECK_EVENT("UnmanagedPipelines", "plain");
+}
+
 /* numaflow#2331 */
 STORY("a pipeline stays paused until both its ISB and its controller have let go")
 {

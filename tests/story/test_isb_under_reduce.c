@@ -88,6 +88,64 @@ STORY("any restart of an ISB is risky once a reduce runs on it")
     EXPECT("update isb-0 [Updated]");
 }
 
+static void given_a_held_restart(const char *reduce)
+{
+    GIVEN_AN_ISB();
+    CREATE("Pipeline", "plain", "in > cat > out", "interStepBufferServiceName=isb-0", reduce);
+    SETTLE();
+    APPLY("isb", ISB_RESTART);
+    PLAN("isb", "Blocked, Pausing, Update, Deploying");
+    EXPECT("status isb upgrade=Blocked waiting=UpgradeBlocked [UpgradeStarted] [UnmanagedPipelines!] [UpgradeBlocked!]");
+    EXPECT_REST_FOR("1h");
+}
+
+STORY("a running reduce that has no rollout holds the restart of its ISB")
+{
+    CASE("until its user has paused it");
+    given_a_held_restart(REDUCE(persistentVolumeClaim));
+    CHECK("isb", MESSAGE_HAS("Pipeline plain has no rollout, and until you pause or adopt it"));
+    HAND_EDIT("plain", PAUSED);
+    SKIP_TO("update isb-0");
+    CHECK("plain", ".status.phase=Paused");
+
+    CASE("or deleted it");
+    given_a_held_restart(REDUCE(persistentVolumeClaim));
+    DELETE("plain");
+    SKIP_TO("update isb-0");
+    CHECK_GONE("plain");
+
+    CASE("or has had a rollout adopt it");
+    given_a_held_restart(REDUCE(persistentVolumeClaim));
+    CREATE("PipelineRollout", "p", "in > cat > out", "interStepBufferServiceName=isb",
+           REDUCE(persistentVolumeClaim), ANNOTATED("adopt", "plain"));
+    SKIP_TO("update isb-0");
+    CHECK_UPDATES_WERE_DRAINED();
+
+    CASE("or consents");
+    given_a_held_restart(REDUCE(emptyDir));
+    CHECK("isb", MESSAGE_HAS("a pause would drop the open windows"));
+    CONSENT("isb");
+    PLAN("isb", "Undrained, Pausing, Update, Deploying");
+    SKIP_TO("update isb-0");
+    CHECK_EVENT("Undrained", "Pipeline plain may lose messages");
+    CHECK("plain", ".metadata.generation=1");
+}
+
+STORY("a reduce that first gets messages as its ISB is about to restart holds that back")
+{
+    GIVEN_A_PIPELINE(REDUCE(emptyDir), SCALE(in, 0, 0));
+    TRIMTAB_STOPS();
+    APPLY("isb", ISB_RESTART);
+    PLAN("isb", "Pausing, Update, Deploying");
+    SUSPEND("isb");
+    APPLY("p", SCALE(in, 1, 2));
+    TRIMTAB_STARTS();
+    SETTLE();
+    UNSUSPEND("isb");
+    SKIP_TO("[UpgradeBlocked!]");
+    CHECK("isb-0", ".metadata.generation=1");
+}
+
 STORY("a new version of the ISB needs consent for a reduce that stores nothing")
 {
     GIVEN_A_PIPELINE(REDUCE(no_store));
@@ -105,6 +163,15 @@ STORY("a restart of an ISB does not go on when the drain of a reduce fails")
     CONSENT("isb");
     SKIP_TO("update isb-0");
     CHECK_EVENT("Undrained", "a reduce drops those that come late");
+}
+
+STORY("the drain of a reduce gets the benefit of the doubt, as its failure would hold the restart")
+{
+    GIVEN_A_STALLED_PIPELINE(REDUCE(persistentVolumeClaim));
+    NUMAFLOW_NOW(HIDES_ITS_DAEMONS);
+    APPLY("isb", ISB_RESTART);
+    SKIP_TO("[UpgradeBlocked!]");
+    CHECK_EVENT("UpgradeBlocked", "did not drain within 2m");
 }
 
 STORY("a restart that is risky only for a reduce gets no trial, which would drop its windows")

@@ -42,8 +42,8 @@ static void preview_running_on(struct round *r, const struct route *route)
             route->spared, consent_instruction(r));
     else
         preview_step(r, "Undrained",
-                     "Leave reduce vertex %s running, with a Warning, as a pause would drop its "
-                     "open windows. It drops what the restart makes late",
+                     "Leave reduce vertex %s running, with a Warning. It keeps its open windows, "
+                     "and drops what the restart makes late",
                      route->spared);
 }
 
