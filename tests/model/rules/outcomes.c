@@ -168,6 +168,9 @@ static void check_backlog_is_named(struct world *world, const json_t *rollout)
         if (!k8s_is_controlled_by(pipeline, rollout) || k8s_deleted_at(pipeline) || !stands_still ||
             numaflow_totals(world, name).buffered == 0)
             continue;
+        /* They are those of a namesake that was deleted, and whose clean-up Numaflow skipped. */
+        if (!child_named(world, name)->has_ingested)
+            continue;
         world_count(world, "backlog named");
         world_require(world, json_at(backlog, "pipelines", name) && json_at(backlog, "expiresAt"),
                       "%s holds messages, and status does not say until when", name);
