@@ -58,7 +58,7 @@ static void begin(struct round *r, const struct child *child, const struct platf
     if (json_array_size(users->unmanaged) > 0)
         round_announce(r, WARNING, "UnmanagedPipelines",
                        "No PipelineRollout manages %s, so the change of %s %s neither pauses nor "
-                       "waits for them; their messages are at risk",
+                       "drains them; their messages are at risk",
                        round_list(r, users->unmanaged), r->kind->noun, child->name);
 }
 

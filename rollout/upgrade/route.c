@@ -117,6 +117,7 @@ static void guard_pipelines(struct round *r, const struct child *child, struct r
     route->consent = stakes.has_windows ? MIN(consent, CONSENT_PROCEED) : consent;
     route->reduce = stakes.reduce;
     route->spared = stakes.is_spared ? stakes.reduce : NULL;
+    route->unpaused = stakes.unpaused;
     if (obstacle)
         expose_pipelines(r, child, route, obstacle);
     else

@@ -17,6 +17,7 @@ struct route {
     const char *undrained; /* likewise, why the drain is skipped */
     const char *reduce;    /* a vertex whose open windows are lost, by the change or its pause */
     const char *spared;    /* one for whose windows' sake there is no pause */
+    const char *unpaused;  /* a Pipeline without a rollout, whose pause would do for consent */
     bool rests_sources;    /* in place of that they are stopped, to save a batch from coming late */
     bool awaits_rest;      /* it starts no source that has been stopped for too short a time */
 

@@ -1,5 +1,6 @@
 #include "rollout/upgrade/stakes.h"
 
+#include "rollout/child/adoption.h"
 #include "rollout/numaflow/pipeline.h"
 #include "rollout/observe/consent.h"
 #include "rollout/observe/windows.h"
@@ -60,7 +61,7 @@ static struct stakes stakes_of_managed(struct round *r, const struct child *chil
 static bool stands_still(const json_t *pipeline)
 {
     return pipeline_wants_pause(json_at(pipeline, "spec")) &&
-           !str_in(numaflow_phase(pipeline), "Running", "Pausing");
+           streq(numaflow_phase(pipeline), "Paused");
 }
 
 /* Only its user can pause it, so even a reduce on a claim may meet an ISB's restart running. */
@@ -80,7 +81,8 @@ struct stakes stakes_of_unmanaged(struct round *r, const struct child *child, co
             round_text(r,
                        "Pipeline %s has no rollout, and until you pause or adopt it, reduce vertex "
                        "%s may drop messages that the restart makes late",
-                       name, reduce)};
+                       name, reduce),
+            .unpaused = name};
     if (stakes.reduce && consent_to_change(r, child) < CONSENT_PROCEED)
         stakes.blocker = name;
     return stakes;
@@ -103,8 +105,12 @@ struct stakes stakes_of(struct round *r, const struct child *child,
     JSON_EACH (name, names)
         if (!stakes.blocker && platform_user_reduces(r, json_string_value(name)))
             add_stakes(&stakes, stakes_of_managed(r, child, json_string_value(name)));
-    JSON_EACH (name, users->unmanaged)
-        if (!stakes.blocker)
-            add_stakes(&stakes, stakes_of_unmanaged(r, child, json_string_value(name)));
+    /* A change that waits for them to be adopted can pause them by then. */
+    bool awaits_adoptions = r->kind->hosts_buffers && adoption_pipelines_in_the_way(r, child);
+    JSON_EACH (name, users->unmanaged) {
+        struct stakes one = stakes_of_unmanaged(r, child, json_string_value(name));
+        if (!stakes.blocker && !(one.unpaused && awaits_adoptions))
+            add_stakes(&stakes, one);
+    }
     return stakes;
 }

@@ -5,11 +5,12 @@
 #include "rollout/observe/platform.h"
 
 struct stakes {
-    bool has_windows;    /* some are at stake, or went when their Pipeline paused */
-    const char *reduce;  /* whose are still open, or NULL */
-    bool is_spared;      /* it keeps them, and runs on at the risk of what comes late */
-    const char *loss;    /* the same as a clause, which names its Pipeline */
-    const char *blocker; /* unless that is agreed to: its rollout, or itself if it has none */
+    bool has_windows;     /* some are at stake, or went when their Pipeline paused */
+    const char *reduce;   /* whose are still open, or NULL */
+    bool is_spared;       /* it keeps them, and runs on at the risk of what comes late */
+    const char *loss;     /* the same as a clause, which names its Pipeline */
+    const char *blocker;  /* unless that is agreed to: its rollout, or itself if it has none */
+    const char *unpaused; /* that Pipeline, if it has none and a pause would save it */
 };
 
 /* Of all its users, and of one Pipeline without a rollout, whose `name` the result borrows. */

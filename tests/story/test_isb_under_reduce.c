@@ -108,6 +108,16 @@ STORY("a running reduce that has no rollout holds the restart of its ISB")
     SKIP_TO("update isb-0");
     CHECK("plain", ".status.phase=Paused");
 
+    CASE("which takes more than to ask");
+    given_a_held_restart(REDUCE(persistentVolumeClaim));
+    NUMAFLOW_NOW(IS_DOWN);
+    HAND_EDIT("plain", PAUSED);
+    REPORT("plain", "phase=Failed");
+    EXPECT("... plain is Failed");
+    EXPECT_NOTHING_FOR("10m");
+    NUMAFLOW_NOW(IS_WELL);
+    SKIP_TO("update isb-0");
+
     CASE("or deleted it");
     given_a_held_restart(REDUCE(persistentVolumeClaim));
     DELETE("plain");
@@ -129,6 +139,22 @@ STORY("a running reduce that has no rollout holds the restart of its ISB")
     SKIP_TO("update isb-0");
     CHECK_EVENT("Undrained", "Pipeline plain may lose messages");
     CHECK("plain", ".metadata.generation=1");
+}
+
+STORY("the restart of an ISB that is being adopted needs no consent for a reduce on a claim")
+{
+    CREATE("InterStepBufferService", "old", ISB_VERSION("1.0"), PERSISTENT);
+    CREATE("Pipeline", "plain", "in > cat > out", "interStepBufferServiceName=old",
+           REDUCE(persistentVolumeClaim));
+    SETTLE();
+    CREATE("ISBServiceRollout", "isb", ISB_VERSION("1.0"), PERSISTENT, ISB_RESTART,
+           ANNOTATED("adopt", "old"));
+    PLAN("isb", "Adopt, Wait, Pausing, Update, Deploying");
+    SKIP_TO("waiting=PlainPipelines");
+    CREATE("PipelineRollout", "p", "in > cat > out", "interStepBufferServiceName=isb",
+           REDUCE(persistentVolumeClaim), ANNOTATED("adopt", "plain"));
+    SKIP_TO("update old");
+    CHECK_UPDATES_WERE_DRAINED();
 }
 
 STORY("a reduce that first gets messages as its ISB is about to restart holds that back")

@@ -35,7 +35,12 @@ static void preview_request(struct round *r, const struct child *child,
 
 static void preview_running_on(struct round *r, const struct route *route)
 {
-    if (route->way == ROUTE_BLOCKED)
+    if (route->way == ROUTE_BLOCKED && route->unpaused)
+        preview_step(r, "Blocked",
+                     "Wait for Pipeline %s to be paused or adopted, or for consent to losing "
+                     "messages that come late to its reduce vertex %s, by %s",
+                     route->unpaused, route->spared, consent_instruction(r));
+    else if (route->way == ROUTE_BLOCKED)
         preview_step(
             r, "Blocked",
             "Wait for consent to losing messages that come late to reduce vertex %s, by %s",
