@@ -98,12 +98,22 @@ static void follow_direct_change(struct round *r, struct child *trial)
     r->status->trial.hash = trial->hash;
 }
 
+/* Once its spec is that of the promoted child again, it brings nothing to approve. */
+static bool has_become_a_move(const struct round *r, const struct family *family)
+{
+    const struct trial_record *record = &r->status->trial;
+    return record->hash && streq(record->hash, record->held.hash) &&
+           !streq(family->trial.home.isb, family->promoted.home.isb);
+}
+
 static void follow_child(struct round *r, struct family *family, bool is_forced)
 {
     family->findings.outdated = compare_trial(r, &family->trial);
     bool is_salvaged = status_trial_has_failed(r->status) && r->kind->uses_isb;
     if (!family->findings.outdated && !r->halted) {
         follow_direct_change(r, &family->trial);
+        if (has_become_a_move(r, family))
+            r->status->trial.code_hash = NULL;
         if (is_salvaged)
             salvage_follow(r, family, is_forced);
     }

@@ -50,6 +50,21 @@ STORY("neither a heal nor a move brings a spec that is not approved")
     CHECK("p", ".status.substitute.reason=AwaitingApproval");
 }
 
+STORY("a trial that a revert and a hand edit have left a mere move needs no approval")
+{
+    GIVEN_A_PIPELINE(PROGRESSIVE, MANUAL);
+    APPLY("isb", ISB_REPLICAS(5));
+    APPLY("p", RISKY);
+    SKIP_TO("waiting=Approval");
+    TRIMTAB_STOPS();
+    APPLY("p", IMAGE("cat:v1"));
+    HAND_EDIT("p-1", IMAGE("cat:v1"));
+    SETTLE();
+    TRIMTAB_STARTS();
+    SKIP_TO("[TrialPromoted]");
+    CHECK("p-1", IMAGE("cat:v1"), "interStepBufferServiceName=isb-1");
+}
+
 STORY("a change that awaits approval can be aborted")
 {
     GIVEN_A_MONO_VERTEX(APPROVE_FROM("direct"));
